@@ -1,0 +1,33 @@
+cmake_minimum_required(VERSION 3.22)
+project(sim VERSION 0.1.0 DESCRIPTION "Advection, diffusion and reaction on GPUs and CPUs" LANGUAGES C CXX)
+
+option(SIM_CUDA "Use the CUDA toolkit where there is one" ON)
+option(SIM_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(SIM_WERROR "Treat compiler warnings as errors" OFF)
+
+include(cmake/Cuda.cmake)
+include(cmake/Options.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Modules.cmake)
+
+add_subdirectory(textures)
+add_subdirectory(core)
+add_subdirectory(modules)
+
+# The core names no module. They meet here, and a module registers itself when the library is loaded.
+add_library(libsim SHARED $<TARGET_OBJECTS:sim_core> $<TARGET_OBJECTS:sim_modules>)
+target_include_directories(libsim PUBLIC include)
+target_link_libraries(libsim PRIVATE sim_core_libraries)
+set_target_properties(libsim PROPERTIES OUTPUT_NAME sim)
+target_link_options(libsim PRIVATE $<HOST_LINK:LINKER:--no-undefined>)
+if(SIM_HAS_CUDA)
+  target_sources(libsim PRIVATE $<TARGET_OBJECTS:sim_textures>)
+  set_target_properties(libsim PROPERTIES CUDA_SEPARABLE_COMPILATION ON CUDA_RESOLVE_DEVICE_SYMBOLS ON)
+endif()
+
+add_subdirectory(app)
+
+if(SIM_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,19 @@
+#include "commands.hpp"
+#include "report.hpp"
+
+#include <fmt/format.h>
+
+namespace sim::app {
+
+int check(const Arguments& arguments) {
+    const Simulation simulation(arguments.options);
+    const Overview& overview = simulation.overview();
+    if (!arguments.quiet) print_overview(overview);
+    print_warnings(overview);
+    if (std::error_code ignored; !arguments.overwrite && std::filesystem::exists(overview.output, ignored))
+        fmt::print(stderr, "note: {} exists, so a run needs --overwrite\n", overview.output.string());
+    if (!arguments.quiet) fmt::print("{} is valid\n", arguments.options.config.string());
+    return 0;
+}
+
+} // namespace sim::app

@@ -1,0 +1,117 @@
+// Parses the command line and hands over to a subcommand.
+#include "commands.hpp"
+
+#include <CLI/CLI.hpp>
+#include <fmt/format.h>
+#include <sim/catalogue.hpp>
+#include <sim/error.hpp>
+
+namespace {
+
+using namespace sim::app;
+
+/// A flag that stands for one key of the config.
+struct Shortcut {
+    const char *flag, *key, *values;
+};
+
+constexpr Shortcut shortcuts[] = {
+    {"--output", "output.file", "FILE"},
+    {"--device", "run.device", "auto|gpu|cpu"},
+    {"--precision", "run.precision", "double|single"},
+    {"--strategy", "run.strategy", "auto|texture|global|fused"},
+    {"--launch", "run.launch", "auto|sync"},
+    {"--advection", "advection.module", "MODULE"},
+    {"--diffusion", "diffusion.module", "MODULE"},
+    {"--reaction", "reaction.module", "MODULE"},
+};
+
+constexpr const char* planned_flags[] = {"--resume", "--view", "--frames"};
+constexpr const char* planned_commands[] = {"compare", "sweep", "inspect", "init", "view", "render", "export"};
+
+void add_config_options(CLI::App& app, Arguments& arguments) {
+    std::vector<sim::Setting>& settings = arguments.options.settings;
+    app.add_option_function<std::string>(
+           "--config", [&](const std::string& path) { arguments.options.config = path; }, "The run, in TOML")
+        ->type_name("FILE");
+    const auto add_settings = [&](const std::vector<std::string>& assignments) {
+        for (const std::string& assignment : assignments) {
+            const std::size_t equals = assignment.find('=');
+            if (equals == std::string::npos)
+                throw CLI::ValidationError("--set " + assignment, "write it as table.key=value");
+            settings.push_back({assignment.substr(0, equals), assignment.substr(equals + 1)});
+        }
+    };
+    app.add_option_function<std::vector<std::string>>("--set", add_settings, "Replace or add a value of the config")
+        ->type_name("TABLE.KEY=VALUE")
+        ->allow_extra_args(false);
+    for (const Shortcut& shortcut : shortcuts)
+        app.add_option_function<std::string>(
+               shortcut.flag, [&](const std::string& value) { settings.push_back({shortcut.key, value, true}); },
+               fmt::format("Set {}", shortcut.key))
+            ->type_name(shortcut.values)
+            ->take_last();
+}
+
+void refuse_planned(const std::vector<std::string_view>& words) {
+    const auto refuse = [](std::string_view word) {
+        throw sim::InputError(fmt::format("error: `sim {}` is not supported yet", word));
+    };
+    if (!words.empty() && std::ranges::count(planned_commands, words[0]) > 0) refuse(words[0]);
+    for (const std::string_view word : words)
+        if (std::ranges::count(planned_flags, word.substr(0, word.find('='))) > 0) refuse(word);
+}
+
+int dispatch(int count, char** words) {
+    CLI::App app("Simulates how things spread and react in water, air and ground.", "sim");
+    app.footer(
+        "Exit status: 0 done; 2 bad input, nothing written; 1 failure during the run; 128 + signal after an interrupt.");
+    app.set_version_flag("--version", "sim " + sim::version());
+    app.require_subcommand(0, 1);
+    Arguments arguments;
+    add_config_options(app, arguments);
+    app.add_flag("--overwrite", arguments.overwrite, "Replace an existing output file");
+    app.add_option_function<std::string>(
+           "--summary", [&](const std::string& path) { arguments.summary = path; },
+           "Write the rate and the budget as JSON")
+        ->type_name("FILE");
+    app.add_flag("--quiet", arguments.quiet, "Print only warnings and errors");
+    CLI::App* checking =
+        app.add_subcommand("check", "Validate a config, and print its grid, step, memory and output size");
+    checking->fallthrough()->footer("It takes --config, --set and the other options of a run.");
+    const CLI::App* modules = app.add_subcommand("modules", "List the modules, with their keys");
+    const CLI::App* keys = app.add_subcommand("keys", "List the keys of the config");
+
+    refuse_planned({words + 1, words + count});
+    try {
+        app.parse(count, words);
+    } catch (const CLI::Success& request) {
+        return app.exit(request);
+    } catch (const CLI::ParseError& error) {
+        throw sim::InputError(fmt::format("error: {}\n    see sim --help", error.what()));
+    }
+    if (modules->parsed()) return list_modules();
+    if (keys->parsed()) return list_keys();
+    if (arguments.options.config.empty()) throw sim::InputError("error: --config FILE is required\n    see sim --help");
+    return checking->parsed() ? check(arguments) : run(arguments);
+}
+
+} // namespace
+
+int main(int count, char** words) {
+    const auto fail = [](const char* prefix, const std::exception& error, int status) {
+        std::cerr << prefix << error.what() << '\n';
+        return status;
+    };
+    try {
+        return dispatch(count, words);
+    } catch (const sim::InputError& error) {
+        return fail("", error, exit_bad_input);
+    } catch (const sim::RunError& error) {
+        return fail("", error, exit_failure);
+    } catch (const std::bad_alloc& error) {
+        return fail("error: out of memory: ", error, exit_failure);
+    } catch (const std::exception& error) {
+        return fail("error: ", error, exit_failure);
+    }
+}

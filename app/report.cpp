@@ -1,0 +1,106 @@
+#include "report.hpp"
+
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+#include <sim/format.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+namespace sim::app {
+namespace {
+
+void print_line(std::string_view label, std::string_view text) { fmt::print("  {:<9}{}\n", label, text); }
+
+double cell_steps_per_second(const Overview& overview, const Summary& summary) {
+    return static_cast<double>(overview.fluid_cells) * static_cast<double>(summary.steps) / summary.stepping_seconds;
+}
+
+std::vector<std::pair<const char*, double>> terms_of(const Budget& budget) {
+    return {{"initial", budget.initial}, {"inflow", budget.inflow},      {"outflow", budget.outflow},
+            {"sources", budget.sources}, {"reaction", budget.reaction},  {"divergence", budget.divergence},
+            {"mass", budget.mass},       {"residual", budget.residual()}};
+}
+
+void print_budget(const std::vector<Budget>& budgets) {
+    std::size_t width = 6;
+    for (const Budget& budget : budgets) width = std::max(width, budget.species.size());
+    fmt::print("\n{:<{}}", "budget", width);
+    for (const auto& term : terms_of({})) fmt::print("{:>13}", term.first);
+    fmt::print("\n");
+    for (const Budget& budget : budgets) {
+        fmt::print("{:<{}}", budget.species, width);
+        for (const auto& [name, value] : terms_of(budget))
+            fmt::print("{:>13.{}g}", value, std::string_view(name) == "residual" ? 2 : 6);
+        fmt::print("  {}\n", budget.units);
+    }
+}
+
+} // namespace
+
+std::string duration_text(double seconds) {
+    if (seconds < 9.95) return fmt::format("{:.2g} s", seconds);
+    const long long whole = std::llround(std::min(seconds, 1e15));
+    if (whole < 60) return fmt::format("{} s", whole);
+    if (whole < 3600) return fmt::format("{} min {:02} s", whole / 60, whole % 60);
+    return fmt::format("{} h {:02} min", whole / 3600, whole / 60 % 60);
+}
+
+void print_overview(const Overview& overview) {
+    if (!overview.title.empty()) fmt::print("{}\n", overview.title);
+    print_line("grid", overview.grid);
+    const std::string cells = fmt::format("{}", fmt::group_digits(overview.cells));
+    print_line("cells", overview.fluid_cells == overview.cells
+                            ? cells
+                            : fmt::format("{}, of which {} are fluid", cells, fmt::group_digits(overview.fluid_cells)));
+    for (const FieldRange& field : overview.fields)
+        print_line("field",
+                   fmt::format("{} from {:.4g} to {:.4g} {}", field.name, field.least, field.most, field.units));
+    print_line("methods", overview.methods);
+    print_line("time", overview.span);
+    print_line("step",
+               fmt::format("{:.4g} s, about {}; {}", overview.first_step,
+                           counted(static_cast<std::size_t>(overview.estimated_steps), "step"), overview.step_cause));
+    print_line("device", fmt::format("{} ({}), strategy {}, launch {}, {} precision{}", overview.device,
+                                     overview.processor, overview.strategy, overview.launch, overview.precision,
+                                     overview.why_no_gpu.empty() ? "" : "; no GPU: " + overview.why_no_gpu));
+    print_line("memory", bytes_text(overview.memory_bytes));
+    print_line("output", fmt::format("{}, {}, {}", overview.output.string(), counted(overview.records, "record"),
+                                     bytes_text(overview.output_bytes)));
+    std::fflush(stdout); // NOLINT(cert-err33-c): a closed pipe must not stop the run
+}
+
+void print_warnings(const Overview& overview) {
+    for (const std::string& warning : overview.warnings) fmt::print(stderr, "{}\n", warning);
+}
+
+void print_summary(const Overview& overview, const Summary& summary) {
+    print_budget(summary.budget);
+    const double rate = cell_steps_per_second(overview, summary);
+    const bool billions = rate >= 0.9995e9;
+    fmt::print("\n{} in {} ({:.3g} {} cell-steps a second), after {} to start. Wrote {}\n",
+               counted(static_cast<std::size_t>(summary.steps), "step"), duration_text(summary.stepping_seconds),
+               rate / (billions ? 1e9 : 1e6), billions ? "billion" : "million", duration_text(summary.startup_seconds),
+               overview.output.string());
+}
+
+std::string summary_json(const Overview& overview, const Summary& summary) {
+    nlohmann::ordered_json json{{"device", overview.device},
+                                {"processor", overview.processor},
+                                {"strategy", overview.strategy},
+                                {"launch", overview.launch},
+                                {"precision", overview.precision},
+                                {"ranks", 1},
+                                {"cells", overview.fluid_cells},
+                                {"grid_cells", overview.cells},
+                                {"steps", summary.steps},
+                                {"finished", summary.finished},
+                                {"startup_seconds", summary.startup_seconds},
+                                {"stepping_seconds", summary.stepping_seconds},
+                                {"cell_steps_per_second", cell_steps_per_second(overview, summary)}};
+    for (const Budget& budget : summary.budget)
+        for (const auto& [name, value] : terms_of(budget)) json["budget"][budget.species][name] = value;
+    return json.dump(2) + "\n";
+}
+
+} // namespace sim::app

@@ -1,0 +1,16 @@
+// What the command line prints about a run.
+#pragma once
+
+#include <sim/simulation.hpp>
+
+namespace sim::app {
+
+void print_overview(const Overview& overview);
+void print_warnings(const Overview& overview);
+void print_summary(const Overview& overview, const Summary& summary);
+std::string summary_json(const Overview& overview, const Summary& summary);
+
+/// "45 s", "3 min 20 s", "2 h 05 min".
+std::string duration_text(double seconds);
+
+} // namespace sim::app

@@ -1,0 +1,37 @@
+# How a module's file is built.
+
+# What a module may include: the module API, and the stage headers and samplers behind it.
+add_library(sim_module_api INTERFACE)
+target_include_directories(sim_module_api INTERFACE "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}")
+
+# Compiles a file to the LTO IR that is linked into a run's kernels. IR for the oldest GPU links for any later one.
+function(sim_link_time_code source output)
+  get_filename_component(folder "${output}" DIRECTORY)
+  file(MAKE_DIRECTORY "${folder}")
+  file(RELATIVE_PATH shown "${sim_SOURCE_DIR}" "${source}")
+  add_custom_command(
+    OUTPUT "${output}"
+    COMMAND "${CMAKE_CUDA_COMPILER}" -x cu -std=c++20 -rdc=true -fatbin -gencode arch=compute_75,code=lto_75
+            ${SIM_DEVICE_OPTIONS} -DSIM_LINK_TIME_CODE "-I${sim_SOURCE_DIR}/include" "-I${sim_SOURCE_DIR}"
+            -MD -MF "${output}.d" "${source}" -o "${output}"
+    DEPENDS "${source}"
+    DEPFILE "${output}.d"
+    COMMENT "Building LTO IR of ${shown}"
+    VERBATIM)
+endfunction()
+
+# Adds modules to a target. Each object holds its own IR, so no module's file touches another's build.
+function(sim_add_modules target)
+  target_link_libraries(${target} PRIVATE sim_module_api)
+  sim_add_kernel_sources(${target} ${ARGN})
+  if(NOT SIM_HAS_CUDA)
+    return()
+  endif()
+  foreach(source IN LISTS ARGN)
+    file(RELATIVE_PATH name "${CMAKE_CURRENT_SOURCE_DIR}" "${source}")
+    set(code "${CMAKE_CURRENT_BINARY_DIR}/${name}.fatbin")
+    sim_link_time_code("${source}" "${code}")
+    set_source_files_properties("${source}" PROPERTIES
+      OBJECT_DEPENDS "${code}" COMPILE_DEFINITIONS "SIM_MODULE_IR=\"${code}\"")
+  endforeach()
+endfunction()

@@ -1,0 +1,42 @@
+# The compiler settings of every target.
+
+if(NOT CMAKE_BUILD_TYPE AND PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "The build type" FORCE)
+endif()
+
+foreach(language CXX CUDA)
+  set(CMAKE_${language}_STANDARD 20)
+  set(CMAKE_${language}_EXTENSIONS OFF)
+endforeach()
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+
+# Contraction is off so that every strategy gives the same bits; the code says fma() where it wants one. Without
+# traps, selections vectorise. There is no fast-math, which would remove the tests for NaN.
+set(host_options
+  -ffp-contract=off -fno-trapping-math -fno-math-errno -fno-semantic-interposition
+  -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+set(SIM_DEVICE_OPTIONS -fmad=false)
+if(SIM_WERROR)
+  list(APPEND host_options -Werror)
+  list(APPEND SIM_DEVICE_OPTIONS -Werror=all-warnings)
+endif()
+list(JOIN host_options "," through_nvcc)
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:CXX>:${host_options}>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:${SIM_DEVICE_OPTIONS};-Xcompiler=${through_nvcc}>")
+
+# Adds files that hold code for both devices: as CUDA with separable compilation, or else as plain C++.
+function(sim_add_kernel_sources target)
+  target_sources(${target} PRIVATE ${ARGN})
+  if(SIM_HAS_CUDA)
+    set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CUDA)
+    set_target_properties(${target} PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+  else()
+    set_source_files_properties(${ARGN} PROPERTIES LANGUAGE CXX)
+  endif()
+endfunction()

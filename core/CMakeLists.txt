@@ -1,0 +1,40 @@
+add_library(sim_core_libraries INTERFACE)
+target_link_libraries(sim_core_libraries INTERFACE
+  date::date fmt::fmt tomlplusplus::tomlplusplus PkgConfig::netcdf PkgConfig::xxhash "${SIM_UDUNITS}"
+  OpenMP::OpenMP_CXX Threads::Threads ${CMAKE_DL_LIBS})
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp config/*.cpp cpu/*.cpp formula/*.cpp grid/*.cpp io/*.cpp runtime/*.cpp)
+add_library(sim_core OBJECT ${sources})
+sim_add_kernel_sources(sim_core runtime/operations.cu)
+target_link_libraries(sim_core PRIVATE sim_module_api sim_core_libraries)
+set_source_files_properties(runtime/catalogue.cpp PROPERTIES COMPILE_DEFINITIONS "SIM_VERSION=\"${PROJECT_VERSION}\"")
+
+if(SIM_HAS_CUDA)
+  target_sources(sim_core PRIVATE
+    gpu/compiler.cpp gpu/device.cpp gpu/fused/plan.cpp gpu/fused/strategy.cpp gpu/fused/tiles.cpp)
+  target_link_libraries(sim_core_libraries INTERFACE CUDA::cudart_static CUDA::nvrtc "${SIM_NVJITLINK}")
+  set(samplers "${CMAKE_CURRENT_BINARY_DIR}/samplers.fatbin")
+  sim_link_time_code("${PROJECT_SOURCE_DIR}/textures/samplers.cu" "${samplers}")
+  set_source_files_properties(gpu/compiler.cpp PROPERTIES
+    OBJECT_DEPENDS "${samplers}" COMPILE_DEFINITIONS "SIM_SAMPLERS_IR=\"${samplers}\"")
+else()
+  target_sources(sim_core PRIVATE gpu/without_cuda.cpp)
+endif()
+
+# The headers that a run's own kernels are compiled from go into the library as text.
+file(GLOB headers CONFIGURE_DEPENDS
+  scheme/*.hpp cpu/cells.hpp cpu/model_kernels.hpp formula/functions.hpp
+  gpu/*.cuh gpu/sizes.hpp gpu/fused/*.cuh gpu/fused/arguments.hpp
+  "${PROJECT_SOURCE_DIR}/textures/samplers.hpp"
+  "${PROJECT_SOURCE_DIR}/include/sim/module/point.hpp" "${PROJECT_SOURCE_DIR}/include/sim/module/reaction.hpp")
+foreach(header IN LISTS headers)
+  file(RELATIVE_PATH name "${PROJECT_SOURCE_DIR}" "${header}")
+  string(REGEX REPLACE "^include/" "" name "${name}")
+  string(MAKE_C_IDENTIFIER "sim_text_of_${name}" symbol)
+  string(APPEND embeddings "SIM_EMBED(${symbol}, \"${header}\")\n")
+  string(APPEND entries "        {\"${name}\", ${symbol}()},\n")
+endforeach()
+set(embedded "${CMAKE_CURRENT_BINARY_DIR}/embedded_headers.cpp")
+configure_file(runtime/embedded_headers.cpp.in "${embedded}" @ONLY)
+set_source_files_properties("${embedded}" PROPERTIES OBJECT_DEPENDS "${headers}")
+target_sources(sim_core PRIVATE "${embedded}")

@@ -1,0 +1,74 @@
+// The config as a tree of entries that know where they stand. Only document.cpp sees the TOML library.
+#pragma once
+
+#include "core/config/origin.hpp"
+
+#include <sim/options.hpp>
+
+#include <initializer_list>
+#include <optional>
+#include <span>
+#include <vector>
+
+namespace sim {
+
+/// A value of the config, or the absence of one. Asking for the wrong type throws InputError.
+class Entry {
+public:
+    using Words = std::initializer_list<std::string_view>;
+
+    explicit operator bool() const { return node_ != nullptr; }
+    /// That of the value or, where it is absent, of the table that lacks it.
+    const Origin& origin() const { return origin_; }
+    const Origin& name_origin() const { return name_origin_; }
+    const std::string& name() const { return name_; }
+
+    Entry operator[](std::string_view name) const;
+    Entry required(std::string_view name) const;
+    /// The one of some alternatives that is given. It is absent where none is, unless `needed`.
+    Entry one_of(Words names, bool needed) const;
+    /// A table's entries, in the order of the file.
+    std::vector<Entry> members() const;
+    std::vector<Entry> items() const;
+    /// Refuses the keys that `table` of keys.cpp lacks or only plans, other than those in `also`.
+    void check_keys(std::string_view table, std::span<const std::string> also = {}) const;
+
+    bool is_table() const;
+    bool is_list() const;
+    bool is_text() const;
+    bool is_word(std::string_view word) const;
+    std::optional<double> as_number() const;
+    /// A TOML date or date-time, as ISO 8601.
+    std::optional<std::string> as_date() const;
+
+    std::string text() const;
+    std::string text_or(std::string_view fallback) const { return *this ? text() : std::string(fallback); }
+    long long integer(long long least, long long most) const;
+    /// Which of `words` it is, in any letter case; 0 where it is absent. `planned` words are refused by name.
+    int choice(Words words, Words planned = {}) const;
+
+private:
+    friend class Document;
+    Entry child(const void* node, std::string_view name, std::string key) const;
+
+    const void* node_ = nullptr;
+    std::shared_ptr<const SourceFile> file_;
+    Origin origin_, name_origin_;
+    std::string name_;
+};
+
+class Document {
+public:
+    /// Reads the config and applies the settings on top of it.
+    explicit Document(const Options& options);
+
+    const Entry& root() const { return root_; }
+    /// The config with the settings applied, as TOML.
+    std::string effective_text() const;
+
+private:
+    std::shared_ptr<void> table_;
+    Entry root_;
+};
+
+} // namespace sim

@@ -1,0 +1,138 @@
+// The config, typed and validated. Nothing below this sees TOML.
+#pragma once
+
+#include "core/config/origin.hpp"
+#include "core/grid/metrics.hpp"
+#include "core/grid/regrid.hpp"
+#include "core/io/dataset.hpp"
+
+#include <sim/module/registry.hpp>
+#include <sim/options.hpp>
+
+namespace sim {
+
+struct Formula {
+    formula::Id id = -1; ///< negative where none was given
+    Origin origin;
+
+    explicit operator bool() const { return id >= 0; }
+};
+
+struct Field {
+    std::string name;
+    Origin origin;
+    std::filesystem::path file;
+    std::unique_ptr<Dataset> data;
+    std::vector<double> times; ///< of its records, on the clock of t; empty where it is steady
+    std::optional<double> missing;
+    double beyond = 0;
+    bool stepwise = false;                        ///< a record holds until the next
+    std::array<std::optional<AxisTaps>, 3> taps;  ///< by the grid's axes
+    formula::Id earlier_time = -1, per_span = -1; ///< inputs: when the earlier record is, and 1 / the time to the later
+};
+
+struct Boundary {
+    enum class Kind : unsigned char { open, wall, periodic, value, gradient, flux, transfer };
+    Kind kind = Kind::open;
+    Formula value, transfer;
+};
+
+struct Species {
+    std::string name, units, long_name;
+    std::string mass_units; ///< of its budget
+    Formula initial, rate, background;
+    bool has_background = false; ///< given, not the default
+    std::array<Formula, 3> diffusivity;
+    std::array<std::array<Boundary, 2>, 3> sides; ///< by axis; lower, upper
+    bool written = true;
+};
+
+struct Location {
+    Point point{};
+    Origin origin;
+};
+
+struct Source {
+    enum class Kind : unsigned char { rate, release, hold };
+    int species = 0;
+    Kind kind = Kind::rate;
+    Formula strength; ///< per second, in all, or a concentration
+    std::optional<Location> at;
+    Formula region;
+    double start = 0, end = 0;
+};
+
+struct Probe {
+    std::string name;
+    Location at;
+};
+
+struct Timing {
+    double start = 0, end = 0;
+    std::optional<double> epoch; ///< the date at t = 0, in seconds since 1970
+    std::optional<double> step;
+    Origin step_origin;
+    double courant = 0.9;
+    bool symmetric = true;
+
+    /// "t = 3600 s (2024-10-29T01:00:00Z)"
+    std::string describe(double time) const;
+};
+
+struct Method {
+    const Module* module = nullptr;
+    std::array<double, max_keys> keys{};
+};
+
+struct Output {
+    std::filesystem::path file;
+    Origin origin;
+    std::optional<double> every, probes_every;
+    std::vector<double> times;
+};
+
+enum class Integrator : unsigned char { automatic, euler, rk4 };
+enum class DeviceChoice : unsigned char { automatic, gpu, cpu };
+enum class StrategyChoice : unsigned char { automatic, texture, global, fused };
+
+struct Model {
+    std::string title, config_text;
+    std::filesystem::path config_file;
+    std::vector<std::string> warnings;
+
+    formula::Graph graph;
+    Grid grid;
+    Origin grid_origin;
+    std::optional<Metrics> metrics;
+    std::vector<unsigned char> like_fluid; ///< for each cell; empty where `like` gave no land
+    Formula mask;
+
+    Timing timing;
+    std::vector<Field> fields;
+    std::vector<Species> species;
+    std::vector<Source> sources;
+    std::vector<Probe> probes;
+    Output output;
+
+    std::array<Formula, 3> velocity;
+    Formula streamfunction;
+    bool advective = false;
+    Method advection, diffusion, reaction;
+    Integrator integrator = Integrator::automatic;
+    double relative_tolerance = 1e-6, absolute_tolerance = 1e-12;
+
+    DeviceChoice device = DeviceChoice::automatic;
+    StrategyChoice strategy = StrategyChoice::automatic;
+    Origin device_origin, strategy_origin;
+    bool doubles = true;
+    int threads = 0; ///< 0 for all cores
+    unsigned long long seed = 0;
+
+    bool has_land() const { return mask || !like_fluid.empty(); }
+    std::size_t value_bytes() const { return doubles ? sizeof(double) : sizeof(float); }
+};
+
+/// Throws InputError. The model's parts refer to one another, so it stays where it is made.
+std::unique_ptr<Model> read_model(const Options& options);
+
+} // namespace sim

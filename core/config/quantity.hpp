@@ -1,0 +1,20 @@
+// A number followed by a unit, and its conversion to what a key measures.
+#pragma once
+
+#include "core/config/values.hpp"
+
+namespace sim {
+
+struct Quantity {
+    double number;
+    std::string unit; ///< "m/s"; "1/day" for "0.1 / day"
+
+    /// Splits a text that has this form, whether or not the unit is a known one.
+    static std::optional<Quantity> split(std::string_view text);
+
+    /// In SI or in a species' units. Fails at `origin` where the unit is unknown or measures something else.
+    double measured_as(const Measure& measure, const Origin& origin) const;
+    double converted_to(const std::string& units, const Origin& origin) const;
+};
+
+} // namespace sim

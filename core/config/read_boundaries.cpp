@@ -1,0 +1,123 @@
+#include "core/config/readers.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace sim {
+namespace {
+
+using Kind = Boundary::Kind;
+
+constexpr std::string_view side_names[3][2] = {{"west", "east"}, {"south", "north"}, {"bottom", "top"}};
+
+std::string_view side_name(Direction direction, int end) { return side_names[static_cast<int>(direction)][end]; }
+
+Entry both_ends(const Entry& table, Direction direction) {
+    const std::string flat = axis_name(direction, false), round = axis_name(direction, true);
+    return flat == round ? table[flat] : table.one_of({flat, round}, false);
+}
+
+/// The most specific entry of a table for one side, short of `all`.
+Entry named_side(const Entry& table, Direction direction, int end) {
+    const Entry side = table[side_name(direction, end)];
+    return side ? side : both_ends(table, direction);
+}
+
+Entry side_entry(const Entry& table, Direction direction, int end) {
+    const Entry side = named_side(table, direction, end);
+    return side ? side : table["all"];
+}
+
+Kind word_kind(const Entry& entry) {
+    if (!entry.is_text())
+        entry.origin().reject("must be \"open\", \"wall\", \"periodic\" or a table",
+                              "for a fixed value, write { value = ... }");
+    return static_cast<Kind>(entry.choice({"open", "wall", "periodic"}));
+}
+
+/// Checks every entry of a table, whether or not a side ends up using it.
+void check_table(const Entry& table, const Grid& grid) {
+    table.check_keys("boundary");
+    for (const Entry& entry : table.members()) {
+        if (entry.is_table())
+            entry.check_keys("boundary.SIDE");
+        else
+            word_kind(entry);
+    }
+    if (table["shore"] && !table["shore"].is_word("wall"))
+        table["shore"].origin().reject("other than \"wall\" is not supported yet");
+    for (const Direction direction : {Direction::east, Direction::north, Direction::up})
+        for (const int end : {0, 1})
+            if (const Entry entry = named_side(table, direction, end); entry && grid.axis_towards(direction) < 0)
+                entry.name_origin().reject(
+                    fmt::format("is a side along {}, which the grid lacks", axis_name(direction, grid.spherical())));
+}
+
+Boundary read_condition(const Entry& entry, const Species& species, Values& values) {
+    if (!entry.is_table()) return {word_kind(entry)};
+    const Entry given = entry.one_of({"value", "gradient", "flux"}, !entry["transfer"]);
+    if (entry["transfer"]) {
+        if (given && given.name() != "value") entry.one_of({given.name(), "transfer"}, false);
+        return {Kind::transfer, values.formula(entry.required("value"), measures::concentration(species), 0),
+                values.formula(entry["transfer"], measures::velocity(), 0)};
+    }
+    if (given.name() == "value") return {Kind::value, values.formula(given, measures::concentration(species), 0)};
+    if (given.name() == "flux")
+        return {Kind::flux, values.formula(given, {"a concentration times a velocity", {{1, -1}}, &species}, 0)};
+    return {Kind::gradient, values.formula(given, {"a concentration per length", {{-1, 0}}, &species}, 0)};
+}
+
+} // namespace
+
+void read_periodicity(const Entry& boundary, Model& model) {
+    check_table(boundary, model.grid);
+    for (Axis& axis : model.grid.axes) {
+        const auto is_periodic = [&](int end) {
+            if (axis.circles_the_globe() && !named_side(boundary, axis.direction, end)) return true;
+            return side_entry(boundary, axis.direction, end).is_word("periodic");
+        };
+        axis.periodic = is_periodic(0);
+        if (is_periodic(1) != axis.periodic)
+            side_entry(boundary, axis.direction, named_side(boundary, axis.direction, 0) ? 0 : 1)
+                .origin()
+                .reject(fmt::format("leaves only one end of {} periodic", axis.name()),
+                        "an axis is periodic at both ends or at neither");
+        if (axis.periodic && axis.in_degrees && !axis.is_longitude())
+            side_entry(boundary, axis.direction, 0)
+                .origin()
+                .reject("makes latitude periodic, which a sphere is not", "write x = \"periodic\"");
+    }
+}
+
+void read_boundaries(const Entry& shared, const Entry& own, Species& species, Model& model, Values& values) {
+    check_table(own, model.grid);
+    for (const Entry& entry : own.members())
+        if (entry.is_word("periodic") || (entry.is_word("wall") && entry.name() != "shore"))
+            entry.origin().reject(fmt::format("cannot be \"{}\": that belongs in [boundary]", entry.text()),
+                                  entry.is_word("wall") ? "to keep this species in, write { flux = 0 }" : "");
+    const bool all_periodic = std::ranges::all_of(model.grid.axes, &Axis::periodic);
+
+    for (int number = 0; number < model.grid.dimensions(); ++number) {
+        const Axis& axis = model.grid.axis(number);
+        for (const int end : {0, 1}) {
+            Boundary& side = species.sides[number][end];
+            const Entry mine = side_entry(own, axis.direction, end);
+            if (axis.periodic) {
+                if (mine && (mine.name() != "all" || all_periodic))
+                    mine.origin().reject(fmt::format("lies on {}, which is periodic", axis.name()));
+                side.kind = Kind::periodic;
+                continue;
+            }
+            const Entry entry = mine ? mine : side_entry(shared, axis.direction, end);
+            side = entry ? read_condition(entry, species, values)
+                         : Boundary{axis.direction == Direction::up ? Kind::wall : Kind::open};
+            if (side.kind == Kind::open) side.value = species.background;
+            if (model.has_land() && side.kind > Kind::periodic && (entry.name() == "bottom" || entry.name() == "top"))
+                entry.origin().reject("would also hold on the faces against the mask, which is not supported yet",
+                                      "`z` sets both ends of the box alone");
+        }
+    }
+}
+
+} // namespace sim

@@ -1,0 +1,206 @@
+#include "core/config/readers.hpp"
+#include "core/cpu/cells.hpp"
+#include "core/runtime/device.hpp"
+#include "core/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace sim {
+namespace {
+
+constexpr int longest_axis = 1'000'000'000; ///< half cells are counted in an int
+
+const Field* like_field(const Entry& grid, const Model& model) {
+    const Entry like = grid["like"];
+    if (!like) {
+        for (const std::string_view key : {"refine", "crop"})
+            if (grid[key]) grid[key].name_origin().reject("needs grid.like");
+        return nullptr;
+    }
+    std::vector<std::string> names;
+    for (const Field& field : model.fields) {
+        if (field.name != like.text()) {
+            names.push_back(field.name);
+            continue;
+        }
+        if (field.data->axes().empty()) like.origin().reject("names a field with no axis in space");
+        return &field;
+    }
+    like.origin().fail(fmt::format("unknown field '{}' in grid.like", like.text()),
+                       suggest_or_list(like.text(), names));
+}
+
+std::array<double, 2> read_range(const Entry& entry, const Axis& axis, Values& values) {
+    const std::vector<Entry> ends = entry.items();
+    if (ends.size() != 2) entry.origin().reject("needs two values: [from, to]");
+    const Measure measure = measures::along(axis.in_degrees);
+    const std::array range{values.number(ends[0], measure), values.number(ends[1], measure)};
+    if (!(range[0] < range[1]) || !std::isfinite(range[1] - range[0]))
+        entry.origin().reject("must rise from its first value to its second",
+                              axis.is_longitude() ? "across 180 degrees, write [170, 190]" : "");
+    return range;
+}
+
+/// Which of a file's cells an axis keeps, and how many it makes of each. An axis of the config keeps all of its own.
+struct Cut {
+    int first = 0, end = 0, parts = 1;
+    double cells() const { return static_cast<double>(end - first) * parts; }
+};
+
+Cut read_cut(const Entry& grid, const Axis& file, Values& values) {
+    Cut cut{0, file.cells(), 1};
+    if (grid["refine"] && file.direction != Direction::up)
+        cut.parts = static_cast<int>(grid["refine"].integer(1, 1'000'000));
+    const Entry crop = grid["crop"][file.name()];
+    if (!crop) return cut;
+    const auto [from, to] = read_range(crop, file, values);
+    const double middle = (from + to) / 2, shift = file.in_own_terms(middle) - middle;
+    // Cells are counted on past the seam of a global file.
+    const int count = file.cells();
+    const int turns = file.circles_the_globe() ? 1 : 0;
+    cut.first = (1 + turns) * count;
+    cut.end = -turns * count;
+    for (int cell = -turns * count; cell < (1 + turns) * count; ++cell) {
+        const double centre = file.centre(cell) - shift;
+        if (centre < from || centre > to) continue;
+        cut.first = std::min(cut.first, cell);
+        cut.end = std::min(cell + 1, cut.first + count);
+    }
+    if (cut.end <= cut.first)
+        crop.origin().reject(fmt::format("holds no point of the field, whose {} runs from {:.7g} to {:.7g}",
+                                         file.name(), file.centre(0), file.centre(count - 1)));
+    return cut;
+}
+
+Cut read_count(const Entry& entry) {
+    if (!entry.is_table()) entry.origin().reject("must be a table", "write { range = [0, 100], cells = 50 }");
+    entry.check_keys("grid.AXIS");
+    entry.one_of({"cells", "edges"}, false);
+    const Entry given = entry.one_of({"range", "edges"}, true);
+    if (given.name() == "range") return {0, static_cast<int>(entry.required("cells").integer(1, 1LL << 30)), 1};
+    if (given.items().size() < 2) given.origin().reject("needs at least two values");
+    return {0, static_cast<int>(given.items().size()) - 1, 1};
+}
+
+Axis read_axis(const Entry& entry, const Axis& kind, int cells, Values& values) {
+    Axis axis;
+    if (entry["range"]) {
+        const auto [from, to] = read_range(entry["range"], kind, values);
+        axis = Axis::even(kind.direction, kind.in_degrees, from, to, cells);
+    } else {
+        std::vector<double> edges;
+        for (const Entry& edge : entry["edges"].items()) {
+            edges.push_back(values.number(edge, measures::along(kind.in_degrees)));
+            if (edges.size() > 1 && edges.back() <= edges[edges.size() - 2])
+                edge.origin().reject("must be above the edge before it");
+        }
+        axis = Axis::from_edges(kind.direction, kind.in_degrees, edges);
+    }
+    if (std::ranges::adjacent_find(axis.position) != axis.position.end())
+        entry.origin().reject("has cells too small to tell apart at these coordinates");
+    if (axis.is_longitude() && axis.extent() > 360 + 1e-9) entry.origin().reject("spans more than 360 degrees");
+    if (axis.in_degrees && !axis.is_longitude() && std::max(-axis.position.front(), axis.position.back()) > 90)
+        entry.origin().reject("must lie between -90 and 90 degrees");
+    return axis;
+}
+
+/// Refuses, before any table is built, a grid whose state alone fits no memory here.
+void refuse_if_huge(const std::vector<Cut>& cuts, const Model& model) {
+    double cells = 1, tables = 0;
+    for (const Cut& cut : cuts) {
+        cells *= cut.cells();
+        tables += cut.cells() * 8 * sizeof(double);
+    }
+    const double state = cells * 2 * static_cast<double>(model.species.size() * model.value_bytes());
+    const auto host = static_cast<double>(host_memory());
+    const bool too_long = std::ranges::any_of(cuts, [](const Cut& cut) { return cut.cells() > longest_axis; });
+    if (tables > host || cells > host || (state > host && state > static_cast<double>(gpu_memory())))
+        model.grid_origin.reject(
+            fmt::format("has {:.4g} cells and needs at least {} of memory, which is more than there is", cells,
+                        bytes_text(state + tables)));
+    if (too_long) model.grid_origin.reject("has an axis of more than a billion cells");
+}
+
+/// Land is what is missing in every record.
+void read_land(const Field& like, const std::vector<Cut>& cuts, Model& model) {
+    std::vector<unsigned char> valid;
+    with_file_of(like, [&] {
+        for (std::size_t record = 0; record < like.data->records(); ++record) {
+            const std::vector<double> values = like.data->read(record);
+            valid.resize(values.size());
+            for (std::size_t n = 0; n < values.size(); ++n)
+                valid[n] |= static_cast<unsigned char>(!std::isnan(values[n]));
+            if (std::ranges::count(valid, 0) == 0) break;
+        }
+    });
+    if (std::ranges::count(valid, 0) == 0) return;
+
+    const Box box = model.grid.domain().box();
+    std::array<std::vector<std::size_t>, 3> offset;
+    for (int number = 0; number < 3; ++number) offset[number].resize(static_cast<std::size_t>(box.size(number)));
+    std::size_t stride = 1;
+    for (const Axis& axis : like.data->axes()) {
+        const int number = model.grid.axis_towards(axis.direction);
+        for (int cell = 0; cell < box.size(number); ++cell)
+            offset[number][cell] =
+                stride * static_cast<std::size_t>(axis.stored(cuts[number].first + cell / cuts[number].parts));
+        stride *= static_cast<std::size_t>(axis.cells());
+    }
+    model.like_fluid.resize(static_cast<std::size_t>(box.count()));
+    unsigned char* next = model.like_fluid.data();
+    cpu::each_cell(box, [&](Cell at) { *next++ = valid[offset[0][at.x] + offset[1][at.y] + offset[2][at.z]]; });
+}
+
+const Axis* axis_of(const Field* like, Direction direction) {
+    if (like == nullptr) return nullptr;
+    const auto found = std::ranges::find(like->data->axes(), direction, &Axis::direction);
+    return found == like->data->axes().end() ? nullptr : &*found;
+}
+
+} // namespace
+
+std::vector<Axis> grid_directions(const Entry& grid, const Model& model) {
+    grid.check_keys("grid");
+    const Field* like = like_field(grid, model);
+    std::vector<Axis> axes;
+    for (const Direction direction : {Direction::east, Direction::north, Direction::up}) {
+        const std::string flat = axis_name(direction, false), round = axis_name(direction, true);
+        const Entry given = flat == round ? grid[flat] : grid.one_of({flat, round}, false);
+        const Axis* taken = axis_of(like, direction);
+        if (given && taken != nullptr)
+            given.name_origin().reject("is also given by grid.like", "use `crop` and `refine` to change it");
+        if (given || taken != nullptr)
+            axes.push_back({.direction = direction, .in_degrees = given ? given.name() != flat : taken->in_degrees});
+    }
+    if (axes.empty()) grid.origin().reject("has no axis", "add x = { range = [0, 100], cells = 50 }");
+    const auto in_degrees = std::ranges::count_if(axes, &Axis::in_degrees);
+    if (in_degrees == 1) grid.origin().reject("needs both lon and lat, or neither");
+    return axes;
+}
+
+void read_grid(const Entry& grid, const std::vector<Axis>& directions, Model& model, Values& values) {
+    model.grid_origin = grid.origin();
+    const Field* like = like_field(grid, model);
+    std::vector<Cut> cuts;
+    std::vector<std::string> croppable;
+    for (const Axis& kind : directions) {
+        const Axis* taken = axis_of(like, kind.direction);
+        cuts.push_back(taken != nullptr ? read_cut(grid, *taken, values) : read_count(grid[kind.name()]));
+        if (taken != nullptr) croppable.push_back(kind.name());
+    }
+    grid["crop"].check_keys("grid.crop", croppable);
+    refuse_if_huge(cuts, model);
+
+    for (std::size_t n = 0; n < directions.size(); ++n) {
+        const Axis* taken = axis_of(like, directions[n].direction);
+        model.grid.axes.push_back(taken != nullptr
+                                      ? taken->cut(cuts[n].first, cuts[n].end, cuts[n].parts)
+                                      : read_axis(grid[directions[n].name()], directions[n], cuts[n].end, values));
+    }
+    if (like != nullptr) read_land(*like, cuts, model);
+}
+
+} // namespace sim

@@ -1,0 +1,29 @@
+// The readers of the config's tables. `read_model` calls them in this order.
+#pragma once
+
+#include "core/config/values.hpp"
+
+namespace sim {
+
+/// Opens the data files.
+void open_fields(const Entry& fields, Model& model);
+/// The grid's axes without their cells, which formulas may give.
+std::vector<Axis> grid_directions(const Entry& grid, const Model& model);
+void define_fields(const Entry& fields, const std::vector<Axis>& directions, Model& model, Values& values);
+void read_grid(const Entry& grid, const std::vector<Axis>& directions, Model& model, Values& values);
+/// Finds the periodic axes.
+void read_periodicity(const Entry& boundary, Model& model);
+/// Ties the fields to the grid and the clock.
+void fit_fields(const Entry& fields, Model& model, Values& values);
+void read_boundaries(const Entry& shared, const Entry& own, Species& species, Model& model, Values& values);
+void read_sources(const Entry& sources, Model& model, Values& values);
+void read_probes(const Entry& probes, Model& model, Values& values);
+void read_output(const Entry& output, Model& model, Values& values);
+
+/// The number of the species that an entry names.
+int species_named(const Entry& entry, const Model& model);
+
+/// Runs `work`, and reports what is wrong with the field's file at the field's place in the config.
+void with_file_of(const Field& field, const std::function<void()>& work);
+
+} // namespace sim

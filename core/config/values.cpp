@@ -1,0 +1,254 @@
+#include "core/config/values.hpp"
+
+#include "core/config/dates.hpp"
+#include "core/config/quantity.hpp"
+#include "core/formula/evaluator.hpp"
+#include "core/text.hpp"
+
+#include <fmt/format.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <regex>
+
+namespace sim {
+
+using formula::Id;
+using formula::Op;
+using formula::Span;
+using formula::SyntaxError;
+
+namespace {
+
+constexpr std::string_view reserved_names[] = {"t", "time", "mask", "cell_volume", "budget", "probes", "member"};
+constexpr std::size_t longest_name = 128;
+
+struct Constant {
+    std::string_view name;
+    double value;
+};
+constexpr Constant constants[] = {
+    {"pi", std::numbers::pi}, {"second", 1}, {"minute", 60}, {"hour", 3600}, {"day", 86400}};
+
+std::string size_name(const std::string& axis) { return axis == "lon" ? "dx" : (axis == "lat" ? "dy" : "d" + axis); }
+
+/// The first name in a unit, as "m" is in "m/s" and "day" in "1/day".
+std::string_view first_word(std::string_view unit) {
+    if (unit.starts_with("1/")) unit.remove_prefix(2);
+    std::size_t length = 0;
+    while (length < unit.size() && formula::is_name(unit.substr(0, length + 1)) && length < longest_name) ++length;
+    return unit.substr(0, length);
+}
+
+} // namespace
+
+Values::Values(Model& model) : model_(model), graph_(model.graph), epoch_(graph_.input(0)) {}
+
+void Values::set_axes(std::vector<std::string> names) { axes_ = std::move(names); }
+
+void Values::set_epoch(double seconds) { graph_.set_input(epoch_, seconds); }
+
+void Values::define(const Entry& entry, Id value) {
+    const std::string& name = entry.name();
+    const Origin& origin = entry.name_origin();
+    if (!formula::is_name(name) || name.size() > longest_name)
+        origin.fail(fmt::format("'{}' cannot be a name", name.substr(0, longest_name)),
+                    "use up to 128 letters, digits and _, and do not start with a digit");
+    if (std::ranges::count(reserved_names, name) + std::ranges::count(axes_, name) > 0)
+        origin.fail(fmt::format("the name '{}' of {} is reserved", name, origin.key), "choose another");
+    const auto [known, is_new] = names_.try_emplace(name, Name{entry, value});
+    if (!is_new)
+        origin.fail(
+            fmt::format("'{}' is defined twice, as {} and as {}", name, known->second.entry.origin().key, origin.key));
+}
+
+void Values::define_parameter(const Entry& entry) { define(entry, -1); }
+
+void Values::read_parameters() {
+    for (const auto& name : names_) value_of(name.first, {});
+}
+
+std::vector<std::string> Values::built_in_names() const {
+    std::vector<std::string> names{"t", "hour_of_day", "day_of_year"};
+    for (const Constant& constant : constants) names.emplace_back(constant.name);
+    for (const std::string& axis : axes_) names.insert(names.end(), {axis, size_name(axis)});
+    return names;
+}
+
+bool Values::defines(std::string_view name) const {
+    return names_.contains(name) || std::ranges::count(built_in_names(), name) > 0;
+}
+
+std::optional<Id> Values::built_in(std::string_view name, Span span) {
+    if (const auto* constant = std::ranges::find(constants, name, &Constant::name); constant != std::end(constants))
+        return graph_.constant(constant->value);
+    if (name == "t") return graph_.time();
+    if (name == "day_of_year") return graph_.apply(Op::day_of_year, graph_.add(epoch_, graph_.time()));
+    if (name == "hour_of_day") {
+        const Id day = graph_.constant(86400);
+        const Id seconds = graph_.add(graph_.apply(Op::mod, epoch_, day), graph_.time());
+        return graph_.divide(graph_.apply(Op::mod, seconds, day), graph_.constant(3600));
+    }
+    for (std::size_t n = 0; n < axes_.size(); ++n) {
+        if (name != axes_[n] && name != size_name(axes_[n])) continue;
+        if (!model_.metrics) throw SyntaxError(fmt::format("the grid cannot depend on its own '{}'", name), span);
+        const int axis = static_cast<int>(n);
+        return name == axes_[n] ? model_.metrics->position(axis) : model_.metrics->length(axis);
+    }
+    return std::nullopt;
+}
+
+// A parameter is read from within the formula that names it. `depth_` bounds this, with the parser's own limit.
+// NOLINTBEGIN(misc-no-recursion)
+Id Values::value_of(std::string_view name, Span span) {
+    const auto found = names_.find(name);
+    if (found == names_.end()) {
+        if (const std::optional<Id> value = built_in(name, span)) return *value;
+        std::vector<std::string> known;
+        for (const auto& defined : names_) known.push_back(defined.first);
+        for (const std::string& other : built_in_names()) known.push_back(other);
+        std::string hint = did_you_mean(name, known);
+        if (name == "time") hint = "did you mean 't'?";
+        if (name == "x" || name == "y" || name == "z" || name == "lon" || name == "lat")
+            hint = fmt::format("this grid's axes are: {}", fmt::join(axes_, ", "));
+        throw SyntaxError(fmt::format("unknown name '{}'", name), span, hint);
+    }
+    Name& known = found->second;
+    if (known.value >= 0) return known.value;
+    if (known.being_read) known.entry.origin().reject("is defined in terms of itself");
+    if (++depth_ > formula::deepest_formula) known.entry.origin().reject("lies more than 200 parameters deep");
+    known.being_read = true;
+    known.value = read_parameter(known.entry);
+    --depth_;
+    return known.value;
+}
+
+// A plain value becomes an input, so that a run with another value finds its code in the cache.
+Id Values::read_parameter(const Entry& entry) {
+    Id value = -1;
+    if (entry.is_table()) {
+        entry.check_keys("parameters.NAME");
+        const Entry given = entry.required("value");
+        const std::string units = entry.required("units").text();
+        const std::optional<Quantity> quantity = given.is_text() ? Quantity::split(given.text()) : std::nullopt;
+        value = graph_.constant(quantity ? quantity->converted_to(units, given.origin())
+                                         : number(given, measures::number()));
+    } else {
+        value = read(entry, measures::any());
+    }
+    return graph_[value].op == Op::constant ? graph_.input(graph_[value].number) : value;
+}
+
+Id Values::parse(const Entry& entry, const std::string& text) {
+    const auto random = [&](int call) {
+        const std::string& key = entry.origin().key;
+        const auto place = static_cast<int>(XXH32(key.data(), key.size(), static_cast<XXH32_hash_t>(call)) >> 1U);
+        return graph_.leaf(Op::random, place, (1U << axes_.size()) - 1);
+    };
+    return formula::parse(text, graph_,
+                          {.defines = [&](std::string_view name) { return defines(name); },
+                           .value_of = [&](std::string_view name, Span span) { return value_of(name, span); },
+                           .random = random});
+}
+
+Id Values::read(const Entry& entry, const Measure& measure) {
+    if (const std::optional<double> number = entry.as_number()) return graph_.constant(*number);
+    if (!entry.is_text()) entry.origin().reject("must be a number, or a quantity or a formula in quotes");
+    const std::string text = entry.text();
+    try {
+        const Id value = parse(entry, text);
+        warn_if_also_a_quantity(entry, text);
+        return value;
+    } catch (const SyntaxError& error) {
+        const std::optional<Quantity> quantity =
+            text.size() <= formula::longest_formula ? Quantity::split(text) : std::nullopt;
+        if (quantity) {
+            // Where no unit is known either, "5 dais" is a misspelt unit, but "5 oil" and "1 / oill" are formulas.
+            const bool juxtaposed = !quantity->unit.starts_with("1/") && !defines(first_word(quantity->unit));
+            const bool own_label = measure.species != nullptr && quantity->unit == measure.species->units;
+            if (juxtaposed || own_label || Unit::parse(quantity->unit))
+                return graph_.constant(quantity->measured_as(measure, entry.origin()));
+        }
+        entry.origin()
+            .within(text, error.span.offset, error.span.length)
+            .fail(fmt::format("{} in {}", error.what(), entry.origin().key), error.hint);
+    }
+}
+
+Formula Values::formula(const Entry& entry, const Measure& measure, unsigned forbidden) {
+    const Id value = read(entry, measure);
+    const Origin& origin = entry.origin();
+    if (graph_.depends(value, forbidden & formula::on_species))
+        origin.reject("cannot depend on a species", "species may appear in rates, sources and boundary conditions");
+    if (graph_.depends(value, forbidden & (formula::on_time))) origin.reject("cannot depend on time");
+    if (graph_.depends(value, forbidden & formula::on_axes)) origin.reject("cannot depend on position");
+    if (graph_[value].op == Op::constant && !std::isfinite(graph_[value].number))
+        origin.reject("is not a finite number");
+    return {value, origin};
+}
+
+double Values::number(const Entry& entry, const Measure& measure) {
+    const Id value = formula(entry, measure, ~0U).id;
+    if (!graph_[value].is_scalar()) entry.origin().reject("cannot depend on a field");
+    double result = 0;
+    formula::Evaluator(graph_, {&value, 1}, {}).evaluate(0, {&result, 1});
+    if (!std::isfinite(result)) entry.origin().reject("is not a finite number");
+    return result;
+}
+// NOLINTEND(misc-no-recursion)
+
+void Values::warn_if_also_a_quantity(const Entry& entry, const std::string& text) {
+    const std::optional<Quantity> quantity = Quantity::split(text);
+    if (!quantity || !names_.contains(first_word(quantity->unit))) return;
+    if (const std::optional<Unit> unit = Unit::parse(quantity->unit); unit && unit->length_and_time())
+        model_.warnings.push_back(
+            entry.origin().describe("warning",
+                                    fmt::format("{} is read as a formula with your own '{}', not with the unit",
+                                                entry.origin().key, first_word(quantity->unit)),
+                                    "rename it if you meant the unit"));
+}
+
+Formula Values::formula_or_zero(const Entry& entry, const Measure& measure, unsigned forbidden) {
+    return entry ? formula(entry, measure, forbidden) : Formula{graph_.constant(0), entry.origin()};
+}
+
+double Values::positive(const Entry& entry, const Measure& measure) {
+    const double value = number(entry, measure);
+    if (value <= 0) entry.origin().reject("must be more than zero");
+    return value;
+}
+
+std::optional<double> Values::date(const Entry& entry) {
+    const std::string text =
+        entry.as_date().value_or(entry.is_text() ? std::string(trimmed(entry.text()).substr(0, 80)) : "");
+    // Without this test, 29/10/2024 would be a formula.
+    static const std::regex looks_like_a_date(
+        R"(\d{8}[tT]\d.*|(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d\d(\d\d)?)([ tTzZ].*)?)");
+    if (!std::regex_match(text, looks_like_a_date)) return std::nullopt;
+    const std::optional<double> seconds = text.find_first_not_of("0123456789") >= 4 ? parse_date(text) : std::nullopt;
+    if (!seconds)
+        entry.origin().reject("is not a date that can be read", "write year, month, day: 2024-10-29T06:00:00Z");
+    return seconds;
+}
+
+double Values::moment(const Entry& entry) {
+    const std::optional<double> seconds = date(entry);
+    if (!seconds) return number(entry, measures::time());
+    if (!model_.timing.epoch) entry.origin().reject("is a date, so time.start must be one too");
+    return *seconds - *model_.timing.epoch;
+}
+
+Location Values::location(const Entry& entry) {
+    const std::vector<Entry> coordinates = entry.items();
+    if (coordinates.size() != axes_.size())
+        entry.origin().reject(
+            fmt::format("needs {}: [{}]", counted(axes_.size(), "coordinate"), fmt::join(axes_, ", ")));
+    Location location{.origin = entry.origin()};
+    for (std::size_t n = 0; n < axes_.size(); ++n)
+        location.point[n] = number(coordinates[n], measures::along(model_.grid.axes[n].in_degrees));
+    return location;
+}
+
+} // namespace sim

@@ -1,0 +1,117 @@
+// Formulas as one graph in which equal sub-expressions are the same node.
+#pragma once
+
+#include "core/scheme/leaves.hpp"
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+namespace sim::formula {
+
+/// A node's number. Operands have lower numbers than their users.
+using Id = int;
+
+// clang-format off
+enum class Op : std::uint8_t {
+    // Leaves.
+    constant, input, time, position, size, mask, random, record, species, array,
+    // Operators.
+    negate, add, subtract, multiply, divide, less, less_equal, equal, not_equal, both, either, invert,
+    // Functions.
+    select, min, max, abs, sign, floor, ceil, mod, sqrt, exp, log, log10, pow, sin, cos, tan, asin, acos, atan, atan2,
+    sinh, cosh, tanh, erf, erfc, day_of_year,
+};
+// clang-format on
+
+struct Operation {
+    Op op;
+    std::string_view name; ///< in formulas; empty for an operator
+    int arity;
+    std::string_view code; ///< C++, with {0} to {2} for the operands and {3} for their type
+    double (*apply)(double, double, double);
+};
+
+const Operation& operation(Op op);
+std::span<const Operation> operations();
+
+/// What a value depends on. Bits 0 to 2 are the grid's axes.
+enum Dependence : unsigned {
+    on_axes = 7,
+    on_memory = 8,  ///< it is read on the device, though it may not vary in space
+    on_time = 16,   ///< it changes from step to step
+    on_window = 32, ///< it changes between windows of steps: a field's record, or whether a source runs
+    on_species = 64,
+};
+
+using Place = std::array<Spot, 3>;
+constexpr Place centres{Spot::centre, Spot::centre, Spot::centre};
+
+struct Node {
+    Op op = Op::constant;
+    std::array<Id, 3> operands{-1, -1, -1};
+    double number = 0;     ///< of a constant
+    int index = 0;         ///< which input, axis, species, array, field or call of random()
+    int record = 0;        ///< which of a field's two
+    unsigned axes = 0;     ///< along which a leaf varies when it is taken at the centres
+    Place place = centres; ///< where a leaf is taken
+    unsigned dependence = 0;
+
+    bool is_leaf() const { return operands[0] < 0; }
+    /// The host can work it out: it is the same in every cell.
+    bool is_scalar() const { return (dependence & (on_axes | on_memory | on_species)) == 0; }
+};
+
+class Graph {
+public:
+    const Node& operator[](Id id) const { return nodes_[static_cast<std::size_t>(id)]; }
+    int size() const { return static_cast<int>(nodes_.size()); }
+    bool depends(Id id, unsigned on) const { return ((*this)[id].dependence & on) != 0; }
+    bool is(Id id, double number) const { return (*this)[id].op == Op::constant && (*this)[id].number == number; }
+
+    Id constant(double number);
+    /// A number that the host supplies, so that changing it compiles nothing.
+    Id input(double value, unsigned dependence = 0);
+    void set_input(Id id, double value);
+    double input_value(Id id) const { return inputs_[static_cast<std::size_t>((*this)[id].index)]; }
+    Id time();
+    /// A leaf that varies along `axes`, taken at the cell centres.
+    Id leaf(Op op, int index, unsigned axes, int record = 0);
+    /// A stored array that stands for `value`.
+    Id array(int index, Id value);
+
+    /// Folds constants, and drops additions of 0 and multiplications by 1.
+    Id apply(Op op, Id a, Id b = -1, Id c = -1);
+    Id add(Id a, Id b) { return apply(Op::add, a, b); }
+    Id subtract(Id a, Id b) { return apply(Op::subtract, a, b); }
+    Id multiply(Id a, Id b) { return apply(Op::multiply, a, b); }
+    Id divide(Id a, Id b) { return apply(Op::divide, a, b); }
+    Id select(Id test, Id a, Id b) { return apply(Op::select, test, a, b); }
+
+    /// The same formula, taken at another spot along one axis.
+    Id at(Id root, int axis, Spot spot);
+    /// The nodes that `roots` need, in ascending order. The operands of a node for which `stop` holds are left out.
+    std::vector<Id> needed(std::span<const Id> roots, const std::function<bool(const Node&)>& stop = {}) const;
+    /// A formula with each node for which `replace` gives a value replaced. `stop` is as in `needed`.
+    Id rebuild(Id root, const std::function<bool(const Node&)>& stop, const std::function<Id(Id)>& replace);
+    /// Whether the value is a + b t between two records.
+    bool is_linear_in_time(Id root) const;
+
+private:
+    using Identity = std::tuple<Op, std::array<Id, 3>, std::uint64_t, int, int, Place>;
+
+    Id intern(const Node& node);
+    Id placed_leaf(Node node);
+    std::optional<Id> simplified(Op op, Id a, Id b, Id c);
+
+    std::vector<Node> nodes_;
+    std::map<Identity, Id> known_;
+    std::vector<double> inputs_;
+};
+
+} // namespace sim::formula

@@ -1,0 +1,233 @@
+// Recursive descent, from the loosest binding to the tightest:
+//
+//     or   and   not   < <= > >= == !=   + -   * /   unary + -   ^ **   numbers, names, calls, parentheses
+#include "core/formula/parser.hpp"
+
+#include "core/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <charconv>
+
+namespace sim::formula {
+namespace {
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_ascii(char c) { return static_cast<unsigned char>(c) < 0x80; }
+bool starts_name(char c) { return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || c == '_' || !is_ascii(c); }
+bool continues_name(char c) { return starts_name(c) || is_digit(c); }
+
+// The depth is bounded by `deepest_formula`.
+// NOLINTBEGIN(misc-no-recursion)
+class Parser {
+public:
+    Parser(std::string_view text, Graph& graph, const Scope& scope) : text_(text), graph_(graph), scope_(scope) {}
+
+    Id whole() {
+        if (text_.size() > longest_formula) throw SyntaxError("a formula may be at most 64 KiB long", {0, 1});
+        const Id result = disjunction();
+        if (!at_end()) unexpected();
+        return result;
+    }
+
+private:
+    bool at_end() {
+        position_ = std::min(text_.find_first_not_of(" \t\r\n", position_), text_.size());
+        return position_ == text_.size();
+    }
+
+    std::string_view next_word() {
+        if (at_end() || !starts_name(text_[position_])) return {};
+        const std::string_view rest = text_.substr(position_);
+        return {rest.begin(), std::ranges::find_if_not(rest, continues_name)};
+    }
+
+    bool take(std::string_view token) {
+        if (at_end()) return false;
+        const bool found = starts_name(token[0]) ? next_word() == token : text_.substr(position_).starts_with(token);
+        if (found) position_ += token.size();
+        return found;
+    }
+
+    [[noreturn]] void unexpected() {
+        if (at_end()) throw SyntaxError("the formula ends too soon", {position_, 1});
+        const char found = text_[position_];
+        const std::string_view token = starts_name(found) ? next_word() : text_.substr(position_, 1);
+        std::string hint;
+        if (continues_name(found) || found == '(') hint = "an operator such as * is missing before this";
+        if (found == ',') hint = "write decimals with a point";
+        if (found == '=') hint = "compare with ==";
+        if (found == '&' || found == '|' || found == '!') hint = "write and, or, not";
+        throw SyntaxError(fmt::format("unexpected '{}'", token), {position_, token.size()}, hint);
+    }
+
+    Id nested(Id (Parser::*rule)()) {
+        if (++depth_ > deepest_formula) throw SyntaxError("a formula may be at most 200 levels deep", {position_, 1});
+        const Id result = (this->*rule)();
+        --depth_;
+        return result;
+    }
+
+    Id disjunction() {
+        Id result = conjunction();
+        while (take("or")) result = graph_.apply(Op::either, result, conjunction());
+        return result;
+    }
+
+    Id conjunction() {
+        Id result = negation();
+        while (take("and")) result = graph_.apply(Op::both, result, negation());
+        return result;
+    }
+
+    Id negation() {
+        if (!scope_.defines("not") && take("not")) return graph_.apply(Op::invert, nested(&Parser::negation));
+        return comparison();
+    }
+
+    /// `a < b < c` means `a < b and b < c`, as in mathematics.
+    Id comparison() {
+        struct Relation {
+            std::string_view token;
+            Op op;
+            bool swapped;
+        };
+        static constexpr Relation relations[] = {{"<=", Op::less_equal, false}, {">=", Op::less_equal, true},
+                                                 {"==", Op::equal, false},      {"!=", Op::not_equal, false},
+                                                 {"<", Op::less, false},        {">", Op::less, true}};
+        Id left = sum(), result = -1;
+        while (true) {
+            const auto* relation = std::ranges::find_if(relations, [&](const Relation& r) { return take(r.token); });
+            if (relation == std::end(relations)) return result < 0 ? left : result;
+            const Id right = sum();
+            const Id holds =
+                graph_.apply(relation->op, relation->swapped ? right : left, relation->swapped ? left : right);
+            result = result < 0 ? holds : graph_.apply(Op::both, result, holds);
+            left = right;
+        }
+    }
+
+    Id sum() {
+        Id result = product();
+        while (true) {
+            if (take("+"))
+                result = graph_.add(result, product());
+            else if (take("-"))
+                result = graph_.subtract(result, product());
+            else
+                return result;
+        }
+    }
+
+    Id product() {
+        Id result = signed_power();
+        while (true) {
+            if (take("*"))
+                result = graph_.multiply(result, signed_power());
+            else if (take("/"))
+                result = graph_.divide(result, signed_power());
+            else
+                return result;
+        }
+    }
+
+    Id signed_power() {
+        if (take("-")) return graph_.apply(Op::negate, nested(&Parser::signed_power));
+        if (take("+")) return nested(&Parser::signed_power);
+        const Id base = operand();
+        return take("^") || take("**") ? graph_.apply(Op::pow, base, nested(&Parser::signed_power)) : base;
+    }
+
+    Id operand() {
+        if (take("(")) {
+            const std::size_t opening = position_ - 1;
+            const Id inner = nested(&Parser::disjunction);
+            close(opening);
+            return inner;
+        }
+        if (!at_end() && (is_digit(text_[position_]) || text_[position_] == '.')) return number();
+        const std::string_view name = next_word();
+        if (name.empty()) unexpected();
+        const Span span{position_, name.size()};
+        position_ += name.size();
+        return take("(") ? call(name, span) : scope_.value_of(name, span);
+    }
+
+    void close(std::size_t opening) {
+        if (at_end()) throw SyntaxError("this '(' is never closed", {opening, 1});
+        if (!take(")")) unexpected();
+    }
+
+    Id number() {
+        double value = 0;
+        const std::string_view rest = text_.substr(position_);
+        const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), value);
+        const auto length = static_cast<std::size_t>(end - rest.data());
+        if (error == std::errc::result_out_of_range)
+            throw SyntaxError("this number is out of range", {position_, length});
+        if (error != std::errc{}) unexpected();
+        position_ += length;
+        return graph_.constant(value);
+    }
+
+    Id call(std::string_view name, Span span) {
+        const std::size_t opening = position_ - 1;
+        std::vector<Id> arguments;
+        if (!take(")")) {
+            arguments.push_back(nested(&Parser::disjunction));
+            while (take(",")) arguments.push_back(nested(&Parser::disjunction));
+            close(opening);
+        }
+        const auto expect = [&](std::size_t count) {
+            if (arguments.size() != count)
+                throw SyntaxError(
+                    fmt::format("{}() takes {}, not {}", name, counted(count, "argument"), arguments.size()), span);
+        };
+        if (name == "random") {
+            expect(0);
+            return scope_.random(random_calls_++);
+        }
+        if (name == "clamp") {
+            expect(3);
+            return graph_.apply(Op::min, graph_.apply(Op::max, arguments[0], arguments[1]), arguments[2]);
+        }
+        const Operation& function = find_function(name, span);
+        while ((function.op == Op::min || function.op == Op::max) && arguments.size() > 2) {
+            arguments[0] = graph_.apply(function.op, arguments[0], arguments.back());
+            arguments.pop_back();
+        }
+        expect(static_cast<std::size_t>(function.arity));
+        arguments.resize(3, -1);
+        return graph_.apply(function.op, arguments[0], arguments[1], arguments[2]);
+    }
+
+    const Operation& find_function(std::string_view name, Span span) const {
+        std::vector<std::string> names{"random", "clamp"};
+        for (const Operation& function : operations()) {
+            if (function.name == name) return function;
+            if (!function.name.empty()) names.emplace_back(function.name);
+        }
+        if (name == "integral_above") throw SyntaxError("integral_above() is not supported yet", span);
+        std::string hint = scope_.defines(name) ? "a * is missing after this" : did_you_mean(name, names);
+        if (name == "ln") hint = "log() is the natural logarithm";
+        throw SyntaxError(fmt::format("unknown function '{}'", name), span, hint);
+    }
+
+    std::string_view text_;
+    Graph& graph_;
+    const Scope& scope_;
+    std::size_t position_ = 0;
+    int depth_ = 0, random_calls_ = 0;
+};
+// NOLINTEND(misc-no-recursion)
+
+} // namespace
+
+Id parse(std::string_view text, Graph& graph, const Scope& scope) { return Parser(text, graph, scope).whole(); }
+
+bool is_name(std::string_view text) {
+    return !text.empty() && starts_name(text[0]) && std::ranges::all_of(text, continues_name);
+}
+
+} // namespace sim::formula

@@ -1,0 +1,38 @@
+#pragma once
+
+#include "core/formula/graph.hpp"
+
+#include <stdexcept>
+#include <string>
+
+namespace sim::formula {
+
+constexpr std::size_t longest_formula = std::size_t{64} * 1024;
+constexpr int deepest_formula = 200;
+
+/// A stretch of a formula's text, in bytes.
+struct Span {
+    std::size_t offset = 0, length = 0;
+};
+
+struct SyntaxError : std::runtime_error {
+    SyntaxError(const std::string& message, Span where, std::string help = {})
+        : std::runtime_error(message), span(where), hint(std::move(help)) {}
+
+    Span span;
+    std::string hint;
+};
+
+/// Gives a formula's names their meaning. Its functions may throw SyntaxError.
+struct Scope {
+    std::function<bool(std::string_view)> defines;
+    std::function<Id(std::string_view, Span)> value_of;
+    std::function<Id(int call)> random; ///< `call` counts the calls in the formula
+};
+
+Id parse(std::string_view text, Graph& graph, const Scope& scope);
+
+/// Whether a formula can refer to something by this name.
+bool is_name(std::string_view text);
+
+} // namespace sim::formula

@@ -1,0 +1,100 @@
+#include "core/formula/printer.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+namespace sim::formula {
+namespace {
+
+std::string literal(double number) {
+    if (std::isnan(number)) return "not_a_number<double>()";
+    if (std::isinf(number)) return number > 0 ? "infinity" : "-infinity";
+    return fmt::format("{:#}", number); // the shortest text that reads back exactly, with a point
+}
+
+std::string_view spot_name(Spot spot) {
+    constexpr std::string_view names[] = {"centre",     "lower",     "upper",        "previous",
+                                          "first_face", "last_face", "first_centre", "last_centre"};
+    return names[static_cast<int>(spot)];
+}
+
+class Printer {
+public:
+    Printer(const Graph& graph, Context context, const std::function<int(Id)>& slot_of,
+            const std::function<bool(int)>& holds_doubles)
+        : graph_(graph), context_(context), slot_of_(slot_of), holds_doubles_(holds_doubles) {}
+
+    Printed print(std::span<const Id> roots) {
+        const std::vector<Id> order = graph_.needed(roots, [&](const Node& node) { return is_slot(node, context_); });
+        Printed printed;
+        for (const Id id : order) {
+            const std::string code = expression(id);
+            names_[id] = fmt::format("v{}", names_.size()); // not the node's number, which other formulas shift
+            printed.statements += fmt::format("const auto {} = {};\n", names_[id], code);
+        }
+        for (const Id root : roots) printed.results.push_back(as(context_ == Context::rates ? "Real" : "double", root));
+        return printed;
+    }
+
+private:
+    std::string_view type_of(Id id) const {
+        const bool needs_double = graph_.depends(id, on_time) && !graph_.depends(id, on_species);
+        return context_ != Context::rates || needs_double ? "double" : "Real";
+    }
+
+    std::string as(std::string_view type, Id id) const {
+        return id < 0 ? "" : fmt::format("{}({})", type, names_.at(id));
+    }
+
+    std::string expression(Id id) const {
+        const Node& node = graph_[id];
+        if (node.op == Op::constant) return literal(node.number);
+        if (is_slot(node, context_)) return fmt::format("clock[{}]", slot_of_(id));
+        if (node.is_leaf()) return leaf(node);
+        const std::string_view type = type_of(id);
+        const auto [a, b, c] = node.operands;
+        return fmt::format(fmt::runtime(operation(node.op).code), as(type, a), as(type, b), as(type, c), type);
+    }
+
+    std::string leaf(const Node& node) const {
+        const auto [x, y, z] = node.place;
+        const std::string half = fmt::format("half_cell(pass.domain, at, Spot::{}, Spot::{}, Spot::{})", spot_name(x),
+                                             spot_name(y), spot_name(z));
+        switch (node.op) {
+        case Op::time: return "time";
+        case Op::position: return fmt::format("pass.inputs.position[{0}][{1}[{0}]]", node.index, half);
+        case Op::size: return fmt::format("pass.inputs.size[{0}][{1}[{0}]]", node.index, half);
+        case Op::mask: return fmt::format("mask_at(pass, {})", half);
+        case Op::random: return fmt::format("random_at(pass, {}, {}U)", half, node.index);
+        case Op::record: return fmt::format("record_at(pass, {}, {}, {})", half, node.index, node.record);
+        case Op::array:
+            return fmt::format("pass.inputs.arrays[{}].load<{}>(at)", node.index,
+                               holds_doubles_(node.index) ? "double" : "Real");
+        default:
+            if (context_ != Context::array) return fmt::format("c[{}]", node.index);
+            return fmt::format("pass.from[{}].read<Real>(cell_of(pass.domain, {}))", node.index, half);
+        }
+    }
+
+    const Graph& graph_;
+    Context context_;
+    const std::function<int(Id)>& slot_of_;
+    const std::function<bool(int)>& holds_doubles_;
+    std::map<Id, std::string> names_;
+};
+
+} // namespace
+
+// An integrator takes the rates at times of its own choosing, so there the time stays in the kernel.
+bool is_slot(const Node& node, Context context) {
+    return node.is_scalar() && node.op != Op::constant &&
+           (context != Context::rates || (node.dependence & on_time) == 0);
+}
+
+Printed print(const Graph& graph, std::span<const Id> roots, Context context, const std::function<int(Id)>& slot_of,
+              const std::function<bool(int)>& holds_doubles) {
+    return Printer(graph, context, slot_of, holds_doubles).print(roots);
+}
+
+} // namespace sim::formula

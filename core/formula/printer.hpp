@@ -1,0 +1,30 @@
+// Prints formulas as C++ for either device. Only numbers and fixed words are printed, never a user's text, so no
+// formula or name can put code of its own into the source.
+#pragma once
+
+#include "core/formula/graph.hpp"
+
+#include <string>
+
+namespace sim::formula {
+
+/// The function that the statements go into. All have `pass`, `clock` and `at`.
+enum class Context : std::uint8_t {
+    array,  ///< all in double; species come from the state
+    source, ///< all in double; species come from `c`
+    rates,  ///< in the run's precision, but for what depends on `time` and on no species; species come from `c`
+};
+
+struct Printed {
+    std::string statements;
+    std::vector<std::string> results; ///< an expression for each root
+};
+
+/// Whether a node is read from the clock's row rather than computed in the kernel.
+bool is_slot(const Node& node, Context context);
+
+/// `slot_of` gives a scalar its place in the clock's row, and `holds_doubles` tells the type of an array.
+Printed print(const Graph& graph, std::span<const Id> roots, Context context, const std::function<int(Id)>& slot_of,
+              const std::function<bool(int)>& holds_doubles);
+
+} // namespace sim::formula

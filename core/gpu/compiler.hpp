@@ -1,0 +1,11 @@
+#pragma once
+
+#include "core/runtime/device.hpp"
+
+namespace sim::gpu {
+
+/// Compiles with NVRTC, links with the code's LTO IR and the samplers', and returns a CUBIN. It needs no GPU.
+/// `architecture` is 90 for compute capability 9.0.
+std::string build(const Code& code, int architecture);
+
+} // namespace sim::gpu

@@ -1,0 +1,113 @@
+// The fused kernel: every stage of one or more steps in a single pass over memory. `Plan` is generated for the run.
+#pragma once
+
+#include "core/gpu/fused/stages.cuh"
+
+namespace sim::gpu {
+
+/// The stages from number `Number` on. A step runs its sweeps, diffusion and reaction in this order, or mirrored.
+template <class Plan, bool Edges, int Number, bool Done = Number == Plan::steps * Plan::stages_per_step>
+struct Pipeline {
+    static constexpr Cell reach{0, 0, 0};
+    __device__ void advance(Worker<Plan, Edges>& /*worker*/, Layer<Plan>& /*layer*/) {}
+};
+
+template <class Plan, bool Edges, int Number> struct Pipeline<Plan, Edges, Number, false> {
+    static constexpr int step = Number / Plan::stages_per_step, place = Number % Plan::stages_per_step;
+    static constexpr bool mirrored = Plan::mirrored != (Plan::paired && step % 2 == 1);
+    static constexpr int forward_place = mirrored ? Plan::stages_per_step - 1 - place : place;
+
+    __device__ static auto make_stage() {
+        if constexpr (forward_place < Plan::sweeps) {
+            constexpr bool lowest = forward_place == 0, highest = forward_place == Plan::sweeps - 1;
+            return SweepStage<Plan, Edges, step, Plan::sweep_axes[forward_place], mirrored ? highest : lowest,
+                              mirrored ? lowest : highest>{};
+        } else if constexpr (forward_place == Plan::sweeps && Plan::diffuses) {
+            return DiffuseStage<Plan, Edges, step>{};
+        } else {
+            return ReactStage<Plan, Edges, step, mirrored>{};
+        }
+    }
+    using Stage = decltype(make_stage());
+    using Rest = Pipeline<Plan, Edges, Number + 1>;
+    static constexpr Cell reach{Stage::reach.x + Rest::reach.x, Stage::reach.y + Rest::reach.y,
+                                Stage::reach.z + Rest::reach.z};
+
+    Stage stage;
+    Rest rest;
+
+    __device__ __forceinline__ void advance(Worker<Plan, Edges>& worker, Layer<Plan>& layer) {
+        constexpr Cell still_to_reach = Rest::reach;
+        stage.advance(worker, layer, still_to_reach);
+        rest.advance(worker, layer);
+    }
+};
+
+template <class Plan, int Axis>
+__device__ __forceinline__ void prefetch_flow(const Team<Plan>& team, const Flow& flow, int layer) {
+    constexpr int shape = Plan::flow_shape[Axis];
+    team.template prefetch<shape>(flow.start[Axis], layer);
+    if constexpr (Plan::blended) team.template prefetch<shape>(flow.end[Axis], layer);
+}
+
+template <class Plan, bool Edges> __device__ __forceinline__ void run_tile(const Fused& fused, const Box& tile) {
+    constexpr int march = Team<Plan>::march, reach = Team<Plan>::reach(march);
+    Worker<Plan, Edges> worker{fused, Team<Plan>(fused, tile)};
+    Pipeline<Plan, Edges, 0> pipeline;
+    const Team<Plan>& team = worker.team;
+
+    const int begin = tile.begin[march] - reach, end = tile.end[march] + reach;
+    Patch<Plan> ahead[Plan::batch];
+    SIM_EACH_OF_BATCH ahead[s] = team.template load<Plan::full_shape>(fused.batch[s].from, begin);
+    int index = begin;
+#pragma unroll Plan::unroll
+    do {
+        Layer<Plan> layer;
+        layer.index = index;
+        SIM_EACH_OF_BATCH {
+            layer.c[s] = ahead[s];
+            ahead[s] = team.template load<Plan::full_shape>(fused.batch[s].from, index + 1);
+        }
+        if constexpr (Plan::dimensions > 1) {
+            prefetch_flow<Plan, 0>(team, fused.flow, index + 1);
+            prefetch_flow<Plan, 1>(team, fused.flow, index + 1);
+            prefetch_flow<Plan, 2>(team, fused.flow, index + 1);
+        }
+        pipeline.advance(worker, layer);
+        SIM_EACH_OF_BATCH team.store(fused.batch[s].to, layer.index, layer.c[s]);
+    } while (++index < end);
+
+    SIM_EACH_OF_BATCH {
+        double* tally = fused.pass.tally(blockIdx.x, fused.first_species + s);
+        if constexpr (Edges) book(tally, worker.crossed[s]);
+        if constexpr (Edges && Plan::reacts) book(tally[term_sources], worker.sources[s]);
+        if constexpr (Plan::reacts) book(tally[term_reaction], worker.reaction[s]);
+        if constexpr (Plan::advective) book(tally[term_divergence], worker.divergence[s]);
+    }
+}
+
+template <class Plan> __device__ __forceinline__ void run_fused(const Fused& fused) {
+    const Tile tile = fused.tiles[blockIdx.x];
+    if (!Plan::has_edges || tile.lean != 0)
+        run_tile<Plan, false>(fused, tile.cells);
+    else
+        run_tile<Plan, Plan::has_edges>(fused, tile.cells);
+}
+
+} // namespace sim::gpu
+
+#define SIM_FUSED_KERNEL(name, Plan)                                                                                   \
+    extern "C" __global__ void __launch_bounds__(sim::gpu::warp_size* Plan::warps, Plan::resident_blocks)              \
+        name(const __grid_constant__ sim::gpu::Fused fused) {                                                          \
+        sim::gpu::run_fused<Plan>(fused);                                                                              \
+    }
+
+/// A transport module as the stages call it. Its function is in the module's LTO IR, and is inlined by the link.
+#define SIM_LINKED_METHOD(Method, symbol, Real, method_radius)                                                         \
+    extern "C" __device__ Real symbol(const sim::Stencil<Real>& c, Real number, const double* keys);                   \
+    struct Method {                                                                                                    \
+        static constexpr int radius = method_radius;                                                                   \
+        __device__ static Real at_face(const sim::Stencil<Real>& c, Real number, const double* keys) {                 \
+            return symbol(c, number, keys);                                                                            \
+        }                                                                                                              \
+    }

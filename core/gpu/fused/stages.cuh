@@ -1,0 +1,261 @@
+// The stages as links of a pipeline. Each takes a layer of the tile and gives back one that lags it by `lag`.
+// They supply windows to core/scheme and hold no arithmetic of their own.
+#pragma once
+
+#include "core/gpu/fused/team.cuh"
+#include "core/scheme/diffuse.hpp"
+#include "core/scheme/react.hpp"
+
+#define SIM_EACH_OF_BATCH                                                                                              \
+    SIM_UNROLL                                                                                                         \
+    for (int s = 0; s < Plan::batch; ++s)
+
+namespace sim::gpu {
+
+/// What flows down the pipeline.
+template <class Plan> struct Layer {
+    int index;
+    Patch<Plan> c[Plan::batch];
+    Patch<Plan> held, inverse_held; ///< the pseudo-volume, between the sweeps of a step
+};
+
+/// What the stages of one thread share. `Edges` is false in lean tiles.
+template <class Plan, bool Edges> struct Worker {
+    using Real = typename Plan::Real;
+
+    const Fused& fused;
+    Team<Plan> team;
+    Crossed crossed[Plan::batch] = {};
+    double reaction[Plan::batch] = {}, sources[Plan::batch] = {}, divergence[Plan::batch] = {};
+
+    __device__ Clock clock(int step) const { return {fused.pass.clock.row + step * fused.pass.clock_stride}; }
+    __device__ Patch<Plan> volume(int layer) const {
+        return team.template load<Plan::volume_along, Plan::volume_rest>(fused.pass.volume, layer);
+    }
+    __device__ Patch<Plan> inverse_volume(int layer) const {
+        return team.template load<Plan::volume_along, Plan::volume_rest>(fused.pass.inverse_volume, layer);
+    }
+
+    template <Carrier By, int Axis>
+    __device__ void sides(int step, int s, int cell, int layer, Real c, Real& lower, Real& upper) {
+        constexpr unsigned axes = By == Carrier::advection ? Plan::advective_sides : Plan::diffusive_sides;
+        if constexpr (Edges && (axes >> Axis & 1U) != 0)
+            apply_sides<By>(fused.pass, fused.first_species + s, clock(step), Axis, team.position(cell, layer), c,
+                            lower, upper, team.template covers<true>(cell, layer), crossed[s]);
+    }
+
+    /// The sum of a patch over the cells that the tile owns.
+    __device__ Real owned_sum(const Patch<Plan>& patch, int layer) const {
+        Real total = 0;
+        SIM_UNROLL
+        for (int first = 0; first < Plan::width * Plan::rows; first += Plan::width) {
+            const auto part = [&](int cell) {
+                return !Edges || team.template covers<true>(cell, layer) ? patch[cell] : 0;
+            };
+            Real sum = part(first);
+            SIM_UNROLL
+            for (int cell = first + 1; cell < first + Plan::width; ++cell) sum += part(cell);
+            sum = team.template covers<false>(first, layer) ? sum : 0;
+            total = first == 0 ? sum : total + sum;
+        }
+        return total;
+    }
+};
+
+template <class Plan, bool Edges, int Step, int Axis, bool First, bool Last> class SweepStage {
+    using Real = typename Plan::Real;
+    using Method = typename Plan::Advection;
+    using Cells = Patch<Plan>;
+    static constexpr int radius = Method::radius;
+    static constexpr bool marching = Axis == Team<Plan>::march;
+
+public:
+    static constexpr int lag = marching ? radius : 0;
+    static constexpr Cell reach{Axis == 0 ? radius : 0, Axis == 1 ? radius : 0, Axis == 2 ? radius : 0};
+
+    __device__ void advance(Worker<Plan, Edges>& worker, Layer<Plan>& layer, Cell /*still_to_reach*/) {
+        Team<Plan>& team = worker.team;
+        layer.index -= lag;
+        const int face = layer.index + (marching ? 1 : 0);
+        const Cells moved = load_moved(worker, face);
+        moved_.take(team, moved);
+        const Cells held = First ? worker.volume(layer.index) : held_.push(layer.held);
+        inverse_.take(team, First ? worker.inverse_volume(face) : inverse_delay_.push(layer.inverse_held));
+
+        if constexpr (Last && !Plan::advective) {
+            layer.held = worker.volume(layer.index);
+            layer.inverse_held = worker.inverse_volume(layer.index);
+        } else {
+            SIM_EACH_CELL {
+                const Held<Real> after = held_after(held[cell], moved_.lower(cell), moved_.upper(cell));
+                layer.held[cell] = after.volume;
+                layer.inverse_held[cell] = after.inverse;
+            }
+        }
+        SIM_EACH_OF_BATCH sweep(worker, layer, s, moved, held);
+    }
+
+private:
+    __device__ static Cells load_moved(const Worker<Plan, Edges>& worker, int face) {
+        constexpr int shape = Plan::flow_shape[Axis];
+        const Flow& flow = worker.fused.flow;
+        Cells moved = worker.team.template load<shape>(flow.start[Axis], face);
+        if constexpr (Plan::blended) {
+            const Cells end = worker.team.template load<shape>(flow.end[Axis], face);
+            const Real blend = static_cast<Real>(worker.clock(Step).blend());
+            SIM_EACH_CELL moved[cell] = blended(moved[cell], end[cell], blend);
+        }
+        return moved;
+    }
+
+    __device__ void sweep(Worker<Plan, Edges>& worker, Layer<Plan>& layer, int s, const Cells& moved,
+                          const Cells& held) {
+        c_[s].take(worker.team, layer.c[s]);
+        Cells flux;
+        SIM_EACH_CELL {
+            Real line[2 * radius];
+            c_[s].line(cell, line);
+            flux[cell] = advective_flux<Method, Edges>(line, moved[cell], inverse_.patches[0][cell],
+                                                       inverse_.patches[1][cell], worker.fused.pass.advection_keys);
+        }
+        flux_[s].take(worker.team, flux);
+        SIM_EACH_CELL {
+            const Real c = c_[s].centre()[cell];
+            Real lower = flux_[s].lower(cell), upper = flux_[s].upper(cell);
+            worker.template sides<Carrier::advection, Axis>(Step, s, cell, layer.index, c, lower, upper);
+            layer.c[s][cell] =
+                swept(c, lower, upper, held[cell], Held<Real>{layer.held[cell], layer.inverse_held[cell]});
+        }
+        if constexpr (Last && Plan::advective) {
+            Cells made = worker.volume(layer.index);
+            SIM_EACH_CELL {
+                const Real c = layer.c[s][cell];
+                made[cell] = !Edges || is_fluid(c) ? divergence_gain(c, layer.held[cell], made[cell]) : 0;
+            }
+            worker.divergence[s] += worker.owned_sum(made, layer.index);
+        }
+    }
+
+    Window<Plan, Axis, radius> c_[Plan::batch];
+    Faces<Plan, Axis> flux_[Plan::batch], moved_;
+    Recent<Plan, lag + 1> held_;
+    Recent<Plan, marching ? radius : 1> inverse_delay_;
+    Window<Plan, Axis, 1> inverse_;
+};
+
+template <class Plan, bool Edges, int Step> class DiffuseStage {
+    using Real = typename Plan::Real;
+    using Method = typename Plan::Diffusion;
+    using Cells = Patch<Plan>;
+    static constexpr int radius = Method::radius, dimensions = Plan::dimensions, march = Team<Plan>::march;
+
+public:
+    static constexpr int lag = dimensions > 1 ? radius : 0;
+    static constexpr Cell reach{radius, dimensions > 1 ? radius : 0, dimensions > 2 ? radius : 0};
+
+    __device__ void advance(Worker<Plan, Edges>& worker, Layer<Plan>& layer, Cell /*still_to_reach*/) {
+        layer.index -= lag;
+        const Cells inverse_volume = worker.inverse_volume(layer.index);
+        SIM_EACH_OF_BATCH {
+            past_[s].take(worker.team, layer.c[s]);
+            const Cells c = dimensions > 1 ? past_[s].centre() : layer.c[s];
+            Cells gain = Cells::of(0);
+            add_across<0>(worker, s, layer.index, c, gain);
+            if constexpr (dimensions == 3) add_across<1>(worker, s, layer.index, c, gain);
+            if constexpr (dimensions > 1) add<march>(worker, s, layer.index, past_[s], past_flux_[s], gain);
+            SIM_EACH_CELL layer.c[s][cell] = diffused(c[cell], gain[cell], inverse_volume[cell]);
+        }
+    }
+
+private:
+    template <int Axis>
+    __device__ static void add_across(Worker<Plan, Edges>& worker, int s, int layer, const Cells& c, Cells& gain) {
+        Window<Plan, Axis, radius> window;
+        Faces<Plan, Axis> faces;
+        window.take(worker.team, c);
+        add<Axis>(worker, s, layer, window, faces, gain);
+    }
+
+    template <int Axis>
+    __device__ static void add(Worker<Plan, Edges>& worker, int s, int layer, const Window<Plan, Axis, radius>& window,
+                               Faces<Plan, Axis>& faces, Cells& gain) {
+        const int face = layer + (Axis == march ? 1 : 0);
+        const Product& conductance = worker.fused.batch[s].conductance[Axis];
+        const Cells along = worker.team.template load<Plan::conductance_along[Axis]>(conductance.along, face);
+        const Cells rest = worker.team.template load<Plan::conductance_rest[Axis]>(conductance.rest, face);
+        const Real step = static_cast<Real>(worker.clock(0).step()); // the steps of a pass are equal
+        Cells flux;
+        SIM_EACH_CELL {
+            Real line[2 * radius];
+            window.line(cell, line);
+            flux[cell] = diffusive_flux<Method, Edges>(line, exchanged_volume(step, along[cell], rest[cell]),
+                                                       worker.fused.pass.diffusion_keys);
+        }
+        faces.take(worker.team, flux);
+        SIM_EACH_CELL {
+            Real lower = faces.lower(cell), upper = faces.upper(cell);
+            worker.template sides<Carrier::diffusion, Axis>(Step, s, cell, layer, window.centre()[cell], lower, upper);
+            gain[cell] = net_gain(Axis, gain[cell], lower, upper);
+        }
+    }
+
+    Window<Plan, march, radius> past_[Plan::batch];
+    Faces<Plan, march> past_flux_[Plan::batch];
+};
+
+template <class Plan, bool Edges, int Step, bool Mirrored> class ReactStage {
+    using Model = typename Plan::Model;
+    using Real = typename Plan::Real;
+    using Cells = Patch<Plan>;
+
+public:
+    static constexpr int lag = 0;
+    static constexpr Cell reach{0, 0, 0};
+
+    __device__ void advance(Worker<Plan, Edges>& worker, Layer<Plan>& layer, Cell still_to_reach) {
+        const Pass& pass = worker.fused.pass;
+        const Clock clock = worker.clock(Step);
+        const Cells volume = worker.volume(layer.index);
+        Cells gained[Plan::batch];
+        SIM_EACH_CELL {
+            const Cell at = worker.team.position(cell, layer.index);
+            Reacted<Model> reacted{};
+            SIM_EACH_OF_BATCH reacted.c[s] = layer.c[s][cell];
+            const bool fluid = !Edges || is_fluid(reacted.c[0]);
+            // The rim of a tile holds leftovers, on which an adaptive integrator could run for long or give up.
+            const bool needed = fluid && worker.team.template covers<true>(cell, layer.index, still_to_reach);
+            if (Edges && Model::feeds && row_has_feeds(pass.feeds, at) && needed &&
+                is_fed<Real>(pass.feeds, clock, at)) {
+                Reacted<Model> in_memory = reacted;
+                react_and_feed(pass, clock, at, Mirrored, in_memory);
+                reacted = in_memory;
+                if (worker.team.template covers<true>(cell, layer.index)) {
+                    SIM_EACH_OF_BATCH worker.sources[s] += reacted.sources[s] * volume[cell];
+                }
+            } else if (!Model::Integrator::adaptive || needed) {
+                react(pass, clock, at, reacted);
+            }
+            SIM_EACH_OF_BATCH {
+                layer.c[s][cell] = reacted.c[s];
+                gained[s][cell] = fluid && Model::has_rate(s) ? reacted.reaction[s] * volume[cell] : 0;
+            }
+        }
+        SIM_EACH_OF_BATCH {
+            if (!Model::has_rate(s)) continue;
+            const Real sum = worker.owned_sum(gained[s], layer.index);
+            worker.reaction[s] += sum;
+            if (!is_finite(sum)) report_cell(worker, gained[s], s, layer.index);
+        }
+    }
+
+private:
+    __device__ static void report_cell(const Worker<Plan, Edges>& worker, const Cells& gained, int s, int layer) {
+        int culprit = 0;
+        SIM_EACH_CELL
+            if (!is_finite(gained[cell]) && worker.team.template covers<true>(cell, layer)) culprit = cell;
+        report(worker.fused.pass, Trouble::not_finite, s, worker.team.position(culprit, layer),
+               worker.clock(Step).time());
+    }
+};
+
+} // namespace sim::gpu

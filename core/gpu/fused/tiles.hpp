@@ -1,0 +1,12 @@
+#pragma once
+
+#include "core/gpu/fused/arguments.hpp"
+#include "core/gpu/fused/plan.hpp"
+#include "core/runtime/sources.hpp"
+
+namespace sim::gpu {
+
+/// Covers the fluid with tiles for a GPU that runs `blocks_at_once` of them. The slower ones come first.
+std::vector<Tile> cut_into_tiles(const FusedPlan& plan, const Land& land, const Sources& sources, int blocks_at_once);
+
+} // namespace sim::gpu

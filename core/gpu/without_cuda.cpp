@@ -1,0 +1,17 @@
+// Stands in for the rest of core/gpu in a build without the CUDA toolkit.
+#include "core/runtime/strategy.hpp"
+
+namespace sim {
+
+std::unique_ptr<Device> open_gpu(std::string& why_not) {
+    why_not = "this program was built without CUDA";
+    return nullptr;
+}
+
+std::size_t gpu_memory() { return 0; }
+
+std::unique_ptr<Strategy> make_fused(const Equations& /*equations*/) {
+    throw std::logic_error("the fused strategy was chosen without a GPU");
+}
+
+} // namespace sim

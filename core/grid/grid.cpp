@@ -1,0 +1,138 @@
+#include "core/grid/grid.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+namespace sim {
+namespace {
+
+constexpr double full_circle = 360, pole = 90;
+constexpr double radian = std::numbers::pi / 180;
+
+} // namespace
+
+std::string axis_name(Direction direction, bool spherical) {
+    if (direction == Direction::up) return "z";
+    if (direction == Direction::east) return spherical ? "lon" : "x";
+    return spherical ? "lat" : "y";
+}
+
+Axis Axis::even(Direction direction, bool in_degrees, double first_edge, double last_edge, int cells) {
+    Axis axis{.direction = direction, .in_degrees = in_degrees, .uniform = true};
+    axis.position.reserve(2 * static_cast<std::size_t>(cells) + 1);
+    for (int half = 0; half < 2 * cells; ++half)
+        axis.position.push_back(first_edge + (last_edge - first_edge) * half / (2.0 * cells));
+    axis.position.push_back(last_edge);
+    return axis;
+}
+
+Axis Axis::from_edges(Direction direction, bool in_degrees, const std::vector<double>& edges) {
+    Axis axis{.direction = direction, .in_degrees = in_degrees, .position = {edges.front()}};
+    for (std::size_t n = 1; n < edges.size(); ++n)
+        axis.position.insert(axis.position.end(), {(edges[n - 1] + edges[n]) / 2, edges[n]});
+    return axis;
+}
+
+Axis Axis::around(Direction direction, bool in_degrees, const std::vector<double>& points) {
+    const std::size_t count = points.size();
+    std::vector<double> edges{1.5 * points[0] - 0.5 * points[1]};
+    for (std::size_t n = 1; n < count; ++n) edges.push_back((points[n - 1] + points[n]) / 2);
+    edges.push_back(1.5 * points[count - 1] - 0.5 * points[count - 2]);
+
+    const bool latitude = in_degrees && direction == Direction::north;
+    if (latitude) {
+        edges.front() = std::max(edges.front(), -pole);
+        edges.back() = std::min(edges.back(), pole);
+    }
+    // Coordinates stored in single precision miss the full circle by a little.
+    if (in_degrees && !latitude && std::abs(edges.back() - edges.front() - full_circle) < 0.01 * (edges[1] - edges[0]))
+        edges.back() = edges.front() + full_circle;
+
+    Axis axis = from_edges(direction, in_degrees, edges);
+    for (std::size_t n = 0; n < count; ++n)
+        if (!latitude || std::abs(points[n]) < pole) axis.position[2 * n + 1] = points[n];
+    return axis;
+}
+
+Axis Axis::cut(int first, int end, int parts) const {
+    Axis result{.direction = direction, .in_degrees = in_degrees, .position = {edge(first)}};
+    for (int cell = first; cell < end; ++cell) {
+        for (int half = 1; half < 2 * parts; ++half)
+            result.position.push_back(parts == 1 ? centre(cell)
+                                                 : std::lerp(edge(cell), edge(cell + 1), half / (2.0 * parts)));
+        result.position.push_back(edge(cell + 1));
+    }
+    return result;
+}
+
+bool Axis::circles_the_globe() const { return is_longitude() && std::abs(extent() - full_circle) < 1e-9; }
+
+double Axis::size(int half) const {
+    const int last = 2 * cells();
+    if (uniform) return extent() / cells();
+    if (half > 0 && half < last) return at_half(half + 1) - at_half(half - 1);
+    if (periodic) return extent() - (at_half(last - 1) - at_half(1));
+    return half == 0 ? at_half(2) - at_half(0) : at_half(last) - at_half(last - 2);
+}
+
+double Axis::in_own_terms(double coordinate) const {
+    if (!is_longitude()) return coordinate;
+    const double middle = position.front() + extent() / 2;
+    return coordinate - full_circle * std::floor((coordinate - middle) / full_circle + 0.5);
+}
+
+std::optional<int> Axis::cell_holding(double coordinate) const {
+    // A typed 0.3 must count as on a face that was computed as 0.30000000000000004.
+    const double slack = 1e-13 * std::max(std::abs(position.front()), std::abs(position.back()));
+    const double own = in_own_terms(coordinate);
+    if (own < position.front() - slack || own > position.back() + slack) return std::nullopt;
+    const auto cell = static_cast<int>(std::ranges::upper_bound(position, own + slack) - position.begin() - 1) / 2;
+    return cell < cells() ? cell : (periodic ? 0 : cells() - 1);
+}
+
+int Grid::axis_towards(Direction direction) const {
+    const auto found = std::ranges::find(axes, direction, &Axis::direction);
+    return found == axes.end() ? -1 : static_cast<int>(found - axes.begin());
+}
+
+Domain Grid::domain() const {
+    Domain domain{dimensions(), {1, 1, 1}, 0};
+    for (int number = 0; number < dimensions(); ++number) {
+        domain.cells = domain.cells.with(number, axis(number).cells());
+        if (axis(number).periodic) domain.periodic |= 1U << number;
+    }
+    return domain;
+}
+
+Point Grid::centre(Cell cell) const {
+    Point point{};
+    for (int number = 0; number < dimensions(); ++number) point[number] = axis(number).centre(cell[number]);
+    return point;
+}
+
+std::string Grid::describe(const Point& point) const {
+    std::vector<std::string> parts;
+    for (std::size_t n = 0; n < axes.size(); ++n) parts.push_back(fmt::format("{} = {:.7g}", axes[n].name(), point[n]));
+    return fmt::format("{}", fmt::join(parts, ", "));
+}
+
+double Grid::volume_factor(int number, int cell) const {
+    const Axis& along = axis(number);
+    const double size = along.size(2 * cell + 1);
+    if (!along.in_degrees) return size;
+    if (along.is_longitude()) return earth_radius * radian * size;
+    // The difference of two sines, in a form that loses no digits.
+    return 2 * earth_radius * std::cos(radian * (along.edge(cell) + along.edge(cell + 1)) / 2) *
+           std::sin(radian * size / 2);
+}
+
+double Grid::volume(Cell cell) const {
+    double volume = 1;
+    for (int number = 0; number < dimensions(); ++number) volume *= volume_factor(number, cell[number]);
+    return volume;
+}
+
+} // namespace sim

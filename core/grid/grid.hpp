@@ -1,0 +1,77 @@
+#pragma once
+
+#include "core/scheme/layout.hpp"
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace sim {
+
+constexpr double earth_radius = 6'371'000;
+
+enum class Direction : unsigned char { east, north, up };
+
+/// "x", "y" and "z", or "lon", "lat" and "z".
+std::string axis_name(Direction direction, bool spherical);
+
+struct Axis {
+    Direction direction = Direction::east;
+    bool in_degrees = false;
+    bool uniform = false;
+    bool periodic = false;
+    std::vector<double> position; ///< edges and centres in turn, ascending
+
+    static Axis even(Direction direction, bool in_degrees, double first_edge, double last_edge, int cells);
+    static Axis from_edges(Direction direction, bool in_degrees, const std::vector<double>& edges);
+    /// Cells around ascending points, with edges midway between them and none past a pole.
+    static Axis around(Direction direction, bool in_degrees, const std::vector<double>& points);
+    /// Cells `first` up to `end`, each cut into `parts`.
+    Axis cut(int first, int end, int parts) const;
+
+    std::string name() const { return axis_name(direction, in_degrees); }
+    int cells() const { return static_cast<int>(position.size() / 2); }
+    double at_half(int half) const { return position[static_cast<std::size_t>(half)]; }
+    /// Past either end, these go on into the next turn of the axis.
+    double edge(int index) const {
+        return index == cells() ? position.back() : at_half(2 * stored(index)) + turns(index);
+    }
+    double centre(int cell) const { return at_half(2 * stored(cell) + 1) + turns(cell); }
+    int stored(int cell) const { return (cell % cells() + cells()) % cells(); }
+    double turns(int cell) const { return extent() * (cell - stored(cell)) / cells(); }
+    double extent() const { return position.back() - position.front(); }
+    bool is_longitude() const { return in_degrees && direction == Direction::east; }
+    bool circles_the_globe() const;
+
+    /// At a centre, the cell's width. On a face, the distance between the centres beside it.
+    double size(int half) const;
+    /// A longitude in this axis' own convention; any other coordinate as it is.
+    double in_own_terms(double coordinate) const;
+    /// The cell that holds a coordinate. A face belongs to the cell above it, and the last face to the last cell.
+    std::optional<int> cell_holding(double coordinate) const;
+};
+
+/// A coordinate for each of the grid's axes.
+using Point = std::array<double, 3>;
+
+struct Grid {
+    std::vector<Axis> axes; ///< in storage order: east, north, up, less those that it lacks
+
+    int dimensions() const { return static_cast<int>(axes.size()); }
+    const Axis& axis(int number) const { return axes[static_cast<std::size_t>(number)]; }
+    bool spherical() const { return axes.front().in_degrees; }
+    /// The number of the axis that points this way, or -1.
+    int axis_towards(Direction direction) const;
+    Domain domain() const;
+
+    Point centre(Cell cell) const;
+    /// "lon = -125.2, lat = 48.1"
+    std::string describe(const Point& point) const;
+    /// In cubic metres. A missing axis is one metre wide.
+    double volume(Cell cell) const;
+    /// The factor of the volume that depends on one axis.
+    double volume_factor(int number, int cell) const;
+};
+
+} // namespace sim

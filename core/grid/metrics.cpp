@@ -1,0 +1,88 @@
+#include "core/grid/metrics.hpp"
+
+#include <numbers>
+
+namespace sim {
+
+using formula::Id;
+using formula::Op;
+
+namespace {
+constexpr double radian = std::numbers::pi / 180;
+}
+
+// Sizes enter as inputs rather than constants, so a run at another resolution finds its code in the cache.
+Metrics::Metrics(const Grid& grid, formula::Graph& graph) : grid_(grid), graph_(graph) {
+    const Id one = graph.constant(1);
+    size_ = volume_ = per_reference_ = {one, one, one};
+    for (int number = 0; number < grid.dimensions(); ++number) {
+        const Axis& axis = grid.axis(number);
+        const double reference = grid.volume_factor(number, axis.cells() / 2);
+        reference_volume_ *= reference;
+        per_reference_[number] = graph.input(1 / reference);
+        size_[number] = axis.uniform ? graph.input(axis.size(1)) : graph.leaf(Op::size, number, 1U << number);
+
+        if (axis.in_degrees && !axis.is_longitude()) {
+            const Id middle = graph.add(graph.at(position(number), number, Spot::lower),
+                                        graph.at(position(number), number, Spot::upper));
+            const Id band = graph.multiply(graph.apply(Op::cos, scaled(radian / 2, middle)),
+                                           graph.apply(Op::sin, scaled(radian / 2, size_[number])));
+            volume_[number] = graph.multiply(scaled(2 * earth_radius, per_reference_[number]), band);
+        } else if (!axis.uniform) {
+            volume_[number] = graph.multiply(
+                scaled(axis.in_degrees ? earth_radius * radian : 1, per_reference_[number]), size_[number]);
+        }
+    }
+}
+
+Id Metrics::scaled(double factor, Id value) const { return graph_.multiply(graph_.constant(factor), value); }
+
+Id Metrics::product(const Factors& factors) const {
+    return graph_.multiply(factors[0], graph_.multiply(factors[1], factors[2]));
+}
+
+Id Metrics::position(int axis) const { return graph_.leaf(Op::position, axis, 1U << axis); }
+
+Factors Metrics::stretch(int axis) const {
+    const Id one = graph_.constant(1);
+    Factors factors{one, one, one};
+    if (grid_.axis(axis).in_degrees) factors[axis] = graph_.constant(earth_radius * radian);
+    if (grid_.axis(axis).is_longitude()) factors[1] = graph_.apply(Op::cos, scaled(radian, position(1)));
+    return factors;
+}
+
+Id Metrics::length(int axis) const { return graph_.multiply(size_[axis], product(stretch(axis))); }
+
+Factors Metrics::volume() const { return volume_; }
+
+Factors Metrics::area(int axis, Spot face) const {
+    Factors factors = volume_;
+    factors[axis] = per_reference_[axis];
+    if (grid_.axis(axis).is_longitude()) // a face along a meridian does not shrink towards the pole
+        factors[1] = graph_.multiply(scaled(earth_radius * radian, per_reference_[1]), size_[1]);
+    else if (grid_.axis(axis).in_degrees)
+        factors[1] =
+            graph_.multiply(per_reference_[1], graph_.apply(Op::cos, scaled(radian, graph_.at(position(1), 1, face))));
+    return factors;
+}
+
+Factors Metrics::area_over_distance(int axis) const {
+    Factors factors = area(axis);
+    const Factors metres = stretch(axis);
+    for (std::size_t n = 0; n < factors.size(); ++n) factors[n] = graph_.divide(factors[n], metres[n]);
+    factors[axis] = graph_.divide(factors[axis], graph_.at(size_[axis], axis, Spot::lower));
+    return factors;
+}
+
+Id Metrics::side_distance(int axis, int end) const {
+    const Id face = graph_.at(position(axis), axis, end == 0 ? Spot::first_face : Spot::last_face);
+    const Id centre = graph_.at(position(axis), axis, end == 0 ? Spot::first_centre : Spot::last_centre);
+    return graph_.multiply(graph_.apply(Op::abs, graph_.subtract(face, centre)), product(stretch(axis)));
+}
+
+double Metrics::fixed_value(const formula::Node& leaf) const {
+    const int half = half_index(grid_.domain(), leaf.index, leaf.place[leaf.index], {0, 0, 0});
+    return leaf.op == Op::position ? grid_.axis(leaf.index).at_half(half) : grid_.axis(leaf.index).size(half);
+}
+
+} // namespace sim

@@ -1,0 +1,47 @@
+// The grid's lengths, areas and volumes as formulas, so that one code serves every kind of grid and each array varies
+// only along the axes that it must.
+#pragma once
+
+#include "core/formula/graph.hpp"
+#include "core/grid/grid.hpp"
+
+namespace sim {
+
+/// A product with a factor for each axis.
+using Factors = std::array<formula::Id, 3>;
+
+class Metrics {
+public:
+    Metrics(const Grid& grid, formula::Graph& graph);
+
+    formula::Id position(int axis) const;
+    /// A cell's size in metres: dx, dy or dz.
+    formula::Id length(int axis) const;
+    /// In cubic metres. It is that of the middle cell, and the unit of every volume in a kernel.
+    double reference_volume() const { return reference_volume_; }
+
+    // These are in units of the reference volume, and a face is the lower one of its cell.
+    Factors volume() const;
+    Factors area(int axis, Spot face = Spot::lower) const;
+    /// A face's area over the distance between the centres beside it.
+    Factors area_over_distance(int axis) const;
+
+    /// In metres, from the first or the last face to the centre of its cell.
+    formula::Id side_distance(int axis, int end) const;
+    formula::Id product(const Factors& factors) const;
+    /// The value of a position or a size that does not move with the cell.
+    double fixed_value(const formula::Node& leaf) const;
+
+private:
+    formula::Id scaled(double factor, formula::Id value) const;
+    /// Metres in one unit of the axis' coordinate.
+    Factors stretch(int axis) const;
+
+    const Grid& grid_;
+    formula::Graph& graph_;
+    Factors size_, volume_;
+    std::array<formula::Id, 3> per_reference_; ///< one over the middle cell's factor of the volume
+    double reference_volume_ = 1;
+};
+
+} // namespace sim

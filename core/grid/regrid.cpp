@@ -1,0 +1,98 @@
+#include "core/grid/regrid.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <ranges>
+
+namespace sim {
+namespace {
+
+/// A share of a cell that counts as nothing. Coordinates in single precision are off by up to this much.
+constexpr double negligible = 1e-3;
+
+/// A file's axis, continued past the seam where it circles the globe.
+class FileAxis {
+public:
+    explicit FileAxis(const Axis& axis) : axis_(axis), count_(axis.cells()), circles_(axis.circles_the_globe()) {}
+
+    int stored(int cell) const { return axis_.stored(cell); }
+    bool has(int cell) const { return circles_ || (cell >= 0 && cell < count_); }
+    double centre(int cell) const { return axis_.centre(cell); }
+    double lower(int cell) const { return axis_.edge(cell); }
+    double upper(int cell) const { return axis_.edge(cell + 1); }
+    double width(int cell) const { return upper(cell) - lower(cell); }
+
+    /// The cell that holds a coordinate, or else the nearest.
+    int holding(double coordinate) const {
+        const auto cells = circles_ ? std::views::iota(-count_, 2 * count_) : std::views::iota(0, count_);
+        const auto above = std::ranges::partition_point(cells, [&](int cell) { return upper(cell) <= coordinate; });
+        return above == cells.end() ? cells.back() : *above;
+    }
+
+    bool covers(double coordinate) const {
+        const int cell = holding(coordinate);
+        return coordinate >= lower(cell) - negligible * width(cell) &&
+               coordinate <= upper(cell) + negligible * width(cell);
+    }
+
+    /// What a stretch of the axis counts for in a mean: on a sphere, its area.
+    double measure(double from, double to) const {
+        constexpr double radian = std::numbers::pi / 180;
+        return axis_.in_degrees && !axis_.is_longitude() ? std::sin(radian * to) - std::sin(radian * from) : to - from;
+    }
+
+private:
+    const Axis& axis_;
+    int count_;
+    bool circles_;
+};
+
+void add_tap(AxisTaps& taps, const FileAxis& file, int cell, double weight) {
+    if (weight <= 0) return;
+    taps.index.push_back(file.stored(cell));
+    taps.weight.push_back(weight);
+}
+
+void add_linear(AxisTaps& taps, const FileAxis& file, double coordinate) {
+    const int cell = file.holding(coordinate);
+    const int other = cell + (coordinate < file.centre(cell) ? -1 : 1);
+    const double share =
+        file.has(other) ? (coordinate - file.centre(cell)) / (file.centre(other) - file.centre(cell)) : 0;
+    add_tap(taps, file, cell, 1 - share);
+    add_tap(taps, file, other, share);
+}
+
+void add_mean(AxisTaps& taps, const FileAxis& file, double from, double to) {
+    for (int cell = file.holding(from); file.has(cell) && file.lower(cell) < to; ++cell)
+        add_tap(taps, file, cell, file.measure(std::max(from, file.lower(cell)), std::min(to, file.upper(cell))));
+}
+
+} // namespace
+
+AxisTaps taps_between(const Axis& file_axis, const Axis& grid, bool nearest, bool nearest_beyond) {
+    const FileAxis file(file_axis);
+    AxisTaps taps;
+    for (int half = 0; half <= 2 * grid.cells(); ++half) {
+        const double coordinate = file_axis.in_own_terms(grid.at_half(half));
+        const bool inside = file.covers(coordinate);
+        taps.leaves_the_file |= !inside;
+        if (inside || nearest_beyond) {
+            const bool is_centre = half % 2 == 1;
+            const double shift = coordinate - grid.at_half(half);
+            const int cell = file.holding(coordinate);
+            // A `like` grid has the file's own cells, of which rounding must not make means.
+            const bool coarser = is_centre && grid.size(half) > (1 + negligible) * file.width(cell);
+            if (nearest || !inside)
+                add_tap(taps, file, cell, 1);
+            else if (coarser)
+                add_mean(taps, file, grid.at_half(half - 1) + shift, grid.at_half(half + 1) + shift);
+            else
+                add_linear(taps, file, coordinate);
+        }
+        taps.first.push_back(static_cast<int>(taps.index.size()));
+    }
+    return taps;
+}
+
+} // namespace sim

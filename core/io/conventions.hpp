@@ -1,0 +1,21 @@
+// What the attributes and names in a NetCDF file mean, by the CF conventions and common habit.
+#pragma once
+
+#include "core/io/netcdf.hpp"
+
+namespace sim::netcdf {
+
+enum class Role : unsigned char { unknown, time, longitude, latitude, x, y, height, depth };
+
+Role role_of(const Variable& coordinate);
+
+/// The variable that gives a dimension its coordinates.
+std::optional<Variable> coordinate_of(int group, const Dimension& dimension);
+
+/// Turns stored values into real ones: NaN for fill values and those out of the valid range, and the rest unpacked.
+void decode(const Variable& variable, std::span<double> values);
+
+/// All of a coordinate, decoded.
+std::vector<double> read_coordinate(const Variable& coordinate);
+
+} // namespace sim::netcdf

@@ -1,0 +1,36 @@
+#include <sim/catalogue.hpp>
+
+#include "core/config/keys.hpp"
+#include "core/runtime/registry.hpp"
+
+#include <fmt/format.h>
+
+namespace sim {
+
+std::string version() { return SIM_VERSION; }
+
+std::vector<ModuleDescription> modules() {
+    std::vector<ModuleDescription> all;
+    for (const ModuleKind kind : {ModuleKind::advection, ModuleKind::diffusion, ModuleKind::reaction})
+        for (const Module* module : modules_of(kind)) {
+            ModuleDescription& description = all.emplace_back(ModuleDescription{
+                std::string(kind_name(kind)), module->name, module->summary, module->name == default_module(kind)});
+            if (kind != ModuleKind::reaction)
+                description.properties = fmt::format("radius {}, stable to {:g}{}", module->radius, module->stability,
+                                                     module->keeps_bounds ? ", keeps bounds" : "");
+            for (const Key& key : module->keys)
+                description.keys.push_back({key.name, fmt::format("{}; default {:g}", key.meaning, key.fallback)});
+        }
+    return all;
+}
+
+std::vector<TableDescription> config_tables() {
+    std::vector<TableDescription> tables;
+    for (const ConfigKey& key : config_keys()) {
+        if (tables.empty() || tables.back().name != key.table) tables.push_back({std::string(key.table)});
+        if (!key.meaning.empty()) tables.back().keys.push_back({std::string(key.name), std::string(key.meaning)});
+    }
+    return tables;
+}
+
+} // namespace sim

@@ -1,0 +1,100 @@
+// The processor that a run uses: its memory, its launches and its compiler.
+#pragma once
+
+#include "core/scheme/layout.hpp"
+
+#include <sim/module/registry.hpp>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+namespace sim {
+
+/// Memory on a device. It is freed with the last copy.
+using Memory = std::shared_ptr<void>;
+
+/// A store and what owns its values.
+struct OwnedStore {
+    Store store{};
+    Memory memory;
+};
+
+/// A translation unit to compile at run time.
+struct Code {
+    std::string text;
+    std::string_view reaction_module;     ///< what `#include "reaction_module.hpp"` reads
+    std::vector<std::string_view> linked; ///< LTO IR
+};
+
+/// Compiled code, which stays loaded while this lives.
+class Program {
+public:
+    virtual ~Program() = default;
+    virtual Kernel kernel(const char* name) const = 0;
+};
+
+class Device {
+public:
+    /// No launch has more slots than this, and no slot's part of a reduction is larger.
+    static constexpr int most_slots = 8192;
+    static constexpr std::size_t slot_bytes = 64;
+
+    virtual ~Device() = default;
+
+    virtual bool is_gpu() const = 0;
+    virtual std::string name() const = 0;
+    virtual std::size_t available_memory() const = 0;
+
+    /// Filled with zeros.
+    virtual Memory allocate(std::size_t bytes) = 0;
+    /// A texture over a box of cells. The CPU's is plain memory.
+    virtual OwnedStore allocate_texture(const Box& box, std::size_t value_bytes) = 0;
+    /// In either direction.
+    virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+
+    /// Into how many parts a launch cuts a box. The cut depends on the box alone, so sums repeat bit for bit.
+    virtual int slots(const Box& box) const = 0;
+    /// Returns when the kernel is done.
+    virtual void launch(const Kernel& kernel, const void* arguments, const Box& box) = 0;
+    virtual std::unique_ptr<Program> compile(const Code& code) = 0;
+
+    template <class Value> Memory upload(const std::vector<Value>& values) {
+        Memory memory = allocate(values.size() * sizeof(Value));
+        copy(memory.get(), values.data(), values.size() * sizeof(Value));
+        return memory;
+    }
+
+    template <class Value> std::vector<Value> download(const void* from, std::size_t count) {
+        std::vector<Value> values(count);
+        copy(values.data(), from, count * sizeof(Value));
+        return values;
+    }
+
+    /// Room for each slot's part of a reduction.
+    void* partial_results() {
+        if (!partial_results_) partial_results_ = allocate(most_slots * slot_bytes);
+        return partial_results_.get();
+    }
+
+private:
+    Memory partial_results_;
+};
+
+/// A view of densely packed values over a box, with x running fastest.
+inline Array packed_array(void* values, const Box& box, std::size_t value_bytes) {
+    const Index row = box.size(0), layer = row * box.size(1);
+    const Index first = box.begin.x + box.begin.y * row + box.begin.z * layer;
+    return {static_cast<char*>(values) - first * static_cast<Index>(value_bytes), {1, row, layer}};
+}
+
+/// `threads` is 0 for all cores.
+std::unique_ptr<Device> open_cpu(int threads);
+std::size_t host_memory();
+
+/// Null where there is no GPU to use, with the reason in `why_not`.
+std::unique_ptr<Device> open_gpu(std::string& why_not);
+/// 0 where there is no GPU.
+std::size_t gpu_memory();
+
+} // namespace sim

@@ -1,0 +1,224 @@
+#include "core/runtime/engine.hpp"
+
+#include "core/runtime/schedule.hpp"
+#include "core/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <future>
+
+namespace sim {
+namespace {
+
+/// The state is searched this often for values that are not finite, besides at each record.
+constexpr long long steps_between_checks = 4000;
+
+std::unique_ptr<Strategy> choose_strategy(const Equations& equations, const Device& device) {
+    const StrategyChoice choice = equations.model.strategy;
+    if (device.is_gpu() && (choice == StrategyChoice::automatic || choice == StrategyChoice::fused))
+        return make_fused(equations);
+    return make_staged(equations, choice == StrategyChoice::texture);
+}
+
+} // namespace
+
+std::unique_ptr<Device> open_device(const Model& model, std::string& why_no_gpu) {
+    std::string why_not = "run.device is \"cpu\"";
+    if (model.device != DeviceChoice::cpu)
+        if (std::unique_ptr<Device> gpu = open_gpu(why_not)) return gpu;
+    if (model.device == DeviceChoice::gpu)
+        model.device_origin.reject(fmt::format("is \"gpu\", but no GPU can be used: {}", why_not));
+    if (model.strategy == StrategyChoice::texture || model.strategy == StrategyChoice::fused)
+        model.strategy_origin.reject(fmt::format("\"{}\" needs a GPU, and {}",
+                                                 model.strategy == StrategyChoice::fused ? "fused" : "texture",
+                                                 why_not),
+                                     "the CPU has the strategy \"global\"");
+    if (model.device == DeviceChoice::automatic) why_no_gpu = why_not;
+    return open_cpu(model.threads);
+}
+
+Engine::Engine(std::unique_ptr<Model> model, std::unique_ptr<Device> device)
+    : model_(std::move(model)), device_(std::move(device)), equations_(*model_),
+      strategy_(choose_strategy(equations_, *device_)), now_(model_->timing.start) {
+    const Layout layout{model_->grid.domain(), strategy_->halo()};
+    refuse_unless_it_fits(layout);
+    std::vector<std::future<std::unique_ptr<Program>>> compiling;
+    for (Code& code : strategy_->code())
+        compiling.push_back(
+            std::async(std::launch::async, [this, code = std::move(code)] { return device_->compile(code); }));
+
+    try {
+        workspace_ = std::make_unique<Workspace>(equations_, *device_, layout, strategy_->textured());
+    } catch (const std::length_error& error) {
+        model_->strategy_origin.reject(fmt::format("\"texture\" cannot hold this grid: {}", error.what()));
+    }
+    records_ = std::make_unique<Records>(*workspace_);
+    land_ = std::make_unique<Land>(*workspace_);
+    field_ranges_ = records_->survey(*land_);
+    probes_ = std::make_unique<Probes>(*workspace_, *land_);
+    set_initial_state();
+    flows_ = std::make_unique<Flows>(*workspace_);
+    workspace_->publish_transport();
+    sources_ = std::make_unique<Sources>(*workspace_, *land_);
+    planner_ = std::make_unique<Planner>(*workspace_, *flows_);
+
+    std::vector<std::unique_ptr<Program>> programs;
+    programs.reserve(compiling.size());
+    for (auto& program : compiling) programs.push_back(program.get());
+    strategy_->start(*workspace_, *land_, *sources_, std::move(programs));
+    sources_->release(now_);
+}
+
+void Engine::refuse_unless_it_fits(const Layout& layout) {
+    const std::size_t value_bytes = model_->value_bytes();
+    memory_bytes_ =
+        2 * model_->species.size() * layout.bytes(layout.full_shape(), value_bytes) + Flows::bytes(equations_, layout);
+    for (const Recipes::Stored& array : equations_.recipes.arrays())
+        memory_bytes_ += layout.bytes(array.shape, array.doubles ? sizeof(double) : value_bytes);
+    if (model_->has_land()) memory_bytes_ += static_cast<std::size_t>(layout.domain.box().count());
+    for (const Field& field : model_->fields) {
+        std::size_t bytes = 3 * sizeof(double); // two records, and one on its way
+        for (const Axis& axis : field.data->axes()) bytes *= static_cast<std::size_t>(axis.cells());
+        memory_bytes_ += bytes;
+    }
+    if (const std::size_t available = device_->available_memory(); memory_bytes_ > available)
+        model_->grid_origin.reject(
+            fmt::format("needs {} of memory, and the {} has {}", bytes_text(static_cast<double>(memory_bytes_)),
+                        device_->is_gpu() ? "GPU" : "machine", bytes_text(static_cast<double>(available))),
+            model_->doubles ? "use fewer cells, or precision = \"single\"" : "use fewer cells");
+}
+
+std::string Engine::place(Cell at) const { return model_->grid.describe(model_->grid.centre(at)); }
+
+void Engine::set_initial_state() {
+    Workspace& workspace = *workspace_;
+    const Box whole = workspace.layout.domain.box();
+    const Clock clock = workspace.clock_at(now_);
+    workspace.clear_state();
+    for (int s = 0; s < workspace.pass.species; ++s)
+        workspace.fill(equations_.species[s].initial, workspace.next_state(s), whole, clock);
+    workspace.flip();
+    workspace.fill_all(clock);
+    for (int s = 0; s < workspace.pass.species; ++s) {
+        const Totals& totals =
+            initial_.emplace_back(workspace.operations.totals(workspace.state(s), workspace.geometry(), whole));
+        if (!totals.all_finite())
+            model_->species[s].initial.origin.reject(fmt::format("is not finite at {}", place(totals.least_at)));
+    }
+}
+
+void Engine::move_records() {
+    if (!has_come(model_->timing.end, now_) && records_->move_to(now_))
+        workspace_->refill(Recipes::Refresh::with_records, workspace_->clock_at(now_));
+}
+
+Window Engine::plan(double time) {
+    const double event = std::min(sources_->next_edge(now_), records_->next_change());
+    return planner_->plan(now_, has_come(time, event) ? time : event);
+}
+
+Window Engine::first_window(double time) {
+    try {
+        return plan(time);
+    } catch (const StepError& error) {
+        error.origin.fail(error.what(), error.hint);
+    }
+}
+
+void Engine::advance_to(double time, const std::function<bool(double)>& go_on) {
+    try {
+        raise_failure();
+        while (!has_come(time, now_)) {
+            const Window window = plan(time);
+            sources_->activate(now_);
+            if (!run_window(window, go_on)) return;
+            move_records();
+            sources_->release(now_);
+            raise_failure();
+            if (!go_on(now_)) return;
+        }
+    } catch (const StepError& error) {
+        throw RunError(error.origin.describe("error", error.what(), error.hint));
+    } catch (const InputError& error) { // in a record that was not surveyed
+        throw RunError(error.what());
+    }
+}
+
+// Steps go in batches that take a fraction of a second. Their size follows from the grid, not from a timer.
+bool Engine::run_window(const Window& window, const std::function<bool(double)>& go_on) {
+    const double work = static_cast<double>(workspace_->layout.domain.box().count()) * workspace_->pass.species;
+    const double pairs = (device_->is_gpu() ? 1e10 : 2e7) / work;
+    const long long batch = 2 * static_cast<long long>(std::clamp(pairs, 1.0, Workspace::most_steps / 2.0));
+    for (long long done = 0; done < window.steps;) {
+        const auto count = static_cast<int>(std::min(batch, window.steps - done));
+        take_steps(window, done, count);
+        done += count;
+        steps_ += count;
+        now_ = done == window.steps ? window.end : window.start + static_cast<double>(done) * window.step;
+        raise_failure();
+        if (steps_ - steps_at_last_check_ >= steps_between_checks)
+            for (int s = 0; s < workspace_->pass.species; ++s) totals(s);
+        if (done < window.steps && !go_on(now_)) return false;
+    }
+    return true;
+}
+
+void Engine::take_steps(const Window& window, long long first, int count) {
+    Workspace& workspace = *workspace_;
+    workspace.set_clock(window.start, window.step, first, count,
+                        [&](double time) { return (time - window.start) / (window.end - window.start); });
+    if (!equations_.refills_each_step()) return strategy_->advance(workspace, 0, count);
+    for (int row = 0; row < count; ++row) {
+        workspace.refill(Recipes::Refresh::each_step, workspace.clock(row));
+        if (equations_.flow_timing == FlowTiming::each_step) {
+            flows_->evaluate(Flows::End::start, workspace.clock(row));
+            flows_->scale_to(Flows::End::start, window.step);
+        }
+        strategy_->advance(workspace, row, 1);
+    }
+}
+
+void Engine::raise_failure() {
+    const Failure failure = workspace_->failure();
+    const auto trouble = static_cast<Trouble>(failure.trouble);
+    if (trouble == Trouble::none) return;
+    const std::string& species = model_->species[failure.species].name;
+    const std::string when = fmt::format("at {}, {}", model_->timing.describe(failure.time), place(failure.at));
+    if (trouble == Trouble::not_finite)
+        throw RunError(fmt::format(
+            "error: {} became NaN or infinite {}\n    check its rate, sources and boundary values{}", species, when,
+            model_->integrator == Integrator::automatic ? "" : ", or take a shorter time.step"));
+    if (trouble == Trouble::collapsed)
+        throw RunError(fmt::format(
+            "error: the reaction step for {} collapsed {}\n    its rate may grow without bound there", species, when));
+    throw RunError(fmt::format(
+        "error: the reaction step for {} collapsed {}: a million of them did not finish one step of the run\n"
+        "    the kinetics are too stiff for the explicit integrator, or time.step is too long",
+        species, when));
+}
+
+Totals Engine::totals(int species) {
+    steps_at_last_check_ = steps_;
+    const Totals totals = workspace_->operations.totals(workspace_->state(species), workspace_->geometry(),
+                                                        workspace_->layout.domain.box());
+    if (!totals.all_finite())
+        throw RunError(fmt::format("error: {} had become NaN or infinite by {}, at {}", model_->species[species].name,
+                                   model_->timing.describe(now_), place(totals.least_at)));
+    return totals;
+}
+
+std::vector<Budget> Engine::budget(std::span<const Totals> totals) {
+    const double unit = model_->metrics->reference_volume();
+    const std::vector<double> tallies = workspace_->tallies();
+    std::vector<Budget> budgets;
+    for (std::size_t s = 0; s < totals.size(); ++s) {
+        const auto term = [&](Term which) { return unit * tallies[s * term_count + which]; };
+        budgets.push_back({model_->species[s].name, model_->species[s].mass_units, unit * initial_[s].mass(),
+                           unit * totals[s].mass(), term(term_inflow), term(term_outflow), term(term_sources),
+                           term(term_reaction), term(term_divergence)});
+    }
+    return budgets;
+}
+
+} // namespace sim

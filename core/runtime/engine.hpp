@@ -1,0 +1,70 @@
+// A model on a device: it owns the clock, the arrays, the textures and the budget, and advances them.
+#pragma once
+
+#include "core/runtime/planner.hpp"
+#include "core/runtime/probes.hpp"
+#include "core/runtime/records.hpp"
+#include "core/runtime/strategy.hpp"
+
+namespace sim {
+
+/// The device that a model asks for. Where `auto` finds no GPU, `why_no_gpu` says why.
+std::unique_ptr<Device> open_device(const Model& model, std::string& why_no_gpu);
+
+class Engine {
+public:
+    /// Throws InputError. The releases of the first moment are in the state.
+    Engine(std::unique_ptr<Model> model, std::unique_ptr<Device> device);
+
+    Model& model() { return *model_; }
+    Workspace& workspace() { return *workspace_; }
+    const Land& land() const { return *land_; }
+    const Strategy& strategy() const { return *strategy_; }
+    Planner& planner() { return *planner_; }
+    Probes& probes() { return *probes_; }
+    const std::vector<FieldRange>& field_ranges() const { return field_ranges_; }
+    std::size_t memory_bytes() const { return memory_bytes_; }
+
+    double now() const { return now_; }
+    long long steps() const { return steps_; }
+
+    /// The window that `advance_to(time)` would begin with. Throws InputError where there can be none.
+    Window first_window(double time);
+    /// Steps to a time. `go_on(now)` is asked often, and stops it by returning false. Throws RunError.
+    void advance_to(double time, const std::function<bool(double)>& go_on);
+
+    /// Throws RunError where a value is not finite.
+    Totals totals(int species);
+    std::vector<Budget> budget(std::span<const Totals> totals);
+    const Totals& initial_totals(int species) const { return initial_[species]; }
+
+private:
+    void refuse_unless_it_fits(const Layout& layout);
+    void set_initial_state();
+    void move_records();
+    Window plan(double time);
+    bool run_window(const Window& window, const std::function<bool(double)>& go_on);
+    void take_steps(const Window& window, long long first, int count);
+    void raise_failure();
+    std::string place(Cell at) const;
+
+    std::unique_ptr<Model> model_;
+    std::unique_ptr<Device> device_;
+    Equations equations_;
+    std::unique_ptr<Strategy> strategy_;
+    std::size_t memory_bytes_ = 0;
+    std::unique_ptr<Workspace> workspace_;
+    std::unique_ptr<Records> records_;
+    std::unique_ptr<Land> land_;
+    std::unique_ptr<Flows> flows_;
+    std::unique_ptr<Sources> sources_;
+    std::unique_ptr<Probes> probes_;
+    std::unique_ptr<Planner> planner_;
+
+    std::vector<FieldRange> field_ranges_;
+    std::vector<Totals> initial_;
+    double now_;
+    long long steps_ = 0, steps_at_last_check_ = 0;
+};
+
+} // namespace sim

@@ -1,0 +1,112 @@
+#include "core/runtime/land.hpp"
+
+#include "core/cpu/cells.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <numbers>
+#include <numeric>
+
+namespace sim {
+
+std::vector<Box> slabs_of(const Box& box) {
+    Index room = Index{1} << 22U;
+    Cell size{};
+    for (int axis = 0; axis < 3; ++axis) {
+        size = size.with(axis, static_cast<int>(std::clamp<Index>(room, 1, box.size(axis))));
+        room /= box.size(axis);
+    }
+    std::vector<Box> slabs;
+    for (int z = box.begin.z; z < box.end.z; z += size.z)
+        for (int y = box.begin.y; y < box.end.y; y += size.y)
+            for (int x = box.begin.x; x < box.end.x; x += size.x)
+                slabs.push_back({{x, y, z},
+                                 {std::min(x + size.x, box.end.x), std::min(y + size.y, box.end.y),
+                                  std::min(z + size.z, box.end.z)}});
+    return slabs;
+}
+
+Land::Land(Workspace& workspace)
+    : grid_(workspace.equations.model.grid), box_(workspace.layout.domain.box()),
+      fluid_(workspace.equations.model.like_fluid) {
+    const Model& model = workspace.equations.model;
+    if (model.mask) apply_mask(workspace);
+    fluid_cells_ = fluid_cells(box_);
+    if (fluid_cells_ == 0) (model.mask ? model.mask.origin : model.grid_origin).reject("leaves no fluid cell");
+    if (!fluid_.empty()) workspace.pass.inputs.mask = workspace.keep(fluid_);
+}
+
+void Land::apply_mask(Workspace& workspace) {
+    const Model& model = workspace.equations.model;
+    fluid_.resize(static_cast<std::size_t>(box_.count()), 1);
+    const Clock clock = workspace.clock_at(model.timing.start);
+    for (const Box& slab : slabs_of(box_)) {
+        const auto count = static_cast<std::size_t>(slab.count());
+        const Memory memory = workspace.device.allocate(count * sizeof(double));
+        workspace.fill(*workspace.equations.mask, {.array = packed_array(memory.get(), slab, sizeof(double))}, slab,
+                       clock, true);
+        const std::vector<double> values = workspace.device.download<double>(memory.get(), count);
+        cpu::each_cell(slab, [&](Cell at) {
+            const double value = values[static_cast<std::size_t>(slab.rank(at))];
+            if (std::isnan(value) && is_fluid(at))
+                model.mask.origin.reject(fmt::format("is not a number at {}", grid_.describe(grid_.centre(at))));
+            if (value == 0) fluid_[static_cast<std::size_t>(box_.rank(at))] = 0;
+        });
+    }
+}
+
+Index Land::fluid_cells(const Box& box) const {
+    if (fluid_.empty()) return box.count();
+    Index count = 0;
+    cpu::each_cell({box.begin, box.end.with(0, box.begin.x + 1)}, [&](Cell first) {
+        const auto row = fluid_.begin() + box_.rank(first);
+        count += std::accumulate(row, row + box.size(0), 0);
+    });
+    return count;
+}
+
+Cell Land::nearest_fluid(const Point& point) const {
+    constexpr double radian = std::numbers::pi / 180;
+    std::array<std::vector<double>, 3> squared{{{0}, {0}, {0}}};
+    for (int number = 0; number < grid_.dimensions(); ++number) {
+        const Axis& axis = grid_.axis(number);
+        const double metres =
+            axis.in_degrees ? earth_radius * radian * (axis.is_longitude() ? std::cos(radian * point[1]) : 1) : 1;
+        squared[number].clear();
+        for (int cell = 0; cell < axis.cells(); ++cell)
+            squared[number].push_back(std::pow(metres * (axis.centre(cell) - axis.in_own_terms(point[number])), 2));
+    }
+    Cell nearest{};
+    double least = infinity;
+    cpu::each_cell(box_, [&](Cell at) {
+        const double distance = squared[0][at.x] + squared[1][at.y] + squared[2][at.z];
+        if (distance >= least || !is_fluid(at)) return;
+        least = distance;
+        nearest = at;
+    });
+    return nearest;
+}
+
+Cell Land::cell_at(const Location& location) const {
+    const auto refuse = [&](std::string_view where) {
+        location.origin.reject(fmt::format("lies {}", where),
+                               fmt::format("the nearest fluid cell is at {}",
+                                           grid_.describe(grid_.centre(nearest_fluid(location.point)))));
+    };
+    Cell cell{};
+    for (int number = 0; number < grid_.dimensions(); ++number) {
+        const Axis& axis = grid_.axis(number);
+        const std::optional<int> index = axis.cell_holding(location.point[number]);
+        if (!index)
+            refuse(fmt::format("outside the grid, whose {} runs from {:.7g} to {:.7g}", axis.name(),
+                               axis.position.front(), axis.position.back()));
+        cell = cell.with(number, index.value_or(0));
+    }
+    if (!is_fluid(cell)) refuse("on land");
+    return cell;
+}
+
+} // namespace sim

@@ -1,0 +1,34 @@
+#pragma once
+
+#include "core/runtime/workspace.hpp"
+
+namespace sim {
+
+/// Which cells are fluid, on the host.
+class Land {
+public:
+    /// Combines the land of `like` with the mask's formula, and hands the result to the workspace.
+    explicit Land(Workspace& workspace);
+
+    bool is_fluid(Cell at) const { return fluid_.empty() || fluid_[static_cast<std::size_t>(box_.rank(at))] != 0; }
+    Index fluid_cells() const { return fluid_cells_; }
+    /// Of a box inside the grid.
+    Index fluid_cells(const Box& box) const;
+
+    /// The cell that holds a point. Throws InputError, naming the nearest fluid cell, where it is land or outside.
+    Cell cell_at(const Location& location) const;
+
+private:
+    void apply_mask(Workspace& workspace);
+    Cell nearest_fluid(const Point& point) const;
+
+    const Grid& grid_;
+    Box box_;
+    std::vector<unsigned char> fluid_; ///< empty where all is
+    Index fluid_cells_;
+};
+
+/// Cuts a box into runs of whole rows or layers, each of a few million cells at most, in storage order.
+std::vector<Box> slabs_of(const Box& box);
+
+} // namespace sim

@@ -1,0 +1,43 @@
+#include "core/runtime/layout.hpp"
+
+namespace sim {
+namespace {
+
+bool varies(unsigned shape, int axis) { return (shape >> axis & 1U) != 0; }
+
+} // namespace
+
+Box representative(Box box, unsigned shape) {
+    for (int axis = 0; axis < 3; ++axis)
+        if (!varies(shape, axis)) box = {box.begin.with(axis, 0), box.end.with(axis, 1)};
+    return box;
+}
+
+Box Layout::padded(unsigned shape) const {
+    Box box = interior(shape);
+    for (int axis = 0; axis < 3; ++axis)
+        if (varies(shape, axis)) box = {box.begin.moved(axis, -halo[axis]), box.end.moved(axis, halo[axis])};
+    return box;
+}
+
+Box Layout::allocated(unsigned shape) const {
+    constexpr int unit = 8;
+    const auto round_up = [](int count) { return (count + unit - 1) / unit * unit; };
+    Box box = padded(shape);
+    if (varies(shape, 0)) box = {box.begin.with(0, -round_up(-box.begin.x)), box.end.with(0, round_up(box.end.x))};
+    return box;
+}
+
+std::size_t Layout::bytes(unsigned shape, std::size_t value_bytes) const {
+    return static_cast<std::size_t>(allocated(shape).count()) * value_bytes;
+}
+
+OwnedStore Layout::allocate(Device& device, unsigned shape, std::size_t value_bytes) const {
+    const Memory memory = device.allocate(bytes(shape, value_bytes));
+    Array array = packed_array(memory.get(), allocated(shape), value_bytes);
+    for (int axis = 0; axis < 3; ++axis)
+        if (!varies(shape, axis)) array.stride[axis] = 0;
+    return {{.array = array}, memory};
+}
+
+} // namespace sim

@@ -1,0 +1,145 @@
+#include "core/runtime/operations.hpp"
+
+#include "core/runtime/launch.hpp"
+
+namespace sim {
+namespace work {
+
+template <class Real> struct Set {
+    Store store;
+    double value;
+    SIM_POINT void operator()(Cell at) const { store.write<Real>(at, static_cast<Real>(value)); }
+};
+
+template <class Real> struct Copy {
+    Store from, to;
+    SIM_POINT void operator()(Cell at) const { to.write<Real>(at, from.read<Real>(at)); }
+};
+
+/// Its box runs from −halo to +halo along the axis, and the upper half stands for the far end.
+template <class Real> struct Wrap {
+    const Store* stores;
+    int count;
+    Domain domain;
+    int axis;
+    SIM_POINT void operator()(Cell at) const {
+        if (at[axis] >= 0) at = at.moved(axis, domain.cells[axis]);
+        const Cell inside = domain.wrapped(at);
+        for (int n = 0; n < count; ++n) stores[n].write<Real>(at, stores[n].read<Real>(inside));
+    }
+};
+
+/// Its box has the points along axis 0 and the stores along axis 1.
+template <class Real> struct Gather {
+    const Store* stores;
+    const Cell* cells;
+    Array values;
+    SIM_POINT void operator()(Cell at) const { *values.address<double>(at) = stores[at.y].read<Real>(cells[at.x]); }
+};
+
+template <class Real> struct Total {
+    using Result = Totals;
+    Store store;
+    Geometry cells;
+    SIM_POINT void operator()(Totals& totals, Cell at) const {
+        if (!cells.is_fluid(at)) return;
+        const double value = store.read<Real>(at);
+        totals.merge({value * cells.volume.load<Real>(at), 0, is_finite(value) ? value : -infinity, value, at});
+    }
+};
+
+template <class Real> struct Divergence {
+    Discharge flow;
+    Product inverse_volume;
+    SIM_POINT void operator()(Cell at) const {
+        *flow.divergence.address<Real>(at) =
+            static_cast<Real>(flow.net_outflow<Real>(at) * inverse_volume.load<Real>(at));
+    }
+};
+
+template <class Real> struct ScaleToStep {
+    Discharge flow;
+    int axis;
+    double step;
+    SIM_POINT void operator()(Cell face) const {
+        Real& value = *flow.faces[axis].address<Real>(face);
+        value = static_cast<Real>(volume_in_step(value, flow.face_divergence<Real>(axis, face), step));
+    }
+};
+
+template <class Real> struct AdvectionLimit {
+    using Result = Fastest;
+    Discharge flow;
+    Product inverse_volume;
+    SIM_POINT void operator()(Fastest& fastest, Cell at) const {
+        fastest.merge({advection_rate<Real>(flow, at, inverse_volume.load<Real>(at)), at});
+    }
+};
+
+template <class Real> struct DiffusionLimit {
+    using Result = Fastest;
+    Transport transport;
+    Geometry cells;
+    SIM_POINT void operator()(Fastest& fastest, Cell at) const {
+        if (cells.is_fluid(at)) fastest.merge({diffusion_rate<Real>(cells, transport, at), at});
+    }
+};
+
+} // namespace work
+
+template <template <class> class Work, class... Members>
+void Operations::run(const Box& box, const Members&... members) const {
+    if (doubles_)
+        launch(device_, box, Work<double>{members...});
+    else
+        launch(device_, box, Work<float>{members...});
+}
+
+template <template <class> class Work, class... Members>
+auto Operations::sum(const Box& box, const Members&... members) const {
+    return doubles_ ? reduce(device_, box, Work<double>{members...}) : reduce(device_, box, Work<float>{members...});
+}
+
+void Operations::set(const Store& store, const Box& box, double value) const { run<work::Set>(box, store, value); }
+
+void Operations::copy(const Store& from, const Store& to, const Box& box) const { run<work::Copy>(box, from, to); }
+
+void Operations::wrap(const Store* stores, int count, const Domain& domain, Cell halo, unsigned shape) const {
+    const auto varies = [&](int axis) { return (shape >> axis & 1U) != 0; };
+    Box filled{{0, 0, 0}, {1, 1, 1}};
+    for (int axis = 0; axis < domain.dimensions; ++axis) // an array of faces has one more value
+        if (varies(axis)) filled.end = filled.end.with(axis, domain.cells[axis] + (domain.wraps(axis) ? 0 : 1));
+    for (int axis = 0; axis < domain.dimensions; ++axis) {
+        if (!varies(axis) || !domain.wraps(axis)) continue;
+        filled.begin = filled.begin.with(axis, -halo[axis]);
+        run<work::Wrap>({filled.begin, filled.end.with(axis, halo[axis])}, stores, count, domain, axis);
+        filled.end = filled.end.moved(axis, halo[axis]);
+    }
+}
+
+void Operations::gather(const Store* stores, int count, const Cell* cells, int points, double* values) const {
+    const Box box{{0, 0, 0}, {points, count, 1}};
+    run<work::Gather>(box, stores, cells, packed_array(values, box, sizeof(double)));
+}
+
+Totals Operations::totals(const Store& store, const Geometry& cells, const Box& box) const {
+    return sum<work::Total>(box, store, cells);
+}
+
+void Operations::find_divergence(const Discharge& flow, const Geometry& cells, const Box& box) const {
+    run<work::Divergence>(box, flow, cells.inverse_volume);
+}
+
+void Operations::scale_to_step(const Discharge& flow, int axis, double step, const Box& box) const {
+    run<work::ScaleToStep>(box, flow, axis, step);
+}
+
+Fastest Operations::advection_limit(const Discharge& flow, const Geometry& cells, const Box& box) const {
+    return sum<work::AdvectionLimit>(box, flow, cells.inverse_volume);
+}
+
+Fastest Operations::diffusion_limit(const Transport& transport, const Geometry& cells, const Box& box) const {
+    return sum<work::DiffusionLimit>(box, transport, cells);
+}
+
+} // namespace sim

@@ -1,0 +1,65 @@
+// The work on arrays that needs no formula, on either device and in either precision.
+#pragma once
+
+#include "core/runtime/device.hpp"
+#include "core/scheme/limits.hpp"
+
+namespace sim {
+
+/// What the fluid cells of a store hold.
+struct Totals {
+    double sum = 0, lost_digits = 0; ///< of value × volume, with Neumaier's compensation
+    double least = infinity, most = -infinity;
+    Cell least_at{}; ///< or, where `least` is −∞, a cell whose value is not finite
+
+    SIM_POINT bool all_finite() const { return least > -infinity; }
+    SIM_POINT double mass() const { return sum + lost_digits; }
+    SIM_POINT void merge(const Totals& other) {
+        const double total = sum + other.sum;
+        lost_digits +=
+            other.lost_digits + (fabs(sum) >= fabs(other.sum) ? (sum - total) + other.sum : (other.sum - total) + sum);
+        sum = total;
+        most = other.most > most ? other.most : most;
+        if (other.least >= least) return;
+        least = other.least;
+        least_at = other.least_at;
+    }
+};
+
+/// The cell that limits the step, and one over the step that it allows.
+struct Fastest {
+    double rate = 0;
+    Cell at{};
+
+    SIM_POINT void merge(const Fastest& other) {
+        if (other.rate > rate) *this = other;
+    }
+};
+
+class Operations {
+public:
+    Operations(Device& device, bool doubles) : device_(device), doubles_(doubles) {}
+
+    void set(const Store& store, const Box& box, double value) const;
+    void copy(const Store& from, const Store& to, const Box& box) const;
+    /// Fills the periodic halos of `count` stores, whose table is on the device. They vary along the axes of `shape`.
+    void wrap(const Store* stores, int count, const Domain& domain, Cell halo, unsigned shape) const;
+    /// Writes, as doubles, the value of each of `count` stores at each of `points` cells.
+    void gather(const Store* stores, int count, const Cell* cells, int points, double* values) const;
+    Totals totals(const Store& store, const Geometry& cells, const Box& box) const;
+
+    void find_divergence(const Discharge& flow, const Geometry& cells, const Box& box) const;
+    /// Turns the discharges through the faces of `box` along an axis into the volumes of one step, in place.
+    void scale_to_step(const Discharge& flow, int axis, double step, const Box& box) const;
+    Fastest advection_limit(const Discharge& flow, const Geometry& cells, const Box& box) const;
+    Fastest diffusion_limit(const Transport& transport, const Geometry& cells, const Box& box) const;
+
+private:
+    template <template <class> class Work, class... Members> void run(const Box& box, const Members&... members) const;
+    template <template <class> class Work, class... Members> auto sum(const Box& box, const Members&... members) const;
+
+    Device& device_;
+    bool doubles_;
+};
+
+} // namespace sim

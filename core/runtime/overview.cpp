@@ -1,0 +1,145 @@
+#include "core/runtime/overview.hpp"
+
+#include "core/runtime/schedule.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace sim {
+namespace {
+
+std::string describe_grid(const Grid& grid) {
+    std::vector<std::string> axes;
+    for (const Axis& axis : grid.axes)
+        axes.push_back(fmt::format("{} {} from {:.7g} to {:.7g}{}{}", axis.name(), axis.cells(), axis.position.front(),
+                                   axis.position.back(), axis.in_degrees ? "" : " m",
+                                   axis.periodic ? ", periodic" : ""));
+    return fmt::format("{}", fmt::join(axes, "; "));
+}
+
+std::string describe_methods(const Equations& equations) {
+    constexpr std::string_view integrators[] = {"error-controlled", "euler", "rk4"};
+    const Model& model = equations.model;
+    std::vector<std::string> methods;
+    if (!equations.sweep_axes.empty())
+        methods.push_back(fmt::format("advection {} ({} form)", model.advection.module->name,
+                                      model.advective ? "advective" : "flux"));
+    if (equations.diffuses) methods.push_back(fmt::format("diffusion {}", model.diffusion.module->name));
+    if (equations.reacts)
+        methods.push_back(fmt::format("reaction {} ({})", model.reaction.module->name,
+                                      integrators[static_cast<int>(model.integrator)]));
+    return methods.empty() ? "nothing moves or reacts" : fmt::format("{}", fmt::join(methods, ", "));
+}
+
+/// Whether a species starts with more than a trace beside an open side that the flow may enter.
+bool would_wash_out(Engine& engine, int species) {
+    Workspace& workspace = engine.workspace();
+    const auto largest = [](const Totals& totals) { return std::max(totals.most, -totals.least); };
+    const Box whole = workspace.layout.domain.box();
+    const double peak = largest(engine.initial_totals(species));
+    for (const int axis : workspace.equations.sweep_axes)
+        for (const int end : {0, 1}) {
+            if (engine.model().species[species].sides[axis][end].kind != Boundary::Kind::open) continue;
+            const int index = end * (whole.end[axis] - 1);
+            const Box side{whole.begin.with(axis, index), whole.end.with(axis, index + 1)};
+            if (peak > 0 && largest(workspace.operations.totals(workspace.state(species), workspace.geometry(), side)) >
+                                1e-3 * peak)
+                return true;
+        }
+    return false;
+}
+
+void warn_of_washing_out(Engine& engine) {
+    Model& model = engine.model();
+    for (int s = 0; const Species& species : model.species) {
+        if (!species.has_background && would_wash_out(engine, s))
+            model.warnings.push_back(species.initial.origin.describe(
+                "warning",
+                fmt::format("inflow through the open sides carries no {0}, and will wash out species.{0}.initial",
+                            species.name),
+                "set `background`, to 0 if that is meant"));
+        ++s;
+    }
+}
+
+void warn_of_poles(Engine& engine, const Limit& limit) {
+    constexpr double polar = 70, tenfold = 10;
+    Model& model = engine.model();
+    if (!model.grid.spherical() || limit.step == infinity) return;
+    const Axis& latitude = model.grid.axis(1);
+    if (std::abs(latitude.centre(limit.at.y)) <= polar) return;
+    Box rest = model.grid.domain().box();
+    while (rest.size(1) > 0 && latitude.centre(rest.begin.y) < -polar) ++rest.begin.y;
+    while (rest.size(1) > 0 && latitude.centre(rest.end.y - 1) > polar) --rest.end.y;
+    if (rest.size(1) == 0) return;
+    const double elsewhere = engine.planner().limit_at(limit.time, rest).step;
+    if (elsewhere >= tenfold * limit.step)
+        model.warnings.push_back(model.grid_origin.describe(
+            "warning",
+            fmt::format("the rows near a pole shorten the step from {:.3g} s to {:.3g} s", elsewhere, limit.step),
+            "leave them out with mask = \"abs(lat) < 70\""));
+}
+
+void describe_output(const Model& model, Overview& overview) {
+    const Schedule records(model.timing, model.output.every, model.output.times);
+    const std::size_t probe_records =
+        model.output.probes_every ? Schedule(model.timing, model.output.probes_every, {}).count() : records.count();
+    const auto written = static_cast<std::size_t>(std::ranges::count_if(model.species, &Species::written));
+    const auto cells = static_cast<double>(overview.cells);
+    const std::size_t series = records.count() * (term_count + 2) + probe_records * model.probes.size();
+    overview.output = model.output.file;
+    overview.records = records.count();
+    overview.output_bytes =
+        cells * (static_cast<double>(written * model.value_bytes() * records.count()) + sizeof(double) + 1) +
+        static_cast<double>(series * model.species.size() * sizeof(double));
+    overview.inputs = {model.config_file};
+    for (const Field& field : model.fields) overview.inputs.push_back(field.file);
+}
+
+void describe_step(Engine& engine, Overview& overview) {
+    const Model& model = engine.model();
+    const Timing& timing = model.timing;
+    Schedule records(timing, model.output.every, model.output.times), probes(timing, model.output.probes_every, {});
+    records.take(timing.start);
+    probes.take(timing.start);
+    const Window window = engine.first_window(std::min(records.next(), probes.next()));
+    const double longest = timing.step.value_or(timing.courant * window.limit.step);
+    overview.span = fmt::format("from {} to {}", timing.describe(timing.start), timing.describe(timing.end));
+    overview.first_step = window.step;
+    const double usual = window.steps > 2 ? window.step : longest; // the first record or source may come early
+    overview.estimated_steps =
+        std::max(std::round((timing.end - timing.start) / usual),
+                 static_cast<double>((std::max(records.count(), probes.count()) - 1) * std::min(window.steps, 2LL)));
+    overview.step_cause = window.limit.step == infinity
+                              ? "no transport limits it"
+                              : fmt::format("the limit is {:.4g} s, set by {}", window.limit.step,
+                                            engine.planner().describe(window.limit));
+    warn_of_poles(engine, window.limit);
+}
+
+} // namespace
+
+Overview overview_of(Engine& engine) {
+    const Model& model = engine.model();
+    const Device& device = engine.workspace().device;
+    Overview overview{.title = model.title,
+                      .grid = describe_grid(model.grid),
+                      .methods = describe_methods(engine.workspace().equations),
+                      .cells = model.grid.domain().box().count(),
+                      .fluid_cells = engine.land().fluid_cells(),
+                      .fields = engine.field_ranges(),
+                      .device = device.is_gpu() ? "gpu" : "cpu",
+                      .processor = device.name(),
+                      .strategy = std::string(engine.strategy().name()),
+                      .launch = "sync",
+                      .precision = model.doubles ? "double" : "single",
+                      .memory_bytes = static_cast<double>(engine.memory_bytes())};
+    describe_step(engine, overview);
+    describe_output(model, overview);
+    warn_of_washing_out(engine);
+    overview.warnings = model.warnings;
+    return overview;
+}
+
+} // namespace sim

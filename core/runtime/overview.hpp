@@ -1,0 +1,10 @@
+#pragma once
+
+#include "core/runtime/engine.hpp"
+
+namespace sim {
+
+/// Describes a run that is about to start, with the warnings that its first state gives. Throws InputError.
+Overview overview_of(Engine& engine);
+
+} // namespace sim

@@ -1,0 +1,63 @@
+// Cuts time into windows of equal steps, each of which is known to be stable before it is launched.
+#pragma once
+
+#include "core/runtime/flows.hpp"
+
+namespace sim {
+
+/// The longest stable step, and what sets it.
+struct Limit {
+    double step = infinity;
+    int species = -1; ///< whose diffusion sets it; -1 for the flow
+    Cell at{};
+    double time = 0;
+};
+
+struct Window {
+    double start = 0, end = 0;
+    long long steps = 0;
+    double step = 0;
+    Limit limit;
+};
+
+/// What is wrong with the step. It is bad input before the run, and a failure during it.
+struct StepError : std::runtime_error {
+    StepError(const std::string& message, Origin where, std::string help = {})
+        : std::runtime_error(message), origin(std::move(where)), hint(std::move(help)) {}
+    Origin origin;
+    std::string hint;
+};
+
+class Planner {
+public:
+    Planner(Workspace& workspace, Flows& flows);
+
+    /// The next window, which ends at `event` or before it. Leaves the flows ready for it. Throws StepError.
+    Window plan(double now, double event);
+    /// The limit that the cells of a box set at one time.
+    Limit limit_at(double time, const Box& box);
+    /// "the flow at x = 5, y = 3"
+    std::string describe(const Limit& limit) const;
+
+private:
+    Limit flow_limit(Flows::End end, double time, const Box& box);
+    Limit diffusion_limit(double time, const Box& box);
+    Limit sampled_limit(double time);
+    Limit probe(double from, double to);
+    Window divide(double now, double event, const Limit& limit) const;
+    Limit limit_over(const Window& window);
+    void prepare_flows(const Window& window);
+    void check(const Limit& limit);
+    const Origin& origin_of(const Limit& limit) const;
+
+    Workspace& workspace_;
+    Flows& flows_;
+    const Equations& equations_;
+    const Model& model_;
+    Box whole_;
+    bool samples_; ///< something must be evaluated at each planned step
+    std::optional<Limit> steady_;
+    double first_step_ = 0, last_step_ = infinity;
+};
+
+} // namespace sim

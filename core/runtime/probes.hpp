@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/runtime/land.hpp"
+
+namespace sim {
+
+/// Reads the state at the probes, by linear interpolation among the fluid cells around each.
+class Probes {
+public:
+    Probes(Workspace& workspace, const Land& land);
+
+    /// By probe, then by species.
+    std::vector<double> read();
+
+private:
+    struct Share {
+        std::size_t probe;
+        double weight;
+    };
+
+    Workspace& workspace_;
+    std::vector<Share> shares_;
+    const Cell* cells_ = nullptr; ///< on the device, one for each share
+    double* values_ = nullptr;
+};
+
+} // namespace sim

@@ -1,0 +1,188 @@
+#include "core/runtime/records.hpp"
+
+#include "core/config/readers.hpp"
+#include "core/cpu/cells.hpp"
+#include "core/runtime/schedule.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace sim {
+namespace {
+
+/// How many values of a field are read ahead before the run.
+constexpr std::size_t most_surveyed = std::size_t{1} << 25U;
+
+/// Neighbouring cells along an axis that draw on the same values of a file.
+struct Stretch {
+    int begin, end;
+    std::vector<int> taps;
+};
+
+std::vector<Stretch> stretches_of(const std::optional<AxisTaps>& taps, int cells) {
+    if (!taps) return {{0, cells, {0}}};
+    std::vector<Stretch> stretches;
+    for (int cell = 0; cell < cells; ++cell) {
+        std::vector<int> own(taps->index.begin() + taps->first[2 * cell + 1],
+                             taps->index.begin() + taps->first[2 * cell + 2]);
+        if (stretches.empty() || stretches.back().taps != own) stretches.push_back({cell, cell, std::move(own)});
+        ++stretches.back().end;
+    }
+    std::erase_if(stretches, [](const Stretch& stretch) { return stretch.taps.empty(); }); // `beyond` holds there
+    return stretches;
+}
+
+bool all_missing(const std::vector<double>& values, const Box& box, const Stretch& x, const Stretch& y,
+                 const Stretch& z) {
+    for (const int k : z.taps)
+        for (const int j : y.taps)
+            for (const int i : x.taps)
+                if (!std::isnan(values[static_cast<std::size_t>(box.rank({i, j, k}))])) return false;
+    return true;
+}
+
+/// How many of a field's records begin by a time.
+std::size_t records_by(const Field& field, double time) {
+    return static_cast<std::size_t>(
+        std::ranges::partition_point(field.times, [&](double start) { return has_come(start, time); }) -
+        field.times.begin());
+}
+
+} // namespace
+
+Records::Records(Workspace& workspace) : workspace_(workspace), model_(workspace.equations.model) {
+    for (const Field& field : model_.fields) {
+        Stream& stream = streams_.emplace_back(
+            Stream{&field, workspace.equations.recipes.reads_field(static_cast<int>(forcing_.size()))});
+        Forcing& forcing = forcing_.emplace_back(Forcing{.beyond = field.beyond});
+        if (!stream.used) continue;
+        for (int axis = 0; axis < 3; ++axis)
+            if (const std::optional<AxisTaps>& taps = field.taps[axis])
+                forcing.taps[axis] = {workspace.keep(taps->first), workspace.keep(taps->index),
+                                      workspace.keep(taps->weight)};
+        try {
+            for (std::size_t slot = 0; slot < (field.times.empty() ? 1 : 2); ++slot)
+                stream.stores[slot] = workspace.device.allocate_texture(record_box(field), sizeof(double));
+        } catch (const std::length_error& error) {
+            field.origin.reject(fmt::format("is too large: {}", error.what()),
+                                "cut the file to the region of the grid");
+        }
+    }
+    table_ = workspace.device.upload(forcing_);
+    workspace.pass.inputs.fields = static_cast<const Forcing*>(table_.get());
+    move_to(model_.timing.start);
+}
+
+Box Records::record_box(const Field& field) const {
+    Box box{{0, 0, 0}, {1, 1, 1}};
+    for (const Axis& axis : field.data->axes())
+        box.end = box.end.with(model_.grid.axis_towards(axis.direction), axis.cells());
+    return box;
+}
+
+std::vector<double> Records::read(Stream& stream, std::size_t record) const {
+    const Field& field = *stream.field;
+    std::vector<double> values;
+    with_file_of(field, [&] { values = field.data->read(record); });
+    if (land_ != nullptr && !field.missing) check_gaps(stream, values, record);
+    return values;
+}
+
+void Records::check_gaps(Stream& stream, const std::vector<double>& values, std::size_t record) const {
+    const auto is_gap = [](double value) { return std::isnan(value); };
+    std::vector<bool> gaps(values.size());
+    std::transform(values.begin(), values.end(), gaps.begin(), is_gap);
+    if (gaps == stream.checked_gaps || std::ranges::none_of(values, is_gap)) return;
+    stream.checked_gaps = std::move(gaps);
+
+    const Field& field = *stream.field;
+    const Cell cells = workspace_.layout.domain.cells;
+    const Box box = record_box(field);
+    const auto refuse = [&](Cell at) {
+        if (!land_->is_fluid(at)) return;
+        field.origin.reject(
+            fmt::format("has no value for the fluid at {}{}", model_.grid.describe(model_.grid.centre(at)),
+                        field.times.empty() ? ""
+                                            : ", in its record for " + model_.timing.describe(field.times[record])),
+            "give `missing` a value, or mask those cells");
+    };
+    const std::vector<Stretch> along_x = stretches_of(field.taps[0], cells.x),
+                               along_y = stretches_of(field.taps[1], cells.y);
+    for (const Stretch& z : stretches_of(field.taps[2], cells.z))
+        for (const Stretch& y : along_y)
+            for (const Stretch& x : along_x) {
+                const Box block{{x.begin, y.begin, z.begin}, {x.end, y.end, z.end}};
+                if (all_missing(values, box, x, y, z) && land_->fluid_cells(block) > 0) cpu::each_cell(block, refuse);
+            }
+}
+
+std::vector<FieldRange> Records::survey(const Land& land) {
+    land_ = &land;
+    std::vector<FieldRange> ranges;
+    for (Stream& stream : streams_) {
+        if (!stream.used) continue;
+        const Field& field = *stream.field;
+        FieldRange& range = ranges.emplace_back(FieldRange{field.name, field.data->units(), infinity, -infinity});
+        std::size_t surveyed = 0;
+        for (std::size_t record = stream.held[0].value_or(0); record < field.data->records(); ++record) {
+            for (const double value : read(stream, record)) {
+                range.least = std::fmin(range.least, value);
+                range.most = std::fmax(range.most, value);
+                ++surveyed;
+            }
+            const bool is_last = field.times.empty() || has_come(model_.timing.end, field.times[record]);
+            if (is_last || (surveyed > most_surveyed && record >= stream.held[1])) break;
+        }
+    }
+    return ranges;
+}
+
+void Records::load(Stream& stream, std::size_t slot, std::size_t record) {
+    if (stream.held[slot] == record) return;
+    std::vector<double> values = read(stream, record);
+    if (const std::optional<double> missing = stream.field->missing)
+        std::ranges::replace_if(values, [](double value) { return std::isnan(value); }, *missing);
+    const Box box = record_box(*stream.field);
+    const Memory packed = workspace_.device.upload(values);
+    Operations(workspace_.device, true)
+        .copy({.array = packed_array(packed.get(), box, sizeof(double))}, stream.stores[slot].store, box);
+    stream.held[slot] = record;
+}
+
+bool Records::move_to(double time) {
+    bool changed = false;
+    for (std::size_t n = 0; n < streams_.size(); ++n) {
+        Stream& stream = streams_[n];
+        if (!stream.used || (stream.held[0] && !has_come(stream.until, time))) continue;
+        changed = true;
+        const std::vector<double>& times = stream.field->times;
+        // Before the first record and after the last, both are the same one.
+        const std::size_t begun = records_by(*stream.field, time);
+        const std::size_t earlier = std::max<std::size_t>(begun, 1) - 1;
+        const std::size_t later = begun < times.size() && !stream.field->stepwise ? begun : earlier;
+        stream.until = begun < times.size() ? times[begun] : infinity;
+        if (stream.held[1] == earlier) {
+            std::swap(stream.stores[0], stream.stores[1]);
+            std::swap(stream.held[0], stream.held[1]);
+        }
+        load(stream, 0, earlier);
+        if (!times.empty()) {
+            load(stream, 1, later);
+            model_.graph.set_input(stream.field->earlier_time, times[earlier]);
+            model_.graph.set_input(stream.field->per_span, later > earlier ? 1 / (times[later] - times[earlier]) : 0);
+        }
+        for (const int slot : {0, 1}) forcing_[n].records[slot] = stream.stores[slot].store;
+    }
+    if (changed) workspace_.device.copy(table_.get(), forcing_.data(), forcing_.size() * sizeof(Forcing));
+    return changed;
+}
+
+double Records::next_change() const {
+    double next = infinity;
+    for (const Stream& stream : streams_) next = std::min(next, stream.until);
+    return next;
+}
+
+} // namespace sim

@@ -1,0 +1,47 @@
+// Streams the fields: two records of each are on the device at a time, as textures on the file's own grid.
+#pragma once
+
+#include "core/runtime/land.hpp"
+
+#include <sim/simulation.hpp>
+
+namespace sim {
+
+class Records {
+public:
+    /// Loads the records around the start of the run.
+    explicit Records(Workspace& workspace);
+
+    /// Reads ahead through the run's records, as far as that is quick, to find gaps in the fluid before anything is
+    /// written. Later records are checked as they are loaded.
+    std::vector<FieldRange> survey(const Land& land);
+
+    /// Loads the records around a time, and returns whether any changed. A time on a record belongs to what follows.
+    bool move_to(double time);
+    /// The first record after the present ones begin.
+    double next_change() const;
+
+private:
+    struct Stream {
+        const Field* field = nullptr;
+        bool used = false;
+        std::array<OwnedStore, 2> stores;
+        std::array<std::optional<std::size_t>, 2> held; ///< which record each store has
+        double until = infinity;
+        std::vector<bool> checked_gaps;
+    };
+
+    std::vector<double> read(Stream& stream, std::size_t record) const;
+    void check_gaps(Stream& stream, const std::vector<double>& values, std::size_t record) const;
+    void load(Stream& stream, std::size_t slot, std::size_t record);
+    Box record_box(const Field& field) const;
+
+    Workspace& workspace_;
+    Model& model_;
+    const Land* land_ = nullptr;
+    std::vector<Stream> streams_;
+    std::vector<Forcing> forcing_;
+    Memory table_;
+};
+
+} // namespace sim

@@ -1,0 +1,31 @@
+// The moments at which a run writes.
+#pragma once
+
+#include "core/config/model.hpp"
+
+#include <cmath>
+
+namespace sim {
+
+/// Whether an event is due. Moments that differ by rounding alone are one, so no sliver of a step lies between them.
+inline bool has_come(double event, double now) { return event <= now + 1e-12 * std::abs(now); }
+
+/// The start, the end, and evenly spaced or listed moments between them.
+class Schedule {
+public:
+    Schedule(const Timing& timing, std::optional<double> every, const std::vector<double>& times);
+
+    std::size_t count() const { return count_; }
+    /// Infinite after the last.
+    double next() const;
+    /// Moves past the next moment if it is due, and returns it.
+    std::optional<double> take(double now);
+
+private:
+    double start_, end_;
+    std::optional<double> every_;
+    std::vector<double> between_;
+    std::size_t count_, taken_ = 0;
+};
+
+} // namespace sim

@@ -1,0 +1,122 @@
+#include "core/runtime/sources.hpp"
+
+#include "core/runtime/schedule.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+namespace sim {
+
+Sources::Sources(Workspace& workspace, const Land& land)
+    : workspace_(workspace), model_(workspace.equations.model), begun_(model_.sources.size()) {
+    if (model_.sources.empty()) return;
+    std::vector<Feed> regions;
+    std::vector<std::pair<Cell, Feed>> points;
+    for (std::size_t n = 0; n < model_.sources.size(); ++n) {
+        if (const std::optional<Location>& at = model_.sources[n].at) {
+            const Cell cell = land.cell_at(*at);
+            points.emplace_back(cell, feed_of(n));
+            points.back().second.scale = 1 / model_.grid.volume(cell);
+        } else {
+            regions.push_back(region_feed(n));
+        }
+    }
+    workspace.pass.feeds.regions = workspace.keep(regions);
+    workspace.pass.feeds.region_count = static_cast<int>(regions.size());
+    place_points(std::move(points));
+}
+
+Feed Sources::feed_of(std::size_t number) const {
+    const Source& source = model_.sources[number];
+    return {.source = static_cast<int>(number),
+            .species = source.species,
+            .active_slot = workspace_.equations.sources[number].active_slot,
+            .holds = source.kind == Source::Kind::hold};
+}
+
+Feed Sources::region_feed(std::size_t number) const {
+    const Store& weight = workspace_.array(workspace_.equations.sources[number].weight);
+    const Totals totals = workspace_.operations.totals(weight, workspace_.geometry(), workspace_.layout.domain.box());
+    const Origin& origin = model_.sources[number].region.origin;
+    if (totals.least < 0)
+        origin.reject(fmt::format("is {} at {}", totals.all_finite() ? "negative" : "not finite",
+                                  model_.grid.describe(model_.grid.centre(totals.least_at))));
+    if (totals.most <= 0)
+        origin.reject("is zero at the centre of every fluid cell", "widen it, refine the grid, or use `at`");
+    Feed feed = feed_of(number);
+    feed.weight = weight.array;
+    feed.scale = 1 / (totals.mass() * model_.metrics->reference_volume());
+    return feed;
+}
+
+// A fused pass also computes cells of the halo, so a point appears there wherever the grid repeats.
+void Sources::place_points(std::vector<std::pair<Cell, Feed>> points) {
+    const Layout& layout = workspace_.layout;
+    const Box padded = layout.padded(layout.full_shape());
+    for (int axis = 0; axis < layout.domain.dimensions; ++axis) {
+        if (!layout.domain.wraps(axis)) continue;
+        const int period = layout.domain.cells[axis];
+        for (const auto& [cell, feed] : std::exchange(points, {}))
+            for (int index = padded.begin[axis] + (cell[axis] - padded.begin[axis]) % period; index < padded.end[axis];
+                 index += period)
+                points.emplace_back(cell.with(axis, index), feed);
+    }
+
+    const Box rows{padded.begin.with(0, 0), padded.end.with(0, 1)};
+    const auto row_of = [&](const std::pair<Cell, Feed>& point) { return rows.rank(point.first.with(0, 0)); };
+    std::ranges::stable_sort(points, {}, row_of);
+    std::vector<int> first(static_cast<std::size_t>(rows.count()) + 1);
+    std::vector<Feed> feeds;
+    for (const auto& point : points) {
+        ++first[static_cast<std::size_t>(row_of(point)) + 1];
+        feeds.push_back(point.second);
+        feeds.back().x = point.first.x;
+        cells_.push_back(point.first);
+    }
+    std::partial_sum(first.begin(), first.end(), first.begin());
+
+    Feeds& table = workspace_.pass.feeds;
+    table.points = workspace_.keep(feeds);
+    table.first_point = packed_array(workspace_.keep(first), rows, sizeof(int));
+    table.first_point.stride[0] = 0;
+}
+
+double Sources::next_edge(double now) const {
+    double next = infinity;
+    for (const Source& source : model_.sources)
+        for (const double edge : {source.start, source.end})
+            if (!has_come(edge, now)) next = std::min(next, edge);
+    return next;
+}
+
+void Sources::release(double now) {
+    bool any = false;
+    for (std::size_t n = 0; n < model_.sources.size(); ++n) {
+        const Source& source = model_.sources[n];
+        const bool begins = !begun_[n] && has_come(source.start, now);
+        begun_[n] = begun_[n] || begins;
+        const bool acts = begins && (source.kind == Source::Kind::release
+                                         ? has_come(now, source.start)
+                                         : source.kind == Source::Kind::hold && !has_come(source.end, now));
+        model_.graph.set_input(workspace_.equations.sources[n].active, acts ? 1 : 0);
+        any |= acts;
+    }
+    if (!any) return;
+    Pass pass = workspace_.pass;
+    pass.clock = workspace_.clock_at(now);
+    pass.releasing = true;
+    workspace_.react(pass);
+}
+
+void Sources::activate(double now) {
+    for (std::size_t n = 0; n < model_.sources.size(); ++n) {
+        const Source& source = model_.sources[n];
+        const bool runs = has_come(source.start, now) && !has_come(source.end, now);
+        model_.graph.set_input(workspace_.equations.sources[n].active, runs ? 1 : 0);
+    }
+}
+
+} // namespace sim

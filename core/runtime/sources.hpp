@@ -1,0 +1,35 @@
+// Places the sources on the grid, and switches them on and off.
+#pragma once
+
+#include "core/runtime/land.hpp"
+
+namespace sim {
+
+class Sources {
+public:
+    /// Hands the table of feeds to the workspace, whose arrays must be filled.
+    Sources(Workspace& workspace, const Land& land);
+
+    /// The cells of the point sources, with their images in the periodic halos.
+    const std::vector<Cell>& cells() const { return cells_; }
+    bool has_regions() const { return workspace_.pass.feeds.region_count > 0; }
+
+    /// The first start or end after `now`.
+    double next_edge(double now) const;
+    /// Applies the amounts that are due at once, and the holds that begin.
+    void release(double now);
+    /// Switches on the sources that run in the window that begins now.
+    void activate(double now);
+
+private:
+    Feed feed_of(std::size_t number) const;
+    Feed region_feed(std::size_t number) const;
+    void place_points(std::vector<std::pair<Cell, Feed>> points);
+
+    Workspace& workspace_;
+    Model& model_;
+    std::vector<Cell> cells_;
+    std::vector<bool> begun_;
+};
+
+} // namespace sim

@@ -1,0 +1,28 @@
+// Explicit diffusion along all axes at once, in flux form.
+#pragma once
+
+#include "core/scheme/stencil.hpp"
+
+namespace sim {
+
+/// The volume that a face exchanges in one step, from the two factors of its conductance.
+template <class Real> SIM_POINT Real exchanged_volume(Real step, Real along, Real rest) { return step * rest * along; }
+
+/// The mass that crosses a face in this step, along the axis.
+template <class Method, bool Edges, class Real>
+SIM_POINT Real diffusive_flux(const Real (&line)[2 * Method::radius], Real exchanged, const double* keys) {
+    constexpr int radius = Method::radius;
+    const Real flux = Method::at_face(stencil_of<radius, Edges>(line, true), exchanged, keys);
+    return between_fluid<Edges>(line[radius - 1], line[radius], flux);
+}
+
+/// Adds one axis to the mass that a cell gains. Axes come in order, so that every strategy rounds alike.
+template <class Real> SIM_POINT Real net_gain(int axis, Real so_far, Real flux_lower, Real flux_upper) {
+    return axis == 0 ? flux_lower - flux_upper : so_far + (flux_lower - flux_upper);
+}
+
+template <class Real> SIM_POINT Real diffused(Real c, Real gain, Real inverse_volume) {
+    return fma(gain, inverse_volume, c);
+}
+
+} // namespace sim

@@ -1,0 +1,130 @@
+// Cells, boxes and arrays as kernels see them. Axes are numbered in storage order: a grid's first axis is 0, whatever
+// its name, and the axes that it lacks have one cell. Cell indices are global; halo cells lie below 0 and from n up.
+#pragma once
+
+#include <sim/module/point.hpp>
+
+#include "textures/samplers.hpp"
+
+namespace sim {
+
+using Index = long long;
+
+struct Cell {
+    int x, y, z;
+
+    // Selections rather than an array, so that a GPU keeps a cell in registers when the axis is a variable.
+    SIM_POINT int operator[](int axis) const { return axis == 0 ? x : (axis == 1 ? y : z); }
+    SIM_POINT Cell moved(int axis, int by) const {
+        return {x + (axis == 0 ? by : 0), y + (axis == 1 ? by : 0), z + (axis == 2 ? by : 0)};
+    }
+    SIM_POINT Cell with(int axis, int index) const { return moved(axis, index - (*this)[axis]); }
+    SIM_POINT bool operator==(const Cell& other) const { return x == other.x && y == other.y && z == other.z; }
+};
+
+/// The cells from `begin` up to, but without, `end`.
+struct Box {
+    Cell begin, end;
+
+    SIM_POINT int size(int axis) const { return end[axis] - begin[axis]; }
+    SIM_POINT Index count() const { return static_cast<Index>(size(0)) * size(1) * size(2); }
+    /// The position of a cell among the box's own, with x running fastest.
+    SIM_POINT Index rank(Cell at) const {
+        return (static_cast<Index>(at.z - begin.z) * size(1) + (at.y - begin.y)) * size(0) + (at.x - begin.x);
+    }
+};
+
+struct Domain {
+    int dimensions;
+    Cell cells;
+    unsigned periodic; ///< a bit for each axis
+
+    SIM_POINT Box box() const { return {{0, 0, 0}, cells}; }
+    SIM_POINT bool wraps(int axis) const { return (periodic >> axis & 1U) != 0; }
+    SIM_POINT int wrapped(int axis, int index) const {
+        const int count = cells[axis];
+        return !wraps(axis) || (index >= 0 && index < count) ? index : (index % count + count) % count;
+    }
+    SIM_POINT Cell wrapped(Cell at) const { return {wrapped(0, at.x), wrapped(1, at.y), wrapped(2, at.z)}; }
+};
+
+/// Values in linear memory. `origin` points at cell (0, 0, 0), and the stride is 0 along an axis on which the values
+/// do not vary. A face has the index of the cell above it.
+struct Array {
+    void* origin;
+    Index stride[3];
+
+    template <class Real> SIM_POINT Real* address(Cell at) const {
+        return static_cast<Real*>(origin) + (at.x * stride[0] + at.y * stride[1] + at.z * stride[2]);
+    }
+    template <class Real> SIM_POINT Real load(Cell at) const { return *address<Real>(at); }
+};
+
+/// A metric as the product of a factor along axis 0 and the rest. On a stretched or spherical grid both are small.
+struct Product {
+    Array along, rest;
+
+    template <class Real> SIM_POINT Real load(Cell at) const { return rest.load<Real>(at) * along.load<Real>(at); }
+};
+
+/// Values that live either in linear memory or, on a GPU, in a CUDA array.
+struct Store {
+    Array array;
+    textures::Handles handles; ///< zero for linear memory
+    Cell first;                ///< the cell at texel (0, 0, 0)
+
+    template <class Real, bool Textured> SIM_POINT Real read(Cell at) const {
+#ifdef __CUDA_ARCH__
+        if constexpr (Textured)
+            return textures::sample<Real>(handles.texture, handles.solid, at.x - first.x, at.y - first.y,
+                                          at.z - first.z);
+        else
+#endif
+            return array.load<Real>(at);
+    }
+    template <class Real, bool Textured> SIM_POINT void write(Cell at, Real value) const {
+#ifdef __CUDA_ARCH__
+        if constexpr (Textured)
+            textures::put(value, handles.surface, handles.solid, at.x - first.x, at.y - first.y, at.z - first.z);
+        else
+#endif
+            *array.address<Real>(at) = value;
+    }
+
+    template <class Real> SIM_POINT Real read(Cell at) const {
+        return handles.texture != 0 ? read<Real, true>(at) : read<Real, false>(at);
+    }
+    template <class Real> SIM_POINT void write(Cell at, Real value) const {
+        if (handles.texture != 0)
+            write<Real, true>(at, value);
+        else
+            write<Real, false>(at, value);
+    }
+};
+
+/// The state holds NaN on land and outside the grid, so a window of values carries its own mask.
+template <class Real> SIM_POINT bool is_fluid(Real value) {
+    return value == value;
+} // NOLINT(misc-redundant-expression)
+
+template <class Real> SIM_POINT bool is_finite(Real value) { return is_fluid(value * Real(0)); }
+
+template <class Real> SIM_POINT Real not_a_number() { return static_cast<Real>(__builtin_nanf("")); }
+
+constexpr double infinity = __builtin_huge_val();
+
+/// Reads a value that no running kernel writes. A GPU compiler may then move the read out of a loop.
+template <class Real> SIM_POINT Real steady(const Real* address) {
+#ifdef __CUDA_ARCH__
+    Real value;
+    if constexpr (sizeof(Real) == 4)
+        asm("ld.global.nc.f32 %0, [%1];" : "=f"(value) : "l"(address));
+    else
+        asm("ld.global.nc.f64 %0, [%1];" : "=d"(value) : "l"(address));
+    return value;
+#else
+    return *address;
+#endif
+}
+
+} // namespace sim

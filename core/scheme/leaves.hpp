@@ -1,0 +1,113 @@
+// The values at the leaves of a formula: positions, sizes, fields, the mask and random numbers.
+#pragma once
+
+#include "core/scheme/pass.hpp"
+
+namespace sim {
+
+/// Where along one axis a formula is taken, relative to the cell at hand. The last four do not move with the cell.
+enum class Spot : unsigned char {
+    centre,
+    lower,    ///< its lower face
+    upper,    ///< its upper face
+    previous, ///< the centre of the cell below
+    first_face,
+    last_face,
+    first_centre,
+    last_centre,
+};
+
+/// Counts half cells along an axis: faces are even and centres odd. Halo cells wrap, or repeat the nearest.
+SIM_POINT int half_index(const Domain& domain, int axis, Spot spot, Cell at) {
+    const int count = domain.cells[axis];
+    const int cell = domain.wrapped(axis, at[axis] - (spot == Spot::previous ? 1 : 0));
+    switch (spot) {
+    case Spot::lower: return 2 * point::max(0, point::min(cell, count));
+    case Spot::upper: return 2 * point::max(0, point::min(cell + 1, count));
+    case Spot::first_face: return 0;
+    case Spot::last_face: return 2 * count;
+    case Spot::first_centre: return 1;
+    case Spot::last_centre: return 2 * count - 1;
+    default: return 2 * point::max(0, point::min(cell, count - 1)) + 1;
+    }
+}
+
+SIM_POINT Cell half_cell(const Domain& domain, Cell at, Spot x, Spot y, Spot z) {
+    return {half_index(domain, 0, x, at), half_index(domain, 1, y, at), half_index(domain, 2, z, at)};
+}
+
+/// The cell that a point belongs to. A face belongs to the cell above it, and the last face to the last cell.
+SIM_POINT Cell cell_of(const Domain& domain, Cell half) {
+    return {point::min(half.x / 2, domain.cells.x - 1), point::min(half.y / 2, domain.cells.y - 1),
+            point::min(half.z / 2, domain.cells.z - 1)};
+}
+
+SIM_POINT double mask_at(const Pass& pass, Cell half) {
+    return pass.inputs.mask[pass.domain.box().rank(cell_of(pass.domain, half))];
+}
+
+/// Uniform in [0, 1), from the output function of SplitMix64. It has 24 bits, so single precision holds it exactly.
+SIM_POINT double random_at(const Pass& pass, Cell half, unsigned call) {
+    const auto mix = [](unsigned long long bits) {
+        bits += 0x9e3779b97f4a7c15ULL;
+        bits = (bits ^ bits >> 30U) * 0xbf58476d1ce4e5b9ULL;
+        bits = (bits ^ bits >> 27U) * 0x94d049bb133111ebULL;
+        return bits ^ bits >> 31U;
+    };
+    const auto cell = static_cast<unsigned long long>(pass.domain.box().rank(cell_of(pass.domain, half)));
+    return static_cast<double>(mix(mix(mix(pass.inputs.seed) + call) ^ mix(cell)) >> 40U) / 16777216.0;
+}
+
+/// The weighted mean of a record's valid values around a point, or NaN where there is none.
+SIM_POINT double interpolate(const Forcing& field, const Store& record, Cell half) {
+    int begin[3], end[3];
+    SIM_UNROLL
+    for (int axis = 0; axis < 3; ++axis) {
+        const int* first = field.taps[axis].first;
+        begin[axis] = first != nullptr ? first[half[axis]] : 0;
+        end[axis] = first != nullptr ? first[half[axis] + 1] : 1;
+        if (begin[axis] == end[axis]) return field.beyond;
+    }
+    const auto index = [](const Taps& taps, int n) { return taps.first != nullptr ? taps.index[n] : 0; };
+    const auto weight = [](const Taps& taps, int n) { return taps.first != nullptr ? taps.weight[n] : 1.0; };
+    const auto& [x, y, z] = field.taps;
+    double sum = 0, total = 0;
+    for (int k = begin[2]; k < end[2]; ++k)
+        for (int j = begin[1]; j < end[1]; ++j)
+            for (int i = begin[0]; i < end[0]; ++i) {
+                const auto value = record.read<double>({index(x, i), index(y, j), index(z, k)});
+                if (!is_fluid(value)) continue;
+                const double share = weight(x, i) * weight(y, j) * weight(z, k);
+                sum = fma(share, value, sum);
+                total += share;
+            }
+    return total > 0 ? sum / total : not_a_number<double>();
+}
+
+/// A face that lies exactly on a gap of the file takes the value of its cell.
+SIM_RARE inline double record_at(const Pass& pass, Cell half, int which, int record) {
+    const Forcing& field = pass.inputs.fields[which];
+    const double value = interpolate(field, field.records[record], half);
+    if (is_fluid(value)) return value;
+    const Cell cell = cell_of(pass.domain, half);
+    return interpolate(field, field.records[record], {2 * cell.x + 1, 2 * cell.y + 1, 2 * cell.z + 1});
+}
+
+/// Evaluates one formula over a box.
+struct Fill {
+    Pass pass;
+    Store target;
+    int recipe; ///< which formula; or, where negative, minus a slot of the clock's row
+    bool doubles;
+};
+
+template <class Model> SIM_POINT void fill_cell(const Fill& fill, Cell at) {
+    const Pass& pass = fill.pass;
+    const double value = fill.recipe < 0 ? pass.clock[-fill.recipe] : Model::array(fill.recipe, pass, pass.clock, at);
+    if (fill.doubles)
+        fill.target.write<double>(at, value);
+    else
+        fill.target.write<float>(at, static_cast<float>(value));
+}
+
+} // namespace sim

@@ -1,0 +1,108 @@
+// The longest steps that keep a cell from giving more than it holds, and the flow's correction for divergence.
+#pragma once
+
+#include "core/scheme/pass.hpp"
+
+namespace sim {
+
+/// The grid's cells: which are fluid, and how large.
+struct Geometry {
+    Domain domain;
+    Product volume, inverse_volume;
+    const unsigned char* mask; ///< null where all is fluid
+
+    SIM_POINT bool is_fluid(Cell at) const { return mask == nullptr || mask[domain.box().rank(at)] != 0; }
+};
+
+/// Volumes per second through the faces, with their divergence per unit volume at the centres.
+struct Discharge {
+    Domain domain;
+    Array faces[3];   ///< null along an axis with no flow
+    Array divergence; ///< null where the flow has none
+
+    template <class Real> SIM_POINT double at_face(int axis, Cell face) const {
+        return faces[axis].origin != nullptr ? faces[axis].load<Real>(face) : 0.0;
+    }
+
+    template <class Real> SIM_POINT double net_outflow(Cell at) const {
+        double sum = 0;
+        SIM_UNROLL
+        for (int axis = 0; axis < 3; ++axis) sum += at_face<Real>(axis, at.moved(axis, 1)) - at_face<Real>(axis, at);
+        return sum;
+    }
+
+    /// Averaged to a face; on a side of the grid, that of its cell.
+    template <class Real> SIM_POINT double face_divergence(int axis, Cell face) const {
+        if (divergence.origin == nullptr) return 0;
+        const auto of_cell = [&](int index) {
+            const int inside = domain.wraps(axis) ? domain.wrapped(axis, index)
+                                                  : point::max(0, point::min(index, domain.cells[axis] - 1));
+            return static_cast<double>(divergence.load<Real>(face.with(axis, inside)));
+        };
+        return (of_cell(face[axis] - 1) + of_cell(face[axis])) / 2;
+    }
+};
+
+/// The volume that crosses a face in a step. Fluid that diverges thins out on its way, by half a step's worth on
+/// average; without this factor the sweeps are first order in a divergent flow.
+SIM_POINT double volume_in_step(double discharge, double divergence, double step) {
+    return step * discharge * (1 - step / 2 * divergence);
+}
+
+/// A volume as a polynomial in the step: linear × dt + square × dt².
+struct Drawn {
+    double linear = 0, square = 0;
+
+    SIM_POINT Drawn operator+(const Drawn& other) const { return {linear + other.linear, square + other.square}; }
+    /// One over the step at which this is the share 1. A negative square is dropped, which keeps dt × divergence ≤ 1.
+    SIM_POINT double rate(double inverse_volume) const {
+        const double half = linear * inverse_volume / 2;
+        return half + sqrt(half * half + point::max(square, 0.0) * inverse_volume);
+    }
+};
+
+/// One over the longest step for which, in either order of the sweeps, none takes more from the cell than its
+/// pseudo-volume then holds. A limit for each axis alone would let cells beside a coast go negative.
+template <class Real> SIM_POINT double advection_rate(const Discharge& flow, Cell at, double inverse_volume) {
+    Drawn leaving[3], net[3];
+    SIM_UNROLL
+    for (int axis = 0; axis < 3; ++axis) {
+        if (flow.faces[axis].origin == nullptr) continue;
+        SIM_UNROLL
+        for (int end = 0; end < 2; ++end) {
+            const Cell face = at.moved(axis, end);
+            const double outward = (end == 0 ? -1 : 1) * flow.at_face<Real>(axis, face);
+            if (!is_finite(outward)) return infinity;
+            const Drawn drawn{outward, -outward * flow.face_divergence<Real>(axis, face) / 2};
+            net[axis] = net[axis] + drawn;
+            if (outward > 0) leaving[axis] = leaving[axis] + drawn;
+        }
+    }
+    const Drawn sweeps[] = {leaving[0], net[0] + leaving[1], net[0] + net[1] + leaving[2],
+                            leaving[2], net[2] + leaving[1], net[2] + net[1] + leaving[0]};
+    double fastest = 0;
+    for (const Drawn& drawn : sweeps) fastest = point::max(drawn.rate(inverse_volume), fastest);
+    return fastest;
+}
+
+/// One over the step in which a fluid cell would exchange its whole volume. Infinite where a coefficient is negative
+/// or not a number.
+template <class Real> SIM_POINT double diffusion_rate(const Geometry& cells, const Transport& transport, Cell at) {
+    const Domain& domain = cells.domain;
+    double sum = 0;
+    for (int axis = 0; axis < domain.dimensions; ++axis)
+        for (int end = 0; end < 2; ++end) {
+            const Cell beyond = at.moved(axis, 2 * end - 1);
+            const Side& side = transport.sides[axis][end];
+            double conductance = 0;
+            if (!domain.wraps(axis) && (beyond[axis] < 0 || beyond[axis] == domain.cells[axis]))
+                conductance = side.condition == Condition::fixed ? side.most_exchange.load<Real>(at) : 0;
+            else if (cells.is_fluid(domain.wrapped(beyond)))
+                conductance = transport.conductance[axis].load<Real>(at.moved(axis, end));
+            if (!(conductance >= 0)) return infinity;
+            sum += conductance;
+        }
+    return sum * cells.inverse_volume.load<Real>(at);
+}
+
+} // namespace sim

@@ -1,0 +1,146 @@
+// Everything that a kernel is given. Volumes are in units of the grid's reference volume, so a uniform grid has cells
+// of volume 1 and single precision neither overflows on an ocean nor underflows in a pore.
+#pragma once
+
+#include "core/scheme/layout.hpp"
+
+namespace sim {
+
+/// The terms of the budget that kernels add up. The mass is measured from the state.
+enum Term : int { term_inflow, term_outflow, term_sources, term_reaction, term_divergence, term_count };
+
+/// A step's row of numbers in device memory: these three, then the scalars of the formulas.
+struct Clock {
+    static constexpr int time_slot = 0, step_slot = 1, blend_slot = 2, first_scalar = 3;
+    const double* row;
+
+    SIM_POINT double operator[](int slot) const { return steady(row + slot); }
+    SIM_POINT double time() const { return (*this)[time_slot]; } ///< at the start of the step
+    SIM_POINT double step() const { return (*this)[step_slot]; }
+    SIM_POINT double blend() const { return (*this)[blend_slot]; } ///< how far mid-step is through the flow's window
+};
+
+/// The volume that crosses each face in one step, at the start and at the end of a window of steps.
+struct Flow {
+    Array start[3]; ///< null along an axis with no flow
+    Array end[3];   ///< null where `start` holds for the step at hand
+};
+
+enum class Condition : int {
+    wall,     ///< nothing crosses; periodic sides are walls to the boundary code too
+    open,     ///< inflow carries `value`
+    fixed,    ///< inflow carries `value`, and exchange × (value − c) diffuses in
+    gradient, ///< inflow carries c + value, and exchange × value diffuses in
+    flux,     ///< `value` enters, whatever the flow
+};
+
+struct Side {
+    Condition condition;
+    Array value, exchange;
+    Array most_exchange; ///< what `exchange` never exceeds, for the step's limit
+};
+
+/// How one species moves.
+struct Transport {
+    Flow flow;
+    Product conductance[3]; ///< diffusivity × face area / distance between centres
+    Side sides[3][2];       ///< by axis; lower, upper
+};
+
+/// A source as it acts on one cell or, with `weight`, on a region.
+struct Feed {
+    int source, species;
+    int active_slot; ///< in the clock's row: whether it runs
+    bool holds;      ///< it fixes the concentration
+    int x;           ///< of a point
+    Array weight;    ///< of a region
+    double scale;    ///< from the total rate times the weight to concentration per second
+};
+
+struct Feeds {
+    const Feed* regions;
+    int region_count;
+    const Feed* points; ///< ordered by row
+    Array first_point;  ///< ints: where each row's points begin. The next row's beginning follows it in memory
+};
+
+/// Which values of a file make up a point of the grid, along one axis. Indexed by half cells: see `half_index`.
+struct Taps {
+    const int* first; ///< one more than there are points
+    const int* index;
+    const double* weight;
+};
+
+/// The two records of a field that enclose the present, as doubles on the file's own grid.
+struct Forcing {
+    Store records[2];
+    Taps taps[3];  ///< null along an axis that the file lacks
+    double beyond; ///< the value where there are no taps
+};
+
+/// What formulas read.
+struct Inputs {
+    const double* position[3]; ///< by half cells
+    const double* size[3];     ///< by half cells: a cell's width, or the distance between centres across a face
+    const unsigned char* mask; ///< without halo; null where all is fluid
+    const Array* arrays;
+    const Forcing* fields;
+    unsigned long long seed;
+};
+
+enum class Trouble : int { none, not_finite, collapsed, too_many_steps };
+
+/// The first thing that went wrong in a kernel.
+struct Failure {
+    int trouble;
+    int species;
+    Cell at;
+    double time;
+};
+
+struct Pass {
+    Domain domain;
+    Product volume, inverse_volume;
+    int species;
+    const Store* from; ///< by species
+    const Store* to;
+    const Transport* transport; ///< by species
+    Clock clock;
+    int clock_stride; ///< from a step's row to the next
+
+    int sweep_axes[3]; ///< the step's sweeps, in order
+    int sweep_count;
+    int sweep;      ///< the one at hand
+    bool advective; ///< the form
+    bool mirrored;  ///< the step runs its stages backwards
+    bool releasing; ///< not a step: sources act at once, and nothing reacts
+
+    Feeds feeds;
+    Inputs inputs;
+    double relative_tolerance, absolute_tolerance;
+    double advection_keys[max_keys], diffusion_keys[max_keys], reaction_keys[max_keys];
+
+    double* tallies; ///< [slot][species][term]. A slot has one writer in a launch, so sums have a fixed order
+    Failure* failure;
+
+    SIM_POINT double* tally(Index slot, int which) const { return tallies + (slot * species + which) * term_count; }
+};
+
+SIM_RARE inline void report(const Pass& pass, Trouble trouble, int species, Cell at, double time) {
+    Failure& failure = *pass.failure;
+    int earlier = 0;
+#ifdef __CUDA_ARCH__
+    earlier = atomicCAS(&failure.trouble, 0, static_cast<int>(trouble));
+#else
+    __atomic_compare_exchange_n(&failure.trouble, &earlier, static_cast<int>(trouble), false, __ATOMIC_RELAXED,
+                                __ATOMIC_RELAXED);
+#endif
+    if (earlier != 0) return;
+    failure.species = species;
+    failure.at = pass.domain.wrapped(at);
+    failure.time = time;
+}
+
+SIM_POINT bool has_failed(const Pass& pass) { return *static_cast<const volatile int*>(&pass.failure->trouble) != 0; }
+
+} // namespace sim

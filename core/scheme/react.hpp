@@ -1,0 +1,177 @@
+// The local stage: reactions and sources in one cell.
+//
+// What a source adds enters the integrator as a constant rate, so a fast reaction balances it within the step. What a
+// source removes is split off, which lets it stop at zero.
+//
+// `Model` is the generated description of a run: its precision, species, integrator, kinetics and formulas.
+#pragma once
+
+#include "core/scheme/integrators.hpp"
+
+namespace sim {
+
+/// What a reaction module sees of the cell that it works on.
+template <class Model> struct ReactingCell {
+    using Real = typename Model::Real;
+    static constexpr int species = Model::species;
+
+    const Pass& pass;
+    Clock clock;
+    Cell at;
+    double time;
+
+    SIM_POINT Real key(int which) const { return static_cast<Real>(pass.reaction_keys[which]); }
+    /// Sets every species' rate to its `rate` formula.
+    SIM_POINT void formula_rates(const Real* c, Real* rate) const { Model::rates(pass, clock, at, time, c, rate); }
+};
+
+/// The equations of one cell, as an integrator wants them. With `Fed`, `supply` adds to the rates.
+template <class Model, bool Fed> struct Kinetics {
+    using Real = typename Model::Real;
+    static constexpr int Count = Model::species;
+
+    const Pass& pass;
+    Clock clock;
+    Cell at;
+    const Real* supply;
+    Real relative_tolerance = static_cast<Real>(pass.relative_tolerance);
+    Real absolute_tolerance = static_cast<Real>(pass.absolute_tolerance);
+
+    SIM_POINT void rates(double time, const Real* c, Real* rate) const {
+        Model::Module::rates(ReactingCell<Model>{pass, clock, at, time}, c, rate);
+        if constexpr (Fed) {
+            SIM_EACH_SPECIES
+            for (int s = 0; s < Count; ++s) rate[s] += supply[s];
+        }
+    }
+    SIM_POINT void give_up(Trouble trouble, int species, double time) const {
+        report(pass, trouble, species, at, time);
+    }
+    SIM_POINT bool abandoned() const { return has_failed(pass); }
+};
+
+/// A cell's values, and by how much each has changed through reactions and through sources.
+template <class Model> struct Reacted {
+    typename Model::Real c[Model::species], reaction[Model::species], sources[Model::species];
+};
+
+/// Calls `visit(feed, weight)` for each source that acts on a cell now.
+template <class Real, class Visit> SIM_POINT void each_feed(const Feeds& feeds, Clock clock, Cell at, Visit visit) {
+    for (int n = 0; n < feeds.region_count; ++n) {
+        const Feed& feed = feeds.regions[n];
+        const double weight = feed.weight.load<Real>(at);
+        if (weight > 0 && clock[feed.active_slot] != 0) visit(feed, weight);
+    }
+    const int* row = feeds.first_point.address<int>(at);
+    for (int n = row[0]; n < row[1]; ++n) {
+        const Feed& feed = feeds.points[n];
+        if (feed.x == at.x && clock[feed.active_slot] != 0) visit(feed, 1.0);
+    }
+}
+
+/// Whether a source may act on the row of cells through `at`.
+SIM_POINT bool row_has_feeds(const Feeds& feeds, Cell at) {
+    const int* row = feeds.first_point.address<int>(at);
+    return feeds.region_count > 0 || row[0] != row[1];
+}
+
+template <class Real> SIM_POINT bool is_fed(const Feeds& feeds, Clock clock, Cell at) {
+    bool fed = false;
+    each_feed<Real>(feeds, clock, at, [&](const Feed&, double) { fed = true; });
+    return fed;
+}
+
+/// The stage in a cell with no source.
+template <class Model> SIM_POINT void react(const Pass& pass, Clock clock, Cell at, Reacted<Model>& cell) {
+    constexpr int Count = Model::species;
+    SIM_EACH_SPECIES
+    for (int s = 0; s < Count; ++s) cell.reaction[s] = cell.c[s];
+    if constexpr (Model::reacts)
+        Model::Integrator::advance(Kinetics<Model, false>{pass, clock, at, nullptr}, clock.time(), clock.step(),
+                                   cell.c);
+    SIM_EACH_SPECIES
+    for (int s = 0; s < Count; ++s) {
+        cell.reaction[s] = cell.c[s] - cell.reaction[s];
+        cell.sources[s] = 0;
+    }
+}
+
+/// The stage in a cell with sources.
+template <class Model>
+SIM_RARE void react_and_feed(const Pass& pass, Clock clock, Cell at, bool mirrored, Reacted<Model>& cell) {
+    using Real = typename Model::Real;
+    constexpr int Count = Model::species;
+    const Real step = static_cast<Real>(clock.step());
+    Real supply[Count] = {}, demand[Count] = {}, held[Count] = {}, before[Count];
+    bool holds[Count] = {};
+    each_feed<Real>(pass.feeds, clock, at, [&](const Feed& feed, double weight) {
+        const double strength = Model::source(feed.source, pass, clock, at, cell.c);
+        if (!is_finite(strength)) report(pass, Trouble::not_finite, feed.species, at, clock.time());
+        if (feed.holds) {
+            holds[feed.species] = true;
+            held[feed.species] = static_cast<Real>(strength);
+        } else {
+            (strength < 0 ? demand : supply)[feed.species] += static_cast<Real>(fabs(strength) * weight * feed.scale);
+        }
+    });
+
+    const auto remove_and_hold = [&](bool removes) {
+        for (int s = 0; s < Count; ++s) {
+            const Real left = removes ? max(cell.c[s] - step * demand[s], min(cell.c[s], Real(0))) : cell.c[s];
+            const Real after = holds[s] ? held[s] : left;
+            cell.sources[s] += after - cell.c[s];
+            cell.c[s] = after;
+        }
+    };
+    for (int s = 0; s < Count; ++s) cell.sources[s] = step * supply[s];
+    remove_and_hold(mirrored);
+
+    const bool reacts = Model::reacts && !pass.releasing;
+    for (int s = 0; s < Count; ++s) before[s] = cell.c[s];
+    if (reacts)
+        Model::Integrator::advance(Kinetics<Model, true>{pass, clock, at, supply}, clock.time(), clock.step(), cell.c);
+    for (int s = 0; s < Count; ++s) {
+        if (!reacts) cell.c[s] = fma(step, supply[s], before[s]);
+        cell.reaction[s] = reacts && Model::has_rate(s) ? fma(-step, supply[s], cell.c[s] - before[s]) : Real(0);
+    }
+    remove_and_hold(!mirrored);
+}
+
+/// What the stage has added to each species' mass.
+template <class Model> struct LocalTally {
+    double reaction[Model::species] = {}, sources[Model::species] = {};
+};
+
+/// The whole stage for one cell of the state, as the strategies with a kernel for each module run it.
+template <class Model, bool Textured>
+SIM_POINT void react_in_store(const Pass& pass, Cell at, LocalTally<Model>& tally) {
+    using Real = typename Model::Real;
+    constexpr int Count = Model::species;
+    Reacted<Model> cell;
+    SIM_EACH_SPECIES
+    for (int s = 0; s < Count; ++s) cell.c[s] = pass.from[s].read<Real, Textured>(at);
+
+    if (is_fluid(cell.c[0])) {
+        const bool fed = Model::feeds && is_fed<Real>(pass.feeds, pass.clock, at);
+        if (fed) {
+            Reacted<Model> in_memory = cell; // so that the call does not push `cell` out of registers
+            react_and_feed(pass, pass.clock, at, pass.mirrored, in_memory);
+            cell = in_memory;
+        } else if (!pass.releasing) {
+            react(pass, pass.clock, at, cell);
+        }
+        if (fed || !pass.releasing) {
+            const Real volume = pass.volume.load<Real>(at);
+            SIM_EACH_SPECIES
+            for (int s = 0; s < Count; ++s) {
+                if (!is_finite(cell.c[s])) report(pass, Trouble::not_finite, s, at, pass.clock.time());
+                tally.reaction[s] += cell.reaction[s] * volume;
+                if (fed) tally.sources[s] += cell.sources[s] * volume;
+            }
+        }
+    }
+    SIM_EACH_SPECIES
+    for (int s = 0; s < Count; ++s) pass.to[s].write<Real, Textured>(at, cell.c[s]);
+}
+
+} // namespace sim

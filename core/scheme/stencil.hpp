@@ -1,0 +1,33 @@
+#pragma once
+
+#include "core/scheme/layout.hpp"
+
+namespace sim {
+
+/// The stencil of a face from the 2r cells around it, in the axis' direction or against it. With `Edges`, the last
+/// fluid value repeats past land, which lowers a scheme's order there.
+template <int Radius, bool Edges, class Real>
+SIM_POINT Stencil<Real> stencil_of(const Real (&line)[2 * Radius], bool forward) {
+    static_assert(Radius >= 1 && Radius <= max_radius, "a module's radius is between 1 and sim::max_radius");
+    Stencil<Real> c{};
+    SIM_UNROLL
+    for (int k = 0; k < 2 * Radius; ++k) c[k + 1 - Radius] = forward ? line[k] : line[2 * Radius - 1 - k];
+    if constexpr (Edges) {
+        bool behind = true, ahead = true;
+        SIM_UNROLL
+        for (int k = 1; k < Radius; ++k) {
+            behind &= is_fluid(c[-k]);
+            ahead &= is_fluid(c[k + 1]);
+            c[-k] = behind ? c[-k] : c[1 - k];
+            c[k + 1] = ahead ? c[k + 1] : c[k];
+        }
+    }
+    return c;
+}
+
+/// A flux between two fluid cells, and zero on any other face.
+template <bool Edges, class Real> SIM_POINT Real between_fluid(Real below, Real above, Real flux) {
+    return !Edges || (is_fluid(below) && is_fluid(above)) ? flux : Real(0);
+}
+
+} // namespace sim

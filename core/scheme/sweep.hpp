@@ -1,0 +1,55 @@
+// Advection along one axis, in flux form and one step.
+//
+// A sweep moves fluid as well as mass, so between sweeps a cell holds a pseudo-volume that differs from its true one,
+// and the state is mass over that. A uniform field then stays uniform through every sweep (Easter 1993). The last
+// sweep divides the mass by the true volume for the flux form, or by the pseudo-volume for the advective form.
+#pragma once
+
+#include "core/scheme/pass.hpp"
+#include "core/scheme/stencil.hpp"
+
+namespace sim {
+
+template <class Real> SIM_POINT Real blended(Real start, Real end, Real blend) {
+    return fma(blend, end - start, start);
+}
+
+/// The volume that crosses a face in this step, along the axis.
+template <class Real> SIM_POINT Real moved_volume(const Flow& flow, int axis, Cell face, Real blend) {
+    const Real start = flow.start[axis].load<Real>(face);
+    return flow.end[axis].origin != nullptr ? blended(start, flow.end[axis].load<Real>(face), blend) : start;
+}
+
+/// A cell's pseudo-volume.
+template <class Real> struct Held {
+    Real volume, inverse;
+};
+
+/// The pseudo-volume after a sweep. A cell that was emptied, which takes Courant 1, keeps its value.
+template <class Real> SIM_POINT Held<Real> held_after(Real before, Real moved_lower, Real moved_upper) {
+    constexpr Real round_off = sizeof(Real) == 4 ? 1e-6 : 2e-15;
+    const Real after = before + (moved_lower - moved_upper);
+    const Real inverse = 1 / after;
+    return {after, after > round_off * fabs(before) ? inverse : Real(0)};
+}
+
+/// The mass that crosses a face in this step. The Courant number is the moved volume over what the donor now holds.
+template <class Method, bool Edges, class Real>
+SIM_POINT Real advective_flux(const Real (&line)[2 * Method::radius], Real moved, Real inverse_below,
+                              Real inverse_above, const double* keys) {
+    constexpr int radius = Method::radius;
+    const bool forward = moved >= 0;
+    const Real courant = fabs(moved) * (forward ? inverse_below : inverse_above);
+    const Real value = Method::at_face(stencil_of<radius, Edges>(line, forward), courant, keys);
+    return between_fluid<Edges>(line[radius - 1], line[radius], moved * value);
+}
+
+/// A cell's value once its mass has changed by two fluxes and is spread over `target` in place of `before`.
+template <class Real> SIM_POINT Real swept(Real c, Real flux_lower, Real flux_upper, Real before, Held<Real> target) {
+    return fma(fma(-c, target.volume - before, flux_lower - flux_upper), target.inverse, c);
+}
+
+/// The mass that the advective form makes in a cell by taking its last pseudo-volume for the true one.
+template <class Real> SIM_POINT Real divergence_gain(Real c, Real held, Real volume) { return c * (volume - held); }
+
+} // namespace sim

@@ -1,0 +1,72 @@
+// What a module's macro hands to the core when the program starts.
+#pragma once
+
+#include <sim/module/point.hpp>
+
+#include <span>
+#include <string_view>
+
+namespace sim {
+
+struct Box;
+
+/// One piece of work over a box of cells, for either device. Its arguments are one plain struct.
+struct Kernel {
+    void (*cpu)(const void* arguments, const Box& box, int slot) = nullptr;
+    const void* gpu = nullptr;
+};
+
+enum class ModuleKind : int { advection, diffusion, reaction };
+
+struct Module {
+    ModuleKind kind = ModuleKind::advection;
+    const char* name = "";
+    const char* summary = "";
+    std::span<const Key> keys;
+
+    int radius = 0;
+    double stability = 1; ///< the module's longest step, as a share of what first-order fluxes allow
+    bool keeps_bounds = false;
+    Kernel kernels[2][2]; ///< [in double precision][on textures]
+
+    /// What a run links or compiles into its own kernels: LTO IR for transport, and the file's text for reactions.
+    std::string_view code;
+    bool formulas_only = false; ///< a reaction module that changes only the species that have a `rate`
+};
+
+/// Adds a module to the program's list, and returns true.
+bool register_module(const Module& module) noexcept;
+
+template <class Type> Module describe_module(ModuleKind kind, const char* name, const char* summary) noexcept {
+    Module entry;
+    entry.kind = kind;
+    entry.name = name;
+    entry.summary = summary;
+    if constexpr (requires { Type::keys; }) {
+        static_assert(std::size(Type::keys) <= max_keys, "a module has at most sim::max_keys keys");
+        entry.keys = Type::keys;
+    }
+    if constexpr (requires { Type::radius; }) entry.radius = Type::radius;
+    if constexpr (requires { Type::stability; }) entry.stability = Type::stability;
+    if constexpr (requires { Type::keeps_bounds; }) entry.keeps_bounds = Type::keeps_bounds;
+    if constexpr (requires { Type::formulas_only; }) entry.formulas_only = Type::formulas_only;
+    return entry;
+}
+
+} // namespace sim
+
+// Defines `symbol()`, which returns the bytes of a file as they were at build time, followed by a NUL.
+#define SIM_EMBED(symbol, path)                                                                                        \
+    SIM_EMBED_BYTES(symbol, path)                                                                                      \
+    extern "C" __attribute__((visibility("hidden"))) const char symbol##_begin[], symbol##_end[];                      \
+    static std::string_view symbol() noexcept {                                                                        \
+        return {symbol##_begin, static_cast<std::size_t>(&symbol##_end[0] - &symbol##_begin[0])};                      \
+    }
+
+#ifdef __CUDA_ARCH__
+#define SIM_EMBED_BYTES(symbol, path)
+#else
+#define SIM_EMBED_BYTES(symbol, path)                                                                                  \
+    asm(".pushsection .rodata\n.balign 16\n" #symbol "_begin:\n.incbin \"" path "\"\n" #symbol                         \
+        "_end:\n.byte 0\n.popsection");
+#endif

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <vector>
+
+namespace sim {
+
+/// Replaces or adds one value of the config.
+struct Setting {
+    std::string key;      ///< such as `time.duration` or `sources[0].rate`
+    std::string value;    ///< TOML; anything else is taken as a string
+    bool is_text = false; ///< take `value` as a string even where it is valid TOML
+};
+
+struct Options {
+    std::filesystem::path config;
+    std::vector<Setting> settings; ///< applied in order
+};
+
+} // namespace sim

@@ -1,0 +1,87 @@
+// Runs a config. This header needs no CUDA, HDF5 or TOML.
+#pragma once
+
+#include <sim/error.hpp>
+#include <sim/options.hpp>
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+
+namespace sim {
+
+/// One species' mass, and what has changed it since the start, in its units times cubic metres.
+struct Budget {
+    std::string species, units;
+    double initial = 0, mass = 0;
+    double inflow = 0, outflow = 0, sources = 0, reaction = 0, divergence = 0;
+
+    double residual() const { return mass - initial - (inflow - outflow + sources + reaction + divergence); }
+};
+
+struct FieldRange {
+    std::string name, units;
+    double least = 0, most = 0;
+};
+
+/// What a run is going to do.
+struct Overview {
+    std::string title;
+    std::string grid;    ///< its axes, in words
+    std::string methods; ///< the modules at work
+    std::int64_t cells = 0, fluid_cells = 0;
+    std::vector<FieldRange> fields;
+
+    std::string device, processor; ///< "gpu" or "cpu", and which
+    std::string why_no_gpu;        ///< where `auto` chose the CPU
+    std::string strategy, launch, precision;
+    double memory_bytes = 0;
+
+    std::string span; ///< from when to when
+    double first_step = 0;
+    std::string step_cause;
+    double estimated_steps = 0;
+
+    std::filesystem::path output;
+    std::vector<std::filesystem::path> inputs;
+    std::size_t records = 0;
+    double output_bytes = 0;
+
+    std::vector<std::string> warnings; ///< ready to print
+};
+
+struct Summary {
+    bool finished = false; ///< false where the observer stopped it
+    std::string reached;   ///< the time, in words
+    std::int64_t steps = 0;
+    double startup_seconds = 0;  ///< from the config to the first step
+    double stepping_seconds = 0; ///< from there to the end, with forcing and output
+    std::vector<Budget> budget;
+};
+
+struct RunOptions {
+    bool overwrite = false;
+    /// Called often with the share of the run that is done. Returning false stops the run, with a last record.
+    std::function<bool(double)> progress;
+    std::function<void(const std::string&)> warn;
+};
+
+class Engine;
+
+class Simulation {
+public:
+    /// Reads and checks everything, compiles the formulas and sets up the first step. Throws InputError.
+    explicit Simulation(const Options& options);
+    ~Simulation();
+
+    const Overview& overview() const;
+    /// Writes the output file. Throws InputError where that cannot be created, and RunError after that. Call it once.
+    Summary run(const RunOptions& options);
+
+private:
+    std::unique_ptr<Engine> engine_;
+    Overview overview_;
+    double setup_seconds_ = 0;
+};
+
+} // namespace sim

@@ -1,0 +1,4 @@
+# Every file in a folder here is a module. It is an OBJECT library, since an archive would drop their registrations.
+file(GLOB sources CONFIGURE_DEPENDS */*.cu */*.cpp)
+add_library(sim_modules OBJECT)
+sim_add_modules(sim_modules ${sources})

@@ -1,0 +1,35 @@
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+# Modules that only the tests use. They are built outside the library, as a user's would be.
+file(GLOB test_modules CONFIGURE_DEPENDS modules/*.cu)
+add_library(sim_test_modules OBJECT)
+sim_add_modules(sim_test_modules ${test_modules})
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp support/*.cpp)
+if(SIM_HAS_CUDA)
+  file(GLOB gpu_sources CONFIGURE_DEPENDS gpu/*.cpp)
+endif()
+add_executable(sim_tests ${sources} ${gpu_sources}
+  $<TARGET_OBJECTS:sim_core> $<TARGET_OBJECTS:sim_modules> $<TARGET_OBJECTS:sim_test_modules>)
+target_link_libraries(sim_tests PRIVATE sim_module_api sim_core_libraries GTest::gmock_main)
+target_compile_options(sim_tests PRIVATE -O1) # the work is in the core, and this halves the build
+if(SIM_HAS_CUDA)
+  target_sources(sim_tests PRIVATE $<TARGET_OBJECTS:sim_textures>)
+  set_target_properties(sim_tests PROPERTIES CUDA_SEPARABLE_COMPILATION ON CUDA_RESOLVE_DEVICE_SYMBOLS ON)
+endif()
+
+# Tests run side by side, so threads that wait must give up their core.
+set(environment "SIM_CACHE_DIR=${PROJECT_BINARY_DIR}/code-cache" OMP_WAIT_POLICY=passive)
+gtest_discover_tests(sim_tests WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+  NO_PRETTY_VALUES)
+
+# The system's Python has the packages that ./dev installs; another may be first on PATH.
+find_program(SIM_TEST_PYTHON python3 HINTS /usr/bin REQUIRED)
+file(GLOB scripts CONFIGURE_DEPENDS test_*.py)
+foreach(script IN LISTS scripts)
+  get_filename_component(name "${script}" NAME_WE)
+  add_test(NAME "python.${name}" COMMAND "${SIM_TEST_PYTHON}" -m pytest -q -rs -p no:cacheprovider "${script}")
+  set_tests_properties("python.${name}" PROPERTIES
+    ENVIRONMENT "${environment};SIM=$<TARGET_FILE:sim>;SIM_CUDA=${SIM_HAS_CUDA};PYTHONDONTWRITEBYTECODE=1" COST 100)
+endforeach()

@@ -1,0 +1,34 @@
+// NVRTC and nvJitLink need no GPU, so every example's kernels are built wherever there is a toolkit.
+#include "core/gpu/compiler.hpp"
+#include "core/runtime/strategy.hpp"
+#include "tests/support/examples.hpp"
+
+namespace sim::test {
+namespace {
+
+using GpuKernels = Example;
+
+void expect_kernels(const Code& code, int architecture, std::initializer_list<const char*> names) {
+    const std::string cubin = gpu::build(code, architecture);
+    EXPECT_TRUE(cubin.starts_with("\177ELF"));
+    for (const char* name : names) EXPECT_NE(cubin.find(fmt::format(".text.{}", name)), std::string::npos) << name;
+    EXPECT_EQ(cubin.find(".text.sim_advection"), std::string::npos) << "the module was not inlined";
+}
+
+TEST_P(GpuKernels, CompileAndLink) {
+    for (const bool doubles : {true, false}) {
+        const std::unique_ptr<Model> model =
+            read_model(options_for(GetParam(), {doubles ? "run.precision=double" : "run.precision=single"}));
+        const Equations equations(*model);
+        const int architecture = doubles ? 90 : 75;
+        expect_kernels(equations.model_code(true, doubles), architecture, {"sim_fill", "sim_react"});
+        const std::vector<Code> fused = make_fused(equations)->code();
+        ASSERT_FALSE(fused.empty());
+        expect_kernels(doubles ? fused.front() : fused.back(), architecture, {"sim_fused"});
+    }
+}
+
+INSTANTIATE_TEST_SUITE_P(Of, GpuKernels, ::testing::ValuesIn(examples()), example_name);
+
+} // namespace
+} // namespace sim::test

@@ -1,0 +1,125 @@
+// Every strategy gives the same bits, and the GPU agrees with the CPU.
+#include "tests/support/run.hpp"
+
+namespace sim::test {
+namespace {
+
+struct Case {
+    const char* name;
+    Settings settings;
+};
+
+// The grids are no multiple of any tile, and large enough for both lean and general ones.
+const std::string line = "grid={ x = { range = [0, 1], cells = 1001 } }";
+const std::string plane = "grid={ x = { range = [0, 1], cells = 413 }, y = { range = [0, 1], cells = 71 } }";
+const std::string even_plane = "grid={ x = { range = [0, 1], cells = 256 }, y = { range = [0, 1], cells = 64 } }";
+const std::string solid =
+    "grid={ x = { range = [0, 1], cells = 141 }, y = { range = [0, 1], cells = 67 }, z = { range = [0, 1], cells = 23 } }";
+const std::string island = "grid.mask=(x - 0.2)^2 + (y - 0.3)^2 > 0.01 and (x < 0.9 or random() > 0.3)";
+const std::string plane_flow = R"x(advection.velocity=["1 + sin(7 * y + 3 * x)", "cos(9 * x) - 0.3 * y"])x";
+const std::string solid_flow = R"x(advection.velocity=["1 + sin(7 * y + z)", "cos(9 * x) - y", "sin(5 * x) * z"])x";
+
+std::vector<Case> cases() {
+    return {
+        {"line",
+         {line, R"x(advection.velocity=["0.2 * sin(9 * x)"])x",
+          "boundary={ west = { value = 2 }, east = { transfer = 1, value = 3 } }"}},
+        {"periodic_plane",
+         {even_plane, "boundary.all=periodic", "advection.streamfunction=sin(2 * pi * x) * sin(2 * pi * y) / 5",
+          "time.splitting=sequential"}},
+        {"coast",
+         {plane, island, plane_flow, "boundary={ south = { flux = \"x\" }, north = { gradient = 1 } }",
+          "advection.module=superbee",
+          R"x(sources=[{ species = "a", at = [0.6, 0.6], rate = 1 }, { species = "b", at = [0.001, 0.99], hold = 3 }])x"}},
+        {"advective_seam",
+         {plane, island, "boundary.all=periodic",
+          R"x(advection.velocity=["(1 + 40 * t) * sin(7 * y + x)", "cos(9 * x + y)"])x", "advection.form=advective",
+          "advection.module=van_leer", R"x(sources=[{ species = "a", at = [0.001, 0.001], rate = 1 }])x"}},
+        {"changing_everything",
+         {plane, R"x(advection.velocity=["sin(200 * t + 3 * y)", "cos(9 * x)"])x",
+          "boundary.west={ value = \"a * sin(99 * t)^2\" }", "species.a.diffusivity=1e-4 * (1 + x + t)",
+          R"x(sources=[{ species = "b", region = "x * y", rate = "-a" }])x", "reaction.integrator=auto"}},
+        {"one_sweep",
+         {plane, "advection.velocity=[0, \"x - 0.5\"]", "advection.module=upwind",
+          "species={ a = { initial = \"random()\", background = 1 } }"}},
+        {"wide_module",
+         {plane, island, plane_flow, "advection.module=fromm5", "advection.fromm5.share=0.3",
+          "reaction.module=fading"}},
+        {"many_species",
+         {plane, island, plane_flow, "species.c={ initial = 1, background = 0 }",
+          "species.d={ rate = \"a\", diffusivity = \"1e-4 * x\" }",
+          "species.e={ background = 2, boundary.north = { value = 1 } }", "boundary.north=wall",
+          "reaction.integrator=rk4"}},
+        {"sphere",
+         {"grid={ lon = { range = [0, 360], cells = 300 }, lat = { edges = [-50, -40, -35, -20, -5, 0, 10, 30, 35, 45, 60] } }",
+          R"x(advection.velocity=["2e7 * cos(lat / 20)", "2e7 * sin(lon / 30)"])x", "species.a.diffusivity=1e12"}},
+        {"solid",
+         {solid, island, solid_flow, "boundary={ x = \"periodic\", z = { value = 1 } }",
+          R"x(sources=[{ species = "a", at = [0.5, 0.5, 0.5], rate = 1 }])x"}},
+        {"periodic_solid",
+         {solid, solid_flow, "boundary.all=periodic", "advection.form=advective",
+          "species={ a = { initial = \"random()\", diffusivity = 1e-3 } }"}},
+        {"tiny_solid",
+         {"grid={ x = { range = [0, 0.1], cells = 2 }, y = { range = [0, 0.1], cells = 1 }, z = { range = [0, 0.1], cells = 3 } }",
+          solid_flow, "boundary.all=periodic", "time.step=0.002", "reaction.integrator=auto"}},
+    };
+}
+
+constexpr std::string_view base = R"toml(
+    [time]
+    duration = 0.02
+    [species]
+    a = { initial = "random()", diffusivity = 1e-4, rate = "-5 * a * b", background = 0.5 }
+    b = { initial = "1 + random()", diffusivity = 3e-5, rate = "5 * a * b - exp(-b)", background = 1 }
+    [reaction]
+    integrator = "euler"
+)toml";
+
+void expect_same_budgets(const Result& a, const Result& b, double tolerance) {
+    for (std::size_t s = 0; s < a.summary.budget.size(); ++s)
+        for (const auto term : {&Budget::mass, &Budget::inflow, &Budget::outflow, &Budget::sources, &Budget::reaction,
+                                &Budget::divergence})
+            EXPECT_NEAR(a.budget(s).*term, b.budget(s).*term, tolerance * a.budget(s).mass);
+}
+
+using Strategies = ::testing::TestWithParam<std::tuple<Case, bool>>;
+
+TEST_P(Strategies, GiveTheSameBitsAndAgreeWithTheCpu) {
+    SIM_NEEDS_GPU();
+    const auto& [which, doubles] = GetParam();
+    Settings settings = which.settings;
+    settings.emplace_back(doubles ? "run.precision=double" : "run.precision=single");
+    const Result on_cpu = run_text(base, settings), reference = run_text(base, settings, gpu_backends[1]);
+    ASSERT_GE(reference.summary.steps, 4);
+    expect_same_budgets(reference, on_cpu, doubles ? 1e-10 : 1e-4);
+    for (const Budget& species : reference.summary.budget) {
+        const Values values = reference.read(species.species);
+        EXPECT_LE(largest_difference(values, on_cpu.read(species.species)), (doubles ? 1e-10 : 1e-4) * most(values))
+            << species.species;
+    }
+
+    for (const Backend& backend : {gpu_backends[0], gpu_backends[2]}) {
+        const Result other = run_text(base, settings, backend);
+        expect_same_budgets(reference, other, doubles ? 1e-13 : 1e-6);
+        for (const Budget& species : reference.summary.budget)
+            EXPECT_EQ(largest_difference(reference.read(species.species), other.read(species.species)), 0)
+                << backend.strategy << ", " << species.species;
+    }
+}
+
+INSTANTIATE_TEST_SUITE_P(On, Strategies, ::testing::Combine(::testing::ValuesIn(cases()), ::testing::Bool()),
+                         [](const auto& test) {
+                             return std::string(std::get<0>(test.param).name) +
+                                    (std::get<1>(test.param) ? "_double" : "_single");
+                         });
+
+TEST(Gpu, RepeatsItsBudgetBitForBit) {
+    SIM_NEEDS_GPU();
+    const Settings settings = cases()[2].settings;
+    for (const Backend& backend : gpu_backends)
+        EXPECT_EQ(run_text(base, settings, backend).read("budget/a/residual"),
+                  run_text(base, settings, backend).read("budget/a/residual"));
+}
+
+} // namespace
+} // namespace sim::test

@@ -1,0 +1,93 @@
+// Runs configs through the public API, and reads back what they wrote.
+#pragma once
+
+#include <fmt/format.h>
+#include <gmock/gmock.h>
+#include <sim/simulation.hpp>
+
+#include <cmath>
+#include <numbers>
+
+namespace sim::test {
+
+using std::numbers::pi;
+using ::testing::HasSubstr;
+using Values = std::vector<double>;
+using Settings = std::vector<std::string>; ///< each "key=value"
+
+/// A folder that lasts as long as the process.
+const std::filesystem::path& scratch();
+/// Writes a config there, under a new name.
+std::filesystem::path write_config(std::string_view text);
+Options options_for(const std::filesystem::path& config, const Settings& settings);
+
+struct Backend {
+    const char *device, *strategy;
+};
+constexpr Backend cpu{"cpu", "global"};
+constexpr Backend gpu_backends[] = {{"gpu", "texture"}, {"gpu", "global"}, {"gpu", "fused"}};
+
+class Result {
+public:
+    Overview overview;
+    Summary summary;
+    std::vector<std::string> warnings;
+
+    /// All of a variable, such as "x" or "probes/cape/oil".
+    Values read(const std::string& path) const;
+    /// One record of a species; the last by default.
+    Values field(const std::string& species, int record = -1) const;
+    double probe(const std::string& name, const std::string& species = "c") const {
+        return read("probes/" + name + "/" + species).back();
+    }
+    const Budget& budget(std::size_t species = 0) const { return summary.budget.at(species); }
+};
+
+/// Also expects that the backend was the one used, and that every budget closes.
+Result run_file(const std::filesystem::path& config, Settings settings = {}, Backend backend = cpu);
+inline Result run_text(std::string_view config, const Settings& settings = {}, Backend backend = cpu) {
+    return run_file(write_config(config), settings, backend);
+}
+
+/// The message of the InputError that a config gives before it runs; empty where it gives none.
+std::string refusal(std::string_view config, const Settings& settings = {});
+
+/// Why GPU tests are skipped; empty where there is a GPU.
+const std::string& why_no_gpu();
+
+#define SIM_NEEDS_GPU()                                                                                                \
+    if (!::sim::test::why_no_gpu().empty()) GTEST_SKIP() << "no GPU: " << ::sim::test::why_no_gpu()
+
+/// Tests that run on the CPU and under each strategy of the GPU.
+class OnEveryBackend : public ::testing::TestWithParam<Backend> {
+protected:
+    void SetUp() override;
+    static Result run(std::string_view config, const Settings& settings = {}) {
+        return run_text(config, settings, GetParam());
+    }
+    /// The message of the RunError that a config gives.
+    static std::string failure(std::string_view config, const Settings& settings = {});
+};
+
+std::string backend_name(const ::testing::TestParamInfo<Backend>& info);
+
+#define SIM_ON_EVERY_BACKEND(Suite)                                                                                    \
+    using Suite = OnEveryBackend;                                                                                      \
+    INSTANTIATE_TEST_SUITE_P(On, Suite, ::testing::Values(cpu, gpu_backends[0], gpu_backends[1], gpu_backends[2]),     \
+                             backend_name)
+
+// These pass over land, which both sides must have in the same cells.
+double mean_difference(const Values& a, const Values& b);
+double largest_difference(const Values& a, const Values& b);
+double least(const Values& values);
+double most(const Values& values);
+
+/// `function(x, y)` at the centres of a result's 1D or 2D grid.
+Values on_grid(const Result& result, const std::function<double(double, double)>& function);
+
+/// The order of convergence from errors at two resolutions, `ratio` apart.
+inline double order(double coarse_error, double fine_error, double ratio = 2) {
+    return std::log(coarse_error / fine_error) / std::log(ratio);
+}
+
+} // namespace sim::test

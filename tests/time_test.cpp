@@ -1,0 +1,103 @@
+// The step, and the moments that it lands on.
+#include "tests/support/run.hpp"
+
+namespace sim::test {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+
+SIM_ON_EVERY_BACKEND(Stepping);
+
+constexpr std::string_view channel = R"toml(
+    [grid]
+    x = { range = [0, 10], cells = 100 }
+    [time]
+    duration = 3
+    [boundary]
+    all = "periodic"
+    [species.c]
+    initial = "exp(-(x - 3)^2 / 0.1)"
+)toml";
+
+double centre_of_mass(const Result& result) {
+    const Values c = result.field("c"), x = result.read("x");
+    double moment = 0, mass = 0;
+    for (std::size_t n = 0; n < c.size(); ++n) {
+        moment += c[n] * x[n];
+        mass += c[n];
+    }
+    return moment / mass;
+}
+
+TEST_P(Stepping, OutputTimesDoNotDrift) {
+    const Result result = run(channel, {"time.step=0.001", "output.every=0.1", "species.c.diffusivity=0.1",
+                                        "sources=[{ species = \"c\", at = [1], rate = 1, start = 0.3, end = 0.7 }]"});
+    const Values times = result.read("time");
+    ASSERT_EQ(times.size(), 31);
+    for (std::size_t n = 0; n < times.size(); ++n) EXPECT_NEAR(times[n], 0.1 * static_cast<double>(n), 1e-15);
+    EXPECT_EQ(result.summary.steps, 3000);
+}
+
+TEST_P(Stepping, AFlowThatStartsAtRestSetsTheStepAsItGrows) {
+    for (const auto& [velocity, distance] : {std::pair{"t", 4.5}, {"t^2 / 3", 3.0}}) {
+        const Result result = run(channel, {fmt::format("advection.velocity=[\"{}\"]", velocity)});
+        EXPECT_NEAR(centre_of_mass(result), 3 + distance, 0.01);
+        EXPECT_GE(least(result.field("c")), 0);
+    }
+}
+
+TEST_P(Stepping, ATideIsSeenThoughEveryMiddleFallsOnSlackWater) {
+    const Result result =
+        run(channel, {"advection.velocity=[\"sin(2 * pi * t / 3 * 2)^2\"]", "species.c.diffusivity=1e-9"});
+    EXPECT_NEAR(centre_of_mass(result), 4.5, 0.01);
+}
+
+TEST_P(Stepping, ACollapsingStepStopsTheRun) {
+    EXPECT_THAT(failure(channel, {"advection.velocity=[\"(x > 5) / abs(1 - t)\"]", "grid.x.cells=4"}),
+                AllOf(HasSubstr("step for c has collapsed"), HasSubstr("the flow at x = "),
+                      ::testing::ContainsRegex("t = (0.9999|1 s)")));
+}
+
+TEST_P(Stepping, AGivenStepThatBecomesUnstableStopsTheRun) {
+    EXPECT_THAT(failure(channel, {"advection.velocity=[\"t\"]", "time.step=0.05", "output.every=1"}),
+                HasSubstr("unstable: the limit is"));
+}
+
+TEST(Step, AutoTakesItsShareOfTheLimit) {
+    EXPECT_EQ(run_text(channel, {"advection.velocity=[2]", "time.courant=0.5"}).summary.steps, 120);
+    EXPECT_EQ(run_text(channel, {"species.c.diffusivity=0.5", "time.courant=0.5"}).summary.steps, 600);
+    EXPECT_EQ(run_text(channel, {"species.c.rate=-1e3 * c", "output.every=1"}).summary.steps, 3);
+}
+
+TEST(Step, AnUnstableOneIsRefusedWithTheLimit) {
+    EXPECT_THAT(refusal(channel, {"advection.velocity=[2]", "time.step=0.06"}),
+                HasSubstr("the limit is 0.05 s, set by the flow"));
+    EXPECT_THAT(refusal(channel, {"species.c.diffusivity=1", "time.step=0.06"}),
+                HasSubstr("the limit is 0.005 s, set by the diffusion of c"));
+    EXPECT_EQ(refusal(channel, {"advection.velocity=[2]", "time.step=0.05"}), "");
+}
+
+TEST(Clock, StartsAtANumberOrAtZeroForADate) {
+    const Settings clock{"species.c={ initial = \"t\" }", "species.h={ initial = \"hour_of_day\" }",
+                         "species.d={ initial = \"day_of_year\" }"};
+    const auto start_at = [&](const std::string& start, const std::string& times) {
+        Settings settings = clock;
+        settings.insert(settings.end(), {"time.start=" + start, "output.times=" + times});
+        return run_text(channel, settings);
+    };
+    const Result numbered = start_at("\"2 h\"", "[7202, 7201, 7201]");
+    EXPECT_THAT(numbered.read("time"), ElementsAre(7200, 7201, 7202, 7203));
+    EXPECT_EQ(numbered.field("c")[0], 7200);
+
+    for (const char* start : {"2024-12-31T18:00:00Z", "2025-01-01T02:00:00+08:00", "2024-12-31 18:00:00",
+                              "\"2024/12/31 18:00\"", "\"20241231T1800Z\""}) {
+        const Result dated = start_at(start, "[2024-12-31T18:00:01Z]");
+        EXPECT_THAT(dated.read("time"), ElementsAre(0, 1, 3)) << start;
+        EXPECT_EQ(dated.field("h")[0], 18) << start;
+        EXPECT_EQ(dated.field("d")[0], 366.75) << start;
+    }
+}
+
+} // namespace
+} // namespace sim::test
