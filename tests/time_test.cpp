@@ -54,9 +54,9 @@ TEST_P(Stepping, ATideIsSeenThoughEveryMiddleFallsOnSlackWater) {
 }
 
 TEST_P(Stepping, ACollapsingStepStopsTheRun) {
-    EXPECT_THAT(failure(channel, {"advection.velocity=[\"(x > 5) / abs(1 - t)\"]", "grid.x.cells=4"}),
+    EXPECT_THAT(failure(channel, {"advection.velocity=[\"if(x > 5 and t > 1, 1e12, 1)\"]", "output.every=1"}),
                 AllOf(HasSubstr("step for c has collapsed"), HasSubstr("the flow at x = "),
-                      ::testing::ContainsRegex("t = (0.9999|1 s)")));
+                      ::testing::ContainsRegex("t = 1\\.")));
 }
 
 TEST_P(Stepping, AGivenStepThatBecomesUnstableStopsTheRun) {

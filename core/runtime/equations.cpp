@@ -105,6 +105,8 @@ void Equations::add_flows() {
                                                                                          : FlowTiming::each_step);
         }
     if (diverges) {
+        for (const int axis : sweep_axes) // the faces on the sides differ from the rest
+            everywhere |= model.grid.axis(axis).periodic ? 0 : 1U << axis;
         divergence_shape = everywhere;
         flow_shape.fill(everywhere);
     }

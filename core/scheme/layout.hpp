@@ -109,9 +109,9 @@ template <class Real> SIM_POINT bool is_fluid(Real value) {
 
 template <class Real> SIM_POINT bool is_finite(Real value) { return is_fluid(value * Real(0)); }
 
-template <class Real> SIM_POINT Real not_a_number() { return static_cast<Real>(__builtin_nanf("")); }
+template <class Real> SIM_POINT Real not_a_number() { return static_cast<Real>(__builtin_bit_cast(float, 0x7fc00000U)); }
 
-constexpr double infinity = __builtin_huge_val();
+constexpr double infinity = __builtin_bit_cast(double, 0x7ff0000000000000ULL); // NVRTC has no <limits>
 
 /// Reads a value that no running kernel writes. A GPU compiler may then move the read out of a loop.
 template <class Real> SIM_POINT Real steady(const Real* address) {

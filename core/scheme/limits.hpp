@@ -31,9 +31,12 @@ struct Discharge {
         return sum;
     }
 
-    /// Averaged to a face; on a side of the grid, that of its cell.
+    /// Averaged to a face; on a side of the grid, that of its cell. What flows in there has its given value as it
+    /// crosses, so it has not thinned.
     template <class Real> SIM_POINT double face_divergence(int axis, Cell face) const {
         if (divergence.origin == nullptr) return 0;
+        const int inward = face[axis] == 0 ? 1 : (face[axis] == domain.cells[axis] ? -1 : 0);
+        if (!domain.wraps(axis) && inward * at_face<Real>(axis, face) > 0) return 0;
         const auto of_cell = [&](int index) {
             const int inside = domain.wraps(axis) ? domain.wrapped(axis, index)
                                                   : point::max(0, point::min(index, domain.cells[axis] - 1));

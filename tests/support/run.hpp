@@ -24,6 +24,7 @@ Options options_for(const std::filesystem::path& config, const Settings& setting
 struct Backend {
     const char *device, *strategy;
 };
+inline void PrintTo(const Backend& backend, std::ostream* out) { *out << backend.device << ' ' << backend.strategy; }
 constexpr Backend cpu{"cpu", "global"};
 constexpr Backend gpu_backends[] = {{"gpu", "texture"}, {"gpu", "global"}, {"gpu", "fused"}};
 

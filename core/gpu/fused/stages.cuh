@@ -4,6 +4,7 @@
 
 #include "core/gpu/fused/team.cuh"
 #include "core/scheme/diffuse.hpp"
+#include "core/scheme/leaves.hpp"
 #include "core/scheme/react.hpp"
 
 #define SIM_EACH_OF_BATCH                                                                                              \
