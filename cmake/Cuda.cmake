@@ -26,11 +26,11 @@ if(SIM_CUDA)
 endif()
 
 if(NOT SIM_HAS_CUDA)
-  message(STATUS "sim: building for the CPU alone")
+  message(NOTICE "sim: building for the CPU alone")
   return()
 endif()
 
-message(STATUS "sim: building for GPU and CPU, with ${SIM_NVCC}")
+message(NOTICE "sim: building for GPU and CPU, with ${SIM_NVCC}")
 if(NOT DEFINED CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER "${SIM_NVCC}")
 endif()

@@ -19,8 +19,6 @@ if(SIM_HAS_CUDA)
   set_target_properties(sim_tests PROPERTIES CUDA_SEPARABLE_COMPILATION ON CUDA_RESOLVE_DEVICE_SYMBOLS ON)
 endif()
 
-# Tests run side by side, so threads that wait must give up their core.
-set(environment "SIM_CACHE_DIR=${PROJECT_BINARY_DIR}/code-cache" OMP_WAIT_POLICY=passive)
 gtest_discover_tests(sim_tests WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
   NO_PRETTY_VALUES)
 
@@ -31,5 +29,5 @@ foreach(script IN LISTS scripts)
   get_filename_component(name "${script}" NAME_WE)
   add_test(NAME "python.${name}" COMMAND "${SIM_TEST_PYTHON}" -m pytest -q -rs -p no:cacheprovider "${script}")
   set_tests_properties("python.${name}" PROPERTIES
-    ENVIRONMENT "${environment};SIM=$<TARGET_FILE:sim>;SIM_CUDA=${SIM_HAS_CUDA};PYTHONDONTWRITEBYTECODE=1" COST 100)
+    ENVIRONMENT "SIM=$<TARGET_FILE:sim>;SIM_CUDA=${SIM_HAS_CUDA};PYTHONDONTWRITEBYTECODE=1" COST 100)
 endforeach()

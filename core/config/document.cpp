@@ -38,7 +38,7 @@ std::shared_ptr<const SourceFile> read_file(const std::filesystem::path& path) {
         file->text.append(block.data(), static_cast<std::size_t>(stream.gcount()));
         if (file->text.size() > largest_config) whole.fail("a config may be at most 16 MiB");
     }
-    if (!stream.eof()) whole.fail(fmt::format("cannot read the config: {}", std::strerror(errno)));
+    if (!stream.eof()) whole.fail(fmt::format("cannot read the config: {}", std::generic_category().message(errno)));
     if (file->text.starts_with("\xef\xbb\xbf")) file->text.erase(0, 3); // so that columns count from the text
     return file;
 }

@@ -200,7 +200,7 @@ std::unique_ptr<Model> read_model(const Options& options) {
 
     read_grid(root["grid"], directions, model, values);
     read_periodicity(root["boundary"], model);
-    model.metrics.emplace(model.grid, model.graph);
+    model.metrics = std::make_unique<Metrics>(model.grid, model.graph);
     values.read_parameters();
     if (const Entry mask = root["grid"]["mask"])
         model.mask = values.formula(mask, measures::any(), formula::on_species | formula::on_time);

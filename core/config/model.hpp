@@ -103,7 +103,7 @@ struct Model {
     formula::Graph graph;
     Grid grid;
     Origin grid_origin;
-    std::optional<Metrics> metrics;
+    std::unique_ptr<Metrics> metrics;
     std::vector<unsigned char> like_fluid; ///< for each cell; empty where `like` gave no land
     Formula mask;
 

@@ -18,7 +18,7 @@ void fit_fields(const Entry& fields, Model& model, Values& values);
 void read_boundaries(const Entry& shared, const Entry& own, Species& species, Model& model, Values& values);
 void read_sources(const Entry& sources, Model& model, Values& values);
 void read_probes(const Entry& probes, Model& model, Values& values);
-void read_output(const Entry& output, Model& model, Values& values);
+void read_output(const Entry& entry, Model& model, Values& values);
 
 /// The number of the species that an entry names.
 int species_named(const Entry& entry, const Model& model);

@@ -73,9 +73,9 @@ void run_compiler(std::vector<std::string> words, const fs::path& log) {
 class SharedObject : public Program {
 public:
     explicit SharedObject(const fs::path& path) : handle_(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL), dlclose) {
-        if (!handle_) // NOLINTNEXTLINE(concurrency-mt-unsafe): glibc keeps the text for each thread
-            throw std::runtime_error(
-                fmt::format("cannot load the compiled formulas ({}); delete their folder", dlerror()));
+        if (handle_) return;
+        const char* cause = dlerror(); // NOLINT(concurrency-mt-unsafe): glibc keeps the text for each thread
+        throw std::runtime_error(fmt::format("cannot load the compiled formulas ({}); delete their folder", cause));
     }
 
     Kernel kernel(const char* name) const override {

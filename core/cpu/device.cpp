@@ -51,7 +51,7 @@ public:
     Memory allocate(std::size_t bytes) override {
         constexpr std::size_t line = 64;
         std::size_t room = bytes + line;
-        const Memory block(std::calloc(room, 1), std::free); // NOLINT(cppcoreguidelines-no-malloc)
+        Memory block(std::calloc(room, 1), std::free); // NOLINT(cppcoreguidelines-no-malloc)
         void* start = block.get();
         if (start == nullptr) throw std::bad_alloc();
         return {block, std::align(line, bytes, start, room)};

@@ -55,6 +55,8 @@ Id Graph::array(int index, Id value) {
     return intern({.op = Op::array, .index = index, .dependence = (*this)[value].dependence | on_memory});
 }
 
+// A power recurses on half its exponent, which is at most `largest_product`.
+// NOLINTBEGIN(misc-no-recursion)
 std::optional<Id> Graph::simplified(Op op, Id a, Id b, Id c) {
     if (op == Op::select && (*this)[a].op == Op::constant) return is(a, 0) ? c : b;
     if (op == Op::select && b == c) return b;
@@ -65,8 +67,8 @@ std::optional<Id> Graph::simplified(Op op, Id a, Id b, Id c) {
         const double power = (*this)[b].number;
         if (power == std::trunc(power) && power >= 2 && power <= largest_product) {
             const Id root = apply(Op::pow, a, constant(std::floor(power / 2)));
-            const Id square = multiply(root, root);
-            return std::fmod(power, 2) == 0 ? square : multiply(square, a);
+            const Id square = apply(Op::multiply, root, root);
+            return std::fmod(power, 2) == 0 ? square : apply(Op::multiply, square, a);
         }
     }
     return std::nullopt;
@@ -86,6 +88,8 @@ Id Graph::apply(Op op, Id a, Id b, Id c) {
     if (const std::optional<Id> simpler = simplified(op, a, b, c)) return *simpler;
     return intern(node);
 }
+
+// NOLINTEND(misc-no-recursion)
 
 // A long sum is as deep as it is long, so no walk over the graph recurses.
 std::vector<Id> Graph::needed(std::span<const Id> roots, const std::function<bool(const Node&)>& stop) const {

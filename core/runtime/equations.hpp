@@ -45,7 +45,7 @@ public:
     Model& model;
     Recipes recipes;
 
-    std::optional<int> mask; ///< a recipe
+    int mask = 0; ///< a recipe, where the model has a mask
     ProductArrays volume, inverse_volume;
     std::vector<SpeciesArrays> species;
     std::vector<SourceArrays> sources;

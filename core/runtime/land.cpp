@@ -46,7 +46,7 @@ void Land::apply_mask(Workspace& workspace) {
     for (const Box& slab : slabs_of(box_)) {
         const auto count = static_cast<std::size_t>(slab.count());
         const Memory memory = workspace.device.allocate(count * sizeof(double));
-        workspace.fill(*workspace.equations.mask, {.array = packed_array(memory.get(), slab, sizeof(double))}, slab,
+        workspace.fill(workspace.equations.mask, {.array = packed_array(memory.get(), slab, sizeof(double))}, slab,
                        clock, true);
         const std::vector<double> values = workspace.device.download<double>(memory.get(), count);
         cpu::each_cell(slab, [&](Cell at) {

@@ -104,12 +104,14 @@ struct Store {
 
 /// The state holds NaN on land and outside the grid, so a window of values carries its own mask.
 template <class Real> SIM_POINT bool is_fluid(Real value) {
-    return value == value;
-} // NOLINT(misc-redundant-expression)
+    return value == value; // NOLINT(misc-redundant-expression)
+}
 
 template <class Real> SIM_POINT bool is_finite(Real value) { return is_fluid(value * Real(0)); }
 
-template <class Real> SIM_POINT Real not_a_number() { return static_cast<Real>(__builtin_bit_cast(float, 0x7fc00000U)); }
+template <class Real> SIM_POINT Real not_a_number() {
+    return static_cast<Real>(__builtin_bit_cast(float, 0x7fc00000U));
+}
 
 constexpr double infinity = __builtin_bit_cast(double, 0x7ff0000000000000ULL); // NVRTC has no <limits>
 

@@ -9,6 +9,8 @@ struct Case {
     Settings settings;
 };
 
+void PrintTo(const Case& which, std::ostream* out) { *out << which.name; }
+
 // The grids are no multiple of any tile, and large enough for both lean and general ones.
 const std::string line = "grid={ x = { range = [0, 1], cells = 1001 } }";
 const std::string plane = "grid={ x = { range = [0, 1], cells = 413 }, y = { range = [0, 1], cells = 71 } }";
@@ -40,7 +42,7 @@ std::vector<Case> cases() {
           "boundary.west={ value = \"a * sin(99 * t)^2\" }", "species.a.diffusivity=1e-4 * (1 + x + t)",
           R"x(sources=[{ species = "b", region = "x * y", rate = "-a" }])x", "reaction.integrator=auto"}},
         {"one_sweep",
-         {plane, "advection.velocity=[0, \"x - 0.5\"]", "advection.module=upwind",
+         {plane, "advection.velocity=[0, \"x - 0.5\"]", "advection.module=upwind", "time.duration=0.3",
           "species={ a = { initial = \"random()\", background = 1 } }"}},
         {"wide_module",
          {plane, island, plane_flow, "advection.module=fromm5", "advection.fromm5.share=0.3",
@@ -55,7 +57,7 @@ std::vector<Case> cases() {
           R"x(advection.velocity=["2e7 * cos(lat / 20)", "2e7 * sin(lon / 30)"])x", "species.a.diffusivity=1e12"}},
         {"solid",
          {solid, island, solid_flow, "boundary={ x = \"periodic\", z = { value = 1 } }",
-          R"x(sources=[{ species = "a", at = [0.5, 0.5, 0.5], rate = 1 }])x"}},
+          R"x(sources=[{ species = "a", at = [0.5, 0.5, 0.5], rate = 1e-3 }])x"}},
         {"periodic_solid",
          {solid, solid_flow, "boundary.all=periodic", "advection.form=advective",
           "species={ a = { initial = \"random()\", diffusivity = 1e-3 } }"}},

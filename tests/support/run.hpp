@@ -72,10 +72,12 @@ protected:
 
 std::string backend_name(const ::testing::TestParamInfo<Backend>& info);
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
 #define SIM_ON_EVERY_BACKEND(Suite)                                                                                    \
     using Suite = OnEveryBackend;                                                                                      \
     INSTANTIATE_TEST_SUITE_P(On, Suite, ::testing::Values(cpu, gpu_backends[0], gpu_backends[1], gpu_backends[2]),     \
                              backend_name)
+// NOLINTEND(bugprone-macro-parentheses)
 
 // These pass over land, which both sides must have in the same cells.
 double mean_difference(const Values& a, const Values& b);

@@ -26,8 +26,8 @@ Box grown(const Box& box, Cell by) {
 }
 
 /// Whether a box is all fluid and, where it leaves the grid, does so through a periodic side.
-bool is_open_water(const Box& box, const Domain& domain, const Land& land,
-                   int axis = 0) { // NOLINT(misc-no-recursion): 3 deep
+// NOLINTNEXTLINE(misc-no-recursion): three deep
+bool is_open_water(const Box& box, const Domain& domain, const Land& land, int axis = 0) {
     if (axis == 3) return land.fluid_cells(box) == box.count();
     const int count = domain.cells[axis];
     if (!domain.wraps(axis) && (box.begin[axis] < 0 || box.end[axis] > count)) return false;

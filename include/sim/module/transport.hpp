@@ -46,9 +46,11 @@
     static std::string_view symbol() noexcept { return {}; }
 #endif
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
 #define SIM_TRANSPORT_KERNELS(row, Rows, kernel, Method, Real)                                                         \
     (row)[0] = {&sim::cpu::run_vectorised<sim::cpu::Rows<Method, Real>>, SIM_GPU_KERNEL(kernel, Method, Real, false)}; \
     (row)[1] = {nullptr, SIM_GPU_KERNEL(kernel, Method, Real, true)}
+// NOLINTEND(bugprone-macro-parentheses)
 
 #define SIM_TRANSPORT_MODULE(kind, name, Type, function, Rows, kernel, summary)                                        \
     SIM_TRANSPORT_METHOD(sim_##kind##_##name, Type, function)                                                          \

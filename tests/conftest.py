@@ -1,0 +1,50 @@
+import os
+import subprocess
+from pathlib import Path
+
+import h5py
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+PROGRAM = os.environ.get("SIM", str(ROOT / "build/bin/sim"))
+
+
+class Sim:
+    """Runs the program in a folder of its own."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def __call__(self, *words, status=0, **options):
+        done = subprocess.run([PROGRAM, *map(str, words)], cwd=self.folder, capture_output=True, text=True, **options)
+        assert done.returncode == status, done.stderr
+        return done
+
+    def words_for(self, config, settings=()):
+        (self.folder / "run.toml").write_text(config)
+        return ["--config", "run.toml", *(word for setting in settings for word in ("--set", setting))]
+
+    def run(self, config, *settings):
+        """The output file, in memory, so that another run may replace it."""
+        self.printed = self(*self.words_for(config, settings), "--overwrite").stdout
+        return h5py.File(self.folder / "run.h5", driver="core", locking=False)
+
+    def refusal(self, config, *settings):
+        (self.folder / "run.h5").unlink(missing_ok=True)
+        message = self(*self.words_for(config, settings), status=2).stderr
+        assert not (self.folder / "run.h5").exists()
+        return message
+
+
+@pytest.fixture
+def sim(tmp_path):
+    return Sim(tmp_path)
+
+
+@pytest.fixture
+def data():
+    """Public forcing files that are too large to keep in the repository."""
+    folder = Path(os.environ.get("SIM_TEST_DATA", ROOT.parent / "shared/data"))
+    if not folder.is_dir():
+        pytest.skip(f"there is no {folder}; set SIM_TEST_DATA to the folder of real forcing files")
+    return folder.resolve()

@@ -1,0 +1,53 @@
+"""Adding, overwriting and removing a module's file, in a copy of the tree."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import conftest
+import pytest
+from conftest import ROOT
+
+# The sample of the manual, so that it is known to work.
+SAMPLE = re.search(r"```cpp\n(.*?)```", (ROOT / "docs/modules.md").read_text(), re.DOTALL)[1]
+SHIFT = """
+grid.x = { range = [0, 8], cells = 8 }
+time = { duration = 0.5, step = 0.5 }
+boundary.all = "periodic"
+advection = { module = "minmod", velocity = [1] }
+species.c.initial = "x"
+"""
+
+
+def test_a_module_file_is_all_that_changes(sim, tmp_path, monkeypatch):
+    tree, build = tmp_path / "a tree", tmp_path / "build"
+    for part in ("app", "cmake", "core", "include", "modules", "textures"):
+        shutil.copytree(ROOT / part, tree / part)
+    shutil.copy(ROOT / "CMakeLists.txt", tree)
+    cuda = os.environ.get("SIM_CUDA", "OFF")
+    quick = ["-DCMAKE_BUILD_TYPE=None", "-DSIM_TESTS=OFF", f"-DSIM_CUDA={cuda}", "-DCMAKE_CUDA_ARCHITECTURES=75"]
+    subprocess.run(["cmake", "-GNinja", "-S", tree, "-B", build, *quick], check=True)
+    monkeypatch.setattr(conftest, "PROGRAM", build / "bin/sim")
+
+    def compiled():
+        done = subprocess.run(["cmake", "--build", build, "-j", str(os.cpu_count())], capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout
+        return set(re.findall(r"Building (?:\w+ object|LTO IR of) .*?(\w+\.(?:cu|cpp))", done.stdout))
+
+    assert {"mc.cu", "engine.cpp"} < compiled()
+    assert "unknown advection module 'minmod'" in sim.refusal(SHIFT)
+
+    # Half a cell's shift is exact for a line under a second-order scheme. Upwind differs only at its foot.
+    module = tree / "modules/advection/minmod.cu"
+    module.write_text(SAMPLE)
+    assert compiled() == {"minmod.cu"}
+    assert list(sim.run(SHIFT)["c"][-1, 1:3]) == pytest.approx([0.875, 2])
+
+    module.write_text(SAMPLE.replace("minmod(behind, ahead)", "0 * minmod(behind, ahead)"))
+    assert compiled() == {"minmod.cu"}
+    assert list(sim.run(SHIFT)["c"][-1, 1:3]) == pytest.approx([1, 2])
+
+    module.unlink()
+    assert compiled() == set()
+    assert "unknown advection module 'minmod'" in sim.refusal(SHIFT)

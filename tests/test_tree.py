@@ -1,0 +1,34 @@
+"""The layers of the code, and the manual's agreement with the program."""
+
+import re
+
+import pytest
+from conftest import ROOT
+
+
+@pytest.mark.parametrize(
+    ("folder", "may_include"),
+    [
+        ("app", ("sim/",)),
+        ("core", ("core/", "sim/", "textures/")),
+        ("textures", ("textures/",)),
+        ("modules", ("sim/module/", "textures/")),
+    ],
+)
+def test_a_layer_includes_only_what_it_may(folder, may_include):
+    ours = r'#include [<"]((?:app|core|modules|sim|tests|textures)/[^>"]+)'
+    used = {name for file in (ROOT / folder).rglob("*.*") for name in re.findall(ours, file.read_text())}
+    assert used
+    assert [name for name in used if not name.startswith(may_include)] == []
+
+
+def test_the_manual_has_every_key(sim):
+    manual = " ".join(re.findall(r"`([^`\n]+)`", (ROOT / "docs/config.md").read_text()))
+    keys = re.findall(r"^  (\w+)", sim("keys").stdout, re.MULTILINE)
+    assert len(keys) > 50
+    assert [key for key in keys if not re.search(rf"\b{key}\b", manual)] == []
+
+
+def test_the_config_of_the_readme_runs(sim):
+    config = re.search(r"```toml\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
+    assert sim.run(config)["budget/dye/sources"][-1] == pytest.approx(2000)
