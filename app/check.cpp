@@ -1,5 +1,6 @@
 #include "commands.hpp"
 #include "report.hpp"
+#include "summary_file.hpp"
 
 #include <fmt/format.h>
 
@@ -8,6 +9,7 @@ namespace sim::app {
 int check(const Arguments& arguments) {
     const Simulation simulation(arguments.options);
     const Overview& overview = simulation.overview();
+    check_summary_path(arguments.summary, overview.inputs, overview.output);
     if (!arguments.quiet) print_overview(overview);
     print_warnings(overview);
     if (std::error_code ignored; !arguments.overwrite && std::filesystem::exists(overview.output, ignored))

@@ -10,11 +10,13 @@ constexpr int exit_failure = 1, exit_bad_input = 2;
 struct Arguments {
     Options options;
     std::filesystem::path summary;
-    bool overwrite = false, quiet = false;
+    std::vector<std::string> variations; ///< each key=a,b
+    bool overwrite = false, quiet = false, json = false;
 };
 
 int run(const Arguments& arguments);
 int check(const Arguments& arguments);
+int compare(const Arguments& arguments);
 int list_modules();
 int list_keys();
 

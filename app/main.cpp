@@ -19,15 +19,15 @@ constexpr Shortcut shortcuts[] = {
     {"--output", "output.file", "FILE"},
     {"--device", "run.device", "auto|gpu|cpu"},
     {"--precision", "run.precision", "double|single"},
-    {"--strategy", "run.strategy", "auto|texture|global|fused"},
-    {"--launch", "run.launch", "auto|sync"},
+    {"--strategy", "run.strategy", "auto|texture|global|shared|fused"},
+    {"--launch", "run.launch", "auto|sync|async|graph"},
     {"--advection", "advection.module", "MODULE"},
     {"--diffusion", "diffusion.module", "MODULE"},
     {"--reaction", "reaction.module", "MODULE"},
 };
 
 constexpr const char* planned_flags[] = {"--resume", "--view", "--frames"};
-constexpr const char* planned_commands[] = {"compare", "sweep", "inspect", "init", "view", "render", "export"};
+constexpr const char* planned_commands[] = {"sweep", "inspect", "init", "view", "render", "export"};
 
 void add_config_options(CLI::App& app, Arguments& arguments) {
     std::vector<sim::Setting>& settings = arguments.options.settings;
@@ -79,6 +79,12 @@ int dispatch(int count, char** words) {
     CLI::App* checking =
         app.add_subcommand("check", "Validate a config, and print its grid, step, memory and output size");
     checking->fallthrough()->footer("It takes --config, --set and the other options of a run.");
+    CLI::App* comparing = app.add_subcommand("compare", "Time a config under each strategy, or with what --vary names");
+    comparing->fallthrough()->footer("It takes --config, --set and the other options of a run, and writes no result.");
+    comparing->add_option("--vary", arguments.variations, "Give a key each of these values; several multiply")
+        ->type_name("TABLE.KEY=A,B")
+        ->allow_extra_args(false);
+    comparing->add_flag("--json", arguments.json, "Print JSON in place of the table");
     const CLI::App* modules = app.add_subcommand("modules", "List the modules, with their keys");
     const CLI::App* keys = app.add_subcommand("keys", "List the keys of the config");
 
@@ -88,11 +94,14 @@ int dispatch(int count, char** words) {
     } catch (const CLI::Success& request) {
         return app.exit(request);
     } catch (const CLI::ParseError& error) {
-        throw sim::InputError(fmt::format("error: {}\n    see sim --help", error.what()));
+        const bool bare_config = std::string_view(error.what()).ends_with(".toml");
+        throw sim::InputError(
+            fmt::format("error: {}\n    {}", error.what(), bare_config ? "put --config before it" : "see sim --help"));
     }
     if (modules->parsed()) return list_modules();
     if (keys->parsed()) return list_keys();
     if (arguments.options.config.empty()) throw sim::InputError("error: --config FILE is required\n    see sim --help");
+    if (comparing->parsed()) return compare(arguments);
     return checking->parsed() ? check(arguments) : run(arguments);
 }
 

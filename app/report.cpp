@@ -1,7 +1,6 @@
 #include "report.hpp"
 
 #include <fmt/format.h>
-#include <nlohmann/json.hpp>
 #include <sim/format.hpp>
 
 #include <algorithm>
@@ -11,16 +10,6 @@ namespace sim::app {
 namespace {
 
 void print_line(std::string_view label, std::string_view text) { fmt::print("  {:<9}{}\n", label, text); }
-
-double cell_steps_per_second(const Overview& overview, const Summary& summary) {
-    return static_cast<double>(overview.fluid_cells) * static_cast<double>(summary.steps) / summary.stepping_seconds;
-}
-
-std::vector<std::pair<const char*, double>> terms_of(const Budget& budget) {
-    return {{"initial", budget.initial}, {"inflow", budget.inflow},      {"outflow", budget.outflow},
-            {"sources", budget.sources}, {"reaction", budget.reaction},  {"divergence", budget.divergence},
-            {"mass", budget.mass},       {"residual", budget.residual()}};
-}
 
 void print_budget(const std::vector<Budget>& budgets) {
     std::size_t width = 6;
@@ -37,6 +26,12 @@ void print_budget(const std::vector<Budget>& budgets) {
 }
 
 } // namespace
+
+std::vector<std::pair<const char*, double>> terms_of(const Budget& budget) {
+    return {{"initial", budget.initial}, {"inflow", budget.inflow},      {"outflow", budget.outflow},
+            {"sources", budget.sources}, {"reaction", budget.reaction},  {"divergence", budget.divergence},
+            {"mass", budget.mass},       {"residual", budget.residual()}};
+}
 
 std::string duration_text(double seconds) {
     if (seconds < 9.95) return fmt::format("{:.2g} s", seconds);
@@ -64,6 +59,7 @@ void print_overview(const Overview& overview) {
     print_line("device", fmt::format("{} ({}), strategy {}, launch {}, {} precision{}", overview.device,
                                      overview.processor, overview.strategy, overview.launch, overview.precision,
                                      overview.why_no_gpu.empty() ? "" : "; no GPU: " + overview.why_no_gpu));
+    if (!overview.shape.empty()) print_line("fused", overview.shape);
     print_line("memory", bytes_text(overview.memory_bytes));
     print_line("output", fmt::format("{}, {}, {}", overview.output.string(), counted(overview.records, "record"),
                                      bytes_text(overview.output_bytes)));
@@ -82,25 +78,6 @@ void print_summary(const Overview& overview, const Summary& summary) {
                counted(static_cast<std::size_t>(summary.steps), "step"), duration_text(summary.stepping_seconds),
                rate / (billions ? 1e9 : 1e6), billions ? "billion" : "million", duration_text(summary.startup_seconds),
                overview.output.string());
-}
-
-std::string summary_json(const Overview& overview, const Summary& summary) {
-    nlohmann::ordered_json json{{"device", overview.device},
-                                {"processor", overview.processor},
-                                {"strategy", overview.strategy},
-                                {"launch", overview.launch},
-                                {"precision", overview.precision},
-                                {"ranks", 1},
-                                {"cells", overview.fluid_cells},
-                                {"grid_cells", overview.cells},
-                                {"steps", summary.steps},
-                                {"finished", summary.finished},
-                                {"startup_seconds", summary.startup_seconds},
-                                {"stepping_seconds", summary.stepping_seconds},
-                                {"cell_steps_per_second", cell_steps_per_second(overview, summary)}};
-    for (const Budget& budget : summary.budget)
-        for (const auto& [name, value] : terms_of(budget)) json["budget"][budget.species][name] = value;
-    return json.dump(2) + "\n";
 }
 
 } // namespace sim::app

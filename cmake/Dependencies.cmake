@@ -9,6 +9,7 @@ find_package(Threads REQUIRED)
 find_package(tomlplusplus 3 REQUIRED)
 
 find_package(PkgConfig REQUIRED)
+pkg_check_modules(hdf5 REQUIRED IMPORTED_TARGET hdf5)
 pkg_check_modules(netcdf REQUIRED IMPORTED_TARGET netcdf)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 find_library(SIM_UDUNITS udunits2 REQUIRED)

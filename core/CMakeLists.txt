@@ -1,6 +1,7 @@
 add_library(sim_core_libraries INTERFACE)
 target_link_libraries(sim_core_libraries INTERFACE
-  date::date fmt::fmt tomlplusplus::tomlplusplus PkgConfig::netcdf PkgConfig::xxhash "${SIM_UDUNITS}"
+  date::date fmt::fmt tomlplusplus::tomlplusplus PkgConfig::hdf5 PkgConfig::netcdf
+  PkgConfig::xxhash "${SIM_UDUNITS}"
   OpenMP::OpenMP_CXX Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp config/*.cpp cpu/*.cpp formula/*.cpp grid/*.cpp io/*.cpp runtime/*.cpp)
@@ -11,7 +12,7 @@ set_source_files_properties(runtime/catalogue.cpp PROPERTIES COMPILE_DEFINITIONS
 
 if(SIM_HAS_CUDA)
   target_sources(sim_core PRIVATE
-    gpu/compiler.cpp gpu/device.cpp gpu/fused/plan.cpp gpu/fused/strategy.cpp gpu/fused/tiles.cpp)
+    gpu/compiler.cpp gpu/device.cpp gpu/fused/plan.cpp gpu/fused/shapes.cpp gpu/fused/strategy.cpp gpu/fused/tiles.cpp)
   target_link_libraries(sim_core_libraries INTERFACE CUDA::cudart_static CUDA::nvrtc "${SIM_NVJITLINK}")
   set(samplers "${CMAKE_CURRENT_BINARY_DIR}/samplers.fatbin")
   sim_link_time_code("${PROJECT_SOURCE_DIR}/textures/samplers.cu" "${samplers}")

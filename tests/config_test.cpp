@@ -39,6 +39,12 @@ TEST(Errors, NameTheKeyAndTheCause) {
     const std::pair<const char*, const char*> cases[] = {
         {"time.duration=5 m", "time.duration must be a time"},
         {"time.duration=5 dais", "unknown unit 'dais'"},
+        {"time.duration=1 h 30", "has a second number"},
+        {"time.start=2024-10-29 0600", "is not a date that can be read"},
+        {"species.oil.rate=-0.1 / year * oil", "a formula holds no units"},
+        {"boundary.left=wall", "west and east"},
+        {"run.launch=graph", "needs a GPU"},
+        {"run.fused.warps=2", "only steps, width and rows on the CPU"},
         {"time.duration=-1", "time.duration must be more than zero"},
         {"time.end=2", "time.duration and time.end are alternatives"},
         {"time.start=29/10/2024", "is not a date that can be read"},
@@ -76,7 +82,7 @@ TEST(Errors, NameTheKeyAndTheCause) {
         {"boundary.west=1", "write { value = ... }"},
         {"boundary.west={ transfer = 1 }", "boundary.west.value is required"},
         {"sources=[{ species = \"oil\", at = [11, 1], rate = 1 }]", "nearest fluid cell is at x = 9.5"},
-        {"sources=[{ species = \"oil\", at = [1, 1], rate = \"5 kg\" }]", "must be an amount per time"},
+        {"sources=[{ species = \"oil\", at = [1, 1], rate = \"5 kg\" }]", "must be an amount per time of oil"},
         {"sources=[{ species = \"oill\", at = [1, 1], rate = 1 }]", "did you mean 'oil'?"},
         {"sources=[{ species = \"oil\", region = \"x > 99\", rate = 1 }]", "is zero at the centre of every"},
         {"probes=[{ name = \"a/b\", at = [1, 1] }]", "cannot name a group"},
@@ -86,6 +92,17 @@ TEST(Errors, NameTheKeyAndTheCause) {
         {"run.precision=half", "unknown value 'half'"},
     };
     for (const auto& [setting, message] : cases) EXPECT_THAT(refusal(valid, {setting}), HasSubstr(message)) << setting;
+}
+
+TEST(Errors, ANameAloneKeepsItsUnits) {
+    EXPECT_THAT(refusal(valid, {"parameters.u=5 km", "advection.velocity=[\"u\", 0]"}),
+                HasSubstr("must be a velocity, and u is in km"));
+    EXPECT_EQ(refusal(valid, {"parameters.u=5\u00a0km/h", "advection.velocity=[\"u\", 0]"}), "");
+}
+
+TEST(Errors, AnOpenBedIsNotTakenForAWall) {
+    EXPECT_THAT(refusal(valid, {"grid.z={ range = [0, 4], cells = 4 }", "grid.mask=z > 1", "boundary.bottom=open"}),
+                HasSubstr("not supported yet"));
 }
 
 TEST(Errors, APointOnLandNamesTheNearestFluid) {

@@ -70,6 +70,21 @@ TEST_P(SourcesAndProbes, AHeldCellKeepsItsValue) {
     EXPECT_GT(result.field("c")[0], 0.5);
 }
 
+TEST_P(SourcesAndProbes, AHeldValueFeedsReactionsThroughoutAStep) {
+    const Result result = run(still, {source("at = [0.5], hold = 1"), "species.c.rate=-c", "species.made.rate=c"});
+    EXPECT_NEAR(result.field("made")[0], 2, 1e-13);
+    EXPECT_NEAR(result.budget().reaction, -2, 1e-13);
+}
+
+TEST_P(SourcesAndProbes, ASteadySourceLeavesAnEvenPlume) {
+    for (const char* diffusivity : {"species.c.diffusivity=0", "species.c.diffusivity=0.01"}) {
+        const Values c = run(still, {"grid.x={ range = [0, 50], cells = 50 }", "time.duration=150",
+                                     "advection.velocity=1", diffusivity, source("at = [5.5], rate = 1")})
+                             .field("c");
+        for (std::size_t n = 12; n < c.size(); ++n) EXPECT_NEAR(c[n], 1, 0.02) << n;
+    }
+}
+
 TEST_P(SourcesAndProbes, AMassIsSpreadPerAreaOnASphere) {
     const Result result = run(R"toml(
         sources = [{ species = "c", at = [306.125, 10], amount = "2 t" }, { species = "d", at = [-53.875, 10], amount = "2 t" }]

@@ -47,6 +47,11 @@ def test_check_describes_the_run_and_writes_nothing(sim):
     assert os.listdir(sim.folder) == ["run.toml"]
 
 
+def test_check_refuses_what_a_run_would(sim):
+    assert "does not exist" in sim("check", *sim.words_for(DECAY), "--output", "absent/a.h5", status=2).stderr
+    assert "put --config before it" in sim("run.toml", status=2).stderr
+
+
 def test_modules_are_listed(sim):
     printed = sim("modules").stdout
     for name in ("mc (default)", "upwind", "van_leer", "superbee", "explicit", "formula"):

@@ -70,6 +70,14 @@ def test_a_coarse_grid_keeps_the_total_of_a_fine_file(sim):
     assert sim.run(SAMPLER, coarse)["budget/start/mass"][0] == pytest.approx(total, rel=1e-13)
 
 
+@pytest.mark.parametrize("west", [170, 174.9, 176, 177.4])
+def test_a_cell_across_the_edge_of_a_file_gets_its_share(sim, west):
+    write(sim)
+    total = sim.run(SAMPLER, "grid={ like = 'f' }")["budget/start/mass"][0]
+    wide = f"grid={{ lon = {{ range = [{west}, 190], cells = 4 }}, lat = {{ range = [0, 20], cells = 3 }} }}"
+    assert sim.run(SAMPLER, wide, "fields.f.beyond=0")["budget/start/mass"][0] == pytest.approx(total, rel=1e-13)
+
+
 def test_like_takes_axes_and_land_and_may_crop_and_refine(sim):
     values = VALUES.copy()
     values[:, 1, 2] = np.nan

@@ -68,6 +68,17 @@ def test_xarray_finds_dates_axes_and_units(sim):
         assert probes.time[1] == np.datetime64("2024-10-29T12:00")
 
 
+def test_a_plain_grid_has_its_mask_and_volumes_without_storing_them(sim):
+    config = "grid = { x = { range = [0, 1], cells = 2000 }, y = { range = [0, 3], cells = 1000 } }\n"
+    result = sim.run(config + "time.duration = 1\nspecies.c = {}\noutput.species = []")
+    assert (sim.folder / "run.h5").stat().st_size < 1e6
+    assert np.all(result["mask"][:] == 1)
+    assert np.sum(result["cell_volume"]) == pytest.approx(3)
+    with xarray.open_dataset(sim.folder / "run.h5", engine="netcdf4") as plain:
+        assert plain.mask.sum() == 2e6
+        assert plain.cell_volume.sum() == pytest.approx(3)
+
+
 def test_the_stored_config_repeats_the_run(sim):
     first = sim.run(BAY, "advection.velocity=[0.3, 1, 0]", "species.oil.diffusivity=[100, 100, 1e-4]")
     again = sim.run(first.attrs["config"].decode())

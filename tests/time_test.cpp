@@ -70,6 +70,38 @@ TEST(Step, AutoTakesItsShareOfTheLimit) {
     EXPECT_EQ(run_text(channel, {"species.c.rate=-1e3 * c", "output.every=1"}).summary.steps, 3);
 }
 
+TEST(Step, FollowsWhatChangesWithTime) {
+    EXPECT_NEAR(centre_of_mass(run_text(channel, {"advection.velocity=[\"20 * exp(-((t - 0.9) / 0.01)^2)\"]"})),
+                3 + 0.2 * std::sqrt(pi), 1e-3);
+    const Settings days{"grid.x.cells=1", "time.duration=10 days", "reaction.relative_tolerance=1e-8", "species.c.initial=0",
+                        "parameters.sun=max(0, sin(2 * pi * (hour_of_day - 6) / 24)) / day"};
+    const auto mass_with = [&](const char* setting) {
+        Settings settings = days;
+        settings.emplace_back(setting);
+        return run_text(channel, settings).budget().mass;
+    };
+    EXPECT_NEAR(mass_with("species.c.rate=sun / 10"), 10 / pi, 1e-4);
+    EXPECT_NEAR(mass_with("sources=[{ species = \"c\", at = [1], rate = \"sun\" }]"), 10 / pi, 3e-3);
+}
+
+TEST(Step, FollowsASideOrASourceThatFeedsOnItsSpecies) {
+    const Settings box{"grid.x={ range = [0, 1], cells = 1 }", "boundary.all=wall", "species.c.initial=1"};
+    const auto value_with = [&](const char* setting) {
+        Settings settings = box;
+        settings.emplace_back(setting);
+        return run_text(channel, settings).field("c")[0];
+    };
+    EXPECT_NEAR(value_with("boundary.west={ flux = \"5 * (3 - c)\" }"), 3, 1e-5);
+    EXPECT_NEAR(value_with("sources=[{ species = \"c\", at = [0.5], rate = \"10 - 5 * c\" }]"), 2, 1e-5);
+}
+
+TEST(Step, LandsOnARecordAtZero) {
+    const Result result = run_text(channel, {"time={ start = -0.9, end = 0.9 }", "output.every=0.3",
+                                             "sources=[{ species = \"c\", at = [1], amount = 1, start = 0 }]"});
+    EXPECT_EQ(result.summary.steps, 6);
+    EXPECT_NEAR(result.read("budget/c/sources")[3], 1, 1e-15);
+}
+
 TEST(Step, AnUnstableOneIsRefusedWithTheLimit) {
     EXPECT_THAT(refusal(channel, {"advection.velocity=[2]", "time.step=0.06"}),
                 HasSubstr("the limit is 0.05 s, set by the flow"));

@@ -41,6 +41,7 @@ std::optional<double> parse_date(std::string_view text, Calendar calendar) {
         day_of(static_cast<int>(part(1)), static_cast<unsigned>(part(2)), static_cast<unsigned>(part(3)), calendar);
     const double clock = 3600 * part(4) + 60 * part(5) + part(6);
     if (!day || clock > seconds_per_day || part(5) >= 60 || part(6) >= 61 || part(8) >= 24) return std::nullopt;
+    if (parts[7] == " " && !parts[5].matched) return std::nullopt; // "0600" after a day is no offset
     const double offset = (parts[7] == "-" ? -1 : 1) * (3600 * part(8) + 60 * part(9));
     return static_cast<double>(day->time_since_epoch().count()) * seconds_per_day + clock - offset;
 }

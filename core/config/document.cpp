@@ -184,7 +184,8 @@ void Entry::check_keys(std::string_view table, std::span<const std::string> also
         if (key.table == table && !key.meaning.empty()) known.emplace_back(key.name);
     for (const Entry& member : members()) {
         if (std::ranges::find(known, member.name_) != known.end()) continue;
-        std::string hint = did_you_mean(member.name_, known);
+        std::string hint = member.name_ == "left" || member.name_ == "right" ? "the sides of x are west and east"
+                                                                             : did_you_mean(member.name_, known);
         for (const ConfigKey& key : config_keys()) {
             if (key.name != member.name_) continue;
             if (key.table == table) member.name_origin_.reject("is not supported yet");
@@ -237,10 +238,10 @@ long long Entry::integer(long long least, long long most) const {
     return *value;
 }
 
-int Entry::choice(Words words, Words planned) const {
+int Entry::choice(std::span<const std::string_view> words, Words planned) const {
     if (!*this) return 0;
     const auto is_this = [&](std::string_view word) { return is_word(word); };
-    if (const auto* found = std::ranges::find_if(words, is_this); found != words.end())
+    if (const auto found = std::ranges::find_if(words, is_this); found != words.end())
         return static_cast<int>(found - words.begin());
     const std::vector<std::string> known(words.begin(), words.end());
     const std::string choices = fmt::format("one of: {}", fmt::join(known, ", "));

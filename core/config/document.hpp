@@ -45,7 +45,8 @@ public:
     std::string text_or(std::string_view fallback) const { return *this ? text() : std::string(fallback); }
     long long integer(long long least, long long most) const;
     /// Which of `words` it is, in any letter case; 0 where it is absent. `planned` words are refused by name.
-    int choice(Words words, Words planned = {}) const;
+    int choice(std::span<const std::string_view> words, Words planned = {}) const;
+    int choice(Words words, Words planned = {}) const { return choice(std::span(words), planned); }
 
 private:
     friend class Document;

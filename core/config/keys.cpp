@@ -139,11 +139,20 @@ constexpr ConfigKey keys[] = {
 
     {"run", "device", "\"auto\" (default), \"gpu\" or \"cpu\""},
     {"run", "precision", "\"double\" (default) or \"single\""},
-    {"run", "strategy", "\"auto\" (default), \"texture\", \"global\" or \"fused\""},
-    {"run", "launch", "\"auto\" (default) or \"sync\""},
+    {"run", "strategy", "\"auto\" (default), \"texture\", \"global\", \"shared\" or \"fused\""},
+    {"run", "launch", "\"auto\" (default), \"sync\", \"async\" or \"graph\""},
+    {"run", "fused", "pins the shape of that strategy's work"},
     {"run", "threads", "on the CPU; default: all cores"},
     {"run", "seed", "of random(); default 0"},
     {"run", "plugins", planned},
+
+    {"run.fused", "steps", "steps in one pass over memory"},
+    {"run.fused", "width", "cells along the first axis: of a GPU's thread (1, 2 or 4), or of a CPU's tile"},
+    {"run.fused", "rows", "the same along the other axes"},
+    {"run.fused", "warps", "GPU: warps in a block, which lie along the second axis"},
+    {"run.fused", "blocks", "GPU: blocks that must fit a multiprocessor, which bounds their registers"},
+    {"run.fused", "unroll", "GPU: layers in one turn of the kernel's loop"},
+    {"run.fused", "waves", "GPU: how many times the tiles fill it"},
 };
 
 } // namespace

@@ -20,10 +20,14 @@ void read_run(const Entry& run, Model& model) {
     model.device = static_cast<DeviceChoice>(run["device"].choice({"auto", "gpu", "cpu"}));
     model.device_origin = run["device"].origin();
     model.doubles = run["precision"].choice({"double", "single"}) == 0;
-    model.strategy =
-        static_cast<StrategyChoice>(run["strategy"].choice({"auto", "texture", "global", "fused"}, {"shared"}));
+    model.strategy = static_cast<StrategyChoice>(run["strategy"].choice(strategy_names));
     model.strategy_origin = run["strategy"].origin();
-    run["launch"].choice({"auto", "sync"}, {"async", "graph"});
+    model.launch = static_cast<Launch>(run["launch"].choice(launch_names));
+    model.launch_origin = run["launch"].origin();
+    run["fused"].check_keys("run.fused");
+    model.shape_origin = run["fused"].origin();
+    for (const auto& [name, member] : FusedShape::members)
+        if (const Entry given = run["fused"][name]) model.shape.*member = static_cast<int>(given.integer(1, 1 << 20));
     if (run["threads"]) model.threads = static_cast<int>(run["threads"].integer(1, 1024));
     if (run["seed"])
         model.seed = static_cast<unsigned long long>(run["seed"].integer(0, std::numeric_limits<long long>::max()));
@@ -37,7 +41,7 @@ void read_timing(const Entry& time, Model& model, Values& values) {
     if (time["start"] && !timing.epoch) timing.start = values.number(time["start"], measures::time());
     const Entry span = time.one_of({"duration", "end"}, true);
     timing.end = span.name() == "end" ? values.moment(span) : timing.start + values.positive(span, measures::time());
-    if (!(timing.end - timing.start > 1e-9 * std::abs(timing.start)))
+    if (!(timing.end - timing.start > 1e-11 * std::abs(timing.start)))
         span.origin().reject("must end the run after its start");
 
     timing.step_origin = time["step"].origin();
@@ -71,7 +75,7 @@ Method read_method(const Entry& table, ModuleKind kind, Values& values) {
     Method method;
     for (const Module* module : modules) {
         const std::array<double, max_keys> keys = read_module_keys(table[module->name], *module, values);
-        if (lower_case(module->name) == lower_case(trimmed(wanted))) method = {module, keys};
+        if (lower_case(module->name) == lower_case(trimmed(wanted))) method = {module, keys, table["module"].origin()};
     }
     if (method.module == nullptr)
         table["module"].origin().fail(fmt::format("unknown {} module '{}'", kind_name(kind), wanted),
@@ -162,6 +166,26 @@ void read_species(const Entry& entry, const Entry& boundary, Species& species, M
 }
 
 } // namespace
+
+FusedShape FusedShape::completed_by(const FusedShape& other) const {
+    FusedShape shape = *this;
+    for (const auto& [name, member] : members)
+        if (shape.*member == 0) shape.*member = other.*member;
+    return shape;
+}
+
+std::string FusedShape::text() const {
+    std::vector<std::string> parts;
+    for (const auto& [name, member] : members)
+        if (this->*member != 0) parts.push_back(fmt::format("{} = {}", name, this->*member));
+    return fmt::format("{{ {} }}", fmt::join(parts, ", "));
+}
+
+std::vector<std::filesystem::path> Model::inputs() const {
+    std::vector<std::filesystem::path> paths{config_file};
+    for (const Field& field : fields) paths.push_back(field.file);
+    return paths;
+}
 
 std::string Timing::describe(double time) const {
     return fmt::format("t = {:.9g} s{}", time, epoch ? " (" + date_text(*epoch + std::round(time)) + "Z)" : "");

@@ -73,7 +73,10 @@ struct Timing {
     std::optional<double> step;
     Origin step_origin;
     double courant = 0.9;
+    double longest_automatic = infinity; ///< a bound on "auto" beside that of transport
     bool symmetric = true;
+
+    double longest_step(double limit) const { return step.value_or(std::min(courant * limit, longest_automatic)); }
 
     /// "t = 3600 s (2024-10-29T01:00:00Z)"
     std::string describe(double time) const;
@@ -82,6 +85,7 @@ struct Timing {
 struct Method {
     const Module* module = nullptr;
     std::array<double, max_keys> keys{};
+    Origin origin;
 };
 
 struct Output {
@@ -93,7 +97,26 @@ struct Output {
 
 enum class Integrator : unsigned char { automatic, euler, rk4 };
 enum class DeviceChoice : unsigned char { automatic, gpu, cpu };
-enum class StrategyChoice : unsigned char { automatic, texture, global, fused };
+enum class StrategyChoice : unsigned char { automatic, texture, global, shared, fused };
+enum class Launch : unsigned char { automatic, sync, async, graph };
+constexpr std::string_view strategy_names[] = {"auto", "texture", "global", "shared", "fused"};
+constexpr std::string_view launch_names[] = {"auto", "sync", "async", "graph"};
+
+/// How `fused` cuts up its work; keys.cpp says what each number means. None changes a result, and 0 leaves one open.
+struct FusedShape {
+    int steps = 0, width = 0, rows = 0, warps = 0, blocks = 0, unroll = 0, waves = 0;
+
+    static constexpr std::pair<std::string_view, int FusedShape::*> members[] = {
+        {"steps", &FusedShape::steps}, {"width", &FusedShape::width},   {"rows", &FusedShape::rows},
+        {"warps", &FusedShape::warps}, {"blocks", &FusedShape::blocks}, {"unroll", &FusedShape::unroll},
+        {"waves", &FusedShape::waves}};
+
+    bool operator==(const FusedShape&) const = default;
+    /// With the open numbers taken from another.
+    FusedShape completed_by(const FusedShape& other) const;
+    /// As a TOML table.
+    std::string text() const;
+};
 
 struct Model {
     std::string title, config_text;
@@ -123,11 +146,15 @@ struct Model {
 
     DeviceChoice device = DeviceChoice::automatic;
     StrategyChoice strategy = StrategyChoice::automatic;
-    Origin device_origin, strategy_origin;
+    Launch launch = Launch::automatic;
+    FusedShape shape;
+    Origin device_origin, strategy_origin, launch_origin, shape_origin;
     bool doubles = true;
     int threads = 0; ///< 0 for all cores
     unsigned long long seed = 0;
 
+    /// The config and the data files.
+    std::vector<std::filesystem::path> inputs() const;
     bool has_land() const { return mask || !like_fluid.empty(); }
     std::size_t value_bytes() const { return doubles ? sizeof(double) : sizeof(float); }
 };

@@ -12,6 +12,11 @@ namespace sim {
 namespace {
 
 Unit known_unit(const std::string& text, const Origin& origin) {
+    // UDUNITS would read "1 h 30" as a product.
+    for (std::size_t at = text.find(' '); at != std::string::npos && at + 1 < text.size(); at = text.find(' ', at + 1))
+        if (std::isdigit(static_cast<unsigned char>(text[at + 1])) != 0 && at > 0 &&
+            std::isalpha(static_cast<unsigned char>(text[at - 1])) != 0)
+            origin.reject("has a second number", "give one number and one unit, as in \"90 min\"");
     if (std::optional<Unit> unit = Unit::parse(text)) return *unit;
     const bool only_case = Unit::parse(lower_case(text)).has_value();
     origin.fail(fmt::format("unknown unit '{}' in {}", text, origin.key),
@@ -34,8 +39,9 @@ double in_species_units(const Quantity& quantity, const Measure& measure, const 
                       fmt::format("give a plain number, or set species.{}.units", species.name));
     for (const Dimension dimension : measure.dimensions)
         if (const auto conversion = unit.conversion_to(own->times(dimension))) return (*conversion)(quantity.number);
-    origin.reject(fmt::format("must be {}, and '{}' is not", measure.name, quantity.unit),
-                  unitless ? species.name + " has no units" : fmt::format("{} is in {}", species.name, species.units));
+    origin.reject(
+        fmt::format("must be {} of {}, and '{}' cannot be converted to one", measure.name, species.name, quantity.unit),
+        unitless ? species.name + " has no units" : fmt::format("{} is in {}", species.name, species.units));
 }
 
 } // namespace

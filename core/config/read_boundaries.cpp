@@ -36,7 +36,7 @@ Kind word_kind(const Entry& entry) {
     return static_cast<Kind>(entry.choice({"open", "wall", "periodic"}));
 }
 
-/// Checks every entry of a table, whether or not a side ends up using it.
+/// Checks the form of every entry of a table, whether or not a side ends up using it.
 void check_table(const Entry& table, const Grid& grid) {
     table.check_keys("boundary");
     for (const Entry& entry : table.members()) {
@@ -113,7 +113,8 @@ void read_boundaries(const Entry& shared, const Entry& own, Species& species, Mo
             side = entry ? read_condition(entry, species, values)
                          : Boundary{axis.direction == Direction::up ? Kind::wall : Kind::open};
             if (side.kind == Kind::open) side.value = species.background;
-            if (model.has_land() && side.kind > Kind::periodic && (entry.name() == "bottom" || entry.name() == "top"))
+            if (model.has_land() && side.kind != Kind::wall && entry &&
+                (entry.name() == "bottom" || entry.name() == "top"))
                 entry.origin().reject("would also hold on the faces against the mask, which is not supported yet",
                                       "`z` sets both ends of the box alone");
         }

@@ -131,7 +131,7 @@ void define_fields(const Entry& fields, const std::vector<Axis>& directions, Mod
             value =
                 graph.add(value, graph.multiply(share, graph.subtract(graph.leaf(Op::record, number, axes, 1), value)));
         }
-        values.define(fields[field.name], value);
+        values.define(fields[field.name], value, field.data->units());
         ++number;
     }
 }

@@ -121,6 +121,8 @@ void refuse_if_huge(const std::vector<Cut>& cuts, const Model& model) {
         model.grid_origin.reject(
             fmt::format("has {:.4g} cells and needs at least {} of memory, which is more than there is", cells,
                         bytes_text(state + tables)));
+    if (cuts.size() == 3 && (cuts[0].cells() + 64) * (cuts[1].cells() + 8) > std::numeric_limits<int>::max())
+        model.grid_origin.reject("has more than two billion cells in a layer");
     if (too_long) model.grid_origin.reject("has an axis of more than a billion cells");
 }
 

@@ -54,7 +54,7 @@ void read_sources(const Entry& sources, Model& model, Values& values) {
         Source source{.species = species_named(entry.required("species"), model)};
         source.start = entry["start"] ? values.moment(entry["start"]) : model.timing.start;
         source.end = entry["end"] ? values.moment(entry["end"]) : infinity;
-        if (entry["end"] && source.end - source.start <= 1e-9 * std::abs(source.end))
+        if (entry["end"] && source.end - source.start <= 1e-11 * std::abs(source.end))
             entry["end"].origin().reject("must come after the source's start",
                                          "without `end`, an amount is released at once");
         read_strength(entry, source, model, values);

@@ -50,7 +50,7 @@ void Values::set_axes(std::vector<std::string> names) { axes_ = std::move(names)
 
 void Values::set_epoch(double seconds) { graph_.set_input(epoch_, seconds); }
 
-void Values::define(const Entry& entry, Id value) {
+void Values::define(const Entry& entry, Id value, const std::string& units) {
     const std::string& name = entry.name();
     const Origin& origin = entry.name_origin();
     if (!formula::is_name(name) || name.size() > longest_name)
@@ -58,7 +58,7 @@ void Values::define(const Entry& entry, Id value) {
                     "use up to 128 letters, digits and _, and do not start with a digit");
     if (std::ranges::count(reserved_names, name) + std::ranges::count(axes_, name) > 0)
         origin.fail(fmt::format("the name '{}' of {} is reserved", name, origin.key), "choose another");
-    const auto [known, is_new] = names_.try_emplace(name, Name{entry, value});
+    const auto [known, is_new] = names_.try_emplace(name, Name{entry, value, units});
     if (!is_new)
         origin.fail(
             fmt::format("'{}' is defined twice, as {} and as {}", name, known->second.entry.origin().key, origin.key));
@@ -110,6 +110,8 @@ Id Values::value_of(std::string_view name, Span span) {
         for (const auto& defined : names_) known.push_back(defined.first);
         for (const std::string& other : built_in_names()) known.push_back(other);
         std::string hint = did_you_mean(name, known);
+        if (hint.empty() && name.size() > 1 && Unit::parse(name))
+            hint = fmt::format("a formula holds no units; give \"1 {}\" a name under [parameters]", name);
         if (name == "time") hint = "did you mean 't'?";
         if (name == "x" || name == "y" || name == "z" || name == "lon" || name == "lat")
             hint = fmt::format("this grid's axes are: {}", fmt::join(axes_, ", "));
@@ -156,10 +158,14 @@ Id Values::parse(const Entry& entry, const std::string& text) {
 Id Values::read(const Entry& entry, const Measure& measure) {
     if (const std::optional<double> number = entry.as_number()) return graph_.constant(*number);
     if (!entry.is_text()) entry.origin().reject("must be a number, or a quantity or a formula in quotes");
-    const std::string text = entry.text();
+    std::string text = entry.text();
+    for (const std::string_view space : {"\u00a0", "\u202f", "\u2009"}) // pasted from a document
+        for (std::size_t at = 0; (at = text.find(space, at)) != std::string::npos;)
+            text.replace(at, space.size(), space.size(), ' ');
     try {
         const Id value = parse(entry, text);
         warn_if_also_a_quantity(entry, text);
+        check_units_of_name(entry, trimmed(text), measure);
         return value;
     } catch (const SyntaxError& error) {
         const std::optional<Quantity> quantity =
@@ -168,11 +174,14 @@ Id Values::read(const Entry& entry, const Measure& measure) {
             // Where no unit is known either, "5 dais" is a misspelt unit, but "5 oil" and "1 / oill" are formulas.
             const bool juxtaposed = !quantity->unit.starts_with("1/") && !defines(first_word(quantity->unit));
             const bool own_label = measure.species != nullptr && quantity->unit == measure.species->units;
-            if (juxtaposed || own_label || Unit::parse(quantity->unit))
+            if (juxtaposed || own_label || Unit::parse(quantity->unit)) {
+                if (const auto named = names_.find(entry.name()); named != names_.end() && named->second.being_read)
+                    named->second.units = quantity->unit;
                 return graph_.constant(quantity->measured_as(measure, entry.origin()));
+            }
         }
         entry.origin()
-            .within(text, error.span.offset, error.span.length)
+            .within(entry.text(), error.span.offset, error.span.length)
             .fail(fmt::format("{} in {}", error.what(), entry.origin().key), error.hint);
     }
 }
@@ -198,6 +207,16 @@ double Values::number(const Entry& entry, const Measure& measure) {
     return result;
 }
 // NOLINTEND(misc-no-recursion)
+
+// A formula has no units, but one that is a single name has that name's.
+void Values::check_units_of_name(const Entry& entry, std::string_view text, const Measure& measure) const {
+    const auto named = names_.find(text);
+    if (named == names_.end() || measure.species != nullptr || measure.dimensions.empty()) return;
+    const std::string& units = named->second.units;
+    const std::optional<Unit> unit = units == "1" ? std::nullopt : Unit::parse(units);
+    if (unit && !unit->conversion_to(Unit::si(measure.dimensions.front())))
+        entry.origin().reject(fmt::format("must be {}, and {} is in {}", measure.name, text, units));
+}
 
 void Values::warn_if_also_a_quantity(const Entry& entry, const std::string& text) {
     const std::optional<Quantity> quantity = Quantity::split(text);

@@ -31,7 +31,7 @@ public:
     explicit Values(Model& model);
 
     /// Gives a user's name its value. Refuses a name that is taken, reserved or malformed.
-    void define(const Entry& entry, formula::Id value);
+    void define(const Entry& entry, formula::Id value, const std::string& units = {});
     /// A parameter is read when it is first used, so parameters may stand in any order.
     void define_parameter(const Entry& entry);
     void read_parameters();
@@ -54,6 +54,7 @@ private:
     struct Name {
         Entry entry;
         formula::Id value = -1;
+        std::string units; ///< of a field, or of a parameter that is a quantity
         bool being_read = false;
     };
 
@@ -64,6 +65,7 @@ private:
     std::optional<formula::Id> built_in(std::string_view name, formula::Span span);
     std::vector<std::string> built_in_names() const;
     bool defines(std::string_view name) const;
+    void check_units_of_name(const Entry& entry, std::string_view text, const Measure& measure) const;
     void warn_if_also_a_quantity(const Entry& entry, const std::string& text);
 
     Model& model_;

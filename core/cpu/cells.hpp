@@ -4,6 +4,26 @@
 
 namespace sim::cpu {
 
+/// Calls `visit(first, count)` for each row of a box.
+template <class Visit> void each_row(const Box& box, Visit visit) {
+    for (int z = box.begin.z; z < box.end.z; ++z)
+        for (int y = box.begin.y; y < box.end.y; ++y) visit(Cell{box.begin.x, y, z}, box.size(0));
+}
+
+/// Calls `visit(part)` for the parts of the grid that a box covers, through periodic sides too.
+template <int Axis = 0, class Visit> void each_part(const Box& box, const Domain& domain, Visit visit) {
+    if constexpr (Axis == 3) {
+        visit(box);
+    } else {
+        for (int index = box.begin[Axis]; index < box.end[Axis];) {
+            const int inside = domain.wrapped(Axis, index);
+            const int length = point::min(box.end[Axis] - index, domain.cells[Axis] - inside);
+            each_part<Axis + 1>(box.with(Axis, inside, inside + length), domain, visit);
+            index += length;
+        }
+    }
+}
+
 template <class Visit> void each_cell(const Box& box, Visit visit) {
     for (int z = box.begin.z; z < box.end.z; ++z)
         for (int y = box.begin.y; y < box.end.y; ++y)

@@ -21,8 +21,20 @@ namespace {
 
 // No contraction, so that a formula has the same bits wherever it is inlined; no fast-math, which hides NaN.
 constexpr std::string_view flags[] = {
-    "-std=c++20",         "-O2",   "-march=native", "-ffp-contract=off", "-fno-math-errno",
-    "-fno-trapping-math", "-fPIC", "-shared"};
+    "-std=c++20",
+    "-O2",
+    "-march=native",
+    "-ffp-contract=off",
+    "-fno-math-errno",
+    "-fno-trapping-math",
+    "-fPIC",
+    "-shared",
+    "-fvect-cost-model=dynamic",
+    "-ftree-vectorize",
+#ifdef __x86_64__
+    "-mprefer-vector-width=512",
+#endif
+};
 
 std::string from_environment(const char* variable, const char* fallback) {
     const char* value = std::getenv(variable); // NOLINT(concurrency-mt-unsafe): nothing sets it

@@ -1,9 +1,11 @@
 #include "core/runtime/device.hpp"
 
 #include "core/cpu/compiler.hpp"
+#include "core/cpu/threads.hpp"
+#include "core/stopwatch.hpp"
 #include "core/text.hpp"
 
-#include <omp.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -41,20 +43,24 @@ Box part_of(const Box& box, Cell parts, int slot) {
 
 class Cpu : public Device {
 public:
-    explicit Cpu(int threads) : threads_(threads > 0 ? threads : omp_get_max_threads()) {}
+    explicit Cpu(int threads) : threads_(cpu::thread_count(threads)) {}
 
     bool is_gpu() const override { return false; }
     std::string name() const override { return counted(static_cast<std::size_t>(threads_), "thread"); }
     std::size_t available_memory() const override { return host_memory(); }
 
-    // calloc leaves large blocks untouched, so each page lands near the thread that first writes it.
+    // calloc leaves large blocks untouched, so each page lands near the thread that first writes it. Arrays start at
+    // different places in a page, or a load from one would wait for stores to another.
     Memory allocate(std::size_t bytes) override {
-        constexpr std::size_t line = 64;
-        std::size_t room = bytes + line;
+        constexpr std::size_t line = 64, page = 4096, huge_page = std::size_t{2} << 20U;
+        const std::size_t stagger = bytes < page ? 0 : 23 * line * allocations_++ % page;
+        std::size_t room = bytes + stagger + page;
         Memory block(std::calloc(room, 1), std::free); // NOLINT(cppcoreguidelines-no-malloc)
         void* start = block.get();
         if (start == nullptr) throw std::bad_alloc();
-        return {block, std::align(line, bytes, start, room)};
+        std::align(page, bytes + stagger, start, room);
+        if (bytes >= huge_page) madvise(start, bytes, MADV_HUGEPAGE);
+        return {block, static_cast<char*>(start) + stagger};
     }
 
     OwnedStore allocate_texture(const Box& box, std::size_t value_bytes) override {
@@ -62,9 +68,11 @@ public:
         return {{.array = packed_array(memory.get(), box, value_bytes)}, memory};
     }
 
-    void copy(void* to, const void* from, std::size_t bytes) override {
+    void upload_to(void* to, const void* from, std::size_t bytes) override {
         if (bytes > 0) std::memcpy(to, from, bytes);
     }
+
+    void download_to(void* to, const void* from, std::size_t bytes) override { upload_to(to, from, bytes); }
 
     int slots(const Box& box) const override {
         const Cell parts = parts_of(box);
@@ -73,17 +81,29 @@ public:
 
     void launch(const Kernel& kernel, const void* arguments, const Box& box) override {
         const Cell parts = parts_of(box);
-        const int count = slots(box);
-        if (count == 1) return kernel.cpu(arguments, box, 0);
-#pragma omp parallel for schedule(static) num_threads(threads_) default(none)                                          \
-    shared(kernel, arguments, box, parts, count)
-        for (int slot = 0; slot < count; ++slot) kernel.cpu(arguments, part_of(box, parts, slot), slot);
+        cpu::in_parallel(threads_, slots(box),
+                         [&](int slot) { kernel.cpu(arguments, part_of(box, parts, slot), slot); });
+    }
+
+    double copy_bandwidth() override {
+        constexpr std::size_t bytes = std::size_t{512} << 20U;
+        const std::size_t part = bytes / static_cast<std::size_t>(threads_);
+        const Memory from = allocate(bytes), to = allocate(bytes);
+        const auto at = [&](const Memory& memory, int thread) {
+            return static_cast<char*>(memory.get()) + thread * part;
+        };
+        cpu::in_parallel(threads_, threads_, [&](int thread) { std::memset(at(from, thread), 1, part); });
+        return 2 * static_cast<double>(bytes) / least_seconds(3, [&] {
+                   cpu::in_parallel(threads_, threads_,
+                                    [&](int thread) { std::memcpy(at(to, thread), at(from, thread), part); });
+               });
     }
 
     std::unique_ptr<Program> compile(const Code& code) override { return cpu::compile(code); }
 
 private:
     int threads_;
+    std::size_t allocations_ = 0;
 };
 
 } // namespace

@@ -1,6 +1,7 @@
 // Explicit diffusion on the CPU.
 #pragma once
 
+#include "core/cpu/cells.hpp"
 #include "core/cpu/rows.hpp"
 #include "core/scheme/diffuse.hpp"
 
@@ -9,10 +10,65 @@ namespace sim::cpu {
 template <class Method, class Real> class DiffuseRows {
 public:
     static void run(const Pass& pass, const Box& box, int slot) {
-        for (int species = 0; species < pass.species; ++species) diffuse(pass, species, box, slot);
+        bool edges = pass.inputs.mask != nullptr;
+        unsigned touched = 0; // the axes on whose sides the box lies
+        for (int axis = 0; axis < pass.domain.dimensions; ++axis)
+            if (!pass.domain.wraps(axis) &&
+                (box.begin[axis] < Method::radius || box.end[axis] > pass.domain.cells[axis] - Method::radius))
+                touched |= 1U << axis;
+        edges |= touched != 0;
+
+        for (int species = 0; species < pass.species; ++species) {
+            const Transport& transport = pass.transport[species];
+            bool plain = (diffusion_shape(pass, transport) & 1U) == 0;
+            for (int axis = 0; axis < 3; ++axis)
+                plain &= (touched >> axis & 1U) == 0 || !diffuses_through(transport, axis);
+            if (!plain)
+                diffuse(pass, species, box, slot);
+            else if (edges)
+                diffuse_plainly<true>(pass, species, box);
+            else
+                diffuse_plainly<false>(pass, species, box);
+        }
     }
 
 private:
+    /// Where no coefficient varies along a row and nothing comes through the sides, one loop does it all. Computing
+    /// each face twice is then cheaper than storing it.
+    template <bool Edges, int Dimensions = 1>
+    static void diffuse_plainly(const Pass& pass, int species, const Box& box) {
+        if constexpr (Dimensions < 3)
+            if (pass.domain.dimensions > Dimensions) return diffuse_plainly<Edges, Dimensions + 1>(pass, species, box);
+        constexpr int radius = Method::radius;
+        const Array& state = pass.from[species].array;
+        const Index stride[] = {1, state.stride[1], state.stride[2]};
+        const Real step = static_cast<Real>(pass.clock.step());
+        each_row(box, [&](Cell first, int count) {
+            Real exchanged[Dimensions][2];
+            for (int axis = 0; axis < Dimensions; ++axis)
+                for (int end = 0; end < 2; ++end) {
+                    const auto& [along, rest] = pass.transport[species].conductance[axis];
+                    const Cell face = first.moved(axis, end);
+                    exchanged[axis][end] = exchanged_volume(step, along.load<Real>(face), rest.load<Real>(face));
+                }
+            const Real inverse_volume = pass.inverse_volume.load<Real>(first);
+            const Real* c = state.address<Real>(first);
+            Real* result = pass.to[species].array.address<Real>(first);
+            SIM_INDEPENDENT
+            for (int i = 0; i < count; ++i) {
+                const auto flux = [&](int axis, int end) {
+                    Real line[2 * radius];
+                    for (int k = 0; k < 2 * radius; ++k) line[k] = c[i + (k + end - radius) * stride[axis]];
+                    return diffusive_flux<Method, Edges>(line, exchanged[axis][end], pass.diffusion_keys);
+                };
+                Real gain = net_gain(0, Real(0), flux(0, 0), flux(0, 1));
+                if constexpr (Dimensions > 1) gain = net_gain(1, gain, flux(1, 0), flux(1, 1));
+                if constexpr (Dimensions > 2) gain = net_gain(2, gain, flux(2, 0), flux(2, 1));
+                result[i] = diffused(c[i], gain, inverse_volume);
+            }
+        });
+    }
+
     struct Faces {
         Row<Real> flux;
     };
@@ -42,7 +98,7 @@ private:
         each_run(box, 1, [&](Cell first, int count) {
             const Real* c = pass.from[species].array.address<Real>(first);
             Row<Real> gain{}, inverse_volume;
-            for (int axis = 0; axis < pass.domain.dimensions; ++axis) {
+            for (int axis = 0; axis < pass.domain.dimensions; axis = opaque(axis) + 1) {
                 FacesAround<Faces>& faces = around[axis];
                 faces.move_to(axis, first, count,
                               [&](Cell at, int n, Faces& row) { compute_faces(pass, species, axis, at, n, row); });

@@ -19,6 +19,12 @@ namespace sim::cpu {
 /// The longest run of cells. A stage's scratch rows then fit the first-level cache.
 constexpr int run_length = 256;
 
+/// Hides a loop's counter, so that the compiler makes no copies of its body.
+inline int opaque(int value) {
+    asm("" : "+r"(value));
+    return value;
+}
+
 /// Scratch for a run's cells, or for their faces.
 template <class Real> using Row = std::array<Real, run_length + 1>;
 
@@ -51,17 +57,14 @@ template <class Faces> class FacesAround {
 public:
     /// `compute(first, count, faces)` fills in a row of faces.
     template <class Compute> void move_to(int axis, Cell first, int count, Compute compute) {
-        if (axis == 0) {
-            lower_ = upper_ = 0;
-            shift_ = 1;
-            compute(first, count + 1, rows_[0]);
-            return;
-        }
+        shift_ = axis == 0 ? 1 : 0;
         lower_ = upper_;
-        upper_ = 1 - lower_;
-        if (!(first == next_)) compute(first, count, rows_[lower_]);
+        upper_ = axis == 0 ? lower_ : 1 - lower_;
+        const bool has_lower = axis != 0 && first == next_;
         next_ = first.moved(axis, 1);
-        compute(next_, count, rows_[upper_]);
+        // One call of `compute`, which is large and inlined.
+        for (int end = has_lower ? 1 : 0; end < 2 - shift_; end = opaque(end) + 1)
+            compute(first.moved(axis, end), count + shift_, rows_[end == 0 ? lower_ : upper_]);
     }
 
     template <class Real> Real* lower(Row<Real> Faces::* member) { return (rows_[lower_].*member).data(); }

@@ -36,7 +36,7 @@ private:
     void load_held(Cell first, int count, Row<Real>& volume, Row<Real>& inverse) const {
         load_row(pass_.volume, first, count, volume);
         if (pass_.sweep == 0) load_row(pass_.inverse_volume, first, count, inverse);
-        for (int earlier = 0; earlier < pass_.sweep; ++earlier) {
+        for (int earlier = 0; earlier < pass_.sweep; earlier = opaque(earlier) + 1) {
             const int axis = pass_.sweep_axes[earlier];
             Row<Real> lower, upper;
             load_moved(axis, first, count, lower);
@@ -51,10 +51,10 @@ private:
 
     void compute_faces(Cell first, int count, Faces& faces) const {
         constexpr int radius = Method::radius;
-        Row<Real> held_below, inverse_below, inverse_above;
+        Row<Real> inverse_below, inverse_above;
         load_moved(axis_, first, count, faces.moved);
-        load_held(first.moved(axis_, -1), count, held_below, inverse_below);
-        load_held(first, count, faces.held_above, inverse_above);
+        for (int by = -1; by <= 0; by = opaque(by) + 1) // the volumes below are not kept
+            load_held(first.moved(axis_, by), count, faces.held_above, by < 0 ? inverse_below : inverse_above);
         const Array& state = pass_.from[species_].array;
         const Real* c = state.address<Real>(first);
         const Index stride = state.stride[axis_];

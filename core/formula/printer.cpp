@@ -27,6 +27,9 @@ public:
 
     Printed print(std::span<const Id> roots) {
         const std::vector<Id> order = graph_.needed(roots, [&](const Node& node) { return is_slot(node, context_); });
+        for (const Id id : order)
+            for (const Id operand : graph_[id].operands) ++uses_[operand];
+        for (const Id root : roots) ++uses_[root];
         Printed printed;
         for (const Id id : order) {
             const std::string code = expression(id);
@@ -47,13 +50,29 @@ private:
         return id < 0 ? "" : fmt::format("{}({})", type, names_.at(id));
     }
 
+    /// A product with several uses stays whole, so that what one species loses another gains to the bit.
+    bool can_fuse(Id id, std::string_view type) const {
+        return graph_[id].op == Op::multiply && uses_.at(id) == 1 && !is_slot(graph_[id], context_) &&
+               type_of(id) == type;
+    }
+
     std::string expression(Id id) const {
         const Node& node = graph_[id];
         if (node.op == Op::constant) return literal(node.number);
-        if (is_slot(node, context_)) return fmt::format("clock[{}]", slot_of_(id));
+        if (is_slot(node, context_))
+            return fmt::format(fmt::runtime(graph_.depends(id, on_time) ? "clock[{}]" : "clock.fixed({})"),
+                               slot_of_(id));
         if (node.is_leaf()) return leaf(node);
         const std::string_view type = type_of(id);
         const auto [a, b, c] = node.operands;
+        if (context_ == Context::rates && (node.op == Op::add || node.op == Op::subtract)) {
+            const char* sign = node.op == Op::subtract ? "-" : "";
+            const auto factors = [&](Id product) {
+                return as(type, graph_[product].operands[0]) + ", " + as(type, graph_[product].operands[1]);
+            };
+            if (can_fuse(b, type)) return fmt::format("fma({}{}, {})", sign, factors(b), as(type, a));
+            if (can_fuse(a, type)) return fmt::format("fma({}, {}{})", factors(a), sign, as(type, b));
+        }
         return fmt::format(fmt::runtime(operation(node.op).code), as(type, a), as(type, b), as(type, c), type);
     }
 
@@ -82,6 +101,7 @@ private:
     const std::function<int(Id)>& slot_of_;
     const std::function<bool(int)>& holds_doubles_;
     std::map<Id, std::string> names_;
+    std::map<Id, int> uses_;
 };
 
 } // namespace

@@ -2,6 +2,7 @@
 
 #include "core/gpu/compiler.hpp"
 #include "core/gpu/sizes.hpp"
+#include "core/stopwatch.hpp"
 #include "textures/check.hpp"
 #include "textures/texture.hpp"
 
@@ -18,12 +19,12 @@ namespace {
 
 constexpr int oldest_architecture = 75;
 
-struct Launch {
+struct Blocks {
     gpu::Extent blocks, threads;
 };
 
 /// Blocks are 64 cells wide where the box has rows enough, and stride over a box that would need too many.
-Launch launch_over(const Box& box) {
+Blocks launch_over(const Box& box) {
     const auto size = [&](int axis) { return static_cast<unsigned>(box.size(axis)); };
     const unsigned rows = std::min(std::bit_ceil(size(1)), gpu::block_size / std::min(std::bit_ceil(size(0)), 64U));
     const gpu::Extent threads{gpu::block_size / rows, rows};
@@ -50,6 +51,8 @@ public:
     Kernel kernel(const char* name) const override {
         cudaKernel_t found = nullptr;
         check(cudaLibraryGetKernel(&found, library_, name), "find a compiled kernel");
+        cudaFuncAttributes attributes{}; // asking loads it now, and not in the first step
+        check(cudaFuncGetAttributes(&attributes, found), "load a compiled kernel");
         return {.gpu = found};
     }
 
@@ -58,73 +61,129 @@ private:
     cudaLibrary_t library_ = nullptr;
 };
 
-class Gpu : public Device {
-public:
-    explicit Gpu(const cudaDeviceProp& properties)
-        : name_(properties.name), architecture_(10 * properties.major + properties.minor) {}
-
-    bool is_gpu() const override { return true; }
-    std::string name() const override { return name_; }
-
-    std::size_t available_memory() const override {
-        std::size_t free = 0, total = 0;
-        check(cudaMemGetInfo(&free, &total), "report its memory");
-        return free;
-    }
-
-    Memory allocate(std::size_t bytes) override {
-        void* block = nullptr;
-        check(cudaMalloc(&block, std::max<std::size_t>(bytes, 1)), "allocate memory");
-        Memory memory(block, cudaFree);
-        check(cudaMemset(block, 0, bytes), "clear memory");
-        return memory;
-    }
-
-    OwnedStore allocate_texture(const Box& box, std::size_t value_bytes) override {
-        const auto texture = std::make_shared<textures::Texture>(
-            textures::Texture::Extent{box.size(0), box.size(1), box.size(2)}, value_bytes);
-        return {{.handles = texture->handles(), .first = box.begin}, texture};
-    }
-
-    void copy(void* to, const void* from, std::size_t bytes) override {
-        check(cudaMemcpy(to, from, bytes, cudaMemcpyDefault), "copy memory");
-    }
-
-    int slots(const Box& box) const override {
-        const gpu::Extent blocks = launch_over(box).blocks;
-        return static_cast<int>(blocks.x * blocks.y * blocks.z);
-    }
-
-    void launch(const Kernel& kernel, const void* arguments, const Box& box) override {
-        const auto [blocks, threads] = launch_over(box);
-        gpu::launch(kernel.gpu, blocks, threads, arguments, &box);
-    }
-
-    std::unique_ptr<Program> compile(const Code& code) override {
-        return std::make_unique<Library>(gpu::build(code, architecture_));
-    }
-
-private:
-    std::string name_;
-    int architecture_;
-};
+cudaStream_t stream_of(const std::shared_ptr<void>& owner) { return static_cast<cudaStream_t>(owner.get()); }
 
 } // namespace
 
-void gpu::launch(const void* kernel, Extent blocks, Extent threads, const void* first_argument,
-                 const void* second_argument) {
-    const void* arguments[] = {first_argument, second_argument};
-    check(cudaLaunchKernel(kernel, {blocks.x, blocks.y, blocks.z}, {threads.x, threads.y, threads.z},
-                           const_cast<void**>(arguments), 0, nullptr), // NOLINT(cppcoreguidelines-pro-type-const-cast)
-          "launch a kernel");
-    check(cudaStreamSynchronize(nullptr), "finish a kernel");
+namespace gpu {
+
+Gpu::Gpu() {
+    cudaDeviceProp properties{};
+    check(cudaGetDeviceProperties(&properties, 0), "describe itself");
+    name_ = properties.name;
+    architecture_ = 10 * properties.major + properties.minor;
+    multiprocessors_ = properties.multiProcessorCount;
+    cudaStream_t stream = nullptr;
+    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+    stream_ = std::shared_ptr<CUstream_st>(stream, cudaStreamDestroy);
 }
 
-int gpu::multiprocessors() {
-    int count = 0;
-    check(cudaDeviceGetAttribute(&count, cudaDevAttrMultiProcessorCount, 0), "count its multiprocessors");
-    return count;
+std::size_t Gpu::available_memory() const {
+    std::size_t free = 0, total = 0;
+    check(cudaMemGetInfo(&free, &total), "report its memory");
+    return free;
 }
+
+Memory Gpu::allocate(std::size_t bytes) {
+    void* block = nullptr;
+    check(cudaMalloc(&block, std::max<std::size_t>(bytes, 1)), "allocate memory");
+    Memory memory(block, cudaFree);
+    check(cudaMemsetAsync(block, 0, bytes, stream_of(stream_)), "clear memory");
+    return memory;
+}
+
+Memory Gpu::allocate_shared(std::size_t bytes) {
+    void* block = nullptr;
+    check(cudaMallocHost(&block, std::max<std::size_t>(bytes, 1)), "pin host memory");
+    return {block, cudaFreeHost};
+}
+
+OwnedStore Gpu::allocate_texture(const Box& box, std::size_t value_bytes) {
+    const auto texture = std::make_shared<textures::Texture>(
+        textures::Texture::Extent{box.size(0), box.size(1), box.size(2)}, value_bytes);
+    return {{.handles = texture->handles(), .first = box.begin}, texture};
+}
+
+// The driver has staged pageable memory by the time that this returns.
+void Gpu::upload_to(void* to, const void* from, std::size_t bytes) {
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream_of(stream_)), "copy memory");
+}
+
+void Gpu::download_to(void* to, const void* from, std::size_t bytes) {
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream_of(stream_)), "copy memory");
+    check(cudaStreamSynchronize(stream_of(stream_)), "finish its work");
+}
+
+int Gpu::slots(const Box& box) const {
+    const Extent blocks = launch_over(box).blocks;
+    return static_cast<int>(blocks.x * blocks.y * blocks.z);
+}
+
+void Gpu::launch(const Kernel& kernel, const void* arguments, const Box& box) {
+    const auto [blocks, threads] = launch_over(box);
+    launch_blocks(kernel.gpu, blocks, threads, arguments, &box);
+}
+
+void Gpu::launch_blocks(const void* kernel, Extent blocks, Extent threads, const void* first_argument,
+                        const void* second_argument) {
+    const void* constants[] = {first_argument, second_argument};
+    auto** arguments = const_cast<void**>(constants); // NOLINT(cppcoreguidelines-pro-type-const-cast)
+    check(cudaLaunchKernel(kernel, {blocks.x, blocks.y, blocks.z}, {threads.x, threads.y, threads.z}, arguments, 0,
+                           stream_of(stream_)),
+          "launch a kernel");
+    if (!queues) check(cudaStreamSynchronize(stream_of(stream_)), "finish a kernel");
+}
+
+void Gpu::launch_own(const std::function<void(void* stream)>& launches) {
+    launches(stream_.get());
+    check(cudaGetLastError(), "launch a module's kernel");
+    if (!queues) check(cudaStreamSynchronize(stream_of(stream_)), "finish a module's kernel");
+}
+
+std::function<void()> Gpu::fence() {
+    cudaEvent_t event = nullptr;
+    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
+    const std::shared_ptr<CUevent_st> owner(event, cudaEventDestroy);
+    check(cudaEventRecord(event, stream_of(stream_)), "record an event");
+    return [owner] { check(cudaEventSynchronize(owner.get()), "finish its work"); };
+}
+
+std::function<void()> Gpu::record(const std::function<void()>& launches) {
+    cudaStream_t stream = stream_of(stream_);
+    check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal), "begin a graph");
+    launches();
+    cudaGraph_t graph = nullptr;
+    check(cudaStreamEndCapture(stream, &graph), "record a graph");
+    const std::unique_ptr<CUgraph_st, decltype(&cudaGraphDestroy)> recorded(graph, cudaGraphDestroy);
+    cudaGraphExec_t instance = nullptr;
+    check(cudaGraphInstantiate(&instance, graph), "prepare a graph");
+    const std::shared_ptr<CUgraphExec_st> owner(instance, cudaGraphExecDestroy);
+    check(cudaGraphUpload(instance, stream), "load a graph");
+    return [owner, stream] { check(cudaGraphLaunch(owner.get(), stream), "launch a graph"); };
+}
+
+std::unique_ptr<Program> Gpu::compile(const Code& code) {
+    return std::make_unique<Library>(build(code, architecture_));
+}
+
+double Gpu::copy_bandwidth() {
+    const std::size_t bytes = std::min(std::size_t{1} << 30U, available_memory() / 4);
+    const Memory from = allocate(bytes), to = allocate(bytes);
+    fence()();
+    return 2 * static_cast<double>(bytes) / least_seconds(5, [&] {
+               check(cudaMemcpyAsync(to.get(), from.get(), bytes, cudaMemcpyDeviceToDevice, stream_of(stream_)),
+                     "copy memory");
+               fence()();
+           });
+}
+
+int Gpu::resident_blocks(const void* kernel, int threads) const {
+    int blocks = 0;
+    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, threads, 0), "size a launch");
+    return blocks * multiprocessors_;
+}
+
+} // namespace gpu
 
 std::unique_ptr<Device> open_gpu(std::string& why_not) {
     cudaDeviceProp properties{};
@@ -137,7 +196,7 @@ std::unique_ptr<Device> open_gpu(std::string& why_not) {
     else if (10 * properties.major + properties.minor < oldest_architecture)
         why_not = fmt::format("the {} has a compute capability below 7.5", properties.name);
     else
-        return std::make_unique<Gpu>(properties);
+        return std::make_unique<gpu::Gpu>();
     return nullptr;
 }
 

@@ -1,14 +1,44 @@
 #pragma once
 
+#include "core/runtime/device.hpp"
+
 namespace sim::gpu {
 
 struct Extent {
     unsigned x = 1, y = 1, z = 1;
 };
 
-/// Launches a kernel and waits for it.
-void launch(const void* kernel, Extent blocks, Extent threads, const void* first_argument, const void* second_argument);
+/// All its work goes to one stream, in order.
+class Gpu : public Device {
+public:
+    /// Of device 0, which `open_gpu` has found fit.
+    Gpu();
 
-int multiprocessors();
+    bool is_gpu() const override { return true; }
+    std::string name() const override { return name_; }
+    std::size_t available_memory() const override;
+    Memory allocate(std::size_t bytes) override;
+    Memory allocate_shared(std::size_t bytes) override;
+    OwnedStore allocate_texture(const Box& box, std::size_t value_bytes) override;
+    void upload_to(void* to, const void* from, std::size_t bytes) override;
+    void download_to(void* to, const void* from, std::size_t bytes) override;
+    int slots(const Box& box) const override;
+    void launch(const Kernel& kernel, const void* arguments, const Box& box) override;
+    void launch_own(const std::function<void(void* stream)>& launches) override;
+    std::function<void()> fence() override;
+    std::function<void()> record(const std::function<void()>& launches) override;
+    std::unique_ptr<Program> compile(const Code& code) override;
+    double copy_bandwidth() override;
+
+    void launch_blocks(const void* kernel, Extent blocks, Extent threads, const void* first_argument,
+                       const void* second_argument = nullptr);
+    /// How many blocks of a kernel the whole GPU runs at once.
+    int resident_blocks(const void* kernel, int threads) const;
+
+private:
+    std::string name_;
+    int architecture_, multiprocessors_;
+    std::shared_ptr<void> stream_;
+};
 
 } // namespace sim::gpu

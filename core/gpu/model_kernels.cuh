@@ -14,7 +14,20 @@ template <class Model> __device__ __forceinline__ void fill(const Fill& fill, co
 template <class Model> __device__ __forceinline__ void react(const Pass& pass, const Box& box) {
     constexpr int Count = Model::species;
     LocalTally<Model> tally;
-    each_cell(box, [&](Cell at) { react_in_store<Model, Model::textured>(pass, at, tally); });
+    const auto run = [&](const Store* from, const Store* to) {
+        each_cell(box, [&](Cell at) { react_in_store<Model, Model::textured>(pass, from, to, at, tally); });
+    };
+    if constexpr (Count <= 4) { // in registers, where no write to the state can touch them
+        Store from[Count], to[Count];
+        SIM_EACH_SPECIES
+        for (int s = 0; s < Count; ++s) {
+            from[s] = pass.from[s];
+            to[s] = pass.to[s];
+        }
+        run(from, to);
+    } else {
+        run(pass.from, pass.to);
+    }
     SIM_EACH_SPECIES
     for (int s = 0; s < Count; ++s) {
         book(pass.tally(block_rank(), s)[term_reaction], tally.reaction[s]);

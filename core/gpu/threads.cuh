@@ -33,7 +33,7 @@ __device__ inline void book(double& total, double value) {
     __syncthreads();
     if (thread_rank() != 0) return;
     for (unsigned warp = 1; warp < blockDim.x * blockDim.y / warp_size; ++warp) value += of_warp[warp];
-    total += value;
+    atomicAdd(&total, value); // the only writer, but this need not wait for the old value
 }
 
 __device__ __forceinline__ void book(double* tally, const Crossed& crossed) {

@@ -10,7 +10,7 @@ std::unique_ptr<Device> open_gpu(std::string& why_not) {
 
 std::size_t gpu_memory() { return 0; }
 
-std::unique_ptr<Strategy> make_fused(const Equations& /*equations*/) {
+Strategies gpu::fused_strategies(const Equations& /*equations*/) {
     throw std::logic_error("the fused strategy was chosen without a GPU");
 }
 

@@ -80,8 +80,8 @@ Id Metrics::side_distance(int axis, int end) const {
     return graph_.multiply(graph_.apply(Op::abs, graph_.subtract(face, centre)), product(stretch(axis)));
 }
 
-double Metrics::fixed_value(const formula::Node& leaf) const {
-    const int half = half_index(grid_.domain(), leaf.index, leaf.place[leaf.index], {0, 0, 0});
+double Metrics::value_at(const formula::Node& leaf, Cell at) const {
+    const int half = half_index(grid_.domain(), leaf.index, leaf.place[leaf.index], at);
     return leaf.op == Op::position ? grid_.axis(leaf.index).at_half(half) : grid_.axis(leaf.index).size(half);
 }
 

@@ -29,8 +29,8 @@ public:
     /// In metres, from the first or the last face to the centre of its cell.
     formula::Id side_distance(int axis, int end) const;
     formula::Id product(const Factors& factors) const;
-    /// The value of a position or a size that does not move with the cell.
-    double fixed_value(const formula::Node& leaf) const;
+    /// The value of a position or a size, for a cell.
+    double value_at(const formula::Node& leaf, Cell at) const;
 
 private:
     formula::Id scaled(double factor, formula::Id value) const;

@@ -1,5 +1,7 @@
 #include "core/grid/regrid.hpp"
 
+#include "core/scheme/pass.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -63,9 +65,18 @@ void add_linear(AxisTaps& taps, const FileAxis& file, double coordinate) {
     add_tap(taps, file, other, share);
 }
 
-void add_mean(AxisTaps& taps, const FileAxis& file, double from, double to) {
-    for (int cell = file.holding(from); file.has(cell) && file.lower(cell) < to; ++cell)
+/// What lies past either end of the file counts with that end's value, or with the value `beyond`.
+void add_mean(AxisTaps& taps, const FileAxis& file, double from, double to, bool nearest_beyond) {
+    const int first = file.holding(from), last = file.holding(to);
+    for (int cell = first; cell <= last; ++cell)
         add_tap(taps, file, cell, file.measure(std::max(from, file.lower(cell)), std::min(to, file.upper(cell))));
+    const auto add_rest = [&](int cell, double outermost, double weight) {
+        if (file.covers(outermost)) return;
+        taps.index.push_back(nearest_beyond ? file.stored(cell) : Taps::beyond);
+        taps.weight.push_back(weight);
+    };
+    if (from < file.lower(first)) add_rest(first, from, file.measure(from, std::min(to, file.lower(first))));
+    if (to > file.upper(last)) add_rest(last, to, file.measure(std::max(from, file.upper(last)), to));
 }
 
 } // namespace
@@ -77,19 +88,16 @@ AxisTaps taps_between(const Axis& file_axis, const Axis& grid, bool nearest, boo
         const double coordinate = file_axis.in_own_terms(grid.at_half(half));
         const bool inside = file.covers(coordinate);
         taps.leaves_the_file |= !inside;
-        if (inside || nearest_beyond) {
-            const bool is_centre = half % 2 == 1;
-            const double shift = coordinate - grid.at_half(half);
-            const int cell = file.holding(coordinate);
-            // A `like` grid has the file's own cells, of which rounding must not make means.
-            const bool coarser = is_centre && grid.size(half) > (1 + negligible) * file.width(cell);
-            if (nearest || !inside)
-                add_tap(taps, file, cell, 1);
-            else if (coarser)
-                add_mean(taps, file, grid.at_half(half - 1) + shift, grid.at_half(half + 1) + shift);
-            else
-                add_linear(taps, file, coordinate);
-        }
+        const double shift = coordinate - grid.at_half(half);
+        const int cell = file.holding(coordinate);
+        // A `like` grid has the file's own cells, of which rounding must not make means.
+        const bool coarser = half % 2 == 1 && grid.size(half) > (1 + negligible) * file.width(cell);
+        if (coarser && !nearest)
+            add_mean(taps, file, grid.at_half(half - 1) + shift, grid.at_half(half + 1) + shift, nearest_beyond);
+        else if (inside && !nearest)
+            add_linear(taps, file, coordinate);
+        else if (inside || nearest_beyond)
+            add_tap(taps, file, cell, 1);
         taps.first.push_back(static_cast<int>(taps.index.size()));
     }
     return taps;

@@ -2,6 +2,7 @@
 
 #include "core/text.hpp"
 
+#include <H5Epublic.h>
 #include <netcdf.h>
 
 #include <array>
@@ -13,6 +14,8 @@ namespace sim::netcdf {
 void check(int status) {
     if (status != NC_NOERR) throw Error(nc_strerror(status));
 }
+
+void prepare_thread() { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); }
 
 // Paths are made absolute, because the library fetches what looks like a URL.
 File File::open(const std::filesystem::path& path) {

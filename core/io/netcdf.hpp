@@ -16,6 +16,10 @@ struct Error : std::runtime_error {
 
 void check(int status);
 
+/// For each thread but the first that works on files. netCDF-C probes with calls that fail, and has kept HDF5 from
+/// printing those failures on that first thread alone.
+void prepare_thread();
+
 class File {
 public:
     static File open(const std::filesystem::path& path);

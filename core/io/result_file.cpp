@@ -68,7 +68,8 @@ std::vector<std::size_t> chunk_of(const Grid& grid) {
 } // namespace
 
 ResultFile::ResultFile(const std::filesystem::path& path, const Model& model)
-    : model_(model), file_(netcdf::File::create(path)) {
+    : model_(model), file_(netcdf::File::create(path)),
+      equal_cells_(!model.grid.spherical() && std::ranges::all_of(model.grid.axes, &Axis::uniform)) {
     const int root = file_.id();
     const Variable global{root, NC_GLOBAL};
     global.set("Conventions", "CF-1.8");
@@ -83,10 +84,18 @@ ResultFile::ResultFile(const std::filesystem::path& path, const Model& model)
     const std::vector<int> axes = define_axes();
     mask_ = define(root, "mask", NC_BYTE, axes, "1 in the fluid, 0 on land", "1");
     volume_ = define(root, "cell_volume", NC_DOUBLE, axes, "volume of the cell", "m3");
-    for (const Variable& variable : {mask_, volume_}) check(nc_def_var_fill(root, variable.id, NC_NOFILL, nullptr));
+    // A variable that has one value is never written: HDF5 gives its fill value in place of what is absent. The
+    // attribute that comes with that would tell readers that the values are missing, so it goes again.
+    const signed char fluid = 1;
+    const double volume = model.grid.volume({0, 0, 0});
+    check(nc_def_var_fill(root, mask_.id, model.has_land() ? NC_NOFILL : NC_FILL, model.has_land() ? nullptr : &fluid));
+    check(nc_def_var_fill(root, volume_.id, equal_cells_ ? NC_FILL : NC_NOFILL, equal_cells_ ? &volume : nullptr));
     define_species(time, axes);
     define_budget(time);
     define_probes();
+    flush();
+    if (!model.has_land()) check(nc_del_att(root, mask_.id, "_FillValue"));
+    if (equal_cells_) check(nc_del_att(root, volume_.id, "_FillValue"));
 }
 
 Variable ResultFile::define_time(int group, int& dimension) const {
@@ -128,16 +137,17 @@ void ResultFile::define_species(int time, const std::vector<int>& axes) {
     std::vector<int> dimensions{time};
     dimensions.insert(dimensions.end(), axes.begin(), axes.end());
     const std::vector<std::size_t> chunk = chunk_of(model_.grid);
-    const double double_gap = std::nan("");
-    const float single_gap = std::nanf("");
+    const double gap = std::nan("");
     for (const Species& species : model_.species) {
         Variable& variable = species_.emplace_back();
         if (!species.written) continue;
         variable = define(file_.id(), species.name, model_.doubles ? NC_DOUBLE : NC_FLOAT, dimensions,
                           species.long_name, species.units);
         check(nc_def_var_chunking(file_.id(), variable.id, NC_CHUNKED, chunk.data()));
-        check(nc_def_var_fill(file_.id(), variable.id, NC_FILL,
-                              model_.doubles ? static_cast<const void*>(&double_gap) : &single_gap));
+        // With no fill and no cache, a chunk goes from the caller's memory straight to the file.
+        check(nc_def_var_fill(file_.id(), variable.id, NC_NOFILL, nullptr));
+        check(nc_set_var_chunk_cache(file_.id(), variable.id, 1, 1, 1));
+        check(nc_put_att_double(file_.id(), variable.id, "_FillValue", variable.type(), 1, &gap));
     }
 }
 
@@ -178,21 +188,21 @@ void ResultFile::write_box(const Variable& variable, const Box& box, const void*
     check(nc_put_vara(variable.group, variable.id, start.data(), count.data(), values));
 }
 
-void ResultFile::write_cells(const Box& box, const std::function<bool(Cell)>& is_fluid) {
+void ResultFile::write_cells(const Box& box, std::span<const unsigned char> fluid) {
     const Grid& grid = model_.grid;
+    if (!fluid.empty()) write_box(mask_, box, fluid.data() + grid.domain().box().rank(box.begin), false);
+    if (equal_cells_) return;
+
     std::array<std::vector<double>, 3> factors;
     for (int axis = 0; axis < 3; ++axis)
         for (int cell = box.begin[axis]; cell < box.end[axis]; ++cell)
             factors[axis].push_back(axis < grid.dimensions() ? grid.volume_factor(axis, cell) : 1);
-    std::vector<signed char> mask(static_cast<std::size_t>(box.count()), 1);
-    std::vector<double> volume(mask.size());
-    std::size_t n = 0;
-    cpu::each_cell(box, [&](Cell at) {
-        if (model_.has_land()) mask[n] = is_fluid(at) ? 1 : 0;
-        volume[n++] = factors[0][at.x - box.begin.x] * factors[1][at.y - box.begin.y] * factors[2][at.z - box.begin.z];
-    });
-    write_box(mask_, box, mask.data(), false);
-    write_box(volume_, box, volume.data(), false);
+    volumes_.resize(static_cast<std::size_t>(box.count()));
+    double* next = volumes_.data();
+    for (const double depth : factors[2])
+        for (const double height : factors[1])
+            for (const double width : factors[0]) *next++ = width * height * depth;
+    write_box(volume_, box, volumes_.data(), false);
 }
 
 void ResultFile::write_species(int species, const Box& box, const void* values) {

@@ -15,8 +15,8 @@ public:
 
     ResultFile(const std::filesystem::path& path, const Model& model);
 
-    /// Writes the mask and the volumes of a box of cells.
-    void write_cells(const Box& box, const std::function<bool(Cell)>& is_fluid);
+    /// Writes the mask and the volumes of a run of whole rows or layers. `fluid` covers the grid, or is empty.
+    void write_cells(const Box& box, std::span<const unsigned char> fluid);
     /// Writes a box of a species for the next record, from packed values in the run's precision.
     void write_species(int species, const Box& box, const void* values);
     /// Completes the record. Its time goes in last.
@@ -38,6 +38,8 @@ private:
     netcdf::File file_;
     netcdf::Variable time_, probe_time_, mask_, volume_;
     std::vector<netcdf::Variable> species_, budget_, probes_;
+    bool equal_cells_;
+    std::vector<double> volumes_;
     std::size_t records_ = 0, probe_records_ = 0;
 };
 

@@ -15,7 +15,9 @@ std::vector<ModuleDescription> modules() {
         for (const Module* module : modules_of(kind)) {
             ModuleDescription& description = all.emplace_back(ModuleDescription{
                 std::string(kind_name(kind)), module->name, module->summary, module->name == default_module(kind)});
-            if (kind != ModuleKind::reaction)
+            if (module->is_kernel_module())
+                description.properties = "its own kernels, GPU only";
+            else if (kind != ModuleKind::reaction)
                 description.properties = fmt::format("radius {}, stable to {:g}{}", module->radius, module->stability,
                                                      module->keeps_bounds ? ", keeps bounds" : "");
             for (const Key& key : module->keys)

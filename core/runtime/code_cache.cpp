@@ -23,6 +23,13 @@ fs::path cache_folder() {
     return from("HOME").is_absolute() ? from("HOME") / ".cache" / "sim" : fs::path();
 }
 
+std::string digest(std::string_view bytes) {
+    const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+    return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+}
+
+fs::path note_path(std::string_view key) { return cache_folder() / (digest(key) + ".choice"); }
+
 std::string fingerprint(const Code& code, std::string_view toolchain) {
     std::string all;
     const auto add = [&](std::string_view part) { all.append(std::to_string(part.size())).append(":").append(part); };
@@ -30,8 +37,7 @@ std::string fingerprint(const Code& code, std::string_view toolchain) {
     add(code.text);
     for (const Header& header : headers_of(code)) add(header.text);
     for (const std::string_view linked : code.linked) add(linked);
-    const XXH128_hash_t hash = XXH3_128bits(all.data(), all.size());
-    return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+    return digest(all);
 }
 
 /// Empty where it cannot be made.
@@ -80,6 +86,13 @@ CachedCode::CachedCode(const Code& code, std::string_view toolchain, const char*
 CachedCode::~CachedCode() {
     std::error_code ignored;
     if (!scratch_.empty()) fs::remove_all(scratch_, ignored);
+}
+
+std::string recall(std::string_view key) { return cache_folder().empty() ? "" : read_file(note_path(key)); }
+
+// A note that another run reads half written matches nothing that it knows, and counts as none.
+void remember(std::string_view key, std::string_view note) {
+    if (!cache_folder().empty()) std::ofstream(note_path(key), std::ios::binary) << note;
 }
 
 void write_file(const fs::path& path, std::string_view bytes) {

@@ -40,6 +40,11 @@ private:
     std::filesystem::path scratch_; ///< removed with this object
 };
 
+/// A short note kept in the cache under a key of any length; empty where there is none.
+std::string recall(std::string_view key);
+/// Does nothing where the cache cannot be written.
+void remember(std::string_view key, std::string_view note);
+
 void write_file(const std::filesystem::path& path, std::string_view bytes);
 std::string read_file(const std::filesystem::path& path);
 

@@ -5,6 +5,7 @@
 
 #include <sim/module/registry.hpp>
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -50,24 +51,39 @@ public:
     virtual Memory allocate(std::size_t bytes) = 0;
     /// A texture over a box of cells. The CPU's is plain memory.
     virtual OwnedStore allocate_texture(const Box& box, std::size_t value_bytes) = 0;
-    /// In either direction.
-    virtual void copy(void* to, const void* from, std::size_t bytes) = 0;
+    /// Host memory that kernels can read and write: pinned, on a GPU.
+    virtual Memory allocate_shared(std::size_t bytes) { return allocate(bytes); }
+    /// Both come after the work so far, and are done with the host's memory when they return.
+    virtual void upload_to(void* to, const void* from, std::size_t bytes) = 0;
+    virtual void download_to(void* to, const void* from, std::size_t bytes) = 0;
 
     /// Into how many parts a launch cuts a box. The cut depends on the box alone, so sums repeat bit for bit.
     virtual int slots(const Box& box) const = 0;
-    /// Returns when the kernel is done.
+    /// Kernels run in order. Unless `queues`, this returns when the kernel is done.
     virtual void launch(const Kernel& kernel, const void* arguments, const Box& box) = 0;
+    bool queues = false;
+    /// For code that launches kernels itself.
+    virtual void launch_own(const std::function<void(void* stream)>& launches) { launches(nullptr); }
+    /// Gives a function with which any thread can wait for the work so far.
+    virtual std::function<void()> fence() {
+        return [] {};
+    }
+    /// Gives a function that repeats some launches as one graph. On a GPU they do not run until it is called.
+    virtual std::function<void()> record(const std::function<void()>& launches) { return launches; }
+
+    /// Bytes read and written in a second, by a copy that is too large for the caches.
+    virtual double copy_bandwidth() = 0;
     virtual std::unique_ptr<Program> compile(const Code& code) = 0;
 
     template <class Value> Memory upload(const std::vector<Value>& values) {
         Memory memory = allocate(values.size() * sizeof(Value));
-        copy(memory.get(), values.data(), values.size() * sizeof(Value));
+        upload_to(memory.get(), values.data(), values.size() * sizeof(Value));
         return memory;
     }
 
     template <class Value> std::vector<Value> download(const void* from, std::size_t count) {
         std::vector<Value> values(count);
-        copy(values.data(), from, count * sizeof(Value));
+        download_to(values.data(), from, count * sizeof(Value));
         return values;
     }
 
@@ -85,7 +101,8 @@ private:
 inline Array packed_array(void* values, const Box& box, std::size_t value_bytes) {
     const Index row = box.size(0), layer = row * box.size(1);
     const Index first = box.begin.x + box.begin.y * row + box.begin.z * layer;
-    return {static_cast<char*>(values) - first * static_cast<Index>(value_bytes), {1, row, layer}};
+    return {static_cast<char*>(values) - first * static_cast<Index>(value_bytes),
+            {1, box.size(0), static_cast<int>(layer)}};
 }
 
 /// `threads` is 0 for all cores.

@@ -1,12 +1,13 @@
 #include "core/runtime/engine.hpp"
 
 #include "core/runtime/schedule.hpp"
+#include "core/runtime/tuner.hpp"
 #include "core/text.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <future>
+#include <utility>
 
 namespace sim {
 namespace {
@@ -14,11 +15,11 @@ namespace {
 /// The state is searched this often for values that are not finite, besides at each record.
 constexpr long long steps_between_checks = 4000;
 
-std::unique_ptr<Strategy> choose_strategy(const Equations& equations, const Device& device) {
-    const StrategyChoice choice = equations.model.strategy;
-    if (device.is_gpu() && (choice == StrategyChoice::automatic || choice == StrategyChoice::fused))
-        return make_fused(equations);
-    return make_staged(equations, choice == StrategyChoice::texture);
+/// One halo serves every strategy. A thread of `fused` may read a whole run of cells past either end of a row.
+Layout layout_for(const Model& model) {
+    const int radius = std::max(model.advection.module->radius, model.diffusion.module->radius);
+    const int dimensions = model.grid.dimensions();
+    return {model.grid.domain(), {8, dimensions > 1 ? radius : 0, dimensions > 2 ? radius : 0}};
 }
 
 } // namespace
@@ -29,31 +30,33 @@ std::unique_ptr<Device> open_device(const Model& model, std::string& why_no_gpu)
         if (std::unique_ptr<Device> gpu = open_gpu(why_not)) return gpu;
     if (model.device == DeviceChoice::gpu)
         model.device_origin.reject(fmt::format("is \"gpu\", but no GPU can be used: {}", why_not));
-    if (model.strategy == StrategyChoice::texture || model.strategy == StrategyChoice::fused)
-        model.strategy_origin.reject(fmt::format("\"{}\" needs a GPU, and {}",
-                                                 model.strategy == StrategyChoice::fused ? "fused" : "texture",
-                                                 why_not),
-                                     "the CPU has the strategy \"global\"");
+    const auto refuse = [&](const Origin& origin, std::string_view word, std::string_view hint) {
+        origin.reject(fmt::format("\"{}\" needs a GPU, and {}", word, why_not), hint);
+    };
+    if (model.strategy == StrategyChoice::texture || model.strategy == StrategyChoice::shared)
+        refuse(model.strategy_origin, strategy_names[static_cast<int>(model.strategy)],
+               R"(the CPU has "global" and "fused")");
+    if (model.launch == Launch::graph) refuse(model.launch_origin, "graph", R"(the CPU has "sync" and "async")");
+    if (model.diffusion.module->is_kernel_module()) refuse(model.diffusion.origin, model.diffusion.module->name, "");
     if (model.device == DeviceChoice::automatic) why_no_gpu = why_not;
     return open_cpu(model.threads);
 }
 
 Engine::Engine(std::unique_ptr<Model> model, std::unique_ptr<Device> device)
     : model_(std::move(model)), device_(std::move(device)), equations_(*model_),
-      strategy_(choose_strategy(equations_, *device_)), now_(model_->timing.start) {
-    const Layout layout{model_->grid.domain(), strategy_->halo()};
+      io_(std::make_unique<IoThread>(model_->launch != Launch::sync)), now_(model_->timing.start) {
+    const Layout layout = layout_for(*model_);
     refuse_unless_it_fits(layout);
-    std::vector<std::future<std::unique_ptr<Program>>> compiling;
-    for (Code& code : strategy_->code())
-        compiling.push_back(
-            std::async(std::launch::async, [this, code = std::move(code)] { return device_->compile(code); }));
+    device_->queues = model_->launch != Launch::sync;
+    Tuner tuner(equations_, *device_); // compiles while the rest is set up
 
     try {
-        workspace_ = std::make_unique<Workspace>(equations_, *device_, layout, strategy_->textured());
+        workspace_ =
+            std::make_unique<Workspace>(equations_, *device_, layout, model_->strategy == StrategyChoice::texture);
     } catch (const std::length_error& error) {
         model_->strategy_origin.reject(fmt::format("\"texture\" cannot hold this grid: {}", error.what()));
     }
-    records_ = std::make_unique<Records>(*workspace_);
+    records_ = std::make_unique<Records>(*workspace_, *io_);
     land_ = std::make_unique<Land>(*workspace_);
     field_ranges_ = records_->survey(*land_);
     probes_ = std::make_unique<Probes>(*workspace_, *land_);
@@ -62,12 +65,19 @@ Engine::Engine(std::unique_ptr<Model> model, std::unique_ptr<Device> device)
     workspace_->publish_transport();
     sources_ = std::make_unique<Sources>(*workspace_, *land_);
     planner_ = std::make_unique<Planner>(*workspace_, *flows_);
+    if (!model_->timing.step) pace_ = pace_of_steps(equations_, *sources_, initial_, field_ranges_);
+    model_->timing.longest_automatic = std::min(model_->timing.longest_automatic, pace_.step);
+    plan_first_window();
 
-    std::vector<std::unique_ptr<Program>> programs;
-    programs.reserve(compiling.size());
-    for (auto& program : compiling) programs.push_back(program.get());
-    strategy_->start(*workspace_, *land_, *sources_, std::move(programs));
+    sources_->activate(now_);
+    stepper_ = tuner.choose(*workspace_, *flows_, *land_, *sources_, first_window_);
+    if (tuner.took_steps()) {
+        workspace_->clear_books();
+        set_initial_state();
+    }
     sources_->release(now_);
+    stepper_->rehearse(first_window_);
+    records_->read_ahead();
 }
 
 void Engine::refuse_unless_it_fits(const Layout& layout) {
@@ -76,6 +86,8 @@ void Engine::refuse_unless_it_fits(const Layout& layout) {
         2 * model_->species.size() * layout.bytes(layout.full_shape(), value_bytes) + Flows::bytes(equations_, layout);
     for (const Recipes::Stored& array : equations_.recipes.arrays())
         memory_bytes_ += layout.bytes(array.shape, array.doubles ? sizeof(double) : value_bytes);
+    if (model_->diffusion.module->is_kernel_module())
+        memory_bytes_ += 2 * layout.bytes(layout.full_shape(), value_bytes);
     if (model_->has_land()) memory_bytes_ += static_cast<std::size_t>(layout.domain.box().count());
     for (const Field& field : model_->fields) {
         std::size_t bytes = 3 * sizeof(double); // two records, and one on its way
@@ -96,6 +108,7 @@ void Engine::set_initial_state() {
     const Box whole = workspace.layout.domain.box();
     const Clock clock = workspace.clock_at(now_);
     workspace.clear_state();
+    initial_.clear();
     for (int s = 0; s < workspace.pass.species; ++s)
         workspace.fill(equations_.species[s].initial, workspace.next_state(s), whole, clock);
     workspace.flip();
@@ -109,21 +122,33 @@ void Engine::set_initial_state() {
 }
 
 void Engine::move_records() {
-    if (!has_come(model_->timing.end, now_) && records_->move_to(now_))
-        workspace_->refill(Recipes::Refresh::with_records, workspace_->clock_at(now_));
+    if (has_come(model_->timing.end, now_) || !records_->move_to(now_)) return;
+    workspace_->refill(Recipes::Refresh::with_records, workspace_->clock_at(now_));
+    records_->read_ahead();
 }
 
 Window Engine::plan(double time) {
     const double event = std::min(sources_->next_edge(now_), records_->next_change());
+    if (std::exchange(first_window_is_ready_, false) && has_come(first_window_.end, time)) return first_window_;
     return planner_->plan(now_, has_come(time, event) ? time : event);
 }
 
-Window Engine::first_window(double time) {
+void Engine::plan_first_window() {
+    const Output& output = model_->output;
+    Schedule records(model_->timing, output.every, output.times), probes(model_->timing, output.probes_every, {});
+    records.take(now_);
+    probes.take(now_);
     try {
-        return plan(time);
+        first_window_ = plan(std::min(records.next(), probes.next()));
+        first_window_is_ready_ = true;
     } catch (const StepError& error) {
         error.origin.fail(error.what(), error.hint);
     }
+}
+
+Limit Engine::limit_at(double time, const Box& box) {
+    first_window_is_ready_ = false;
+    return planner_->limit_at(time, box);
 }
 
 void Engine::advance_to(double time, const std::function<bool(double)>& go_on) {
@@ -145,14 +170,10 @@ void Engine::advance_to(double time, const std::function<bool(double)>& go_on) {
     }
 }
 
-// Steps go in batches that take a fraction of a second. Their size follows from the grid, not from a timer.
 bool Engine::run_window(const Window& window, const std::function<bool(double)>& go_on) {
-    const double work = static_cast<double>(workspace_->layout.domain.box().count()) * workspace_->pass.species;
-    const double pairs = (device_->is_gpu() ? 1e10 : 2e7) / work;
-    const long long batch = 2 * static_cast<long long>(std::clamp(pairs, 1.0, Workspace::most_steps / 2.0));
     for (long long done = 0; done < window.steps;) {
-        const auto count = static_cast<int>(std::min(batch, window.steps - done));
-        take_steps(window, done, count);
+        const int count = stepper_->batch(window.steps - done);
+        stepper_->take_steps(window, done, count);
         done += count;
         steps_ += count;
         now_ = done == window.steps ? window.end : window.start + static_cast<double>(done) * window.step;
@@ -164,27 +185,17 @@ bool Engine::run_window(const Window& window, const std::function<bool(double)>&
     return true;
 }
 
-void Engine::take_steps(const Window& window, long long first, int count) {
-    Workspace& workspace = *workspace_;
-    workspace.set_clock(window.start, window.step, first, count,
-                        [&](double time) { return (time - window.start) / (window.end - window.start); });
-    if (!equations_.refills_each_step()) return strategy_->advance(workspace, 0, count);
-    for (int row = 0; row < count; ++row) {
-        workspace.refill(Recipes::Refresh::each_step, workspace.clock(row));
-        if (equations_.flow_timing == FlowTiming::each_step) {
-            flows_->evaluate(Flows::End::start, workspace.clock(row));
-            flows_->scale_to(Flows::End::start, window.step);
-        }
-        strategy_->advance(workspace, row, 1);
-    }
-}
-
 void Engine::raise_failure() {
     const Failure failure = workspace_->failure();
     const auto trouble = static_cast<Trouble>(failure.trouble);
     if (trouble == Trouble::none) return;
     const std::string& species = model_->species[failure.species].name;
     const std::string when = fmt::format("at {}, {}", model_->timing.describe(failure.time), place(failure.at));
+    if (trouble == Trouble::not_finite_nearby)
+        throw RunError(
+            fmt::format("error: {} became NaN or infinite within {} steps and a few cells of {}\n"
+                        "    check its rate, or take a shorter time.step; --strategy global finds the very cell",
+                        species, stepper_->strategy().steps_in_a_pass(), when.substr(3)));
     if (trouble == Trouble::not_finite)
         throw RunError(fmt::format(
             "error: {} became NaN or infinite {}\n    check its rate, sources and boundary values{}", species, when,

@@ -1,10 +1,10 @@
 // A model on a device: it owns the clock, the arrays, the textures and the budget, and advances them.
 #pragma once
 
-#include "core/runtime/planner.hpp"
+#include "core/runtime/pace.hpp"
 #include "core/runtime/probes.hpp"
 #include "core/runtime/records.hpp"
-#include "core/runtime/strategy.hpp"
+#include "core/runtime/stepper.hpp"
 
 namespace sim {
 
@@ -19,8 +19,9 @@ public:
     Model& model() { return *model_; }
     Workspace& workspace() { return *workspace_; }
     const Land& land() const { return *land_; }
-    const Strategy& strategy() const { return *strategy_; }
-    Planner& planner() { return *planner_; }
+    const Stepper& stepper() const { return *stepper_; }
+    IoThread& io() { return *io_; }
+    const Planner& planner() const { return *planner_; }
     Probes& probes() { return *probes_; }
     const std::vector<FieldRange>& field_ranges() const { return field_ranges_; }
     std::size_t memory_bytes() const { return memory_bytes_; }
@@ -28,8 +29,11 @@ public:
     double now() const { return now_; }
     long long steps() const { return steps_; }
 
-    /// The window that `advance_to(time)` would begin with. Throws InputError where there can be none.
-    Window first_window(double time);
+    /// The steps up to the first record, or to an earlier event.
+    const Window& first_window() const { return first_window_; }
+    const Pace& pace() const { return pace_; }
+    /// The limit that the cells of a box set on the step.
+    Limit limit_at(double time, const Box& box);
     /// Steps to a time. `go_on(now)` is asked often, and stops it by returning false. Throws RunError.
     void advance_to(double time, const std::function<bool(double)>& go_on);
 
@@ -41,17 +45,18 @@ public:
 private:
     void refuse_unless_it_fits(const Layout& layout);
     void set_initial_state();
+    void plan_first_window();
     void move_records();
     Window plan(double time);
     bool run_window(const Window& window, const std::function<bool(double)>& go_on);
-    void take_steps(const Window& window, long long first, int count);
+
     void raise_failure();
     std::string place(Cell at) const;
 
     std::unique_ptr<Model> model_;
     std::unique_ptr<Device> device_;
     Equations equations_;
-    std::unique_ptr<Strategy> strategy_;
+
     std::size_t memory_bytes_ = 0;
     std::unique_ptr<Workspace> workspace_;
     std::unique_ptr<Records> records_;
@@ -60,6 +65,11 @@ private:
     std::unique_ptr<Sources> sources_;
     std::unique_ptr<Probes> probes_;
     std::unique_ptr<Planner> planner_;
+    std::unique_ptr<Stepper> stepper_;
+    std::unique_ptr<IoThread> io_; ///< after what its jobs use
+    Pace pace_;
+    Window first_window_;
+    bool first_window_is_ready_ = false; ///< the flows still hold it
 
     std::vector<FieldRange> field_ranges_;
     std::vector<Totals> initial_;

@@ -150,11 +150,20 @@ SideArrays Equations::store_side(const Species& of, int axis, int end) {
     const Id value = graph_.at(side.value.id, axis, face);
     const Id area = metrics_.product(metrics_.area(axis, face));
     if (side.kind == Kind::open) return {Condition::open, store(value)};
+    const auto note_feedback = [&](Id entering) {
+        if (!graph_.depends(value, formula::on_species)) return;
+        const Id cell =
+            graph_.at(metrics_.product(metrics_.volume()), axis, end == 0 ? Spot::first_centre : Spot::last_centre);
+        feedbacks.push_back({graph_.divide(graph_.multiply(area, entering), cell), 1,
+                             static_cast<int>(&of - model.species.data()), side.value.origin.key});
+    };
+    if (side.kind == Kind::flux) note_feedback(value);
     if (side.kind == Kind::flux) return {Condition::flux, store(graph_.multiply(value, area))};
 
     const Id distance = metrics_.side_distance(axis, end);
     const Id diffusivity = graph_.at(of.diffusivity[axis].id, axis, end == 0 ? Spot::first_centre : Spot::last_centre);
     const int exchange = store(graph_.multiply(area, graph_.divide(diffusivity, distance)));
+    if (side.kind == Kind::gradient) note_feedback(graph_.multiply(diffusivity, value));
     if (side.kind == Kind::gradient) return {Condition::gradient, store(graph_.multiply(value, distance)), exchange};
     if (side.kind == Kind::value) return {Condition::fixed, store(value), exchange, exchange};
 
@@ -193,17 +202,11 @@ void Equations::add_local_stage() {
     recipes.set_sources(strengths);
 }
 
-bool Equations::paired() const { return model.timing.symmetric && (stages() > 1 || (reacts && may_remove_)); }
+bool Equations::paired() const { return model.timing.symmetric && (transports() > 1 || (reacts && may_remove_)); }
 
 bool Equations::refills_each_step() const {
     return flow_timing == FlowTiming::each_step ||
            std::ranges::count(recipes.arrays(), Recipes::Refresh::each_step, &Recipes::Stored::refresh) > 0;
-}
-
-int Equations::reach(int axis) const {
-    if (axis >= model.grid.dimensions()) return 0;
-    return (std::ranges::count(sweep_axes, axis) > 0 ? model.advection.module->radius : 0) +
-           (diffuses ? model.diffusion.module->radius : 0);
 }
 
 std::string Equations::model_text(std::string_view kernels_header, bool textured) const {

@@ -32,6 +32,14 @@ struct SourceArrays {
     int weight = -1; ///< of a region
 };
 
+/// A side or a source whose formula holds the species that it feeds.
+struct Feedback {
+    formula::Id gain; ///< times `scale`, what a cell's value gains in a second
+    double scale;
+    int species;
+    std::string key;
+};
+
 enum class FlowTiming : unsigned char {
     steady,
     blended,   ///< linear in time between two records: evaluated at the ends of a window
@@ -49,6 +57,7 @@ public:
     ProductArrays volume, inverse_volume;
     std::vector<SpeciesArrays> species;
     std::vector<SourceArrays> sources;
+    std::vector<Feedback> feedbacks; ///< of the sides
 
     std::vector<int> sweep_axes;
     std::vector<std::array<int, 3>> flows; ///< recipes for the discharges through each axis' faces
@@ -61,10 +70,12 @@ public:
     bool reacts = false;
     std::vector<bool> has_rate;
 
+    bool adaptive() const { return reacts && model.integrator == Integrator::automatic; }
     bool has_local_stage() const { return reacts || !sources.empty(); }
-    int stages() const {
-        return static_cast<int>(sweep_axes.size()) + (diffuses ? 1 : 0) + (has_local_stage() ? 1 : 0);
-    }
+    int transports() const { return static_cast<int>(sweep_axes.size()) + (diffuses ? 1 : 0); }
+    int stages() const { return transports() + (has_local_stage() ? 1 : 0); }
+    /// Whether the local stage runs half a step ahead of transport, with half of one at each end of a window.
+    bool staggered() const { return model.timing.symmetric && transports() > 0 && has_local_stage(); }
     /// Whether steps come in mirrored pairs.
     bool paired() const;
     /// Whether arrays must be filled anew before each step.
@@ -72,8 +83,6 @@ public:
     /// The axes along which a stored array varies; none for the number -1.
     unsigned shape_of(int array) const { return array < 0 ? 0 : recipes.arrays()[array].shape; }
     unsigned shape_of(const ProductArrays& product) const { return shape_of(product.along) | shape_of(product.rest); }
-    /// How far one step reaches along an axis.
-    int reach(int axis) const;
 
     /// The generated model, after the header that holds the kernels for it.
     std::string model_text(std::string_view kernels_header, bool textured) const;

@@ -68,7 +68,7 @@ Fastest Flows::limit(End end, const Box& box) {
     return fastest;
 }
 
-void Flows::scale_to(End end, double step) {
+void Flows::scale_to(End end, double step, Clock clock) {
     const auto slot = static_cast<std::size_t>(end);
     const Layout& layout = workspace_.layout;
     for (std::size_t flow = 0; flow < flows_.size(); ++flow) {
@@ -77,7 +77,7 @@ void Flows::scale_to(End end, double step) {
             const unsigned shape = equations_.flow_shape[axis];
             Box faces = layout.interior(shape);
             if ((shape >> axis & 1U) != 0 && !layout.domain.wraps(axis)) faces.end = faces.end.moved(axis, 1);
-            workspace_.operations.scale_to_step(of_flow, axis, step, faces);
+            workspace_.operations.scale_to_step(of_flow, axis, clock, faces);
             workspace_.operations.wrap(tables_[flow][slot] + axis, 1, layout.domain, layout.halo, shape);
         }
     }

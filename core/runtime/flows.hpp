@@ -19,7 +19,8 @@ public:
     void evaluate(End end, Clock clock);
     /// Over the cells of `box`, for what was last evaluated.
     Fastest limit(End end, const Box& box);
-    void scale_to(End end, double step);
+    /// `clock` holds the same step, on the device.
+    void scale_to(End end, double step, Clock clock);
     /// The step that the arrays are scaled to, or 0 where they hold discharges.
     double step(End end) const { return steps_[static_cast<std::size_t>(end)]; }
 

@@ -11,6 +11,8 @@ public:
     explicit Land(Workspace& workspace);
 
     bool is_fluid(Cell at) const { return fluid_.empty() || fluid_[static_cast<std::size_t>(box_.rank(at))] != 0; }
+    /// For each cell; empty where all are fluid.
+    std::span<const unsigned char> fluid() const { return fluid_; }
     Index fluid_cells() const { return fluid_cells_; }
     /// Of a box inside the grid.
     Index fluid_cells(const Box& box) const;

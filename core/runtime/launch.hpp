@@ -24,7 +24,10 @@ template <class Work> void each_on_cpu(const void* arguments, const Box& box, in
 template <class Work> void reduce_on_cpu(const void* arguments, const Box& box, int slot) {
     const auto reduction = *static_cast<const Reduction<Work>*>(arguments);
     typename Work::Result result;
-    cpu::each_cell(box, [&](Cell at) { reduction.work(result, at); });
+    if constexpr (requires { reduction.work.add_row(result, box.begin, 1); })
+        cpu::each_row(box, [&](Cell first, int count) { reduction.work.add_row(result, first, count); });
+    else
+        cpu::each_cell(box, [&](Cell at) { reduction.work(result, at); });
     reduction.results[slot] = result;
 }
 

@@ -21,7 +21,7 @@ Box Layout::padded(unsigned shape) const {
 }
 
 Box Layout::allocated(unsigned shape) const {
-    constexpr int unit = 8;
+    constexpr int unit = 16;
     const auto round_up = [](int count) { return (count + unit - 1) / unit * unit; };
     Box box = padded(shape);
     if (varies(shape, 0)) box = {box.begin.with(0, -round_up(-box.begin.x)), box.end.with(0, round_up(box.end.x))};

@@ -8,7 +8,7 @@ namespace sim {
 /// The part of `box` that stands for all of it, where values vary only along the axes of `shape`.
 Box representative(Box box, unsigned shape);
 
-/// Every array has the same halo, and rows that start on a 32-byte boundary with cell 0 on one too. An array's `shape`
+/// Every array has the same halo, and rows that start on a 64-byte boundary with cell 0 on one too. An array's `shape`
 /// has a bit for each axis along which it varies.
 struct Layout {
     Domain domain{};

@@ -2,6 +2,9 @@
 
 #include "core/runtime/launch.hpp"
 
+#include <algorithm>
+#include <numeric>
+
 namespace sim {
 namespace work {
 
@@ -46,6 +49,33 @@ template <class Real> struct Total {
         const double value = store.read<Real>(at);
         totals.merge({value * cells.volume.load<Real>(at), 0, is_finite(value) ? value : -infinity, value, at});
     }
+
+    /// On the CPU, a stretch of equal cells with no gap and no new least value is summed as a whole, in vectors.
+    void add_row(Totals& totals, Cell first, int count) const {
+        constexpr int stretch = 64, lanes = 8;
+        for (int x = 0; x < count; x += stretch) {
+            const Cell at = first.moved(0, x);
+            if (x + stretch <= count && store.array.stride[0] == 1 && (cells.volume.shape() & 1U) == 0 &&
+                cells.mask == nullptr) {
+                const Real* values = store.array.address<Real>(at);
+                double sums[lanes] = {};
+                Real lows[lanes], highs[lanes];
+                for (int lane = 0; lane < lanes; ++lane) lows[lane] = highs[lane] = values[lane];
+                for (int i = 0; i < stretch; i += lanes)
+                    for (int lane = 0; lane < lanes; ++lane) {
+                        sums[lane] += values[i + lane];
+                        lows[lane] = point::min(lows[lane], values[i + lane]);
+                        highs[lane] = point::max(highs[lane], values[i + lane]);
+                    }
+                const double sum = std::reduce(sums, sums + lanes);
+                if (is_finite(sum) && std::ranges::min(lows) >= totals.least) {
+                    totals.merge({sum * cells.volume.load<Real>(at), 0, infinity, std::ranges::max(highs)});
+                    continue;
+                }
+            }
+            for (int i = 0; i < point::min(stretch, count - x); ++i) (*this)(totals, at.moved(0, i));
+        }
+    }
 };
 
 template <class Real> struct Divergence {
@@ -60,10 +90,11 @@ template <class Real> struct Divergence {
 template <class Real> struct ScaleToStep {
     Discharge flow;
     int axis;
-    double step;
+    Clock clock;
+
     SIM_POINT void operator()(Cell face) const {
         Real& value = *flow.faces[axis].address<Real>(face);
-        value = static_cast<Real>(volume_in_step(value, flow.face_divergence<Real>(axis, face), step));
+        value = static_cast<Real>(volume_in_step(value, flow.face_divergence<Real>(axis, face), clock.step()));
     }
 };
 
@@ -110,7 +141,7 @@ void Operations::wrap(const Store* stores, int count, const Domain& domain, Cell
     for (int axis = 0; axis < domain.dimensions; ++axis) // an array of faces has one more value
         if (varies(axis)) filled.end = filled.end.with(axis, domain.cells[axis] + (domain.wraps(axis) ? 0 : 1));
     for (int axis = 0; axis < domain.dimensions; ++axis) {
-        if (!varies(axis) || !domain.wraps(axis)) continue;
+        if (!varies(axis) || !domain.wraps(axis) || halo[axis] == 0) continue;
         filled.begin = filled.begin.with(axis, -halo[axis]);
         run<work::Wrap>({filled.begin, filled.end.with(axis, halo[axis])}, stores, count, domain, axis);
         filled.end = filled.end.moved(axis, halo[axis]);
@@ -130,8 +161,8 @@ void Operations::find_divergence(const Discharge& flow, const Geometry& cells, c
     run<work::Divergence>(box, flow, cells.inverse_volume);
 }
 
-void Operations::scale_to_step(const Discharge& flow, int axis, double step, const Box& box) const {
-    run<work::ScaleToStep>(box, flow, axis, step);
+void Operations::scale_to_step(const Discharge& flow, int axis, Clock clock, const Box& box) const {
+    run<work::ScaleToStep>(box, flow, axis, clock);
 }
 
 Fastest Operations::advection_limit(const Discharge& flow, const Geometry& cells, const Box& box) const {

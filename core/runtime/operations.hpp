@@ -50,7 +50,7 @@ public:
 
     void find_divergence(const Discharge& flow, const Geometry& cells, const Box& box) const;
     /// Turns the discharges through the faces of `box` along an axis into the volumes of one step, in place.
-    void scale_to_step(const Discharge& flow, int axis, double step, const Box& box) const;
+    void scale_to_step(const Discharge& flow, int axis, Clock clock, const Box& box) const;
     Fastest advection_limit(const Discharge& flow, const Geometry& cells, const Box& box) const;
     Fastest diffusion_limit(const Transport& transport, const Geometry& cells, const Box& box) const;
 

@@ -73,7 +73,7 @@ void warn_of_poles(Engine& engine, const Limit& limit) {
     while (rest.size(1) > 0 && latitude.centre(rest.begin.y) < -polar) ++rest.begin.y;
     while (rest.size(1) > 0 && latitude.centre(rest.end.y - 1) > polar) --rest.end.y;
     if (rest.size(1) == 0) return;
-    const double elsewhere = engine.planner().limit_at(limit.time, rest).step;
+    const double elsewhere = engine.limit_at(limit.time, rest).step;
     if (elsewhere >= tenfold * limit.step)
         model.warnings.push_back(model.grid_origin.describe(
             "warning",
@@ -93,18 +93,16 @@ void describe_output(const Model& model, Overview& overview) {
     overview.output_bytes =
         cells * (static_cast<double>(written * model.value_bytes() * records.count()) + sizeof(double) + 1) +
         static_cast<double>(series * model.species.size() * sizeof(double));
-    overview.inputs = {model.config_file};
-    for (const Field& field : model.fields) overview.inputs.push_back(field.file);
+    overview.inputs = model.inputs();
 }
 
 void describe_step(Engine& engine, Overview& overview) {
     const Model& model = engine.model();
     const Timing& timing = model.timing;
-    Schedule records(timing, model.output.every, model.output.times), probes(timing, model.output.probes_every, {});
-    records.take(timing.start);
-    probes.take(timing.start);
-    const Window window = engine.first_window(std::min(records.next(), probes.next()));
-    const double longest = timing.step.value_or(timing.courant * window.limit.step);
+    const Schedule records(timing, model.output.every, model.output.times),
+        probes(timing, model.output.probes_every, {});
+    const Window& window = engine.first_window();
+    const double longest = timing.longest_step(window.limit.step);
     overview.span = fmt::format("from {} to {}", timing.describe(timing.start), timing.describe(timing.end));
     overview.first_step = window.step;
     const double usual = window.steps > 2 ? window.step : longest; // the first record or source may come early
@@ -115,6 +113,8 @@ void describe_step(Engine& engine, Overview& overview) {
                               ? "no transport limits it"
                               : fmt::format("the limit is {:.4g} s, set by {}", window.limit.step,
                                             engine.planner().describe(window.limit));
+    if (longest == engine.pace().step && longest < infinity)
+        overview.step_cause = fmt::format("at most {:.4g} s follows {}", longest, engine.pace().cause);
     warn_of_poles(engine, window.limit);
 }
 
@@ -131,8 +131,9 @@ Overview overview_of(Engine& engine) {
                       .fields = engine.field_ranges(),
                       .device = device.is_gpu() ? "gpu" : "cpu",
                       .processor = device.name(),
-                      .strategy = std::string(engine.strategy().name()),
-                      .launch = "sync",
+                      .strategy = std::string(strategy_names[static_cast<int>(engine.stepper().strategy().kind())]),
+                      .shape = engine.stepper().strategy().shape(),
+                      .launch = std::string(launch_names[static_cast<int>(engine.stepper().launch())]),
                       .precision = model.doubles ? "double" : "single",
                       .memory_bytes = static_cast<double>(engine.memory_bytes())};
     describe_step(engine, overview);

@@ -118,7 +118,7 @@ void Planner::check(const Limit& limit) {
 }
 
 Window Planner::divide(double now, double event, const Limit& limit) const {
-    const double longest = model_.timing.step.value_or(model_.timing.courant * limit.step);
+    const double longest = model_.timing.longest_step(limit.step);
     // The span between two records carries the rounding of both their times.
     const double span = event - now, rounding = 1e-15 * std::abs(event) + 1e-13 * span;
     auto steps = static_cast<long long>(std::max(1.0, std::ceil((span - rounding) / longest)));
@@ -141,9 +141,10 @@ Limit Planner::limit_over(const Window& window) {
 
 void Planner::prepare_flows(const Window& window) {
     if (equations_.flow_timing == FlowTiming::each_step || flows_.step(End::start) == window.step) return;
-    if (equations_.flow_timing == FlowTiming::blended) flows_.scale_to(End::finish, window.step);
-    if (flows_.step(End::start) != 0) flows_.evaluate(End::start, workspace_.clock_at(window.start));
-    flows_.scale_to(End::start, window.step);
+    const Clock clock = workspace_.clock_over(window.start, window.step, window.start);
+    if (equations_.flow_timing == FlowTiming::blended) flows_.scale_to(End::finish, window.step, clock);
+    if (flows_.step(End::start) != 0) flows_.evaluate(End::start, clock);
+    flows_.scale_to(End::start, window.step, clock);
 }
 
 Window Planner::plan(double now, double event) {

@@ -5,21 +5,6 @@
 
 namespace sim {
 
-/// The longest stable step, and what sets it.
-struct Limit {
-    double step = infinity;
-    int species = -1; ///< whose diffusion sets it; -1 for the flow
-    Cell at{};
-    double time = 0;
-};
-
-struct Window {
-    double start = 0, end = 0;
-    long long steps = 0;
-    double step = 0;
-    Limit limit;
-};
-
 /// What is wrong with the step. It is bad input before the run, and a failure during it.
 struct StepError : std::runtime_error {
     StepError(const std::string& message, Origin where, std::string help = {})

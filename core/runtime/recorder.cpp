@@ -3,14 +3,15 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <utility>
+
 namespace sim {
 
 namespace fs = std::filesystem;
 
-namespace {
-
-/// The file that the output's path leads to, once it is sure that it may be written.
-fs::path checked_target(const Output& output, const Overview& overview, bool overwrite) {
+fs::path checked_target(const Model& model, bool overwrite) {
+    const Output& output = model.output;
     const auto refuse = [&](std::string_view cause, std::string_view hint = {}) {
         throw InputError(fmt::format("error: the output {} {}{}{}", output.file.string(), cause,
                                      hint.empty() ? "" : "\n    ", hint));
@@ -21,26 +22,24 @@ fs::path checked_target(const Output& output, const Overview& overview, bool ove
     if (!fs::is_directory(target.parent_path(), failure)) refuse("lies in a folder that does not exist");
     if (!fs::exists(target, failure)) return target;
     if (!fs::is_regular_file(target, failure)) refuse("exists and is not a plain file");
-    for (const fs::path& input : overview.inputs)
+    for (const fs::path& input : model.inputs())
         if (fs::equivalent(input, target, failure)) refuse("is one of the run's own inputs");
     if (!overwrite) refuse("exists already", "replace it with --overwrite, or name another with --output");
     return target;
 }
 
-} // namespace
-
 // The file is laid out under another name and then renamed, so a failure here costs no earlier result.
-Recorder::Recorder(Engine& engine, const Overview& overview, const RunOptions& options)
+Recorder::Recorder(Engine& engine, const RunOptions& options)
     : engine_(engine), model_(engine.model()), options_(options),
       records_(model_.timing, model_.output.every, model_.output.times),
       probes_(model_.output.probes_every ? Schedule(model_.timing, model_.output.probes_every, {}) : records_),
       slabs_(slabs_of(model_.grid.domain().box())) {
-    const fs::path target = checked_target(model_.output, overview, options.overwrite);
+    const fs::path target = checked_target(model_, options.overwrite);
+    allocate_parcels();
     const fs::path draft = target.parent_path() / fmt::format(".sim-{}-{}.h5", getpid(), fmt::ptr(this));
     try {
+        engine.io().submit([] {}).wait(); // what it was reading ahead
         file_ = std::make_unique<ResultFile>(draft, model_);
-        for (const Box& slab : slabs_) file_->write_cells(slab, [&](Cell at) { return engine.land().is_fluid(at); });
-        file_->flush();
         fs::rename(draft, target);
     } catch (const std::runtime_error& error) {
         std::error_code ignored;
@@ -48,10 +47,40 @@ Recorder::Recorder(Engine& engine, const Overview& overview, const RunOptions& o
         throw InputError(
             fmt::format("error: the output {} cannot be created: {}", model_.output.file.string(), error.what()));
     }
+    for (const Box& slab : slabs_) submit([this, slab] { file_->write_cells(slab, engine_.land().fluid()); });
     for (int s = 0; s < engine.workspace().pass.species; ++s) {
         const Totals& initial = engine.initial_totals(s);
         peak_.push_back(initial.least < 0 ? -1 : initial.most); // a species that starts below zero has a sign
     }
+}
+
+Recorder::~Recorder() {
+    engine_.io().submit([this] { file_.reset(); }).wait();
+}
+
+// Two records in flight keep both the device and the disk busy.
+void Recorder::allocate_parcels() {
+    constexpr std::size_t most_bytes = std::size_t{256} << 20U, most_parcels = 64;
+    const std::size_t bytes = static_cast<std::size_t>(slabs_[0].count()) * model_.value_bytes();
+    const std::size_t in_a_record =
+        slabs_.size() * static_cast<std::size_t>(std::ranges::count_if(model_.species, &Species::written));
+    const std::size_t count =
+        std::min({2 * in_a_record, most_bytes / bytes, engine_.io().overlaps() ? most_parcels : 1});
+    for (std::size_t n = 0; n < count; ++n) parcels_.push_back({engine_.workspace().device.allocate_shared(bytes)});
+}
+
+std::shared_future<void> Recorder::submit(std::function<void()> job) {
+    constexpr std::size_t most_waiting = 4096;
+    const auto is_done = [](const auto& other) {
+        return other.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    };
+    for (; !jobs_.empty() && (jobs_.size() >= most_waiting || is_done(jobs_.front())); jobs_.pop_front())
+        jobs_.front().get();
+    return jobs_.emplace_back(engine_.io().submit([this, job = std::move(job)] {
+        if (std::exchange(broken_, true)) return;
+        job();
+        broken_ = false;
+    }));
 }
 
 void Recorder::warn_if_negative(int species, const Totals& totals) {
@@ -75,11 +104,17 @@ void Recorder::write_record(double time) {
     for (int s = 0; s < workspace.pass.species; ++s) {
         if (!model_.species[s].written) continue;
         for (const Box& slab : slabs_) {
-            workspace.download(s, slab, values_);
-            file_->write_species(s, slab, values_.data());
+            Parcel& parcel = parcels_.emplace_back(parcels_.front());
+            parcels_.pop_front();
+            if (parcel.written.valid()) parcel.written.get();
+            workspace.pack(s, slab, parcel.values.get());
+            parcel.written = submit([this, s, slab, values = parcel.values.get(), packed = workspace.device.fence()] {
+                packed();
+                file_->write_species(s, slab, values);
+            });
         }
     }
-    file_->end_record(time, budget_);
+    submit([this, time, budget = budget_] { file_->end_record(time, budget); });
     last_record_ = engine_.now();
 }
 
@@ -87,18 +122,19 @@ void Recorder::write_what_is_due() {
     const std::optional<double> record = records_.take(engine_.now());
     if (record) write_record(*record);
     if (const std::optional<double> time = probes_.take(engine_.now()))
-        file_->add_probe_values(*time, engine_.probes().read());
+        submit([this, at = *time, values = engine_.probes().read()] { file_->add_probe_values(at, values); });
 
     // A flush visits every variable, so a quick succession of small records shares one.
     const auto now = std::chrono::steady_clock::now();
     if (now - last_flush_ < std::chrono::milliseconds(100)) return;
-    file_->flush();
+    submit([this] { file_->flush(); });
     last_flush_ = now;
 }
 
 std::vector<Budget> Recorder::finish() {
     if (last_record_ != engine_.now()) write_record(engine_.now());
-    file_->close();
+    submit([this] { file_->close(); });
+    for (const std::shared_future<void>& job : jobs_) job.get();
     return budget_;
 }
 

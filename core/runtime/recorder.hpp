@@ -9,10 +9,18 @@
 
 namespace sim {
 
+/// The file that the output's path leads to. Throws InputError where it may not be written.
+std::filesystem::path checked_target(const Model& model, bool overwrite);
+
 class Recorder {
 public:
     /// Creates the file. Throws InputError, with nothing touched, where it may not or cannot.
-    Recorder(Engine& engine, const Overview& overview, const RunOptions& options);
+    Recorder(Engine& engine, const RunOptions& options);
+
+    /// Waits for what is still being written.
+    ~Recorder();
+    Recorder(const Recorder&) = delete;
+    Recorder& operator=(const Recorder&) = delete;
 
     /// When something is next written; infinite after the end.
     double next() const { return std::min(records_.next(), probes_.next()); }
@@ -21,6 +29,15 @@ public:
     std::vector<Budget> finish();
 
 private:
+    /// Host memory that carries a slab of a species from the device to the file.
+    struct Parcel {
+        Memory values;
+        std::shared_future<void> written;
+    };
+
+    /// Hands work on the file to the I/O thread. After a failure nothing more is written, and a later call throws.
+    std::shared_future<void> submit(std::function<void()> job);
+    void allocate_parcels();
     void write_record(double time);
     void warn_if_negative(int species, const Totals& totals);
 
@@ -30,7 +47,9 @@ private:
     Schedule records_, probes_;
     std::vector<Box> slabs_;
     std::unique_ptr<ResultFile> file_;
-    std::vector<char> values_;
+    std::deque<Parcel> parcels_; ///< the one that was used longest ago comes first
+    std::deque<std::shared_future<void>> jobs_;
+    bool broken_ = false; ///< only the I/O thread uses this
     std::vector<Budget> budget_;
     std::vector<double> peak_; ///< the largest value of each species so far; negative once it needs no watching
     std::optional<double> last_record_;

@@ -39,7 +39,8 @@ bool all_missing(const std::vector<double>& values, const Box& box, const Stretc
     for (const int k : z.taps)
         for (const int j : y.taps)
             for (const int i : x.taps)
-                if (!std::isnan(values[static_cast<std::size_t>(box.rank({i, j, k}))])) return false;
+                if ((i | j | k) == Taps::beyond || !std::isnan(values[static_cast<std::size_t>(box.rank({i, j, k}))]))
+                    return false;
     return true;
 }
 
@@ -52,12 +53,15 @@ std::size_t records_by(const Field& field, double time) {
 
 } // namespace
 
-Records::Records(Workspace& workspace) : workspace_(workspace), model_(workspace.equations.model) {
+Records::Records(Workspace& workspace, IoThread& io)
+    : workspace_(workspace), model_(workspace.equations.model), io_(io) {
     for (const Field& field : model_.fields) {
         Stream& stream = streams_.emplace_back(
             Stream{&field, workspace.equations.recipes.reads_field(static_cast<int>(forcing_.size()))});
         Forcing& forcing = forcing_.emplace_back(Forcing{.beyond = field.beyond});
         if (!stream.used) continue;
+        stream.buffer =
+            workspace.device.allocate_shared(static_cast<std::size_t>(record_box(field).count()) * sizeof(double));
         for (int axis = 0; axis < 3; ++axis)
             if (const std::optional<AxisTaps>& taps = field.taps[axis])
                 forcing.taps[axis] = {workspace.keep(taps->first), workspace.keep(taps->index),
@@ -139,16 +143,35 @@ std::vector<FieldRange> Records::survey(const Land& land) {
     return ranges;
 }
 
+void Records::fetch(Stream& stream, std::size_t record) {
+    if (stream.fetched == record) return;
+    stream.fetched = record;
+    stream.fetching = io_.submit([this, &stream, record, buffer_is_free = workspace_.device.fence()] {
+        const std::vector<double> values = read(stream, record);
+        const double missing = stream.field->missing.value_or(std::nan(""));
+        buffer_is_free();
+        std::ranges::replace_copy_if(
+            values, static_cast<double*>(stream.buffer.get()), [](double value) { return std::isnan(value); }, missing);
+    });
+}
+
 void Records::load(Stream& stream, std::size_t slot, std::size_t record) {
     if (stream.held[slot] == record) return;
-    std::vector<double> values = read(stream, record);
-    if (const std::optional<double> missing = stream.field->missing)
-        std::ranges::replace_if(values, [](double value) { return std::isnan(value); }, *missing);
+    fetch(stream, record);
+    stream.fetching.get();
     const Box box = record_box(*stream.field);
-    const Memory packed = workspace_.device.upload(values);
     Operations(workspace_.device, true)
-        .copy({.array = packed_array(packed.get(), box, sizeof(double))}, stream.stores[slot].store, box);
+        .copy({.array = packed_array(stream.buffer.get(), box, sizeof(double))}, stream.stores[slot].store, box);
     stream.held[slot] = record;
+}
+
+void Records::read_ahead() {
+    for (Stream& stream : streams_) {
+        const std::size_t next = stream.held[1].value_or(0) + 1;
+        if (io_.overlaps() && stream.used && next < stream.field->times.size() &&
+            !has_come(model_.timing.end, stream.until))
+            fetch(stream, next);
+    }
 }
 
 bool Records::move_to(double time) {
@@ -175,7 +198,7 @@ bool Records::move_to(double time) {
         }
         for (const int slot : {0, 1}) forcing_[n].records[slot] = stream.stores[slot].store;
     }
-    if (changed) workspace_.device.copy(table_.get(), forcing_.data(), forcing_.size() * sizeof(Forcing));
+    if (changed) workspace_.device.upload_to(table_.get(), forcing_.data(), forcing_.size() * sizeof(Forcing));
     return changed;
 }
 

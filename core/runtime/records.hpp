@@ -1,6 +1,7 @@
 // Streams the fields: two records of each are on the device at a time, as textures on the file's own grid.
 #pragma once
 
+#include "core/runtime/io_thread.hpp"
 #include "core/runtime/land.hpp"
 
 #include <sim/simulation.hpp>
@@ -10,7 +11,7 @@ namespace sim {
 class Records {
 public:
     /// Loads the records around the start of the run.
-    explicit Records(Workspace& workspace);
+    Records(Workspace& workspace, IoThread& io);
 
     /// Reads ahead through the run's records, as far as that is quick, to find gaps in the fluid before anything is
     /// written. Later records are checked as they are loaded.
@@ -18,6 +19,8 @@ public:
 
     /// Loads the records around a time, and returns whether any changed. A time on a record belongs to what follows.
     bool move_to(double time);
+    /// Starts to read the records that come next, while the steps run.
+    void read_ahead();
     /// The first record after the present ones begin.
     double next_change() const;
 
@@ -29,15 +32,20 @@ private:
         std::array<std::optional<std::size_t>, 2> held; ///< which record each store has
         double until = infinity;
         std::vector<bool> checked_gaps;
+        Memory buffer;                      ///< a record on its way to the device
+        std::optional<std::size_t> fetched; ///< which one, once `fetching` is done
+        std::shared_future<void> fetching;
     };
 
     std::vector<double> read(Stream& stream, std::size_t record) const;
     void check_gaps(Stream& stream, const std::vector<double>& values, std::size_t record) const;
+    void fetch(Stream& stream, std::size_t record);
     void load(Stream& stream, std::size_t slot, std::size_t record);
     Box record_box(const Field& field) const;
 
     Workspace& workspace_;
     Model& model_;
+    IoThread& io_;
     const Land* land_ = nullptr;
     std::vector<Stream> streams_;
     std::vector<Forcing> forcing_;

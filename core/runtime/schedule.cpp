@@ -15,7 +15,9 @@ Schedule::Schedule(const Timing& timing, std::optional<double> every, const std:
 double Schedule::next() const {
     if (taken_ >= count_) return infinity;
     if (taken_ == 0 || taken_ + 1 == count_) return taken_ == 0 ? start_ : end_;
-    return every_ ? start_ + static_cast<double>(taken_) * *every_ : between_[taken_ - 1];
+    if (!every_) return between_[taken_ - 1];
+    const double time = start_ + static_cast<double>(taken_) * *every_;
+    return std::abs(time) < 1e-12 * std::abs(start_) ? 0 : time;
 }
 
 std::optional<double> Schedule::take(double now) {

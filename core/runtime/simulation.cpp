@@ -2,30 +2,24 @@
 
 #include "core/runtime/overview.hpp"
 #include "core/runtime/recorder.hpp"
+#include "core/stopwatch.hpp"
 
 #include <fmt/format.h>
 
 namespace sim {
-namespace {
-
-class Stopwatch {
-public:
-    double seconds() const { return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count(); }
-
-private:
-    std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
-
-} // namespace
+std::vector<std::filesystem::path> inputs_of(const Options& options) { return read_model(options)->inputs(); }
 
 Simulation::Simulation(const Options& options) {
     const Stopwatch stopwatch;
     std::unique_ptr<Model> model = read_model(options);
     std::string why_no_gpu;
+    const Stopwatch opening;
     std::unique_ptr<Device> device = open_device(*model, why_no_gpu);
+    device_seconds_ = opening.seconds();
     engine_ = std::make_unique<Engine>(std::move(model), std::move(device));
     overview_ = overview_of(*engine_);
     overview_.why_no_gpu = why_no_gpu;
+    checked_target(engine_->model(), true);
     setup_seconds_ = stopwatch.seconds();
 }
 
@@ -36,8 +30,8 @@ const Overview& Simulation::overview() const { return overview_; }
 Summary Simulation::run(const RunOptions& options) {
     const Timing& timing = engine_->model().timing;
     const Stopwatch starting;
-    Recorder recorder(*engine_, overview_, options);
-    Summary summary{.finished = true};
+    Recorder recorder(*engine_, options);
+    Summary summary{.finished = true, .device_seconds = device_seconds_};
     const auto go_on = [&](double now) {
         const bool wanted = !options.progress || options.progress((now - timing.start) / (timing.end - timing.start));
         return summary.finished = wanted || has_come(timing.end, now);
@@ -50,8 +44,8 @@ Summary Simulation::run(const RunOptions& options) {
             engine_->advance_to(recorder.next(), go_on);
             recorder.write_what_is_due();
         }
-        summary.stepping_seconds = stepping.seconds();
         summary.budget = recorder.finish();
+        summary.stepping_seconds = stepping.seconds();
     } catch (const netcdf::Error& error) {
         throw RunError(fmt::format("error: cannot write {} at {}: {}", overview_.output.string(),
                                    timing.describe(engine_->now()), error.what()));

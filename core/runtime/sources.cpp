@@ -20,6 +20,7 @@ Sources::Sources(Workspace& workspace, const Land& land)
             const Cell cell = land.cell_at(*at);
             points.emplace_back(cell, feed_of(n));
             points.back().second.scale = 1 / model_.grid.volume(cell);
+            note_feedback(n, points.back().second.scale);
         } else {
             regions.push_back(region_feed(n));
         }
@@ -37,7 +38,13 @@ Feed Sources::feed_of(std::size_t number) const {
             .holds = source.kind == Source::Kind::hold};
 }
 
-Feed Sources::region_feed(std::size_t number) const {
+void Sources::note_feedback(std::size_t number, double scale) {
+    const Source& source = model_.sources[number];
+    if (source.kind == Source::Kind::rate && model_.graph.depends(source.strength.id, formula::on_species))
+        feedbacks_.push_back({source.strength.id, scale, source.species, source.strength.origin.key});
+}
+
+Feed Sources::region_feed(std::size_t number) {
     const Store& weight = workspace_.array(workspace_.equations.sources[number].weight);
     const Totals totals = workspace_.operations.totals(weight, workspace_.geometry(), workspace_.layout.domain.box());
     const Origin& origin = model_.sources[number].region.origin;
@@ -49,22 +56,12 @@ Feed Sources::region_feed(std::size_t number) const {
     Feed feed = feed_of(number);
     feed.weight = weight.array;
     feed.scale = 1 / (totals.mass() * model_.metrics->reference_volume());
+    note_feedback(number, feed.scale * totals.most);
     return feed;
 }
 
-// A fused pass also computes cells of the halo, so a point appears there wherever the grid repeats.
 void Sources::place_points(std::vector<std::pair<Cell, Feed>> points) {
-    const Layout& layout = workspace_.layout;
-    const Box padded = layout.padded(layout.full_shape());
-    for (int axis = 0; axis < layout.domain.dimensions; ++axis) {
-        if (!layout.domain.wraps(axis)) continue;
-        const int period = layout.domain.cells[axis];
-        for (const auto& [cell, feed] : std::exchange(points, {}))
-            for (int index = padded.begin[axis] + (cell[axis] - padded.begin[axis]) % period; index < padded.end[axis];
-                 index += period)
-                points.emplace_back(cell.with(axis, index), feed);
-    }
-
+    const Box padded = workspace_.layout.padded(workspace_.layout.full_shape());
     const Box rows{padded.begin.with(0, 0), padded.end.with(0, 1)};
     const auto row_of = [&](const std::pair<Cell, Feed>& point) { return rows.rank(point.first.with(0, 0)); };
     std::ranges::stable_sort(points, {}, row_of);

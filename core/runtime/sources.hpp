@@ -10,8 +10,9 @@ public:
     /// Hands the table of feeds to the workspace, whose arrays must be filled.
     Sources(Workspace& workspace, const Land& land);
 
-    /// The cells of the point sources, with their images in the periodic halos.
+    /// The cells of the point sources.
     const std::vector<Cell>& cells() const { return cells_; }
+    const std::vector<Feedback>& feedbacks() const { return feedbacks_; }
     bool has_regions() const { return workspace_.pass.feeds.region_count > 0; }
 
     /// The first start or end after `now`.
@@ -23,13 +24,16 @@ public:
 
 private:
     Feed feed_of(std::size_t number) const;
-    Feed region_feed(std::size_t number) const;
+    Feed region_feed(std::size_t number);
+    /// `scale` takes the total rate to the most that a cell gains.
+    void note_feedback(std::size_t number, double scale);
     void place_points(std::vector<std::pair<Cell, Feed>> points);
 
     Workspace& workspace_;
     Model& model_;
     std::vector<Cell> cells_;
     std::vector<bool> begun_;
+    std::vector<Feedback> feedbacks_;
 };
 
 } // namespace sim

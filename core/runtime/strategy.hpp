@@ -7,28 +7,35 @@ namespace sim {
 
 class Strategy {
 public:
+    using Programs = std::vector<std::shared_ptr<Program>>;
+
     virtual ~Strategy() = default;
 
-    virtual std::string_view name() const = 0;
-    /// Whether the state lives in textures.
-    virtual bool textured() const = 0;
-    virtual Cell halo() const = 0;
+    virtual StrategyChoice kind() const = 0;
+    /// The value of `run.fused` that asks for this very one; empty for the other kinds.
+    virtual std::string shape() const { return {}; }
+    virtual int steps_in_a_pass() const { return 1; }
     /// What it needs compiled beside the model's own kernels.
-    virtual std::vector<Code> code() const = 0;
+    virtual std::vector<Code> code() const { return {}; }
 
     /// Takes the programs of `code`, in order, once the workspace is complete.
-    virtual void start(Workspace& workspace, const Land& land, const Sources& sources,
-                       std::vector<std::unique_ptr<Program>> programs) = 0;
-    /// Takes the steps of `count` rows of the clock. Where steps are paired, those of even rows are mirrored.
+    virtual void start(Workspace& workspace, const Land& land, const Sources& sources, const Programs& programs) = 0;
+    /// Launches the steps of `count` rows of the clock. Where steps are paired, those of even rows are mirrored.
     virtual void advance(Workspace& workspace, int first_row, int count) = 0;
 };
 
-/// `texture` or `global`: a kernel for each stage, from the module's own object.
-std::unique_ptr<Strategy> make_staged(const Equations& equations, bool textured);
-/// One kernel for the whole step, linked from the chosen modules when the run starts.
-std::unique_ptr<Strategy> make_fused(const Equations& equations);
+using Strategies = std::vector<std::unique_ptr<Strategy>>;
 
-/// The arguments for the step of one row.
-Pass pass_for(const Workspace& workspace, int row);
+/// `texture`, `global` or `shared`: a kernel for each stage, from the module's own object.
+std::unique_ptr<Strategy> make_staged(const Equations& equations, StrategyChoice kind);
+
+// The shapes of `fused` that are worth trying, the likeliest first. These throw InputError for a `run.fused` that
+// cannot be had.
+namespace gpu {
+Strategies fused_strategies(const Equations& equations);
+}
+namespace cpu {
+Strategies fused_strategies(const Equations& equations);
+}
 
 } // namespace sim

@@ -1,5 +1,7 @@
 #include "core/runtime/workspace.hpp"
 
+#include "core/runtime/pace.hpp"
+
 #include <algorithm>
 #include <cmath>
 
@@ -10,7 +12,7 @@ Workspace::Workspace(const Equations& of, Device& on, const Layout& laid_out, bo
       program_(on.compile(of.model_code(on.is_gpu(), on_textures))), fill_kernel_(program_->kernel("sim_fill")),
       react_kernel_(program_->kernel("sim_react")),
       scalars_(of.model.graph, of.recipes.scalars(),
-               [&of](const formula::Node& leaf) { return of.model.metrics->fixed_value(leaf); }) {
+               [&of](const formula::Node& leaf) { return of.model.metrics->value_at(leaf, {0, 0, 0}); }) {
     const Model& model = equations.model;
     pass.domain = layout.domain;
     pass.species = static_cast<int>(model.species.size());
@@ -21,11 +23,12 @@ Workspace::Workspace(const Equations& of, Device& on, const Layout& laid_out, bo
     std::ranges::copy(model.diffusion.keys, pass.diffusion_keys);
     std::ranges::copy(model.reaction.keys, pass.reaction_keys);
 
-    pass.clock_stride = Clock::first_scalar + static_cast<int>(equations.recipes.scalars().size());
+    pass.longest_substep = equations.adaptive() ? pace_of_rates(model) : infinity;
+    row_length_ = Clock::first_scalar + static_cast<int>(equations.recipes.scalars().size());
+    pass.local_offset = equations.staggered() ? row_length_ : 0;
+    pass.clock_stride = row_length_ + pass.local_offset;
     rows_.resize(static_cast<std::size_t>(pass.clock_stride) * (most_steps + 1));
     clock_ = device.allocate(rows_.size() * sizeof(double));
-    failure_ = device.allocate(sizeof(Failure));
-    pass.failure = static_cast<Failure*>(failure_.get());
     reserve_tallies(device.slots(layout.domain.box()));
 
     for (std::size_t copy = 0; copy < states_.size(); ++copy) {
@@ -84,31 +87,36 @@ void Workspace::describe_transport() {
     }
 }
 
-void Workspace::set_clock(double start, double step, long long first, int count,
-                          const std::function<double(double)>& blend) {
-    const auto stride = static_cast<std::size_t>(pass.clock_stride);
+void Workspace::write_row(double* row, double time, double step, double middle) {
+    row[Clock::time_slot] = time;
+    row[Clock::step_slot] = step;
+    scalars_.evaluate(middle, {row + Clock::first_scalar, row + row_length_});
+}
+
+void Workspace::set_clock(const Window& window, long long first, int count) {
+    const auto time_at = [&](double steps) { return window.start + steps * window.step; };
     for (int n = 0; n < count; ++n) {
-        const std::span row = std::span(rows_).subspan(n * stride, stride);
+        double* row = rows_.data() + Index{n} * pass.clock_stride;
         const auto number = static_cast<double>(first + n);
-        const double middle = start + (number + 0.5) * step;
-        row[Clock::time_slot] = start + number * step;
-        row[Clock::step_slot] = step;
-        row[Clock::blend_slot] = blend(middle);
-        scalars_.evaluate(middle, row.subspan(Clock::first_scalar));
+        write_row(row, time_at(number), window.step, time_at(number + 0.5));
+        row[Clock::blend_slot] = (number + 0.5) / static_cast<double>(window.steps);
+        if (pass.local_offset == 0) continue;
+        const double share = first + n + 1 == window.steps ? 0.5 : 1;
+        write_row(row + pass.local_offset, time_at(number + 0.5), share * window.step,
+                  time_at(number + 0.5 + share / 2));
     }
-    device.copy(clock_.get(), rows_.data(), count * stride * sizeof(double));
+    device.upload_to(clock_.get(), rows_.data(), Index{count} * pass.clock_stride * sizeof(double));
 }
 
 Clock Workspace::clock(int row) const {
-    return {static_cast<const double*>(clock_.get()) + static_cast<Index>(row) * pass.clock_stride};
+    const double* values = static_cast<const double*>(clock_.get()) + static_cast<Index>(row) * pass.clock_stride;
+    return {values, values};
 }
 
-Clock Workspace::clock_at(double time) {
-    const std::span row = std::span(rows_).last(static_cast<std::size_t>(pass.clock_stride));
-    row[Clock::time_slot] = time;
-    row[Clock::step_slot] = 1;
-    scalars_.evaluate(time, row.subspan(Clock::first_scalar));
-    device.copy(static_cast<double*>(clock_.get()) + (row.data() - rows_.data()), row.data(), row.size_bytes());
+Clock Workspace::clock_over(double time, double step, double middle) {
+    const Index offset = Index{most_steps} * pass.clock_stride;
+    write_row(rows_.data() + offset, time, step, middle);
+    device.upload_to(static_cast<double*>(clock_.get()) + offset, rows_.data() + offset, row_length_ * sizeof(double));
     return clock(most_steps);
 }
 
@@ -146,28 +154,34 @@ void Workspace::clear_state() {
 void Workspace::flip() {
     present_ = 1 - present_;
     point_at_states();
-    operations.wrap(pass.from, pass.species, layout.domain, layout.halo, layout.full_shape());
 }
 
-void Workspace::react(const Pass& arguments) {
+void Workspace::wrap_state(Cell depth) const {
+    operations.wrap(pass.from, pass.species, layout.domain, depth, layout.full_shape());
+}
+
+void Workspace::react(Pass arguments) {
+    if (!textured) arguments.to = arguments.from;
     device.launch(react_kernel_, &arguments, layout.domain.box());
-    flip();
+    if (textured) flip();
 }
 
-void Workspace::download(int species, const Box& box, std::vector<char>& values) {
-    const std::size_t value_bytes = equations.model.value_bytes();
-    values.resize(static_cast<std::size_t>(box.count()) * value_bytes);
-    if (device.is_gpu() && staging_bytes_ < values.size()) staging_ = device.allocate(staging_bytes_ = values.size());
-    void* packed = device.is_gpu() ? staging_.get() : values.data();
-    operations.copy(state(species), {.array = packed_array(packed, box, value_bytes)}, box);
-    if (device.is_gpu()) device.copy(values.data(), packed, values.size());
+void Workspace::pack(int species, const Box& box, void* values) const {
+    operations.copy(state(species), {.array = packed_array(values, box, equations.model.value_bytes())}, box);
 }
 
 void Workspace::reserve_tallies(int slots) {
     if (static_cast<std::size_t>(slots) <= tally_slots_) return;
     tally_slots_ = static_cast<std::size_t>(slots);
-    tallies_ = device.allocate(tally_slots_ * pass.species * term_count * sizeof(double));
+    clear_books();
+}
+
+void Workspace::clear_books() {
+    const std::size_t bytes = tally_slots_ * pass.species * term_count * sizeof(double);
+    tallies_ = device.allocate(bytes);
     pass.tallies = static_cast<double*>(tallies_.get());
+    failure_ = device.allocate(sizeof(Failure));
+    pass.failure = static_cast<Failure*>(failure_.get());
 }
 
 std::vector<double> Workspace::tallies() {
@@ -180,7 +194,7 @@ std::vector<double> Workspace::tallies() {
 
 Failure Workspace::failure() {
     Failure failure{};
-    device.copy(&failure, pass.failure, sizeof failure);
+    device.download_to(&failure, pass.failure, sizeof failure);
     return failure;
 }
 

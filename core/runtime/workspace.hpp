@@ -5,6 +5,7 @@
 #include "core/runtime/equations.hpp"
 #include "core/runtime/layout.hpp"
 #include "core/runtime/operations.hpp"
+#include "core/runtime/window.hpp"
 
 namespace sim {
 
@@ -33,11 +34,13 @@ public:
     Geometry geometry() const { return {pass.domain, pass.volume, pass.inverse_volume, pass.inputs.mask}; }
     const Store& array(int number) const { return arrays_[number].store; }
 
-    /// Writes the rows of `count` steps. `blend(time)` says how far a time is through the flow's window.
-    void set_clock(double start, double step, long long first, int count, const std::function<double(double)>& blend);
+    /// Writes the rows of `count` steps of a window, from its step `first`.
+    void set_clock(const Window& window, long long first, int count);
     Clock clock(int row) const;
-    /// The row for work at one moment. As a step it has length 1, so a rate is an amount.
-    Clock clock_at(double time);
+    /// The row for work outside the steps, with the scalars of the time `middle`.
+    Clock clock_over(double time, double step, double middle);
+    /// The same for one moment. As a step it has length 1, so a rate is an amount.
+    Clock clock_at(double time) { return clock_over(time, 1, time); }
 
     /// Evaluates a recipe into a store, in the run's precision unless `doubles`.
     void fill(int recipe, const Store& target, const Box& box, Clock clock, bool doubles = false);
@@ -49,20 +52,28 @@ public:
     const Store& next_state(int species) const { return states_[1 - present_][species].store; }
     /// Sets both copies of the state to NaN, which is what halos outside the grid keep.
     void clear_state();
-    /// Makes the next state the present one, and fills its periodic halos.
+    /// Makes the next state the present one.
     void flip();
-    /// Runs the local stage over the whole grid.
-    void react(const Pass& arguments);
-    /// Copies a box of a species to the host, packed, in the run's precision.
-    void download(int species, const Box& box, std::vector<char>& values);
+    /// Which of the two copies is the present one.
+    std::size_t present() const { return present_; }
+    /// Fills the present state's periodic halos, to a depth for each axis.
+    void wrap_state(Cell depth) const;
+    /// Runs the local stage over the whole grid: in place, unless the state is in textures.
+    void react(Pass arguments);
+    const Kernel& react_kernel() const { return react_kernel_; }
+    /// Copies a box of a species into memory from `allocate_shared`, packed, in the run's precision.
+    void pack(int species, const Box& box, void* values) const;
 
     void reserve_tallies(int slots);
+    /// Forgets what steps have booked and reported.
+    void clear_books();
     /// By species and term, in units of the reference volume.
     std::vector<double> tallies();
     Failure failure();
 
 private:
     void fill_array(std::size_t number, Clock clock);
+    void write_row(double* row, double time, double step, double middle);
     void point_at_states();
     Product product_of(const ProductArrays& arrays) const;
     void describe_grid();
@@ -76,9 +87,10 @@ private:
     std::array<const Store*, 2> state_tables_{};
     std::size_t present_ = 0;
     formula::Evaluator scalars_;
+    int row_length_ = 0;
     std::vector<double> rows_;
-    Memory clock_, tallies_, failure_, staging_;
-    std::size_t tally_slots_ = 0, staging_bytes_ = 0;
+    Memory clock_, tallies_, failure_;
+    std::size_t tally_slots_ = 0;
 };
 
 } // namespace sim

@@ -18,6 +18,11 @@ struct Crossed {
 
 enum class Carrier : int { advection, diffusion };
 
+/// Whether diffusion brings anything through a side of an axis.
+SIM_POINT bool diffuses_through(const Transport& transport, int axis) {
+    return transport.sides[axis][0].condition > Condition::open || transport.sides[axis][1].condition > Condition::open;
+}
+
 /// The mass that enters the cell `at`, of value `c`, through the lower (0) or upper (1) side of the grid in one step.
 template <Carrier By, class Real>
 SIM_RARE Real entering_mass(const Transport& transport, Clock clock, int axis, int end, Cell at, Real c) {

@@ -1,9 +1,16 @@
 // Explicit diffusion along all axes at once, in flux form.
 #pragma once
 
+#include "core/scheme/pass.hpp"
 #include "core/scheme/stencil.hpp"
 
 namespace sim {
+
+/// A bit for each axis along which a species' conductances or the cells' volumes vary.
+SIM_POINT unsigned diffusion_shape(const Pass& pass, const Transport& transport) {
+    const Product(&conductance)[3] = transport.conductance;
+    return pass.inverse_volume.shape() | conductance[0].shape() | conductance[1].shape() | conductance[2].shape();
+}
 
 /// The volume that a face exchanges in one step, from the two factors of its conductance.
 template <class Real> SIM_POINT Real exchanged_volume(Real step, Real along, Real rest) { return step * rest * along; }

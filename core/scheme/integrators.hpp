@@ -1,5 +1,5 @@
 // Integrators for the reactions in one cell. Each advances `c` over a step, given a `system` with
-// `rates(time, c, rate)`, `give_up(trouble, species, time)`, `abandoned()` and the tolerances.
+// `rates(time, c, rate)`, `give_up(trouble, species, time)`, `abandoned()`, `longest_substep()` and the tolerances.
 #pragma once
 
 #include "core/scheme/pass.hpp"
@@ -8,7 +8,7 @@
 #ifdef __CUDA_ARCH__
 #define SIM_EACH_SPECIES _Pragma("unroll(Count <= 24 ? Count : 1)")
 #else
-#define SIM_EACH_SPECIES
+#define SIM_EACH_SPECIES SIM_UNROLL
 #endif
 
 namespace sim {
@@ -113,6 +113,7 @@ struct DormandPrince {
 
         double done = 0, h = step;
         for (int attempts = 1;; ++attempts) {
+            h = min(h, system.longest_substep());
             const bool last = h >= step - done;
             if (last) h = step - done;
             const Error<Real> error = attempt(system, time + done, h, c, k, next);
@@ -129,7 +130,8 @@ struct DormandPrince {
             if (h < 1e-15 * done || h < 1e-30 * step)
                 return system.give_up(error.size < Real(1e30) ? Trouble::collapsed : Trouble::not_finite, error.species,
                                       time + done);
-            if (attempts == most_attempts) return system.give_up(Trouble::too_many_steps, error.species, time + done);
+            if (attempts >= most_attempts + step / system.longest_substep())
+                return system.give_up(Trouble::too_many_steps, error.species, time + done);
             if (attempts % 64 == 0 && system.abandoned()) return;
         }
     }

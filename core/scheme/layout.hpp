@@ -28,6 +28,11 @@ struct Box {
 
     SIM_POINT int size(int axis) const { return end[axis] - begin[axis]; }
     SIM_POINT Index count() const { return static_cast<Index>(size(0)) * size(1) * size(2); }
+    SIM_POINT Box grown(Cell by) const {
+        return {{begin.x - by.x, begin.y - by.y, begin.z - by.z}, {end.x + by.x, end.y + by.y, end.z + by.z}};
+    }
+    SIM_POINT Box with(int axis, int first, int last) const { return {begin.with(axis, first), end.with(axis, last)}; }
+
     /// The position of a cell among the box's own, with x running fastest.
     SIM_POINT Index rank(Cell at) const {
         return (static_cast<Index>(at.z - begin.z) * size(1) + (at.y - begin.y)) * size(0) + (at.x - begin.x);
@@ -52,10 +57,11 @@ struct Domain {
 /// do not vary. A face has the index of the cell above it.
 struct Array {
     void* origin;
-    Index stride[3];
+    int stride[3];
 
     template <class Real> SIM_POINT Real* address(Cell at) const {
-        return static_cast<Real*>(origin) + (at.x * stride[0] + at.y * stride[1] + at.z * stride[2]);
+        return static_cast<Real*>(origin) +
+               (Index{at.x * stride[0]} + Index{at.y} * stride[1] + Index{at.z} * stride[2]);
     }
     template <class Real> SIM_POINT Real load(Cell at) const { return *address<Real>(at); }
 };
@@ -63,6 +69,12 @@ struct Array {
 /// A metric as the product of a factor along axis 0 and the rest. On a stretched or spherical grid both are small.
 struct Product {
     Array along, rest;
+
+    /// A bit for each axis along which it varies.
+    SIM_POINT unsigned shape() const {
+        const auto bit = [&](int axis) { return (along.stride[axis] | rest.stride[axis]) != 0 ? 1U << axis : 0; };
+        return bit(0) | bit(1) | bit(2);
+    }
 
     template <class Real> SIM_POINT Real load(Cell at) const { return rest.load<Real>(at) * along.load<Real>(at); }
 };

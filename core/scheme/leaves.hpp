@@ -75,7 +75,8 @@ SIM_POINT double interpolate(const Forcing& field, const Store& record, Cell hal
     for (int k = begin[2]; k < end[2]; ++k)
         for (int j = begin[1]; j < end[1]; ++j)
             for (int i = begin[0]; i < end[0]; ++i) {
-                const auto value = record.read<double>({index(x, i), index(y, j), index(z, k)});
+                const Cell tap{index(x, i), index(y, j), index(z, k)};
+                const double value = (tap.x | tap.y | tap.z) == Taps::beyond ? field.beyond : record.read<double>(tap);
                 if (!is_fluid(value)) continue;
                 const double share = weight(x, i) * weight(y, j) * weight(z, k);
                 sum = fma(share, value, sum);

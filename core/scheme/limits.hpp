@@ -60,7 +60,7 @@ struct Drawn {
     /// One over the step at which this is the share 1. A negative square is dropped, which keeps dt × divergence ≤ 1.
     SIM_POINT double rate(double inverse_volume) const {
         const double half = linear * inverse_volume / 2;
-        return half + sqrt(half * half + point::max(square, 0.0) * inverse_volume);
+        return half + (square > 0 ? sqrt(half * half + square * inverse_volume) : fabs(half));
     }
 };
 

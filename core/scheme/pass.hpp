@@ -13,10 +13,16 @@ enum Term : int { term_inflow, term_outflow, term_sources, term_reaction, term_d
 struct Clock {
     static constexpr int time_slot = 0, step_slot = 1, blend_slot = 2, first_scalar = 3;
     const double* row;
+    const double* first; ///< the row of the pass's first step
 
     SIM_POINT double operator[](int slot) const { return steady(row + slot); }
+    /// A number that is the same throughout a window, so that the steps of a pass share one register for it.
+    SIM_POINT double fixed(int slot) const { return steady(first + slot); }
     SIM_POINT double time() const { return (*this)[time_slot]; } ///< at the start of the step
-    SIM_POINT double step() const { return (*this)[step_slot]; }
+    SIM_POINT double step() const { return fixed(step_slot); }
+    SIM_POINT double own_step() const {
+        return (*this)[step_slot];
+    } ///< the last local stage of a window may be shorter
     SIM_POINT double blend() const { return (*this)[blend_slot]; } ///< how far mid-step is through the flow's window
 };
 
@@ -66,6 +72,8 @@ struct Feeds {
 
 /// Which values of a file make up a point of the grid, along one axis. Indexed by half cells: see `half_index`.
 struct Taps {
+    static constexpr int beyond = -1; ///< the index of a cell's share that lies past the file
+
     const int* first; ///< one more than there are points
     const int* index;
     const double* weight;
@@ -88,7 +96,13 @@ struct Inputs {
     unsigned long long seed;
 };
 
-enum class Trouble : int { none, not_finite, collapsed, too_many_steps };
+enum class Trouble : int {
+    none,
+    not_finite,
+    not_finite_nearby, ///< found after a pass of several steps, in which it may have spread
+    collapsed,
+    too_many_steps,
+};
 
 /// The first thing that went wrong in a kernel.
 struct Failure {
@@ -107,23 +121,32 @@ struct Pass {
     const Transport* transport; ///< by species
     Clock clock;
     int clock_stride; ///< from a step's row to the next
+    int local_offset; ///< from a step's row to that of its local stage, which may lie half a step later
 
     int sweep_axes[3]; ///< the step's sweeps, in order
     int sweep_count;
     int sweep;      ///< the one at hand
     bool advective; ///< the form
-    bool mirrored;  ///< the step runs its stages backwards
+    bool mirrored;  ///< the step runs its transport backwards, and removes before it reacts
     bool releasing; ///< not a step: sources act at once, and nothing reacts
 
     Feeds feeds;
     Inputs inputs;
-    double relative_tolerance, absolute_tolerance;
+    double relative_tolerance, absolute_tolerance, longest_substep;
     double advection_keys[max_keys], diffusion_keys[max_keys], reaction_keys[max_keys];
 
     double* tallies; ///< [slot][species][term]. A slot has one writer in a launch, so sums have a fixed order
     Failure* failure;
 
     SIM_POINT double* tally(Index slot, int which) const { return tallies + (slot * species + which) * term_count; }
+};
+
+/// A transport stage for one species on a GPU, where a kernel's own arguments cost no registers.
+struct StagePass {
+    Pass pass;
+    int species;
+    Store from, to;
+    Transport transport;
 };
 
 SIM_RARE inline void report(const Pass& pass, Trouble trouble, int species, Cell at, double time) {

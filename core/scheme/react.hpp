@@ -25,7 +25,8 @@ template <class Model> struct ReactingCell {
     SIM_POINT void formula_rates(const Real* c, Real* rate) const { Model::rates(pass, clock, at, time, c, rate); }
 };
 
-/// The equations of one cell, as an integrator wants them. With `Fed`, `supply` adds to the rates.
+/// The equations of one cell, as an integrator wants them. With `Fed`, `supply` adds to the rates, and what `holds`
+/// marks does not change.
 template <class Model, bool Fed> struct Kinetics {
     using Real = typename Model::Real;
     static constexpr int Count = Model::species;
@@ -34,6 +35,7 @@ template <class Model, bool Fed> struct Kinetics {
     Clock clock;
     Cell at;
     const Real* supply;
+    const bool* holds;
     Real relative_tolerance = static_cast<Real>(pass.relative_tolerance);
     Real absolute_tolerance = static_cast<Real>(pass.absolute_tolerance);
 
@@ -41,12 +43,13 @@ template <class Model, bool Fed> struct Kinetics {
         Model::Module::rates(ReactingCell<Model>{pass, clock, at, time}, c, rate);
         if constexpr (Fed) {
             SIM_EACH_SPECIES
-            for (int s = 0; s < Count; ++s) rate[s] += supply[s];
+            for (int s = 0; s < Count; ++s) rate[s] = holds[s] ? 0 : rate[s] + supply[s];
         }
     }
     SIM_POINT void give_up(Trouble trouble, int species, double time) const {
         report(pass, trouble, species, at, time);
     }
+    SIM_POINT double longest_substep() const { return pass.longest_substep; }
     SIM_POINT bool abandoned() const { return has_failed(pass); }
 };
 
@@ -87,8 +90,8 @@ template <class Model> SIM_POINT void react(const Pass& pass, Clock clock, Cell 
     SIM_EACH_SPECIES
     for (int s = 0; s < Count; ++s) cell.reaction[s] = cell.c[s];
     if constexpr (Model::reacts)
-        Model::Integrator::advance(Kinetics<Model, false>{pass, clock, at, nullptr}, clock.time(), clock.step(),
-                                   cell.c);
+        Model::Integrator::advance(Kinetics<Model, false>{pass, clock, at, nullptr, nullptr}, clock.time(),
+                                   clock.own_step(), cell.c);
     SIM_EACH_SPECIES
     for (int s = 0; s < Count; ++s) {
         cell.reaction[s] = cell.c[s] - cell.reaction[s];
@@ -101,14 +104,14 @@ template <class Model>
 SIM_RARE void react_and_feed(const Pass& pass, Clock clock, Cell at, bool mirrored, Reacted<Model>& cell) {
     using Real = typename Model::Real;
     constexpr int Count = Model::species;
-    const Real step = static_cast<Real>(clock.step());
+    const Real step = static_cast<Real>(clock.own_step());
     Real supply[Count] = {}, demand[Count] = {}, held[Count] = {}, before[Count];
-    bool holds[Count] = {};
+    bool holds[Count] = {}, any_held = false;
     each_feed<Real>(pass.feeds, clock, at, [&](const Feed& feed, double weight) {
         const double strength = Model::source(feed.source, pass, clock, at, cell.c);
         if (!is_finite(strength)) report(pass, Trouble::not_finite, feed.species, at, clock.time());
         if (feed.holds) {
-            holds[feed.species] = true;
+            any_held = holds[feed.species] = true;
             held[feed.species] = static_cast<Real>(strength);
         } else {
             (strength < 0 ? demand : supply)[feed.species] += static_cast<Real>(fabs(strength) * weight * feed.scale);
@@ -129,10 +132,22 @@ SIM_RARE void react_and_feed(const Pass& pass, Clock clock, Cell at, bool mirror
     const bool reacts = Model::reacts && !pass.releasing;
     for (int s = 0; s < Count; ++s) before[s] = cell.c[s];
     if (reacts)
-        Model::Integrator::advance(Kinetics<Model, true>{pass, clock, at, supply}, clock.time(), clock.step(), cell.c);
+        Model::Integrator::advance(Kinetics<Model, true>{pass, clock, at, supply, holds}, clock.time(),
+                                   clock.own_step(), cell.c);
     for (int s = 0; s < Count; ++s) {
         if (!reacts) cell.c[s] = fma(step, supply[s], before[s]);
         cell.reaction[s] = reacts && Model::has_rate(s) ? fma(-step, supply[s], cell.c[s] - before[s]) : Real(0);
+    }
+    if (reacts && any_held) { // a hold makes up for what the reactions take meanwhile
+        Real middle[Count], rate[Count];
+        for (int s = 0; s < Count; ++s) middle[s] = (before[s] + cell.c[s]) / 2;
+        Kinetics<Model, false>{pass, clock, at, nullptr, nullptr}.rates(clock.time() + clock.own_step() / 2, middle,
+                                                                        rate);
+        for (int s = 0; s < Count; ++s) {
+            if (!holds[s]) continue;
+            cell.reaction[s] = step * rate[s];
+            cell.sources[s] -= step * (rate[s] + supply[s]);
+        }
     }
     remove_and_hold(!mirrored);
 }
@@ -144,12 +159,12 @@ template <class Model> struct LocalTally {
 
 /// The whole stage for one cell of the state, as the strategies with a kernel for each module run it.
 template <class Model, bool Textured>
-SIM_POINT void react_in_store(const Pass& pass, Cell at, LocalTally<Model>& tally) {
+SIM_POINT void react_in_store(const Pass& pass, const Store* from, const Store* to, Cell at, LocalTally<Model>& tally) {
     using Real = typename Model::Real;
     constexpr int Count = Model::species;
     Reacted<Model> cell;
     SIM_EACH_SPECIES
-    for (int s = 0; s < Count; ++s) cell.c[s] = pass.from[s].read<Real, Textured>(at);
+    for (int s = 0; s < Count; ++s) cell.c[s] = from[s].read<Real, Textured>(at);
 
     if (is_fluid(cell.c[0])) {
         const bool fed = Model::feeds && is_fed<Real>(pass.feeds, pass.clock, at);
@@ -171,7 +186,7 @@ SIM_POINT void react_in_store(const Pass& pass, Cell at, LocalTally<Model>& tall
         }
     }
     SIM_EACH_SPECIES
-    for (int s = 0; s < Count; ++s) pass.to[s].write<Real, Textured>(at, cell.c[s]);
+    for (int s = 0; s < Count; ++s) to[s].write<Real, Textured>(at, cell.c[s]);
 }
 
 } // namespace sim

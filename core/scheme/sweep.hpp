@@ -25,11 +25,27 @@ template <class Real> struct Held {
     Real volume, inverse;
 };
 
+/// One over a volume. A GPU's own division branches for numbers that no volume has, which stalls a fused kernel.
+template <class Real> SIM_POINT Real reciprocal(Real volume) {
+#ifdef __CUDA_ARCH__
+    Real inverse;
+    if constexpr (sizeof(Real) == 4) {
+        asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(volume));
+    } else {
+        asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(volume));
+        inverse = fma(inverse, fma(-volume, inverse, 1.0), inverse);
+    }
+    return fma(inverse, fma(-volume, inverse, Real(1)), inverse);
+#else
+    return 1 / volume;
+#endif
+}
+
 /// The pseudo-volume after a sweep. A cell that was emptied, which takes Courant 1, keeps its value.
 template <class Real> SIM_POINT Held<Real> held_after(Real before, Real moved_lower, Real moved_upper) {
     constexpr Real round_off = sizeof(Real) == 4 ? 1e-6 : 2e-15;
     const Real after = before + (moved_lower - moved_upper);
-    const Real inverse = 1 / after;
+    const Real inverse = reciprocal(after);
     return {after, after > round_off * fabs(before) ? inverse : Real(0)};
 }
 

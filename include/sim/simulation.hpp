@@ -34,7 +34,9 @@ struct Overview {
 
     std::string device, processor; ///< "gpu" or "cpu", and which
     std::string why_no_gpu;        ///< where `auto` chose the CPU
-    std::string strategy, launch, precision;
+    std::string strategy;
+    std::string shape; ///< of `fused`, as the value of `run.fused` that pins it
+    std::string launch, precision;
     double memory_bytes = 0;
 
     std::string span; ///< from when to when
@@ -55,9 +57,18 @@ struct Summary {
     std::string reached;   ///< the time, in words
     std::int64_t steps = 0;
     double startup_seconds = 0;  ///< from the config to the first step
+    double device_seconds = 0;   ///< the part of that in which CUDA started
     double stepping_seconds = 0; ///< from there to the end, with forcing and output
     std::vector<Budget> budget;
 };
+
+/// Fluid cells times steps, whatever the number of species.
+inline double cell_steps_per_second(const Overview& overview, const Summary& summary) {
+    return static_cast<double>(overview.fluid_cells) * static_cast<double>(summary.steps) / summary.stepping_seconds;
+}
+
+/// The config and the data files that it names. Throws InputError.
+std::vector<std::filesystem::path> inputs_of(const Options& options);
 
 struct RunOptions {
     bool overwrite = false;
@@ -81,7 +92,7 @@ public:
 private:
     std::unique_ptr<Engine> engine_;
     Overview overview_;
-    double setup_seconds_ = 0;
+    double setup_seconds_ = 0, device_seconds_ = 0;
 };
 
 } // namespace sim

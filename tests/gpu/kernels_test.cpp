@@ -22,7 +22,7 @@ TEST_P(GpuKernels, CompileAndLink) {
         const Equations equations(*model);
         const int architecture = doubles ? 90 : 75;
         expect_kernels(equations.model_code(true, doubles), architecture, {"sim_fill", "sim_react"});
-        const std::vector<Code> fused = make_fused(equations)->code();
+        const std::vector<Code> fused = gpu::fused_strategies(equations).front()->code();
         ASSERT_FALSE(fused.empty());
         expect_kernels(doubles ? fused.front() : fused.back(), architecture, {"sim_fused"});
     }

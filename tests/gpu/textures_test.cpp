@@ -1,4 +1,5 @@
 // Under `texture`, the core owns the CUDA arrays and each module's kernel gets their handles.
+#include "core/gpu/device.hpp"
 #include "core/runtime/engine.hpp"
 #include "tests/support/run.hpp"
 
@@ -10,40 +11,24 @@ namespace sim::test {
 namespace {
 
 /// A GPU that shows each launch to a watcher first.
-class WatchedGpu : public Device {
+class WatchedGpu : public gpu::Gpu {
 public:
     std::function<void(const Kernel&, const void*)> watch;
     const void* reaction_kernel = nullptr;
 
-    bool is_gpu() const override { return true; }
-    std::string name() const override { return gpu_->name(); }
-    std::size_t available_memory() const override { return gpu_->available_memory(); }
-    Memory allocate(std::size_t bytes) override { return gpu_->allocate(bytes); }
-    OwnedStore allocate_texture(const Box& box, std::size_t value_bytes) override {
-        return gpu_->allocate_texture(box, value_bytes);
-    }
-    void copy(void* to, const void* from, std::size_t bytes) override { gpu_->copy(to, from, bytes); }
-    int slots(const Box& box) const override { return gpu_->slots(box); }
-
     void launch(const Kernel& kernel, const void* arguments, const Box& box) override {
         if (watch) watch(kernel, arguments);
-        gpu_->launch(kernel, arguments, box);
+        Gpu::launch(kernel, arguments, box);
     }
 
     std::unique_ptr<Program> compile(const Code& code) override {
-        std::unique_ptr<Program> program = gpu_->compile(code);
+        std::unique_ptr<Program> program = Gpu::compile(code);
         reaction_kernel = program->kernel("sim_react").gpu;
         return program;
     }
-
-private:
-    std::string why_not_;
-    std::unique_ptr<Device> gpu_ = open_gpu(why_not_);
 };
 
-void expect_the_cores_textures(Workspace& workspace, const Pass& pass) {
-    const Store from = workspace.device.download<Store>(pass.from, 1)[0],
-                to = workspace.device.download<Store>(pass.to, 1)[0];
+void expect_the_cores_textures(const Workspace& workspace, const Store& from, const Store& to) {
     EXPECT_EQ(from.handles.texture, workspace.state(0).handles.texture);
     EXPECT_EQ(to.handles.surface, workspace.next_state(0).handles.surface);
     EXPECT_EQ(from.array.origin, nullptr) << "the kernel has no other way to the state";
@@ -74,7 +59,7 @@ TEST(Textures, EachModuleGetsTheCoresHandles) {
     )toml");
     auto device = std::make_unique<WatchedGpu>();
     WatchedGpu& gpu = *device;
-    Engine engine(read_model(options_for(config, {"run.strategy=texture"})), std::move(device));
+    Engine engine(read_model(options_for(config, {"run.strategy=texture", "run.launch=sync"})), std::move(device));
     const std::map<const void*, std::string> kernels{{engine.model().advection.module->kernels[1][1].gpu, "advection"},
                                                      {engine.model().diffusion.module->kernels[1][1].gpu, "diffusion"},
                                                      {gpu.reaction_kernel, "reaction"}};
@@ -82,7 +67,14 @@ TEST(Textures, EachModuleGetsTheCoresHandles) {
     gpu.watch = [&](const Kernel& kernel, const void* arguments) {
         if (!kernels.contains(kernel.gpu)) return;
         seen.insert(kernels.at(kernel.gpu));
-        expect_the_cores_textures(engine.workspace(), *static_cast<const Pass*>(arguments));
+        if (kernel.gpu == gpu.reaction_kernel) {
+            const Pass& pass = *static_cast<const Pass*>(arguments);
+            expect_the_cores_textures(engine.workspace(), gpu.download<Store>(pass.from, 1)[0],
+                                      gpu.download<Store>(pass.to, 1)[0]);
+        } else {
+            const StagePass& stage = *static_cast<const StagePass*>(arguments);
+            expect_the_cores_textures(engine.workspace(), stage.from, stage.to);
+        }
     };
     engine.advance_to(1, [](double) { return true; });
     EXPECT_THAT(seen, ::testing::ElementsAre("advection", "diffusion", "reaction"));

@@ -101,7 +101,7 @@ Result run_file(const fs::path& config, Settings settings, Backend backend) {
     Result result{.overview = simulation.overview(), .warnings = simulation.overview().warnings};
     result.summary = simulation.run({.warn = [&](const std::string& warning) { result.warnings.push_back(warning); }});
     EXPECT_EQ(result.overview.device, backend.device);
-    EXPECT_EQ(result.overview.strategy, backend.strategy);
+    EXPECT_TRUE(result.overview.strategy == backend.strategy || std::string_view(backend.strategy) == "auto");
     for (const Budget& budget : result.summary.budget) expect_closed(budget, result.overview.precision == "double");
     return result;
 }
@@ -138,6 +138,12 @@ std::string OnEveryBackend::failure(std::string_view config, const Settings& set
         return error.what();
     }
     return {};
+}
+
+std::vector<Backend> every_backend() {
+    std::vector<Backend> all{cpu, cpu_fused};
+    all.insert(all.end(), std::begin(gpu_backends), std::end(gpu_backends));
+    return all;
 }
 
 std::string backend_name(const ::testing::TestParamInfo<Backend>& info) {

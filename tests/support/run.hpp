@@ -25,8 +25,9 @@ struct Backend {
     const char *device, *strategy;
 };
 inline void PrintTo(const Backend& backend, std::ostream* out) { *out << backend.device << ' ' << backend.strategy; }
-constexpr Backend cpu{"cpu", "global"};
-constexpr Backend gpu_backends[] = {{"gpu", "texture"}, {"gpu", "global"}, {"gpu", "fused"}};
+constexpr Backend cpu{"cpu", "global"}, cpu_fused{"cpu", "fused"}, gpu_global{"gpu", "global"},
+    gpu_fused{"gpu", "fused"};
+constexpr Backend gpu_backends[] = {{"gpu", "texture"}, gpu_global, {"gpu", "shared"}, gpu_fused};
 
 class Result {
 public:
@@ -59,7 +60,7 @@ const std::string& why_no_gpu();
 #define SIM_NEEDS_GPU()                                                                                                \
     if (!::sim::test::why_no_gpu().empty()) GTEST_SKIP() << "no GPU: " << ::sim::test::why_no_gpu()
 
-/// Tests that run on the CPU and under each strategy of the GPU.
+/// Tests that run under each strategy of each device.
 class OnEveryBackend : public ::testing::TestWithParam<Backend> {
 protected:
     void SetUp() override;
@@ -70,13 +71,13 @@ protected:
     static std::string failure(std::string_view config, const Settings& settings = {});
 };
 
+std::vector<Backend> every_backend();
 std::string backend_name(const ::testing::TestParamInfo<Backend>& info);
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the argument is a type
 #define SIM_ON_EVERY_BACKEND(Suite)                                                                                    \
     using Suite = OnEveryBackend;                                                                                      \
-    INSTANTIATE_TEST_SUITE_P(On, Suite, ::testing::Values(cpu, gpu_backends[0], gpu_backends[1], gpu_backends[2]),     \
-                             backend_name)
+    INSTANTIATE_TEST_SUITE_P(On, Suite, ::testing::ValuesIn(every_backend()), backend_name)
 // NOLINTEND(bugprone-macro-parentheses)
 
 // These pass over land, which both sides must have in the same cells.

@@ -8,6 +8,9 @@ namespace sim::gpu {
 /// The most species that one fused kernel carries in registers.
 constexpr int max_batch = 4;
 
+/// How many layers ahead of its loads a kernel asks main memory for them.
+constexpr int prefetch_distance = 3;
+
 // A kernel knows at compile time along which axes an array varies (bits 1, 2 and 4), or one of these.
 constexpr int shape_mixed = 8; ///< added where the arrays of some species vary along axis 0 and others do not
 constexpr int shape_unit = 16; ///< every value is 1
@@ -22,7 +25,7 @@ struct Tile {
 struct Fused {
     Pass pass;
     const Tile* tiles;
-    Cell halo;
+
     int first_species;
     Flow flow;
     struct {

@@ -5,7 +5,8 @@
 
 namespace sim::gpu {
 
-/// The stages from number `Number` on. A step runs its sweeps, diffusion and reaction in this order, or mirrored.
+/// The stages from number `Number` on. A step runs its sweeps and diffusion, in this order or mirrored, and then
+/// reacts.
 template <class Plan, bool Edges, int Number, bool Done = Number == Plan::steps * Plan::stages_per_step>
 struct Pipeline {
     static constexpr Cell reach{0, 0, 0};
@@ -15,7 +16,8 @@ struct Pipeline {
 template <class Plan, bool Edges, int Number> struct Pipeline<Plan, Edges, Number, false> {
     static constexpr int step = Number / Plan::stages_per_step, place = Number % Plan::stages_per_step;
     static constexpr bool mirrored = Plan::mirrored != (Plan::paired && step % 2 == 1);
-    static constexpr int forward_place = mirrored ? Plan::stages_per_step - 1 - place : place;
+    static constexpr int transports = Plan::sweeps + (Plan::diffuses ? 1 : 0);
+    static constexpr int forward_place = mirrored && place < transports ? transports - 1 - place : place;
 
     __device__ static auto make_stage() {
         if constexpr (forward_place < Plan::sweeps) {
@@ -50,32 +52,49 @@ __device__ __forceinline__ void prefetch_flow(const Team<Plan>& team, const Flow
     if constexpr (Plan::blended) team.template prefetch<shape>(flow.end[Axis], layer);
 }
 
+/// Moves what the reactions of one turn of the pipeline made into the sums in double precision.
+template <class Plan, bool Edges> __device__ __forceinline__ void settle(Worker<Plan, Edges>& worker, int layer) {
+    SIM_EACH_OF_BATCH {
+        if (!Plan::Model::has_rate(s)) continue;
+        worker.reaction[s] += worker.fresh_reaction[s];
+        if (Plan::steps > 1 && !is_finite(worker.fresh_reaction[s]))
+            report(worker.fused.pass, Trouble::not_finite_nearby, s, worker.team.position(0, layer),
+                   worker.clock(0).time());
+    }
+}
+
 template <class Plan, bool Edges> __device__ __forceinline__ void run_tile(const Fused& fused, const Box& tile) {
     constexpr int march = Team<Plan>::march, reach = Team<Plan>::reach(march);
+    constexpr bool marches = Team<Plan>::marches;
+    constexpr int unroll = Edges || !marches ? 1 : Plan::unroll; // so that windows slide by renaming, not by copies
     Worker<Plan, Edges> worker{fused, Team<Plan>(fused, tile)};
     Pipeline<Plan, Edges, 0> pipeline;
     const Team<Plan>& team = worker.team;
 
-    const int begin = tile.begin[march] - reach, end = tile.end[march] + reach;
+    int index = tile.begin[march] - reach;
     Patch<Plan> ahead[Plan::batch];
-    SIM_EACH_OF_BATCH ahead[s] = team.template load<Plan::full_shape>(fused.batch[s].from, begin);
-    int index = begin;
-#pragma unroll Plan::unroll
+    SIM_EACH_OF_BATCH ahead[s] = team.template load<Plan::full_shape>(fused.batch[s].from, index);
+#pragma unroll 1
     do {
-        Layer<Plan> layer;
-        layer.index = index;
-        SIM_EACH_OF_BATCH {
-            layer.c[s] = ahead[s];
-            ahead[s] = team.template load<Plan::full_shape>(fused.batch[s].from, index + 1);
+        SIM_UNROLL
+        for (int turn = 0; turn < unroll; ++turn, ++index) {
+            Layer<Plan> layer;
+            layer.index = index;
+            SIM_EACH_OF_BATCH layer.c[s] = ahead[s];
+            if constexpr (marches) {
+                SIM_EACH_OF_BATCH {
+                    ahead[s] = team.template load<Plan::full_shape>(fused.batch[s].from, index + 1);
+                    team.template prefetch<Plan::full_shape>(fused.batch[s].from, index + prefetch_distance);
+                }
+                prefetch_flow<Plan, 0>(team, fused.flow, index + prefetch_distance - 1);
+                prefetch_flow<Plan, 1>(team, fused.flow, index + prefetch_distance - 1);
+                prefetch_flow<Plan, 2>(team, fused.flow, index + prefetch_distance - 1);
+            }
+            pipeline.advance(worker, layer);
+            SIM_EACH_OF_BATCH team.store(fused.batch[s].to, layer.index, layer.c[s]);
+            if constexpr (Plan::reacts) settle(worker, layer.index);
         }
-        if constexpr (Plan::dimensions > 1) {
-            prefetch_flow<Plan, 0>(team, fused.flow, index + 1);
-            prefetch_flow<Plan, 1>(team, fused.flow, index + 1);
-            prefetch_flow<Plan, 2>(team, fused.flow, index + 1);
-        }
-        pipeline.advance(worker, layer);
-        SIM_EACH_OF_BATCH team.store(fused.batch[s].to, layer.index, layer.c[s]);
-    } while (++index < end);
+    } while (marches && index < tile.end[march] + reach);
 
     SIM_EACH_OF_BATCH {
         double* tally = fused.pass.tally(blockIdx.x, fused.first_species + s);
@@ -97,7 +116,7 @@ template <class Plan> __device__ __forceinline__ void run_fused(const Fused& fus
 } // namespace sim::gpu
 
 #define SIM_FUSED_KERNEL(name, Plan)                                                                                   \
-    extern "C" __global__ void __launch_bounds__(sim::gpu::warp_size* Plan::warps, Plan::resident_blocks)              \
+    extern "C" __global__ void __launch_bounds__(sim::gpu::warp_size* Plan::warps, Plan::blocks)                       \
         name(const __grid_constant__ sim::gpu::Fused fused) {                                                          \
         sim::gpu::run_fused<Plan>(fused);                                                                              \
     }

@@ -2,6 +2,7 @@
 
 #include "core/gpu/fused/arguments.hpp"
 #include "core/gpu/sizes.hpp"
+#include "core/runtime/registry.hpp"
 
 #include <fmt/format.h>
 
@@ -42,51 +43,48 @@ unsigned axes_with(const Equations& equations, Condition least) {
     return axes;
 }
 
-std::string linked_method(const Model& model, std::string_view type, std::string_view kind, const Module& module) {
-    return fmt::format("SIM_LINKED_METHOD({}, sim_{}_{}_{}, Model::Real, {});\n", type, kind, module.name,
-                       model.doubles ? "f64" : "f32", module.radius);
+std::string linked_method(const Model& model, std::string_view type, const Module& module) {
+    return fmt::format("SIM_LINKED_METHOD({}, sim_{}_{}_{}, Model::Real, {});\n", type, kind_name(module.kind),
+                       module.name, model.doubles ? "f64" : "f32", module.radius);
 }
 
 } // namespace
 
-FusedPlan::FusedPlan(const Equations& of) : equations(of) {
+Fusion::Fusion(const Equations& of) : equations(of) {
     const Model& model = equations.model;
     const bool solid = model.grid.dimensions() == 3;
     const auto species = static_cast<int>(model.species.size());
-    const bool adaptive = equations.reacts && model.integrator == Integrator::automatic;
     const bool together = species <= (solid ? 2 : max_batch) && equations.flows.size() == 1;
     batch = together ? species : 1;
+    diffuses = equations.diffuses && !model.diffusion.module->is_kernel_module();
     // Long rates and their integrators would be repeated for every cell of a patch.
-    reacts = equations.has_local_stage() && together && equations.recipes.rates_length() <= (adaptive ? 40 : 150) &&
-             !(solid && adaptive);
-
-    width = model.doubles ? 2 : 4;
-    if (solid || (reacts && adaptive)) width /= 2;
-    if (solid) {
-        rows = 2;
-        warps = 16;
-    }
-    resident_blocks = solid ? 1 : (batch == 1 ? 16 : 8);
+    const bool short_enough = equations.adaptive() ? !solid && equations.recipes.rates_length() <= 40
+                                                   : equations.recipes.rates_length() <= 150;
+    reacts = equations.has_local_stage() && together && short_enough && diffuses == equations.diffuses;
 }
 
-Cell FusedPlan::reach() const { return {equations.reach(0), equations.reach(1), equations.reach(2)}; }
+int Fusion::reach(int axis) const {
+    const Model& model = equations.model;
+    if (axis >= model.grid.dimensions()) return 0;
+    return (std::ranges::count(equations.sweep_axes, axis) > 0 ? model.advection.module->radius : 0) +
+           (diffuses ? model.diffusion.module->radius : 0);
+}
 
-// Along the march, a late stage reads coefficients as far behind the first layer as the pass reaches.
-Cell FusedPlan::halo() const {
-    const int dimensions = equations.model.grid.dimensions();
-    Cell halo{reach().x + 1, dimensions == 3 ? reach().y + rows : 0, 0};
-    return dimensions == 1 ? halo : halo.with(march_axis(), 2 * reach()[march_axis()] + 2);
+int FusedPlan::radius() const {
+    return std::max(equations.sweep_axes.empty() ? 1 : equations.model.advection.module->radius,
+                    diffuses ? equations.model.diffusion.module->radius : 1);
 }
 
 Cell FusedPlan::tile_size() const {
-    const int margin = (reach().x + width - 1) / width * width;
-    return {warp_size * width - 2 * margin, march_axis() == 2 ? warps * rows - 2 * reach().y : 1, 1};
+    const int margin = (pass_reach().x + shape.width - 1) / shape.width * shape.width;
+    return {warp_size * shape.width - 2 * margin, march_axis() == 2 ? shape.warps * shape.rows - 2 * pass_reach().y : 1,
+            1};
 }
 
 bool FusedPlan::has_edges() const {
     const Model& model = equations.model;
     return !std::ranges::all_of(model.grid.axes, &Axis::periodic) || model.has_land() || !model.sources.empty() ||
-           model.grid.axis(0).cells() % width != 0;
+           model.grid.axis(0).cells() % shape.width != 0;
 }
 
 Code FusedPlan::code(bool mirrored) const {
@@ -98,8 +96,13 @@ Code FusedPlan::code(bool mirrored) const {
     for (const int axis : equations.sweep_axes) flow_shape[axis] = equations.flow_shape[axis];
 
     std::string text = equations.model_text("core/gpu/fused/kernel.cuh", false) + "\nnamespace sim::generated {\n";
-    text += linked_method(model, "Advection", "advection", *model.advection.module);
-    text += linked_method(model, "Diffusion", "diffusion", *model.diffusion.module);
+    std::vector<std::string_view> linked;
+    const auto link = [&](std::string_view type, const Module& module, bool used) {
+        text += used ? linked_method(model, type, module) : fmt::format("struct {};\n", type);
+        if (used) linked.push_back(module.code);
+    };
+    link("Advection", *model.advection.module, !equations.sweep_axes.empty());
+    link("Diffusion", *model.diffusion.module, diffuses);
     text += R"(
 struct Plan {
 using Model = generated::Model;
@@ -116,18 +119,23 @@ using Diffusion = generated::Diffusion;
     define("int", "dimensions", dimensions);
     define("int", "full_shape", (1U << dimensions) - 1);
     define("int", "batch", batch);
-    define("int", "width", width);
-    define("int", "rows", rows);
-    define("int", "warps", warps);
-    define("int", "resident_blocks", resident_blocks);
-    define("int", "unroll", unroll);
-    define("int", "steps", 1);
+    for (const auto& [name, member] : FusedShape::members)
+        if (member != &FusedShape::waves) define("int", name, shape.*member);
+    define("int", "march", march_axis());
+    define("int", "radius", radius());
+    const Domain domain = model.grid.domain();
+    define("unsigned", "periodic", domain.periodic);
+    define("bool", "ragged", domain.wraps(0) && domain.cells.x % shape.width != 0);
+    // A late stage reads coefficients as far behind the first layer as the pass reaches.
+    define("bool", "long_march",
+           domain.cells[march_axis()] > 2 * pass_reach()[march_axis()] + shape.unroll + prefetch_distance);
     define("int", "stages_per_step", stages());
     define("int", "sweeps", equations.sweep_axes.size());
-    for (int axis = 0; axis < 3; ++axis) define("int", fmt::format("reach_{}", axis), reach()[axis]);
+    for (int axis = 0; axis < 3; ++axis) define("int", fmt::format("reach_{}", axis), pass_reach()[axis]);
     define("bool", "mirrored", mirrored);
+    define("bool", "staggered", equations.staggered());
     define("bool", "paired", equations.paired());
-    define("bool", "diffuses", equations.diffuses);
+    define("bool", "diffuses", diffuses);
     define("bool", "reacts", reacts);
     define("bool", "advective", model.advective);
     define("bool", "blended", equations.flow_timing == FlowTiming::blended);
@@ -141,7 +149,7 @@ using Diffusion = generated::Diffusion;
     define_list("conductance_along", conductance_shapes(equations, true));
     define_list("conductance_rest", conductance_shapes(equations, false));
     text += "};\n}\nSIM_FUSED_KERNEL(sim_fused, sim::generated::Plan)\n";
-    return {text, model.reaction.module->code, {model.advection.module->code, model.diffusion.module->code}};
+    return {text, model.reaction.module->code, linked};
 }
 
 } // namespace sim::gpu

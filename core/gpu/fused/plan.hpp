@@ -1,33 +1,41 @@
-// The shape of a run's fused kernel, and the glue that tells it to the compiler.
+// What a run's fused kernel holds, and the glue that tells it to the compiler.
 #pragma once
 
 #include "core/runtime/equations.hpp"
 
 namespace sim::gpu {
 
-struct FusedPlan {
-    /// Picks the shape that suits the equations.
-    explicit FusedPlan(const Equations& of);
+/// Which species and stages share the kernel. The other stages run as under `global`.
+struct Fusion {
+    explicit Fusion(const Equations& of);
 
     const Equations& equations;
-    int batch = 1;       ///< species in one launch: all of them, or one
-    bool reacts = false; ///< the local stage is part of the kernel
-    int width = 1;       ///< a thread's cells along axis 0
-    int rows = 1;        ///< and along axis 1 of a 3D grid
-    int warps = 1;       ///< a block's warps, which lie along axis 1 of a 3D grid
-    int resident_blocks = 1;
-    int unroll = 1;
+    int batch = 1; ///< species in one launch: all of them, or one
+    bool diffuses = false, reacts = false;
 
-    int stages() const { return equations.stages() - (equations.has_local_stage() && !reacts ? 1 : 0); }
-    int march_axis() const { return equations.model.grid.dimensions() == 3 ? 2 : 1; }
-    Cell reach() const;
-    Cell halo() const;
+    int stages() const { return static_cast<int>(equations.sweep_axes.size()) + (diffuses ? 1 : 0) + (reacts ? 1 : 0); }
+    /// Whether nothing has to happen between two steps, so that a pass may take several.
+    bool is_whole() const { return stages() == equations.stages() && !equations.refills_each_step(); }
+    /// How far one step reaches along an axis.
+    int reach(int axis) const;
+};
+
+struct FusedPlan : Fusion {
+    FusedPlan(const Fusion& fusion, const FusedShape& of) : Fusion(fusion), shape(of) {}
+
+    FusedShape shape;
+
+    /// A block of one warp marches along axis 1, and a larger one along axis 2.
+    int march_axis() const { return shape.warps > 1 ? 2 : 1; }
+    /// How far the whole pass reaches.
+    Cell pass_reach() const { return {shape.steps * reach(0), shape.steps * reach(1), shape.steps * reach(2)}; }
     /// What a block produces of a layer, along axes 0 and 1.
     Cell tile_size() const;
     /// Whether a tile can meet a side, land or a source, or end within a thread's run.
     bool has_edges() const;
-
-    /// A unit with the kernel `sim_fused`.
+    /// The widest stencil of the kernel's modules.
+    int radius() const;
+    /// A unit with the kernel `sim_fused`, whose first step is forward or mirrored.
     Code code(bool mirrored) const;
 };
 

@@ -28,8 +28,15 @@ template <class Plan, bool Edges> struct Worker {
     Team<Plan> team;
     Crossed crossed[Plan::batch] = {};
     double reaction[Plan::batch] = {}, sources[Plan::batch] = {}, divergence[Plan::batch] = {};
+    Real fresh_reaction[Plan::batch] = {}; ///< of the layers now in the pipeline
 
-    __device__ Clock clock(int step) const { return {fused.pass.clock.row + step * fused.pass.clock_stride}; }
+    __device__ Clock clock(int step) const {
+        return {fused.pass.clock.row + step * fused.pass.clock_stride, fused.pass.clock.row};
+    }
+    __device__ Clock local_clock(int step) const {
+        return {clock(step).row + (Plan::staggered ? fused.pass.local_offset : 0), fused.pass.clock.row};
+    }
+
     __device__ Patch<Plan> volume(int layer) const {
         return team.template load<Plan::volume_along, Plan::volume_rest>(fused.pass.volume, layer);
     }
@@ -79,7 +86,12 @@ public:
         layer.index -= lag;
         const int face = layer.index + (marching ? 1 : 0);
         const Cells moved = load_moved(worker, face);
-        moved_.take(team, moved);
+        if constexpr (Axis == 1 && !marching) { // a load is cheaper than a barrier
+            moved_.patches[0] = moved;
+            moved_.patches[1] = load_moved(worker, face, 1);
+        } else {
+            moved_.take(team, moved);
+        }
         const Cells held = First ? worker.volume(layer.index) : held_.push(layer.held);
         inverse_.take(team, First ? worker.inverse_volume(face) : inverse_delay_.push(layer.inverse_held));
 
@@ -97,12 +109,12 @@ public:
     }
 
 private:
-    __device__ static Cells load_moved(const Worker<Plan, Edges>& worker, int face) {
+    __device__ static Cells load_moved(const Worker<Plan, Edges>& worker, int face, int rows_up = 0) {
         constexpr int shape = Plan::flow_shape[Axis];
         const Flow& flow = worker.fused.flow;
-        Cells moved = worker.team.template load<shape>(flow.start[Axis], face);
+        Cells moved = worker.team.template load<shape>(flow.start[Axis], face, rows_up);
         if constexpr (Plan::blended) {
-            const Cells end = worker.team.template load<shape>(flow.end[Axis], face);
+            const Cells end = worker.team.template load<shape>(flow.end[Axis], face, rows_up);
             const Real blend = static_cast<Real>(worker.clock(Step).blend());
             SIM_EACH_CELL moved[cell] = blended(moved[cell], end[cell], blend);
         }
@@ -115,7 +127,7 @@ private:
         Cells flux;
         SIM_EACH_CELL {
             Real line[2 * radius];
-            c_[s].line(cell, line);
+            line_of(c_[s].patches, cell, line);
             flux[cell] = advective_flux<Method, Edges>(line, moved[cell], inverse_.patches[0][cell],
                                                        inverse_.patches[1][cell], worker.fused.pass.advection_keys);
         }
@@ -151,7 +163,7 @@ template <class Plan, bool Edges, int Step> class DiffuseStage {
     static constexpr int radius = Method::radius, dimensions = Plan::dimensions, march = Team<Plan>::march;
 
 public:
-    static constexpr int lag = dimensions > 1 ? radius : 0;
+    static constexpr int lag = Team<Plan>::marches ? radius : 0;
     static constexpr Cell reach{radius, dimensions > 1 ? radius : 0, dimensions > 2 ? radius : 0};
 
     __device__ void advance(Worker<Plan, Edges>& worker, Layer<Plan>& layer, Cell /*still_to_reach*/) {
@@ -159,43 +171,54 @@ public:
         const Cells inverse_volume = worker.inverse_volume(layer.index);
         SIM_EACH_OF_BATCH {
             past_[s].take(worker.team, layer.c[s]);
-            const Cells c = dimensions > 1 ? past_[s].centre() : layer.c[s];
+            const Cells c = Team<Plan>::marches ? past_[s].centre() : layer.c[s];
             Cells gain = Cells::of(0);
-            add_across<0>(worker, s, layer.index, c, gain);
-            if constexpr (dimensions == 3) add_across<1>(worker, s, layer.index, c, gain);
-            if constexpr (dimensions > 1) add<march>(worker, s, layer.index, past_[s], past_flux_[s], gain);
+
+            Window<Plan, 0, radius> beside;
+            Faces<Plan, 0> along_x;
+            beside.take(worker.team, c);
+            along_x.take(worker.team, fluxes<0>(worker, s, beside.patches, layer.index));
+            add(worker, s, layer.index, c, along_x, gain);
+            if constexpr (march == 2) { // one more row of faces is cheaper than a second barrier
+                Cells rows[2 * radius + 1];
+                Faces<Plan, 1> along_y;
+                worker.team.template gather<1, radius, radius>(c, rows);
+                along_y.patches[0] = fluxes<1>(worker, s, rows, layer.index);
+                along_y.patches[1] = fluxes<1>(worker, s, rows + 1, layer.index, 1);
+                add(worker, s, layer.index, c, along_y, gain);
+            }
+            if constexpr (Team<Plan>::marches) {
+                past_flux_[s].take(worker.team, fluxes<march>(worker, s, past_[s].patches, layer.index + 1));
+                add(worker, s, layer.index, c, past_flux_[s], gain);
+            }
             SIM_EACH_CELL layer.c[s][cell] = diffused(c[cell], gain[cell], inverse_volume[cell]);
         }
     }
 
 private:
     template <int Axis>
-    __device__ static void add_across(Worker<Plan, Edges>& worker, int s, int layer, const Cells& c, Cells& gain) {
-        Window<Plan, Axis, radius> window;
-        Faces<Plan, Axis> faces;
-        window.take(worker.team, c);
-        add<Axis>(worker, s, layer, window, faces, gain);
-    }
-
-    template <int Axis>
-    __device__ static void add(Worker<Plan, Edges>& worker, int s, int layer, const Window<Plan, Axis, radius>& window,
-                               Faces<Plan, Axis>& faces, Cells& gain) {
-        const int face = layer + (Axis == march ? 1 : 0);
+    __device__ static Cells fluxes(const Worker<Plan, Edges>& worker, int s, const Cells* around, int layer,
+                                   int rows_up = 0) {
         const Product& conductance = worker.fused.batch[s].conductance[Axis];
-        const Cells along = worker.team.template load<Plan::conductance_along[Axis]>(conductance.along, face);
-        const Cells rest = worker.team.template load<Plan::conductance_rest[Axis]>(conductance.rest, face);
-        const Real step = static_cast<Real>(worker.clock(0).step()); // the steps of a pass are equal
+        const Cells along = worker.team.template load<Plan::conductance_along[Axis]>(conductance.along, layer, rows_up);
+        const Cells rest = worker.team.template load<Plan::conductance_rest[Axis]>(conductance.rest, layer, rows_up);
+        const Real step = static_cast<Real>(worker.clock(Step).step());
         Cells flux;
         SIM_EACH_CELL {
             Real line[2 * radius];
-            window.line(cell, line);
+            line_of(around, cell, line);
             flux[cell] = diffusive_flux<Method, Edges>(line, exchanged_volume(step, along[cell], rest[cell]),
                                                        worker.fused.pass.diffusion_keys);
         }
-        faces.take(worker.team, flux);
+        return flux;
+    }
+
+    template <int Axis>
+    __device__ static void add(Worker<Plan, Edges>& worker, int s, int layer, const Cells& c,
+                               const Faces<Plan, Axis>& faces, Cells& gain) {
         SIM_EACH_CELL {
             Real lower = faces.lower(cell), upper = faces.upper(cell);
-            worker.template sides<Carrier::diffusion, Axis>(Step, s, cell, layer, window.centre()[cell], lower, upper);
+            worker.template sides<Carrier::diffusion, Axis>(Step, s, cell, layer, c[cell], lower, upper);
             gain[cell] = net_gain(Axis, gain[cell], lower, upper);
         }
     }
@@ -215,7 +238,7 @@ public:
 
     __device__ void advance(Worker<Plan, Edges>& worker, Layer<Plan>& layer, Cell still_to_reach) {
         const Pass& pass = worker.fused.pass;
-        const Clock clock = worker.clock(Step);
+        const Clock clock = worker.local_clock(Step);
         const Cells volume = worker.volume(layer.index);
         Cells gained[Plan::batch];
         SIM_EACH_CELL {
@@ -244,8 +267,8 @@ public:
         SIM_EACH_OF_BATCH {
             if (!Model::has_rate(s)) continue;
             const Real sum = worker.owned_sum(gained[s], layer.index);
-            worker.reaction[s] += sum;
-            if (!is_finite(sum)) report_cell(worker, gained[s], s, layer.index);
+            worker.fresh_reaction[s] = Step == 0 ? sum : worker.fresh_reaction[s] + sum;
+            if (Plan::steps == 1 && !is_finite(sum)) report_cell(worker, gained[s], s, layer.index);
         }
     }
 
@@ -255,7 +278,7 @@ private:
         SIM_EACH_CELL
             if (!is_finite(gained[cell]) && worker.team.template covers<true>(cell, layer)) culprit = cell;
         report(worker.fused.pass, Trouble::not_finite, s, worker.team.position(culprit, layer),
-               worker.clock(Step).time());
+               worker.local_clock(Step).time());
     }
 };
 

@@ -1,52 +1,48 @@
 #include "core/runtime/strategy.hpp"
 
 #include "core/gpu/device.hpp"
+#include "core/gpu/fused/shapes.hpp"
 #include "core/gpu/fused/tiles.hpp"
 #include "core/gpu/sizes.hpp"
+#include "core/runtime/stages.hpp"
 
 #include <algorithm>
+#include <utility>
 
-namespace sim {
+namespace sim::gpu {
+
 namespace {
 
-class FusedStrategy : public Strategy {
+/// The kernels of one shape, and their tiles.
+class Passes {
 public:
-    explicit FusedStrategy(const Equations& equations) : equations_(equations), plan_(equations) {}
+    Passes(const Fusion& fusion, const FusedShape& shape) : plan_(fusion, shape) {}
 
-    std::string_view name() const override { return "fused"; }
-    bool textured() const override { return false; }
-    Cell halo() const override { return plan_.halo(); }
+    int steps() const { return plan_.shape.steps; }
 
-    std::vector<Code> code() const override {
+    /// A pass of several steps starts a pair, so only single steps come both ways.
+    std::vector<Code> code() const {
         if (plan_.stages() == 0) return {};
-        if (!equations_.paired()) return {plan_.code(false)};
-        return {plan_.code(false), plan_.code(true)};
+        if (!plan_.equations.paired()) return {plan_.code(false)};
+        if (steps() > 1) return {plan_.code(true)};
+        return {plan_.code(true), plan_.code(false)};
     }
 
-    void start(Workspace& workspace, const Land& land, const Sources& sources,
-               std::vector<std::unique_ptr<Program>> programs) override {
-        programs_ = std::move(programs);
-        for (const std::unique_ptr<Program>& program : programs_) kernels_.push_back(program->kernel("sim_fused").gpu);
-        const std::vector<gpu::Tile> tiles =
-            cut_into_tiles(plan_, land, sources, gpu::multiprocessors() * plan_.resident_blocks);
+    void start(Workspace& workspace, const Land& land, const Sources& sources, const Strategy::Programs& programs) {
+        if (programs.empty()) return;
+        programs_ = programs;
+        for (const std::shared_ptr<Program>& program : programs) kernels_.push_back(program->kernel("sim_fused").gpu);
+        gpu_ = &dynamic_cast<Gpu&>(workspace.device);
+        const std::vector<Tile> tiles =
+            cut_into_tiles(plan_, land, sources, gpu_->resident_blocks(kernels_[0], warp_size * plan_.shape.warps));
         tiles_ = workspace.keep(tiles);
-        tile_count_ = static_cast<int>(tiles.size());
-        workspace.reserve_tallies(tile_count_);
+        tile_count_ = static_cast<unsigned>(tiles.size());
+        workspace.reserve_tallies(static_cast<int>(tiles.size()));
     }
 
-    void advance(Workspace& workspace, int first_row, int count) override {
-        const bool reacts_apart = equations_.has_local_stage() && !plan_.reacts;
-        for (int row = first_row; row < first_row + count; ++row) {
-            const bool mirrored = pass_for(workspace, row).mirrored;
-            if (reacts_apart && mirrored) workspace.react(pass_for(workspace, row));
-            if (!kernels_.empty()) run_pass(workspace, row);
-            if (reacts_apart && !mirrored) workspace.react(pass_for(workspace, row));
-        }
-    }
-
-private:
-    void run_pass(Workspace& workspace, int row) const {
-        gpu::Fused fused{.pass = pass_for(workspace, row), .tiles = tiles_, .halo = workspace.layout.halo};
+    void run(Workspace& workspace, int row) const {
+        Fused fused{.pass = pass_for(workspace, row), .tiles = tiles_};
+        const void* kernel = fused.pass.mirrored ? kernels_.front() : kernels_.back();
         for (; fused.first_species < fused.pass.species; fused.first_species += plan_.batch) {
             fused.flow = workspace.transport[fused.first_species].flow;
             for (int n = 0; n < plan_.batch; ++n) {
@@ -55,22 +51,78 @@ private:
                 fused.batch[n].to = workspace.next_state(species).array;
                 std::ranges::copy(workspace.transport[species].conductance, fused.batch[n].conductance);
             }
-            gpu::launch(kernels_[fused.pass.mirrored ? 1 : 0], {static_cast<unsigned>(tile_count_)},
-                        {gpu::warp_size, static_cast<unsigned>(plan_.warps)}, &fused, nullptr);
+            gpu_->launch_blocks(kernel, {tile_count_}, {warp_size, static_cast<unsigned>(plan_.shape.warps)}, &fused);
         }
         workspace.flip();
     }
 
-    const Equations& equations_;
-    gpu::FusedPlan plan_;
-    std::vector<std::unique_ptr<Program>> programs_;
-    std::vector<const void*> kernels_; ///< forward, mirrored
-    const gpu::Tile* tiles_ = nullptr;
-    int tile_count_ = 0;
+private:
+    FusedPlan plan_;
+    Gpu* gpu_ = nullptr;
+    Strategy::Programs programs_;
+    std::vector<const void*> kernels_;
+    const Tile* tiles_ = nullptr;
+    unsigned tile_count_ = 0;
+};
+
+class FusedStrategy : public Strategy {
+public:
+    FusedStrategy(const Fusion& fusion, const FusedShape& shape)
+        : fusion_(fusion), shape_(shape), passes_{{fusion, shape}} {
+        if (shape.steps > 1) passes_.emplace_back(fusion, single_step_shape(fusion));
+    }
+
+    StrategyChoice kind() const override { return StrategyChoice::fused; }
+    std::string shape() const override { return shape_.text(); }
+    int steps_in_a_pass() const override { return shape_.steps; }
+
+    std::vector<Code> code() const override {
+        std::vector<Code> all;
+        for (const Passes& passes : passes_) std::ranges::move(passes.code(), std::back_inserter(all));
+        return all;
+    }
+
+    void start(Workspace& workspace, const Land& land, const Sources& sources, const Programs& programs) override {
+        runner_ = std::make_unique<StageRunner>(workspace, Reading::linear);
+        auto next = programs.begin();
+        for (Passes& passes : passes_) {
+            const auto first = std::exchange(next, next + std::ssize(passes.code()));
+            passes.start(workspace, land, sources, {first, next});
+        }
+    }
+
+    void advance(Workspace& workspace, int first_row, int count) override {
+        const int end = first_row + count, stages = fusion_.equations.stages();
+        int row = first_row;
+        for (; shape_.steps > 1 && row + shape_.steps <= end; row += shape_.steps) passes_.front().run(workspace, row);
+        for (; row < end; ++row) {
+            // A mirrored step begins with its diffusion, which the kernel may not hold.
+            const bool diffuses_apart = fusion_.equations.diffuses && !fusion_.diffuses;
+            const int first_fused = diffuses_apart && pass_for(workspace, row).mirrored ? 1 : 0;
+            for (int place = 0; place < stages; ++place) {
+                if (place < first_fused || place >= first_fused + fusion_.stages())
+                    runner_->run(stage_of(workspace, row, place));
+                else if (place == first_fused)
+                    passes_.back().run(workspace, row);
+            }
+        }
+    }
+
+private:
+    Fusion fusion_;
+    FusedShape shape_;
+    std::vector<Passes> passes_; ///< of the shape, and then of single steps for what a window leaves over
+    std::unique_ptr<StageRunner> runner_;
 };
 
 } // namespace
 
-std::unique_ptr<Strategy> make_fused(const Equations& equations) { return std::make_unique<FusedStrategy>(equations); }
+Strategies fused_strategies(const Equations& equations) {
+    const Fusion fusion(equations);
+    Strategies strategies;
+    for (const FusedShape& shape : shapes_to_try(fusion))
+        strategies.push_back(std::make_unique<FusedStrategy>(fusion, shape));
+    return strategies;
+}
 
-} // namespace sim
+} // namespace sim::gpu

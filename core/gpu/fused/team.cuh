@@ -1,6 +1,6 @@
-// How a block of threads holds a tile. It marches along the grid's last axis, a layer at a time, and each thread keeps
-// a patch of the layer in registers. Neighbours along axis 0 come by shuffle, those along axis 1 of a 3D grid through
-// shared memory, and those along the march from the thread's own past.
+// How a block of threads holds a tile. One warp holds a row and marches along axis 1, or several hold a plane and march
+// along axis 2. Each thread keeps a patch of that layer in registers. Neighbours along axis 0 come by shuffle, those in
+// other warps through shared memory, and those along the march from the thread's own past.
 #pragma once
 
 #include "core/gpu/fused/arguments.hpp"
@@ -52,28 +52,32 @@ public:
     using Real = typename Plan::Real;
     using Cells = Patch<Plan>;
     static constexpr int width = Plan::width, rows = Plan::rows;
-    static constexpr int march = Plan::dimensions == 3 ? 2 : 1;
+    static constexpr int march = Plan::march;
+    static constexpr bool marches = march < Plan::dimensions; ///< else the tile is one layer
 
     /// How far the whole pass reaches along an axis.
     __device__ static constexpr int reach(int axis) {
         return axis == 0 ? Plan::reach_0 : (axis == 1 ? Plan::reach_1 : Plan::reach_2);
     }
 
-    __device__ Team(const Fused& fused, const Box& tile) : tile_(tile) {
+    __device__ Team(const Fused& fused, const Box& tile) : domain_(fused.pass.domain), tile_(tile) {
         constexpr int margin = (reach(0) + width - 1) / width * width;
-        const Cell limit = fused.pass.domain.cells;
-        // Threads that hang over the end of the arrays repeat the last patch. Nothing uses what they compute.
+        const int count = domain_.cells.x;
         x_ = tile.begin.x - margin + static_cast<int>(threadIdx.x) * width;
-        read_x_ = ::min(x_, (limit.x + fused.halo.x - 1) / width * width);
+        read_x_ = wraps(0) ? folded<0>(x_) : ::max(-width, ::min(x_, (count + width - 1) / width * width));
+        ragged_ = Plan::ragged && (x_ < 0 || x_ + width > count);
         if constexpr (march == 2) {
             y_ = tile.begin.y - reach(1) + static_cast<int>(threadIdx.y) * rows;
-            read_y_ = ::min(y_, limit.y + fused.halo.y - rows);
+            SIM_UNROLL
+            for (int row = 0; row <= rows; ++row) read_y_[row] = folded<1>(y_ + row);
         }
     }
 
+    /// Where a cell's values are. Past a periodic side that is inside the grid, and past any other in the first cells
+    /// of the halo, so a pass of any length needs no deeper halo. The row above the patch may be asked for too.
     __device__ Cell position(int cell, int layer) const {
-        const int x = read_x_ + cell % width;
-        return march == 2 ? Cell{x, read_y_ + cell / width, layer} : Cell{x, layer, 0};
+        const int x = ragged_ ? folded<0>(x_ + cell % width) : read_x_ + cell % width;
+        return march == 2 ? Cell{x, read_y_[cell / width], folded<2>(layer)} : Cell{x, folded<1>(layer), 0};
     }
 
     /// Whether a cell lies in the tile, grown by `by` on each side. Without `Exact` a run counts as a whole.
@@ -85,26 +89,27 @@ public:
                within(march, layer);
     }
 
-    template <int Shape> __device__ Real* address(const Array& array, int row, int layer) const {
-        const Cell at = position(row * width, layer);
+    template <int Shape> __device__ static Real* address(const Array& array, Cell at) {
         Index offset = (Shape & shape_mixed) != 0 ? at.x * array.stride[0] : ((Shape & 1) != 0 ? at.x : 0);
-        if constexpr ((Shape & 2) != 0) offset += at.y * array.stride[1];
-        if constexpr ((Shape & 4) != 0) offset += at.z * array.stride[2];
+        if constexpr ((Shape & 2) != 0) offset += Index{at.y} * array.stride[1];
+        if constexpr ((Shape & 4) != 0) offset += Index{at.z} * array.stride[2];
         return static_cast<Real*>(array.origin) + offset;
     }
 
-    template <int Shape> __device__ Cells load(const Array& array, int layer) const {
+    template <int Shape> __device__ Cells load(const Array& array, int layer, int rows_up = 0) const {
         Cells patch = Cells::of(1);
         if constexpr (Shape != shape_unit) {
+            const bool in_runs = (Shape & 1) != 0 && ((Shape & shape_mixed) == 0 || array.stride[0] != 0) && !ragged_;
             SIM_UNROLL
-            for (int row = 0; row < rows; ++row) {
-                const Real* from = address<Shape>(array, row, layer);
-                Real* to = patch.values + row * width;
-                if ((Shape & 1) != 0 && ((Shape & shape_mixed) == 0 || array.stride[0] != 0)) {
-                    load_run<Real, width>(from, to);
+            for (int first = 0; first < rows * width; first += width) {
+                const auto from = [&](int i) {
+                    return address<Shape>(array, position(first + rows_up * width + i, layer));
+                };
+                if (in_runs) {
+                    load_run<Real, width>(from(0), patch.values + first);
                 } else {
                     SIM_UNROLL
-                    for (int i = 0; i < width; ++i) to[i] = steady(from);
+                    for (int i = 0; i < width; ++i) patch[first + i] = steady(from(i));
                 }
             }
         }
@@ -123,7 +128,7 @@ public:
         if constexpr (Shape == Plan::full_shape) {
             SIM_UNROLL
             for (int row = 0; row < rows; ++row)
-                asm volatile("prefetch.global.L2 [%0];" ::"l"(address<Shape>(array, row, layer)));
+                asm volatile("prefetch.global.L2 [%0];" ::"l"(address<Shape>(array, position(row * width, layer))));
         }
     }
 
@@ -131,8 +136,10 @@ public:
     __device__ void store(const Array& array, int layer, const Cells& patch) const {
         SIM_UNROLL
         for (int row = 0; row < rows; ++row)
-            if (covers<false>(row * width, layer))
-                *reinterpret_cast<Run<Real, width>*>(address<Plan::full_shape>(array, row, layer)) = run_of(patch, row);
+            if (covers<false>(row * width, layer)) {
+                const Cell at = march == 2 ? Cell{x_, y_ + row, layer} : Cell{x_, layer, 0};
+                *reinterpret_cast<Run<Real, width>*>(address<Plan::full_shape>(array, at)) = run_of(patch, row);
+            }
     }
 
     /// Sets `shifted[Below + k]` to the patch that lies k cells further along an axis of the layer.
@@ -150,6 +157,20 @@ public:
     }
 
 private:
+    __device__ static constexpr bool wraps(int axis) { return (Plan::periodic >> axis & 1U) != 0; }
+
+    template <int Axis> __device__ int folded(int index) const {
+        const int count = domain_.cells[Axis];
+        if constexpr (Axis >= Plan::dimensions)
+            return 0;
+        else if constexpr (!wraps(Axis))
+            return ::max(-1, ::min(index, count));
+        else if constexpr (Axis == march && Plan::long_march)
+            return index < 0 ? index + count : (index < count ? index : index - count);
+        else
+            return (index % count + count) % count;
+    }
+
     __device__ static Run<Real, width> run_of(const Cells& patch, int row) {
         Run<Real, width> run;
         SIM_UNROLL
@@ -171,7 +192,12 @@ private:
         return result;
     }
 
-    using Board = Run<Real, width>[Plan::warps * rows][warp_size];
+    /// A warp shows the others only the rows near its two ends.
+    static constexpr int shown = rows < 2 * Plan::radius ? rows : 2 * Plan::radius;
+    __device__ static constexpr int slot_of(int row) {
+        return row < Plan::radius || shown == rows ? row : row - (rows - shown);
+    }
+    using Board = Run<Real, width>[Plan::warps][shown][warp_size];
 
     /// Two boards take turns, so one barrier for each exchange is enough.
     __device__ Board& next_board() {
@@ -183,17 +209,18 @@ private:
     template <int Below, int Above>
     __device__ void gather_rows(const Cells& patch, Cells (&shifted)[Below + Above + 1]) {
         Board& board = next_board();
-        const int own = static_cast<int>(threadIdx.y) * rows;
+        const unsigned warp = threadIdx.y;
         SIM_UNROLL
         for (int row = 0; row < rows; ++row)
-            if (row < Above || row >= rows - Below) board[own + row][threadIdx.x] = run_of(patch, row);
+            if (row < Above || row >= rows - Below) board[warp][slot_of(row)][threadIdx.x] = run_of(patch, row);
         __syncthreads();
         SIM_UNROLL
         for (int row = -Below; row < rows + Above; ++row) {
-            constexpr int team_rows = Plan::warps * rows;
             const bool mine = row >= 0 && row < rows;
+            const int ahead = row + Plan::warps * rows; // the same row, counted from a whole team below
             const Run<Real, width> run =
-                mine ? run_of(patch, row) : board[(own + row + team_rows) % team_rows][threadIdx.x];
+                mine ? run_of(patch, row)
+                     : board[(warp + ahead / rows) % Plan::warps][slot_of(ahead % rows)][threadIdx.x];
             SIM_UNROLL
             for (int k = -Below; k <= Above; ++k) {
                 if (row - k < 0 || row - k >= rows) continue;
@@ -203,8 +230,10 @@ private:
         }
     }
 
+    const Domain& domain_;
     Box tile_;
-    int x_ = 0, y_ = 0, read_x_ = 0, read_y_ = 0;
+    int x_ = 0, y_ = 0, read_x_ = 0, read_y_[rows + 1] = {};
+    bool ragged_ = false; ///< the run lies on or past a seam that parts it from the runs in memory
     int turn_ = 0;
 };
 
@@ -237,11 +266,14 @@ template <class Plan, int Axis, int Radius> struct Window : Recent<Plan, 2 * Rad
             team.template gather<Axis, Radius, Radius - 1>(newest, this->patches);
     }
     __device__ const Patch<Plan>& centre() const { return this->patches[marching ? Radius - 1 : Radius]; }
-    __device__ void line(int cell, typename Plan::Real (&values)[2 * Radius]) const {
-        SIM_UNROLL
-        for (int k = 0; k < 2 * Radius; ++k) values[k] = this->patches[k][cell];
-    }
 };
+
+/// One cell of each of some patches.
+template <class Plan, int Count>
+__device__ __forceinline__ void line_of(const Patch<Plan>* patches, int cell, typename Plan::Real (&values)[Count]) {
+    SIM_UNROLL
+    for (int k = 0; k < Count; ++k) values[k] = patches[k][cell];
+}
 
 /// Both faces of each cell, from the one that its thread computed.
 template <class Plan, int Axis> struct Faces : Recent<Plan, 2> {

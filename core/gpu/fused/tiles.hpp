@@ -6,7 +6,7 @@
 
 namespace sim::gpu {
 
-/// Covers the fluid with tiles for a GPU that runs `blocks_at_once` of them. The slower ones come first.
+/// Covers the fluid with tiles for a GPU that runs `blocks_at_once` of them.
 std::vector<Tile> cut_into_tiles(const FusedPlan& plan, const Land& land, const Sources& sources, int blocks_at_once);
 
 } // namespace sim::gpu

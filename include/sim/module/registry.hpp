@@ -9,6 +9,7 @@
 namespace sim {
 
 struct Box;
+struct KernelStep;
 
 /// One piece of work over a box of cells, for either device. Its arguments are one plain struct.
 struct Kernel {
@@ -17,6 +18,19 @@ struct Kernel {
 };
 
 enum class ModuleKind : int { advection, diffusion, reaction };
+
+/// How a stage's kernel reads the state on a GPU.
+enum class Reading : int { linear, texture, tile };
+
+/// What a kernel module can work with. A run that needs more is refused.
+struct Supports {
+    int dimensions = 3;
+    bool land = false;
+    bool periodic = false;
+    bool uneven_cells = false;          ///< stretched axes and the sphere
+    bool variable_coefficients = false; ///< in space
+    bool single_precision = true, double_precision = true;
+};
 
 struct Module {
     ModuleKind kind = ModuleKind::advection;
@@ -27,7 +41,11 @@ struct Module {
     int radius = 0;
     double stability = 1; ///< the module's longest step, as a share of what first-order fluxes allow
     bool keeps_bounds = false;
-    Kernel kernels[2][2]; ///< [in double precision][on textures]
+    Kernel kernels[2][3]; ///< of a point module: [in double precision][Reading]
+
+    void (*launch[2])(const KernelStep&) = {}; ///< of a kernel module: [in double precision]
+    Supports supports;
+    bool is_kernel_module() const { return launch[0] != nullptr; }
 
     /// What a run links or compiles into its own kernels: LTO IR for transport, and the file's text for reactions.
     std::string_view code;

@@ -48,8 +48,10 @@
 
 // NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
 #define SIM_TRANSPORT_KERNELS(row, Rows, kernel, Method, Real)                                                         \
-    (row)[0] = {&sim::cpu::run_vectorised<sim::cpu::Rows<Method, Real>>, SIM_GPU_KERNEL(kernel, Method, Real, false)}; \
-    (row)[1] = {nullptr, SIM_GPU_KERNEL(kernel, Method, Real, true)}
+    (row)[0] = {&sim::cpu::run_vectorised<sim::cpu::Rows<Method, Real>>,                                               \
+                SIM_GPU_KERNEL(kernel, Method, Real, sim::Reading::linear)};                                           \
+    (row)[1] = {nullptr, SIM_GPU_KERNEL(kernel, Method, Real, sim::Reading::texture)};                                 \
+    (row)[2] = {nullptr, SIM_GPU_KERNEL(kernel, Method, Real, sim::Reading::tile)}
 // NOLINTEND(bugprone-macro-parentheses)
 
 #define SIM_TRANSPORT_MODULE(kind, name, Type, function, Rows, kernel, summary)                                        \

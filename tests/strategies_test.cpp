@@ -7,6 +7,7 @@ namespace {
 struct Case {
     const char* name;
     Settings settings;
+    int most_steps = 16; ///< in a pass of the GPU's fused kernel
 };
 
 void PrintTo(const Case& which, std::ostream* out) { *out << which.name; }
@@ -40,7 +41,13 @@ std::vector<Case> cases() {
         {"changing_everything",
          {plane, R"x(advection.velocity=["sin(200 * t + 3 * y)", "cos(9 * x)"])x",
           "boundary.west={ value = \"a * sin(99 * t)^2\" }", "species.a.diffusivity=1e-4 * (1 + x + t)",
-          R"x(sources=[{ species = "b", region = "x * y", rate = "-a" }])x", "reaction.integrator=auto"}},
+          R"x(sources=[{ species = "b", region = "x * y", rate = "-a" }])x", "reaction.integrator=auto"},
+         1},
+        {"heat",
+         {"grid={ x = { range = [0, 1], cells = 516 }, y = { range = [0, 1], cells = 300 } }", "boundary.all=wall",
+          "species={ a = { initial = \"random()\", diffusivity = 1e-3 } }"}},
+        {"patterns",
+         {even_plane, "boundary.all=periodic", "time.duration=1", "time.step=0.02", "species.a.rate=1 - 5 * a * b", "time.splitting=sequential"}},
         {"one_sweep",
          {plane, "advection.velocity=[0, \"x - 0.5\"]", "advection.module=upwind", "time.duration=0.3",
           "species={ a = { initial = \"random()\", background = 1 } }"}},
@@ -51,7 +58,8 @@ std::vector<Case> cases() {
          {plane, island, plane_flow, "species.c={ initial = 1, background = 0 }",
           "species.d={ rate = \"a\", diffusivity = \"1e-4 * x\" }",
           "species.e={ background = 2, boundary.north = { value = 1 } }", "boundary.north=wall",
-          "reaction.integrator=rk4"}},
+          "reaction.integrator=rk4"},
+         1},
         {"sphere",
          {"grid={ lon = { range = [0, 360], cells = 300 }, lat = { edges = [-50, -40, -35, -20, -5, 0, 10, 30, 35, 45, 60] } }",
           R"x(advection.velocity=["2e7 * cos(lat / 20)", "2e7 * sin(lon / 30)"])x", "species.a.diffusivity=1e12"}},
@@ -63,7 +71,7 @@ std::vector<Case> cases() {
           "species={ a = { initial = \"random()\", diffusivity = 1e-3 } }"}},
         {"tiny_solid",
          {"grid={ x = { range = [0, 0.1], cells = 2 }, y = { range = [0, 0.1], cells = 1 }, z = { range = [0, 0.1], cells = 3 } }",
-          solid_flow, "boundary.all=periodic", "time.step=0.002", "reaction.integrator=auto"}},
+          solid_flow, "boundary.all=periodic", "time.step=0.002"}},
     };
 }
 
@@ -84,29 +92,67 @@ void expect_same_budgets(const Result& a, const Result& b, double tolerance) {
             EXPECT_NEAR(a.budget(s).*term, b.budget(s).*term, tolerance * a.budget(s).mass);
 }
 
-using Strategies = ::testing::TestWithParam<std::tuple<Case, bool>>;
+class Strategies : public ::testing::TestWithParam<std::tuple<Case, bool>> {
+protected:
+    static bool doubles() { return std::get<1>(GetParam()); }
 
-TEST_P(Strategies, GiveTheSameBitsAndAgreeWithTheCpu) {
-    SIM_NEEDS_GPU();
-    const auto& [which, doubles] = GetParam();
-    Settings settings = which.settings;
-    settings.emplace_back(doubles ? "run.precision=double" : "run.precision=single");
-    const Result on_cpu = run_text(base, settings), reference = run_text(base, settings, gpu_backends[1]);
-    ASSERT_GE(reference.summary.steps, 4);
-    expect_same_budgets(reference, on_cpu, doubles ? 1e-10 : 1e-4);
-    for (const Budget& species : reference.summary.budget) {
-        const Values values = reference.read(species.species);
-        EXPECT_LE(largest_difference(values, on_cpu.read(species.species)), (doubles ? 1e-10 : 1e-4) * most(values))
-            << species.species;
+    static Result run(Backend backend, Settings more = {}) {
+        const Settings& settings = std::get<0>(GetParam()).settings;
+        more.insert(more.begin(), settings.begin(), settings.end());
+        more.emplace_back(doubles() ? "run.precision=double" : "run.precision=single");
+        return run_text(base, more, backend);
     }
 
-    for (const Backend& backend : {gpu_backends[0], gpu_backends[2]}) {
-        const Result other = run_text(base, settings, backend);
-        expect_same_budgets(reference, other, doubles ? 1e-13 : 1e-6);
+    static void expect_same_bits(const Result& reference, const Result& other) {
+        SCOPED_TRACE(other.overview.strategy + " " + other.overview.shape + " " + other.overview.launch);
+        expect_same_budgets(reference, other, doubles() ? 1e-13 : 1e-6);
         for (const Budget& species : reference.summary.budget)
             EXPECT_EQ(largest_difference(reference.read(species.species), other.read(species.species)), 0)
-                << backend.strategy << ", " << species.species;
+                << species.species;
     }
+
+    /// Runs `fused` in a pinned shape, with as many of the steps in a pass as the case allows.
+    static void expect_same_when_fused(const Result& reference, Backend backend, int steps, const std::string& rest) {
+        if (std::get<0>(GetParam()).most_steps < steps) steps = std::get<0>(GetParam()).most_steps;
+        const Result other = run(backend, {fmt::format("run.fused={{ steps = {}, {} }}", steps, rest)});
+        EXPECT_THAT(other.overview.shape, HasSubstr(fmt::format("steps = {}, {}", steps, rest)));
+        EXPECT_GT(other.summary.steps, steps);
+        expect_same_bits(reference, other);
+    }
+};
+
+TEST_P(Strategies, GiveTheSameBitsOnTheCpu) {
+    const Result reference = run(cpu, {"run.launch=sync", "run.threads=1"});
+    expect_same_when_fused(reference, cpu_fused, 2, "width = 1, rows = 1");
+    expect_same_when_fused(reference, cpu_fused, 3, "width = 1, rows = 1");
+    expect_same_bits(reference, run({"cpu", "auto"}));
+}
+
+TEST_P(Strategies, GiveTheSameBitsOnTheGpuAndAgreeWithTheCpu) {
+    SIM_NEEDS_GPU();
+    const Result on_cpu = run(cpu), reference = run(gpu_global, {"run.launch=sync"});
+    expect_same_budgets(reference, on_cpu, doubles() ? 1e-10 : 1e-4);
+    for (const Budget& species : reference.summary.budget) {
+        const Values values = reference.read(species.species);
+        EXPECT_LE(largest_difference(values, on_cpu.read(species.species)), (doubles() ? 1e-10 : 1e-4) * most(values))
+            << species.species;
+    }
+    const char* launch = doubles() ? "graph" : "async";
+    for (const Backend& backend : gpu_backends) {
+        const Result other = run(backend, {fmt::format("run.launch={}", launch)});
+        EXPECT_EQ(other.overview.launch, launch);
+        expect_same_bits(reference, other);
+    }
+    expect_same_bits(reference, run({"gpu", "auto"}));
+
+    const std::size_t axes = 1 + static_cast<std::size_t>(std::ranges::count(reference.overview.grid, ';'));
+    if (axes < 3)
+        expect_same_when_fused(reference, gpu_fused, doubles() ? 2 : 4,
+                               "width = 2, rows = 1, warps = 1, blocks = 8, unroll = 2");
+    if (axes > 1)
+        expect_same_when_fused(reference, gpu_fused, 2,
+                               doubles() ? "width = 1, rows = 3, warps = 8, blocks = 1"
+                                         : "width = 1, rows = 5, warps = 4, blocks = 1");
 }
 
 INSTANTIATE_TEST_SUITE_P(On, Strategies, ::testing::Combine(::testing::ValuesIn(cases()), ::testing::Bool()),
@@ -117,7 +163,8 @@ INSTANTIATE_TEST_SUITE_P(On, Strategies, ::testing::Combine(::testing::ValuesIn(
 
 TEST(Gpu, RepeatsItsBudgetBitForBit) {
     SIM_NEEDS_GPU();
-    const Settings settings = cases()[2].settings;
+    Settings settings = cases()[2].settings;
+    settings.emplace_back("run.fused.steps=2");
     for (const Backend& backend : gpu_backends)
         EXPECT_EQ(run_text(base, settings, backend).read("budget/a/residual"),
                   run_text(base, settings, backend).read("budget/a/residual"));

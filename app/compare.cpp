@@ -1,0 +1,116 @@
+#include "commands.hpp"
+#include "report.hpp"
+#include "summary_file.hpp"
+
+#include <sim/compare.hpp>
+#include <sim/format.hpp>
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace sim::app {
+
+namespace {
+
+/// Splits `key=a,b` at the commas that stand outside brackets and quotes.
+Variation parse_variation(const std::string& text) {
+    const std::size_t equals = text.find('=');
+    Variation variation{text.substr(0, equals), {""}};
+    int depth = 0;
+    char quote = 0;
+    for (const char c : equals == std::string::npos ? "" : text.substr(equals + 1)) {
+        if (quote != 0 || c == '"' || c == '\'')
+            quote = quote == 0 ? c : (c == quote ? '\0' : quote);
+        else
+            depth += static_cast<int>(std::ranges::count("([{", c) - std::ranges::count(")]}", c));
+        if (c == ',' && depth == 0 && quote == 0)
+            variation.values.emplace_back();
+        else if (c != ' ' || !variation.values.back().empty())
+            variation.values.back() += c;
+    }
+    if (std::ranges::any_of(variation.values, &std::string::empty))
+        throw InputError(fmt::format("error: --vary {} lacks a value\n    write it as table.key=a,b", text));
+    return variation;
+}
+
+std::string label_of(const std::vector<Setting>& settings) {
+    std::vector<std::string> values;
+    for (const Setting& setting : settings) values.push_back(setting.value);
+    return fmt::format("{}", fmt::join(values, ", "));
+}
+
+void print_table(const Comparison& comparison) {
+    std::vector<std::string> keys;
+    for (const Setting& setting : comparison.runs[0].settings) keys.push_back(setting.key);
+    std::vector<std::vector<std::string>> rows{{fmt::format("{}", fmt::join(keys, ", ")), "ran as", "steps", "seconds",
+                                                "G cell-steps/s", "speed-up", "of bandwidth", "difference"}};
+    const auto first = std::ranges::find_if(comparison.runs, [](const Compared& run) { return run.failure.empty(); });
+    for (const Compared& run : comparison.runs) {
+        rows.push_back({label_of(run.settings), "did not run"});
+        if (!run.failure.empty()) continue;
+        const double rate = cell_steps_per_second(run.overview, run.summary);
+        rows.back()[1] = fmt::format("{} {} {}", run.overview.device, run.overview.strategy, run.overview.launch);
+        rows.back().insert(rows.back().end(),
+                           {std::to_string(run.summary.steps), fmt::format("{:.3g}", run.summary.stepping_seconds),
+                            fmt::format("{:.4g}", rate / 1e9),
+                            fmt::format("{:.2f}", rate / cell_steps_per_second(first->overview, first->summary)),
+                            fmt::format("{:.0f}%", 100 * run.bandwidth_share),
+                            run.difference ? fmt::format("{:.2g}", *run.difference) : "other grid"});
+    }
+
+    std::vector<std::size_t> widths(rows[0].size());
+    for (const std::vector<std::string>& row : rows)
+        for (std::size_t n = 0; n < row.size(); ++n) widths[n] = std::max(widths[n], row[n].size());
+    for (const std::vector<std::string>& row : rows)
+        for (std::size_t n = 0; n < row.size(); ++n)
+            fmt::print(fmt::runtime(n < 2 ? "{:<{}}{}" : "{:>{}}{}"), row[n], widths[n],
+                       n + 1 == row.size() ? "\n" : "  ");
+    if (first == comparison.runs.end()) return;
+    fmt::print("\nOn {}, a copy moves {:.4g} GB/s. Several steps in a pass can exceed 100% of that.\n"
+               "The difference is the largest from the first run, over the largest value of that species.\n",
+               first->overview.processor, comparison.copy_bandwidth / 1e9);
+}
+
+} // namespace
+
+int compare(const Arguments& arguments) {
+    std::vector<Variation> variations;
+    for (const std::string& text : arguments.variations) variations.push_back(parse_variation(text));
+    check_summary_path(arguments.summary, inputs_of(arguments.options));
+
+    const bool shows_progress = !arguments.quiet && isatty(STDERR_FILENO) != 0;
+    const Comparison comparison =
+        sim::compare(arguments.options, variations, [&](const std::vector<Setting>& settings) {
+            if (shows_progress) fmt::print(stderr, "\r  running {}\x1b[K", label_of(settings));
+        });
+    if (shows_progress) fmt::print(stderr, "\r\x1b[K");
+
+    nlohmann::ordered_json json{{"copy_bytes_per_second", comparison.copy_bandwidth}};
+    bool all_ran = true;
+    for (const Compared& run : comparison.runs) {
+        nlohmann::ordered_json entry;
+        for (const Setting& setting : run.settings) entry["settings"][setting.key] = setting.value;
+        if (run.failure.empty()) {
+            entry.update(summary_json(run.overview, run.summary));
+            entry["bandwidth_share"] = run.bandwidth_share;
+            entry["difference"] = run.difference ? nlohmann::ordered_json(*run.difference) : nullptr;
+        } else {
+            entry["failure"] = run.failure;
+            fmt::print(stderr, "{} did not run:\n{}\n", label_of(run.settings), run.failure);
+            all_ran = false;
+        }
+        json["runs"].push_back(entry);
+    }
+    if (arguments.json)
+        fmt::print("{}\n", json.dump(2));
+    else if (!arguments.quiet)
+        print_table(comparison);
+    write_summary(arguments.summary, json);
+    // A strategy that cannot hold the grid is a finding; a run that the user named and did not get is a failure.
+    const bool any_ran = comparison.copy_bandwidth > 0;
+    return all_ran || (any_ran && variations.empty()) ? 0 : exit_failure;
+}
+
+} // namespace sim::app

@@ -1,0 +1,54 @@
+#include "summary_file.hpp"
+
+#include "report.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <fstream>
+
+namespace sim::app {
+
+namespace fs = std::filesystem;
+
+void check_summary_path(const fs::path& path, const std::vector<fs::path>& inputs, const fs::path& output) {
+    if (path.empty()) return;
+    const auto refuse = [&](std::string_view cause) {
+        throw InputError(fmt::format("error: the summary {} {}", path.string(), cause));
+    };
+    std::error_code ignored;
+    const auto resolved = [&](const fs::path& file) { return fs::weakly_canonical(fs::absolute(file), ignored); };
+    const fs::path tested = fs::exists(path, ignored) ? path : fs::absolute(path).parent_path() / ".";
+    if (fs::is_directory(path, ignored) || access(tested.c_str(), W_OK) != 0) refuse("cannot be written");
+    if (!output.empty() && resolved(path) == resolved(output)) refuse("is also the output file");
+    for (const fs::path& input : inputs)
+        if (fs::equivalent(path, input, ignored)) refuse("is one of the run's own inputs");
+}
+
+nlohmann::ordered_json summary_json(const Overview& overview, const Summary& summary) {
+    nlohmann::ordered_json json{{"device", overview.device},
+                                {"processor", overview.processor},
+                                {"strategy", overview.strategy},
+                                {"shape", overview.shape},
+                                {"launch", overview.launch},
+                                {"precision", overview.precision},
+                                {"ranks", 1},
+                                {"cells", overview.fluid_cells},
+                                {"grid_cells", overview.cells},
+                                {"steps", summary.steps},
+                                {"finished", summary.finished},
+                                {"startup_seconds", summary.startup_seconds},
+                                {"device_seconds", summary.device_seconds},
+                                {"stepping_seconds", summary.stepping_seconds},
+                                {"cell_steps_per_second", cell_steps_per_second(overview, summary)}};
+    for (const Budget& budget : summary.budget)
+        for (const auto& [name, value] : terms_of(budget)) json["budget"][budget.species][name] = value;
+    return json;
+}
+
+void write_summary(const fs::path& path, const nlohmann::ordered_json& json) {
+    if (!path.empty() && !(std::ofstream(path) << json.dump(2) << '\n' << std::flush))
+        throw RunError(fmt::format("error: cannot write the summary {}", path.string()));
+}
+
+} // namespace sim::app

@@ -1,0 +1,42 @@
+#include "core/runtime/io_thread.hpp"
+
+#include "core/io/netcdf.hpp"
+
+namespace sim {
+
+IoThread::IoThread(bool overlaps) {
+    if (overlaps) thread_ = std::thread([this] { serve(); });
+}
+
+IoThread::~IoThread() {
+    if (!overlaps()) return;
+    submit([this] { closing_ = true; });
+    thread_.join();
+}
+
+std::shared_future<void> IoThread::submit(std::function<void()> job) {
+    std::packaged_task<void()> task(std::move(job));
+    std::shared_future<void> done = task.get_future();
+    if (overlaps()) {
+        const std::scoped_lock lock(mutex_);
+        jobs_.push_back(std::move(task));
+        wake_.notify_one();
+    } else {
+        task();
+    }
+    return done;
+}
+
+void IoThread::serve() {
+    netcdf::prepare_thread();
+    while (!closing_) {
+        std::unique_lock lock(mutex_);
+        wake_.wait(lock, [&] { return !jobs_.empty(); });
+        std::packaged_task<void()> task = std::move(jobs_.front());
+        jobs_.pop_front();
+        lock.unlock();
+        task();
+    }
+}
+
+} // namespace sim

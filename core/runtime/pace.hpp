@@ -1,0 +1,23 @@
+// Bounds on the automatic step that transport does not give: formulas that change with time must be seen to change, and
+// a side or a source that feeds on a species is explicit. Both are estimated on the host, from samples.
+#pragma once
+
+#include "core/runtime/sources.hpp"
+
+#include <sim/simulation.hpp>
+
+namespace sim {
+
+struct Pace {
+    double step = infinity;
+    std::string cause; ///< "the changes of advection.velocity[0] in time"
+};
+
+/// For the flow, the diffusivities, the sides and the sources. `initial` has the species' first values.
+Pace pace_of_steps(const Equations& equations, const Sources& sources, std::span<const Totals> initial,
+                   std::span<const FieldRange> fields);
+
+/// The longest sub-step with which an adaptive integrator cannot miss what the rates do in time.
+double pace_of_rates(const Model& model);
+
+} // namespace sim

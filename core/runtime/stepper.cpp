@@ -1,0 +1,62 @@
+#include "core/runtime/stepper.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+namespace sim {
+
+int Stepper::unit() const { return std::lcm(strategy_->steps_in_a_pass(), workspace_.equations.paired() ? 2 : 1); }
+
+int Stepper::batch(long long steps_left) const {
+    const double work = static_cast<double>(workspace_.layout.domain.box().count()) * workspace_.pass.species;
+    const double wanted = std::min<double>((workspace_.device.is_gpu() ? 2e10 : 4e7) / work, Workspace::most_steps);
+    return static_cast<int>(std::min<long long>(steps_left, unit() * std::max(1, static_cast<int>(wanted) / unit())));
+}
+
+void Stepper::launch_steps(double step, int count) {
+    if (!workspace_.equations.refills_each_step()) return strategy_->advance(workspace_, 0, count);
+    for (int row = 0; row < count; ++row) {
+        const Clock clock = workspace_.clock(row);
+        workspace_.refill(Recipes::Refresh::each_step, clock);
+        if (workspace_.equations.flow_timing == FlowTiming::each_step) {
+            flows_.evaluate(Flows::End::start, clock);
+            flows_.scale_to(Flows::End::start, step, clock);
+        }
+        strategy_->advance(workspace_, row, 1);
+    }
+}
+
+// Kernels read the time and the step from the clock's rows, so one graph serves every batch of its length.
+const Stepper::Graph& Stepper::graph_for(double step, int count) {
+    constexpr std::size_t most_graphs = 64;
+    const std::pair key(count, workspace_.present());
+    if (const auto known = graphs_.find(key); known != graphs_.end()) return known->second;
+    if (graphs_.size() == most_graphs) graphs_.clear();
+    Graph graph{workspace_.device.record([&] { launch_steps(step, count); }), false};
+    graph.flips = workspace_.present() != key.second;
+    if (graph.flips) workspace_.flip();
+    return graphs_[key] = std::move(graph);
+}
+
+void Stepper::take_steps(const Window& window, long long first, int count) {
+    if (first == 0 && workspace_.equations.staggered()) {
+        Pass opening = workspace_.pass;
+        opening.clock = workspace_.clock_over(window.start, window.step / 2, window.start + window.step / 4);
+        workspace_.react(opening);
+    }
+    workspace_.set_clock(window, first, count);
+    if (launch_ != Launch::graph) return launch_steps(window.step, count);
+    const Graph& graph = graph_for(window.step, count);
+    graph.replay();
+    if (graph.flips) workspace_.flip();
+}
+
+void Stepper::rehearse(const Window& window) {
+    if (launch_ != Launch::graph) return;
+    const bool opening_flips = workspace_.textured && workspace_.equations.staggered();
+    if (opening_flips) workspace_.flip();
+    graph_for(window.step, batch(window.steps));
+    if (opening_flips) workspace_.flip();
+}
+
+} // namespace sim

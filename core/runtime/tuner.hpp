@@ -1,0 +1,34 @@
+// What `auto` does: it times the strategies and launch modes that the config leaves open, on the run's own first
+// steps, and remembers the quickest for the next run of the same kind.
+#pragma once
+
+#include "core/runtime/stepper.hpp"
+
+#include <future>
+
+namespace sim {
+
+class Tuner {
+public:
+    /// Starts to compile what the candidates need.
+    Tuner(const Equations& equations, Device& device);
+
+    std::unique_ptr<Stepper> choose(Workspace& workspace, Flows& flows, const Land& land, const Sources& sources,
+                                    const Window& window);
+    /// Whether `choose` has changed the state and the books.
+    bool took_steps() const { return took_steps_; }
+
+private:
+    void list_candidates(const Equations& equations);
+    std::string key_of(const Equations& equations) const;
+    double seconds_per_step(Stepper& stepper, const Window& window, double to_beat);
+
+    Device& device_;
+    std::vector<std::shared_ptr<Strategy>> strategies_;
+    std::vector<Launch> launches_;
+    std::string key_;
+    std::map<std::string, std::shared_future<std::shared_ptr<Program>>> programs_; ///< by their text
+    bool took_steps_ = false;
+};
+
+} // namespace sim

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "core/scheme/layout.hpp"
+
+namespace sim {
+
+/// The longest stable step, and what sets it.
+struct Limit {
+    double step = infinity;
+    int species = -1; ///< whose diffusion sets it; -1 for the flow
+    Cell at{};
+    double time = 0;
+};
+
+/// A run of equal steps.
+struct Window {
+    double start = 0, end = 0;
+    long long steps = 0;
+    double step = 0;
+    Limit limit;
+};
+
+} // namespace sim
