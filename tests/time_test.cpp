@@ -73,8 +73,8 @@ TEST(Step, AutoTakesItsShareOfTheLimit) {
 TEST(Step, FollowsWhatChangesWithTime) {
     EXPECT_NEAR(centre_of_mass(run_text(channel, {"advection.velocity=[\"20 * exp(-((t - 0.9) / 0.01)^2)\"]"})),
                 3 + 0.2 * std::sqrt(pi), 1e-3);
-    const Settings days{"grid.x.cells=1", "time.duration=10 days", "reaction.relative_tolerance=1e-8", "species.c.initial=0",
-                        "parameters.sun=max(0, sin(2 * pi * (hour_of_day - 6) / 24)) / day"};
+    const Settings days{"grid.x.cells=1", "time.duration=10 days", "reaction.relative_tolerance=1e-8",
+                        "species.c.initial=0", "parameters.sun=max(0, sin(2 * pi * (hour_of_day - 6) / 24)) / day"};
     const auto mass_with = [&](const char* setting) {
         Settings settings = days;
         settings.emplace_back(setting);

@@ -52,15 +52,21 @@ __device__ __forceinline__ void prefetch_flow(const Team<Plan>& team, const Flow
     if constexpr (Plan::blended) team.template prefetch<shape>(flow.end[Axis], layer);
 }
 
-/// Moves what the reactions of one turn of the pipeline made into the sums in double precision.
-template <class Plan, bool Edges> __device__ __forceinline__ void settle(Worker<Plan, Edges>& worker, int layer) {
-    SIM_EACH_OF_BATCH {
-        if (!Plan::Model::has_rate(s)) continue;
-        worker.reaction[s] += worker.fresh_reaction[s];
-        if (Plan::steps > 1 && !is_finite(worker.fresh_reaction[s]))
-            report(worker.fused.pass, Trouble::not_finite_nearby, s, worker.team.position(0, layer),
-                   worker.clock(0).time());
-    }
+/// Finds the thread's first cell that the pass has made NaN or infinite. A call within the loop would keep the compiler
+/// from moving loads out of it.
+template <class Plan> __device__ __noinline__ void report_first_lost(const Fused& fused, Box tile, int s, double time) {
+    const Team<Plan> team(fused, tile);
+    constexpr int march = Plan::march;
+    for (int layer = tile.begin[march]; layer < tile.end[march]; ++layer)
+#pragma unroll 1
+        for (int cell = 0; cell < Plan::width * Plan::rows; ++cell) {
+            using Real = typename Plan::Real;
+            const Cell at = team.any_position(cell, layer);
+            if (team.template covers<true>(cell, layer) && is_fluid(fused.batch[s].from.load<Real>(at)) &&
+                !is_finite(fused.batch[s].to.load<Real>(at)))
+                return report(fused.pass, Plan::steps == 1 ? Trouble::not_finite : Trouble::not_finite_nearby, s, at,
+                              time);
+        }
 }
 
 template <class Plan, bool Edges> __device__ __forceinline__ void run_tile(const Fused& fused, const Box& tile) {
@@ -92,14 +98,17 @@ template <class Plan, bool Edges> __device__ __forceinline__ void run_tile(const
             }
             pipeline.advance(worker, layer);
             SIM_EACH_OF_BATCH team.store(fused.batch[s].to, layer.index, layer.c[s]);
-            if constexpr (Plan::reacts) settle(worker, layer.index);
+            SIM_EACH_OF_BATCH
+                if (Plan::reacts && Plan::Model::has_rate(s)) worker.reaction[s] += worker.fresh_reaction[s];
         }
     } while (marches && index < tile.end[march] + reach);
 
     SIM_EACH_OF_BATCH {
         double* tally = fused.pass.tally(blockIdx.x, fused.first_species + s);
-        if constexpr (Edges) book(tally, worker.crossed[s]);
-        if constexpr (Edges && Plan::reacts) book(tally[term_sources], worker.sources[s]);
+        if (Plan::reacts && !is_finite(worker.reaction[s]))
+            report_first_lost<Plan>(fused, tile, s, worker.local_clock(0).time());
+        if constexpr (Edges && (Plan::advective_sides | Plan::diffusive_sides) != 0) book(tally, worker.crossed[s]);
+        if constexpr (Edges && Plan::reacts && Plan::Model::feeds) book(tally[term_sources], worker.sources[s]);
         if constexpr (Plan::reacts) book(tally[term_reaction], worker.reaction[s]);
         if constexpr (Plan::advective) book(tally[term_divergence], worker.divergence[s]);
     }

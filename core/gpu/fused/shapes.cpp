@@ -35,28 +35,101 @@ std::string fault_of(const Fusion& fusion, const FusedShape& shape) {
     return {};
 }
 
+// The numbers below are the quickest that were found on an H100 for the workloads of bench/.
+
+/// The cells of a thread that fill 16 bytes, or half as many beside an adaptive integrator.
+int full_width(const Fusion& fusion) {
+    return (fusion.equations.model.doubles ? 2 : 4) / (fusion.reacts && fusion.equations.adaptive() ? 2 : 1);
+}
+
+/// The most steps, up to `wanted`, whose reactions still make a kernel of moderate length.
+int steps_up_to(const Fusion& fusion, int wanted) {
+    const Equations& equations = fusion.equations;
+    if (!fusion.is_whole() || (fusion.reacts && equations.adaptive())) return 1;
+    const int evaluations = equations.model.integrator == Integrator::rk4 ? 4 : 1;
+    int steps = std::min(wanted, 160 / std::max(1, fusion.reacts ? evaluations * equations.recipes.rates_length() : 0));
+    if (steps > 3 || equations.paired()) steps -= steps % 2;
+    return std::max(steps, 1);
+}
+
+/// One warp marches down a strip, or holds a piece of a line.
+FusedShape strip(const Fusion& fusion, int steps, int width) {
+    const int values = steps * fusion.batch * width * (fusion.equations.sweep_axes.empty() ? 1 : 4) *
+                       static_cast<int>(fusion.equations.model.value_bytes() / sizeof(float));
+    return {.steps = steps,
+            .width = width,
+            .rows = 1,
+            .warps = 1,
+            .blocks = values <= 24 ? 16 : (values <= 32 ? 12 : 8),
+            .unroll = fusion.equations.sweep_axes.empty() || values <= 8 ? 2 : 1,
+            .waves = steps > 1 ? 2 : 3};
+}
+
+std::vector<FusedShape> solid_shapes(const Fusion& fusion) {
+    const bool light = !fusion.equations.model.doubles && fusion.batch == 1;
+    if (!fusion.equations.sweep_axes.empty() && light)
+        return {{.steps = 1, .width = 2, .rows = 3, .warps = 12, .blocks = 1, .unroll = 2, .waves = 4},
+                {.steps = 1, .width = 1, .rows = 4, .warps = 8, .blocks = 2, .unroll = 2, .waves = 4}};
+    if (!fusion.equations.sweep_axes.empty()) return {single_step_shape(fusion)};
+    return {{.steps = steps_up_to(fusion, light ? 3 : 2),
+             .width = fusion.equations.model.doubles && fusion.batch > 1 ? 1 : 2,
+             .rows = light ? 4 : 2,
+             .warps = 16,
+             .blocks = 1,
+             .unroll = 2,
+             .waves = 4}};
+}
+
+std::vector<FusedShape> likely_shapes(const Fusion& fusion) {
+    constexpr Index tiny = 4096, small = Index{1} << 20U;
+    const Domain domain = fusion.equations.model.grid.domain();
+    const int width = full_width(fusion), reach = std::max({fusion.reach(0), fusion.reach(1), 1});
+    if (domain.box().count() < tiny || fusion.equations.transports() == 0) return {}; // not worth the compiler's time
+    if (domain.dimensions == 3) return solid_shapes(fusion);
+    if (domain.dimensions == 1) return {strip(fusion, steps_up_to(fusion, 8 / reach), width)};
+    // A march would leave most of the GPU idle, so a block holds its whole tile.
+    if (domain.box().count() <= small)
+        return {{.steps = steps_up_to(fusion, 8 / reach),
+                 .width = width == 4 && fusion.batch <= 2 ? 2 : 1,
+                 .rows = 4,
+                 .warps = 8,
+                 .blocks = 1,
+                 .unroll = 1,
+                 .waves = 1},
+                single_step_shape(fusion)};
+    if (fusion.equations.sweep_axes.empty())
+        return {strip(fusion, steps_up_to(fusion, std::min(8, (width == 4 ? 12 : 8) / (fusion.batch * reach))), width)};
+    // Sweeps are bound by arithmetic, so a second step gains a tenth at most, and doubles the wait for the compiler.
+    std::vector<FusedShape> shapes{strip(fusion, 1, std::max(1, width / 2)), strip(fusion, 1, width)};
+    if (fusion.batch == 1 && fusion.equations.model.sources.empty())
+        shapes.push_back(strip(fusion, steps_up_to(fusion, 2), width));
+    return shapes;
+}
+
 } // namespace
 
 FusedShape single_step_shape(const Fusion& fusion) {
     const Model& model = fusion.equations.model;
-    const bool solid = model.grid.dimensions() == 3;
-    const int width = (model.doubles ? 2 : 4) / (solid || (fusion.reacts && fusion.equations.adaptive()) ? 2 : 1);
-    if (solid) return {.steps = 1, .width = width, .rows = 2, .warps = 16, .blocks = 1, .unroll = 1, .waves = 4};
-    return {.steps = 1,
-            .width = width,
-            .rows = 1,
-            .warps = 1,
-            .blocks = fusion.batch == 1 ? 16 : 8,
-            .unroll = 1,
-            .waves = 3};
+    if (model.grid.dimensions() < 3) return strip(fusion, 1, full_width(fusion));
+    return {.steps = 1, .width = model.doubles ? 1 : 2, .rows = 2, .warps = 16, .blocks = 1, .unroll = 1, .waves = 4};
 }
 
 std::vector<FusedShape> shapes_to_try(const Fusion& fusion) {
     const Model& model = fusion.equations.model;
-    const FusedShape shape = model.shape.completed_by(single_step_shape(fusion));
-    if (const std::string fault = fault_of(fusion, shape); !fault.empty())
-        model.shape_origin.reject(fault, "it stands for " + shape.text());
-    return {shape};
+    if (model.shape != FusedShape{}) {
+        const bool as_strip = model.grid.dimensions() < 3 && model.shape.warps <= 1;
+        const FusedShape block{.steps = 1, .width = 1, .rows = 4, .warps = 8, .blocks = 1, .unroll = 1, .waves = 4};
+        const FusedShape shape = model.shape.completed_by(
+            as_strip ? strip(fusion, std::clamp(model.shape.steps, 1, 16), full_width(fusion)) : block);
+        if (const std::string fault = fault_of(fusion, shape); !fault.empty())
+            model.shape_origin.reject(fault, "it stands for " + shape.text());
+        return {shape};
+    }
+    std::vector<FusedShape> shapes;
+    for (const FusedShape& shape : likely_shapes(fusion))
+        if (fault_of(fusion, shape).empty() && std::ranges::count(shapes, shape) == 0) shapes.push_back(shape);
+    if (shapes.empty()) shapes.push_back(single_step_shape(fusion));
+    return shapes;
 }
 
 } // namespace sim::gpu

@@ -44,12 +44,24 @@ template <class Plan, bool Edges> struct Worker {
         return team.template load<Plan::volume_along, Plan::volume_rest>(fused.pass.inverse_volume, layer);
     }
 
+    /// The fluxes of a patch's faces, with the boundary's on the sides of the grid.
     template <Carrier By, int Axis>
-    __device__ void sides(int step, int s, int cell, int layer, Real c, Real& lower, Real& upper) {
+    __device__ Faces<Plan, Axis> with_sides(Faces<Plan, Axis> faces, int step, int s, int layer, const Patch<Plan>& c) {
         constexpr unsigned axes = By == Carrier::advection ? Plan::advective_sides : Plan::diffusive_sides;
-        if constexpr (Edges && (axes >> Axis & 1U) != 0)
-            apply_sides<By>(fused.pass, fused.first_species + s, clock(step), Axis, team.position(cell, layer), c,
-                            lower, upper, team.template covers<true>(cell, layer), crossed[s]);
+        if constexpr (Edges && (axes >> Axis & 1U) != 0) {
+            if (team.template touches_a_side<Axis>(layer)) {
+                // Through memory, so that the kernel holds one copy of the boundary's code and not one for each cell.
+                Patch<Plan> values[] = {c, faces.patches[0], faces.patches[1]};
+#pragma unroll 1
+                for (int cell = 0; cell < Plan::width * Plan::rows; ++cell)
+                    apply_sides<By>(fused.pass, fused.first_species + s, clock(step), Axis,
+                                    team.any_position(cell, layer), values[0][cell], values[1][cell], values[2][cell],
+                                    team.template covers<true>(cell, layer), crossed[s]);
+                faces.patches[0] = values[1];
+                faces.patches[1] = values[2];
+            }
+        }
+        return faces;
     }
 
     /// The sum of a patch over the cells that the tile owns.
@@ -132,13 +144,11 @@ private:
                                                        inverse_.patches[1][cell], worker.fused.pass.advection_keys);
         }
         flux_[s].take(worker.team, flux);
-        SIM_EACH_CELL {
-            const Real c = c_[s].centre()[cell];
-            Real lower = flux_[s].lower(cell), upper = flux_[s].upper(cell);
-            worker.template sides<Carrier::advection, Axis>(Step, s, cell, layer.index, c, lower, upper);
-            layer.c[s][cell] =
-                swept(c, lower, upper, held[cell], Held<Real>{layer.held[cell], layer.inverse_held[cell]});
-        }
+        const Cells& before = c_[s].centre();
+        const auto faces = worker.template with_sides<Carrier::advection>(flux_[s], Step, s, layer.index, before);
+        SIM_EACH_CELL
+            layer.c[s][cell] = swept(before[cell], faces.lower(cell), faces.upper(cell), held[cell],
+                                     Held<Real>{layer.held[cell], layer.inverse_held[cell]});
         if constexpr (Last && Plan::advective) {
             Cells made = worker.volume(layer.index);
             SIM_EACH_CELL {
@@ -215,12 +225,9 @@ private:
 
     template <int Axis>
     __device__ static void add(Worker<Plan, Edges>& worker, int s, int layer, const Cells& c,
-                               const Faces<Plan, Axis>& faces, Cells& gain) {
-        SIM_EACH_CELL {
-            Real lower = faces.lower(cell), upper = faces.upper(cell);
-            worker.template sides<Carrier::diffusion, Axis>(Step, s, cell, layer, c[cell], lower, upper);
-            gain[cell] = net_gain(Axis, gain[cell], lower, upper);
-        }
+                               const Faces<Plan, Axis>& inner, Cells& gain) {
+        const auto faces = worker.template with_sides<Carrier::diffusion>(inner, Step, s, layer, c);
+        SIM_EACH_CELL gain[cell] = net_gain(Axis, gain[cell], faces.lower(cell), faces.upper(cell));
     }
 
     Window<Plan, march, radius> past_[Plan::batch];
@@ -241,44 +248,58 @@ public:
         const Clock clock = worker.local_clock(Step);
         const Cells volume = worker.volume(layer.index);
         Cells gained[Plan::batch];
+        // The rim of a tile holds leftovers, on which an adaptive integrator could run for long or give up.
+        const auto is_needed = [&](int cell) {
+            return worker.team.template covers<true>(cell, layer.index, still_to_reach);
+        };
+
+        unsigned fed = 0; // a bit for each cell that is done here
+        if constexpr (Edges && Model::feeds) {
+            bool any = false;
+            SIM_UNROLL
+            for (int row = 0; row < Plan::rows; ++row)
+                any |= row_has_feeds(pass.feeds, worker.team.position(row * Plan::width, layer.index));
+            if (any) {
+                Cells values[Plan::batch], made[Plan::batch] = {}, volumes = volume; // in memory, as for the sides
+                SIM_EACH_OF_BATCH values[s] = layer.c[s];
+#pragma unroll 1
+                for (int cell = 0; cell < Plan::width * Plan::rows; ++cell) {
+                    const Cell at = worker.team.any_position(cell, layer.index);
+                    if (!is_needed(cell) || !is_fluid(values[0][cell]) || !is_fed<Real>(pass.feeds, clock, at))
+                        continue;
+                    fed |= 1U << cell;
+                    Reacted<Model> reacted{};
+                    SIM_EACH_OF_BATCH reacted.c[s] = values[s][cell];
+                    react_and_feed(pass, clock, at, Mirrored, reacted);
+                    SIM_EACH_OF_BATCH {
+                        values[s][cell] = reacted.c[s];
+                        made[s][cell] = reacted.reaction[s] * volumes[cell];
+                        if (worker.team.template covers<true>(cell, layer.index))
+                            worker.sources[s] += reacted.sources[s] * volumes[cell];
+                    }
+                }
+                SIM_EACH_OF_BATCH {
+                    layer.c[s] = values[s];
+                    worker.reaction[s] += worker.owned_sum(made[s], layer.index);
+                }
+            }
+        }
+
         SIM_EACH_CELL {
-            const Cell at = worker.team.position(cell, layer.index);
             Reacted<Model> reacted{};
             SIM_EACH_OF_BATCH reacted.c[s] = layer.c[s][cell];
-            const bool fluid = !Edges || is_fluid(reacted.c[0]);
-            // The rim of a tile holds leftovers, on which an adaptive integrator could run for long or give up.
-            const bool needed = fluid && worker.team.template covers<true>(cell, layer.index, still_to_reach);
-            if (Edges && Model::feeds && row_has_feeds(pass.feeds, at) && needed &&
-                is_fed<Real>(pass.feeds, clock, at)) {
-                Reacted<Model> in_memory = reacted;
-                react_and_feed(pass, clock, at, Mirrored, in_memory);
-                reacted = in_memory;
-                if (worker.team.template covers<true>(cell, layer.index)) {
-                    SIM_EACH_OF_BATCH worker.sources[s] += reacted.sources[s] * volume[cell];
-                }
-            } else if (!Model::Integrator::adaptive || needed) {
-                react(pass, clock, at, reacted);
-            }
+            const bool counts = !Edges || (is_fluid(reacted.c[0]) && (fed >> cell & 1U) == 0);
+            if (!Model::Integrator::adaptive || (counts && is_needed(cell)))
+                react(pass, clock, worker.team.position(cell, layer.index), reacted);
             SIM_EACH_OF_BATCH {
-                layer.c[s][cell] = reacted.c[s];
-                gained[s][cell] = fluid && Model::has_rate(s) ? reacted.reaction[s] * volume[cell] : 0;
+                if (counts || !Model::feeds) layer.c[s][cell] = reacted.c[s];
+                gained[s][cell] = counts ? reacted.reaction[s] * volume[cell] : 0;
             }
         }
         SIM_EACH_OF_BATCH {
-            if (!Model::has_rate(s)) continue;
             const Real sum = worker.owned_sum(gained[s], layer.index);
             worker.fresh_reaction[s] = Step == 0 ? sum : worker.fresh_reaction[s] + sum;
-            if (Plan::steps == 1 && !is_finite(sum)) report_cell(worker, gained[s], s, layer.index);
         }
-    }
-
-private:
-    __device__ static void report_cell(const Worker<Plan, Edges>& worker, const Cells& gained, int s, int layer) {
-        int culprit = 0;
-        SIM_EACH_CELL
-            if (!is_finite(gained[cell]) && worker.team.template covers<true>(cell, layer)) culprit = cell;
-        report(worker.fused.pass, Trouble::not_finite, s, worker.team.position(culprit, layer),
-               worker.local_clock(Step).time());
     }
 };
 

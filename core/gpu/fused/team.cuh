@@ -80,6 +80,19 @@ public:
         return march == 2 ? Cell{x, read_y_[cell / width], folded<2>(layer)} : Cell{x, folded<1>(layer), 0};
     }
 
+    /// The same for a cell whose number is not known to the compiler.
+    __device__ Cell any_position(int cell, int layer) const {
+        const Cell at = position(cell % width, layer);
+        return march == 2 ? at.with(1, folded<1>(y_ + cell / width)) : at;
+    }
+
+    /// Whether the patch may hold the first or the last cell of an axis.
+    template <int Axis> __device__ bool touches_a_side(int layer) const {
+        const int first = Axis == march ? layer : (Axis == 0 ? x_ : y_);
+        const int last = first + (Axis == march ? 1 : (Axis == 0 ? width : rows)) - 1;
+        return (first <= 0 && last >= 0) || (first < domain_.cells[Axis] && last >= domain_.cells[Axis] - 1);
+    }
+
     /// Whether a cell lies in the tile, grown by `by` on each side. Without `Exact` a run counts as a whole.
     template <bool Exact> __device__ bool covers(int cell, int layer, Cell by = {0, 0, 0}) const {
         const auto within = [&](int axis, int index) {

@@ -1,0 +1,147 @@
+"""Measures the workloads of this folder beside their peers, and prints the tables of docs/performance.md."""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import h5py
+
+HERE = Path(__file__).resolve().parent
+WORKLOADS = {"gpu": ["heat2d", "gray_scott", "plankton", "heat3d", "plume3d", "coast"], "cpu": ["heat2d", "gray_scott"]}
+PEERS = {"gpu": {"JAX": "jax", "torch.compile": "torch"}, "cpu": {"Devito": "devito", "py-pde": "py_pde"}}
+Summary = dict[str, Any]
+Row = list[str]
+
+
+def square_of(cells: int) -> list[str]:
+    return [f"grid.{axis}={{ range = [0, {cells}], cells = {cells} }}" for axis in "xy"]
+
+
+def billions(rate: float) -> str:
+    return f"{rate / 1e9:,.0f}" if rate >= 1e11 else f"{rate / 1e9:.3g}"
+
+
+class Bench:
+    def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
+        self.program, self.device, self.data, self.scratch = options.sim, options.device, options.data, scratch
+        self.result = scratch / "result.h5"
+        self.workloads = [name for name in WORKLOADS[self.device] if name != "coast" or self.data]
+
+    def call(self, workload: str, settings: Iterable[str], *words: str, cache: str = "cache") -> Summary:
+        settings = [f"run.device={self.device}", *settings]
+        if workload == "coast":
+            settings += [f"fields.{name}.file={self.data.resolve() / 'wa_RTOFS_global.nc'}" for name in "uv"]
+        summary = self.scratch / "summary.json"
+        self.result.unlink(missing_ok=True)
+        command = [self.program, *words, "--config", HERE / f"{workload}.toml", "--quiet", "--summary", summary]
+        command += [*(word for setting in [*settings, f"output.file={self.result}"] for word in ("--set", setting))]
+        subprocess.run(command, check=True, env={**os.environ, "SIM_CACHE_DIR": str(self.scratch / cache)})
+        return dict(json.loads(summary.read_text()))
+
+    def typical(self, workload: str, *settings: str) -> Summary:
+        """The middle one of three runs."""
+        return sorted((self.call(workload, settings) for _ in range(3)), key=lambda run: run["stepping_seconds"])[1]
+
+    def peers(self) -> Iterator[Row]:
+        """G cell-steps/s in single precision; a peer is timed once it has matched sim's fields"""
+        yield ["workload", "sim", *PEERS[self.device], "sim / best peer", "largest difference"]
+        for workload in self.workloads:
+            ours = self.typical(workload, *(["time.duration=240"] if self.device == "cpu" else []))
+            if workload == "coast":
+                yield [workload, billions(ours["cell_steps_per_second"]), "", "", "", ""]
+                continue
+            self.call(workload, ["time.duration=48", "output={}"])
+            theirs = []
+            for peer in PEERS[self.device].values():
+                command = [sys.executable, str(HERE / f"peers/with_{peer}.py"), workload, str(self.result)]
+                theirs.append(json.loads(subprocess.check_output(command).splitlines()[-1]))
+            rates = [ours["cell_steps_per_second"], *(peer["rate"] for peer in theirs)]
+            difference = max(peer["difference"] for peer in theirs)
+            yield [workload, *map(billions, rates), f"{rates[0] / max(rates[1:]):.1f}", f"{difference:.0e}"]
+
+    def strategies(self) -> Iterator[Row]:
+        """G cell-steps/s from sim compare"""
+        names = ["texture", "global", "shared", "fused"] if self.device == "gpu" else ["global", "fused"]
+        yield ["workload", *names, "largest difference"]
+        for workload in self.workloads:
+            vary = ["--vary", "run.strategy=" + ",".join(names)]
+            runs = self.call(workload, [] if workload == "coast" else ["time.duration=240"], "compare", *vary)["runs"]
+            rates = [billions(run["cell_steps_per_second"]) for run in runs]
+            yield [workload, *rates, f"{max(run['difference'] for run in runs):g}"]
+
+    def startup(self) -> Iterator[Row]:
+        """seconds to the first step without CUDA's own start, and G cell-steps/s in double precision"""
+        yield ["workload", "cold", "cached", "double precision"]
+        for workload in self.workloads:
+            cold, *cached = (self.call(workload, [], cache=f"{workload}-cache") for _ in range(4))
+            seconds = [run["startup_seconds"] - run["device_seconds"] for run in (cold, *cached)]
+            rate = self.typical(workload, "run.precision=double")["cell_steps_per_second"]
+            yield [workload, f"{seconds[0]:.1f}", f"{statistics.median(seconds[1:]):.2f}", billions(rate)]
+
+    def disk_speed(self, size: int) -> float:
+        """Bytes a second, of plain writes to a new file."""
+        block, path = os.urandom(1 << 24), self.scratch / "plain"
+        start = time.perf_counter()
+        with path.open("wb", buffering=0) as file:
+            written = sum(file.write(block) for _ in range(size // len(block)))
+        seconds = time.perf_counter() - start
+        path.unlink()
+        return written / seconds
+
+    def cases(self) -> Iterator[Row]:
+        """small grids, output and the baseline"""
+        yield ["case", "figure"]
+        for launch in ("sync", "async", "graph"):
+            run = self.typical("gray_scott", *square_of(256), f"run.launch={launch}")
+            yield [f"gray_scott on 256², `{launch}`", f"{1e6 * run['stepping_seconds'] / run['steps']:.2f} µs a step"]
+
+        settings = [*square_of(2048), "time.duration=4000"]
+        quiet = self.typical("plankton", *settings)["cell_steps_per_second"]
+        yield ["plankton on 2048², no fields written", f"{billions(quiet)} G cell-steps/s"]
+        for launch in ("sync", "async"):
+            output = ["output={ every = 200 }", f"run.launch={launch}"]
+            run = self.typical("plankton", *settings, *output)
+            with h5py.File(self.result) as result:
+                size = sum(result[name][1:].nbytes for name in "NPZ")
+            share, speed = run["cell_steps_per_second"] / quiet, size / run["stepping_seconds"]
+            yield [f"with a record every 200 steps, `{launch}`", f"{share:.0%} of that, at {speed / 1e9:.2f} GB/s"]
+        self.result.unlink()
+        yield [
+            "plain writes to the same disk",
+            f"{statistics.median(self.disk_speed(size) for _ in range(3)) / 1e9:.2f} GB/s",
+        ]
+
+        baseline = self.call("heat2d", ["diffusion.module=row_sweep", "time.duration=48", "run.strategy=texture"])
+        yield ["heat2d with `row_sweep`", f"{billions(baseline['cell_steps_per_second'])} G cell-steps/s"]
+
+
+def print_table(table: Callable[[], Iterator[Row]]) -> None:
+    print(f"\n{table.__name__}: {table.__doc__}\n")
+    for number, row in enumerate(table()):
+        print(f"| {' | '.join(row)} |" + ("\n|" + "---|" * len(row) if number == 0 else ""), flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("device", choices=WORKLOADS)
+    parser.add_argument("--sim", default=HERE.parent / "build/bin/sim", help="the program")
+    parser.add_argument("--data", type=Path, help="the folder of wa_RTOFS_global.nc, without which coast is left out")
+    parser.add_argument("--only", action="append", choices=["peers", "strategies", "startup", "cases"], help="a table")
+    options = parser.parse_args()
+    tables = ["peers", "strategies", *(["startup", "cases"] if options.device == "gpu" else [])]
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(options, Path(scratch))
+        for name in options.only or tables:
+            print_table(getattr(bench, name))
+
+
+if __name__ == "__main__":
+    main()
