@@ -41,6 +41,6 @@ def measure(*ways: Callable[[str, list[np.ndarray], int], Solver]) -> None:
             start = time.perf_counter()
             solver.advance()
             rate = max(rate, first[0].size * steps / (time.perf_counter() - start))
-            if time.perf_counter() - began > 20:
+            if time.perf_counter() - began > 5:
                 break
     print(json.dumps({"rate": rate, "difference": difference}))

@@ -10,6 +10,16 @@ template <class Visit> void each_row(const Box& box, Visit visit) {
         for (int y = box.begin.y; y < box.end.y; ++y) visit(Cell{box.begin.x, y, z}, box.size(0));
 }
 
+/// Calls `visit(block)` for the blocks of at most `size` that make up a box, in storage order.
+template <class Visit> void each_block(const Box& box, Cell size, Visit visit) {
+    for (int z = box.begin.z; z < box.end.z; z += size.z)
+        for (int y = box.begin.y; y < box.end.y; y += size.y)
+            for (int x = box.begin.x; x < box.end.x; x += size.x)
+                visit(Box{{x, y, z},
+                          {point::min(x + size.x, box.end.x), point::min(y + size.y, box.end.y),
+                           point::min(z + size.z, box.end.z)}});
+}
+
 /// Calls `visit(part)` for the parts of the grid that a box covers, through periodic sides too.
 template <int Axis = 0, class Visit> void each_part(const Box& box, const Domain& domain, Visit visit) {
     if constexpr (Axis == 3) {

@@ -8,8 +8,6 @@
 #include "core/runtime/stages.hpp"
 #include "core/runtime/strategy.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cmath>
 
@@ -110,18 +108,26 @@ private:
         return start + (piece % 2 == 0 ? moved : -moved);
     }
 
+    // A front moves through the tile along the last axis, with each stage lagging the one before, so that the cache
+    // need only hold the layers between the first stage and the last. A periodic axis in one piece has no start for it.
     void run_tile(Cell tile) const {
         const auto slot = static_cast<int>(Box{{0, 0, 0}, pieces_}.rank(tile));
-        for (const Link& link : links_) {
-            Box box{};
-            for (int axis = 0; axis < 3; ++axis)
-                box = box.with(axis, edge(axis, tile[axis], link.moved[axis]),
-                               edge(axis, tile[axis] + 1, link.moved[axis]));
-            each_part(box, domain_, [&](const Box& part) {
-                link.kernel.cpu(&link.pass, part, slot);
-                copy_to_halos(link.pass, part);
-            });
-        }
+        const int march = domain_.dimensions == 3 ? 2 : 1, lag = links_.empty() ? 0 : links_.back().moved[march];
+        const int begin = edge(march, tile[march], 0), end = edge(march, tile[march] + 1, 0) + 2 * lag;
+        const int depth = domain_.wraps(march) && pieces_[march] == 1 ? end : (march == 2 ? 1 : 8);
+        for (int front = begin; front < end; front += depth)
+            for (const Link& link : links_) {
+                Box box{};
+                for (int axis = 0; axis < 3; ++axis)
+                    box = box.with(axis, edge(axis, tile[axis], link.moved[axis]),
+                                   edge(axis, tile[axis] + 1, link.moved[axis]));
+                const int first = front - link.moved[march];
+                box = box.with(march, std::max(first, box.begin[march]), std::min(first + depth, box.end[march]));
+                each_part(box, domain_, [&](const Box& part) {
+                    link.kernel.cpu(&link.pass, part, slot);
+                    copy_to_halos(link.pass, part);
+                });
+            }
     }
 
     /// Repeats the cells of a box beyond the periodic sides.
@@ -154,26 +160,22 @@ private:
     std::vector<Link> links_;
 };
 
-/// Tiles of about `bytes`, with as many steps as they have room for.
-FusedShape shape_for(const Equations& equations, double bytes) {
+/// Tiles of up to `widest` cells along a row, with as many steps as they have room for, and enough for all threads.
+FusedShape shape_for(const Equations& equations, int widest, int most_steps) {
     const Model& model = equations.model;
     const Domain domain = model.grid.domain();
-    const double arrays =
-        2.0 * static_cast<double>(model.species.size()) + static_cast<double>(equations.sweep_axes.size());
-    const double for_each_thread =
-        static_cast<double>(domain.box().count()) / (thread_count(model.threads) << domain.dimensions);
-    const double cells =
-        std::max(1024.0, std::min(bytes / arrays / static_cast<double>(model.value_bytes()), for_each_thread));
+    const int width = std::min(widest, domain.cells.x),
+              cut_axes = domain.dimensions - (domain.cells.x < 2 * width ? 1 : 0);
+    const double for_each = static_cast<double>(domain.box().count()) / (thread_count(model.threads) << cut_axes);
+    const double across = std::pow(for_each / width, 1.0 / std::max(1, domain.dimensions - 1));
+    const int rows = std::clamp(static_cast<int>(across), 8, domain.dimensions == 3 ? 32 : 128);
 
-    const int width = domain.dimensions == 1 ? static_cast<int>(cells) : std::min(1024, domain.cells.x);
-    const int rows =
-        domain.dimensions == 1 ? 1 : static_cast<int>(std::pow(cells / width, 1.0 / (domain.dimensions - 1)));
     const Cell moves = movement_of_a_step(equations);
-    int steps = 16;
+    int steps = most_steps;
     if (moves.x > 0 && domain.cells.x >= 2 * width) steps = std::min(steps, width / (2 * moves.x) - 1);
     if (moves.y > 0 && domain.dimensions > 1) steps = std::min(steps, rows / (2 * moves.y));
     steps = equations.refills_each_step() ? 1 : std::max(1, steps - steps % 2);
-    return {.steps = steps, .width = width, .rows = std::max(rows, 1)};
+    return {.steps = steps, .width = width, .rows = rows};
 }
 
 } // namespace
@@ -187,10 +189,10 @@ Strategies fused_strategies(const Equations& equations) {
     if (pinned.steps > 1 && equations.refills_each_step())
         model.shape_origin.reject("takes one step in a pass here, since a coefficient changes with each");
 
-    const double cache = std::max(256e3, static_cast<double>(sysconf(_SC_LEVEL2_CACHE_SIZE)));
     Strategies strategies;
-    for (const double bytes : {cache / 2, 4 * cache}) { // for the second level, and for a core's share of the third
-        auto strategy = std::make_unique<Tessellated>(equations, pinned.completed_by(shape_for(equations, bytes)));
+    for (const auto& [widest, steps] : {std::pair{4096, 24}, {16384, 12}}) { // long rows suit the prefetchers
+        auto strategy =
+            std::make_unique<Tessellated>(equations, pinned.completed_by(shape_for(equations, widest, steps)));
         if (strategies.empty() || (pinned == FusedShape{} && strategy->shape() != strategies[0]->shape()))
             strategies.push_back(std::move(strategy));
     }

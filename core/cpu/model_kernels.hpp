@@ -3,6 +3,7 @@
 
 #include "core/cpu/cells.hpp"
 #include "core/scheme/leaves.hpp"
+#include "core/scheme/limits.hpp"
 #include "core/scheme/react.hpp"
 
 namespace sim::cpu {
@@ -12,70 +13,98 @@ template <class Model> void fill(const Fill& arguments, const Box& box) {
     each_cell(box, [&](Cell at) { fill_cell<Model>(fill, at); });
 }
 
-/// A run of cells with no source, in place, under an integrator of fixed length. The loops vectorise.
-template <class Model> class ReactingRun {
+/// Cells with no source, in place, under an integrator of fixed length: the loop over a row vectorises. Each column
+/// adds up what a few rows have made in the run's precision, before that goes into the sums in double.
+template <class Model> class ReactingBlock {
 public:
     using Real = typename Model::Real;
-    static constexpr int Count = Model::species, longest = 512;
+    static constexpr int Count = Model::species, widest = 512, tallest = 16;
 
-    static void advance(const Pass& pass, Cell first, int count, LocalTally<Model>& tally) {
-        const double* const row = pass.clock.row;
+    ReactingBlock(const Pass& pass, const Box& block) : pass_(pass), block_(block), width_(block.size(0)) {}
+
+    void advance_row(Cell first) {
+        if (!has_volumes_ || (pass_.volume.shape() & 6U) != 0) load_volumes(first);
+        has_volumes_ = true;
+        const Pass& pass = pass_;
+        const Clock clock = pass.clock;
+        const int width = width_;
         Real* state[Count];
         for (int s = 0; s < Count; ++s) state[s] = pass.to[s].array.address<Real>(first);
-        alignas(64) Real gained[Count][longest];
 #pragma GCC ivdep
-        for (int i = 0; i < count; ++i) {
+#pragma GCC unroll 2
+        for (int i = 0; i < width; ++i) {
             Reacted<Model> cell;
             SIM_UNROLL
             for (int s = 0; s < Count; ++s) cell.c[s] = state[s][i];
-            const bool fluid = is_fluid(cell.c[0]);
-            react(pass, {row, row}, first.moved(0, i), cell);
+            const bool fluid = !Model::has_land || is_fluid(cell.c[0]);
+            react(pass, clock, first.moved(0, i), cell);
             SIM_UNROLL
             for (int s = 0; s < Count; ++s) {
                 state[s][i] = cell.c[s];
-                gained[s][i] = fluid ? cell.reaction[s] : 0;
+                made_[s][i] = fma(fluid ? cell.reaction[s] : 0, volume_[i], made_[s][i]);
             }
         }
+    }
+
+    void book(LocalTally<Model>& tally) const {
+        constexpr int lanes = 8;
         for (int s = 0; s < Count; ++s) {
-            const double sum = mass_of(pass, first, count, gained[s]);
+            double sums[lanes] = {}, sum = 0;
+            for (int i = 0; i < width_; i += lanes) {
+                SIM_UNROLL
+                for (int lane = 0; lane < lanes; ++lane) sums[lane] += made_[s][i + lane];
+            }
+            for (const double part : sums) sum += part;
             tally.reaction[s] += sum;
-            for (int i = 0; !is_finite(sum) && i < count; ++i)
-                if (!is_finite(gained[s][i]))
-                    report(pass, Trouble::not_finite, s, first.moved(0, i), pass.clock.time());
+            if (!is_finite(sum)) report_lost(s);
         }
     }
 
 private:
-    static double mass_of(const Pass& pass, Cell first, int count, Real* values) {
-        const bool varies = (pass.volume.shape() & 1U) != 0;
-        for (int i = 0; varies && i < count; ++i) values[i] *= pass.volume.load<Real>(first.moved(0, i));
-        // Each lane adds up a few values in the run's precision, in a fixed order.
-        constexpr int lanes = 16;
-        for (int i = count; i % lanes != 0; ++i) values[i] = 0;
-        Real partial[lanes] = {};
-        for (int i = 0; i < count; i += lanes) {
-#pragma GCC unroll 16
-            for (int lane = 0; lane < lanes; ++lane) partial[lane] += values[i + lane];
-        }
-        double sum = 0;
-        for (const Real part : partial) sum += part;
-        return varies ? sum : sum * pass.volume.load<Real>(first);
+    void load_volumes(Cell first) {
+        const Real at_first = pass_.volume.load<Real>(first);
+        const bool varies = (pass_.volume.shape() & 1U) != 0;
+        for (int i = 0; !varies && i < widest; ++i) volume_[i] = at_first;
+        for (int i = 0; varies && i < width_; ++i) volume_[i] = pass_.volume.load<Real>(first.moved(0, i));
     }
+
+    void report_lost(int s) const {
+        const Geometry cells{.domain = pass_.domain, .mask = pass_.inputs.mask};
+        each_cell(block_, [&](Cell at) {
+            if (cells.is_fluid(at) && !is_finite(pass_.to[s].array.load<Real>(at)))
+                report(pass_, Trouble::not_finite, s, at, pass_.clock.time());
+        });
+    }
+
+    const Pass& pass_;
+    Box block_;
+    int width_;
+    bool has_volumes_ = false;
+    alignas(64) Real made_[Count][widest] = {};
+    alignas(64) Real volume_[widest];
 };
 
 template <class Model> void react(const Pass& pass, const Box& box, int slot) {
     LocalTally<Model> tally;
-    each_row(box, [&](Cell first, int count) {
-        const bool fed = Model::feeds && row_has_feeds(pass.feeds, first);
-        if constexpr (!Model::Integrator::adaptive && Model::species <= 8) {
-            constexpr int longest = ReactingRun<Model>::longest;
-            for (int x = 0; Model::reacts && !fed && !pass.releasing && x < count; x += longest)
-                ReactingRun<Model>::advance(pass, first.moved(0, x), point::min(longest, count - x), tally);
-            if (!fed) return;
-        }
+    const auto cell_by_cell = [&](Cell first, int count) {
         for (int x = 0; x < count; ++x)
             react_in_store<Model, false>(pass, pass.from, pass.to, first.moved(0, x), tally);
-    });
+    };
+    if constexpr (Model::Integrator::adaptive || Model::species > 8) {
+        each_row(box, cell_by_cell);
+    } else {
+        using Block = ReactingBlock<Model>;
+        each_block(box, {Block::widest, Block::tallest, 1}, [&](const Box& part) {
+            Block block(pass, part);
+            each_row(part, [&](Cell first, int count) {
+                if (Model::feeds && row_has_feeds(pass.feeds, first))
+                    cell_by_cell(first, count);
+                else if (Model::reacts && !pass.releasing)
+                    block.advance_row(first);
+            });
+            block.book(tally);
+        });
+    }
     for (int s = 0; s < Model::species; ++s) {
         pass.tally(slot, s)[term_reaction] += tally.reaction[s];
         pass.tally(slot, s)[term_sources] += tally.sources[s];

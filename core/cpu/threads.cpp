@@ -25,7 +25,10 @@ void run_flushing_to_zero(const std::function<void(int)>& work, int n) {
 int thread_count(int wanted) { return wanted > 0 ? wanted : omp_get_max_threads(); }
 
 void in_parallel(int threads, int count, const std::function<void(int)>& work) {
-    if (count == 1) return run_flushing_to_zero(work, 0);
+    if (count == 1 || threads == 1) {
+        for (int n = 0; n < count; ++n) run_flushing_to_zero(work, n);
+        return;
+    }
 #pragma omp parallel for schedule(guided) num_threads(threads) default(none) shared(work, count)
     for (int n = 0; n < count; ++n) run_flushing_to_zero(work, n);
 }

@@ -226,7 +226,7 @@ using Real = {};
 using Module = ::SimReactionModule;
 using Integrator = sim::{};
 static constexpr int species = {};
-static constexpr bool reacts = {}, feeds = {}, textured = {};
+static constexpr bool reacts = {}, feeds = {}, has_land = {}, textured = {};
 SIM_POINT static constexpr bool has_rate(int s) {{ return "{}"[s] == '1'; }}
 
 {}}};
@@ -234,7 +234,7 @@ SIM_POINT static constexpr bool has_rate(int s) {{ return "{}"[s] == '1'; }}
 )",
                        kernels_header, model.doubles ? "double" : "float",
                        integrators[reacts ? static_cast<int>(model.integrator) : 1], species.size(), reacts,
-                       !sources.empty(), textured, rate_marks, recipes.functions());
+                       !sources.empty(), model.has_land(), textured, rate_marks, recipes.functions());
 }
 
 Code Equations::model_code(bool gpu, bool textured) const {

@@ -20,12 +20,7 @@ std::vector<Box> slabs_of(const Box& box) {
         room /= box.size(axis);
     }
     std::vector<Box> slabs;
-    for (int z = box.begin.z; z < box.end.z; z += size.z)
-        for (int y = box.begin.y; y < box.end.y; y += size.y)
-            for (int x = box.begin.x; x < box.end.x; x += size.x)
-                slabs.push_back({{x, y, z},
-                                 {std::min(x + size.x, box.end.x), std::min(y + size.y, box.end.y),
-                                  std::min(z + size.z, box.end.z)}});
+    cpu::each_block(box, size, [&](const Box& slab) { slabs.push_back(slab); });
     return slabs;
 }
 

@@ -55,7 +55,7 @@ SIM_POINT double random_at(const Pass& pass, Cell half, unsigned call) {
         return bits ^ bits >> 31U;
     };
     const auto cell = static_cast<unsigned long long>(pass.domain.box().rank(cell_of(pass.domain, half)));
-    return static_cast<double>(mix(mix(mix(pass.inputs.seed) + call) ^ mix(cell)) >> 40U) / 16777216.0;
+    return static_cast<int>(mix(mix(mix(pass.inputs.seed) + call) ^ mix(cell)) >> 40U) / 16777216.0;
 }
 
 /// The weighted mean of a record's valid values around a point, or NaN where there is none.
