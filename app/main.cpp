@@ -117,7 +117,9 @@ int main(int count, char** words) {
     } catch (const sim::InputError& error) {
         return fail("", error, exit_bad_input);
     } catch (const sim::RunError& error) {
-        return fail("", error, exit_failure);
+        // After a failed write, HDF5's own exit handler crashes on the file that it could not close.
+        std::fflush(stdout); // NOLINT(cert-err33-c)
+        std::_Exit(fail("", error, exit_failure));
     } catch (const std::bad_alloc& error) {
         return fail("error: out of memory: ", error, exit_failure);
     } catch (const std::exception& error) {

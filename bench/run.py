@@ -38,6 +38,7 @@ class Bench:
     def call(self, workload: str, settings: Iterable[str], *words: str, cache: str = "cache") -> Summary:
         settings = [f"run.device={self.device}", *settings]
         if workload == "coast":
+            settings += ["species.oil.background=0"]  # the default, said aloud to spare a warning
             settings += [f"fields.{name}.file={self.data.resolve() / 'wa_RTOFS_global.nc'}" for name in "uv"]
         summary = self.scratch / "summary.json"
         self.result.unlink(missing_ok=True)

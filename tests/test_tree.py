@@ -23,7 +23,7 @@ def test_a_layer_includes_only_what_it_may(folder, may_include):
 
 
 def test_the_manual_has_every_key(sim):
-    manual = " ".join(re.findall(r"`([^`\n]+)`", (ROOT / "docs/config.md").read_text()))
+    manual = " ".join(re.findall(r"`([^`\n]+)`", "".join(page.read_text() for page in ROOT.glob("docs/*.md"))))
     keys = re.findall(r"^  (\w+)", sim("keys").stdout, re.MULTILINE)
     assert len(keys) > 50
     assert [key for key in keys if not re.search(rf"\b{key}\b", manual)] == []

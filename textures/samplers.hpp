@@ -10,7 +10,24 @@ struct Handles {
     bool solid;                 ///< a 3D array; the others are 2D
 };
 
+/// Up to four texels on a line. One call fetches them all, since each call waits for its result.
+struct Texels {
+    int x, y, z;
+    int axis, spacing, count;
+    bool solid;
+};
+
 #ifdef __CUDACC__
+template <class Value> struct Four {
+    Value values[4];
+    __device__ Value& operator[](int n) { return values[n]; }
+    __device__ const Value& operator[](int n) const { return values[n]; }
+};
+
+/// For float and double. Past `count`, the last texel repeats.
+template <class Real> __device__ Four<Real> sample_four(unsigned long long texture, Texels texels);
+template <class Real> __device__ void put_four(Four<Real> values, unsigned long long surface, Texels texels);
+
 __device__ float sample_single(unsigned long long texture, bool solid, int x, int y, int z);
 __device__ double sample_double(unsigned long long texture, bool solid, int x, int y, int z);
 __device__ void put(float value, unsigned long long surface, bool solid, int x, int y, int z);

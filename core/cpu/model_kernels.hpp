@@ -87,8 +87,7 @@ private:
 template <class Model> void react(const Pass& pass, const Box& box, int slot) {
     LocalTally<Model> tally;
     const auto cell_by_cell = [&](Cell first, int count) {
-        for (int x = 0; x < count; ++x)
-            react_in_store<Model, false>(pass, pass.from, pass.to, first.moved(0, x), tally);
+        for (int x = 0; x < count; ++x) react_in_store<Model, false>(pass, first.moved(0, x), tally);
     };
     if constexpr (Model::Integrator::adaptive || Model::species > 8) {
         each_row(box, cell_by_cell);

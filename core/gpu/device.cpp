@@ -63,6 +63,18 @@ private:
 
 cudaStream_t stream_of(const std::shared_ptr<void>& owner) { return static_cast<cudaStream_t>(owner.get()); }
 
+std::shared_ptr<CUevent_st> event_after(cudaStream_t stream) {
+    cudaEvent_t event = nullptr;
+    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
+    std::shared_ptr<CUevent_st> owner(event, cudaEventDestroy);
+    check(cudaEventRecord(event, stream), "record an event");
+    return owner;
+}
+
+std::function<void()> wait_for(const std::shared_ptr<CUevent_st>& event) {
+    return [event] { check(cudaEventSynchronize(event.get()), "finish its work"); };
+}
+
 } // namespace
 
 namespace gpu {
@@ -73,9 +85,11 @@ Gpu::Gpu() {
     name_ = properties.name;
     architecture_ = 10 * properties.major + properties.minor;
     multiprocessors_ = properties.multiProcessorCount;
-    cudaStream_t stream = nullptr;
-    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
-    stream_ = std::shared_ptr<CUstream_st>(stream, cudaStreamDestroy);
+    for (std::shared_ptr<void>* owner : {&stream_, &sending_}) {
+        cudaStream_t stream = nullptr;
+        check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+        *owner = std::shared_ptr<CUstream_st>(stream, cudaStreamDestroy);
+    }
 }
 
 std::size_t Gpu::available_memory() const {
@@ -140,12 +154,12 @@ void Gpu::launch_own(const std::function<void(void* stream)>& launches) {
     if (!queues) check(cudaStreamSynchronize(stream_of(stream_)), "finish a module's kernel");
 }
 
-std::function<void()> Gpu::fence() {
-    cudaEvent_t event = nullptr;
-    check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
-    const std::shared_ptr<CUevent_st> owner(event, cudaEventDestroy);
-    check(cudaEventRecord(event, stream_of(stream_)), "record an event");
-    return [owner] { check(cudaEventSynchronize(owner.get()), "finish its work"); };
+std::function<void()> Gpu::fence() { return wait_for(event_after(stream_of(stream_))); }
+
+std::function<void()> Gpu::send(void* to, const void* from, std::size_t bytes) {
+    check(cudaStreamWaitEvent(stream_of(sending_), event_after(stream_of(stream_)).get()), "order two streams");
+    check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream_of(sending_)), "copy memory");
+    return wait_for(event_after(stream_of(sending_)));
 }
 
 std::function<void()> Gpu::record(const std::function<void()>& launches) {

@@ -8,7 +8,7 @@ struct Extent {
     unsigned x = 1, y = 1, z = 1;
 };
 
-/// All its work goes to one stream, in order.
+/// All its work goes to one stream, in order, but for what it sends.
 class Gpu : public Device {
 public:
     /// Of device 0, which `open_gpu` has found fit.
@@ -26,6 +26,7 @@ public:
     void launch(const Kernel& kernel, const void* arguments, const Box& box) override;
     void launch_own(const std::function<void(void* stream)>& launches) override;
     std::function<void()> fence() override;
+    std::function<void()> send(void* to, const void* from, std::size_t bytes) override;
     std::function<void()> record(const std::function<void()>& launches) override;
     std::unique_ptr<Program> compile(const Code& code) override;
     double copy_bandwidth() override;
@@ -38,7 +39,7 @@ public:
 private:
     std::string name_;
     int architecture_, multiprocessors_;
-    std::shared_ptr<void> stream_;
+    std::shared_ptr<void> stream_, sending_;
 };
 
 } // namespace sim::gpu

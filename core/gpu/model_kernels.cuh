@@ -1,7 +1,7 @@
 // The GPU's kernels that hold a run's formulas. NVRTC compiles them when the run starts.
 #pragma once
 
-#include "core/gpu/threads.cuh"
+#include "core/gpu/readers.cuh"
 #include "core/scheme/leaves.hpp"
 #include "core/scheme/react.hpp"
 
@@ -11,23 +11,40 @@ template <class Model> __device__ __forceinline__ void fill(const Fill& fill, co
     each_cell(box, [&](Cell at) { fill_cell<Model>(fill, at); });
 }
 
+/// Cheap reactions wait for memory, so a thread loads four cells at once. They take turns at the front of its
+/// registers.
+template <class Model>
+__device__ __forceinline__ void react_by_columns(const Pass& pass, const Box& box, LocalTally<Model>& tally) {
+    using Real = typename Model::Real;
+    constexpr int Count = Model::species;
+    const Tiling<4> tiling{pass.domain.dimensions};
+    tiling.each_tile(box, [&](const Box& tile) {
+        const Column column = tiling.column_in(tile);
+        if (column.count <= 0) return;
+        Four<Real> values[Count];
+        SIM_EACH_SPECIES
+        for (int s = 0; s < Count; ++s) values[s] = read_column<Real, Model::textured>(pass.from[s], column);
+#pragma unroll 1
+        for (int n = 0; n < 4; ++n) {
+            Reacted<Model> cell;
+            SIM_EACH_SPECIES
+            for (int s = 0; s < Count; ++s) cell.c[s] = values[s][0];
+            if (n < column.count) react_and_book(pass, column.cell(n), cell, tally);
+            SIM_EACH_SPECIES
+            for (int s = 0; s < Count; ++s) values[s] = {{values[s][1], values[s][2], values[s][3], cell.c[s]}};
+        }
+        SIM_EACH_SPECIES
+        for (int s = 0; s < Count; ++s) write_column<Real, Model::textured>(pass.to[s], column, values[s]);
+    });
+}
+
 template <class Model> __device__ __forceinline__ void react(const Pass& pass, const Box& box) {
     constexpr int Count = Model::species;
     LocalTally<Model> tally;
-    const auto run = [&](const Store* from, const Store* to) {
-        each_cell(box, [&](Cell at) { react_in_store<Model, Model::textured>(pass, from, to, at, tally); });
-    };
-    if constexpr (Count <= 4) { // in registers, where no write to the state can touch them
-        Store from[Count], to[Count];
-        SIM_EACH_SPECIES
-        for (int s = 0; s < Count; ++s) {
-            from[s] = pass.from[s];
-            to[s] = pass.to[s];
-        }
-        run(from, to);
-    } else {
-        run(pass.from, pass.to);
-    }
+    if constexpr (Count <= 4 && !Model::Integrator::adaptive)
+        react_by_columns<Model>(pass, box, tally);
+    else
+        each_cell(box, [&](Cell at) { react_in_store<Model, Model::textured>(pass, at, tally); });
     SIM_EACH_SPECIES
     for (int s = 0; s < Count; ++s) {
         book(pass.tally(block_rank(), s)[term_reaction], tally.reaction[s]);

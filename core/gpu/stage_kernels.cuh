@@ -1,120 +1,180 @@
-// The transport kernels of `texture`, `global` and `shared`. A module's macro instantiates them in
-// the module's own object.
+// The transport kernels of `texture`, `global` and `shared`. A module's macro instantiates them in the module's own
+// object.
 #pragma once
 
 #include "core/gpu/readers.cuh"
 #include "core/scheme/diffuse.hpp"
+#include "core/scheme/sweep.hpp"
 
 namespace sim::gpu {
 
-/// The cells around the lower and the upper face of one cell.
+/// For each cell of a column, the cells around it along an axis.
 template <class Real, int Radius> struct Lines {
-    Real lower[2 * Radius], upper[2 * Radius];
+    Four<Real> values[2 * Radius + 1];
+
+    template <class Read> __device__ __forceinline__ Lines(Read read, int axis, const Four<Real>& centre) {
+        SIM_UNROLL
+        for (int k = -Radius; k <= Radius; ++k) values[k + Radius] = k == 0 ? centre : read(axis, k);
+    }
+
+    /// The cells around a cell's lower (0) or upper (1) face.
+    __device__ __forceinline__ void around(int n, int end, Real (&line)[2 * Radius]) const {
+        SIM_UNROLL
+        for (int k = 0; k < 2 * Radius; ++k) line[k] = values[k + end][n];
+    }
 };
 
-/// `read(axis, k)` gives the cell k further along an axis.
-template <class Real, int Radius, class Read>
-__device__ __forceinline__ Lines<Real, Radius> read_lines(Read read, int axis, Real centre) {
-    Lines<Real, Radius> lines;
-    SIM_UNROLL
-    for (int k = -Radius; k <= Radius; ++k) {
-        const Real value = k == 0 ? centre : read(axis, k);
-        if (k < Radius) lines.lower[k + Radius] = value;
-        if (k > -Radius) lines.upper[k + Radius - 1] = value;
-    }
-    return lines;
+/// Puts the boundary's fluxes on those faces of a column that lie on a side of the grid.
+template <Carrier By, class Real>
+__device__ __forceinline__ void apply_sides(const StagePass& stage, int axis, const Column& column, const Four<Real>& c,
+                                            Four<Real> (&flux)[2], Crossed& crossed) {
+    const Pass& pass = stage.pass;
+    if (pass.domain.wraps(axis) || (column.first[axis] > 0 && column.cell(3)[axis] < pass.domain.cells[axis] - 1))
+        return;
+    Four<Real> values[] = {c, flux[0], flux[1]}; // in memory, so that this rare code is not unrolled
+#pragma unroll 1
+    for (int n = 0; n < column.count; ++n)
+        sim::apply_sides<By>(pass, stage.species, pass.clock, axis, column.cell(n), values[0][n], values[1][n],
+                             values[2][n], true, crossed);
+    flux[0] = values[1];
+    flux[1] = values[2];
 }
 
-/// The pseudo-volume that the step's earlier sweeps have left. It follows from the flow, so none is stored.
-template <class Real>
-__device__ __forceinline__ Held<Real> held_before_sweep(const Pass& pass, const Flow& flow, Cell at, Real blend) {
-    Held<Real> held{pass.volume.load<Real>(at), pass.sweep == 0 ? pass.inverse_volume.load<Real>(at) : Real(0)};
-#pragma unroll 1
-    for (int earlier = 0; earlier < pass.sweep; ++earlier) {
-        const int axis = pass.sweep_axes[earlier];
-        held = held_after(held.volume, moved_volume(flow, axis, at, blend),
-                          moved_volume(flow, axis, at.moved(axis, 1), blend));
+/// The geometry and the flow around a column.
+template <class Real> struct Surroundings {
+    const StagePass& stage;
+    const Column& column;
+    Real blend;
+
+    /// On a grid of equal cells each has volume 1.
+    __device__ __forceinline__ Four<Real> metric(const Product& product, int towards = 0, int by = 0) const {
+        return product.shape() == 0 ? Four<Real>{{1, 1, 1, 1}} : column.load<Real>(product, towards, by);
     }
-    return held;
-}
+
+    __device__ __forceinline__ static Four<Real> moved(const Flow& flow, const Column& at, int axis, int end,
+                                                       Real blend) {
+        Four<Real> volumes = at.load<Real>(flow.start[axis], axis, end);
+        if (flow.end[axis].origin == nullptr) return volumes;
+        const Four<Real> later = at.load<Real>(flow.end[axis], axis, end);
+        SIM_EACH_OF_COLUMN volumes[n] = blended(volumes[n], later[n], blend);
+        return volumes;
+    }
+
+    /// The pseudo-volumes that the step's earlier sweeps have left. They follow from the flow, so none is stored.
+    __device__ __forceinline__ Four<Held<Real>> held(int towards, int by) const {
+        const Pass& pass = stage.pass;
+        const Four<Real> volume = metric(pass.volume, towards, by);
+        const Four<Real> inverse = pass.sweep == 0 ? metric(pass.inverse_volume, towards, by) : volume;
+        Four<Held<Real>> result;
+        SIM_EACH_OF_COLUMN result[n] = {volume[n], inverse[n]};
+        Column shifted = column;
+        shifted.first = column.first.moved(towards, by);
+#pragma unroll 1
+        for (int earlier = 0; earlier < pass.sweep; ++earlier) {
+            const int axis = pass.sweep_axes[earlier];
+            const Four<Real> lower = moved(stage.transport.flow, shifted, axis, 0, blend);
+            const Four<Real> upper = moved(stage.transport.flow, shifted, axis, 1, blend);
+            SIM_EACH_OF_COLUMN result[n] = held_after(result[n].volume, lower[n], upper[n]);
+        }
+        return result;
+    }
+};
 
 template <class Method, class Real, Reading How>
-__global__ void __launch_bounds__(block_size) sweep_kernel(const __grid_constant__ StagePass stage, const Box box) {
+__global__ void __launch_bounds__(block_size, sizeof(Real) == 4 ? 3 : 2)
+    sweep_kernel(const __grid_constant__ StagePass stage, const Box box) {
+    constexpr int radius = Method::radius;
     const Pass& pass = stage.pass;
-    const Flow& flow = stage.transport.flow;
     const int axis = pass.sweep_axes[pass.sweep];
     const bool last = pass.sweep == pass.sweep_count - 1;
     const Real blend = static_cast<Real>(pass.clock.blend());
     Crossed crossed;
     double made = 0;
-    update_cells<Real, How, Method>(stage, box, 1U << axis, [&](Cell at, Real c, auto read) {
-        const auto lines = read_lines<Real, Method::radius>(read, axis, c);
-        const Cell below = at.moved(axis, -1), above = at.moved(axis, 1);
-        const Real moved_lower = moved_volume(flow, axis, at, blend);
-        const Real moved_upper = moved_volume(flow, axis, above, blend);
-        const Held<Real> held = held_before_sweep(pass, flow, at, blend);
-        // Only a donor's volume counts, so a neighbour's is worked out only where the flow comes from it.
-        const Real inverse_below = moved_lower >= 0 ? held_before_sweep(pass, flow, below, blend).inverse : 0;
-        const Real inverse_above = moved_upper >= 0 ? 0 : held_before_sweep(pass, flow, above, blend).inverse;
-        const double* keys = pass.advection_keys;
-        Real lower = advective_flux<Method, true>(lines.lower, moved_lower, inverse_below, held.inverse, keys);
-        Real upper = advective_flux<Method, true>(lines.upper, moved_upper, held.inverse, inverse_above, keys);
-        apply_sides<Carrier::advection>(pass, stage.species, pass.clock, axis, at, c, lower, upper, true, crossed);
+    update_columns<Real, How, Method, false>(stage, box, axis, [&](const Column& column, auto read) {
+        const Surroundings<Real> around{stage, column, blend};
+        const Four<Real> c = read(axis, 0);
+        const Lines<Real, radius> lines(read, axis, c);
+        const Four<Real> moved[] = {around.moved(stage.transport.flow, column, axis, 0, blend),
+                                    around.moved(stage.transport.flow, column, axis, 1, blend)};
+        const Four<Held<Real>> held[] = {around.held(axis, -1), around.held(axis, 0), around.held(axis, 1)};
+        Four<Real> flux[2];
+        SIM_UNROLL
+        for (int end = 0; end < 2; ++end) {
+            SIM_EACH_OF_COLUMN {
+                Real line[2 * radius];
+                lines.around(n, end, line);
+                flux[end][n] = advective_flux<Method, true>(line, moved[end][n], held[end][n].inverse,
+                                                            held[end + 1][n].inverse, pass.advection_keys);
+            }
+        }
+        apply_sides<Carrier::advection>(stage, axis, column, c, flux, crossed);
 
-        const Held<Real> target = last && !pass.advective
-                                      ? Held<Real>{pass.volume.load<Real>(at), pass.inverse_volume.load<Real>(at)}
-                                      : held_after(held.volume, moved_lower, moved_upper);
-        const Real result = swept(c, lower, upper, held.volume, target);
-        if (last && pass.advective) made += divergence_gain(result, target.volume, pass.volume.load<Real>(at));
+        Four<Real> result, volume = c, inverse_volume = c;
+        if (last) volume = around.metric(pass.volume);
+        if (last && !pass.advective) inverse_volume = around.metric(pass.inverse_volume);
+        SIM_EACH_OF_COLUMN {
+            const Real before = held[1][n].volume;
+            const Held<Real> target = last && !pass.advective ? Held<Real>{volume[n], inverse_volume[n]}
+                                                              : held_after(before, moved[0][n], moved[1][n]);
+            result[n] = swept(c[n], flux[0][n], flux[1][n], before, target);
+            if (last && pass.advective && n < column.count && is_fluid(c[n]))
+                made += divergence_gain(result[n], target.volume, volume[n]);
+        }
         return result;
     });
     double* tally = pass.tally(block_rank(), stage.species);
     book(tally, crossed);
-    book(tally[term_divergence], made);
-}
-
-/// With `Uniform`, no coefficient varies in space, and each is read once.
-template <class Method, class Real, Reading How, bool Uniform>
-__device__ __forceinline__ void diffuse_cells(const StagePass& stage, const Box& box, Crossed& crossed) {
-    const Pass& pass = stage.pass;
-    const Real step = static_cast<Real>(pass.clock.step());
-    const auto exchanged_at = [&](int axis, Cell face) {
-        const Product& conductance = stage.transport.conductance[axis];
-        return exchanged_volume(step, conductance.along.load<Real>(face), conductance.rest.load<Real>(face));
-    };
-    Real everywhere[3] = {};
-    SIM_UNROLL
-    for (int axis = 0; axis < 3; ++axis)
-        if (Uniform && axis < pass.domain.dimensions) everywhere[axis] = exchanged_at(axis, {0, 0, 0});
-    const Real inverse_everywhere = pass.inverse_volume.load<Real>({0, 0, 0});
-
-    update_cells<Real, How, Method>(stage, box, (1U << pass.domain.dimensions) - 1, [&](Cell at, Real c, auto read) {
-        Real gain = 0;
-        SIM_UNROLL
-        for (int axis = 0; axis < 3; ++axis) {
-            if (axis >= pass.domain.dimensions) break;
-            const auto lines = read_lines<Real, Method::radius>(read, axis, c);
-            const auto exchanged = [&](Cell face) { return Uniform ? everywhere[axis] : exchanged_at(axis, face); };
-            const double* keys = pass.diffusion_keys;
-            Real lower = diffusive_flux<Method, true>(lines.lower, exchanged(at), keys);
-            Real upper = diffusive_flux<Method, true>(lines.upper, exchanged(at.moved(axis, 1)), keys);
-            if (diffuses_through(stage.transport, axis))
-                apply_sides<Carrier::diffusion>(pass, stage.species, pass.clock, axis, at, c, lower, upper, true,
-                                                crossed);
-            gain = net_gain(axis, gain, lower, upper);
-        }
-        return diffused(c, gain, Uniform ? inverse_everywhere : pass.inverse_volume.load<Real>(at));
-    });
+    if (last && pass.advective) book(tally[term_divergence], made);
 }
 
 template <class Method, class Real, Reading How>
-__global__ void __launch_bounds__(block_size) diffuse_kernel(const __grid_constant__ StagePass stage, const Box box) {
+__global__ void __launch_bounds__(block_size, sizeof(Real) == 4 ? 4 : 3)
+    diffuse_kernel(const __grid_constant__ StagePass stage, const Box box) {
+    constexpr int radius = Method::radius;
+    const Pass& pass = stage.pass;
+    const Real step = static_cast<Real>(pass.clock.step());
+    const bool uniform = diffusion_shape(pass, stage.transport) == 0; // each coefficient is then read once
+    Real everywhere[3] = {};
+    SIM_UNROLL
+    for (int axis = 0; axis < 3; ++axis) {
+        const auto& [along, rest] = stage.transport.conductance[axis];
+        if (axis < pass.domain.dimensions)
+            everywhere[axis] =
+                exchanged_volume(step, along.template load<Real>({0, 0, 0}), rest.template load<Real>({0, 0, 0}));
+    }
+
     Crossed crossed;
-    if (diffusion_shape(stage.pass, stage.transport) == 0)
-        diffuse_cells<Method, Real, How, true>(stage, box, crossed);
-    else
-        diffuse_cells<Method, Real, How, false>(stage, box, crossed);
-    book(stage.pass.tally(block_rank(), stage.species), crossed);
+    update_columns<Real, How, Method, true>(stage, box, 0, [&](const Column& column, auto read) {
+        Four<Real> c = read(0, 0), gain{};
+        SIM_UNROLL
+        for (int axis = 0; axis < 3; ++axis) {
+            if (axis >= pass.domain.dimensions) break;
+            const Lines<Real, radius> lines(read, axis, c);
+            Four<Real> flux[2];
+            SIM_UNROLL
+            for (int end = 0; end < 2; ++end) {
+                Four<Real> exchanged{{everywhere[axis], everywhere[axis], everywhere[axis], everywhere[axis]}};
+                if (!uniform) {
+                    const Product& conductance = stage.transport.conductance[axis];
+                    const Four<Real> along = column.load<Real>(conductance.along, axis, end);
+                    const Four<Real> rest = column.load<Real>(conductance.rest, axis, end);
+                    SIM_EACH_OF_COLUMN exchanged[n] = exchanged_volume(step, along[n], rest[n]);
+                }
+                SIM_EACH_OF_COLUMN {
+                    Real line[2 * radius];
+                    lines.around(n, end, line);
+                    flux[end][n] = diffusive_flux<Method, true>(line, exchanged[n], pass.diffusion_keys);
+                }
+            }
+            if (diffuses_through(stage.transport, axis))
+                apply_sides<Carrier::diffusion>(stage, axis, column, c, flux, crossed);
+            SIM_EACH_OF_COLUMN gain[n] = net_gain(axis, gain[n], flux[0][n], flux[1][n]);
+        }
+        const Four<Real> inverse_volume = uniform ? Four<Real>{{1, 1, 1, 1}} : column.load<Real>(pass.inverse_volume);
+        SIM_EACH_OF_COLUMN c[n] = diffused(c[n], gain[n], inverse_volume[n]);
+        return c;
+    });
+    book(pass.tally(block_rank(), stage.species), crossed);
 }
 
 } // namespace sim::gpu

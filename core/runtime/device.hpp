@@ -68,6 +68,11 @@ public:
     virtual std::function<void()> fence() {
         return [] {};
     }
+    /// Copies to memory from `allocate_shared` after the work so far, and beside what follows. Gives a fence for that.
+    virtual std::function<void()> send(void* to, const void* from, std::size_t bytes) {
+        download_to(to, from, bytes);
+        return fence();
+    }
     /// Gives a function that repeats some launches as one graph. On a GPU they do not run until it is called.
     virtual std::function<void()> record(const std::function<void()>& launches) { return launches; }
 

@@ -60,13 +60,31 @@ Recorder::~Recorder() {
 
 // Two records in flight keep both the device and the disk busy.
 void Recorder::allocate_parcels() {
-    constexpr std::size_t most_bytes = std::size_t{256} << 20U, most_parcels = 64;
+    constexpr std::size_t most_bytes = std::size_t{256} << 20U, most_docked = std::size_t{64} << 20U, most_parcels = 64;
+    Device& device = engine_.workspace().device;
     const std::size_t bytes = static_cast<std::size_t>(slabs_[0].count()) * model_.value_bytes();
     const std::size_t in_a_record =
         slabs_.size() * static_cast<std::size_t>(std::ranges::count_if(model_.species, &Species::written));
     const std::size_t count =
         std::min({2 * in_a_record, most_bytes / bytes, engine_.io().overlaps() ? most_parcels : 1});
-    for (std::size_t n = 0; n < count; ++n) parcels_.push_back({engine_.workspace().device.allocate_shared(bytes)});
+    for (std::size_t n = 0; n < count; ++n) parcels_.push_back({device.allocate_shared(bytes)});
+    if (!device.is_gpu() || !engine_.io().overlaps()) return;
+    for (std::size_t n = 0; n < std::min(in_a_record, most_docked / bytes); ++n)
+        docks_.push_back({device.allocate(bytes)});
+}
+
+std::function<void()> Recorder::dispatch(int species, const Box& slab, void* to) {
+    Workspace& workspace = engine_.workspace();
+    if (docks_.empty()) {
+        workspace.pack(species, slab, to);
+        return workspace.device.fence();
+    }
+    Dock& dock = docks_.emplace_back(docks_.front());
+    docks_.pop_front();
+    dock.left();
+    workspace.pack(species, slab, dock.values.get());
+    return dock.left = workspace.device.send(to, dock.values.get(),
+                                             static_cast<std::size_t>(slab.count()) * model_.value_bytes());
 }
 
 std::shared_future<void> Recorder::submit(std::function<void()> job) {
@@ -107,9 +125,9 @@ void Recorder::write_record(double time) {
             Parcel& parcel = parcels_.emplace_back(parcels_.front());
             parcels_.pop_front();
             if (parcel.written.valid()) parcel.written.get();
-            workspace.pack(s, slab, parcel.values.get());
-            parcel.written = submit([this, s, slab, values = parcel.values.get(), packed = workspace.device.fence()] {
-                packed();
+            void* values = parcel.values.get();
+            parcel.written = submit([this, s, slab, values, arrived = dispatch(s, slab, values)] {
+                arrived();
                 file_->write_species(s, slab, values);
             });
         }

@@ -35,6 +35,14 @@ private:
         std::shared_future<void> written;
     };
 
+    /// Memory on a GPU in which a slab waits for the bus, so that the steps need not.
+    struct Dock {
+        Memory values;
+        std::function<void()> left = [] {};
+    };
+
+    /// Starts a slab on its way to the host, and gives a fence for its arrival.
+    std::function<void()> dispatch(int species, const Box& slab, void* to);
     /// Hands work on the file to the I/O thread. After a failure nothing more is written, and a later call throws.
     std::shared_future<void> submit(std::function<void()> job);
     void allocate_parcels();
@@ -48,6 +56,7 @@ private:
     std::vector<Box> slabs_;
     std::unique_ptr<ResultFile> file_;
     std::deque<Parcel> parcels_; ///< the one that was used longest ago comes first
+    std::deque<Dock> docks_;     ///< likewise
     std::deque<std::shared_future<void>> jobs_;
     bool broken_ = false; ///< only the I/O thread uses this
     std::vector<Budget> budget_;

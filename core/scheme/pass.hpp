@@ -141,6 +141,9 @@ struct Pass {
     SIM_POINT double* tally(Index slot, int which) const { return tallies + (slot * species + which) * term_count; }
 };
 
+/// How a stage's kernel reads the state on a GPU.
+enum class Reading : int { linear, texture, tile };
+
 /// A transport stage for one species on a GPU, where a kernel's own arguments cost no registers.
 struct StagePass {
     Pass pass;

@@ -157,15 +157,11 @@ template <class Model> struct LocalTally {
     double reaction[Model::species] = {}, sources[Model::species] = {};
 };
 
-/// The whole stage for one cell of the state, as the strategies with a kernel for each module run it.
-template <class Model, bool Textured>
-SIM_POINT void react_in_store(const Pass& pass, const Store* from, const Store* to, Cell at, LocalTally<Model>& tally) {
+/// The whole stage for one cell's values, as the strategies with a kernel for each module run it.
+template <class Model>
+SIM_POINT void react_and_book(const Pass& pass, Cell at, Reacted<Model>& cell, LocalTally<Model>& tally) {
     using Real = typename Model::Real;
     constexpr int Count = Model::species;
-    Reacted<Model> cell;
-    SIM_EACH_SPECIES
-    for (int s = 0; s < Count; ++s) cell.c[s] = from[s].read<Real, Textured>(at);
-
     if (is_fluid(cell.c[0])) {
         const bool fed = Model::feeds && is_fed<Real>(pass.feeds, pass.clock, at);
         if (fed) {
@@ -185,8 +181,18 @@ SIM_POINT void react_in_store(const Pass& pass, const Store* from, const Store* 
             }
         }
     }
+}
+
+template <class Model, bool Textured>
+SIM_POINT void react_in_store(const Pass& pass, Cell at, LocalTally<Model>& tally) {
+    using Real = typename Model::Real;
+    constexpr int Count = Model::species;
+    Reacted<Model> cell;
     SIM_EACH_SPECIES
-    for (int s = 0; s < Count; ++s) to[s].write<Real, Textured>(at, cell.c[s]);
+    for (int s = 0; s < Count; ++s) cell.c[s] = pass.from[s].read<Real, Textured>(at);
+    react_and_book(pass, at, cell, tally);
+    SIM_EACH_SPECIES
+    for (int s = 0; s < Count; ++s) pass.to[s].write<Real, Textured>(at, cell.c[s]);
 }
 
 } // namespace sim

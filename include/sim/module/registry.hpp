@@ -19,9 +19,6 @@ struct Kernel {
 
 enum class ModuleKind : int { advection, diffusion, reaction };
 
-/// How a stage's kernel reads the state on a GPU.
-enum class Reading : int { linear, texture, tile };
-
 /// What a kernel module can work with. A run that needs more is refused.
 struct Supports {
     int dimensions = 3;
