@@ -40,6 +40,7 @@ nlohmann::ordered_json summary_json(const Overview& overview, const Summary& sum
                                 {"startup_seconds", summary.startup_seconds},
                                 {"device_seconds", summary.device_seconds},
                                 {"stepping_seconds", summary.stepping_seconds},
+                                {"closing_seconds", summary.closing_seconds},
                                 {"cell_steps_per_second", cell_steps_per_second(overview, summary)}};
     for (const Budget& budget : summary.budget)
         for (const auto& [name, value] : terms_of(budget)) json["budget"][budget.species][name] = value;

@@ -104,7 +104,7 @@ class Bench:
             run = self.typical("gray_scott", *square_of(256), f"run.launch={launch}")
             yield [f"gray_scott on 256², `{launch}`", f"{1e6 * run['stepping_seconds'] / run['steps']:.2f} µs a step"]
 
-        settings = [*square_of(2048), "time.duration=4000"]
+        settings = [*square_of(2048), "time.duration=8000"]
         quiet = self.typical("plankton", *settings)["cell_steps_per_second"]
         yield ["plankton on 2048², no fields written", f"{billions(quiet)} G cell-steps/s"]
         for launch in ("sync", "async"):
@@ -112,7 +112,8 @@ class Bench:
             run = self.typical("plankton", *settings, *output)
             with h5py.File(self.result) as result:
                 size = sum(result[name][1:].nbytes for name in "NPZ")
-            share, speed = run["cell_steps_per_second"] / quiet, size / run["stepping_seconds"]
+            seconds = run["stepping_seconds"] + run["closing_seconds"]
+            share, speed = run["cells"] * run["steps"] / seconds / quiet, size / seconds
             yield [f"with a record every 200 steps, `{launch}`", f"{share:.0%} of that, at {speed / 1e9:.2f} GB/s"]
         self.result.unlink()
         yield [

@@ -52,6 +52,16 @@ TEST_P(SourcesAndProbes, ASinkStopsAtZero) {
     EXPECT_NEAR(result.budget().sources, -7, 1e-14);
 }
 
+TEST_P(SourcesAndProbes, ASinkBesideAReactionIsSecondOrderWithFrequentRecords) {
+    const auto error = [](double step) {
+        const Result result =
+            run(still, {source("region = 1, rate = -7"), "species.c={ initial = 9, rate = \"-c\", diffusivity = 1e-9 }",
+                        fmt::format("time.step={}", step), fmt::format("output.every={}", 2 * step)});
+        return std::abs(result.field("c")[0] - (10 * std::exp(-2) - 1));
+    };
+    EXPECT_NEAR(order(error(0.1), error(0.05)), 2, 0.1);
+}
+
 TEST_P(SourcesAndProbes, ARateMayUseTheCellsValue) {
     const Result result = run(still, {source("at = [0.5], rate = \"-c\""), "species.c.initial=1", "time.step=0.001"});
     EXPECT_NEAR(result.field("c")[0], std::exp(-2), 2e-4);

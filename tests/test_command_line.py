@@ -22,7 +22,7 @@ k = 0.5
 initial = 1
 rate = "-k * c"
 """
-ENDLESS = ["time.duration=1e9", "time.step=1", "parameters.k=0"]
+ENDLESS = ["time.duration=1e9", "time.step=1", "species.c.rate=1", "species.c.diffusivity=0.1"]
 
 
 def test_a_run_prints_its_budget_and_writes_a_summary(sim):
@@ -117,6 +117,7 @@ def test_a_terminal_shows_progress_and_an_interrupt_ends_the_file(sim):
     assert process.returncode == 130
     with h5py.File(sim.folder / "run.h5") as result:
         assert 0 < result["time"][-1] < 1e9
+        assert result["c"][-1, 0] == pytest.approx(1 + result["time"][-1], abs=1e-3)
 
 
 def test_formulas_are_compiled_once(sim):

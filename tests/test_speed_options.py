@@ -49,6 +49,15 @@ def test_compare_multiplies_variations_and_shares_the_shortest_step(sim):
     assert {run["steps"] for run in runs} == {60}  # 0.2 s over 0.9 / (0.02 (96² + 64²)), made even
 
 
+def test_compare_hides_no_difference(sim):
+    def second(vary):
+        return compare(sim, "--strategy", "global", "--vary", vary)["runs"][1]
+
+    assert second("species.c.initial=1,5")["difference"] == pytest.approx(4)
+    assert second("grid.mask=x < 0.5,x > 0.5")["difference"] is None
+    assert second("time.courant=0.9,0.3")["difference"] > 0
+
+
 def test_compare_prints_a_table(sim):
     printed = sim("compare", *sim.words_for(EDDY), "--strategy", "global", "--vary", "grid.x.cells=96,48").stdout
     head, first, second = printed.splitlines()[:3]
@@ -92,11 +101,14 @@ def test_records_written_beside_the_steps_are_the_same(sim):
 
 
 @pytest.mark.parametrize("launch", ["sync", "async"])
-def test_a_write_that_fails_stops_the_run(sim, launch):
+@pytest.mark.parametrize(
+    "settings", [["output.every=0.002"], ["grid.mask=x > 0.1", "grid.x.cells=150000", "time.duration=1e-9"]]
+)
+def test_a_write_that_fails_stops_the_run(sim, launch, settings):
     def limit_files():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
 
-    words = [*sim.words_for(EDDY, ["output.every=0.002"]), "--launch", launch]
+    words = [*sim.words_for(EDDY, settings), "--launch", launch]
     sim("check", *words)  # compiles, with no limit
     assert "cannot write run.h5" in sim(*words, status=1, preexec_fn=limit_files).stderr

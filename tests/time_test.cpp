@@ -82,6 +82,10 @@ TEST(Step, FollowsWhatChangesWithTime) {
     };
     EXPECT_NEAR(mass_with("species.c.rate=sun / 10"), 10 / pi, 1e-4);
     EXPECT_NEAR(mass_with("sources=[{ species = \"c\", at = [1], rate = \"sun\" }]"), 10 / pi, 3e-3);
+    // A shutdown of two hours, and a ramp.
+    EXPECT_NEAR(mass_with("sources=[{ species = \"c\", at = [1], rate = \"(abs(t - 3 * day) > hour) / hour\" }]"), 238,
+                0.1);
+    EXPECT_NEAR(mass_with("sources=[{ species = \"c\", at = [1], hold = \"t / day\" }]"), 100, 1.3);
 }
 
 TEST(Step, FollowsASideOrASourceThatFeedsOnItsSpecies) {
@@ -93,6 +97,8 @@ TEST(Step, FollowsASideOrASourceThatFeedsOnItsSpecies) {
     };
     EXPECT_NEAR(value_with("boundary.west={ flux = \"5 * (3 - c)\" }"), 3, 1e-5);
     EXPECT_NEAR(value_with("sources=[{ species = \"c\", at = [0.5], rate = \"10 - 5 * c\" }]"), 2, 1e-5);
+    EXPECT_NEAR(value_with("sources=[{ species = \"c\", at = [0.5], rate = \"(c - 1)^2 * -100 + 400\" }]"), 3, 1e-5);
+    EXPECT_NEAR(value_with("sources=[{ species = \"c\", at = [0.5], rate = \"100 * (c < 2)\" }]"), 2, 0.25);
 }
 
 TEST(Step, LandsOnARecordAtZero) {

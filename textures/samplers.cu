@@ -37,38 +37,23 @@ __device__ void put(double value, unsigned long long surface, bool solid, int x,
     write(make_int2(__double2loint(value), __double2hiint(value)), surface, solid, x, y, z);
 }
 
-namespace {
+template <class Real> __device__ Four<Real> sample_four(unsigned long long texture, Texel first) {
+    const auto of = [&](bool solid) {
+        const auto row = [&](int n) { return sample<Real>(texture, solid, first.x, first.y + n, first.z); };
+        return Four<Real>{{row(0), row(1), row(2), row(3)}};
+    };
+    return first.solid ? of(true) : of(false); // one branch, so that the fetches overlap
+}
 
-template <class Visit> __device__ void each_texel(const Texels& texels, Visit visit) {
+template <class Real> __device__ void put_four(Four<Real> values, unsigned long long surface, Texel first, int count) {
 #pragma unroll
-    for (int n = 0; n < 4; ++n) {
-        const auto along = [&](int axis) {
-            return axis == texels.axis ? min(n, texels.count - 1) * texels.spacing : 0;
-        };
-        visit(n, texels.x + along(0), texels.y + along(1), texels.z + along(2));
-    }
+    for (int n = 0; n < 4; ++n)
+        if (n < count) put(values[n], surface, first.solid, first.x, first.y + n, first.z);
 }
 
-} // namespace
-
-template <class Real> __device__ Four<Real> sample_four(unsigned long long texture, Texels texels) {
-    Four<Real> values;
-    if (texels.solid) // outside the loop, so that the fetches overlap
-        each_texel(texels, [&](int n, int x, int y, int z) { values[n] = sample<Real>(texture, true, x, y, z); });
-    else
-        each_texel(texels, [&](int n, int x, int y, int z) { values[n] = sample<Real>(texture, false, x, y, z); });
-    return values;
-}
-
-template <class Real> __device__ void put_four(Four<Real> values, unsigned long long surface, Texels texels) {
-    each_texel(texels, [&](int n, int x, int y, int z) {
-        if (n < texels.count) put(values[n], surface, texels.solid, x, y, z);
-    });
-}
-
-template __device__ Four<float> sample_four(unsigned long long, Texels);
-template __device__ Four<double> sample_four(unsigned long long, Texels);
-template __device__ void put_four(Four<float>, unsigned long long, Texels);
-template __device__ void put_four(Four<double>, unsigned long long, Texels);
+template __device__ Four<float> sample_four(unsigned long long, Texel);
+template __device__ Four<double> sample_four(unsigned long long, Texel);
+template __device__ void put_four(Four<float>, unsigned long long, Texel, int);
+template __device__ void put_four(Four<double>, unsigned long long, Texel, int);
 
 } // namespace sim::textures

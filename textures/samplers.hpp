@@ -10,10 +10,8 @@ struct Handles {
     bool solid;                 ///< a 3D array; the others are 2D
 };
 
-/// Up to four texels on a line. One call fetches them all, since each call waits for its result.
-struct Texels {
+struct Texel {
     int x, y, z;
-    int axis, spacing, count;
     bool solid;
 };
 
@@ -24,9 +22,9 @@ template <class Value> struct Four {
     __device__ const Value& operator[](int n) const { return values[n]; }
 };
 
-/// For float and double. Past `count`, the last texel repeats.
-template <class Real> __device__ Four<Real> sample_four(unsigned long long texture, Texels texels);
-template <class Real> __device__ void put_four(Four<Real> values, unsigned long long surface, Texels texels);
+/// Four texels along y, of float or double. One call fetches them all, since each call waits for its result.
+template <class Real> __device__ Four<Real> sample_four(unsigned long long texture, Texel first);
+template <class Real> __device__ void put_four(Four<Real> values, unsigned long long surface, Texel first, int count);
 
 __device__ float sample_single(unsigned long long texture, bool solid, int x, int y, int z);
 __device__ double sample_double(unsigned long long texture, bool solid, int x, int y, int z);

@@ -27,7 +27,8 @@ void read_run(const Entry& run, Model& model) {
     run["fused"].check_keys("run.fused");
     model.shape_origin = run["fused"].origin();
     for (const auto& [name, member] : FusedShape::members)
-        if (const Entry given = run["fused"][name]) model.shape.*member = static_cast<int>(given.integer(1, 1 << 20));
+        if (const Entry given = run["fused"][name])
+            model.shape.*member = static_cast<int>(given.integer(1, member == &FusedShape::steps ? 64 : 1 << 20));
     if (run["threads"]) model.threads = static_cast<int>(run["threads"].integer(1, 1024));
     if (run["seed"])
         model.seed = static_cast<unsigned long long>(run["seed"].integer(0, std::numeric_limits<long long>::max()));

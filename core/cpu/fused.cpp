@@ -185,9 +185,10 @@ Strategies fused_strategies(const Equations& equations) {
     const FusedShape& pinned = model.shape;
     if (pinned != FusedShape{.steps = pinned.steps, .width = pinned.width, .rows = pinned.rows})
         model.shape_origin.reject("has only steps, width and rows on the CPU");
-    if (pinned.steps > 64) model.shape_origin.reject("takes at most 64 steps in a pass");
+
     if (pinned.steps > 1 && equations.refills_each_step())
-        model.shape_origin.reject("takes one step in a pass here, since a coefficient changes with each");
+        model.shape_origin.reject(
+            "takes one step in a pass here, since a flow, a diffusivity or a side changes with each");
 
     Strategies strategies;
     for (const auto& [widest, steps] : {std::pair{4096, 24}, {16384, 12}}) { // long rows suit the prefetchers

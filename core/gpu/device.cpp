@@ -26,7 +26,8 @@ struct Blocks {
 /// Blocks are 64 cells wide where the box has rows enough, and stride over a box that would need too many.
 Blocks launch_over(const Box& box) {
     const auto size = [&](int axis) { return static_cast<unsigned>(box.size(axis)); };
-    const unsigned rows = std::min(std::bit_ceil(size(1)), gpu::block_size / std::min(std::bit_ceil(size(0)), 64U));
+    const unsigned rows =
+        std::min(std::bit_ceil(size(1)), gpu::block_size / std::clamp(std::bit_ceil(size(0)), 8U, 64U));
     const gpu::Extent threads{gpu::block_size / rows, rows};
     unsigned left = Device::most_slots;
     const auto blocks_along = [&](int axis, unsigned cells_in_block) {

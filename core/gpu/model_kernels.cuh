@@ -17,9 +17,7 @@ template <class Model>
 __device__ __forceinline__ void react_by_columns(const Pass& pass, const Box& box, LocalTally<Model>& tally) {
     using Real = typename Model::Real;
     constexpr int Count = Model::species;
-    const Tiling<4> tiling{pass.domain.dimensions};
-    tiling.each_tile(box, [&](const Box& tile) {
-        const Column column = tiling.column_in(tile);
+    each_column(box, [&](const Box& /*tile*/, const Column& column) {
         if (column.count <= 0) return;
         Four<Real> values[Count];
         SIM_EACH_SPECIES

@@ -12,20 +12,18 @@ namespace sim::gpu {
 
 using textures::Four;
 
-/// A thread's cells. Those that would lie past the tile repeat the last.
+/// A thread's cells, which follow one another along axis 1. Those past `count` lie in the halo, and are only read.
 struct Column {
     Cell first;
-    int axis, spacing, count;
+    int count;
 
-    __device__ int offset(int n) const { return point::min(n, count - 1) * spacing; }
-    __device__ Cell cell(int n) const { return first.moved(axis, offset(n)); }
+    __device__ Cell cell(int n) const { return first.moved(1, n); }
 
     /// An array's values at these cells, or at those `by` further along `towards`.
     template <class Real> __device__ Four<Real> load(const Array& array, int towards = 0, int by = 0) const {
         const Real* start = array.address<Real>(first) + Index{by} * array.stride[towards];
-        const int stride = array.stride[axis];
         Four<Real> values;
-        SIM_EACH_OF_COLUMN values[n] = __ldg(start + Index{offset(n)} * stride);
+        SIM_EACH_OF_COLUMN values[n] = __ldg(start + Index{n} * array.stride[1]);
         return values;
     }
 
@@ -36,57 +34,32 @@ struct Column {
         return values;
     }
 
-    __device__ textures::Texels texels(const Store& store, int towards = 0, int by = 0) const {
+    __device__ textures::Texel texel(const Store& store, int towards = 0, int by = 0) const {
         const Cell at = first.moved(towards, by);
-        return {at.x - store.first.x, at.y - store.first.y, at.z - store.first.z, axis, spacing, count,
-                store.handles.solid};
+        return {at.x - store.first.x, at.y - store.first.y, at.z - store.first.z, store.handles.solid};
     }
 };
 
-/// How a grid is cut into tiles, of `Depth` layers where it is solid.
-template <int Depth> struct Tiling {
-    int dimensions;
-
-    __device__ Cell size() const {
-        return dimensions == 1 ? Cell{4 * block_size, 1, 1} : (dimensions == 2 ? Cell{64, 16, 1} : Cell{32, 8, Depth});
-    }
-
-    /// Its `count` is not positive where the tile has no cell for this thread.
-    __device__ Column column_in(const Box& tile) const {
-        const int rank = thread_rank(), axis = dimensions - 1, spacing = axis == 0 ? block_size : 1;
-        const Cell place = axis == 0 ? Cell{rank, 0, 0}
-                                     : (axis == 1 ? Cell{rank % 64, rank / 64 * 4, 0} : Cell{rank % 32, rank / 32, 0});
-        const int left = tile.size(axis) - place[axis];
-        const int count = place.x >= tile.size(0) || place.y >= tile.size(1)
-                              ? 0
-                              : (axis == 0 ? (left + block_size - 1) / block_size : left);
-        return {{tile.begin.x + place.x, tile.begin.y + place.y, tile.begin.z}, axis, spacing, point::min(count, 4)};
-    }
-
-    /// Calls `visit(tile)` for the block's share of a box.
-    template <class Visit> __device__ __forceinline__ void each_tile(const Box& box, Visit visit) const {
-        const Cell step = size();
-        const auto along = [&](int axis) {
-            return static_cast<unsigned>((box.size(axis) + step[axis] - 1) / step[axis]);
-        };
-        const unsigned columns = along(0), rows = along(1), all = columns * rows * along(2);
-        for (unsigned n = block_rank(); n < all; n += gridDim.x * gridDim.y * gridDim.z) {
-            const unsigned row = n / columns, layer = dimensions == 3 ? row / rows : 0;
-            const Cell first{box.begin.x + static_cast<int>(n - row * columns) * step.x,
-                             box.begin.y + static_cast<int>(row - layer * rows) * step.y,
-                             box.begin.z + static_cast<int>(layer) * step.z};
-            visit(Box{first,
-                      {point::min(first.x + step.x, box.end.x), point::min(first.y + step.y, box.end.y),
-                       point::min(first.z + step.z, box.end.z)}});
-        }
-    }
-};
+/// Calls `visit(tile, column)` for the block's share of a box. `count` is not positive where a tile has no cell for
+/// this thread.
+template <class Visit> __device__ __forceinline__ void each_column(const Box& box, Visit visit) {
+    const int width = static_cast<int>(blockDim.x), height = 4 * static_cast<int>(blockDim.y);
+    const Cell start{box.begin.x + static_cast<int>(blockIdx.x) * width,
+                     box.begin.y + static_cast<int>(blockIdx.y) * height, box.begin.z + static_cast<int>(blockIdx.z)};
+    for (int z = start.z; z < box.end.z; z += static_cast<int>(gridDim.z))
+        for (int y = start.y; y < box.end.y; y += static_cast<int>(gridDim.y) * height)
+            for (int x = start.x; x < box.end.x; x += static_cast<int>(gridDim.x) * width) {
+                const Cell first{x + static_cast<int>(threadIdx.x), y + 4 * static_cast<int>(threadIdx.y), z};
+                visit(Box{{x, y, z}, {point::min(x + width, box.end.x), point::min(y + height, box.end.y), z + 1}},
+                      Column{first, first.x < box.end.x ? point::min(4, box.end.y - first.y) : 0});
+            }
+}
 
 template <class Real, bool Textured>
 __device__ __forceinline__ Four<Real> read_column(const Store& store, const Column& column, int towards = 0,
                                                   int by = 0) {
     if constexpr (Textured)
-        return textures::sample_four<Real>(store.handles.texture, column.texels(store, towards, by));
+        return textures::sample_four<Real>(store.handles.texture, column.texel(store, towards, by));
     else
         return column.load<Real>(store.array, towards, by);
 }
@@ -94,74 +67,84 @@ __device__ __forceinline__ Four<Real> read_column(const Store& store, const Colu
 template <class Real, bool Textured>
 __device__ __forceinline__ void write_column(const Store& store, const Column& column, const Four<Real>& values) {
     if constexpr (Textured) {
-        textures::put_four(values, store.handles.surface, column.texels(store));
+        textures::put_four(values, store.handles.surface, column.texel(store), column.count);
     } else {
         Real* start = store.array.address<Real>(column.first);
         SIM_EACH_OF_COLUMN
-            if (n < column.count) start[Index{n} * column.spacing * store.array.stride[column.axis]] = values[n];
+            if (n < column.count) start[Index{n} * store.array.stride[1]] = values[n];
     }
 }
 
-/// Copies a box of the state into shared memory. Were that not the method's own, the linker would make room for every
-/// module's in each kernel.
-template <class Real, class Method, int Capacity>
-__device__ __forceinline__ const Real* staged_tile(const Array& state, const Box& box) {
-    __shared__ Real values[Capacity];
-    // Exact for these small numbers, and far quicker than a division of integers.
-    const auto quotient = [](int n, float inverse) {
-        return static_cast<int>((static_cast<float>(n) + 0.5F) * inverse);
-    };
-    const float per_row = 1 / static_cast<float>(box.size(0)), per_layer = 1 / static_cast<float>(box.size(1));
-    const int count = box.size(0) * box.size(1) * box.size(2);
-    const Real* corner = state.address<Real>(box.begin);
-    __syncthreads();
-    constexpr int at_once = 5;
-    for (int first = thread_rank(); first < count; first += at_once * block_size) {
-        Real loaded[at_once];
-        SIM_UNROLL
-        for (int k = 0; k < at_once; ++k) {
-            const int n = point::min(first + k * block_size, count - 1), row = quotient(n, per_row),
-                      z = quotient(row, per_layer);
-            loaded[k] = __ldg(corner + (n - row * box.size(0)) + Index{row - z * box.size(1)} * state.stride[1] +
-                              Index{z} * state.stride[2]);
-        }
-        SIM_UNROLL
-        for (int k = 0; k < at_once; ++k)
-            if (first + k * block_size < count) values[first + k * block_size] = loaded[k];
-    }
-    __syncthreads();
-    return values;
-}
+/// A tile of one layer in shared memory, with a rim. Were that memory not the method's own, the linker would make room
+/// for every module's in each kernel.
+template <class Real, class Method> class SharedTile {
+public:
+    static constexpr int radius = Method::radius;
 
-/// Sets each column of a box to `update(column, read)`, where `read(axis, k)` gives the cells k further along an axis:
-/// along `only` or, with `AllAxes`, along any.
-template <class Real, Reading How, class Method, bool AllAxes, class Update>
-__device__ __forceinline__ void update_columns(const StagePass& stage, const Box& box, int only, Update update) {
-    constexpr int radius = Method::radius, rim = 2 * radius;
-    constexpr int depth = How == Reading::tile && AllAxes && radius > 2 ? 1 : 4; // what fits shared memory
-    constexpr int capacity = AllAxes ? (32 + rim) * (8 + rim) * (depth + rim) : 32 * 8 * (depth + rim);
-    const Tiling<depth> tiling{stage.pass.domain.dimensions};
-    const auto reach_along = [&](int axis) { return (AllAxes ? axis < tiling.dimensions : axis == only) ? radius : 0; };
-    tiling.each_tile(box, [&](const Box& tile) {
-        const Column column = tiling.column_in(tile);
-        const Box staged = tile.grown({reach_along(0), reach_along(1), reach_along(2)});
-        const Cell stride{1, staged.size(0), staged.size(0) * staged.size(1)};
-        const Real* centre = nullptr;
-        if constexpr (How == Reading::tile)
-            centre = staged_tile<Real, Method, capacity>(stage.from.array, staged) +
-                     static_cast<int>(staged.rank(column.first));
-        if (column.count <= 0) return;
-
-        const auto read = [&](int axis, int k) {
-            Four<Real> values;
-            if constexpr (How == Reading::tile) {
-                SIM_EACH_OF_COLUMN values[n] = centre[k * stride[axis] + column.offset(n) * stride[column.axis]];
-            } else {
-                values = read_column<Real, How == Reading::texture>(stage.from, column, axis, k);
-            }
-            return values;
+    /// Each thread brings its own column, and those on the tile's edges the rim beside it.
+    __device__ __forceinline__ SharedTile(const Array& state, const Box& tile, const Column& column, bool along_x,
+                                          bool along_y)
+        : pitch_(static_cast<int>(blockDim.x) + 2 * radius) {
+        __shared__ Real values[(block_size + 2 * radius) * (4 + 2 * radius)];
+        const int x = column.first.x - tile.begin.x, y = column.first.y - tile.begin.y;
+        centre_ = values + (y + radius) * pitch_ + x + radius;
+        const auto bring = [&](bool wanted, int by) {
+            if (!wanted || column.count <= 0) return;
+            const Four<Real> loaded = column.load<Real>(state, 0, by);
+            SIM_EACH_OF_COLUMN centre_[by + n * pitch_] = loaded[n];
         };
-        write_column<Real, How == Reading::texture>(stage.to, column, update(column, read));
+        const Real* own = state.address<Real>(column.first);
+        const bool lowest = along_y && column.count > 0 && y == 0,
+                   highest = along_y && column.count > 0 && y + 4 >= tile.size(1);
+        Real below[radius], above[radius];
+        SIM_UNROLL
+        for (int k = 0; k < radius; ++k) {
+            below[k] = lowest ? __ldg(own - Index{k + 1} * state.stride[1]) : 0;
+            above[k] = highest ? __ldg(own + Index{k + 4} * state.stride[1]) : 0;
+        }
+        __syncthreads();
+        bring(true, 0);
+        SIM_UNROLL
+        for (int k = 0; k < radius; ++k) {
+            bring(along_x && x == 0, -k - 1);
+            bring(along_x && x == tile.size(0) - 1, k + 1);
+            if (lowest) centre_[-(k + 1) * pitch_] = below[k];
+            if (highest) centre_[(k + 4) * pitch_] = above[k];
+        }
+        __syncthreads();
+    }
+
+    __device__ __forceinline__ Four<Real> read(int axis, int k) const {
+        Four<Real> values;
+        SIM_EACH_OF_COLUMN values[n] = centre_[k * (axis == 0 ? 1 : pitch_) + n * pitch_];
+        return values;
+    }
+
+private:
+    int pitch_;
+    Real* centre_;
+};
+
+/// Sets each column of a box to `update(column, read)`, where `read(axis, k)` gives the cells k further along one of
+/// the axes of `reached`. Under `shared`, the other layers of a solid come from the caches.
+template <class Real, Reading How, class Method, class Update>
+__device__ __forceinline__ void update_columns(const StagePass& stage, const Box& box, unsigned reached,
+                                               Update update) {
+    constexpr bool textured = How == Reading::texture;
+    each_column(box, [&](const Box& tile, const Column& column) {
+        const auto from_memory = [&](int axis, int k) {
+            return read_column<Real, textured>(stage.from, column, axis, k);
+        };
+        const auto finish = [&](auto read) {
+            if (column.count > 0) write_column<Real, textured>(stage.to, column, update(column, read));
+        };
+        if constexpr (How == Reading::tile) {
+            const SharedTile<Real, Method> staged(stage.from.array, tile, column, (reached & 1U) != 0,
+                                                  (reached & 2U) != 0);
+            finish([&](int axis, int k) { return axis == 2 && k != 0 ? from_memory(axis, k) : staged.read(axis, k); });
+        } else {
+            finish(from_memory);
+        }
     });
 }
 

@@ -24,20 +24,24 @@ template <class Real, int Radius> struct Lines {
     }
 };
 
-/// Puts the boundary's fluxes on those faces of a column that lie on a side of the grid.
+template <class Real> struct FaceFluxes {
+    Four<Real> ends[2];
+    __device__ Four<Real>& operator[](int end) { return ends[end]; }
+};
+
+/// By value, since this rare loop is not unrolled and so keeps its values in memory.
 template <Carrier By, class Real>
-__device__ __forceinline__ void apply_sides(const StagePass& stage, int axis, const Column& column, const Four<Real>& c,
-                                            Four<Real> (&flux)[2], Crossed& crossed) {
-    const Pass& pass = stage.pass;
-    if (pass.domain.wraps(axis) || (column.first[axis] > 0 && column.cell(3)[axis] < pass.domain.cells[axis] - 1))
-        return;
-    Four<Real> values[] = {c, flux[0], flux[1]}; // in memory, so that this rare code is not unrolled
+__device__ __forceinline__ FaceFluxes<Real> with_sides(const StagePass& stage, int axis, Column column, Four<Real> c,
+                                                       FaceFluxes<Real> flux, Crossed& crossed) {
 #pragma unroll 1
     for (int n = 0; n < column.count; ++n)
-        sim::apply_sides<By>(pass, stage.species, pass.clock, axis, column.cell(n), values[0][n], values[1][n],
-                             values[2][n], true, crossed);
-    flux[0] = values[1];
-    flux[1] = values[2];
+        apply_sides<By>(stage.pass, stage.species, stage.pass.clock, axis, column.cell(n), c[n], flux[0][n], flux[1][n],
+                        true, crossed);
+    return flux;
+}
+
+__device__ __forceinline__ bool touches_a_side(const Domain& domain, int axis, const Column& column) {
+    return !domain.wraps(axis) && (column.first[axis] == 0 || column.cell(3)[axis] >= domain.cells[axis] - 1);
 }
 
 /// The geometry and the flow around a column.
@@ -90,14 +94,14 @@ __global__ void __launch_bounds__(block_size, sizeof(Real) == 4 ? 3 : 2)
     const Real blend = static_cast<Real>(pass.clock.blend());
     Crossed crossed;
     double made = 0;
-    update_columns<Real, How, Method, false>(stage, box, axis, [&](const Column& column, auto read) {
+    update_columns<Real, How, Method>(stage, box, 1U << axis, [&](const Column& column, auto read) {
         const Surroundings<Real> around{stage, column, blend};
         const Four<Real> c = read(axis, 0);
         const Lines<Real, radius> lines(read, axis, c);
         const Four<Real> moved[] = {around.moved(stage.transport.flow, column, axis, 0, blend),
                                     around.moved(stage.transport.flow, column, axis, 1, blend)};
         const Four<Held<Real>> held[] = {around.held(axis, -1), around.held(axis, 0), around.held(axis, 1)};
-        Four<Real> flux[2];
+        FaceFluxes<Real> flux;
         SIM_UNROLL
         for (int end = 0; end < 2; ++end) {
             SIM_EACH_OF_COLUMN {
@@ -107,7 +111,8 @@ __global__ void __launch_bounds__(block_size, sizeof(Real) == 4 ? 3 : 2)
                                                             held[end + 1][n].inverse, pass.advection_keys);
             }
         }
-        apply_sides<Carrier::advection>(stage, axis, column, c, flux, crossed);
+        if (touches_a_side(pass.domain, axis, column))
+            flux = with_sides<Carrier::advection>(stage, axis, column, c, flux, crossed);
 
         Four<Real> result, volume = c, inverse_volume = c;
         if (last) volume = around.metric(pass.volume);
@@ -127,54 +132,65 @@ __global__ void __launch_bounds__(block_size, sizeof(Real) == 4 ? 3 : 2)
     if (last && pass.advective) book(tally[term_divergence], made);
 }
 
-template <class Method, class Real, Reading How>
-__global__ void __launch_bounds__(block_size, sizeof(Real) == 4 ? 4 : 3)
-    diffuse_kernel(const __grid_constant__ StagePass stage, const Box box) {
+/// With `Plain`, each coefficient is one number and nothing comes through the sides.
+template <class Method, class Real, Reading How, bool Plain>
+__device__ __forceinline__ void diffuse_columns(const StagePass& stage, const Box& box, Crossed& crossed) {
     constexpr int radius = Method::radius;
     const Pass& pass = stage.pass;
     const Real step = static_cast<Real>(pass.clock.step());
-    const bool uniform = diffusion_shape(pass, stage.transport) == 0; // each coefficient is then read once
     Real everywhere[3] = {};
     SIM_UNROLL
     for (int axis = 0; axis < 3; ++axis) {
         const auto& [along, rest] = stage.transport.conductance[axis];
-        if (axis < pass.domain.dimensions)
+        if (Plain && axis < pass.domain.dimensions)
             everywhere[axis] =
                 exchanged_volume(step, along.template load<Real>({0, 0, 0}), rest.template load<Real>({0, 0, 0}));
     }
 
-    Crossed crossed;
-    update_columns<Real, How, Method, true>(stage, box, 0, [&](const Column& column, auto read) {
-        Four<Real> c = read(0, 0), gain{};
-        SIM_UNROLL
-        for (int axis = 0; axis < 3; ++axis) {
-            if (axis >= pass.domain.dimensions) break;
-            const Lines<Real, radius> lines(read, axis, c);
-            Four<Real> flux[2];
+    update_columns<Real, How, Method>(
+        stage, box, (1U << pass.domain.dimensions) - 1, [&](const Column& column, auto read) {
+            Four<Real> c = read(0, 0), gain{};
             SIM_UNROLL
-            for (int end = 0; end < 2; ++end) {
-                Four<Real> exchanged{{everywhere[axis], everywhere[axis], everywhere[axis], everywhere[axis]}};
-                if (!uniform) {
-                    const Product& conductance = stage.transport.conductance[axis];
-                    const Four<Real> along = column.load<Real>(conductance.along, axis, end);
-                    const Four<Real> rest = column.load<Real>(conductance.rest, axis, end);
+            for (int axis = 0; axis < 3; ++axis) {
+                if (axis >= pass.domain.dimensions) break;
+                const Lines<Real, radius> lines(read, axis, c);
+                FaceFluxes<Real> flux;
+                SIM_UNROLL
+                for (int end = 0; end < 2; ++end) {
+                    Four<Real> exchanged{{everywhere[axis], everywhere[axis], everywhere[axis], everywhere[axis]}};
+                    if constexpr (!Plain) {
+                        const Product& conductance = stage.transport.conductance[axis];
+                        const Four<Real> along = column.load<Real>(conductance.along, axis, end);
+                        const Four<Real> rest = column.load<Real>(conductance.rest, axis, end);
                     SIM_EACH_OF_COLUMN exchanged[n] = exchanged_volume(step, along[n], rest[n]);
-                }
+                    }
                 SIM_EACH_OF_COLUMN {
-                    Real line[2 * radius];
-                    lines.around(n, end, line);
-                    flux[end][n] = diffusive_flux<Method, true>(line, exchanged[n], pass.diffusion_keys);
+                        Real line[2 * radius];
+                        lines.around(n, end, line);
+                        flux[end][n] = diffusive_flux<Method, true>(line, exchanged[n], pass.diffusion_keys);
+                    }
                 }
-            }
-            if (diffuses_through(stage.transport, axis))
-                apply_sides<Carrier::diffusion>(stage, axis, column, c, flux, crossed);
+                if (!Plain && touches_a_side(pass.domain, axis, column))
+                    flux = with_sides<Carrier::diffusion>(stage, axis, column, c, flux, crossed);
             SIM_EACH_OF_COLUMN gain[n] = net_gain(axis, gain[n], flux[0][n], flux[1][n]);
-        }
-        const Four<Real> inverse_volume = uniform ? Four<Real>{{1, 1, 1, 1}} : column.load<Real>(pass.inverse_volume);
+            }
+            const Four<Real> inverse_volume = Plain ? Four<Real>{{1, 1, 1, 1}} : column.load<Real>(pass.inverse_volume);
         SIM_EACH_OF_COLUMN c[n] = diffused(c[n], gain[n], inverse_volume[n]);
-        return c;
-    });
-    book(pass.tally(block_rank(), stage.species), crossed);
+            return c;
+        });
+}
+
+template <class Method, class Real, Reading How>
+__global__ void __launch_bounds__(block_size, sizeof(Real) == 4 ? 4 : 3)
+    diffuse_kernel(const __grid_constant__ StagePass stage, const Box box) {
+    const Transport& transport = stage.transport;
+    const bool sides =
+        diffuses_through(transport, 0) || diffuses_through(transport, 1) || diffuses_through(transport, 2);
+    Crossed crossed;
+    if (!sides && diffusion_shape(stage.pass, transport) == 0)
+        return diffuse_columns<Method, Real, How, true>(stage, box, crossed);
+    diffuse_columns<Method, Real, How, false>(stage, box, crossed);
+    book(stage.pass.tally(block_rank(), stage.species), crossed);
 }
 
 } // namespace sim::gpu

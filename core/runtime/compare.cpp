@@ -37,6 +37,9 @@ std::vector<Settings> combinations(const std::vector<Variation>& variations) {
     constexpr std::size_t most_runs = 1000;
     std::vector<Settings> all(1);
     for (const Variation& variation : variations) {
+        if (std::ranges::count(variations, variation.key, &Variation::key) > 1)
+            throw InputError(
+                fmt::format("error: {} is varied twice\n    give all its values at once, as a,b", variation.key));
         if (all.size() * variation.values.size() > most_runs)
             throw InputError("error: a comparison has at most 1,000 runs");
         std::vector<Settings> longer;
@@ -48,10 +51,13 @@ std::vector<Settings> combinations(const std::vector<Variation>& variations) {
     return all;
 }
 
-/// The shortest of the automatic steps, where they differ.
+/// The shortest of the automatic steps, where they differ and the step is not what is varied.
 double common_step(const Options& options, const std::vector<Settings>& all) {
     const auto shapes_the_step = [](const Setting& setting) { return !setting.key.starts_with("run."); };
-    if (std::ranges::none_of(all[0], shapes_the_step)) return infinity;
+    const auto is_the_step = [](const Setting& setting) {
+        return setting.key == "time.courant" || setting.key == "time.step";
+    };
+    if (std::ranges::none_of(all[0], shapes_the_step) || std::ranges::any_of(all[0], is_the_step)) return infinity;
     double least = infinity, most = 0;
     for (const Settings& settings : all) {
         std::unique_ptr<Model> model = model_with(options, settings);
@@ -99,6 +105,7 @@ public:
         if (layout != layout_) return std::nullopt;
 
         double worst = 0;
+        bool same_land = true;
         for (int s = 0; s < engine.workspace().pass.species; ++s) {
             if (is_first) species_.emplace_back().reserve(static_cast<std::size_t>(overview.cells));
             std::vector<double>& first = species_[s];
@@ -106,12 +113,13 @@ public:
             std::size_t n = 0;
             each_value(engine, s, [&](double value) {
                 if (is_first) first.push_back(value);
+                same_land &= std::isnan(first[n]) == std::isnan(value);
                 largest = std::max(largest, std::abs(first[n])); // these pass over land
                 difference = std::max(difference, std::abs(value - first[n++]));
             });
-            if (difference > 0) worst = std::max(worst, difference / std::max(largest, difference));
+            if (difference > 0) worst = std::max(worst, largest > 0 ? difference / largest : 1);
         }
-        return worst;
+        return same_land ? std::optional(worst) : std::nullopt;
     }
 
 private:

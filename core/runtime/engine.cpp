@@ -15,11 +15,12 @@ namespace {
 /// The state is searched this often for values that are not finite, besides at each record.
 constexpr long long steps_between_checks = 4000;
 
-/// One halo serves every strategy. A thread of `fused` may read a whole run of cells past either end of a row.
-Layout layout_for(const Model& model) {
+/// One halo serves every strategy. On a GPU, a thread of `fused` may read a whole run of cells past either end of a
+/// row, and one of the others three rows past the last.
+Layout layout_for(const Model& model, bool gpu) {
     const int radius = std::max(model.advection.module->radius, model.diffusion.module->radius);
     const int dimensions = model.grid.dimensions();
-    return {model.grid.domain(), {8, dimensions > 1 ? radius : 0, dimensions > 2 ? radius : 0}};
+    return {model.grid.domain(), {8, dimensions > 1 ? radius + (gpu ? 3 : 0) : 0, dimensions > 2 ? radius : 0}};
 }
 
 } // namespace
@@ -45,7 +46,7 @@ std::unique_ptr<Device> open_device(const Model& model, std::string& why_no_gpu)
 Engine::Engine(std::unique_ptr<Model> model, std::unique_ptr<Device> device)
     : model_(std::move(model)), device_(std::move(device)), equations_(*model_),
       io_(std::make_unique<IoThread>(model_->launch != Launch::sync)), now_(model_->timing.start) {
-    const Layout layout = layout_for(*model_);
+    const Layout layout = layout_for(*model_, device_->is_gpu());
     refuse_unless_it_fits(layout);
     device_->queues = model_->launch != Launch::sync;
     Tuner tuner(equations_, *device_); // compiles while the rest is set up
@@ -170,9 +171,10 @@ void Engine::advance_to(double time, const std::function<bool(double)>& go_on) {
     }
 }
 
-bool Engine::run_window(const Window& window, const std::function<bool(double)>& go_on) {
-    for (long long done = 0; done < window.steps;) {
-        const int count = stepper_->batch(window.steps - done);
+// A run that is stopped takes one more pair of steps, so that its local stage ends level with its transport.
+bool Engine::run_window(Window window, const std::function<bool(double)>& go_on) {
+    for (long long done = 0; done <= window.last_step;) {
+        const int count = stepper_->batch(window.last_step + 1 - done);
         stepper_->take_steps(window, done, count);
         done += count;
         steps_ += count;
@@ -180,9 +182,9 @@ bool Engine::run_window(const Window& window, const std::function<bool(double)>&
         raise_failure();
         if (steps_ - steps_at_last_check_ >= steps_between_checks)
             for (int s = 0; s < workspace_->pass.species; ++s) totals(s);
-        if (done < window.steps && !go_on(now_)) return false;
+        if (done <= window.last_step && !go_on(now_)) window.last_step = std::min(window.last_step, done + 1);
     }
-    return true;
+    return window.last_step + 1 == window.steps;
 }
 
 void Engine::raise_failure() {

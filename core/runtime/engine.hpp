@@ -48,7 +48,7 @@ private:
     void plan_first_window();
     void move_records();
     Window plan(double time);
-    bool run_window(const Window& window, const std::function<bool(double)>& go_on);
+    bool run_window(Window window, const std::function<bool(double)>& go_on);
 
     void raise_failure();
     std::string place(Cell at) const;

@@ -194,15 +194,9 @@ void Equations::add_local_stage() {
         sources.push_back({active, recipes.slot(active)});
         if (source.region) sources.back().weight = store(source.region.id);
         strengths.push_back(source.strength.id);
-        const formula::Node& strength = graph_[source.strength.id];
-        const bool plainly_adds = (strength.op == Op::constant && strength.number >= 0) ||
-                                  (strength.op == Op::input && graph_.input_value(source.strength.id) >= 0);
-        may_remove_ |= source.kind == Source::Kind::rate && !plainly_adds;
     }
     recipes.set_sources(strengths);
 }
-
-bool Equations::paired() const { return model.timing.symmetric && (transports() > 1 || (reacts && may_remove_)); }
 
 bool Equations::refills_each_step() const {
     return flow_timing == FlowTiming::each_step ||

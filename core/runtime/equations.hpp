@@ -38,6 +38,7 @@ struct Feedback {
     double scale;
     int species;
     std::string key;
+    std::optional<Cell> at; ///< of a point source
 };
 
 enum class FlowTiming : unsigned char {
@@ -77,7 +78,7 @@ public:
     /// Whether the local stage runs half a step ahead of transport, with half of one at each end of a window.
     bool staggered() const { return model.timing.symmetric && transports() > 0 && has_local_stage(); }
     /// Whether steps come in mirrored pairs.
-    bool paired() const;
+    bool paired() const { return model.timing.symmetric && transports() > 1; }
     /// Whether arrays must be filled anew before each step.
     bool refills_each_step() const;
     /// The axes along which a stored array varies; none for the number -1.
@@ -102,7 +103,6 @@ private:
 
     formula::Graph& graph_;
     const Metrics& metrics_;
-    bool may_remove_ = false; ///< a source may be a sink
 };
 
 } // namespace sim

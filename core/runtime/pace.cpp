@@ -27,13 +27,14 @@ public:
         : species(model.species.size()), model_(model), fields_(fields),
           evaluator_(model.graph, {&root, 1}, [this](const Node& leaf) { return value_of(leaf); }) {}
 
-    /// The first and the last place are corners of the grid.
-    void move_to(int place) {
+    /// The first and the last place are corners of the grid. A formula that holds in one cell is taken there.
+    void move_to(int place, std::optional<Cell> only) {
         const Cell cells = model_.grid.domain().cells;
         for (int axis = 0; axis < 3; ++axis) {
             const double share = place == places - 1 ? 1 : scattered(place * (axis + 1));
             at_ = at_.with(axis, std::min(cells[axis] - 1, static_cast<int>(share * cells[axis])));
         }
+        at_ = only.value_or(at_);
     }
 
     double at(double time) {
@@ -59,37 +60,44 @@ private:
 };
 
 /// The largest parts of a formula that depend on time and on no species or field, and those of them that are the same
-/// in every cell. The middle of a step gets a part that is linear in time exactly right, so that is left out.
+/// in every cell.
 std::set<Id> changing_parts(const formula::Graph& graph, Id root) {
     std::set<Id> parts;
     for (const unsigned others : {formula::on_species | formula::on_window, ~formula::on_time}) {
         const auto is_whole = [&](const Node& node) { return (node.dependence & others) == 0; };
         for (const Id id : graph.needed({&root, 1}, is_whole))
-            if (is_whole(graph[id]) && !graph.is_linear_in_time(id)) parts.insert(id);
+            if (is_whole(graph[id]) && graph.depends(id, formula::on_time)) parts.insert(id);
     }
     return parts;
 }
 
 /// Steps of length dt that take their middle's value are off by about dt / 4 times the total variation. This keeps that
-/// to 2.5% of the integral, which is 63 steps for a period of a sine, and 20 for a pulse.
-double step_that_follows(const Model& model, Id part) {
+/// to 2.5% of the area between the samples and their median: 63 steps for a period of a sine, and 20 for a pulse.
+double step_for_samples(std::vector<double> values, double spacing) {
+    std::erase_if(values, [](double value) { return !std::isfinite(value); });
+    if (values.empty()) return infinity;
+    double variation = 0, area = 0;
+    for (std::size_t n = 1; n < values.size(); ++n) variation += std::abs(values[n] - values[n - 1]);
+    const auto middle = values.begin() + std::ssize(values) / 2;
+    std::ranges::nth_element(values, middle);
+    for (const double value : values) area += std::abs(value - *middle) * spacing;
+    const double round_off = 1e-12 * std::abs(*middle) * static_cast<double>(values.size());
+    return variation > round_off ? 0.1 * area / variation : infinity;
+}
+
+double step_that_follows(const Model& model, Id part, std::optional<Cell> only) {
     constexpr long long most_samples = 1 << 20;
     const double start = model.timing.start, duration = model.timing.end - start;
     Sampler sampler(model, part);
     double step = infinity;
-    for (int place = 0; place < (model.graph[part].is_scalar() ? 1 : places); ++place) {
-        sampler.move_to(place);
+    for (int place = 0; place < (only || model.graph[part].is_scalar() ? 1 : places); ++place) {
+        sampler.move_to(place, only);
         for (long long samples = 4096;; samples *= 16) {
             const double spacing = duration / static_cast<double>(samples);
-            double integral = 0, variation = 0, before = std::nan("");
-            for (long long n = 0; n < samples; ++n) {
-                const double value = sampler.at(start + (static_cast<double>(n) + scattered(n)) * spacing);
-                if (!std::isfinite(value)) continue;
-                integral += std::abs(value) * spacing;
-                if (!std::isnan(before)) variation += std::abs(value - before);
-                before = value;
-            }
-            const double found = variation > 0 ? 0.1 * integral / variation : infinity;
+            std::vector<double> values;
+            for (long long n = 0; n < samples; ++n)
+                values.push_back(sampler.at(start + (static_cast<double>(n) + scattered(n)) * spacing));
+            const double found = step_for_samples(std::move(values), spacing);
             if (found < spacing / 2 && samples < most_samples) continue;
             step = std::min(step, std::max(found, duration / most_samples));
             break;
@@ -98,40 +106,54 @@ double step_that_follows(const Model& model, Id part) {
     return step;
 }
 
-double step_that_follows(const Model& model, const std::vector<Formula>& formulas, std::string* key = nullptr) {
-    double step = infinity;
-    std::set<Id> seen;
-    for (const Formula& formula : formulas)
-        for (const Id part : formula ? changing_parts(model.graph, formula.id) : std::set<Id>()) {
-            const double found = seen.insert(part).second ? step_that_follows(model, part) : infinity;
-            if (found < step && key != nullptr) *key = formula.origin.key;
-            step = std::min(step, found);
-        }
-    return step;
-}
+/// The least step that follows all the formulas that it is shown.
+class Follower {
+public:
+    Pace pace;
 
-/// How fast a cell's own value changes what it is given, per second: at no and at the largest concentration.
-double responsiveness(const Model& model, const Feedback& feedback, std::span<const Totals> initial,
-                      std::span<const FieldRange> fields) {
-    Sampler sampler(model, feedback.gain, fields);
-    const double peak = initial[feedback.species].most, nudge = 1e-6 * (peak > 0 ? peak : 1);
-    double fastest = 0;
-    for (int sample = 0; sample < 16 * places; ++sample) {
-        const double time = std::lerp(model.timing.start, model.timing.end, scattered(sample));
-        sampler.move_to(sample % places);
-        std::ranges::transform(initial, sampler.species.begin(), &Totals::most);
-        for (const double value : {0.0, peak}) {
-            sampler.species[feedback.species] = value;
-            const double before = sampler.at(time);
-            sampler.species[feedback.species] += nudge;
-            // A jump, as of a switch on the concentration, is no slope.
-            const double first = sampler.at(time) - before;
-            sampler.species[feedback.species] += nudge;
-            const double slope = std::min(std::abs(first), std::abs(sampler.at(time) - before - first)) / nudge;
-            if (std::isfinite(slope)) fastest = std::max(fastest, slope);
+    explicit Follower(const Model& model) : model_(model) {}
+
+    void follow(const Formula& formula, std::optional<Cell> only = {}) {
+        for (const Id part : formula ? changing_parts(model_.graph, formula.id) : std::set<Id>()) {
+            const bool is_new = (only && !model_.graph[part].is_scalar()) || seen_.insert(part).second;
+            if (const double step = is_new ? step_that_follows(model_, part, only) : infinity; step < pace.step)
+                pace = {step, "the changes of " + formula.origin.key + " in time"};
         }
     }
-    return fastest * feedback.scale;
+
+private:
+    const Model& model_;
+    std::set<Id> seen_;
+};
+
+/// How steeply a cell's own value changes what it is given, per second. From no and from the largest concentration,
+/// this follows the gain in doubling strides, until it stops or has gone as far as it could in the whole run.
+double responsiveness(const Model& model, const Feedback& feedback, std::span<const Totals> initial,
+                      std::span<const FieldRange> fields) {
+    constexpr int strides = 40;
+    const double duration = model.timing.end - model.timing.start;
+    Sampler sampler(model, feedback.gain, fields);
+    std::ranges::transform(initial, sampler.species.begin(), &Totals::most);
+    double steepest = 0;
+    for (int sample = 0; sample < 16 * places; ++sample) {
+        sampler.move_to(sample % places, feedback.at);
+        const auto gain_at = [&](double value) {
+            sampler.species[feedback.species] = value;
+            return feedback.scale * sampler.at(model.timing.start + scattered(sample) * duration);
+        };
+        for (const double start : {0.0, initial[feedback.species].most}) {
+            double stride = std::ldexp(gain_at(start) * duration, -strides);
+            const double near = start + stride, gain = gain_at(near); // past a switch at the start itself
+            for (int n = 0; n < strides && gain * stride > 0; ++n) {
+                stride *= 2;
+                const double far = start >= 0 ? std::max(0.0, near + stride) : near + stride, further = gain_at(far);
+                if (const double slope = std::abs((further - gain) / (far - near)); std::isfinite(slope))
+                    steepest = std::max(steepest, slope);
+                if (further * gain <= 0 || far == 0) break;
+            }
+        }
+    }
+    return steepest;
 }
 
 } // namespace
@@ -139,19 +161,19 @@ double responsiveness(const Model& model, const Feedback& feedback, std::span<co
 Pace pace_of_steps(const Equations& equations, const Sources& sources, std::span<const Totals> initial,
                    std::span<const FieldRange> fields) {
     const Model& model = equations.model;
-    std::vector<Formula> formulas(model.velocity.begin(), model.velocity.end());
-    formulas.push_back(model.streamfunction);
-    for (const Source& source : model.sources)
-        if (source.kind != Source::Kind::release) formulas.push_back(source.strength);
+    Follower follower(model);
+    for (const Formula& component : model.velocity) follower.follow(component);
+    follower.follow(model.streamfunction);
+    for (const Source& source : model.sources) follower.follow(source.strength, cell_of(source, model.grid));
     for (const Species& species : model.species)
         for (int axis = 0; axis < model.grid.dimensions(); ++axis) {
-            formulas.push_back(species.diffusivity[axis]);
-            for (const Boundary& side : species.sides[axis])
-                formulas.insert(formulas.end(), {side.value, side.transfer});
+            follower.follow(species.diffusivity[axis]);
+            for (const Boundary& side : species.sides[axis]) {
+                follower.follow(side.value);
+                follower.follow(side.transfer);
+            }
         }
-    std::string key;
-    Pace pace{step_that_follows(model, formulas, &key)};
-    pace.cause = "the changes of " + key + " in time";
+    Pace pace = follower.pace;
 
     // A tenth of a cell in a step is what the default `courant` leaves over from transport.
     for (const std::vector<Feedback>* feedbacks : {&equations.feedbacks, &sources.feedbacks()})
@@ -163,9 +185,9 @@ Pace pace_of_steps(const Equations& equations, const Sources& sources, std::span
 
 double pace_of_rates(const Model& model) {
     constexpr double evaluations_in_a_step = 6;
-    std::vector<Formula> rates;
-    for (const Species& species : model.species) rates.push_back(species.rate);
-    return evaluations_in_a_step * step_that_follows(model, rates);
+    Follower follower(model);
+    for (const Species& species : model.species) follower.follow(species.rate);
+    return evaluations_in_a_step * follower.pace.step;
 }
 
 } // namespace sim

@@ -47,7 +47,6 @@ Recorder::Recorder(Engine& engine, const RunOptions& options)
         throw InputError(
             fmt::format("error: the output {} cannot be created: {}", model_.output.file.string(), error.what()));
     }
-    for (const Box& slab : slabs_) submit([this, slab] { file_->write_cells(slab, engine_.land().fluid()); });
     for (int s = 0; s < engine.workspace().pass.species; ++s) {
         const Totals& initial = engine.initial_totals(s);
         peak_.push_back(initial.least < 0 ? -1 : initial.most); // a species that starts below zero has a sign
@@ -134,6 +133,11 @@ void Recorder::write_record(double time) {
     }
     submit([this, time, budget = budget_] { file_->end_record(time, budget); });
     last_record_ = engine_.now();
+}
+
+void Recorder::begin() {
+    for (const Box& slab : slabs_) submit([this, slab] { file_->write_cells(slab, engine_.land().fluid()); });
+    write_what_is_due();
 }
 
 void Recorder::write_what_is_due() {

@@ -24,6 +24,8 @@ public:
 
     /// When something is next written; infinite after the end.
     double next() const { return std::min(records_.next(), probes_.next()); }
+    /// Writes the mask, the volumes and the first record.
+    void begin();
     void write_what_is_due();
     /// Adds a record for the present, unless there is one, and closes the file. Returns the last budget.
     std::vector<Budget> finish();

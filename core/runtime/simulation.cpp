@@ -37,15 +37,16 @@ Summary Simulation::run(const RunOptions& options) {
         return summary.finished = wanted || has_come(timing.end, now);
     };
     try {
-        recorder.write_what_is_due();
+        recorder.begin();
         summary.startup_seconds = setup_seconds_ + starting.seconds();
         const Stopwatch stepping;
         while (summary.finished && recorder.next() != infinity) {
             engine_->advance_to(recorder.next(), go_on);
+            summary.stepping_seconds = stepping.seconds();
             recorder.write_what_is_due();
         }
         summary.budget = recorder.finish();
-        summary.stepping_seconds = stepping.seconds();
+        summary.closing_seconds = stepping.seconds() - summary.stepping_seconds;
     } catch (const netcdf::Error& error) {
         throw RunError(fmt::format("error: cannot write {} at {}: {}", overview_.output.string(),
                                    timing.describe(engine_->now()), error.what()));

@@ -10,6 +10,14 @@
 
 namespace sim {
 
+std::optional<Cell> cell_of(const Source& source, const Grid& grid) {
+    if (!source.at) return std::nullopt;
+    Cell cell{};
+    for (int axis = 0; axis < grid.dimensions(); ++axis)
+        cell = cell.with(axis, grid.axis(axis).cell_holding(source.at->point[axis]).value_or(0));
+    return cell;
+}
+
 Sources::Sources(Workspace& workspace, const Land& land)
     : workspace_(workspace), model_(workspace.equations.model), begun_(model_.sources.size()) {
     if (model_.sources.empty()) return;
@@ -41,7 +49,8 @@ Feed Sources::feed_of(std::size_t number) const {
 void Sources::note_feedback(std::size_t number, double scale) {
     const Source& source = model_.sources[number];
     if (source.kind == Source::Kind::rate && model_.graph.depends(source.strength.id, formula::on_species))
-        feedbacks_.push_back({source.strength.id, scale, source.species, source.strength.origin.key});
+        feedbacks_.push_back(
+            {source.strength.id, scale, source.species, source.strength.origin.key, cell_of(source, model_.grid)});
 }
 
 Feed Sources::region_feed(std::size_t number) {

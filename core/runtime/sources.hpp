@@ -5,6 +5,9 @@
 
 namespace sim {
 
+/// The cell of a point source that lies in the grid.
+std::optional<Cell> cell_of(const Source& source, const Grid& grid);
+
 class Sources {
 public:
     /// Hands the table of feeds to the workspace, whose arrays must be filled.

@@ -72,16 +72,17 @@ Stage stage_of(const Workspace& workspace, int row, int place) {
 
 StageRunner::StageRunner(Workspace& workspace, Reading reading) : workspace_(workspace), reading_(reading) {
     const Model& model = workspace.equations.model;
-    if (!workspace.equations.diffuses || !model.diffusion.module->is_kernel_module()) return;
+    if (!workspace.equations.diffuses || !model.diffusion.module->is_kernel_module() || workspace.module_scratch)
+        return;
     refuse_what_it_lacks(workspace.equations);
     const Box whole = workspace.layout.domain.box();
     try {
-        texture_ = workspace.device.allocate_texture(whole, model.value_bytes());
+        workspace.module_texture = workspace.device.allocate_texture(whole, model.value_bytes());
     } catch (const std::length_error& error) {
         model.diffusion.origin.reject(
             fmt::format("\"{}\" cannot hold this grid: {}", model.diffusion.module->name, error.what()));
     }
-    scratch_ = workspace.device.allocate(static_cast<std::size_t>(whole.count()) * model.value_bytes());
+    workspace.module_scratch = workspace.device.allocate(static_cast<std::size_t>(whole.count()) * model.value_bytes());
 }
 
 void StageRunner::run(const Stage& stage) const {
@@ -109,13 +110,13 @@ void StageRunner::run_point_module(const Stage& stage) const {
 void StageRunner::run_kernel_module(const Stage& stage) const {
     const Pass& pass = stage.pass;
     KernelStep step{.domain = pass.domain,
-                    .texture = texture_.store.handles.texture,
-                    .scratch = scratch_.get(),
+                    .texture = workspace_.module_texture.store.handles.texture,
+                    .scratch = workspace_.module_scratch.get(),
                     .clock = pass.clock,
                     .inverse_volume = pass.inverse_volume};
     std::ranges::copy(pass.diffusion_keys, step.keys);
     for (int s = 0; s < pass.species; ++s) {
-        workspace_.operations.copy(workspace_.state(s), texture_.store, pass.domain.box());
+        workspace_.operations.copy(workspace_.state(s), workspace_.module_texture.store, pass.domain.box());
         step.result = workspace_.next_state(s);
         std::ranges::copy(workspace_.transport[s].conductance, step.conductance);
         workspace_.device.launch_own([&](void* stream) {

@@ -32,8 +32,6 @@ private:
 
     Workspace& workspace_;
     Reading reading_;
-    OwnedStore texture_; ///< for a kernel module
-    Memory scratch_;
 };
 
 } // namespace sim

@@ -18,6 +18,7 @@ struct Window {
     long long steps = 0;
     double step = 0;
     Limit limit;
+    long long last_step = steps - 1; ///< earlier where the run is stopped
 };
 
 } // namespace sim

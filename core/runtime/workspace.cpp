@@ -101,7 +101,7 @@ void Workspace::set_clock(const Window& window, long long first, int count) {
         write_row(row, time_at(number), window.step, time_at(number + 0.5));
         row[Clock::blend_slot] = (number + 0.5) / static_cast<double>(window.steps);
         if (pass.local_offset == 0) continue;
-        const double share = first + n + 1 == window.steps ? 0.5 : 1;
+        const double share = first + n == window.last_step ? 0.5 : 1;
         write_row(row + pass.local_offset, time_at(number + 0.5), share * window.step,
                   time_at(number + 0.5 + share / 2));
     }

@@ -26,6 +26,10 @@ public:
     /// The host's copy of `pass.transport`; `publish_transport` sends it over.
     std::vector<Transport> transport;
 
+    /// What a kernel module is lent.
+    OwnedStore module_texture;
+    Memory module_scratch;
+
     /// Uploads a table that lives as long as the workspace.
     template <class Value> Value* keep(const std::vector<Value>& values) {
         return static_cast<Value*>(kept_.emplace_back(device.upload(values)).get());

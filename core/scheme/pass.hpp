@@ -127,7 +127,7 @@ struct Pass {
     int sweep_count;
     int sweep;      ///< the one at hand
     bool advective; ///< the form
-    bool mirrored;  ///< the step runs its transport backwards, and removes before it reacts
+    bool mirrored;  ///< the step runs its transport backwards
     bool releasing; ///< not a step: sources act at once, and nothing reacts
 
     Feeds feeds;

@@ -1,7 +1,7 @@
 // The local stage: reactions and sources in one cell.
 //
 // What a source adds enters the integrator as a constant rate, so a fast reaction balances it within the step. What a
-// source removes is split off, which lets it stop at zero.
+// source removes is split off, half before and half after, which lets it stop at zero.
 //
 // `Model` is the generated description of a run: its precision, species, integrator, kinetics and formulas.
 #pragma once
@@ -100,8 +100,7 @@ template <class Model> SIM_POINT void react(const Pass& pass, Clock clock, Cell 
 }
 
 /// The stage in a cell with sources.
-template <class Model>
-SIM_RARE void react_and_feed(const Pass& pass, Clock clock, Cell at, bool mirrored, Reacted<Model>& cell) {
+template <class Model> SIM_RARE void react_and_feed(const Pass& pass, Clock clock, Cell at, Reacted<Model>& cell) {
     using Real = typename Model::Real;
     constexpr int Count = Model::species;
     const Real step = static_cast<Real>(clock.own_step());
@@ -118,16 +117,16 @@ SIM_RARE void react_and_feed(const Pass& pass, Clock clock, Cell at, bool mirror
         }
     });
 
-    const auto remove_and_hold = [&](bool removes) {
+    const auto remove_and_hold = [&] {
         for (int s = 0; s < Count; ++s) {
-            const Real left = removes ? max(cell.c[s] - step * demand[s], min(cell.c[s], Real(0))) : cell.c[s];
+            const Real left = max(cell.c[s] - step / 2 * demand[s], min(cell.c[s], Real(0)));
             const Real after = holds[s] ? held[s] : left;
             cell.sources[s] += after - cell.c[s];
             cell.c[s] = after;
         }
     };
     for (int s = 0; s < Count; ++s) cell.sources[s] = step * supply[s];
-    remove_and_hold(mirrored);
+    remove_and_hold();
 
     const bool reacts = Model::reacts && !pass.releasing;
     for (int s = 0; s < Count; ++s) before[s] = cell.c[s];
@@ -149,7 +148,7 @@ SIM_RARE void react_and_feed(const Pass& pass, Clock clock, Cell at, bool mirror
             cell.sources[s] -= step * (rate[s] + supply[s]);
         }
     }
-    remove_and_hold(!mirrored);
+    remove_and_hold();
 }
 
 /// What the stage has added to each species' mass.
@@ -166,7 +165,7 @@ SIM_POINT void react_and_book(const Pass& pass, Cell at, Reacted<Model>& cell, L
         const bool fed = Model::feeds && is_fed<Real>(pass.feeds, pass.clock, at);
         if (fed) {
             Reacted<Model> in_memory = cell; // so that the call does not push `cell` out of registers
-            react_and_feed(pass, pass.clock, at, pass.mirrored, in_memory);
+            react_and_feed(pass, pass.clock, at, in_memory);
             cell = in_memory;
         } else if (!pass.releasing) {
             react(pass, pass.clock, at, cell);

@@ -58,7 +58,8 @@ struct Summary {
     std::int64_t steps = 0;
     double startup_seconds = 0;  ///< from the config to the first step
     double device_seconds = 0;   ///< the part of that in which CUDA started
-    double stepping_seconds = 0; ///< from there to the end, with forcing and output
+    double stepping_seconds = 0; ///< from there to the end of the last step, with forcing and output
+    double closing_seconds = 0;  ///< from there until the file is complete
     std::vector<Budget> budget;
 };
 

@@ -61,7 +61,7 @@ TEST(Fused, RefusesAShapeThatCannotBeHad) {
     SIM_NEEDS_GPU();
     for (const auto& [setting, cause] : {std::pair{"run.fused.width=3", "a width of 1, 2 or 4"},
                                          {"run.fused={ steps = 16, width = 1 }", "too small"},
-                                         {"run.fused.steps=99", "at most 16"}})
+                                         {"run.fused.steps=17", "at most 16"}})
         EXPECT_THAT(refusal(square, {"run.device=gpu", setting}), HasSubstr(cause));
 }
 

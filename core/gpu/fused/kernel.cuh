@@ -27,7 +27,7 @@ template <class Plan, bool Edges, int Number> struct Pipeline<Plan, Edges, Numbe
         } else if constexpr (forward_place == Plan::sweeps && Plan::diffuses) {
             return DiffuseStage<Plan, Edges, step>{};
         } else {
-            return ReactStage<Plan, Edges, step, mirrored>{};
+            return ReactStage<Plan, Edges, step>{};
         }
     }
     using Stage = decltype(make_stage());

@@ -234,7 +234,7 @@ private:
     Faces<Plan, march> past_flux_[Plan::batch];
 };
 
-template <class Plan, bool Edges, int Step, bool Mirrored> class ReactStage {
+template <class Plan, bool Edges, int Step> class ReactStage {
     using Model = typename Plan::Model;
     using Real = typename Plan::Real;
     using Cells = Patch<Plan>;
@@ -270,7 +270,7 @@ public:
                     fed |= 1U << cell;
                     Reacted<Model> reacted{};
                     SIM_EACH_OF_BATCH reacted.c[s] = values[s][cell];
-                    react_and_feed(pass, clock, at, Mirrored, reacted);
+                    react_and_feed(pass, clock, at, reacted);
                     SIM_EACH_OF_BATCH {
                         values[s][cell] = reacted.c[s];
                         made[s][cell] = reacted.reaction[s] * volumes[cell];
