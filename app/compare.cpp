@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace sim::app {
 
@@ -95,7 +96,7 @@ int compare(const Arguments& arguments) {
         if (run.failure.empty()) {
             entry.update(summary_json(run.overview, run.summary));
             entry["bandwidth_share"] = run.bandwidth_share;
-            entry["difference"] = run.difference ? nlohmann::ordered_json(*run.difference) : nullptr;
+            entry["difference"] = run.difference.value_or(std::nan("")); // which JSON spells null
         } else {
             entry["failure"] = run.failure;
             fmt::print(stderr, "{} did not run:\n{}\n", label_of(run.settings), run.failure);

@@ -108,21 +108,21 @@ int dispatch(int count, char** words) {
 } // namespace
 
 int main(int count, char** words) {
+    // Exit handlers are skipped, since HDF5's crashes on a file that a full disk kept it from closing.
     const auto fail = [](const char* prefix, const std::exception& error, int status) {
+        std::fflush(stdout); // NOLINT(cert-err33-c)
         std::cerr << prefix << error.what() << '\n';
-        return status;
+        std::_Exit(status);
     };
     try {
         return dispatch(count, words);
     } catch (const sim::InputError& error) {
-        return fail("", error, exit_bad_input);
+        fail("", error, exit_bad_input);
     } catch (const sim::RunError& error) {
-        // After a failed write, HDF5's own exit handler crashes on the file that it could not close.
-        std::fflush(stdout); // NOLINT(cert-err33-c)
-        std::_Exit(fail("", error, exit_failure));
+        fail("", error, exit_failure);
     } catch (const std::bad_alloc& error) {
-        return fail("error: out of memory: ", error, exit_failure);
+        fail("error: out of memory: ", error, exit_failure);
     } catch (const std::exception& error) {
-        return fail("error: ", error, exit_failure);
+        fail("error: ", error, exit_failure);
     }
 }

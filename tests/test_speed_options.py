@@ -102,13 +102,19 @@ def test_records_written_beside_the_steps_are_the_same(sim):
 
 @pytest.mark.parametrize("launch", ["sync", "async"])
 @pytest.mark.parametrize(
-    "settings", [["output.every=0.002"], ["grid.mask=x > 0.1", "grid.x.cells=150000", "time.duration=1e-9"]]
+    ("settings", "status"),
+    [
+        (["output.every=0.002"], 1),
+        (["grid.mask=x > 0.1", "grid.x.cells=3000", "grid.y.cells=3000", "time.duration=1e-9"], 1),
+        (["grid.x.cells=150000", "grid.y.cells=1", "time.duration=1e-9"], 2),
+    ],
+    ids=["in a record", "in the mask", "in the axes"],
 )
-def test_a_write_that_fails_stops_the_run(sim, launch, settings):
+def test_a_write_that_fails_is_reported(sim, launch, settings, status):
     def limit_files():
         signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
 
-    words = [*sim.words_for(EDDY, settings), "--launch", launch]
+    words = [*sim.words_for(EDDY, settings), "--launch", launch, "--strategy", "global"]
     sim("check", *words)  # compiles, with no limit
-    assert "cannot write run.h5" in sim(*words, status=1, preexec_fn=limit_files).stderr
+    assert "run.h5" in sim(*words, status=status, preexec_fn=limit_files).stderr
