@@ -88,8 +88,8 @@ class Bench:
             yield [workload, f"{seconds[0]:.1f}", f"{statistics.median(seconds[1:]):.2f}", billions(rate)]
 
     def disk_speed(self, size: int) -> float:
-        """Bytes a second, of plain writes to a new file."""
-        block, path = os.urandom(1 << 24), self.scratch / "plain"
+        """Bytes a second, of plain writes to a new file from more memory than the caches hold."""
+        block, path = os.urandom(1 << 28), self.scratch / "plain"
         start = time.perf_counter()
         with path.open("wb", buffering=0) as file:
             written = sum(file.write(block) for _ in range(size // len(block)))

@@ -14,12 +14,12 @@ IoThread::~IoThread() {
     thread_.join();
 }
 
-std::shared_future<void> IoThread::submit(std::function<void()> job) {
+std::shared_future<void> IoThread::submit(std::function<void()> job, bool jumps_the_queue) {
     std::packaged_task<void()> task(std::move(job));
     std::shared_future<void> done = task.get_future();
     if (overlaps()) {
         const std::scoped_lock lock(mutex_);
-        jobs_.push_back(std::move(task));
+        jobs_.insert(jumps_the_queue ? jobs_.begin() : jobs_.end(), std::move(task));
         wake_.notify_one();
     } else {
         task();

@@ -20,8 +20,8 @@ public:
     IoThread& operator=(const IoThread&) = delete;
 
     bool overlaps() const { return thread_.joinable(); }
-    /// What the job throws comes out of the future.
-    std::shared_future<void> submit(std::function<void()> job);
+    /// What the job throws comes out of the future. One that the steps will soon wait for `jumps_the_queue`.
+    std::shared_future<void> submit(std::function<void()> job, bool jumps_the_queue = false);
 
 private:
     void serve();

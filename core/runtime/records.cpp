@@ -146,13 +146,15 @@ std::vector<FieldRange> Records::survey(const Land& land) {
 void Records::fetch(Stream& stream, std::size_t record) {
     if (stream.fetched == record) return;
     stream.fetched = record;
-    stream.fetching = io_.submit([this, &stream, record, buffer_is_free = workspace_.device.fence()] {
+    if (stream.fetching.valid()) stream.fetching.wait(); // or this one might overtake it
+    const auto job = [this, &stream, record, buffer_is_free = workspace_.device.fence()] {
         const std::vector<double> values = read(stream, record);
         const double missing = stream.field->missing.value_or(std::nan(""));
         buffer_is_free();
         std::ranges::replace_copy_if(
             values, static_cast<double*>(stream.buffer.get()), [](double value) { return std::isnan(value); }, missing);
-    });
+    };
+    stream.fetching = io_.submit(job, true);
 }
 
 void Records::load(Stream& stream, std::size_t slot, std::size_t record) {
