@@ -44,7 +44,9 @@ class Bench:
         self.result.unlink(missing_ok=True)
         command = [self.program, *words, "--config", HERE / f"{workload}.toml", "--quiet", "--summary", summary]
         command += [*(word for setting in [*settings, f"output.file={self.result}"] for word in ("--set", setting))]
-        subprocess.run(command, check=True, env={**os.environ, "SIM_CACHE_DIR": str(self.scratch / cache)})
+        # CUDA keeps compiled code too, which would flatter a cold start.
+        caches = {name: str(self.scratch / cache) for name in ("SIM_CACHE_DIR", "CUDA_CACHE_PATH")}
+        subprocess.run(command, check=True, env={**os.environ, **caches})
         return dict(json.loads(summary.read_text()))
 
     def typical(self, workload: str, *settings: str) -> Summary:
