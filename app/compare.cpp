@@ -80,6 +80,11 @@ int compare(const Arguments& arguments) {
     std::vector<Variation> variations;
     for (const std::string& text : arguments.variations) variations.push_back(parse_variation(text));
     check_summary_path(arguments.summary, inputs_of(arguments.options));
+    for (const Setting& setting : arguments.options.settings) {
+        if (setting.key == "output.file") fmt::print(stderr, "warning: a comparison writes no result file\n");
+        if (setting.key == "run.strategy" && variations.empty())
+            fmt::print(stderr, "warning: without --vary, a comparison runs every strategy\n");
+    }
 
     const bool shows_progress = !arguments.quiet && isatty(STDERR_FILENO) != 0;
     const Comparison comparison =

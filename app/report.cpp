@@ -56,8 +56,9 @@ void print_overview(const Overview& overview) {
     print_line("step",
                fmt::format("{:.4g} s, about {}; {}", overview.first_step,
                            counted(static_cast<std::size_t>(overview.estimated_steps), "step"), overview.step_cause));
-    print_line("device", fmt::format("{} ({}), strategy {}, launch {}, {} precision{}", overview.device,
-                                     overview.processor, overview.strategy, overview.launch, overview.precision,
+    print_line("device", fmt::format("{} ({}), strategy {}, launch {}{}, {} precision{}", overview.device,
+                                     overview.processor, overview.strategy, overview.launch,
+                                     overview.choice.empty() ? "" : " (" + overview.choice + ")", overview.precision,
                                      overview.why_no_gpu.empty() ? "" : "; no GPU: " + overview.why_no_gpu));
     if (!overview.shape.empty()) print_line("fused", overview.shape);
     print_line("memory", bytes_text(overview.memory_bytes));

@@ -43,7 +43,8 @@ class Bench:
         summary = self.scratch / "summary.json"
         self.result.unlink(missing_ok=True)
         command = [self.program, *words, "--config", HERE / f"{workload}.toml", "--quiet", "--summary", summary]
-        command += [*(word for setting in [*settings, f"output.file={self.result}"] for word in ("--set", setting))]
+        command += [*(word for setting in settings for word in ("--set", setting))]
+        command += [] if words else ["--output", self.result]
         # CUDA keeps compiled code too, which would flatter a cold start.
         caches = {name: str(self.scratch / cache) for name in ("SIM_CACHE_DIR", "CUDA_CACHE_PATH")}
         subprocess.run(command, check=True, env={**os.environ, **caches})

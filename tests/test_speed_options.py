@@ -86,6 +86,8 @@ def test_auto_remembers_its_choice(sim):
     first = chosen()
     (note,) = cache.glob("*.choice")
     assert note.read_text() == first
+    again = sim(*sim.words_for(EDDY), "--overwrite", env={**os.environ, "SIM_CACHE_DIR": str(cache)})
+    assert "(remembered)" in again.stdout
     note.write_text("global  async\n")
     assert chosen() == "global  async\n"
     note.write_text("nonsense")

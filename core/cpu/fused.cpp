@@ -27,9 +27,7 @@ struct Link {
 /// The most that the edges of the pieces move in one step. Along axis 0 they move by whole cache lines.
 Cell movement_of_a_step(const Equations& equations) {
     const Model& model = equations.model;
-    const int radius = std::max(equations.sweep_axes.empty() ? 0 : model.advection.module->radius,
-                                equations.diffuses ? model.diffusion.module->radius : 0);
-    const int stages = equations.transports();
+    const int radius = equations.radius(), stages = equations.transports();
     return {stages * line_bytes / static_cast<int>(model.value_bytes()), stages * radius, stages * radius};
 }
 
@@ -59,10 +57,7 @@ public:
                const Programs& /*programs*/) override {
         workspace.reserve_tallies(static_cast<int>(Box{{0, 0, 0}, pieces_}.count()));
         links_.reserve(static_cast<std::size_t>(shape_.steps) * equations_.stages());
-        const Cell halo = workspace.layout.halo;
-        const int radius =
-            std::max(equations_.model.advection.module->radius, equations_.model.diffusion.module->radius);
-        images_ = {radius, halo.y, halo.z};
+        images_ = workspace.layout.halo.with(0, equations_.radius());
     }
 
     void advance(Workspace& workspace, int first_row, int count) override {

@@ -77,16 +77,11 @@ double common_step(const Options& options, const std::vector<Settings>& all) {
 
 /// Stops where a run would write, so that it takes the same steps.
 Summary run_to_the_end(Engine& engine) {
-    const Model& model = engine.model();
-    Schedule records(model.timing, model.output.every, model.output.times);
-    Schedule probes(model.timing, model.output.probes_every, {});
+    Timetable timetable(engine.model());
     engine.workspace().device.fence()();
     const Stopwatch stopwatch;
-    while (records.next() != infinity) {
-        engine.advance_to(std::min(records.next(), probes.next()), [](double) { return true; });
-        records.take(engine.now());
-        probes.take(engine.now());
-    }
+    for (; timetable.next() != infinity; timetable.skip(engine.now()))
+        engine.advance_to(timetable.next(), [](double) { return true; });
     Summary summary{.finished = true, .steps = engine.steps(), .stepping_seconds = stopwatch.seconds()};
     std::vector<Totals> totals;
     for (int s = 0; s < engine.workspace().pass.species; ++s) totals.push_back(engine.totals(s));

@@ -40,6 +40,8 @@ public:
     /// No launch has more slots than this, and no slot's part of a reduction is larger.
     static constexpr int most_slots = 8192;
     static constexpr std::size_t slot_bytes = 64;
+    /// More parts than this are joined on the device before they are fetched.
+    static constexpr int few_slots = 128;
 
     virtual ~Device() = default;
 
@@ -94,7 +96,7 @@ public:
 
     /// Room for each slot's part of a reduction.
     void* partial_results() {
-        if (!partial_results_) partial_results_ = allocate(most_slots * slot_bytes);
+        if (!partial_results_) partial_results_ = allocate((most_slots + few_slots) * slot_bytes);
         return partial_results_.get();
     }
 

@@ -17,8 +17,9 @@ constexpr long long steps_between_checks = 4000;
 
 /// One halo serves every strategy. On a GPU, a thread of `fused` may read a whole run of cells past either end of a
 /// row, and one of the others three rows past the last.
-Layout layout_for(const Model& model, bool gpu) {
-    const int radius = std::max(model.advection.module->radius, model.diffusion.module->radius);
+Layout layout_for(const Equations& equations, bool gpu) {
+    const Model& model = equations.model;
+    const int radius = equations.radius();
     const int dimensions = model.grid.dimensions();
     return {model.grid.domain(), {8, dimensions > 1 ? radius + (gpu ? 3 : 0) : 0, dimensions > 2 ? radius : 0}};
 }
@@ -46,7 +47,7 @@ std::unique_ptr<Device> open_device(const Model& model, std::string& why_no_gpu)
 Engine::Engine(std::unique_ptr<Model> model, std::unique_ptr<Device> device)
     : model_(std::move(model)), device_(std::move(device)), equations_(*model_),
       io_(std::make_unique<IoThread>(model_->launch != Launch::sync)), now_(model_->timing.start) {
-    const Layout layout = layout_for(*model_, device_->is_gpu());
+    const Layout layout = layout_for(equations_, device_->is_gpu());
     refuse_unless_it_fits(layout);
     device_->queues = model_->launch != Launch::sync;
     Tuner tuner(equations_, *device_); // compiles while the rest is set up
@@ -72,6 +73,7 @@ Engine::Engine(std::unique_ptr<Model> model, std::unique_ptr<Device> device)
 
     sources_->activate(now_);
     stepper_ = tuner.choose(*workspace_, *flows_, *land_, *sources_, first_window_);
+    basis_of_choice_ = tuner.basis();
     if (tuner.took_steps()) {
         workspace_->clear_books();
         set_initial_state();
@@ -135,12 +137,10 @@ Window Engine::plan(double time) {
 }
 
 void Engine::plan_first_window() {
-    const Output& output = model_->output;
-    Schedule records(model_->timing, output.every, output.times), probes(model_->timing, output.probes_every, {});
-    records.take(now_);
-    probes.take(now_);
+    Timetable timetable(*model_);
+    timetable.skip(now_);
     try {
-        first_window_ = plan(std::min(records.next(), probes.next()));
+        first_window_ = plan(timetable.next());
         first_window_is_ready_ = true;
     } catch (const StepError& error) {
         error.origin.fail(error.what(), error.hint);
@@ -154,7 +154,8 @@ Limit Engine::limit_at(double time, const Box& box) {
 
 void Engine::advance_to(double time, const std::function<bool(double)>& go_on) {
     try {
-        raise_failure();
+        // Only a release at the start can have failed unseen. Asking would wait for a record that is crossing the bus.
+        if (steps_ == 0) raise_failure();
         while (!has_come(time, now_)) {
             const Window window = plan(time);
             sources_->activate(now_);

@@ -20,6 +20,7 @@ public:
     Workspace& workspace() { return *workspace_; }
     const Land& land() const { return *land_; }
     const Stepper& stepper() const { return *stepper_; }
+    std::string_view basis_of_choice() const { return basis_of_choice_; }
     IoThread& io() { return *io_; }
     const Planner& planner() const { return *planner_; }
     Probes& probes() { return *probes_; }
@@ -67,6 +68,7 @@ private:
     std::unique_ptr<Planner> planner_;
     std::unique_ptr<Stepper> stepper_;
     std::unique_ptr<IoThread> io_; ///< after what its jobs use
+    std::string_view basis_of_choice_;
     Pace pace_;
     Window first_window_;
     bool first_window_is_ready_ = false; ///< the flows still hold it

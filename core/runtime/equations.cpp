@@ -198,6 +198,11 @@ void Equations::add_local_stage() {
     recipes.set_sources(strengths);
 }
 
+int Equations::radius() const {
+    return std::max(
+        {1, sweep_axes.empty() ? 0 : model.advection.module->radius, diffuses ? model.diffusion.module->radius : 0});
+}
+
 bool Equations::refills_each_step() const {
     return flow_timing == FlowTiming::each_step ||
            std::ranges::count(recipes.arrays(), Recipes::Refresh::each_step, &Recipes::Stored::refresh) > 0;

@@ -75,6 +75,8 @@ public:
     bool has_local_stage() const { return reacts || !sources.empty(); }
     int transports() const { return static_cast<int>(sweep_axes.size()) + (diffuses ? 1 : 0); }
     int stages() const { return transports() + (has_local_stage() ? 1 : 0); }
+    /// The widest stencil of the modules at work.
+    int radius() const;
     /// Whether the local stage runs half a step ahead of transport, with half of one at each end of a window.
     bool staggered() const { return model.timing.symmetric && transports() > 0 && has_local_stage(); }
     /// Whether steps come in mirrored pairs.

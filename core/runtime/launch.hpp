@@ -16,6 +16,14 @@ template <class Work> struct Reduction {
     typename Work::Result* results;
 };
 
+/// Joins the parts of a reduction.
+template <class Joined> struct Join {
+    using Result = Joined;
+    const Result* parts;
+
+    SIM_POINT void operator()(Result& result, Cell at) const { result.merge(parts[at.x]); }
+};
+
 template <class Work> void each_on_cpu(const void* arguments, const Box& box, int /*slot*/) {
     const Work work = *static_cast<const Work*>(arguments);
     cpu::each_cell(box, work);
@@ -55,6 +63,14 @@ template <class Work> __global__ void reduce_on_gpu(const __grid_constant__ Redu
 #define SIM_ON_GPU(kernel) nullptr
 #endif
 
+/// Returns how many parts it has written.
+template <class Work>
+int reduce_to_slots(Device& device, const Box& box, const Work& work, typename Work::Result* parts) {
+    const Reduction<Work> reduction{work, parts};
+    device.launch({&reduce_on_cpu<Work>, SIM_ON_GPU(reduce_on_gpu<Work>)}, &reduction, box);
+    return device.slots(box);
+}
+
 } // namespace detail
 
 /// Calls `work(cell)` for each cell of a box.
@@ -66,11 +82,15 @@ template <class Work> void launch(Device& device, const Box& box, const Work& wo
 template <class Work> typename Work::Result reduce(Device& device, const Box& box, const Work& work) {
     using Result = typename Work::Result;
     static_assert(sizeof(Result) <= Device::slot_bytes);
-    const detail::Reduction<Work> reduction{work, static_cast<Result*>(device.partial_results())};
-    device.launch({&detail::reduce_on_cpu<Work>, SIM_ON_GPU(detail::reduce_on_gpu<Work>)}, &reduction, box);
+    auto* parts = static_cast<Result*>(device.partial_results());
+    int count = detail::reduce_to_slots(device, box, work, parts);
+    if (count > Device::few_slots) { // the bus would take longer than the work
+        Result* fewer = parts + count;
+        count = detail::reduce_to_slots(device, {{0, 0, 0}, {count, 1, 1}}, detail::Join<Result>{parts}, fewer);
+        parts = fewer;
+    }
     Result total;
-    for (const Result& part : device.download<Result>(reduction.results, static_cast<std::size_t>(device.slots(box))))
-        total.merge(part);
+    for (const Result& part : device.download<Result>(parts, static_cast<std::size_t>(count))) total.merge(part);
     return total;
 }
 

@@ -40,6 +40,18 @@ template <class Real> struct Gather {
     SIM_POINT void operator()(Cell at) const { *values.address<double>(at) = stores[at.y].read<Real>(cells[at.x]); }
 };
 
+/// Its box has the columns of a table along axis 0. Each of its rows adds up every so many rows of the table.
+struct Fold {
+    Array table, sums;
+    int rows, every;
+
+    SIM_POINT void operator()(Cell at) const {
+        double sum = 0;
+        for (int row = at.y; row < rows; row += every) sum += table.load<double>(at.with(1, row));
+        *sums.address<double>(at) = sum;
+    }
+};
+
 template <class Real> struct Total {
     using Result = Totals;
     Store store;
@@ -151,6 +163,17 @@ void Operations::wrap(const Store* stores, int count, const Domain& domain, Cell
 void Operations::gather(const Store* stores, int count, const Cell* cells, int points, double* values) const {
     const Box box{{0, 0, 0}, {points, count, 1}};
     run<work::Gather>(box, stores, cells, packed_array(values, box, sizeof(double)));
+}
+
+std::vector<double> Operations::column_sums(double* table, int columns, int rows) const {
+    const auto room = static_cast<int>(Device::most_slots * Device::slot_bytes / sizeof(double));
+    const Box box{{0, 0, 0}, {columns, std::min(Device::few_slots, room / columns), 1}};
+    const Array folded = packed_array(device_.partial_results(), box, sizeof(double));
+    launch(device_, box, work::Fold{packed_array(table, box, sizeof(double)), folded, rows, box.size(1)});
+    const std::vector<double> parts = device_.download<double>(folded.origin, static_cast<std::size_t>(box.count()));
+    std::vector<double> sums(static_cast<std::size_t>(columns));
+    for (std::size_t n = 0; n < parts.size(); ++n) sums[n % sums.size()] += parts[n];
+    return sums;
 }
 
 Totals Operations::totals(const Store& store, const Geometry& cells, const Box& box) const {

@@ -46,6 +46,8 @@ public:
     void wrap(const Store* stores, int count, const Domain& domain, Cell halo, unsigned shape) const;
     /// Writes, as doubles, the value of each of `count` stores at each of `points` cells.
     void gather(const Store* stores, int count, const Cell* cells, int points, double* values) const;
+    /// Of a table on the device, in a fixed order.
+    std::vector<double> column_sums(double* table, int columns, int rows) const;
     Totals totals(const Store& store, const Geometry& cells, const Box& box) const;
 
     void find_divergence(const Discharge& flow, const Geometry& cells, const Box& box) const;

@@ -82,12 +82,10 @@ void warn_of_poles(Engine& engine, const Limit& limit) {
 }
 
 void describe_output(const Model& model, Overview& overview) {
-    const Schedule records(model.timing, model.output.every, model.output.times);
-    const std::size_t probe_records =
-        model.output.probes_every ? Schedule(model.timing, model.output.probes_every, {}).count() : records.count();
+    const auto [records, probes] = Timetable(model);
     const auto written = static_cast<std::size_t>(std::ranges::count_if(model.species, &Species::written));
     const auto cells = static_cast<double>(overview.cells);
-    const std::size_t series = records.count() * (term_count + 2) + probe_records * model.probes.size();
+    const std::size_t series = records.count() * (term_count + 2) + probes.count() * model.probes.size();
     overview.output = model.output.file;
     overview.records = records.count();
     overview.output_bytes =
@@ -99,8 +97,7 @@ void describe_output(const Model& model, Overview& overview) {
 void describe_step(Engine& engine, Overview& overview) {
     const Model& model = engine.model();
     const Timing& timing = model.timing;
-    const Schedule records(timing, model.output.every, model.output.times),
-        probes(timing, model.output.probes_every, {});
+    const auto [records, probes] = Timetable(model);
     const Window& window = engine.first_window();
     const double longest = timing.longest_step(window.limit.step);
     overview.span = fmt::format("from {} to {}", timing.describe(timing.start), timing.describe(timing.end));
@@ -135,6 +132,7 @@ Overview overview_of(Engine& engine) {
                       .shape = engine.stepper().strategy().shape(),
                       .launch = std::string(launch_names[static_cast<int>(engine.stepper().launch())]),
                       .precision = model.doubles ? "double" : "single",
+                      .choice = std::string(engine.basis_of_choice()),
                       .memory_bytes = static_cast<double>(engine.memory_bytes())};
     describe_step(engine, overview);
     describe_output(model, overview);

@@ -30,9 +30,7 @@ fs::path checked_target(const Model& model, bool overwrite) {
 
 // The file is laid out under another name and then renamed, so a failure here costs no earlier result.
 Recorder::Recorder(Engine& engine, const RunOptions& options)
-    : engine_(engine), model_(engine.model()), options_(options),
-      records_(model_.timing, model_.output.every, model_.output.times),
-      probes_(model_.output.probes_every ? Schedule(model_.timing, model_.output.probes_every, {}) : records_),
+    : engine_(engine), model_(engine.model()), options_(options), timetable_(model_),
       slabs_(slabs_of(model_.grid.domain().box())) {
     const fs::path target = checked_target(model_, options.overwrite);
     allocate_parcels();
@@ -141,10 +139,10 @@ void Recorder::begin() {
 }
 
 void Recorder::write_what_is_due() {
-    const std::optional<double> record = records_.take(engine_.now());
-    if (record) write_record(*record);
-    if (const std::optional<double> time = probes_.take(engine_.now()))
+    // The probes come first, or their few bytes would wait on the bus behind the record.
+    if (const std::optional<double> time = timetable_.probes.take(engine_.now()))
         submit([this, at = *time, values = engine_.probes().read()] { file_->add_probe_values(at, values); });
+    if (const std::optional<double> time = timetable_.records.take(engine_.now())) write_record(*time);
 
     // A flush visits every variable, so a quick succession of small records shares one.
     const auto now = std::chrono::steady_clock::now();

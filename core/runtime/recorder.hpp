@@ -23,7 +23,7 @@ public:
     Recorder& operator=(const Recorder&) = delete;
 
     /// When something is next written; infinite after the end.
-    double next() const { return std::min(records_.next(), probes_.next()); }
+    double next() const { return timetable_.next(); }
     /// Writes the mask, the volumes and the first record.
     void begin();
     void write_what_is_due();
@@ -54,7 +54,7 @@ private:
     Engine& engine_;
     const Model& model_;
     const RunOptions& options_;
-    Schedule records_, probes_;
+    Timetable timetable_;
     std::vector<Box> slabs_;
     std::unique_ptr<ResultFile> file_;
     std::deque<Parcel> parcels_; ///< the one that was used longest ago comes first

@@ -28,4 +28,16 @@ private:
     std::size_t count_, taken_ = 0;
 };
 
+/// When records and the probes' values are due. Steps land on both.
+struct Timetable {
+    explicit Timetable(const Model& model);
+
+    Schedule records, probes;
+
+    /// Infinite after the end.
+    double next() const { return std::min(records.next(), probes.next()); }
+    /// Moves past what is due.
+    void skip(double now);
+};
+
 } // namespace sim

@@ -66,6 +66,7 @@ Tuner::Tuner(const Equations& equations, Device& device) : device_(device) {
             if (label_of(*strategy, launch) == remembered) {
                 strategies_ = {strategy};
                 launches_ = {launch};
+                recalled_ = true;
             }
 
     for (const std::shared_ptr<Strategy>& strategy : strategies_)
@@ -81,8 +82,8 @@ double Tuner::seconds_per_step(Stepper& stepper, const Window& window, double to
     const int first = window.steps > 4LL * stepper.unit() ? 2 : 0; // past what opens a window
     const int most =
         stepper.batch(first == 0 ? window.steps : window.steps - first - (window.steps - first) % stepper.unit());
-    const auto time = [&](int count) {
-        return least_seconds(1, [&] {
+    const auto time = [&](int count, int trials = 1) {
+        return least_seconds(trials, [&] {
             stepper.take_steps(window, first, count);
             device_.fence()();
         });
@@ -94,8 +95,7 @@ double Tuner::seconds_per_step(Stepper& stepper, const Window& window, double to
     seconds = time(count); // the first launch has also loaded the kernels
     if (seconds > long_enough / 4 && seconds / count > 2 * to_beat) return seconds / count;
     count = std::min(most, count * static_cast<int>(std::min(std::ceil(long_enough / seconds), 1e3)));
-    for (int trial = 0; trial < 4; ++trial) seconds = trial == 0 ? time(count) : std::min(seconds, time(count));
-    return seconds / count;
+    return time(count, 4) / count;
 }
 
 std::unique_ptr<Stepper> Tuner::choose(Workspace& workspace, Flows& flows, const Land& land, const Sources& sources,

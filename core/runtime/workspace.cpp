@@ -184,12 +184,8 @@ void Workspace::clear_books() {
     pass.failure = static_cast<Failure*>(failure_.get());
 }
 
-std::vector<double> Workspace::tallies() {
-    std::vector<double> sums(static_cast<std::size_t>(pass.species) * term_count);
-    const std::vector<double> all = device.download<double>(pass.tallies, tally_slots_ * sums.size());
-    for (std::size_t slot = 0; slot < tally_slots_; ++slot)
-        for (std::size_t n = 0; n < sums.size(); ++n) sums[n] += all[slot * sums.size() + n];
-    return sums;
+std::vector<double> Workspace::tallies() const {
+    return operations.column_sums(pass.tallies, pass.species * term_count, static_cast<int>(tally_slots_));
 }
 
 Failure Workspace::failure() {

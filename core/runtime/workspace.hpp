@@ -72,7 +72,7 @@ public:
     /// Forgets what steps have booked and reported.
     void clear_books();
     /// By species and term, in units of the reference volume.
-    std::vector<double> tallies();
+    std::vector<double> tallies() const;
     Failure failure();
 
 private:

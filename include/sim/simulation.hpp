@@ -37,6 +37,7 @@ struct Overview {
     std::string strategy;
     std::string shape; ///< of `fused`, as the value of `run.fused` that pins it
     std::string launch, precision;
+    std::string choice; ///< "timed" or "remembered", where `auto` had several ways to choose from
     double memory_bytes = 0;
 
     std::string span; ///< from when to when

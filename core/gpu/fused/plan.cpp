@@ -70,11 +70,6 @@ int Fusion::reach(int axis) const {
            (diffuses ? model.diffusion.module->radius : 0);
 }
 
-int FusedPlan::radius() const {
-    return std::max(equations.sweep_axes.empty() ? 1 : equations.model.advection.module->radius,
-                    diffuses ? equations.model.diffusion.module->radius : 1);
-}
-
 Cell FusedPlan::tile_size() const {
     const int margin = (pass_reach().x + shape.width - 1) / shape.width * shape.width;
     return {warp_size * shape.width - 2 * margin, march_axis() == 2 ? shape.warps * shape.rows - 2 * pass_reach().y : 1,
@@ -122,7 +117,7 @@ using Diffusion = generated::Diffusion;
     for (const auto& [name, member] : FusedShape::members)
         if (member != &FusedShape::waves) define("int", name, shape.*member);
     define("int", "march", march_axis());
-    define("int", "radius", radius());
+    define("int", "radius", equations.radius());
     const Domain domain = model.grid.domain();
     define("unsigned", "periodic", domain.periodic);
     define("bool", "ragged", domain.wraps(0) && domain.cells.x % shape.width != 0);

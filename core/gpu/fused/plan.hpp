@@ -33,8 +33,7 @@ struct FusedPlan : Fusion {
     Cell tile_size() const;
     /// Whether a tile can meet a side, land or a source, or end within a thread's run.
     bool has_edges() const;
-    /// The widest stencil of the kernel's modules.
-    int radius() const;
+
     /// A unit with the kernel `sim_fused`, whose first step is forward or mirrored.
     Code code(bool mirrored) const;
 };

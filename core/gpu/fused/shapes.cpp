@@ -29,7 +29,7 @@ std::string fault_of(const Fusion& fusion, const FusedShape& shape) {
     if (shape.blocks > 16 || shape.warps > 32 || shape.blocks * shape.warps * warp_size > most_threads)
         return "fits at most 16 blocks and 32 warps on a multiprocessor";
     if (plan.tile_size().x <= 0 || plan.tile_size().y <= 0) return "has a tile too small for the reach of its steps";
-    const int shown_rows = shape.warps * std::min(shape.rows, 2 * plan.radius());
+    const int shown_rows = shape.warps * std::min(shape.rows, 2 * fusion.equations.radius());
     if (2 * shown_rows * warp_size * shape.width * static_cast<int>(model.value_bytes()) > most_shared_bytes)
         return "needs too much shared memory";
     return {};
