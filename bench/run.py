@@ -13,10 +13,13 @@ from pathlib import Path
 from typing import Any
 
 import h5py
+import numpy as np
+from mechanism import Mechanism
 
 HERE = Path(__file__).resolve().parent
 WORKLOADS = {"gpu": ["heat2d", "gray_scott", "plankton", "heat3d", "plume3d", "coast"], "cpu": ["heat2d", "gray_scott"]}
 PEERS = {"gpu": {"JAX": "jax", "torch.compile": "torch"}, "cpu": {"Devito": "devito", "py-pde": "py_pde"}}
+STIFF_PEERS = [["Kvaerno3", "1e-3"], ["Kvaerno4", "1e-3"], ["Kvaerno5", "1e-3"]]  # with their tolerances
 Summary = dict[str, Any]
 Row = list[str]
 
@@ -90,6 +93,30 @@ class Bench:
             rate = self.typical(workload, "run.precision=double")["cell_steps_per_second"]
             yield [workload, f"{seconds[0]:.1f}", f"{statistics.median(seconds[1:]):.2f}", billions(rate)]
 
+    def chemistry(self) -> Iterator[Row]:
+        """smog in double precision; errors are the largest relative ones in 16 cells, from scipy's Radau"""
+        yield ["solver", "tolerance", "error", "seconds"]
+        mechanism = Mechanism(HERE / "smog.toml")
+
+        def cells(record: int) -> np.ndarray:
+            with h5py.File(self.result) as result:
+                return np.stack([result[name][record].ravel() for name in mechanism.species], axis=1)
+
+        arrays = self.scratch / "smog.npz"
+        for integrator in ("rosenbrock", "auto"):
+            self.call("smog", [f"reaction.integrator={integrator}", "output={}"])
+            if not arrays.exists():
+                first = cells(0)
+                exact = np.array([mechanism.reference(start) for start in first[:16]])
+                np.savez(arrays, first=first, exact=exact)
+            error = mechanism.error(cells(-1)[:16], exact)
+            seconds = self.typical("smog", f"reaction.integrator={integrator}")["stepping_seconds"]
+            yield [f"sim, `{integrator}`", "1e-04", f"{error:.1e}", f"{seconds:.3g}"]
+        for solver, *tolerances in STIFF_PEERS:
+            command = [sys.executable, HERE / "peers/with_diffrax.py", HERE / "smog.toml", arrays, solver, *tolerances]
+            for run in map(json.loads, subprocess.check_output(command).splitlines()):
+                yield [f"diffrax, {solver}", f"{run['tolerance']:.0e}", f"{run['error']:.1e}", f"{run['seconds']:.3g}"]
+
     def disk_speed(self, size: int) -> float:
         """Bytes a second, of plain writes to a new file from more memory than the caches hold."""
         block, path = os.urandom(1 << 28), self.scratch / "plain"
@@ -139,9 +166,9 @@ def main() -> None:
     parser.add_argument("device", choices=WORKLOADS)
     parser.add_argument("--sim", default=HERE.parent / "build/bin/sim", help="the program")
     parser.add_argument("--data", type=Path, help="the folder of wa_RTOFS_global.nc, without which coast is left out")
-    parser.add_argument("--only", action="append", choices=["peers", "strategies", "startup", "cases"], help="a table")
+    parser.add_argument("--only", action="append", choices=["peers", "strategies", "startup", "cases", "chemistry"], help="a table")
     options = parser.parse_args()
-    tables = ["peers", "strategies", *(["startup", "cases"] if options.device == "gpu" else [])]
+    tables = ["peers", "strategies", *(["startup", "cases", "chemistry"] if options.device == "gpu" else [])]
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options, Path(scratch))
         for name in options.only or tables:

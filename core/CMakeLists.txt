@@ -6,7 +6,7 @@ target_link_libraries(sim_core_libraries INTERFACE
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp config/*.cpp cpu/*.cpp formula/*.cpp grid/*.cpp io/*.cpp runtime/*.cpp)
 add_library(sim_core OBJECT ${sources})
-sim_add_kernel_sources(sim_core runtime/operations.cu)
+sim_add_kernel_sources(sim_core runtime/corrections.cu runtime/operations.cu)
 target_link_libraries(sim_core PRIVATE sim_module_api sim_core_libraries)
 set_source_files_properties(runtime/catalogue.cpp PROPERTIES COMPILE_DEFINITIONS "SIM_VERSION=\"${PROJECT_VERSION}\"")
 
@@ -24,7 +24,7 @@ endif()
 
 # The headers that a run's own kernels are compiled from go into the library as text.
 file(GLOB headers CONFIGURE_DEPENDS
-  scheme/*.hpp cpu/cells.hpp cpu/model_kernels.hpp formula/functions.hpp
+  scheme/*.hpp cpu/cells.hpp cpu/model_kernels.hpp formula/functions.hpp formula/slopes.hpp
   gpu/*.cuh gpu/sizes.hpp gpu/fused/*.cuh gpu/fused/arguments.hpp
   "${PROJECT_SOURCE_DIR}/textures/samplers.hpp"
   "${PROJECT_SOURCE_DIR}/include/sim/module/point.hpp" "${PROJECT_SOURCE_DIR}/include/sim/module/reaction.hpp")

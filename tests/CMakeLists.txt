@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
 include(GoogleTest)
 
 # Modules that only the tests use. They are built outside the library, as a user's would be.
@@ -12,7 +13,7 @@ if(SIM_HAS_CUDA)
 endif()
 add_executable(sim_tests ${sources} ${gpu_sources}
   $<TARGET_OBJECTS:sim_core> $<TARGET_OBJECTS:sim_modules> $<TARGET_OBJECTS:sim_test_modules>)
-target_link_libraries(sim_tests PRIVATE sim_module_api sim_core_libraries GTest::gmock_main)
+target_link_libraries(sim_tests PRIVATE sim_module_api sim_core_libraries GTest::gmock_main rapidcheck)
 target_compile_options(sim_tests PRIVATE -O1) # the work is in the core, and this halves the build
 if(SIM_HAS_CUDA)
   target_sources(sim_tests PRIVATE $<TARGET_OBJECTS:sim_textures>)

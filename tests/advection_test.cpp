@@ -5,8 +5,7 @@ namespace {
 
 SIM_ON_EVERY_BACKEND(Advection);
 
-constexpr const char* limiters[] = {"mc", "van_leer", "superbee"};
-constexpr const char* all_modules[] = {"upwind", "mc", "van_leer", "superbee"};
+constexpr const char* all_modules[] = {"upwind", "mc", "van_leer", "superbee", "ppm", "weno5"};
 
 std::string with_module(std::string_view name) { return fmt::format("advection.module={}", name); }
 
@@ -39,14 +38,25 @@ TEST_P(Advection, ThreeBodiesReturnWithTheKnownErrors) {
         initial = """(cylinder <= 1 and (abs(x - 0.5) >= 0.025 or y >= 0.85)) + max(0, 1 - cone)
                      + (hump <= 1) * (1 + cos(pi * hump)) / 4"""
     )toml";
-    for (const auto& [name, known] :
-         {std::pair{"upwind", 0.0874}, {"van_leer", 0.0262}, {"mc", 0.0216}, {"superbee", 0.0121}}) {
+    for (const auto& [name, known] : {std::pair{"upwind", 0.0874},
+                                      {"van_leer", 0.0262},
+                                      {"mc", 0.0216},
+                                      {"superbee", 0.0121},
+                                      {"ppm", 0.0216},
+                                      {"weno5", 0.0216}}) {
         const Result result = run(config, {with_module(name)});
         EXPECT_EQ(result.summary.steps, 804);
-        EXPECT_NEAR(error_from_start(result), known, 0.1 * known) << name;
+        const bool has_reference =
+            name != std::string_view("ppm") && name != std::string_view("weno5"); // which must beat `mc`
+        EXPECT_LT(error_from_start(result), has_reference ? 1.1 * known : known) << name;
+        EXPECT_GT(error_from_start(result), has_reference ? 0.9 * known : 0) << name;
         EXPECT_GE(least(result.field("c")), -1e-15) << name;
-        EXPECT_LE(most(result.field("c")), 1 + 1e-14) << name;
-        fmt::print("three bodies, {}: {:.4f}\n", name, error_from_start(result));
+        EXPECT_LE(most(result.field("c")), name == std::string_view("weno5") ? 1.1 : 1 + 1e-14) << name;
+        figure("Advection", fmt::format("three bodies (LeVeque 1996), 128², L1 error, `{}`", name),
+               has_reference ? fmt::format("computed: {}", known) : "",
+               fmt::format("{:.4f}", error_from_start(result)));
+        const Values end = result.field("c");
+        curve("bodies", name, result.read("x"), {end.begin() + 96L * 128, end.begin() + 97L * 128});
     }
 }
 
@@ -71,7 +81,7 @@ TEST_P(Advection, SwirlKeepsAUniformFieldUniform) {
             const Result result = run(swirl, square_of(32, {with_module(name), form}));
             for (const int record : {1, 2})
                 EXPECT_LT(largest_difference(result.field("uniform", record), result.field("uniform", 0)), 1e-13);
-            EXPECT_GE(least(result.read("c")), 0);
+            EXPECT_GE(least(result.read("c")), 0) << name;
         }
 }
 
@@ -79,10 +89,11 @@ TEST_P(Advection, SwirlReturnsToItsStartAtSecondOrder) {
     const Result coarse = run(swirl, square_of(64)), fine = run(swirl, square_of(128));
     EXPECT_GT(mean_difference(fine.field("c", 1), fine.field("c", 0)), 0.05); // it did leave
     EXPECT_GT(order(error_from_start(coarse), error_from_start(fine)), 1.9);
-    fmt::print("swirl, order {:.2f}\n", order(error_from_start(coarse), error_from_start(fine)));
+    figure("Advection", "a swirl that reverses, `mc`", "exact",
+           fmt::format("order {:.2f}", order(error_from_start(coarse), error_from_start(fine))));
 }
 
-// Jaruga et al. (2015) give 3.6731e-4 for MPDATA with flux correction, which `mc` and `superbee` match or beat.
+// Jaruga et al. (2015) give 3.6731e-4 for MPDATA with flux correction, and 1.0491e-4 for their best variant.
 TEST_P(Advection, RotatingConeKeepsItsBackground) {
     constexpr std::string_view config = R"toml(
         [grid]
@@ -97,16 +108,19 @@ TEST_P(Advection, RotatingConeKeepsItsBackground) {
         initial = "1 + 4 * max(0, 1 - sqrt((x - 50)^2 + (y - 75)^2) / 15)"
         background = 1
     )toml";
-    for (const char* name : {"mc", "superbee"}) {
+    for (const auto& [name, published] :
+         {std::pair{"mc", 3.6731e-4}, {"superbee", 3.6731e-4}, {"ppm", 1.0491e-4}, {"weno5", 1.0491e-4}}) {
         const Result result = run(config, {with_module(name)});
         const Values start = result.field("c", 0), end = result.field("c");
         double squares = 0;
         for (std::size_t n = 0; n < end.size(); ++n) squares += std::pow(end[n] - start[n], 2);
         const double error = std::sqrt(squares / static_cast<double>(end.size())) / 376.8;
         EXPECT_EQ(result.summary.steps, 3768);
-        EXPECT_LT(error, 3.6731e-4) << name;
-        EXPECT_GE(least(end), 1 - 1e-12) << name;
-        fmt::print("rotating cone, {}: {:.4e}, peak {:.4f}\n", name, error, most(end));
+        EXPECT_LT(error, published) << name;
+        EXPECT_GE(least(end), name == std::string_view("weno5") ? 0.95 : 1 - 1e-12) << name;
+        figure("Advection", fmt::format("rotating cone, rms error per unit time, `{}`", name),
+               fmt::format("published (Jaruga et al. 2015), MPDATA: {:.2e}", published),
+               fmt::format("{:.2e}, peak {:.3f}", error, most(end)));
     }
 }
 
@@ -124,12 +138,27 @@ constexpr std::string_view sine = R"toml(
 )toml";
 
 TEST_P(Advection, SineConvergesAtEachModulesOrder) {
-    for (const char* name : all_modules) {
-        const double found = order(error_from_start(run(sine, {with_module(name)})),
-                                   error_from_start(run(sine, {with_module(name), "grid.x.cells=320"})), 8);
-        EXPECT_GE(found, name == all_modules[0] ? 0.9 : 1.9) << name;
-        fmt::print("sine, {}: order {:.2f}\n", name, found);
+    const Values cells{40, 80, 160, 320};
+    for (const auto& [name, least_order] :
+         {std::pair{"upwind", 0.9}, {"mc", 1.9}, {"van_leer", 1.9}, {"superbee", 1.9}, {"ppm", 2.2}, {"weno5", 4.5}}) {
+        Values errors;
+        for (const double count : cells)
+            errors.push_back(error_from_start(run(sine, {with_module(name), fmt::format("grid.x.cells={}", count)})));
+        EXPECT_GE(order(errors.front(), errors.back(), 8), least_order) << name;
+        figure("Advection", fmt::format("a sine over one period, `{}`", name), "exact",
+               fmt::format("order {:.2f}", order(errors.front(), errors.back(), 8)));
+        curve("sine", name, cells, errors);
     }
+}
+
+// The means over the cells of a wave that touches zero, and a wave that crosses it.
+TEST_P(Advection, TheFloorOfWenoCostsNoOrder) {
+    for (const char* wave : {"species.c.initial=1 + sin(2 * pi * x) * sin(pi * dx) / (pi * dx)",
+                             "species.c.initial=0.1 + sin(2 * pi * x)"})
+        EXPECT_GE(order(error_from_start(run(sine, {with_module("weno5"), wave})),
+                        error_from_start(run(sine, {with_module("weno5"), wave, "grid.x.cells=320"})), 8),
+                  4.5)
+            << wave;
 }
 
 TEST_P(Advection, CourantOneIsAnExactShift) {
@@ -154,7 +183,7 @@ TEST_P(Advection, DivergentFlowKeepsItsSteadyStateToSecondOrder) {
     const double found =
         order(error_from_start(run(config, square_of(64))), error_from_start(run(config, square_of(128))));
     EXPECT_GT(found, 1.9);
-    fmt::print("divergent flow: order {:.2f}\n", found);
+    figure("Advection", "a steady state in a divergent flow, `mc`", "exact", fmt::format("order {:.2f}", found));
 }
 
 // In u = sin x, tan(x / 2) grows as exp t along a path, and the advective form carries c unchanged.
@@ -194,11 +223,11 @@ TEST_P(Advection, TopHatKeepsItsMassAndBounds) {
         c = { initial = "abs(x - 0.5) < 0.2 and abs(y - 0.5) < 0.2" }
         tiny = { initial = "1e-20 * (abs(x - 0.5) < 0.2 and abs(y - 0.5) < 0.2)" }
     )toml";
-    for (const char* name : limiters) {
+    for (const std::string_view name : all_modules) {
         const Result result = run(config, square_of(16, {with_module(name)}));
         EXPECT_NEAR(result.budget().mass, 36.0 / 256, 1e-15);
         EXPECT_GE(least(result.field("c")), 0);
-        EXPECT_LE(most(result.field("c")), 1);
+        EXPECT_LE(most(result.field("c")), name == "weno5" ? 1.1 : 1);
 
         const Result single = run(config, square_of(16, {with_module(name), "run.precision=single"}));
         Values scaled = single.field("tiny");
@@ -227,12 +256,13 @@ TEST_P(Advection, StaysPositiveInRandomCoastalFlows) {
         [output]
         every = 0.1
     )toml";
-    for (int seed = 0; seed < 24; ++seed) {
+    for (int seed = 0; seed < 36; ++seed) {
         const bool advective = seed % 2 == 1;
-        const Result result = run(config, {fmt::format("run.seed={}", seed), with_module(all_modules[seed / 2 % 4]),
+        const Result result = run(config, {fmt::format("run.seed={}", seed), with_module(all_modules[seed / 2 % 6]),
                                            advective ? "advection.form=advective" : "advection.form=flux"});
         EXPECT_GE(least(result.read("c")), -1e-14) << "seed " << seed;
-        if (advective) {
+        if (advective && seed / 2 % 6 != 5) { // weno5 may overshoot
+
             EXPECT_LE(most(result.read("c")), 1 + 1e-13) << "seed " << seed;
         }
     }

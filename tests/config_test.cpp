@@ -100,11 +100,6 @@ TEST(Errors, ANameAloneKeepsItsUnits) {
     EXPECT_EQ(refusal(valid, {"parameters.u=5\u00a0km/h", "advection.velocity=[\"u\", 0]"}), "");
 }
 
-TEST(Errors, AnOpenBedIsNotTakenForAWall) {
-    EXPECT_THAT(refusal(valid, {"grid.z={ range = [0, 4], cells = 4 }", "grid.mask=z > 1", "boundary.bottom=open"}),
-                HasSubstr("not supported yet"));
-}
-
 TEST(Errors, APointOnLandNamesTheNearestFluid) {
     EXPECT_THAT(refusal(valid, {"grid.mask=x < 4", "probes=[{ name = \"a\", at = [6, 2.2] }]"}),
                 AllOf(HasSubstr("lies on land"), HasSubstr("x = 3.5, y = 2.5")));
@@ -125,9 +120,6 @@ TEST(Errors, APlannedKeyIsRefusedAndNeverIgnored) {
         ++planned;
     }
     EXPECT_GT(planned, 0);
-    for (const char* setting : {"reaction.integrator=rosenbrock", "advection.velocity=[1, \"continuity\"]",
-                                "species.oil.rate=integral_above(oil)", "boundary.shore={ value = 1 }"})
-        EXPECT_THAT(refusal(valid, {setting}), HasSubstr("not supported yet")) << setting;
 }
 
 TEST(Limits, AreRefusedBeforeAnyWork) {

@@ -23,15 +23,17 @@ TEST_P(Diffusion, FixedInletGivesOgataBanks) {
     const Result result = run(column, {"boundary.west={ value = 1 }"});
     EXPECT_NEAR(result.probe("a"), 0.97244, 0.01 * 0.97244);
     EXPECT_NEAR(result.probe("b"), 0.73160, 0.01 * 0.73160);
-    fmt::print("Ogata-Banks: {:.5f} {:.5f}\n", result.probe("a"), result.probe("b"));
+    figure("Groundwater", "fixed inlet (Ogata-Banks)", "published (Wexler 1992): 0.97244, 0.73160",
+           fmt::format("{:.5f}, {:.5f}", result.probe("a"), result.probe("b")));
 }
 
 TEST_P(Diffusion, FluxInletGivesWexlersValues) {
     const Result result = run(column, {"boundary.west={ flux = 0.6 }"});
-    for (const auto& [probe, known] : {std::pair{"a", 0.85904}, {"b", 0.55821}, {"c", 0.17878}, {"d", 0.02525}}) {
-        EXPECT_NEAR(result.probe(probe), known, 0.01 * known);
-        fmt::print("flux inlet: {:.5f}\n", result.probe(probe));
-    }
+    Values found;
+    for (const auto& [probe, known] : {std::pair{"a", 0.85904}, {"b", 0.55821}, {"c", 0.17878}, {"d", 0.02525}})
+        EXPECT_NEAR(found.emplace_back(result.probe(probe)), known, 0.01 * known);
+    figure("Groundwater", "flux inlet", "published (Wexler 1992): 0.85904, 0.55821, 0.17878, 0.02525",
+           fmt::format("{:.5f}", fmt::join(found, ", ")));
     EXPECT_NEAR(result.budget().inflow, 3, 1e-12);
 }
 

@@ -41,7 +41,8 @@ TEST_P(Reaction, PlanktonReachesTheKnownValues) {
     EXPECT_NEAR(order(error({"reaction.integrator=rk4", "time.step=0.1"}),
                       error({"reaction.integrator=rk4", "time.step=0.05"})),
                 4, 0.2);
-    fmt::print("NPZ: {:.1e} by default, {:.1e} at 1e-10\n", error({}), error({"reaction.relative_tolerance=1e-10"}));
+    figure("Reactions", "NPZ plankton (Franks et al. 1986), tolerance 1e-6; 1e-10", "computed",
+           fmt::format("{:.1e}; {:.1e} relative", error({}), error({"reaction.relative_tolerance=1e-10"})));
 }
 
 // Ablowitz and Zeppetella (1979).
@@ -67,7 +68,8 @@ TEST_P(Reaction, FisherWaveIsSecondOrder) {
     };
     const double coarse = error(200), fine = error(400);
     EXPECT_NEAR(order(coarse, fine), 2, 0.1);
-    fmt::print("Fisher-KPP: {:.2e}, {:.2e}, order {:.2f}\n", coarse, fine, order(coarse, fine));
+    figure("Reactions", "Fisher-KPP wave", "exact (Ablowitz and Zeppetella 1979)",
+           fmt::format("order {:.2f}", order(coarse, fine)));
 }
 
 TEST_P(Reaction, RatesMayDependOnTime) {

@@ -201,6 +201,8 @@ void Entry::check_keys(std::string_view table, std::span<const std::string> also
 bool Entry::is_table() const { return *this && toml_of(node_).is_table(); }
 bool Entry::is_list() const { return *this && toml_of(node_).is_array(); }
 bool Entry::is_text() const { return *this && toml_of(node_).is_string(); }
+bool Entry::is_truth() const { return *this && toml_of(node_).is_boolean(); }
+
 bool Entry::is_word(std::string_view word) const { return is_text() && lower_case(trimmed(text())) == word; }
 
 std::optional<double> Entry::as_number() const {
@@ -224,6 +226,12 @@ std::string Entry::text() const {
     const std::string& value = toml_of(node_).as_string()->get();
     if (value.find('\0') != std::string::npos) origin_.reject("holds a NUL character");
     return value;
+}
+
+bool Entry::truth() const {
+    if (is_truth()) return toml_of(node_).as_boolean()->get();
+    if (!is_word("true") && !is_word("false")) origin_.reject("must be true or false");
+    return is_word("true");
 }
 
 long long Entry::integer(long long least, long long most) const {

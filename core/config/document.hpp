@@ -36,6 +36,7 @@ public:
     bool is_table() const;
     bool is_list() const;
     bool is_text() const;
+    bool is_truth() const;
     bool is_word(std::string_view word) const;
     std::optional<double> as_number() const;
     /// A TOML date or date-time, as ISO 8601.
@@ -43,6 +44,7 @@ public:
 
     std::string text() const;
     std::string text_or(std::string_view fallback) const { return *this ? text() : std::string(fallback); }
+    bool truth() const;
     long long integer(long long least, long long most) const;
     /// Which of `words` it is, in any letter case; 0 where it is absent. `planned` words are refused by name.
     int choice(std::span<const std::string_view> words, Words planned = {}) const;

@@ -13,8 +13,6 @@
 namespace sim {
 namespace {
 
-constexpr std::size_t most_species = 1000;
-
 void read_run(const Entry& run, Model& model) {
     run.check_keys("run");
     model.device = static_cast<DeviceChoice>(run["device"].choice({"auto", "gpu", "cpu"}));
@@ -60,12 +58,18 @@ std::array<double, max_keys> read_module_keys(const Entry& table, const Module& 
     for (const Key& key : module.keys) names.emplace_back(key.name);
     table.check_keys("MODULE", names);
     std::array<double, max_keys> result{};
-    for (std::size_t n = 0; n < names.size(); ++n)
-        result[n] = table[names[n]] ? values.number(table[names[n]], measures::any()) : module.keys[n].fallback;
+    for (std::size_t n = 0; n < names.size(); ++n) {
+        const Entry given = table[names[n]];
+        if (given.is_truth())
+            result[n] = given.truth() ? 1 : 0;
+        else
+            result[n] = given ? values.number(given, measures::any()) : module.keys[n].fallback;
+    }
     return result;
 }
 
-/// The tables of the modules that are not chosen are checked too.
+} // namespace
+
 Method read_method(const Entry& table, ModuleKind kind, Values& values) {
     const std::vector<const Module*> modules = modules_of(kind);
     std::vector<std::string> names;
@@ -83,90 +87,6 @@ Method read_method(const Entry& table, ModuleKind kind, Values& values) {
                                       suggest_or_list(wanted, names));
     return method;
 }
-
-/// A list with a formula for each axis or, where `shared` or the grid has one axis, a single formula.
-std::array<Formula, 3> read_per_axis(const Entry& entry, const Measure& measure, bool shared, const Grid& grid,
-                                     Values& values) {
-    std::array<Formula, 3> formulas;
-    if (!entry.is_list() && (shared || grid.dimensions() == 1)) {
-        formulas.fill(values.formula_or_zero(entry, measure, formula::on_species));
-        return formulas;
-    }
-    if (!entry.is_list() || entry.items().size() != grid.axes.size()) {
-        std::vector<std::string> names;
-        for (const Axis& axis : grid.axes) names.push_back(axis.name());
-        entry.origin().reject(fmt::format("needs a list with one value for each axis: [{}]", fmt::join(names, ", ")));
-    }
-    for (std::size_t axis = 0; const Entry& item : entry.items()) {
-        if (item.is_word("continuity")) item.origin().reject("= \"continuity\" is not supported yet");
-        formulas[axis++] = values.formula(item, measure, formula::on_species);
-    }
-    return formulas;
-}
-
-void read_advection(const Entry& advection, Model& model, Values& values) {
-    model.advection = read_method(advection, ModuleKind::advection, values);
-    model.advective = advection["form"].choice({"flux", "advective"}) == 1;
-    const Entry flow = advection.one_of({"velocity", "streamfunction"}, false);
-    if (!flow) return;
-    if (flow.name() == "velocity") {
-        model.velocity = read_per_axis(flow, measures::velocity(), false, model.grid, values);
-        return;
-    }
-    if (model.grid.axis_towards(Direction::north) != 1) flow.name_origin().reject("needs both horizontal axes");
-    model.streamfunction = values.formula(flow, measures::area_per_time(), formula::on_species);
-}
-
-void read_reaction(const Entry& reaction, Model& model, Values& values) {
-    model.reaction = read_method(reaction, ModuleKind::reaction, values);
-    model.integrator = static_cast<Integrator>(reaction["integrator"].choice({"auto", "euler", "rk4"}, {"rosenbrock"}));
-    if (const Entry relative = reaction["relative_tolerance"]) {
-        model.relative_tolerance = values.positive(relative, measures::number());
-        if (model.relative_tolerance >= 1) relative.origin().reject("must be less than 1");
-    }
-    if (const Entry absolute = reaction["absolute_tolerance"]) {
-        model.absolute_tolerance = values.number(absolute, measures::number());
-        if (model.absolute_tolerance < 0) absolute.origin().reject("cannot be negative");
-    }
-}
-
-void define_species(const Entry& table, unsigned axes, Model& model, Values& values) {
-    const std::vector<Entry> entries = table.members();
-    if (entries.empty()) table.origin().fail("the config has no species", "add a table such as [species.tracer]");
-    if (entries.size() > most_species)
-        table.origin().reject(fmt::format("has {} entries, and the limit is 1,000", entries.size()));
-    for (const Entry& entry : entries) {
-        if (!entry.is_table())
-            entry.origin().reject("must be a table", "each species has its own, such as [species.tracer]");
-        entry.check_keys("species.NAME");
-        values.define(entry, model.graph.leaf(formula::Op::species, static_cast<int>(model.species.size()), axes));
-        model.species.push_back({.name = entry.name(),
-                                 .units = entry["units"].text_or(""),
-                                 .long_name = entry["long_name"].text_or(entry.name())});
-    }
-}
-
-/// "kg" for kg/m3, and for kg/m2 on a 2D grid, whose cells are one metre thick; else the product, spelt out.
-std::string mass_units(const std::string& units, int dimensions) {
-    for (int power = 3; power >= dimensions; --power)
-        for (const std::string_view per : {"/m{}", "/m^{}", " m-{}", " m^-{}"})
-            if (const std::string ending = fmt::format(fmt::runtime(per), power); units.ends_with(ending))
-                return units.substr(0, units.size() - ending.size());
-    return units.empty() ? "m3" : fmt::format("({}) m3", units);
-}
-
-void read_species(const Entry& entry, const Entry& boundary, Species& species, Model& model, Values& values) {
-    species.initial = values.formula_or_zero(entry["initial"], measures::concentration(species), formula::on_species);
-    species.background =
-        values.formula_or_zero(entry["background"], measures::concentration(species), formula::on_species);
-    species.mass_units = mass_units(species.units, model.grid.dimensions());
-    species.has_background = static_cast<bool>(entry["background"]);
-    species.rate = values.formula_or_zero(entry["rate"], {"a concentration per time", {{0, -1}}, &species}, 0);
-    species.diffusivity = read_per_axis(entry["diffusivity"], measures::area_per_time(), true, model.grid, values);
-    read_boundaries(boundary, entry["boundary"], species, model, values);
-}
-
-} // namespace
 
 FusedShape FusedShape::completed_by(const FusedShape& other) const {
     FusedShape shape = *this;
@@ -190,16 +110,6 @@ std::vector<std::filesystem::path> Model::inputs() const {
 
 std::string Timing::describe(double time) const {
     return fmt::format("t = {:.9g} s{}", time, epoch ? " (" + date_text(*epoch + std::round(time)) + "Z)" : "");
-}
-
-int species_named(const Entry& entry, const Model& model) {
-    const std::string name = entry.text();
-    const auto found = std::ranges::find(model.species, name, &Species::name);
-    if (found != model.species.end()) return static_cast<int>(found - model.species.begin());
-    std::vector<std::string> names;
-    for (const Species& species : model.species) names.push_back(species.name);
-    entry.origin().fail(fmt::format("unknown species '{}' in {}", name, entry.origin().key),
-                        suggest_or_list(name, names));
 }
 
 std::unique_ptr<Model> read_model(const Options& options) {
@@ -227,16 +137,16 @@ std::unique_ptr<Model> read_model(const Options& options) {
     read_periodicity(root["boundary"], model);
     model.metrics = std::make_unique<Metrics>(model.grid, model.graph);
     values.read_parameters();
-    if (const Entry mask = root["grid"]["mask"])
-        model.mask = values.formula(mask, measures::any(), formula::on_species | formula::on_time);
+    read_medium(root["grid"], model, values);
     read_timing(root.required("time"), model, values);
     fit_fields(root["fields"], model, values);
 
+    read_species(root["species"], model, values);
     for (Species& species : model.species)
-        read_species(root["species"][species.name], root["boundary"], species, model, values);
+        read_boundaries(root["boundary"], root["species"][species.name]["boundary"], species, model, values);
     read_advection(root["advection"], model, values);
-    model.diffusion = read_method(root["diffusion"], ModuleKind::diffusion, values);
-    read_reaction(root["reaction"], model, values);
+    read_diffusion(root["diffusion"], model, values);
+    read_reactions(root["reaction"], root["reactions"], model, values);
     read_sources(root["sources"], model, values);
     read_probes(root["probes"], model, values);
     read_output(root["output"], model, values);

@@ -33,17 +33,24 @@ struct Field {
 
 struct Boundary {
     enum class Kind : unsigned char { open, wall, periodic, value, gradient, flux, transfer };
-    Kind kind = Kind::open;
+    Kind kind = Kind::wall;
     Formula value, transfer;
+    Formula deposition;    ///< only beside a flux, which may be 0
+    int into = -1;         ///< the immobile species that takes what leaves
+    double into_scale = 1; ///< from this species' mass to that one's
 };
 
 struct Species {
     std::string name, units, long_name;
-    std::string mass_units; ///< of its budget
-    Formula initial, rate, background;
+    bool mobile = true;
+    int per_metres = 3;      ///< 3 per volume, 2 per area, 1 per length
+    bool on_the_bed = false; ///< per horizontal area, on a grid that has z
+    std::string mass_units;  ///< of its budget
+    Formula initial, rate, background, retardation;
     bool has_background = false; ///< given, not the default
-    std::array<Formula, 3> diffusivity;
-    std::array<std::array<Boundary, 2>, 3> sides; ///< by axis; lower, upper
+    std::array<Formula, 3> diffusivity, drift;
+    using Sides = std::array<std::array<Boundary, 2>, 3>; ///< by axis; lower, upper
+    Sides sides, against_land;
     bool written = true;
 };
 
@@ -52,14 +59,25 @@ struct Location {
     Origin origin;
 };
 
-struct Source {
-    enum class Kind : unsigned char { rate, release, hold };
-    int species = 0;
-    Kind kind = Kind::rate;
-    Formula strength; ///< per second, in all, or a concentration
+/// Where and when a source or a well acts.
+struct Placement {
     std::optional<Location> at;
     Formula region;
     double start = 0, end = 0;
+};
+
+struct Source : Placement {
+    enum class Kind : unsigned char { rate, release, hold };
+
+    int species = 0;
+    Kind kind = Kind::rate;
+    Formula strength; ///< per second, in all, or a concentration
+};
+
+/// Brings or takes fluid: a well, a tributary or an intake.
+struct Well : Placement {
+    Formula flow;
+    std::vector<Formula> concentration; ///< by species
 };
 
 struct Probe {
@@ -95,10 +113,11 @@ struct Output {
     std::vector<double> times;
 };
 
-enum class Integrator : unsigned char { automatic, euler, rk4 };
+enum class Integrator : unsigned char { automatic, euler, rk4, rosenbrock };
 enum class DeviceChoice : unsigned char { automatic, gpu, cpu };
 enum class StrategyChoice : unsigned char { automatic, texture, global, shared, fused };
 enum class Launch : unsigned char { automatic, sync, async, graph };
+constexpr std::string_view integrator_names[] = {"auto", "euler", "rk4", "rosenbrock"};
 constexpr std::string_view strategy_names[] = {"auto", "texture", "global", "shared", "fused"};
 constexpr std::string_view launch_names[] = {"auto", "sync", "async", "graph"};
 
@@ -128,20 +147,29 @@ struct Model {
     Origin grid_origin;
     std::unique_ptr<Metrics> metrics;
     std::vector<unsigned char> like_fluid; ///< for each cell; empty where `like` gave no land
-    Formula mask;
+    Formula mask, porosity;
+    Formula breadth; ///< the thickness of a 2D grid, or the cross-section of a 1D one
 
     Timing timing;
     std::vector<Field> fields;
     std::vector<Species> species;
     std::vector<Source> sources;
+    std::vector<Well> wells;
     std::vector<Probe> probes;
     Output output;
 
     std::array<Formula, 3> velocity;
+    bool is_discharge = false;  ///< `velocity` holds the volumes per second through the faces
+    bool by_continuity = false; ///< the flow along z
     Formula streamfunction;
+    struct {
+        Formula longitudinal, transverse, vertical;
+    } dispersivity;
     bool advective = false;
     Method advection, diffusion, reaction;
+    std::vector<int> reaction_species; ///< those that the reaction module names
     Integrator integrator = Integrator::automatic;
+    Origin integrator_origin;
     double relative_tolerance = 1e-6, absolute_tolerance = 1e-12;
 
     DeviceChoice device = DeviceChoice::automatic;
@@ -155,6 +183,8 @@ struct Model {
 
     /// The config and the data files.
     std::vector<std::filesystem::path> inputs() const;
+    std::vector<std::string> species_names() const;
+    bool has_breadth() const { return !graph.is(breadth.id, 1); }
     bool has_land() const { return mask || !like_fluid.empty(); }
     std::size_t value_bytes() const { return doubles ? sizeof(double) : sizeof(float); }
 };

@@ -45,8 +45,7 @@ void check_table(const Entry& table, const Grid& grid) {
         else
             word_kind(entry);
     }
-    if (table["shore"] && !table["shore"].is_word("wall"))
-        table["shore"].origin().reject("other than \"wall\" is not supported yet");
+    if (table["shore"].is_word("periodic")) table["shore"].origin().reject("cannot be periodic");
     for (const Direction direction : {Direction::east, Direction::north, Direction::up})
         for (const int end : {0, 1})
             if (const Entry entry = named_side(table, direction, end); entry && grid.axis_towards(direction) < 0)
@@ -54,18 +53,47 @@ void check_table(const Entry& table, const Grid& grid) {
                     fmt::format("is a side along {}, which the grid lacks", axis_name(direction, grid.spherical())));
 }
 
-Boundary read_condition(const Entry& entry, const Species& species, Values& values) {
-    if (!entry.is_table()) return {word_kind(entry)};
-    const Entry given = entry.one_of({"value", "gradient", "flux"}, !entry["transfer"]);
+Boundary read_exchange(const Entry& entry, const Species& species, Values& values) {
+    const Measure flux{"a concentration times a velocity", {{1, -1}}, &species};
+    if (entry["deposition"]) {
+        entry.one_of({"deposition", "value", "gradient", "transfer"}, false);
+        return {.kind = Kind::flux,
+                .value = values.formula_or(0, entry["flux"], flux, 0),
+                .deposition = values.formula(entry["deposition"], measures::velocity(), 0)};
+    }
+    const Entry given = entry.one_of({"value", "gradient", "flux", "deposition"}, !entry["transfer"]);
     if (entry["transfer"]) {
         if (given && given.name() != "value") entry.one_of({given.name(), "transfer"}, false);
         return {Kind::transfer, values.formula(entry.required("value"), measures::concentration(species), 0),
                 values.formula(entry["transfer"], measures::velocity(), 0)};
     }
     if (given.name() == "value") return {Kind::value, values.formula(given, measures::concentration(species), 0)};
-    if (given.name() == "flux")
-        return {Kind::flux, values.formula(given, {"a concentration times a velocity", {{1, -1}}, &species}, 0)};
+    if (given.name() == "flux") return {Kind::flux, values.formula(given, flux, 0)};
     return {Kind::gradient, values.formula(given, {"a concentration per length", {{-1, 0}}, &species}, 0)};
+}
+
+double mass_scale(const Species& from, const Species& to, const Origin& origin) {
+    if (from.units.empty() || to.units.empty() || from.mass_units == to.mass_units) return 1;
+    const std::optional<Unit> own = Unit::parse(from.units), other = Unit::parse(to.units);
+    const std::optional<Conversion> conversion =
+        own && other ? own->times({from.per_metres, 0}).conversion_to(other->times({to.per_metres, 0})) : std::nullopt;
+    if (!conversion)
+        origin.reject(fmt::format("cannot turn {} in {} into {} in {}", from.name, from.units, to.name, to.units),
+                      "give the two the same kind of amount");
+    return conversion->scale;
+}
+
+Boundary read_condition(const Entry& entry, const Species& species, const Model& model, Values& values) {
+    if (!entry.is_table()) return {word_kind(entry), species.background};
+    Boundary side = read_exchange(entry, species, values);
+    if (const Entry into = entry["into"]) {
+        side.into = species_named(into, model);
+        const Species& taker = model.species[side.into];
+        if (taker.mobile)
+            into.origin().reject(fmt::format("names {}, which is mobile", taker.name), "give it mobile = false");
+        side.into_scale = mass_scale(species, taker, into.origin());
+    }
+    return side;
 }
 
 } // namespace
@@ -92,6 +120,9 @@ void read_periodicity(const Entry& boundary, Model& model) {
 
 void read_boundaries(const Entry& shared, const Entry& own, Species& species, Model& model, Values& values) {
     check_table(own, model.grid);
+    if (!species.mobile) return;
+    for (const Entry& entry : (own ? own : shared).members())
+        read_condition(entry, species, model, values); // also those that no side takes
     for (const Entry& entry : own.members())
         if (entry.is_word("periodic") || (entry.is_word("wall") && entry.name() != "shore"))
             entry.origin().reject(fmt::format("cannot be \"{}\": that belongs in [boundary]", entry.text()),
@@ -109,16 +140,18 @@ void read_boundaries(const Entry& shared, const Entry& own, Species& species, Mo
                 side.kind = Kind::periodic;
                 continue;
             }
-            const Entry entry = mine ? mine : side_entry(shared, axis.direction, end);
-            side = entry ? read_condition(entry, species, values)
-                         : Boundary{axis.direction == Direction::up ? Kind::wall : Kind::open};
-            if (side.kind == Kind::open) side.value = species.background;
-            if (model.has_land() && side.kind != Kind::wall && entry &&
-                (entry.name() == "bottom" || entry.name() == "top"))
-                entry.origin().reject("would also hold on the faces against the mask, which is not supported yet",
-                                      "`z` sets both ends of the box alone");
+            if (const Entry entry = mine ? mine : side_entry(shared, axis.direction, end))
+                side = read_condition(entry, species, model, values);
+            else
+                side = {axis.direction == Direction::up ? Kind::wall : Kind::open, species.background};
         }
     }
+    for (int axis = 0; model.has_land() && axis < model.grid.dimensions(); ++axis)
+        for (const int end : {0, 1}) {
+            const std::string_view name = axis == model.grid.vertical_axis() ? side_name(Direction::up, end) : "shore";
+            if (const Entry entry = own[name] ? own[name] : shared[name]; entry && !entry.is_word("periodic"))
+                species.against_land[axis][end] = read_condition(entry, species, model, values);
+        }
 }
 
 } // namespace sim

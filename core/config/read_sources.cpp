@@ -7,12 +7,9 @@
 namespace sim {
 namespace {
 
-/// A total: concentration times volume. On a grid that lacks axes, a species may also be per area or per length.
-Measure total_of(const Species& species, const Grid& grid, bool per_time) {
-    Measure measure{per_time ? "an amount per time" : "an amount", {}, &species};
-    for (int length = 3; length >= grid.dimensions(); --length)
-        measure.dimensions.push_back({length, per_time ? -1 : 0});
-    return measure;
+/// A concentration times the volume, area or length that it is per.
+Measure total_of(const Species& species, bool per_time) {
+    return {per_time ? "an amount per time" : "an amount", {{species.per_metres, per_time ? -1 : 0}}, &species};
 }
 
 void read_strength(const Entry& entry, Source& source, Model& model, Values& values) {
@@ -22,9 +19,9 @@ void read_strength(const Entry& entry, Source& source, Model& model, Values& val
         source.kind = Source::Kind::hold;
         source.strength = values.formula(given, measures::concentration(species), 0);
     } else if (given.name() == "rate") {
-        source.strength = values.formula(given, total_of(species, model.grid, true), 0);
+        source.strength = values.formula(given, total_of(species, true), 0);
     } else {
-        const double amount = values.number(given, total_of(species, model.grid, false));
+        const double amount = values.number(given, total_of(species, false));
         if (!entry["end"]) {
             source.kind = Source::Kind::release;
             source.end = source.start;
@@ -34,9 +31,9 @@ void read_strength(const Entry& entry, Source& source, Model& model, Values& val
     }
 }
 
-void warn_if_outside_the_run(const Entry& entry, const Source& source, Model& model) {
+void warn_if_outside_the_run(const Entry& entry, const Placement& source, Model& model) {
     const Timing& timing = model.timing;
-    const bool at_once = source.kind == Source::Kind::release;
+    const bool at_once = entry["amount"] && !entry["end"];
     const bool misses = at_once ? source.start < timing.start || source.start > timing.end
                                 : source.end <= timing.start || source.start >= timing.end;
     const bool cut_short = entry["amount"] && (source.start < timing.start || source.end > timing.end);
@@ -46,26 +43,50 @@ void warn_if_outside_the_run(const Entry& entry, const Source& source, Model& mo
                                    misses ? "" : "partly ", misses ? "none" : "only a part")));
 }
 
+Placement read_placement(const Entry& entry, const Model& model, Values& values) {
+    Placement placement{.start = entry["start"] ? values.moment(entry["start"]) : model.timing.start,
+                        .end = entry["end"] ? values.moment(entry["end"]) : infinity};
+    if (entry["end"] && placement.end - placement.start <= 1e-11 * std::abs(placement.end))
+        entry["end"].origin().reject("must come after the source's start",
+                                     "without `end`, an amount is released at once");
+    const Entry place = entry.one_of({"at", "region"}, true);
+    if (place.name() == "at")
+        placement.at = values.location(place);
+    else
+        placement.region = values.formula(place, measures::any(), formula::on_species | formula::on_time);
+    return placement;
+}
+
+Well read_well(const Entry& entry, const Model& model, Values& values) {
+    entry.one_of({"flow", "species", "rate", "amount", "hold"}, false);
+    Well well{read_placement(entry, model, values),
+              values.formula(entry["flow"], measures::volume_per_time(), formula::on_species)};
+    for (const Species& species : model.species) well.concentration.push_back(species.background);
+    if (const Entry given = entry["concentration"]; given && !given.is_table())
+        given.origin().reject("must name its species", fmt::format("write {{ {} = ... }}", model.species[0].name));
+    for (const Entry& given : entry["concentration"].members()) {
+        const int s = species_named(given.name(), given.name_origin(), model);
+        if (!model.species[s].mobile) given.name_origin().reject("is not mobile, so no fluid can bring it");
+        well.concentration[s] = values.formula(given, measures::concentration(model.species[s]), 0);
+    }
+    return well;
+}
+
 } // namespace
 
 void read_sources(const Entry& sources, Model& model, Values& values) {
     for (const Entry& entry : sources.items()) {
         entry.check_keys("sources");
-        Source source{.species = species_named(entry.required("species"), model)};
-        source.start = entry["start"] ? values.moment(entry["start"]) : model.timing.start;
-        source.end = entry["end"] ? values.moment(entry["end"]) : infinity;
-        if (entry["end"] && source.end - source.start <= 1e-11 * std::abs(source.end))
-            entry["end"].origin().reject("must come after the source's start",
-                                         "without `end`, an amount is released at once");
+        if (entry["flow"]) {
+            warn_if_outside_the_run(entry, model.wells.emplace_back(read_well(entry, model, values)), model);
+            continue;
+        }
+        if (entry["concentration"])
+            entry["concentration"].name_origin().reject("needs a `flow`", "`hold` fixes a concentration");
+        const int species = species_named(entry.required("species"), model);
+        Source& source = model.sources.emplace_back(Source{read_placement(entry, model, values), species});
         read_strength(entry, source, model, values);
-
-        const Entry place = entry.one_of({"at", "region"}, true);
-        if (place.name() == "at")
-            source.at = values.location(place);
-        else
-            source.region = values.formula(place, measures::any(), formula::on_species | formula::on_time);
         warn_if_outside_the_run(entry, source, model);
-        model.sources.push_back(std::move(source));
     }
 }
 

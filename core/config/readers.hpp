@@ -9,19 +9,32 @@ namespace sim {
 void open_fields(const Entry& fields, Model& model);
 /// The grid's axes without their cells, which formulas may give.
 std::vector<Axis> grid_directions(const Entry& grid, const Model& model);
+void define_species(const Entry& table, unsigned axes, Model& model, Values& values);
 void define_fields(const Entry& fields, const std::vector<Axis>& directions, Model& model, Values& values);
 void read_grid(const Entry& grid, const std::vector<Axis>& directions, Model& model, Values& values);
 /// Finds the periodic axes.
 void read_periodicity(const Entry& boundary, Model& model);
+void read_medium(const Entry& grid, Model& model, Values& values);
 /// Ties the fields to the grid and the clock.
 void fit_fields(const Entry& fields, Model& model, Values& values);
+void read_species(const Entry& table, Model& model, Values& values);
 void read_boundaries(const Entry& shared, const Entry& own, Species& species, Model& model, Values& values);
+void read_advection(const Entry& advection, Model& model, Values& values);
+void read_diffusion(const Entry& diffusion, Model& model, Values& values);
+void read_reactions(const Entry& reaction, const Entry& reactions, Model& model, Values& values);
 void read_sources(const Entry& sources, Model& model, Values& values);
 void read_probes(const Entry& probes, Model& model, Values& values);
 void read_output(const Entry& entry, Model& model, Values& values);
 
-/// The number of the species that an entry names.
-int species_named(const Entry& entry, const Model& model);
+/// The chosen module of a table. The keys of the others are checked too.
+Method read_method(const Entry& table, ModuleKind kind, Values& values);
+/// A list with an entry for each axis or, where `shared` or the grid has one axis, a single entry for all.
+std::vector<Entry> per_axis(const Entry& entry, bool shared, const Grid& grid);
+/// Its number. Fails at `origin` where there is none.
+int species_named(const std::string& name, const Origin& origin, const Model& model);
+inline int species_named(const Entry& entry, const Model& model) {
+    return species_named(entry.text(), entry.origin(), model);
+}
 
 /// Runs `work`, and reports what is wrong with the field's file at the field's place in the config.
 void with_file_of(const Field& field, const std::function<void()>& work);

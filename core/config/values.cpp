@@ -149,10 +149,16 @@ Id Values::parse(const Entry& entry, const std::string& text) {
         const auto place = static_cast<int>(XXH32(key.data(), key.size(), static_cast<XXH32_hash_t>(call)) >> 1U);
         return graph_.leaf(Op::random, place, (1U << axes_.size()) - 1);
     };
+    const auto integral_above = [&](Id integrand, Span span) {
+        if (!model_.metrics || axes_.back() != "z") throw SyntaxError("integral_above() needs a grid with z", span);
+        const int z = model_.grid.vertical_axis();
+        return graph_.sum_above(graph_.multiply(integrand, model_.metrics->length(z)), 1U << z);
+    };
     return formula::parse(text, graph_,
                           {.defines = [&](std::string_view name) { return defines(name); },
                            .value_of = [&](std::string_view name, Span span) { return value_of(name, span); },
-                           .random = random});
+                           .random = random,
+                           .integral_above = integral_above});
 }
 
 Id Values::read(const Entry& entry, const Measure& measure) {
@@ -186,16 +192,23 @@ Id Values::read(const Entry& entry, const Measure& measure) {
     }
 }
 
-Formula Values::formula(const Entry& entry, const Measure& measure, unsigned forbidden) {
+Formula Values::rate(const Entry& entry, const Measure& measure) {
     const Id value = read(entry, measure);
-    const Origin& origin = entry.origin();
-    if (graph_.depends(value, forbidden & formula::on_species))
-        origin.reject("cannot depend on a species", "species may appear in rates, sources and boundary conditions");
-    if (graph_.depends(value, forbidden & (formula::on_time))) origin.reject("cannot depend on time");
-    if (graph_.depends(value, forbidden & formula::on_axes)) origin.reject("cannot depend on position");
     if (graph_[value].op == Op::constant && !std::isfinite(graph_[value].number))
-        origin.reject("is not a finite number");
-    return {value, origin};
+        entry.origin().reject("is not a finite number");
+    return {value, entry.origin()};
+}
+
+Formula Values::formula(const Entry& entry, const Measure& measure, unsigned forbidden) {
+    Formula value = rate(entry, measure);
+    const Origin& origin = entry.origin();
+    if (graph_.depends(value.id, formula::on_column))
+        origin.reject("cannot hold integral_above()", "that is for the rates of reactions");
+    if (graph_.depends(value.id, forbidden & formula::on_species))
+        origin.reject("cannot depend on a species", "species may appear in rates, sources and boundary conditions");
+    if (graph_.depends(value.id, forbidden & formula::on_time)) origin.reject("cannot depend on time");
+    if (graph_.depends(value.id, forbidden & formula::on_axes)) origin.reject("cannot depend on position");
+    return value;
 }
 
 double Values::number(const Entry& entry, const Measure& measure) {
@@ -229,8 +242,8 @@ void Values::warn_if_also_a_quantity(const Entry& entry, const std::string& text
                                     "rename it if you meant the unit"));
 }
 
-Formula Values::formula_or_zero(const Entry& entry, const Measure& measure, unsigned forbidden) {
-    return entry ? formula(entry, measure, forbidden) : Formula{graph_.constant(0), entry.origin()};
+Formula Values::formula_or(double fallback, const Entry& entry, const Measure& measure, unsigned forbidden) {
+    return entry ? formula(entry, measure, forbidden) : Formula{graph_.constant(fallback), entry.origin()};
 }
 
 double Values::positive(const Entry& entry, const Measure& measure) {

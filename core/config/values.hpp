@@ -21,8 +21,11 @@ inline Measure angle() { return {"in degrees", {}}; }
 inline Measure length() { return {"a length", {{1, 0}}}; }
 inline Measure time() { return {"a time", {{0, 1}}}; }
 inline Measure velocity() { return {"a velocity", {{1, -1}}}; }
+inline Measure area() { return {"an area", {{2, 0}}}; }
+inline Measure volume_per_time() { return {"a volume per time", {{3, -1}}}; }
 inline Measure area_per_time() { return {"an area per time", {{2, -1}}}; }
 inline Measure concentration(const Species& species) { return {"a concentration", {{0, 0}}, &species}; }
+inline Measure change(const Species& species) { return {"a concentration per time", {{0, -1}}, &species}; }
 inline Measure along(bool in_degrees) { return in_degrees ? angle() : length(); }
 } // namespace measures
 
@@ -41,7 +44,10 @@ public:
 
     /// `forbidden` holds the bits of formula::Dependence that the value may not have.
     Formula formula(const Entry& entry, const Measure& measure, unsigned forbidden);
-    Formula formula_or_zero(const Entry& entry, const Measure& measure, unsigned forbidden);
+    Formula formula_or(double fallback, const Entry& entry, const Measure& measure, unsigned forbidden);
+    /// A formula that may depend on anything, and hold `integral_above`.
+    Formula rate(const Entry& entry, const Measure& measure);
+    formula::Id species(std::string_view name) { return value_of(name, {}); }
     double number(const Entry& entry, const Measure& measure);
     double positive(const Entry& entry, const Measure& measure);
     /// On the clock of t.

@@ -17,10 +17,10 @@ namespace sim {
 namespace {
 
 /// How many parts a box has along each axis. Parts keep whole rows where they can, and enough of them to share faces.
-Cell parts_of(const Box& box) {
+Cell parts_of(const Box& box, int cells_in_a_call = 1) {
     constexpr Index cells_in_a_part = 4096, most_parts = 512;
-    constexpr Cell thinnest{1024, 8, 4};
-    Index wanted = std::clamp<Index>(box.count() / cells_in_a_part, 1, most_parts);
+    const Cell thinnest = cells_in_a_call == 1 ? Cell{1024, 8, 4} : Cell{16, 1, 1};
+    Index wanted = std::clamp<Index>(box.count() * cells_in_a_call / cells_in_a_part, 1, most_parts);
     Cell parts{1, 1, 1};
     for (int axis = 2; axis >= 0; --axis) {
         const Index count = std::clamp<Index>(box.size(axis) / thinnest[axis], 1, wanted);
@@ -47,6 +47,7 @@ public:
 
     bool is_gpu() const override { return false; }
     std::string name() const override { return counted(static_cast<std::size_t>(threads_), "thread"); }
+    int threads() const override { return threads_; }
     std::size_t available_memory() const override { return host_memory(); }
 
     // calloc leaves large blocks untouched, so each page lands near the thread that first writes it. Arrays start at
@@ -80,8 +81,8 @@ public:
     }
 
     void launch(const Kernel& kernel, const void* arguments, const Box& box) override {
-        const Cell parts = parts_of(box);
-        cpu::in_parallel(threads_, slots(box),
+        const Cell parts = parts_of(box, kernel.cells_in_a_call);
+        cpu::in_parallel(threads_, parts.x * parts.y * parts.z,
                          [&](int slot) { kernel.cpu(arguments, part_of(box, parts, slot), slot); });
     }
 

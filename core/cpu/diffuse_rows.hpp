@@ -23,7 +23,8 @@ public:
 
         for (int species = 0; species < pass.species; ++species) {
             const Transport& transport = pass.transport[species];
-            const bool plain = (diffusion_shape(pass, transport) & 1U) == 0, has_land = pass.inputs.mask != nullptr;
+            if (!transport.moves) continue;
+            const bool plain = (diffusion_shape(transport) & 1U) == 0, has_land = pass.inputs.mask != nullptr;
             bool sides = false;
             for (int axis = 0; axis < 3; ++axis)
                 sides |= (touched >> axis & 1U) != 0 && diffuses_through(transport, axis);
@@ -55,8 +56,8 @@ private:
         constexpr int radius = Method::radius;
         const Array &state = pass.from[species].array, &next = pass.to[species].array;
         const Index stride[] = {1, state.stride[1], state.stride[2]};
-        const Real step = static_cast<Real>(pass.clock.step());
-        const bool uniform = diffusion_shape(pass, pass.transport[species]) == 0;
+        const Real step = static_cast<Real>(pass.clock.step() * pass.share);
+        const bool uniform = diffusion_shape(pass.transport[species]) == 0;
         Real along_x[Rows] = {}, along_y[Rows + 1] = {}, along_z[Rows][2] = {}, inverse_volume[Rows] = {};
         const auto load_coefficients = [&](Cell first) {
             const auto exchanged = [&](int axis, Cell face) {
@@ -69,7 +70,7 @@ private:
                 along_x[row] = exchanged(0, at);
                 along_y[row + 1] = exchanged(1, at.moved(1, 1));
                 for (int end = 0; end < 2; ++end) along_z[row][end] = exchanged(2, at.moved(2, end));
-                inverse_volume[row] = pass.inverse_volume.load<Real>(at);
+                inverse_volume[row] = pass.transport[species].inverse_volume.load<Real>(at);
             }
         };
 
@@ -122,7 +123,7 @@ private:
         Row<Real> along_scratch, rest_scratch;
         const Real* along = row_of(conductance.along, first, count, along_scratch);
         const Real* rest = row_of(conductance.rest, first, count, rest_scratch);
-        const Real step = static_cast<Real>(pass.clock.step());
+        const Real step = static_cast<Real>(pass.clock.step() * pass.share);
         const Array& state = pass.from[species].array;
         const Real* c = state.address<Real>(first);
         const Index stride = state.stride[axis];
@@ -149,7 +150,7 @@ private:
                 apply_sides_to_run<Carrier::diffusion>(pass, species, axis, first, count, c, lower, upper, crossed);
                 for (int i = 0; i < count; ++i) gain[i] = net_gain(axis, gain[i], lower[i], upper[i]);
             }
-            load_row(pass.inverse_volume, first, count, inverse_volume);
+            load_row(pass.transport[species].inverse_volume, first, count, inverse_volume);
             Real* result = pass.to[species].array.address<Real>(first);
             SIM_INDEPENDENT
             for (int i = 0; i < count; ++i) result[i] = diffused(c[i], gain[i], inverse_volume[i]);

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace sim::cpu {
 
@@ -56,41 +57,52 @@ public:
     void start(Workspace& workspace, const Land& /*land*/, const Sources& /*sources*/,
                const Programs& /*programs*/) override {
         workspace.reserve_tallies(static_cast<int>(Box{{0, 0, 0}, pieces_}.count()));
-        links_.reserve(static_cast<std::size_t>(shape_.steps) * equations_.stages());
+        links_.reserve(static_cast<std::size_t>(shape_.steps) * equations_.stages().size());
         images_ = workspace.layout.halo.with(0, equations_.radius());
     }
 
     void advance(Workspace& workspace, int first_row, int count) override {
-        workspace.wrap_state(images_);
-        for (int row = first_row; row < first_row + count; row += shape_.steps) {
-            link_stages(workspace, row, std::min(row + shape_.steps, first_row + count));
+        bool wrapped = false;
+        const auto finish_pass = [&] {
             for (const std::vector<Cell>& tiles : phases_)
-                if (!tiles.empty())
+                if (!tiles.empty() && !links_.empty())
                     in_parallel(threads_, static_cast<int>(tiles.size()), [&](int n) { run_tile(tiles[n]); });
+            links_.clear();
+        };
+        for (int row = first_row; row < first_row + count; ++row) {
+            for (std::size_t place = 0; place < equations_.stages().size(); ++place) {
+                const Stage stage = stage_of(workspace, row, place);
+                if (equations_.is_plain(stage.kind)) {
+                    if (!std::exchange(wrapped, true)) workspace.wrap_state(images_);
+                    link(workspace, stage);
+                } else {
+                    finish_pass();
+                    run_stage(workspace, stage, Reading::linear);
+                    wrapped = false;
+                }
+            }
+            if ((row + 1 - first_row) % shape_.steps == 0) finish_pass();
         }
+        finish_pass();
     }
 
 private:
     // A stage overwrites what the one before it read, so the edges move by the larger of their two reaches.
-    void link_stages(Workspace& workspace, int first_row, int end_row) {
-        links_.clear();
-        Cell moved{0, 0, 0}, earlier{0, 0, 0};
-        for (int row = first_row; row < end_row; ++row)
-            for (int place = 0; place < equations_.stages(); ++place) {
-                Stage stage = stage_of(workspace, row, place);
-                if (stage.kind == StageKind::local) {
-                    stage.pass.to = stage.pass.from;
-                    links_.push_back({stage.pass, workspace.react_kernel(), moved});
-                    continue;
-                }
-                for (int axis = 0; !links_.empty() && axis < 3; ++axis) {
-                    const int by = std::max(stage.reach[axis], earlier[axis]);
-                    moved = moved.moved(axis, axis == 0 && by > 0 ? line_ : by);
-                }
-                earlier = stage.reach;
-                links_.push_back({stage.pass, stage.module->kernels[equations_.model.doubles ? 1 : 0][0], moved});
-                workspace.flip();
-            }
+    void link(Workspace& workspace, Stage stage) {
+        Cell moved = links_.empty() ? Cell{0, 0, 0} : links_.back().moved;
+        if (links_.empty()) last_reach_ = {0, 0, 0};
+        if (stage.kind == StageKind::local) {
+            stage.pass.to = stage.pass.from;
+            links_.push_back({stage.pass, workspace.react_kernel(), moved});
+            return;
+        }
+        for (int axis = 0; !links_.empty() && axis < 3; ++axis) {
+            const int by = std::max(stage.reach[axis], last_reach_[axis]);
+            moved = moved.moved(axis, axis == 0 && by > 0 ? line_ : by);
+        }
+        last_reach_ = stage.reach;
+        links_.push_back({stage.pass, stage.module->kernels[equations_.model.doubles ? 1 : 0][0], moved});
+        workspace.flip();
     }
 
     /// Where a piece begins. Past a periodic side, the last piece grows into the room that the first leaves.
@@ -150,7 +162,7 @@ private:
     Domain domain_;
     FusedShape shape_;
     int threads_, line_;
-    Cell pieces_{1, 1, 1}, images_{};
+    Cell pieces_{1, 1, 1}, images_{}, last_reach_{};
     std::array<std::vector<Cell>, 4> phases_; ///< the tiles, by how many axes they grow along
     std::vector<Link> links_;
 };
@@ -169,7 +181,9 @@ FusedShape shape_for(const Equations& equations, int widest, int most_steps) {
     int steps = most_steps;
     if (moves.x > 0 && domain.cells.x >= 2 * width) steps = std::min(steps, width / (2 * moves.x) - 1);
     if (moves.y > 0 && domain.dimensions > 1) steps = std::min(steps, rows / (2 * moves.y));
-    steps = equations.refills_each_step() ? 1 : std::max(1, steps - steps % 2);
+    const bool is_whole =
+        std::ranges::all_of(equations.stages(), [&](StageKind kind) { return equations.is_plain(kind); });
+    steps = equations.refills_each_step() || !is_whole ? 1 : std::max(1, steps - steps % 2);
     return {.steps = steps, .width = width, .rows = rows};
 }
 

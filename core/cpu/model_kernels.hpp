@@ -2,8 +2,8 @@
 #pragma once
 
 #include "core/cpu/cells.hpp"
+#include "core/scheme/geometry.hpp"
 #include "core/scheme/leaves.hpp"
-#include "core/scheme/limits.hpp"
 #include "core/scheme/react.hpp"
 
 namespace sim::cpu {
@@ -19,11 +19,13 @@ template <class Model> class ReactingBlock {
 public:
     using Real = typename Model::Real;
     static constexpr int Count = Model::species, widest = 512, tallest = 16;
+    static constexpr int volumes = Model::one_volume ? 1 : Count;
 
     ReactingBlock(const Pass& pass, const Box& block) : pass_(pass), block_(block), width_(block.size(0)) {}
 
     void advance_row(Cell first) {
-        if (!has_volumes_ || (pass_.volume.shape() & 6U) != 0) load_volumes(first);
+        for (int s = 0; s < volumes; ++s)
+            if (!has_volumes_ || (pass_.transport[s].volume.shape() & 6U) != 0) load_volumes(s, first);
         has_volumes_ = true;
         const Pass& pass = pass_;
         const Clock clock = pass.clock;
@@ -41,7 +43,7 @@ public:
             SIM_UNROLL
             for (int s = 0; s < Count; ++s) {
                 state[s][i] = cell.c[s];
-                made_[s][i] = fma(fluid ? cell.reaction[s] : 0, volume_[i], made_[s][i]);
+                made_[s][i] = fma(fluid ? cell.reaction[s] : 0, volume_[s % volumes][i], made_[s][i]);
             }
         }
     }
@@ -61,11 +63,12 @@ public:
     }
 
 private:
-    void load_volumes(Cell first) {
-        const Real at_first = pass_.volume.load<Real>(first);
-        const bool varies = (pass_.volume.shape() & 1U) != 0;
-        for (int i = 0; !varies && i < widest; ++i) volume_[i] = at_first;
-        for (int i = 0; varies && i < width_; ++i) volume_[i] = pass_.volume.load<Real>(first.moved(0, i));
+    void load_volumes(int s, Cell first) {
+        const Product& volume = pass_.transport[s].volume;
+        const Real at_first = volume.load<Real>(first);
+        const bool varies = (volume.shape() & 1U) != 0;
+        for (int i = 0; !varies && i < widest; ++i) volume_[s][i] = at_first;
+        for (int i = 0; varies && i < width_; ++i) volume_[s][i] = volume.load<Real>(first.moved(0, i));
     }
 
     void report_lost(int s) const {
@@ -81,7 +84,7 @@ private:
     int width_;
     bool has_volumes_ = false;
     alignas(64) Real made_[Count][widest] = {};
-    alignas(64) Real volume_[widest];
+    alignas(64) Real volume_[volumes][widest];
 };
 
 template <class Model> void react(const Pass& pass, const Box& box, int slot) {

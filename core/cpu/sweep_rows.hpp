@@ -8,7 +8,8 @@ namespace sim::cpu {
 template <class Method, class Real> class SweepRows {
 public:
     static void run(const Pass& pass, const Box& box, int slot) {
-        for (int species = 0; species < pass.species; ++species) SweepRows(pass, species).sweep(box, slot);
+        for (int species = 0; species < pass.species; ++species)
+            if (pass.transport[species].moves) SweepRows(pass, species).sweep(box, slot);
     }
 
 private:
@@ -34,8 +35,8 @@ private:
 
     /// The pseudo-volumes that the step's earlier sweeps have left. They follow from the flow, so none is stored.
     void load_held(Cell first, int count, Row<Real>& volume, Row<Real>& inverse) const {
-        load_row(pass_.volume, first, count, volume);
-        if (pass_.sweep == 0) load_row(pass_.inverse_volume, first, count, inverse);
+        load_row(transport_.volume, first, count, volume);
+        if (pass_.sweep == 0) load_row(transport_.inverse_volume, first, count, inverse);
         for (int earlier = 0; earlier < pass_.sweep; earlier = opaque(earlier) + 1) {
             const int axis = pass_.sweep_axes[earlier];
             Row<Real> lower, upper;
@@ -77,9 +78,9 @@ private:
 
         const bool last = pass_.sweep == pass_.sweep_count - 1;
         Row<Real> volume, inverse, after;
-        if (last) load_row(pass_.volume, first, count, volume);
+        if (last) load_row(transport_.volume, first, count, volume);
         if (last && !pass_.advective) {
-            load_row(pass_.inverse_volume, first, count, inverse);
+            load_row(transport_.inverse_volume, first, count, inverse);
             SIM_INDEPENDENT
             for (int i = 0; i < count; ++i)
                 result[i] = swept(c[i], lower[i], upper[i], held[i], Held<Real>{volume[i], inverse[i]});

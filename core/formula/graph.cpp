@@ -51,8 +51,15 @@ Id Graph::leaf(Op op, int index, unsigned axes, int record) {
     return placed_leaf({.op = op, .index = index, .record = record, .axes = axes});
 }
 
-Id Graph::array(int index, Id value) {
-    return intern({.op = Op::array, .index = index, .dependence = (*this)[value].dependence | on_memory});
+Id Graph::array(int index, Id value, unsigned shape) {
+    return intern(
+        {.op = Op::array, .index = index, .dependence = ((*this)[value].dependence & ~on_column) | shape | on_memory});
+}
+
+Id Graph::sum_above(Id value, unsigned vertical) {
+    return intern({.op = Op::sum_above,
+                   .operands = {value, -1, -1},
+                   .dependence = (*this)[value].dependence | vertical | on_memory | on_column});
 }
 
 // A power recurses on half its exponent, which is at most `largest_product`.

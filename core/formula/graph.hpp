@@ -26,6 +26,8 @@ enum class Op : std::uint8_t {
     // Functions.
     select, min, max, abs, sign, floor, ceil, mod, sqrt, exp, log, log10, pow, sin, cos, tan, asin, acos, atan, atan2,
     sinh, cosh, tanh, erf, erfc, day_of_year,
+    // Over the fluid from the top down to the cell, which counts half. It is stored before anything is printed.
+    sum_above,
 };
 // clang-format on
 
@@ -47,6 +49,7 @@ enum Dependence : unsigned {
     on_time = 16,   ///< it changes from step to step
     on_window = 32, ///< it changes between windows of steps: a field's record, or whether a source runs
     on_species = 64,
+    on_column = 128, ///< it holds a sum over the cells above
 };
 
 using Place = std::array<Spot, 3>;
@@ -83,8 +86,10 @@ public:
     /// A leaf that varies along `axes`, taken at the cell centres.
     Id leaf(Op op, int index, unsigned axes, int record = 0);
     /// A stored array that stands for `value`.
-    Id array(int index, Id value);
+    Id array(int index, Id value, unsigned shape);
 
+    /// `vertical` is the bit of that axis.
+    Id sum_above(Id value, unsigned vertical);
     /// Folds constants, and drops additions of 0 and multiplications by 1.
     Id apply(Op op, Id a, Id b = -1, Id c = -1);
     Id add(Id a, Id b) { return apply(Op::add, a, b); }

@@ -51,6 +51,7 @@ constexpr Operation table[] = {
     SIM_UNARY(erf),
     SIM_UNARY(erfc),
     {Op::day_of_year, "", 1, "day_of_year({0})", SIM_VALUE(day_of_year(a))},
+    {Op::sum_above, "", 1, "", SIM_VALUE(a)}, // the host only samples how it changes
 };
 
 } // namespace

@@ -188,6 +188,10 @@ private:
             expect(0);
             return scope_.random(random_calls_++);
         }
+        if (name == "integral_above") {
+            expect(1);
+            return scope_.integral_above(arguments[0], span);
+        }
         if (name == "clamp") {
             expect(3);
             return graph_.apply(Op::min, graph_.apply(Op::max, arguments[0], arguments[1]), arguments[2]);
@@ -203,12 +207,12 @@ private:
     }
 
     const Operation& find_function(std::string_view name, Span span) const {
-        std::vector<std::string> names{"random", "clamp"};
+        std::vector<std::string> names{"random", "clamp", "integral_above"};
         for (const Operation& function : operations()) {
             if (function.name == name) return function;
             if (!function.name.empty()) names.emplace_back(function.name);
         }
-        if (name == "integral_above") throw SyntaxError("integral_above() is not supported yet", span);
+
         std::string hint = scope_.defines(name) ? "a * is missing after this" : did_you_mean(name, names);
         if (name == "ln") hint = "log() is the natural logarithm";
         throw SyntaxError(fmt::format("unknown function '{}'", name), span, hint);

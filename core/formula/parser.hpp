@@ -28,6 +28,7 @@ struct Scope {
     std::function<bool(std::string_view)> defines;
     std::function<Id(std::string_view, Span)> value_of;
     std::function<Id(int call)> random; ///< `call` counts the calls in the formula
+    std::function<Id(Id, Span)> integral_above;
 };
 
 Id parse(std::string_view text, Graph& graph, const Scope& scope);

@@ -14,7 +14,7 @@ std::string literal(double number) {
 }
 
 std::string_view spot_name(Spot spot) {
-    constexpr std::string_view names[] = {"centre",     "lower",     "upper",        "previous",
+    constexpr std::string_view names[] = {"centre",     "lower",     "upper",        "previous",   "next",
                                           "first_face", "last_face", "first_centre", "last_centre"};
     return names[static_cast<int>(spot)];
 }
@@ -25,25 +25,35 @@ public:
             const std::function<bool(int)>& holds_doubles)
         : graph_(graph), context_(context), slot_of_(slot_of), holds_doubles_(holds_doubles) {}
 
-    Printed print(std::span<const Id> roots) {
+    /// A result is handed over as soon as it is known, so that few values are alive at once.
+    std::string print(std::span<const Result> results) {
+        std::vector<Id> roots;
+        std::multimap<Id, std::string_view> statements;
+        for (const Result& result : results) {
+            roots.push_back(result.value);
+            statements.emplace(result.value, result.statement);
+            ++uses_[result.value];
+        }
         const std::vector<Id> order = graph_.needed(roots, [&](const Node& node) { return is_slot(node, context_); });
         for (const Id id : order)
             for (const Id operand : graph_[id].operands) ++uses_[operand];
-        for (const Id root : roots) ++uses_[root];
-        Printed printed;
+        std::string text;
         for (const Id id : order) {
             const std::string code = expression(id);
             names_[id] = fmt::format("v{}", names_.size()); // not the node's number, which other formulas shift
-            printed.statements += fmt::format("const auto {} = {};\n", names_[id], code);
+            text += fmt::format("const auto {} = {};\n", names_[id], code);
+            for (auto [next, end] = statements.equal_range(id); next != end; ++next)
+                text +=
+                    fmt::format(fmt::runtime(next->second), as(context_ == Context::rates ? "Number" : "double", id)) +
+                    "\n";
         }
-        for (const Id root : roots) printed.results.push_back(as(context_ == Context::rates ? "Real" : "double", root));
-        return printed;
+        return text;
     }
 
 private:
     std::string_view type_of(Id id) const {
-        const bool needs_double = graph_.depends(id, on_time) && !graph_.depends(id, on_species);
-        return context_ != Context::rates || needs_double ? "double" : "Real";
+        if (context_ != Context::rates) return "double";
+        return graph_.depends(id, on_time) && !graph_.depends(id, on_species) ? "Time" : "Number";
     }
 
     std::string as(std::string_view type, Id id) const {
@@ -112,9 +122,9 @@ bool is_slot(const Node& node, Context context) {
            (context != Context::rates || (node.dependence & on_time) == 0);
 }
 
-Printed print(const Graph& graph, std::span<const Id> roots, Context context, const std::function<int(Id)>& slot_of,
-              const std::function<bool(int)>& holds_doubles) {
-    return Printer(graph, context, slot_of, holds_doubles).print(roots);
+std::string print(const Graph& graph, std::span<const Result> results, Context context,
+                  const std::function<int(Id)>& slot_of, const std::function<bool(int)>& holds_doubles) {
+    return Printer(graph, context, slot_of, holds_doubles).print(results);
 }
 
 } // namespace sim::formula

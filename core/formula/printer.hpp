@@ -12,19 +12,19 @@ namespace sim::formula {
 enum class Context : std::uint8_t {
     array,  ///< all in double; species come from the state
     source, ///< all in double; species come from `c`
-    rates,  ///< in the run's precision, but for what depends on `time` and on no species; species come from `c`
+    rates,  ///< as `Number`, and as `Time` what depends on `time` and on no species; species come from `c`
 };
 
-struct Printed {
-    std::string statements;
-    std::vector<std::string> results; ///< an expression for each root
+struct Result {
+    Id value;
+    std::string statement; ///< with {} for the value
 };
 
 /// Whether a node is read from the clock's row rather than computed in the kernel.
 bool is_slot(const Node& node, Context context);
 
 /// `slot_of` gives a scalar its place in the clock's row, and `holds_doubles` tells the type of an array.
-Printed print(const Graph& graph, std::span<const Id> roots, Context context, const std::function<int(Id)>& slot_of,
-              const std::function<bool(int)>& holds_doubles);
+std::string print(const Graph& graph, std::span<const Result> results, Context context,
+                  const std::function<int(Id)>& slot_of, const std::function<bool(int)>& holds_doubles);
 
 } // namespace sim::formula

@@ -86,6 +86,7 @@ Gpu::Gpu() {
     name_ = properties.name;
     architecture_ = 10 * properties.major + properties.minor;
     multiprocessors_ = properties.multiProcessorCount;
+    threads_ = multiprocessors_ * properties.maxThreadsPerMultiProcessor;
     for (std::shared_ptr<void>* owner : {&stream_, &sending_}) {
         cudaStream_t stream = nullptr;
         check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");

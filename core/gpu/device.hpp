@@ -16,6 +16,7 @@ public:
 
     bool is_gpu() const override { return true; }
     std::string name() const override { return name_; }
+    int threads() const override { return threads_; }
     std::size_t available_memory() const override;
     Memory allocate(std::size_t bytes) override;
     Memory allocate_shared(std::size_t bytes) override;
@@ -38,7 +39,7 @@ public:
 
 private:
     std::string name_;
-    int architecture_, multiprocessors_;
+    int architecture_, multiprocessors_, threads_;
     std::shared_ptr<void> stream_, sending_;
 };
 

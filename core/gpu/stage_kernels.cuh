@@ -50,9 +50,8 @@ template <class Real> struct Surroundings {
     const Column& column;
     Real blend;
 
-    /// On a grid of equal cells each has volume 1.
     __device__ __forceinline__ Four<Real> metric(const Product& product, int towards = 0, int by = 0) const {
-        return product.shape() == 0 ? Four<Real>{{1, 1, 1, 1}} : column.load<Real>(product, towards, by);
+        return stage.transport.unit_volume ? Four<Real>{{1, 1, 1, 1}} : column.load<Real>(product, towards, by);
     }
 
     __device__ __forceinline__ static Four<Real> moved(const Flow& flow, const Column& at, int axis, int end,
@@ -67,8 +66,8 @@ template <class Real> struct Surroundings {
     /// The pseudo-volumes that the step's earlier sweeps have left. They follow from the flow, so none is stored.
     __device__ __forceinline__ Four<Held<Real>> held(int towards, int by) const {
         const Pass& pass = stage.pass;
-        const Four<Real> volume = metric(pass.volume, towards, by);
-        const Four<Real> inverse = pass.sweep == 0 ? metric(pass.inverse_volume, towards, by) : volume;
+        const Four<Real> volume = metric(stage.transport.volume, towards, by);
+        const Four<Real> inverse = pass.sweep == 0 ? metric(stage.transport.inverse_volume, towards, by) : volume;
         Four<Held<Real>> result;
         SIM_EACH_OF_COLUMN result[n] = {volume[n], inverse[n]};
         Column shifted = column;
@@ -115,8 +114,8 @@ __global__ void __launch_bounds__(block_size, sizeof(Real) == 4 ? 3 : 2)
             flux = with_sides<Carrier::advection>(stage, axis, column, c, flux, crossed);
 
         Four<Real> result, volume = c, inverse_volume = c;
-        if (last) volume = around.metric(pass.volume);
-        if (last && !pass.advective) inverse_volume = around.metric(pass.inverse_volume);
+        if (last) volume = around.metric(stage.transport.volume);
+        if (last && !pass.advective) inverse_volume = around.metric(stage.transport.inverse_volume);
         SIM_EACH_OF_COLUMN {
             const Real before = held[1][n].volume;
             const Held<Real> target = last && !pass.advective ? Held<Real>{volume[n], inverse_volume[n]}
@@ -137,7 +136,8 @@ template <class Method, class Real, Reading How, bool Plain>
 __device__ __forceinline__ void diffuse_columns(const StagePass& stage, const Box& box, Crossed& crossed) {
     constexpr int radius = Method::radius;
     const Pass& pass = stage.pass;
-    const Real step = static_cast<Real>(pass.clock.step());
+    const Real step = static_cast<Real>(pass.clock.step() * pass.share);
+    const Real inverse = Plain ? stage.transport.inverse_volume.template load<Real>({0, 0, 0}) : 1;
     Real everywhere[3] = {};
     SIM_UNROLL
     for (int axis = 0; axis < 3; ++axis) {
@@ -174,7 +174,8 @@ __device__ __forceinline__ void diffuse_columns(const StagePass& stage, const Bo
                     flux = with_sides<Carrier::diffusion>(stage, axis, column, c, flux, crossed);
             SIM_EACH_OF_COLUMN gain[n] = net_gain(axis, gain[n], flux[0][n], flux[1][n]);
             }
-            const Four<Real> inverse_volume = Plain ? Four<Real>{{1, 1, 1, 1}} : column.load<Real>(pass.inverse_volume);
+            const Four<Real> inverse_volume = Plain ? Four<Real>{{inverse, inverse, inverse, inverse}}
+                                                    : column.load<Real>(stage.transport.inverse_volume);
         SIM_EACH_OF_COLUMN c[n] = diffused(c[n], gain[n], inverse_volume[n]);
             return c;
         });
@@ -184,10 +185,9 @@ template <class Method, class Real, Reading How>
 __global__ void __launch_bounds__(block_size, sizeof(Real) == 4 ? 4 : 3)
     diffuse_kernel(const __grid_constant__ StagePass stage, const Box box) {
     const Transport& transport = stage.transport;
-    const bool sides =
-        diffuses_through(transport, 0) || diffuses_through(transport, 1) || diffuses_through(transport, 2);
+
     Crossed crossed;
-    if (!sides && diffusion_shape(stage.pass, transport) == 0)
+    if (!has_boundary_flux(transport) && diffusion_shape(transport) == 0)
         return diffuse_columns<Method, Real, How, true>(stage, box, crossed);
     diffuse_columns<Method, Real, How, false>(stage, box, crossed);
     book(stage.pass.tally(block_rank(), stage.species), crossed);

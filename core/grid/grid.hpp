@@ -63,6 +63,7 @@ struct Grid {
     bool spherical() const { return axes.front().in_degrees; }
     /// The number of the axis that points this way, or -1.
     int axis_towards(Direction direction) const;
+    int vertical_axis() const { return axis_towards(Direction::up); }
     Domain domain() const;
 
     Point centre(Cell cell) const;

@@ -33,6 +33,7 @@ Metrics::Metrics(const Grid& grid, formula::Graph& graph) : grid_(grid), graph_(
                 scaled(axis.in_degrees ? earth_radius * radian : 1, per_reference_[number]), size_[number]);
         }
     }
+    per_reference_volume_ = graph.input(1 / reference_volume_);
 }
 
 Id Metrics::scaled(double factor, Id value) const { return graph_.multiply(graph_.constant(factor), value); }
@@ -74,10 +75,12 @@ Factors Metrics::area_over_distance(int axis) const {
     return factors;
 }
 
-Id Metrics::side_distance(int axis, int end) const {
-    const Id face = graph_.at(position(axis), axis, end == 0 ? Spot::first_face : Spot::last_face);
-    const Id centre = graph_.at(position(axis), axis, end == 0 ? Spot::first_centre : Spot::last_centre);
-    return graph_.multiply(graph_.apply(Op::abs, graph_.subtract(face, centre)), product(stretch(axis)));
+Id Metrics::to_face(int axis, Spot face) const {
+    const Id apart =
+        grid_.axis(axis).uniform
+            ? scaled(0.5, size_[axis])
+            : graph_.apply(Op::abs, graph_.subtract(graph_.at(position(axis), axis, face), position(axis)));
+    return graph_.multiply(apart, product(stretch(axis)));
 }
 
 double Metrics::value_at(const formula::Node& leaf, Cell at) const {

@@ -19,6 +19,7 @@ public:
     formula::Id length(int axis) const;
     /// In cubic metres. It is that of the middle cell, and the unit of every volume in a kernel.
     double reference_volume() const { return reference_volume_; }
+    formula::Id per_reference_volume() const { return per_reference_volume_; }
 
     // These are in units of the reference volume, and a face is the lower one of its cell.
     Factors volume() const;
@@ -26,8 +27,8 @@ public:
     /// A face's area over the distance between the centres beside it.
     Factors area_over_distance(int axis) const;
 
-    /// In metres, from the first or the last face to the centre of its cell.
-    formula::Id side_distance(int axis, int end) const;
+    /// In metres, from a cell's centre to a face.
+    formula::Id to_face(int axis, Spot face) const;
     formula::Id product(const Factors& factors) const;
     /// The value of a position or a size, for a cell.
     double value_at(const formula::Node& leaf, Cell at) const;
@@ -42,6 +43,7 @@ private:
     Factors size_, volume_;
     std::array<formula::Id, 3> per_reference_; ///< one over the middle cell's factor of the volume
     double reference_volume_ = 1;
+    formula::Id per_reference_volume_;
 };
 
 } // namespace sim

@@ -69,7 +69,8 @@ std::vector<std::size_t> chunk_of(const Grid& grid) {
 
 ResultFile::ResultFile(const std::filesystem::path& path, const Model& model)
     : model_(model), file_(netcdf::File::create(path)),
-      equal_cells_(!model.grid.spherical() && std::ranges::all_of(model.grid.axes, &Axis::uniform)) {
+      equal_cells_(!model.grid.spherical() && !model.has_breadth() &&
+                   std::ranges::all_of(model.grid.axes, &Axis::uniform)) {
     const int root = file_.id();
     const Variable global{root, NC_GLOBAL};
     global.set("Conventions", "CF-1.8");
@@ -188,7 +189,7 @@ void ResultFile::write_box(const Variable& variable, const Box& box, const void*
     check(nc_put_vara(variable.group, variable.id, start.data(), count.data(), values));
 }
 
-void ResultFile::write_cells(const Box& box, std::span<const unsigned char> fluid) {
+void ResultFile::write_cells(const Box& box, std::span<const unsigned char> fluid, std::span<const double> breadths) {
     const Grid& grid = model_.grid;
     if (!fluid.empty()) write_box(mask_, box, fluid.data() + grid.domain().box().rank(box.begin), false);
     if (equal_cells_) return;
@@ -202,6 +203,7 @@ void ResultFile::write_cells(const Box& box, std::span<const unsigned char> flui
     for (const double depth : factors[2])
         for (const double height : factors[1])
             for (const double width : factors[0]) *next++ = width * height * depth;
+    for (std::size_t n = 0; n < breadths.size(); ++n) volumes_[n] *= breadths[n];
     write_box(volume_, box, volumes_.data(), false);
 }
 

@@ -15,8 +15,10 @@ public:
 
     ResultFile(const std::filesystem::path& path, const Model& model);
 
-    /// Writes the mask and the volumes of a run of whole rows or layers. `fluid` covers the grid, or is empty.
-    void write_cells(const Box& box, std::span<const unsigned char> fluid);
+    /// Writes the mask and the volumes of a run of whole rows or layers. `fluid` covers the grid and `breadths` the
+    /// box;
+    /// either may be empty.
+    void write_cells(const Box& box, std::span<const unsigned char> fluid, std::span<const double> breadths);
     /// Writes a box of a species for the next record, from packed values in the run's precision.
     void write_species(int species, const Box& box, const void* values);
     /// Completes the record. Its time goes in last.

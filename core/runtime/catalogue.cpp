@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include <cmath>
+
 namespace sim {
 
 std::string version() { return SIM_VERSION; }
@@ -16,7 +18,11 @@ std::vector<ModuleDescription> modules() {
             ModuleDescription& description = all.emplace_back(ModuleDescription{
                 std::string(kind_name(kind)), module->name, module->summary, module->name == default_module(kind)});
             if (module->is_kernel_module())
-                description.properties = "its own kernels, GPU only";
+                description.properties = fmt::format("its own kernels{}{}{}", module->supports.cpu ? "" : ", GPU only",
+                                                     std::isinf(module->stability) ? ", stable at any step" : "",
+                                                     module->keeps_bounds ? ", keeps bounds" : "");
+            else if (!module->species.empty())
+                description.properties = fmt::format("species {}", fmt::join(module->species, ", "));
             else if (kind != ModuleKind::reaction)
                 description.properties = fmt::format("radius {}, stable to {:g}{}", module->radius, module->stability,
                                                      module->keeps_bounds ? ", keeps bounds" : "");

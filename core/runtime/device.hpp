@@ -47,6 +47,8 @@ public:
 
     virtual bool is_gpu() const = 0;
     virtual std::string name() const = 0;
+    /// How many it can run at once.
+    virtual int threads() const = 0;
     virtual std::size_t available_memory() const = 0;
 
     /// Filled with zeros.

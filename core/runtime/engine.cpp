@@ -1,5 +1,6 @@
 #include "core/runtime/engine.hpp"
 
+#include "core/runtime/exchanges.hpp"
 #include "core/runtime/schedule.hpp"
 #include "core/runtime/tuner.hpp"
 #include "core/text.hpp"
@@ -39,7 +40,9 @@ std::unique_ptr<Device> open_device(const Model& model, std::string& why_no_gpu)
         refuse(model.strategy_origin, strategy_names[static_cast<int>(model.strategy)],
                R"(the CPU has "global" and "fused")");
     if (model.launch == Launch::graph) refuse(model.launch_origin, "graph", R"(the CPU has "sync" and "async")");
-    if (model.diffusion.module->is_kernel_module()) refuse(model.diffusion.origin, model.diffusion.module->name, "");
+    for (const Method* method : {&model.advection, &model.diffusion})
+        if (method->module->is_kernel_module() && !method->module->supports.cpu)
+            refuse(method->origin, method->module->name, "");
     if (model.device == DeviceChoice::automatic) why_no_gpu = why_not;
     return open_cpu(model.threads);
 }
@@ -61,13 +64,17 @@ Engine::Engine(std::unique_ptr<Model> model, std::unique_ptr<Device> device)
     records_ = std::make_unique<Records>(*workspace_, *io_);
     land_ = std::make_unique<Land>(*workspace_);
     field_ranges_ = records_->survey(*land_);
+    land_->check_medium(*workspace_);
     probes_ = std::make_unique<Probes>(*workspace_, *land_);
     set_initial_state();
+    std::vector<Feedback> feedbacks = list_exchanges(*workspace_, *land_);
     flows_ = std::make_unique<Flows>(*workspace_);
     workspace_->publish_transport();
     sources_ = std::make_unique<Sources>(*workspace_, *land_);
     planner_ = std::make_unique<Planner>(*workspace_, *flows_);
-    if (!model_->timing.step) pace_ = pace_of_steps(equations_, *sources_, initial_, field_ranges_);
+    std::ranges::copy(sources_->feedbacks(), std::back_inserter(feedbacks));
+    std::ranges::copy(equations_.feedbacks, std::back_inserter(feedbacks));
+    if (!model_->timing.step) pace_ = pace_of_steps(equations_, feedbacks, initial_, field_ranges_);
     model_->timing.longest_automatic = std::min(model_->timing.longest_automatic, pace_.step);
     plan_first_window();
 
@@ -84,13 +91,8 @@ Engine::Engine(std::unique_ptr<Model> model, std::unique_ptr<Device> device)
 }
 
 void Engine::refuse_unless_it_fits(const Layout& layout) {
-    const std::size_t value_bytes = model_->value_bytes();
-    memory_bytes_ =
-        2 * model_->species.size() * layout.bytes(layout.full_shape(), value_bytes) + Flows::bytes(equations_, layout);
-    for (const Recipes::Stored& array : equations_.recipes.arrays())
-        memory_bytes_ += layout.bytes(array.shape, array.doubles ? sizeof(double) : value_bytes);
-    if (model_->diffusion.module->is_kernel_module())
-        memory_bytes_ += 2 * layout.bytes(layout.full_shape(), value_bytes);
+    memory_bytes_ = Workspace::bytes(equations_, layout) + Flows::bytes(equations_, layout) +
+                    equations_.chemistry.working_bytes() * static_cast<std::size_t>(device_->threads());
     if (model_->has_land()) memory_bytes_ += static_cast<std::size_t>(layout.domain.box().count());
     for (const Field& field : model_->fields) {
         std::size_t bytes = 3 * sizeof(double); // two records, and one on its way
@@ -118,7 +120,7 @@ void Engine::set_initial_state() {
     workspace.fill_all(clock);
     for (int s = 0; s < workspace.pass.species; ++s) {
         const Totals& totals =
-            initial_.emplace_back(workspace.operations.totals(workspace.state(s), workspace.geometry(), whole));
+            initial_.emplace_back(workspace.operations.totals(workspace.state(s), workspace.geometry(s), whole));
         if (!totals.all_finite())
             model_->species[s].initial.origin.reject(fmt::format("is not finite at {}", place(totals.least_at)));
     }
@@ -200,21 +202,21 @@ void Engine::raise_failure() {
                         "    check its rate, or take a shorter time.step; --strategy global finds the very cell",
                         species, stepper_->strategy().steps_in_a_pass(), when.substr(3)));
     if (trouble == Trouble::not_finite)
-        throw RunError(fmt::format(
-            "error: {} became NaN or infinite {}\n    check its rate, sources and boundary values{}", species, when,
-            model_->integrator == Integrator::automatic ? "" : ", or take a shorter time.step"));
+        throw RunError(
+            fmt::format("error: {} became NaN or infinite {}\n    check its rate, sources and boundary values{}",
+                        species, when, equations_.chemistry.adaptive() ? "" : ", or take a shorter time.step"));
     if (trouble == Trouble::collapsed)
         throw RunError(fmt::format(
             "error: the reaction step for {} collapsed {}\n    its rate may grow without bound there", species, when));
     throw RunError(fmt::format(
         "error: the reaction step for {} collapsed {}: a million of them did not finish one step of the run\n"
-        "    the kinetics are too stiff for the explicit integrator, or time.step is too long",
+        "    time.step may be too long for kinetics that change so fast, or the tolerances too tight",
         species, when));
 }
 
 Totals Engine::totals(int species) {
     steps_at_last_check_ = steps_;
-    const Totals totals = workspace_->operations.totals(workspace_->state(species), workspace_->geometry(),
+    const Totals totals = workspace_->operations.totals(workspace_->state(species), workspace_->geometry(species),
                                                         workspace_->layout.domain.box());
     if (!totals.all_finite())
         throw RunError(fmt::format("error: {} had become NaN or infinite by {}, at {}", model_->species[species].name,

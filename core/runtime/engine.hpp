@@ -41,7 +41,7 @@ public:
     /// Throws RunError where a value is not finite.
     Totals totals(int species);
     std::vector<Budget> budget(std::span<const Totals> totals);
-    const Totals& initial_totals(int species) const { return initial_[species]; }
+    std::span<const Totals> initial_totals() const { return initial_; }
 
 private:
     void refuse_unless_it_fits(const Layout& layout);

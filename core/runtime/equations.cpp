@@ -1,5 +1,7 @@
 #include "core/runtime/equations.hpp"
 
+#include "core/runtime/supports.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -10,192 +12,195 @@ namespace sim {
 
 using formula::Id;
 using formula::Op;
-using Kind = Boundary::Kind;
 
-Equations::Equations(Model& of) : model(of), recipes(of.graph), graph_(of.graph), metrics_(*of.metrics) {
-    if (model.mask) mask = recipes.recipe(graph_.apply(Op::sign, model.mask.id), false);
-    const Id one = graph_.constant(1);
-    Factors factors = metrics_.volume();
-    volume = store_product(factors, one);
-    for (Id& factor : factors) factor = graph_.divide(one, factor);
-    inverse_volume = store_product(factors, one);
-
-    for (const Species& each : model.species)
-        species.push_back(
-            {.initial = recipes.recipe(graph_.select(fluid(), each.initial.id, graph_.constant(std::nan(""))), false)});
+Equations::Equations(Model& of)
+    : model(of), medium(of), recipes(of.graph, medium.fluid().shape()), chemistry(of, recipes),
+      step(of.graph.input(0, formula::on_time)), species(of.species.size()), metrics_(*of.metrics) {
+    add_medium();
+    add_sources();
     add_flows();
+    add_sides();
+    if (divergence_shape &&
+        (!wells.empty() || std::ranges::any_of(species, &SpeciesArrays::has_contacts))) // it is cleared in single cells
+        flow_shape.fill(divergence_shape.emplace((1U << model.grid.dimensions()) - 1));
     add_diffusion();
-    for (std::size_t s = 0; s < species.size(); ++s)
-        for (int axis = 0; axis < model.grid.dimensions(); ++axis)
-            for (const int end : {0, 1}) species[s].sides[axis][end] = store_side(model.species[s], axis, end);
-    add_local_stage();
+    order_stages();
+    refuse_what_modules_lack(*this);
 }
-
-Id Equations::fluid() const {
-    return model.has_land() ? graph_.leaf(Op::mask, 0, (1U << model.grid.dimensions()) - 1) : graph_.constant(1);
-}
-
-int Equations::store(Id value) { return recipes.store(value, graph_[value].dependence & formula::on_axes); }
 
 /// The factor along axis 0 stays apart only where that keeps the rest from varying along it.
-ProductArrays Equations::store_product(const Factors& factors, Id coefficient) {
-    Id along = factors[0], rest = graph_.multiply(coefficient, graph_.multiply(factors[1], factors[2]));
-    if (!graph_.depends(along, 1U) || graph_.depends(rest, 1U))
-        rest = graph_.multiply(rest, std::exchange(along, graph_.constant(1)));
-    return {store(along), store(rest), graph_.is(along, 1), graph_.is(rest, 1)};
+ProductArrays Equations::store_product(const Factors& factors, Symbol coefficient) {
+    Symbol along = medium.term(factors[0]), rest = coefficient * (medium.term(factors[1]) * medium.term(factors[2]));
+    if (!along.depends(1U) || rest.depends(1U)) rest = rest * std::exchange(along, medium.number(1));
+    return {store(along), store(rest), along.is(1), rest.is(1)};
 }
 
-/// Through the lower face of each cell, and zero at land and walls.
-Id Equations::discharge(int axis, const Species& of) const {
-    const Id zero = graph_.constant(0);
-    Id value = zero;
-    if (model.streamfunction && axis < 2) {
-        // A difference between corners leaves no divergence, whatever the grid.
-        const int other = 1 - axis;
-        const Id on_face = graph_.at(model.streamfunction.id, axis, Spot::lower);
-        const Id lower = graph_.at(on_face, other, Spot::lower), upper = graph_.at(on_face, other, Spot::upper);
-        const Id depth = model.grid.dimensions() == 3 ? metrics_.length(2) : graph_.constant(1);
-        if (lower != upper)
-            value = graph_.multiply(axis == 0 ? graph_.subtract(upper, lower) : graph_.subtract(lower, upper),
-                                    graph_.multiply(depth, graph_.input(1 / metrics_.reference_volume())));
-    } else if (model.velocity[axis] && !graph_.is(model.velocity[axis].id, 0)) {
-        value = graph_.multiply(graph_.at(model.velocity[axis].id, axis, Spot::lower),
-                                metrics_.product(metrics_.area(axis)));
-    }
+void Equations::add_medium() {
+    if (model.mask) mask = recipes.recipe(medium.term(model.mask).apply(Op::sign).id(), false);
+    breadth = recipes.recipe(medium.breadth().id(), false);
+    std::set<Id> checked{medium.number(1).id()};
+    const auto check = [&](const Formula& formula, double most) {
+        if (checked.insert(formula.id).second)
+            checks.push_back({recipes.recipe(formula.id, false), medium.term(formula).shape(), formula.origin, most});
+    };
+    check(model.porosity, 1);
+    check(model.breadth, infinity);
 
-    Id open = model.has_land() ? graph_.apply(Op::both, fluid(), graph_.at(fluid(), axis, Spot::previous))
-                               : graph_.constant(1);
-    for (const int end : {0, 1}) {
-        if (of.sides[axis][end].kind != Kind::wall) continue;
-        const Id position = metrics_.position(axis);
-        const Id side = graph_.at(position, axis, end == 0 ? Spot::first_face : Spot::last_face);
-        open = graph_.multiply(open, graph_.apply(Op::not_equal, graph_.at(position, axis, Spot::lower), side));
+    Factors inverse = metrics_.volume();
+    for (Id& factor : inverse) factor = (1 / medium.term(factor)).id();
+    for (std::size_t s = 0; const Species& each : model.species) {
+        check(each.retardation, infinity);
+        SpeciesArrays& arrays = species[s++];
+        arrays.volume = store_product(metrics_.volume(), medium.capacity(each));
+        arrays.inverse_volume = store_product(inverse, 1 / medium.capacity(each));
+        arrays.initial = recipes.recipe(medium.fluid().select(medium.term(each.initial), std::nan("")).id(), false);
     }
-    return graph_.select(open, value, zero);
+}
+
+void Equations::add_sources() {
+    std::vector<Id> strengths;
+    for (const Source& source : model.sources) {
+        const Id active = model.graph.input(0, formula::on_window);
+        sources.push_back({active, recipes.slot(active)});
+        // The mass is shared out by the volume of the fluid, and a cell's value rises by that over its capacity.
+        const Species& fed = model.species[source.species];
+        if (source.region)
+            sources.back().weight = store(medium.term(source.region) * (medium.pores(fed) / medium.capacity(fed)));
+        strengths.push_back(source.strength.id);
+    }
+    recipes.set_sources(strengths);
+
+    for (const Well& well : model.wells) {
+        const Symbol fluid_volume = medium.term(metrics_.volume()) * medium.term(model.porosity) * medium.breadth();
+        WellRecipes& own = wells.emplace_back();
+        if (well.region) own.weight = recipes.recipe((medium.term(well.region) * fluid_volume).id(), false);
+        const Symbol time = medium.term(model.graph.time());
+        const auto moment = [&](double when) { return medium.term(model.graph.input(when)); };
+        Symbol flow = medium.term(well.flow);
+        if (well.start > model.timing.start) flow = (time < moment(well.start)).select(0, flow);
+        if (well.end < model.timing.end) flow = (time < moment(well.end)).select(flow, 0);
+        if (model.by_continuity && flow.depends(formula::on_time)) flow_timing = FlowTiming::each_step;
+        for (std::size_t s = 0; s < species.size(); ++s)
+            own.arrays.emplace_back(store(medium.share_of_fluid(model.species[s], flow)),
+                                    store(medium.term(well.concentration[s])));
+    }
+    balances = !wells.empty();
 }
 
 void Equations::add_flows() {
-    const int dimensions = model.grid.dimensions();
-    for (int axis = 0; axis < dimensions; ++axis)
-        if (!graph_.is(discharge(axis, model.species[0]), 0)) sweep_axes.push_back(axis);
-
-    std::map<unsigned, int> flow_by_walls;
-    std::vector<std::array<Id, 3>> discharges;
-    for (std::size_t s = 0; s < species.size(); ++s) {
-        unsigned walls = 0;
-        for (const int axis : sweep_axes)
-            for (const Boundary& side : model.species[s].sides[axis])
-                walls = 2 * walls + (side.kind == Kind::wall ? 1 : 0);
-        const auto [entry, is_new] = flow_by_walls.try_emplace(walls, static_cast<int>(discharges.size()));
-        species[s].flow = entry->second;
-        if (!is_new) continue;
-        discharges.emplace_back();
-        for (const int axis : sweep_axes) discharges.back()[axis] = discharge(axis, model.species[s]);
+    for (int axis = 0; axis < model.grid.dimensions(); ++axis) {
+        const auto mover = std::ranges::find_if(model.species, [&](const Species& each) {
+            return each.mobile && !medium.open_discharge(each, axis, true).is(0);
+        });
+        if (mover == model.species.end() && !(model.by_continuity && axis == model.grid.vertical_axis())) continue;
+        const Formula& given = model.streamfunction ? model.streamfunction : model.velocity[axis];
+        if (sweep_axes.empty())
+            flow_origin =
+                medium.term(given).is(0) && mover != model.species.end() ? mover->drift[axis].origin : given.origin;
+        sweep_axes.push_back(axis);
     }
 
-    unsigned everywhere = graph_[metrics_.product(metrics_.volume())].dependence & formula::on_axes;
-    bool diverges = false;
-    for (const std::array<Id, 3>& flow : discharges)
+    unsigned everywhere = model.by_continuity ? (1U << model.grid.dimensions()) - 1 : 0;
+    bool diverges = model.by_continuity;
+    std::vector<std::array<Id, 3>> discharges;
+    std::map<std::tuple<std::array<Id, 3>, Id, int, bool>, int> known;
+    const auto flow_of = [&](int s, bool with_drift, int carrier) {
+        const Species& of = model.species[s];
+        std::array<Id, 3> faces{};
         for (const int axis : sweep_axes) {
-            flow_shape[axis] |= graph_[flow[axis]].dependence & formula::on_axes;
-            everywhere |= flow_shape[axis];
-            diverges |= graph_.depends(flow[axis], 1U << axis);
-            if (graph_.depends(flow[axis], formula::on_time))
-                flow_timing = std::max(flow_timing, graph_.is_linear_in_time(flow[axis]) ? FlowTiming::blended
-                                                                                         : FlowTiming::each_step);
+            const Symbol discharge = medium.open_discharge(of, axis, with_drift);
+            faces[axis] = discharge.id();
+            flow_shape[axis] |= discharge.shape();
+            everywhere |= discharge.shape() | shape_of(species[s].volume);
+            diverges |= discharge.depends(1U << axis);
+            if (discharge.depends(formula::on_time))
+                flow_timing =
+                    std::max(flow_timing, model.graph.is_linear_in_time(discharge.id()) ? FlowTiming::blended
+                                                                                        : FlowTiming::each_step);
         }
+        const bool lid = model.by_continuity && is_closed(of.sides[model.grid.vertical_axis()][1]);
+        const auto [entry, is_new] =
+            known.try_emplace({faces, medium.capacity(of).id(), carrier, lid}, static_cast<int>(flows.size()));
+        if (is_new) {
+            discharges.push_back(faces);
+            flows.push_back({.species = s, .carrier = carrier < 0 ? entry->second : carrier});
+        }
+        return entry->second;
+    };
+    for (int s = 0; s < std::ssize(species); ++s) {
+        if (!model.species[s].mobile) continue;
+        species[s].drifts =
+            std::ranges::any_of(model.species[s].drift, [&](const Formula& part) { return !medium.term(part).is(0); });
+        const bool apart = species[s].drifts && (model.advective || model.by_continuity);
+        species[s].flow = flow_of(s, true, apart ? flow_of(s, false, -1) : -1);
+        balances |= species[s].drifts && model.advective;
+    }
+
     if (diverges) {
         for (const int axis : sweep_axes) // the faces on the sides differ from the rest
             everywhere |= model.grid.axis(axis).periodic ? 0 : 1U << axis;
         divergence_shape = everywhere;
         flow_shape.fill(everywhere);
     }
-    for (const std::array<Id, 3>& flow : discharges) {
-        flows.emplace_back();
+    for (std::size_t n = 0; n < flows.size(); ++n)
         for (const int axis : sweep_axes)
-            flows.back()[axis] = recipes.recipe(flow[axis], flow_timing == FlowTiming::each_step);
-    }
-}
-
-/// Two half cells in series, which is exact where layers meet on a face. Negative where either cell's is.
-Id Equations::face_diffusivity(Id diffusivity, int axis) const {
-    if (!graph_.depends(diffusivity, 1U << axis)) return diffusivity;
-    const Id length = metrics_.length(axis), resistance = graph_.divide(length, graph_.apply(Op::abs, diffusivity));
-    const auto both = [&](Id value) { return graph_.add(graph_.at(value, axis, Spot::previous), value); };
-    const Id least = graph_.apply(Op::min, graph_.at(diffusivity, axis, Spot::previous), diffusivity);
-    return graph_.select(graph_.apply(Op::less, least, graph_.constant(0)), least,
-                         graph_.divide(both(length), both(resistance)));
+            flows[n].faces[axis] = recipes.recipe(discharges[n][axis], flow_timing == FlowTiming::each_step);
 }
 
 void Equations::add_diffusion() {
     const int dimensions = model.grid.dimensions();
-    for (const Species& each : model.species)
-        for (int axis = 0; axis < dimensions; ++axis) {
-            diffuses |= !graph_.is(each.diffusivity[axis].id, 0) ||
-                        std::ranges::count(each.sides[axis], Kind::flux, &Boundary::kind) > 0;
-            diffusion_changes |= graph_.depends(each.diffusivity[axis].id, formula::on_time);
+    for (std::size_t s = 0; s < species.size(); ++s)
+        for (int axis = 0; model.species[s].mobile && axis < dimensions; ++axis) {
+            const Symbol conductivity = medium.conductivity(model.species[s], axis);
+            species[s].diffuses |= !conductivity.is(0);
+            diffuses |= species[s].diffuses;
+            diffusion_changes |= conductivity.depends(formula::on_time);
         }
     for (std::size_t s = 0; diffuses && s < species.size(); ++s)
-        for (int axis = 0; axis < dimensions; ++axis)
-            species[s].conductance[axis] = store_product(metrics_.area_over_distance(axis),
-                                                         face_diffusivity(model.species[s].diffusivity[axis].id, axis));
+        for (int axis = 0; model.species[s].mobile && axis < dimensions; ++axis) {
+            species[s].conductance[axis] =
+                store_product(metrics_.area_over_distance(axis), medium.face_conductivity(model.species[s], axis));
+            for (int other = 0; other < axis; ++other)
+                if (const Symbol cross = medium.pores(model.species[s]) * medium.dispersion(other, axis);
+                    !cross.is(0)) {
+                    species[s].cross[3 - axis - other] = store(cross);
+                    has_cross_terms = true;
+                }
+        }
+    for (int axis = 0; has_cross_terms && axis < dimensions; ++axis) {
+        area[axis] = store_product(metrics_.area(axis), medium.number(1));
+        per_distance[axis] = store(1 / medium.term(metrics_.length(axis)).at(axis, Spot::lower));
+    }
 }
 
-SideArrays Equations::store_side(const Species& of, int axis, int end) {
-    const Boundary& side = of.sides[axis][end];
-    const bool sweeps = std::ranges::count(sweep_axes, axis) > 0;
-    if (side.kind == Kind::wall || side.kind == Kind::periodic || (side.kind == Kind::open && !sweeps)) return {};
-
-    const Spot face = end == 0 ? Spot::first_face : Spot::last_face;
-    const Id value = graph_.at(side.value.id, axis, face);
-    const Id area = metrics_.product(metrics_.area(axis, face));
-    if (side.kind == Kind::open) return {Condition::open, store(value)};
-    const auto note_feedback = [&](Id entering) {
-        if (!graph_.depends(value, formula::on_species)) return;
-        const Id cell =
-            graph_.at(metrics_.product(metrics_.volume()), axis, end == 0 ? Spot::first_centre : Spot::last_centre);
-        feedbacks.push_back({graph_.divide(graph_.multiply(area, entering), cell), 1,
-                             static_cast<int>(&of - model.species.data()), side.value.origin.key});
-    };
-    if (side.kind == Kind::flux) note_feedback(value);
-    if (side.kind == Kind::flux) return {Condition::flux, store(graph_.multiply(value, area))};
-
-    const Id distance = metrics_.side_distance(axis, end);
-    const Id diffusivity = graph_.at(of.diffusivity[axis].id, axis, end == 0 ? Spot::first_centre : Spot::last_centre);
-    const int exchange = store(graph_.multiply(area, graph_.divide(diffusivity, distance)));
-    if (side.kind == Kind::gradient) note_feedback(graph_.multiply(diffusivity, value));
-    if (side.kind == Kind::gradient) return {Condition::gradient, store(graph_.multiply(value, distance)), exchange};
-    if (side.kind == Kind::value) return {Condition::fixed, store(value), exchange, exchange};
-
-    if (graph_.is(diffusivity, 0))
-        model.warnings.push_back(side.transfer.origin.describe(
-            "warning", fmt::format("{} has no effect on {}, which does not diffuse to that side",
-                                   side.transfer.origin.key, of.name)));
-    // The film and the half cell are in series. A negative transfer is marked, so that it is reported.
-    const Id transfer = graph_.at(side.transfer.id, axis, face);
-    const Id resistance = graph_.add(graph_.divide(graph_.constant(1), transfer), graph_.divide(distance, diffusivity));
-    const int in_series = store(graph_.select(graph_.apply(Op::less, transfer, graph_.constant(0)),
-                                              graph_.constant(std::nan("")), graph_.divide(area, resistance)));
-    const bool steady = !graph_.depends(transfer, formula::on_time | formula::on_species);
-    return {Condition::fixed, store(value), in_series, steady ? in_series : exchange};
+// The balance follows the sweeps in either order, since it completes what they leave.
+void Equations::order_stages() {
+    std::vector<StageKind> moving(static_cast<std::size_t>(sweeps()), StageKind::sweep);
+    if (moving.size() < sweep_axes.size()) moving.push_back(StageKind::advection);
+    if (balances) moving.push_back(StageKind::balance);
+    for (const bool mirrored : {false, true}) {
+        std::vector<StageKind>& order = stages_[mirrored ? 1 : 0] = moving;
+        if (diffuses) order.insert(mirrored ? order.begin() : order.end(), StageKind::diffusion);
+        if (has_local_stage()) order.push_back(StageKind::local);
+    }
 }
 
-void Equations::add_local_stage() {
-    std::vector<Id> rates, strengths;
-    for (const Species& each : model.species) {
-        rates.push_back(each.rate.id);
-        has_rate.push_back(!model.reaction.module->formulas_only || !graph_.is(each.rate.id, 0));
-        reacts |= has_rate.back();
-    }
-    recipes.set_rates(rates);
+bool Equations::is_plain(StageKind kind) const {
+    if (kind == StageKind::diffusion)
+        return !model.diffusion.module->is_kernel_module() && !has_contacts && !has_cross_terms;
+    if (kind == StageKind::local) return !recipes.refreshes(Recipes::Refresh::before_reactions);
+    return kind == StageKind::sweep;
+}
 
-    for (const Source& source : model.sources) {
-        const Id active = graph_.input(0, formula::on_window);
-        sources.push_back({active, recipes.slot(active)});
-        if (source.region) sources.back().weight = store(source.region.id);
-        strengths.push_back(source.strength.id);
-    }
-    recipes.set_sources(strengths);
+std::vector<const Method*> Equations::kernel_modules() const {
+    std::vector<const Method*> methods;
+    if (!sweep_axes.empty() && model.advection.module->is_kernel_module()) methods.push_back(&model.advection);
+    if (diffuses && model.diffusion.module->is_kernel_module()) methods.push_back(&model.diffusion);
+    return methods;
+}
+
+bool Equations::has_one_volume() const {
+    return std::ranges::count(species, species[0].volume, &SpeciesArrays::volume) == std::ssize(species);
 }
 
 int Equations::radius() const {
@@ -203,15 +208,7 @@ int Equations::radius() const {
         {1, sweep_axes.empty() ? 0 : model.advection.module->radius, diffuses ? model.diffusion.module->radius : 0});
 }
 
-bool Equations::refills_each_step() const {
-    return flow_timing == FlowTiming::each_step ||
-           std::ranges::count(recipes.arrays(), Recipes::Refresh::each_step, &Recipes::Stored::refresh) > 0;
-}
-
 std::string Equations::model_text(std::string_view kernels_header, bool textured) const {
-    constexpr std::string_view integrators[] = {"DormandPrince", "Euler", "RungeKutta4"};
-    std::string rate_marks;
-    for (const bool has : has_rate) rate_marks += has ? '1' : '0';
     return fmt::format(R"(#define SIM_AT_RUN_TIME
 #include "core/formula/functions.hpp"
 #include "{}"
@@ -223,17 +220,14 @@ using namespace sim::formula;
 struct Model {{
 using Real = {};
 using Module = ::SimReactionModule;
-using Integrator = sim::{};
 static constexpr int species = {};
-static constexpr bool reacts = {}, feeds = {}, has_land = {}, textured = {};
-SIM_POINT static constexpr bool has_rate(int s) {{ return "{}"[s] == '1'; }}
-
-{}}};
+static constexpr bool reacts = {}, feeds = {}, has_land = {}, textured = {}, one_volume = {};
+{}{}}};
 }}
 )",
-                       kernels_header, model.doubles ? "double" : "float",
-                       integrators[reacts ? static_cast<int>(model.integrator) : 1], species.size(), reacts,
-                       !sources.empty(), model.has_land(), textured, rate_marks, recipes.functions());
+                       kernels_header, model.doubles ? "double" : "float", species.size(), chemistry.reacts(),
+                       !sources.empty(), model.has_land(), textured, has_one_volume(), recipes.functions(),
+                       chemistry.code());
 }
 
 Code Equations::model_code(bool gpu, bool textured) const {

@@ -2,28 +2,51 @@
 // needs a device.
 #pragma once
 
-#include "core/config/model.hpp"
+#include "core/runtime/chemistry.hpp"
 #include "core/runtime/device.hpp"
-#include "core/runtime/recipes.hpp"
+#include "core/runtime/medium.hpp"
 
 namespace sim {
 
-/// The numbers of the two arrays of a `Product`.
+// Arrays go by their numbers among the recipes' stored ones, and -1 is none.
+
 struct ProductArrays {
     int along = -1, rest = -1;
     bool along_is_one = false, rest_is_one = false;
+
+    bool operator==(const ProductArrays&) const = default;
 };
 
 struct SideArrays {
     Condition condition = Condition::wall;
-    int value = -1, exchange = -1, most_exchange = -1;
+    int value = -1, exchange = -1, most_exchange = -1, lead = -1;
+};
+
+struct ContactArrays {
+    SideArrays side;
+    int deposition = -1, outward = -1, taker = -1;
 };
 
 struct SpeciesArrays {
+    template <class Face> using Faces = std::array<std::array<Face, 2>, 3>; ///< by axis; lower, upper
+
     int initial = 0; ///< a recipe
-    int flow = 0;    ///< species share a flow unless their walls differ
+    ProductArrays volume, inverse_volume;
+    int flow = -1; ///< none where it does not move
+    bool drifts = false, diffuses = false;
     std::array<ProductArrays, 3> conductance;
-    std::array<std::array<SideArrays, 2>, 3> sides;
+    std::array<int, 3> cross{-1, -1, -1}; ///< as in `Tensor`
+    Faces<SideArrays> sides;
+    std::array<Faces<ContactArrays>, 2> contacts; ///< on the sides, and against land
+    bool has_contacts = false;
+    std::vector<Taker> takers;
+};
+
+/// Species share a flow unless their walls, drifts or capacities differ.
+struct FlowRecipes {
+    std::array<int, 3> faces{}; ///< for the discharges along each axis
+    int species = 0;            ///< one of them
+    int carrier = 0;            ///< the flow without the drift, where that matters; else this one
 };
 
 struct SourceArrays {
@@ -32,7 +55,20 @@ struct SourceArrays {
     int weight = -1; ///< of a region
 };
 
-/// A side or a source whose formula holds the species that it feeds.
+struct WellRecipes {
+    int weight = 0;                          ///< of a region, times the fluid's volume
+    std::vector<std::pair<int, int>> arrays; ///< of its flow and its concentration, by species
+};
+
+/// A property of the medium, which must be positive in the fluid.
+struct MediumCheck {
+    int recipe;
+    unsigned shape;
+    Origin origin;
+    double most;
+};
+
+/// A side or a source that adds to a species at a rate which depends on that species.
 struct Feedback {
     formula::Id gain; ///< times `scale`, what a cell's value gains in a second
     double scale;
@@ -47,43 +83,69 @@ enum class FlowTiming : unsigned char {
     each_step, ///< evaluated in the middle of each step
 };
 
+enum class StageKind : unsigned char {
+    sweep,
+    advection, ///< by a kernel module, in place of the sweeps
+    balance,
+    diffusion,
+    local,
+};
+
 class Equations {
 public:
+    /// Throws InputError where the modules cannot serve the model.
     explicit Equations(Model& of);
 
     Model& model;
+    const Medium medium;
     Recipes recipes;
-
-    int mask = 0; ///< a recipe, where the model has a mask
-    ProductArrays volume, inverse_volume;
+    const Chemistry chemistry;
+    const formula::Id step; ///< an input: the length of the step at hand
+    int mask = 0;           ///< a recipe, where the model has a mask
+    int breadth = 0;        ///< likewise
+    std::vector<MediumCheck> checks;
     std::vector<SpeciesArrays> species;
     std::vector<SourceArrays> sources;
+    std::vector<WellRecipes> wells;
     std::vector<Feedback> feedbacks; ///< of the sides
 
-    std::vector<int> sweep_axes;
-    std::vector<std::array<int, 3>> flows; ///< recipes for the discharges through each axis' faces
+    std::vector<int> sweep_axes; ///< along which something flows
+    std::vector<FlowRecipes> flows;
+    Origin flow_origin;
     std::array<unsigned, 3> flow_shape{};
     std::optional<unsigned> divergence_shape; ///< none where the flow plainly has no divergence
     FlowTiming flow_timing = FlowTiming::steady;
+    bool balances = false;
 
     bool diffuses = false;
     bool diffusion_changes = false; ///< its limit on the step depends on time
-    bool reacts = false;
-    std::vector<bool> has_rate;
+    bool has_contacts = false, has_cross_terms = false;
+    std::array<ProductArrays, 3> area; ///< for the cross terms
+    std::array<int, 3> per_distance{-1, -1, -1};
 
-    bool adaptive() const { return reacts && model.integrator == Integrator::automatic; }
-    bool has_local_stage() const { return reacts || !sources.empty(); }
-    int transports() const { return static_cast<int>(sweep_axes.size()) + (diffuses ? 1 : 0); }
-    int stages() const { return transports() + (has_local_stage() ? 1 : 0); }
+    int sweeps() const { return model.advection.module->is_kernel_module() ? 0 : static_cast<int>(sweep_axes.size()); }
+    bool has_local_stage() const { return chemistry.reacts() || !sources.empty(); }
+    /// The stages of a step, in order.
+    const std::vector<StageKind>& stages(bool mirrored = false) const { return stages_[mirrored ? 1 : 0]; }
+    int transports() const { return static_cast<int>(stages().size()) - (has_local_stage() ? 1 : 0); }
+    /// Whether a stage is one kernel that may take the grid piece by piece, and so can be fused.
+    bool is_plain(StageKind kind) const;
+    /// The kernel modules at work.
+    std::vector<const Method*> kernel_modules() const;
+    /// Whether every species has the same volumes.
+    bool has_one_volume() const;
     /// The widest stencil of the modules at work.
     int radius() const;
     /// Whether the local stage runs half a step ahead of transport, with half of one at each end of a window.
     bool staggered() const { return model.timing.symmetric && transports() > 0 && has_local_stage(); }
     /// Whether steps come in mirrored pairs.
-    bool paired() const { return model.timing.symmetric && transports() > 1; }
+    bool paired() const { return model.timing.symmetric && (sweeps() > 1 || stages(true) != stages(false)); }
     /// Whether arrays must be filled anew before each step.
-    bool refills_each_step() const;
-    /// The axes along which a stored array varies; none for the number -1.
+    bool refills_each_step() const {
+        return flow_timing == FlowTiming::each_step || recipes.refreshes(Recipes::Refresh::each_step);
+    }
+
+    /// The axes along which a stored array varies.
     unsigned shape_of(int array) const { return array < 0 ? 0 : recipes.arrays()[array].shape; }
     unsigned shape_of(const ProductArrays& product) const { return shape_of(product.along) | shape_of(product.rest); }
 
@@ -93,18 +155,26 @@ public:
     Code model_code(bool gpu, bool textured) const;
 
 private:
-    formula::Id fluid() const;
-    formula::Id discharge(int axis, const Species& of) const;
-    formula::Id face_diffusivity(formula::Id diffusivity, int axis) const;
-    ProductArrays store_product(const Factors& factors, formula::Id coefficient);
-    int store(formula::Id value);
-    SideArrays store_side(const Species& of, int axis, int end);
+    /// One face of a cell, on a side of the grid or against land.
+    struct Face;
+
+    ProductArrays store_product(const Factors& factors, Symbol coefficient);
+    int store(Symbol value) { return recipes.store(value.id(), value.shape()); }
+    void add_medium();
     void add_flows();
     void add_diffusion();
-    void add_local_stage();
+    void add_sources();
+    void order_stages();
 
-    formula::Graph& graph_;
+    // These are in sides.cpp.
+    void add_sides();
+    SideArrays store_side(const Face& face);
+    ContactArrays store_contact(const Face& face);
+    int store_lead(const Face& face);
+    void note_feedback(const Face& face, Symbol entering, const Formula& cause);
+
     const Metrics& metrics_;
+    std::array<std::vector<StageKind>, 2> stages_;
 };
 
 } // namespace sim

@@ -20,12 +20,15 @@ Flows::Flows(Workspace& workspace)
         }
     if (equations_.divergence_shape) divergence_ = allocate(*equations_.divergence_shape);
 
-    for (std::size_t s = 0; s < workspace.transport.size(); ++s)
+    for (const auto& [start, finish] : flows_) {
+        Flow& flow = workspace.flows.emplace_back();
         for (const int axis : equations_.sweep_axes) {
-            const auto& [start, finish] = flows_[equations_.species[s].flow];
-            workspace.transport[s].flow.start[axis] = start[axis].store.array;
-            workspace.transport[s].flow.end[axis] = finish[axis].store.array;
+            flow.start[axis] = start[axis].store.array;
+            flow.end[axis] = finish[axis].store.array;
         }
+    }
+    for (std::size_t s = 0; s < workspace.transport.size(); ++s)
+        if (workspace.transport[s].moves) workspace.transport[s].flow = workspace.flows[equations_.species[s].flow];
 }
 
 std::size_t Flows::bytes(const Equations& equations, const Layout& layout) {
@@ -40,20 +43,36 @@ void Flows::evaluate(End end, Clock clock) {
     const auto slot = static_cast<std::size_t>(end);
     for (std::size_t flow = 0; flow < flows_.size(); ++flow)
         for (const int axis : equations_.sweep_axes)
-            workspace_.fill(equations_.flows[flow][axis], flows_[flow][slot][axis].store,
+            workspace_.fill(equations_.flows[flow].faces[axis], flows_[flow][slot][axis].store,
                             workspace_.layout.padded(equations_.flow_shape[axis]), clock);
+    const Model& model = equations_.model;
+    for (std::size_t flow = 0; model.by_continuity && flow < flows_.size(); ++flow) {
+        const FlowRecipes& own = equations_.flows[flow];
+        const int z = model.grid.vertical_axis();
+        workspace_.operations.add_continuity(
+            arrays_of(static_cast<std::size_t>(own.carrier), end), flows_[flow][slot][z].store.array,
+            is_closed(model.species[own.species].sides[z][1]), workspace_.pass, own.species, workspace_.openings);
+    }
     steps_[slot] = 0;
     divergence_of_.reset();
 }
 
-Discharge Flows::discharge(std::size_t flow, End end) {
+Discharge Flows::arrays_of(std::size_t flow, End end) const {
     const Faces& faces = flows_[flow][static_cast<std::size_t>(end)];
-    const Discharge result{workspace_.layout.domain,
-                           {faces[0].store.array, faces[1].store.array, faces[2].store.array},
-                           divergence_.store.array};
-    if (equations_.divergence_shape && divergence_of_ != std::pair(flow, end))
-        workspace_.operations.find_divergence(result, workspace_.geometry(),
-                                              workspace_.layout.interior(*equations_.divergence_shape));
+    return {workspace_.layout.domain,
+            {faces[0].store.array, faces[1].store.array, faces[2].store.array},
+            divergence_.store.array};
+}
+
+// Only sweeps are corrected for the divergence.
+Discharge Flows::discharge(std::size_t flow, End end) {
+    Discharge result = arrays_of(flow, end);
+    if (equations_.sweeps() == 0)
+        result.divergence = {};
+    else if (equations_.divergence_shape && divergence_of_ != std::pair(flow, end))
+        workspace_.operations.find_divergence(result, workspace_.geometry(equations_.flows[flow].species),
+                                              workspace_.layout.interior(*equations_.divergence_shape),
+                                              workspace_.openings);
     divergence_of_ = {flow, end};
     return result;
 }
@@ -61,10 +80,12 @@ Discharge Flows::discharge(std::size_t flow, End end) {
 Fastest Flows::limit(End end, const Box& box) {
     Fastest fastest;
     if (equations_.sweep_axes.empty()) return fastest;
-    const Box cells = representative(box, equations_.flow_shape[0] | equations_.flow_shape[1] |
-                                              equations_.flow_shape[2] | equations_.shape_of(equations_.volume));
-    for (std::size_t flow = 0; flow < flows_.size(); ++flow)
-        fastest.merge(workspace_.operations.advection_limit(discharge(flow, end), workspace_.geometry(), cells));
+    const unsigned shape = equations_.flow_shape[0] | equations_.flow_shape[1] | equations_.flow_shape[2];
+    for (std::size_t flow = 0; flow < flows_.size(); ++flow) {
+        const Geometry cells = workspace_.geometry(equations_.flows[flow].species);
+        fastest.merge(workspace_.operations.advection_limit(discharge(flow, end), cells,
+                                                            representative(box, shape | cells.volume.shape())));
+    }
     return fastest;
 }
 

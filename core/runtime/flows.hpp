@@ -27,6 +27,7 @@ public:
 private:
     using Faces = std::array<OwnedStore, 3>;
 
+    Discharge arrays_of(std::size_t flow, End end) const;
     /// With the divergence filled in.
     Discharge discharge(std::size_t flow, End end);
 

@@ -12,18 +12,6 @@
 
 namespace sim {
 
-std::vector<Box> slabs_of(const Box& box) {
-    Index room = Index{1} << 22U;
-    Cell size{};
-    for (int axis = 0; axis < 3; ++axis) {
-        size = size.with(axis, static_cast<int>(std::clamp<Index>(room, 1, box.size(axis))));
-        room /= box.size(axis);
-    }
-    std::vector<Box> slabs;
-    cpu::each_block(box, size, [&](const Box& slab) { slabs.push_back(slab); });
-    return slabs;
-}
-
 Land::Land(Workspace& workspace)
     : grid_(workspace.equations.model.grid), box_(workspace.layout.domain.box()),
       fluid_(workspace.equations.model.like_fluid) {
@@ -37,19 +25,25 @@ Land::Land(Workspace& workspace)
 void Land::apply_mask(Workspace& workspace) {
     const Model& model = workspace.equations.model;
     fluid_.resize(static_cast<std::size_t>(box_.count()), 1);
-    const Clock clock = workspace.clock_at(model.timing.start);
-    for (const Box& slab : slabs_of(box_)) {
-        const auto count = static_cast<std::size_t>(slab.count());
-        const Memory memory = workspace.device.allocate(count * sizeof(double));
-        workspace.fill(workspace.equations.mask, {.array = packed_array(memory.get(), slab, sizeof(double))}, slab,
-                       clock, true);
-        const std::vector<double> values = workspace.device.download<double>(memory.get(), count);
-        cpu::each_cell(slab, [&](Cell at) {
-            const double value = values[static_cast<std::size_t>(slab.rank(at))];
-            if (std::isnan(value) && is_fluid(at))
-                model.mask.origin.reject(fmt::format("is not a number at {}", grid_.describe(grid_.centre(at))));
-            if (value == 0) fluid_[static_cast<std::size_t>(box_.rank(at))] = 0;
-        });
+    workspace.each_value(workspace.equations.mask, box_, [&](Cell at, double value) {
+        if (std::isnan(value) && is_fluid(at))
+            model.mask.origin.reject(fmt::format("is not a number at {}", grid_.describe(grid_.centre(at))));
+        if (value == 0) fluid_[static_cast<std::size_t>(box_.rank(at))] = 0;
+    });
+}
+
+void Land::check_medium(Workspace& workspace) const {
+    for (const MediumCheck& check : workspace.equations.checks) {
+        const bool everywhere = check.shape == 0 || fluid_.empty();
+        workspace.each_value(
+            check.recipe, everywhere ? representative(box_, check.shape) : box_, [&](Cell at, double value) {
+                if ((value > 0 && value <= check.most && std::isfinite(value)) || !(everywhere || is_fluid(at))) return;
+                check.origin.reject(fmt::format("must be more than zero{}, and is {:g}{}",
+                                                check.most < infinity ? fmt::format(" and at most {}", check.most) : "",
+                                                value,
+                                                check.shape == 0 ? "" : " at " + grid_.describe(grid_.centre(at))),
+                                    value <= 0 && check.shape != 0 ? "leave such cells out with grid.mask" : "");
+            });
     }
 }
 

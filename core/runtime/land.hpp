@@ -17,6 +17,9 @@ public:
     /// Of a box inside the grid.
     Index fluid_cells(const Box& box) const;
 
+    /// Throws InputError where a thickness, a porosity or a retardation is out of range in the fluid.
+    void check_medium(Workspace& workspace) const;
+
     /// The cell that holds a point. Throws InputError, naming the nearest fluid cell, where it is land or outside.
     Cell cell_at(const Location& location) const;
 
@@ -29,8 +32,5 @@ private:
     std::vector<unsigned char> fluid_; ///< empty where all is
     Index fluid_cells_;
 };
-
-/// Cuts a box into runs of whole rows or layers, each of a few million cells at most, in storage order.
-std::vector<Box> slabs_of(const Box& box);
 
 } // namespace sim

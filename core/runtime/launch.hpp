@@ -3,6 +3,7 @@
 
 #include "core/cpu/cells.hpp"
 #include "core/runtime/device.hpp"
+#include "core/scheme/contacts.hpp"
 
 #ifdef __CUDACC__
 #include "core/gpu/threads.cuh"
@@ -14,6 +15,33 @@ namespace detail {
 template <class Work> struct Reduction {
     Work work;
     typename Work::Result* results;
+};
+
+template <class Work> struct Booking {
+    Work work;
+    Pass pass;
+    int species;
+
+    /// On a GPU, every thread of the block calls this.
+    SIM_POINT static void add(double& sum, double value) {
+#ifdef __CUDA_ARCH__
+        gpu::book(sum, value);
+#else
+        sum += value;
+#endif
+    }
+
+    SIM_POINT void book(int slot, const Entries& entries) const {
+        double* tally = pass.tally(slot, species);
+        add(tally[term_sources], entries.sources);
+        add(tally[term_divergence], entries.divergence);
+        for (int n = -1; n < max_takers; ++n) {
+            const int whose = n < 0 ? species : pass.transport[species].takers[n].species;
+            const Crossed& crossed = n < 0 ? entries.crossed : entries.taken[n];
+            add(pass.tally(slot, whose)[term_inflow], crossed.inflow);
+            add(pass.tally(slot, whose)[term_outflow], crossed.outflow);
+        }
+    }
 };
 
 /// Joins the parts of a reduction.
@@ -39,7 +67,23 @@ template <class Work> void reduce_on_cpu(const void* arguments, const Box& box, 
     reduction.results[slot] = result;
 }
 
+template <class Work> void book_on_cpu(const void* arguments, const Box& box, int slot) {
+    const auto booking = *static_cast<const Booking<Work>*>(arguments);
+    Entries entries;
+    cpu::each_cell(box, [&](Cell at) { booking.work(booking.pass, booking.species, at, entries); });
+    booking.book(slot, entries);
+}
+
 #ifdef __CUDACC__
+
+template <class Work>
+__global__ void __launch_bounds__(gpu::block_size)
+    book_on_gpu(const __grid_constant__ Booking<Work> booking, const Box box) {
+    Entries entries;
+    gpu::each_cell(box, [&](Cell at) { booking.work(booking.pass, booking.species, at, entries); });
+    booking.book(gpu::block_rank(), entries);
+}
+
 template <class Work> __global__ void each_on_gpu(const __grid_constant__ Work work, const Box box) {
     gpu::each_cell(box, [&](Cell at) { work(at); });
 }
@@ -74,8 +118,15 @@ int reduce_to_slots(Device& device, const Box& box, const Work& work, typename W
 } // namespace detail
 
 /// Calls `work(cell)` for each cell of a box.
-template <class Work> void launch(Device& device, const Box& box, const Work& work) {
-    device.launch({&detail::each_on_cpu<Work>, SIM_ON_GPU(detail::each_on_gpu<Work>)}, &work, box);
+template <class Work> void launch(Device& device, const Box& box, const Work& work, int cells_in_a_call = 1) {
+    device.launch({&detail::each_on_cpu<Work>, SIM_ON_GPU(detail::each_on_gpu<Work>), cells_in_a_call}, &work, box);
+}
+
+/// Calls `work(pass, species, cell, entries)` for each cell, and adds the entries to the budget.
+template <class Work>
+void launch_booking(Device& device, const Box& box, const Pass& pass, int species, const Work& work) {
+    const detail::Booking<Work> booking{work, pass, species};
+    device.launch({&detail::book_on_cpu<Work>, SIM_ON_GPU(detail::book_on_gpu<Work>)}, &booking, box);
 }
 
 /// Calls `work(result, cell)` for each cell, and joins the results with `merge`, in a fixed order.

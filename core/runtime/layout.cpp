@@ -1,4 +1,7 @@
 #include "core/runtime/layout.hpp"
+#include "core/cpu/cells.hpp"
+
+#include <algorithm>
 
 namespace sim {
 namespace {
@@ -6,6 +9,18 @@ namespace {
 bool varies(unsigned shape, int axis) { return (shape >> axis & 1U) != 0; }
 
 } // namespace
+
+std::vector<Box> slabs_of(const Box& box) {
+    Index room = Index{1} << 22U;
+    Cell size{};
+    for (int axis = 0; axis < 3; ++axis) {
+        size = size.with(axis, static_cast<int>(std::clamp<Index>(room, 1, box.size(axis))));
+        room /= box.size(axis);
+    }
+    std::vector<Box> slabs;
+    cpu::each_block(box, size, [&](const Box& slab) { slabs.push_back(slab); });
+    return slabs;
+}
 
 Box representative(Box box, unsigned shape) {
     for (int axis = 0; axis < 3; ++axis)

@@ -5,6 +5,9 @@
 
 namespace sim {
 
+/// Cuts a box into runs of whole rows or layers, each of a few million cells at most, in storage order.
+std::vector<Box> slabs_of(const Box& box);
+
 /// The part of `box` that stands for all of it, where values vary only along the axes of `shape`.
 Box representative(Box box, unsigned shape);
 

@@ -99,6 +99,64 @@ template <class Real> struct Divergence {
     }
 };
 
+template <class Real> struct Clear {
+    Array array;
+    CellList list;
+
+    SIM_POINT void operator()(Cell item) const { *array.address<Real>(list.cells[item.x]) = 0; }
+};
+
+/// Its box is the lowest layer.
+struct SumAbove {
+    Array values;
+    Geometry cells;
+
+    SIM_POINT void operator()(Cell foot) const {
+        const int axis = cells.domain.dimensions - 1;
+        double sum = 0;
+        for (int level = cells.domain.cells[axis] - 1; level >= 0; --level) {
+            const Cell at = foot.with(axis, level);
+            const double own = cells.is_fluid(at) ? values.load<double>(at) : 0;
+            *values.address<double>(at) = sum + own / 2;
+            sum += own;
+        }
+    }
+};
+
+template <class Real> struct NoteWells {
+    Array brought;
+    Pass pass;
+    int species;
+    Openings openings;
+
+    SIM_POINT void operator()(Cell item) const {
+        each_well<Real>(pass, openings, item.x, species, [&](double flow, double /*concentration*/) {
+            *brought.address<Real>(openings.cells[item.x]) += static_cast<Real>(flow);
+        });
+    }
+};
+
+/// Its box is the lowest layer.
+template <class Real> struct Continuity {
+    Discharge sideways; ///< with what wells bring in place of its divergence
+    Array upward;
+    bool lid;
+    Geometry cells;
+
+    SIM_POINT void operator()(Cell foot) const {
+        const int axis = cells.domain.dimensions - 1;
+        double rising = 0;
+        for (int level = 0; level < cells.domain.cells[axis]; ++level) {
+            const Cell at = foot.with(axis, level);
+            rising =
+                cells.is_fluid(at) ? rising + sideways.divergence.load<Real>(at) - sideways.net_outflow<Real>(at) : 0;
+            const Beyond above = cells.beyond(at, axis, 1);
+            if (above == Beyond::fluid || (above == Beyond::side && !lid))
+                *upward.address<Real>(at.moved(axis, 1)) += static_cast<Real>(rising);
+        }
+    }
+};
+
 template <class Real> struct ScaleToStep {
     Discharge flow;
     int axis;
@@ -180,8 +238,26 @@ Totals Operations::totals(const Store& store, const Geometry& cells, const Box& 
     return sum<work::Total>(box, store, cells);
 }
 
-void Operations::find_divergence(const Discharge& flow, const Geometry& cells, const Box& box) const {
+void Operations::sum_above(const Array& values, const Geometry& cells, const Box& box) const {
+    const int axis = cells.domain.dimensions - 1;
+    launch(device_, box.with(axis, 0, 1), work::SumAbove{values, cells}, box.size(axis));
+}
+
+void Operations::find_divergence(const Discharge& flow, const Geometry& cells, const Box& box,
+                                 const CellList& open) const {
     run<work::Divergence>(box, flow, cells.inverse_volume);
+    if (open.count > 0) run<work::Clear>(open.box(), flow.divergence, open);
+}
+
+void Operations::add_continuity(const Discharge& carrier, const Array& upward, bool lid, const Pass& pass, int species,
+                                const Openings& openings) const {
+    const int axis = pass.domain.dimensions - 1;
+    Discharge sideways = carrier;
+    sideways.faces[axis] = {};
+    set({.array = carrier.divergence}, pass.domain.box(), 0);
+    if (openings.count > 0) run<work::NoteWells>(openings.box(), carrier.divergence, pass, species, openings);
+    run<work::Continuity>(pass.domain.box().with(axis, 0, 1), sideways, upward, lid,
+                          Geometry{.domain = pass.domain, .mask = pass.inputs.mask});
 }
 
 void Operations::scale_to_step(const Discharge& flow, int axis, Clock clock, const Box& box) const {

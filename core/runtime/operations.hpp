@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/runtime/device.hpp"
+#include "core/scheme/balance.hpp"
 #include "core/scheme/limits.hpp"
 
 namespace sim {
@@ -50,7 +51,15 @@ public:
     std::vector<double> column_sums(double* table, int columns, int rows) const;
     Totals totals(const Store& store, const Geometry& cells, const Box& box) const;
 
-    void find_divergence(const Discharge& flow, const Geometry& cells, const Box& box) const;
+    /// Turns an array of doubles into the sums down from the top of the last axis, with half of each cell's own.
+    void sum_above(const Array& values, const Geometry& cells, const Box& box) const;
+
+    /// It counts as zero in the cells of `open`, whose wells and contacts make up for what their faces do.
+    void find_divergence(const Discharge& flow, const Geometry& cells, const Box& box, const CellList& open) const;
+    /// Adds to the discharges `upward` what takes away the horizontal divergence of `carrier`, and what wells bring.
+    /// The carrier's array of divergences is used up. Under a `lid`, the top face keeps its value.
+    void add_continuity(const Discharge& carrier, const Array& upward, bool lid, const Pass& pass, int species,
+                        const Openings& openings) const;
     /// Turns the discharges through the faces of `box` along an axis into the volumes of one step, in place.
     void scale_to_step(const Discharge& flow, int axis, Clock clock, const Box& box) const;
     Fastest advection_limit(const Discharge& flow, const Geometry& cells, const Box& box) const;

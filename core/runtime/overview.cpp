@@ -1,5 +1,6 @@
 #include "core/runtime/overview.hpp"
 
+#include "core/runtime/registry.hpp"
 #include "core/runtime/schedule.hpp"
 
 #include <fmt/format.h>
@@ -19,14 +20,14 @@ std::string describe_grid(const Grid& grid) {
 }
 
 std::string describe_methods(const Equations& equations) {
-    constexpr std::string_view integrators[] = {"error-controlled", "euler", "rk4"};
+    constexpr std::string_view integrators[] = {"error-controlled", "euler", "rk4", "rosenbrock"};
     const Model& model = equations.model;
     std::vector<std::string> methods;
     if (!equations.sweep_axes.empty())
         methods.push_back(fmt::format("advection {} ({} form)", model.advection.module->name,
                                       model.advective ? "advective" : "flux"));
     if (equations.diffuses) methods.push_back(fmt::format("diffusion {}", model.diffusion.module->name));
-    if (equations.reacts)
+    if (equations.chemistry.reacts())
         methods.push_back(fmt::format("reaction {} ({})", model.reaction.module->name,
                                       integrators[static_cast<int>(model.integrator)]));
     return methods.empty() ? "nothing moves or reacts" : fmt::format("{}", fmt::join(methods, ", "));
@@ -37,14 +38,14 @@ bool would_wash_out(Engine& engine, int species) {
     Workspace& workspace = engine.workspace();
     const auto largest = [](const Totals& totals) { return std::max(totals.most, -totals.least); };
     const Box whole = workspace.layout.domain.box();
-    const double peak = largest(engine.initial_totals(species));
+    const double peak = largest(engine.initial_totals()[species]);
     for (const int axis : workspace.equations.sweep_axes)
         for (const int end : {0, 1}) {
             if (engine.model().species[species].sides[axis][end].kind != Boundary::Kind::open) continue;
             const int index = end * (whole.end[axis] - 1);
             const Box side{whole.begin.with(axis, index), whole.end.with(axis, index + 1)};
-            if (peak > 0 && largest(workspace.operations.totals(workspace.state(species), workspace.geometry(), side)) >
-                                1e-3 * peak)
+            if (peak > 0 && largest(workspace.operations.totals(workspace.state(species), workspace.geometry(species),
+                                                                side)) > 1e-3 * peak)
                 return true;
         }
     return false;
@@ -81,6 +82,38 @@ void warn_of_poles(Engine& engine, const Limit& limit) {
             "leave them out with mask = \"abs(lat) < 70\""));
 }
 
+/// Beside the flow's limit, or where there is none, beside a hundred steps for the run.
+void warn_of_slow_diffusion(Engine& engine, const Limit& limit, double interval) {
+    constexpr double tenfold = 10;
+    Model& model = engine.model();
+    const double otherwise =
+        std::min({limit.of_flow < infinity ? limit.of_flow : (model.timing.end - model.timing.start) / 100,
+                  engine.pace().step, interval});
+    if (model.timing.step || limit.species < 0 || model.diffusion.module->stability == infinity ||
+        otherwise <= tenfold * limit.step)
+        return;
+    std::vector<std::string> names;
+    for (const Module* module : modules_of(ModuleKind::diffusion))
+        if (module->stability == infinity) names.push_back(fmt::format("\"{}\"", module->name));
+    model.warnings.push_back(model.species[limit.species].diffusivity[0].origin.describe(
+        "warning", fmt::format("explicit diffusion shortens the step from {:.3g} s to {:.3g} s", otherwise, limit.step),
+        fmt::format("diffusion.module = {} takes longer ones", fmt::join(names, " or "))));
+}
+
+void warn_of_fast_fronts(Engine& engine, const Limit& limit) {
+    Model& model = engine.model();
+    for (int s = 0; s < std::ssize(model.species); ++s)
+        if (const double growth =
+                unresolved_growth(engine.workspace().equations, s, engine.initial_totals(), engine.field_ranges());
+            growth * limit.of_flow > 2 && limit.of_flow < infinity)
+            model.warnings.push_back(model.species[s].rate.origin.describe(
+                "warning",
+                fmt::format(
+                    "{} can grow within {:.3g} s, and the flow takes {:.3g} s to cross a cell, so its fronts may move at the wrong speed",
+                    model.species[s].name, 1 / growth, limit.of_flow),
+                "refine the grid until the result stops changing"));
+}
+
 void describe_output(const Model& model, Overview& overview) {
     const auto [records, probes] = Timetable(model);
     const auto written = static_cast<std::size_t>(std::ranges::count_if(model.species, &Species::written));
@@ -113,6 +146,10 @@ void describe_step(Engine& engine, Overview& overview) {
     if (longest == engine.pace().step && longest < infinity)
         overview.step_cause = fmt::format("at most {:.4g} s follows {}", longest, engine.pace().cause);
     warn_of_poles(engine, window.limit);
+    warn_of_slow_diffusion(engine, window.limit,
+                           (timing.end - timing.start) /
+                               static_cast<double>(std::max(records.count(), probes.count()) - 1));
+    warn_of_fast_fronts(engine, window.limit);
 }
 
 } // namespace

@@ -158,29 +158,76 @@ double responsiveness(const Model& model, const Feedback& feedback, std::span<co
 
 } // namespace
 
-Pace pace_of_steps(const Equations& equations, const Sources& sources, std::span<const Totals> initial,
+Pace pace_of_steps(const Equations& equations, std::span<const Feedback> feedbacks, std::span<const Totals> initial,
                    std::span<const FieldRange> fields) {
     const Model& model = equations.model;
     Follower follower(model);
     for (const Formula& component : model.velocity) follower.follow(component);
     follower.follow(model.streamfunction);
     for (const Source& source : model.sources) follower.follow(source.strength, cell_of(source, model.grid));
+    for (const Well& well : model.wells) {
+        follower.follow(well.flow, cell_of(well, model.grid));
+        for (const Formula& concentration : well.concentration)
+            follower.follow(concentration, cell_of(well, model.grid));
+    }
     for (const Species& species : model.species)
         for (int axis = 0; axis < model.grid.dimensions(); ++axis) {
             follower.follow(species.diffusivity[axis]);
-            for (const Boundary& side : species.sides[axis]) {
-                follower.follow(side.value);
-                follower.follow(side.transfer);
-            }
+            follower.follow(species.drift[axis]);
+            for (const Species::Sides* sides : {&species.sides, &species.against_land})
+                for (const Boundary& side : (*sides)[axis])
+                    for (const Formula* formula : {&side.value, &side.transfer, &side.deposition})
+                        follower.follow(*formula);
         }
     Pace pace = follower.pace;
 
     // A tenth of a cell in a step is what the default `courant` leaves over from transport.
-    for (const std::vector<Feedback>* feedbacks : {&equations.feedbacks, &sources.feedbacks()})
-        for (const Feedback& feedback : *feedbacks)
-            if (const double step = 0.1 / responsiveness(model, feedback, initial, fields); step < pace.step)
-                pace = {step, "how " + feedback.key + " depends on " + model.species[feedback.species].name};
+    for (const Feedback& feedback : feedbacks)
+        if (const double step = 0.1 / responsiveness(model, feedback, initial, fields); step < pace.step)
+            pace = {step, "how fast " + feedback.key + " changes a cell's " + model.species[feedback.species].name};
+    if (const double step = (model.timing.end - model.timing.start) / 1000;
+        step < pace.step && equations.recipes.refreshes(Recipes::Refresh::before_reactions))
+        pace = {step, "integral_above(), which is held for a step"};
     return pace;
+}
+
+double unresolved_growth(const Equations& equations, int species, std::span<const Totals> initial,
+                         std::span<const FieldRange> fields) {
+    constexpr int mixtures = 16;
+    const Model& model = equations.model;
+    const Species& own = model.species[species];
+    if (!own.mobile || equations.sweep_axes.empty() || !model.graph.depends(own.rate.id, formula::on_species)) return 0;
+    const auto at_start = [&](Id root) { return Sampler(model, root, fields).at(model.timing.start); };
+    const auto range_of = [&](int s) {
+        std::pair range(initial[s].least, initial[s].most);
+        for (const int axis : equations.sweep_axes)
+            for (const Boundary& side : model.species[s].sides[axis])
+                if (side.kind == Boundary::Kind::open || side.kind == Boundary::Kind::value)
+                    range = {std::fmin(range.first, at_start(side.value.id)),
+                             std::fmax(range.second, at_start(side.value.id))};
+        return range;
+    };
+    std::map<int, std::pair<double, double>> ranges{{species, range_of(species)}};
+    for (const Id id : model.graph.needed({&own.rate.id, 1}))
+        if (model.graph[id].op == Op::species) ranges[model.graph[id].index] = range_of(model.graph[id].index);
+
+    // A front needs growth that saturates, so one that is the same at every value does not count.
+    Sampler rate(model, own.rate.id, fields);
+    const double nudge = 1e-6 * (ranges[species].second - ranges[species].first);
+    double fastest = 0, slowest = infinity;
+    for (int n = 0; nudge > 0 && n <= mixtures; ++n) {
+        for (const auto& [s, range] : ranges)
+            rate.species[s] = std::lerp(range.first, range.second, 1.0 * n / mixtures);
+        const double before = rate.at(model.timing.start);
+        rate.species[species] += nudge;
+        const double growth = (rate.at(model.timing.start) - before) / nudge;
+        fastest = std::fmax(fastest, growth);
+        slowest = std::fmin(slowest, growth);
+    }
+    const int axis = equations.sweep_axes[0];
+    const double diffusivity = at_start((equations.medium.conductivity(own, axis) / equations.medium.pores(own)).id());
+    const double length = at_start(model.metrics->length(axis));
+    return slowest < fastest / 2 && diffusivity < fastest * length * length ? fastest : 0;
 }
 
 double pace_of_rates(const Model& model) {

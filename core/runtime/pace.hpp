@@ -14,8 +14,13 @@ struct Pace {
 };
 
 /// For the flow, the diffusivities, the sides and the sources. `initial` has the species' first values.
-Pace pace_of_steps(const Equations& equations, const Sources& sources, std::span<const Totals> initial,
+Pace pace_of_steps(const Equations& equations, std::span<const Feedback> feedbacks, std::span<const Totals> initial,
                    std::span<const FieldRange> fields);
+
+/// How fast, per second, a mixture of the values that a species starts or enters with can grow by its own rate, where
+/// diffusion does not spread the front of that over a cell.
+double unresolved_growth(const Equations& equations, int species, std::span<const Totals> initial,
+                         std::span<const FieldRange> fields);
 
 /// The longest sub-step with which an adaptive integrator cannot miss what the rates do in time.
 double pace_of_rates(const Model& model);

@@ -1,5 +1,7 @@
 #include "core/runtime/planner.hpp"
 
+#include "core/runtime/supports.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -16,7 +18,15 @@ namespace {
 constexpr double collapsed_count = 1e9, collapsed_share = 1e-3;
 constexpr double most_steps_in_a_run = 1e13;
 
-Limit tighter(const Limit& a, const Limit& b) { return b.step < a.step ? b : a; }
+Limit tighter(const Limit& a, const Limit& b) {
+    Limit both = b.step < a.step ? b : a;
+    both.of_flow = std::min(a.of_flow, b.of_flow);
+    both.of_explicit_diffusion = std::min(a.of_explicit_diffusion, b.of_explicit_diffusion);
+    return both;
+}
+
+/// A rate that is not finite allows no step, whatever the method.
+double step_for(double stability, double rate) { return rate < infinity ? stability / rate : 0; }
 
 } // namespace
 
@@ -33,13 +43,16 @@ std::string Planner::describe(const Limit& limit) const {
 
 const Origin& Planner::origin_of(const Limit& limit) const {
     if (limit.species >= 0) return model_.species[limit.species].diffusivity[0].origin;
-    return model_.streamfunction ? model_.streamfunction.origin : model_.velocity[equations_.sweep_axes[0]].origin;
+    return equations_.flow_origin;
 }
 
 Limit Planner::flow_limit(End end, double time, const Box& box) {
-    flows_.evaluate(end, workspace_.clock_at(time));
+    const Clock clock = workspace_.clock_at(time);
+    if (model_.by_continuity && !model_.wells.empty()) workspace_.refill(Recipes::Refresh::each_step, clock);
+    flows_.evaluate(end, clock);
     const Fastest fastest = flows_.limit(end, box);
-    const Limit limit{model_.advection.module->stability / fastest.rate, -1, fastest.at, time};
+    const double step = step_for(model_.advection.module->stability, fastest.rate);
+    const Limit limit{step, -1, fastest.at, time, step};
     if (limit.step == 0)
         throw StepError(fmt::format("{} is not finite at {}, so {} cannot be moved", describe(limit),
                                     model_.timing.describe(time), model_.species[0].name),
@@ -47,35 +60,50 @@ Limit Planner::flow_limit(End end, double time, const Box& box) {
     return limit;
 }
 
+Fastest Planner::fastest_diffusion(int s, int axes, const Box& box) const {
+    const SpeciesArrays& species = equations_.species[s];
+    unsigned shape = model_.has_land() || species.has_contacts ? formula::on_axes : equations_.shape_of(species.volume);
+    for (int axis = 0; axis < 3; ++axis) {
+        shape |= equations_.shape_of(species.conductance[axis]);
+        for (const SideArrays& side : species.sides[axis]) shape |= equations_.shape_of(side.most_exchange);
+    }
+    // Along an axis on which nothing varies, the two end cells and one between them stand for all.
+    Geometry geometry = workspace_.geometry(s);
+    geometry.domain.dimensions = axes;
+    Box cells = box;
+    for (int axis = 0; axis < 3; ++axis) {
+        if ((shape >> axis & 1U) != 0) continue;
+        geometry.domain.cells = geometry.domain.cells.with(axis, std::min(3, whole_.end[axis]));
+        cells = cells.with(axis, 0, geometry.domain.cells[axis]);
+    }
+    Fastest fastest = workspace_.operations.diffusion_limit(workspace_.transport[s], geometry, cells);
+    for (int axis = 0; axis < 3; ++axis)
+        if (fastest.at[axis] == geometry.domain.cells[axis] - 1)
+            fastest.at = fastest.at.with(axis, whole_.end[axis] - 1);
+    // Three pairs of cross terms can make the fastest mode that much faster than the diagonal does; one pair cannot.
+    if (equations_.has_cross_terms && axes == 3) fastest.rate *= 9.0 / 8;
+    return fastest;
+}
+
 Limit Planner::diffusion_limit(double time, const Box& box) {
     Limit limit;
     if (!equations_.diffuses) return limit;
     if (equations_.diffusion_changes) workspace_.refill(Recipes::Refresh::each_step, workspace_.clock_at(time));
+    const int dimensions = model_.grid.dimensions(), axes = explicit_axes(model_);
     for (int s = 0; s < workspace_.pass.species; ++s) {
-        unsigned shape = model_.has_land() ? formula::on_axes : equations_.shape_of(equations_.volume);
-        for (int axis = 0; axis < 3; ++axis) {
-            shape |= equations_.shape_of(equations_.species[s].conductance[axis]);
-            for (const SideArrays& side : equations_.species[s].sides[axis])
-                shape |= equations_.shape_of(side.most_exchange);
-        }
-        // Along an axis on which nothing varies, the two end cells and one between them stand for all.
-        Geometry geometry = workspace_.geometry();
-        Box cells = box;
-        for (int axis = 0; axis < 3; ++axis) {
-            if ((shape >> axis & 1U) != 0) continue;
-            geometry.domain.cells = geometry.domain.cells.with(axis, std::min(3, whole_.end[axis]));
-            cells = {cells.begin.with(axis, 0), cells.end.with(axis, geometry.domain.cells[axis])};
-        }
-        Fastest fastest = workspace_.operations.diffusion_limit(workspace_.transport[s], geometry, cells);
-        for (int axis = 0; axis < 3; ++axis)
-            if (fastest.at[axis] == geometry.domain.cells[axis] - 1)
-                fastest.at = fastest.at.with(axis, whole_.end[axis] - 1);
-        limit = tighter(limit, {model_.diffusion.module->stability / fastest.rate, s, fastest.at, time});
+        if (!workspace_.transport[s].moves) continue;
+        const Fastest all = fastest_diffusion(s, dimensions, box);
+        limit = tighter(
+            limit, {step_for(model_.diffusion.module->stability, all.rate), s, all.at, time, infinity, 1 / all.rate});
+        if (axes == 0 || axes == dimensions) continue;
+        const Fastest sideways = fastest_diffusion(s, axes, box);
+        limit = tighter(limit, {1 / sideways.rate, s, sideways.at, time});
     }
     if (limit.step == 0)
-        throw StepError(fmt::format("{} has a diffusivity or a transfer that is negative or not finite at {}",
-                                    describe(limit), model_.timing.describe(time)),
-                        origin_of(limit));
+        throw StepError(
+            fmt::format("{} has a diffusivity, a transfer or a deposition that is negative or not finite at {}",
+                        describe(limit), model_.timing.describe(time)),
+            origin_of(limit));
     return limit;
 }
 

@@ -26,6 +26,8 @@ public:
 
 private:
     Limit flow_limit(Flows::End end, double time, const Box& box);
+    /// Along the first `axes`.
+    Fastest fastest_diffusion(int s, int axes, const Box& box) const;
     Limit diffusion_limit(double time, const Box& box);
     Limit sampled_limit(double time);
     Limit probe(double from, double to);

@@ -12,7 +12,6 @@ using formula::Id;
 namespace {
 
 constexpr unsigned changing = formula::on_time | formula::on_species;
-constexpr int longest_inlined = 300; ///< longer rates are called, so that an integrator does not repeat them
 
 } // namespace
 
@@ -22,11 +21,20 @@ int Recipes::slot(Id scalar) {
     return entry->second;
 }
 
-formula::Printed Recipes::print(std::span<const Id> roots, Context context) {
+bool Recipes::refreshes(Refresh when) const { return std::ranges::count(arrays_, when, &Stored::refresh) > 0; }
+
+std::string Recipes::print(std::span<const formula::Result> results, Context context) {
+    std::vector<Id> roots;
+    for (const formula::Result& result : results) roots.push_back(result.value);
     for (const Id id : graph_.needed(roots))
         if (graph_[id].op == formula::Op::record) fields_.insert(graph_[id].index);
     return formula::print(
-        graph_, roots, context, [&](Id id) { return slot(id); }, [&](int array) { return arrays_[array].doubles; });
+        graph_, results, context, [&](Id id) { return slot(id); }, [&](int array) { return arrays_[array].doubles; });
+}
+
+std::string Recipes::switch_case(std::size_t number, Id value, Context context) {
+    const formula::Result result{value, "return {};"};
+    return fmt::format("case {}: {{\n{}}}\n", number, print({&result, 1}, context));
 }
 
 // What is stored here is steady, and so is not taken apart again.
@@ -37,7 +45,24 @@ Id Recipes::with_arrays(Id value, bool doubles) {
     };
     return graph_.rebuild(value, is_whole, [&](Id id) {
         if (graph_[id].is_scalar() || graph_.depends(id, changing)) return id;
-        return graph_.array(store(id, graph_[id].dependence & formula::on_axes, doubles), id);
+        return graph_.array(store(id, graph_[id].dependence & formula::on_axes, doubles), id, 0);
+    });
+}
+
+Id Recipes::with_columns(Id value) {
+    const auto stops = [](const formula::Node& node) {
+        return node.op == formula::Op::sum_above || (node.dependence & formula::on_column) == 0;
+    };
+    return graph_.rebuild(value, stops, [&](Id id) {
+        if (graph_[id].op != formula::Op::sum_above) return id;
+        const unsigned shape = land_shape_ | (graph_[id].dependence & formula::on_axes);
+        if (!columns_.contains(id)) {
+            const bool changes = graph_.depends(id, changing);
+            const int terms = recipe(with_columns(graph_[id].operands[0]), changes);
+            arrays_.push_back({terms, shape, true, changes ? Refresh::before_reactions : Refresh::with_records, true});
+            columns_[id] = static_cast<int>(arrays_.size()) - 1;
+        }
+        return graph_.array(columns_[id], id, shape);
     });
 }
 
@@ -45,10 +70,7 @@ int Recipes::recipe(Id value, bool repeated) {
     if (graph_[value].is_scalar()) return -slot(value);
     if (repeated) value = with_arrays(value, true);
     const auto [entry, is_new] = recipes_.try_emplace(value, static_cast<int>(recipes_.size()));
-    if (is_new) {
-        const formula::Printed code = print({&value, 1}, Context::array);
-        array_cases_ += fmt::format("case {}: {{\n{}return {};\n}}\n", entry->second, code.statements, code.results[0]);
-    }
+    if (is_new) array_cases_ += switch_case(recipes_.size() - 1, value, Context::array);
     return entry->second;
 }
 
@@ -65,24 +87,13 @@ int Recipes::store(Id value, unsigned shape, bool doubles) {
 }
 // NOLINTEND(misc-no-recursion)
 
-void Recipes::set_rates(std::vector<Id> rates) {
-    for (Id& rate : rates) rate = with_arrays(rate, false);
-    const formula::Printed code = print(rates, Context::rates);
-    rates_body_ = code.statements;
-    for (std::size_t s = 0; s < rates.size(); ++s) rates_body_ += fmt::format("rate[{}] = {};\n", s, code.results[s]);
-    rates_length_ = static_cast<int>(std::ranges::count(rates_body_, '\n'));
-}
-
 // The strengths that are scalars take consecutive slots, so that any number of such sources needs one line of code.
 void Recipes::set_sources(const std::vector<Id>& strengths) {
     const int first_slot = Clock::first_scalar + static_cast<int>(scalars_.size());
     for (const Id strength : strengths)
         scalars_.push_back(graph_[strength].is_scalar() ? strength : graph_.constant(0));
-    for (std::size_t n = 0; n < strengths.size(); ++n) {
-        if (graph_[strengths[n]].is_scalar()) continue;
-        const formula::Printed code = print({&strengths[n], 1}, Context::source);
-        source_cases_ += fmt::format("case {}: {{\n{}return {};\n}}\n", n, code.statements, code.results[0]);
-    }
+    for (std::size_t n = 0; n < strengths.size(); ++n)
+        if (!graph_[strengths[n]].is_scalar()) source_cases_ += switch_case(n, strengths[n], Context::source);
     source_cases_ += fmt::format("default: return clock[{} + which];\n", first_slot);
 }
 
@@ -93,16 +104,12 @@ switch (which) {{
 }}
 }}
 
-{} static void rates(const Pass& pass, Clock clock, Cell at, double time, const Real* c, Real* rate) {{
-{}}}
-
 SIM_POINT static double source(int which, const Pass& pass, Clock clock, Cell at, const Real* c) {{
 switch (which) {{
 {}}}
 }}
 )",
-                       array_cases_, rates_length_ > longest_inlined ? "SIM_RARE" : "SIM_POINT", rates_body_,
-                       source_cases_);
+                       array_cases_, source_cases_);
 }
 
 } // namespace sim

@@ -11,16 +11,18 @@ namespace sim {
 
 class Recipes {
 public:
-    enum class Refresh : unsigned char { once, with_records, each_step };
+    enum class Refresh : unsigned char { once, with_records, each_step, before_reactions };
 
     struct Stored {
         int recipe;
         unsigned shape; ///< the axes along which the array has values
         bool doubles;   ///< whatever the run's precision
         Refresh refresh;
+        bool summed = false; ///< over the cells above, once it is filled
     };
 
-    explicit Recipes(formula::Graph& graph) : graph_(graph) {}
+    /// `land_shape` has the axes along which the mask varies.
+    Recipes(formula::Graph& graph, unsigned land_shape) : graph_(graph), land_shape_(land_shape) {}
 
     int slot(formula::Id scalar);
     /// A formula that `Fill` can evaluate. Where it is `repeated`, its parts that vary in space alone are stored.
@@ -28,30 +30,32 @@ public:
     /// An array that is kept up to date. Arrays come after those that they read.
     int store(formula::Id value, unsigned shape, bool doubles = false);
 
-    void set_rates(std::vector<formula::Id> rates);
+    /// A rate with all that need not stay in the kernel stored.
+    formula::Id for_kernel(formula::Id rate) { return with_arrays(with_columns(rate), false); }
+    std::string print(std::span<const formula::Result> results, formula::Context context);
     /// Takes the strength of each source, in order.
     void set_sources(const std::vector<formula::Id>& strengths);
 
     const std::vector<formula::Id>& scalars() const { return scalars_; }
     const std::vector<Stored>& arrays() const { return arrays_; }
+    bool refreshes(Refresh when) const;
     bool reads_field(int field) const { return fields_.contains(field); }
-    /// The functions `array`, `rates` and `source` of the generated model.
+    /// The functions `array` and `source` of the generated model.
     std::string functions() const;
-    /// About how many operations the rates take.
-    int rates_length() const { return rates_length_; }
 
 private:
     formula::Id with_arrays(formula::Id value, bool doubles);
-    formula::Printed print(std::span<const formula::Id> roots, formula::Context context);
+    formula::Id with_columns(formula::Id value);
+    std::string switch_case(std::size_t number, formula::Id value, formula::Context context);
 
     formula::Graph& graph_;
+    unsigned land_shape_;
     std::vector<formula::Id> scalars_;
     std::vector<Stored> arrays_;
-    std::map<formula::Id, int> slots_, recipes_;
+    std::map<formula::Id, int> slots_, recipes_, columns_;
     std::map<std::tuple<formula::Id, unsigned, bool>, int> stored_;
     std::set<int> fields_;
-    std::string array_cases_, rates_body_, source_cases_;
-    int rates_length_ = 0;
+    std::string array_cases_, source_cases_;
 };
 
 } // namespace sim

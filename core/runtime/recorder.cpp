@@ -46,7 +46,7 @@ Recorder::Recorder(Engine& engine, const RunOptions& options)
             fmt::format("error: the output {} cannot be created: {}", model_.output.file.string(), error.what()));
     }
     for (int s = 0; s < engine.workspace().pass.species; ++s) {
-        const Totals& initial = engine.initial_totals(s);
+        const Totals& initial = engine.initial_totals()[s];
         peak_.push_back(initial.least < 0 ? -1 : initial.most); // a species that starts below zero has a sign
     }
 }
@@ -134,7 +134,16 @@ void Recorder::write_record(double time) {
 }
 
 void Recorder::begin() {
-    for (const Box& slab : slabs_) submit([this, slab] { file_->write_cells(slab, engine_.land().fluid()); });
+    Workspace& workspace = engine_.workspace();
+    for (const Box& slab : slabs_) {
+        std::vector<double> breadths;
+        if (model_.has_breadth())
+            workspace.each_value(workspace.equations.breadth, slab,
+                                 [&](Cell /*at*/, double value) { breadths.push_back(value); });
+        submit([this, slab, breadths = std::move(breadths)] {
+            file_->write_cells(slab, engine_.land().fluid(), breadths);
+        });
+    }
     write_what_is_due();
 }
 

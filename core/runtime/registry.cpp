@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <deque>
+#include <stdexcept>
+#include <string>
 
 namespace sim {
 namespace {
@@ -34,6 +36,12 @@ std::string_view kind_name(ModuleKind kind) {
 std::string_view default_module(ModuleKind kind) {
     constexpr std::string_view names[] = {"mc", "explicit", "formula"};
     return names[static_cast<int>(kind)];
+}
+
+const Module& default_of(ModuleKind kind) {
+    for (const Module& module : registered())
+        if (module.kind == kind && module.name == default_module(kind)) return module;
+    throw std::runtime_error("this build lacks the module " + std::string(default_module(kind)));
 }
 
 } // namespace sim

@@ -14,5 +14,6 @@ std::string_view kind_name(ModuleKind kind);
 
 /// The value of `module` in a config that gives none.
 std::string_view default_module(ModuleKind kind);
+const Module& default_of(ModuleKind kind);
 
 } // namespace sim

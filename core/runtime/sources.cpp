@@ -10,7 +10,7 @@
 
 namespace sim {
 
-std::optional<Cell> cell_of(const Source& source, const Grid& grid) {
+std::optional<Cell> cell_of(const Placement& source, const Grid& grid) {
     if (!source.at) return std::nullopt;
     Cell cell{};
     for (int axis = 0; axis < grid.dimensions(); ++axis)
@@ -27,7 +27,7 @@ Sources::Sources(Workspace& workspace, const Land& land)
         if (const std::optional<Location>& at = model_.sources[n].at) {
             const Cell cell = land.cell_at(*at);
             points.emplace_back(cell, feed_of(n));
-            points.back().second.scale = 1 / model_.grid.volume(cell);
+            points.back().second.scale = 1 / capacity(model_.sources[n].species, cell);
             note_feedback(n, points.back().second.scale);
         } else {
             regions.push_back(region_feed(n));
@@ -36,6 +36,15 @@ Sources::Sources(Workspace& workspace, const Land& land)
     workspace.pass.feeds.regions = workspace.keep(regions);
     workspace.pass.feeds.region_count = static_cast<int>(regions.size());
     place_points(std::move(points));
+}
+
+double Sources::capacity(int species, Cell at) const {
+    const auto value = [&](const Array& array) {
+        return model_.doubles ? workspace_.device.download<double>(array.address<double>(at), 1)[0]
+                              : workspace_.device.download<float>(array.address<float>(at), 1)[0];
+    };
+    const Product& volume = workspace_.transport[species].volume;
+    return value(volume.along) * value(volume.rest) * model_.metrics->reference_volume();
 }
 
 Feed Sources::feed_of(std::size_t number) const {
@@ -54,8 +63,9 @@ void Sources::note_feedback(std::size_t number, double scale) {
 }
 
 Feed Sources::region_feed(std::size_t number) {
-    const Store& weight = workspace_.array(workspace_.equations.sources[number].weight);
-    const Totals totals = workspace_.operations.totals(weight, workspace_.geometry(), workspace_.layout.domain.box());
+    const Store weight = workspace_.array(workspace_.equations.sources[number].weight);
+    const Totals totals = workspace_.operations.totals(weight, workspace_.geometry(model_.sources[number].species),
+                                                       workspace_.layout.domain.box());
     const Origin& origin = model_.sources[number].region.origin;
     if (totals.least < 0)
         origin.reject(fmt::format("is {} at {}", totals.all_finite() ? "negative" : "not finite",
@@ -92,9 +102,12 @@ void Sources::place_points(std::vector<std::pair<Cell, Feed>> points) {
 
 double Sources::next_edge(double now) const {
     double next = infinity;
-    for (const Source& source : model_.sources)
+    const auto note = [&](const Placement& source) {
         for (const double edge : {source.start, source.end})
             if (!has_come(edge, now)) next = std::min(next, edge);
+    };
+    std::ranges::for_each(model_.sources, note);
+    std::ranges::for_each(model_.wells, note);
     return next;
 }
 

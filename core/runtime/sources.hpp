@@ -6,7 +6,7 @@
 namespace sim {
 
 /// The cell of a point source that lies in the grid.
-std::optional<Cell> cell_of(const Source& source, const Grid& grid);
+std::optional<Cell> cell_of(const Placement& source, const Grid& grid);
 
 class Sources {
 public:
@@ -26,6 +26,8 @@ public:
     void activate(double now);
 
 private:
+    /// The mass that a unit of concentration makes in a cell.
+    double capacity(int species, Cell at) const;
     Feed feed_of(std::size_t number) const;
     Feed region_feed(std::size_t number);
     /// `scale` takes the total rate to the most that a cell gains.

@@ -14,18 +14,19 @@ public:
     void start(Workspace& workspace, const Land& /*land*/, const Sources& /*sources*/,
                const Programs& /*programs*/) override {
         const Reading untextured = kind_ == StrategyChoice::shared ? Reading::tile : Reading::linear;
-        runner_ = std::make_unique<StageRunner>(workspace, workspace.textured ? Reading::texture : untextured);
+        reading_ = workspace.textured ? Reading::texture : untextured;
     }
 
     void advance(Workspace& workspace, int first_row, int count) override {
         for (int row = first_row; row < first_row + count; ++row)
-            for (int place = 0; place < equations_.stages(); ++place) runner_->run(stage_of(workspace, row, place));
+            for (std::size_t place = 0; place < equations_.stages().size(); ++place)
+                run_stage(workspace, stage_of(workspace, row, place), reading_);
     }
 
 private:
     const Equations& equations_;
     StrategyChoice kind_;
-    std::unique_ptr<StageRunner> runner_;
+    Reading reading_ = Reading::linear;
 };
 
 } // namespace

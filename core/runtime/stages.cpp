@@ -1,36 +1,105 @@
 #include "core/runtime/stages.hpp"
 
-#include <sim/module/kernel.hpp>
+#include "core/runtime/corrections.hpp"
+#include "core/runtime/registry.hpp"
 
-#include <fmt/format.h>
+#include <sim/module/kernel.hpp>
 
 #include <algorithm>
 
 namespace sim {
-
 namespace {
 
-void refuse_what_it_lacks(const Equations& equations) {
-    const Model& model = equations.model;
-    const Supports& supports = model.diffusion.module->supports;
-    const auto refuse_if = [&](bool needed, bool supported, std::string_view what) {
-        if (needed && !supported)
-            model.diffusion.origin.reject(fmt::format("\"{}\" does not support {}", model.diffusion.module->name, what),
-                                          "choose another module");
-    };
-    refuse_if(model.grid.dimensions() > supports.dimensions, false, fmt::format("{} axes", model.grid.dimensions()));
-    refuse_if(model.has_land(), supports.land, "land");
-    refuse_if(model.grid.domain().periodic != 0, supports.periodic, "periodic axes");
-    refuse_if(equations.shape_of(equations.volume) != 0, supports.uneven_cells, "stretched axes or the sphere");
-    refuse_if(model.doubles, supports.double_precision, "double precision");
-    refuse_if(!model.doubles, supports.single_precision, "single precision");
-    for (std::size_t s = 0; s < model.species.size(); ++s)
-        for (int axis = 0; axis < model.grid.dimensions(); ++axis) {
-            refuse_if(model.graph.depends(model.species[s].diffusivity[axis].id, formula::on_axes),
-                      supports.variable_coefficients, "a diffusivity that varies in space");
-            for (const SideArrays& side : equations.species[s].sides[axis])
-                refuse_if(side.condition > Condition::open, false, "a value, gradient, flux or transfer on a side");
-        }
+const Kernel& kernel_of(const Workspace& workspace, const Module& module, Reading reading) {
+    return module.kernels[workspace.equations.model.doubles ? 1 : 0][static_cast<int>(reading)];
+}
+
+void launch_for_one(const Workspace& workspace, const Kernel& kernel, Pass pass, int species, const Store& from,
+                    const Store& to) {
+    if (workspace.device.is_gpu()) {
+        const StagePass arguments{pass, species, from, to, workspace.transport[species]};
+        return workspace.device.launch(kernel, &arguments, pass.domain.box());
+    }
+    pass.species = 1;
+    pass.from = &from;
+    pass.to = &to;
+    pass.transport += species;
+    workspace.device.launch(kernel, &pass, pass.domain.box());
+}
+
+template <class Visit> void each_mobile_species(const Workspace& workspace, Visit visit) {
+    for (int s = 0; s < workspace.pass.species; ++s)
+        if (workspace.transport[s].moves) visit(s);
+}
+
+// A CPU's kernel takes all the species in turn, while their flow is in the cache.
+void run_point_module(const Workspace& workspace, const Stage& stage, Reading reading) {
+    const Kernel& kernel = kernel_of(workspace, *stage.module, reading);
+    workspace.wrap_state(stage.reach);
+    if (!workspace.device.is_gpu()) workspace.device.launch(kernel, &stage.pass, stage.pass.domain.box());
+    each_mobile_species(workspace, [&](int s) {
+        if (workspace.device.is_gpu())
+            launch_for_one(workspace, kernel, stage.pass, s, workspace.state(s), workspace.next_state(s));
+        if (stage.kind == StageKind::diffusion)
+            complete_diffusion(workspace, stage.pass, s, workspace.state(s), workspace.next_state(s));
+    });
+}
+
+class Lent : public Lender {
+public:
+    explicit Lent(const Workspace& workspace) : workspace_(workspace) {}
+
+    Device& device() const override { return workspace_.device; }
+
+    void copy(const Store& from, const Store& to) const override {
+        workspace_.operations.copy(from, to, workspace_.layout.domain.box());
+    }
+
+    void diffuse(const KernelStep& step, int from, int to, const ExplicitStep& how) const override {
+        if (how.axes == 0) return copy(step.arrays[from], step.arrays[to]);
+        Pass pass = step.pass;
+        pass.books = false;
+        pass.share = how.share;
+        pass.lead = how.lead;
+        pass.domain.dimensions = std::min(how.axes, pass.domain.dimensions);
+        workspace_.wrap_spares(from, 1);
+        const Kernel& kernel = kernel_of(workspace_, default_of(ModuleKind::diffusion), Reading::linear);
+        launch_for_one(workspace_, kernel, pass, step.species, step.arrays[from], step.arrays[to]);
+        complete_diffusion(workspace_, pass, step.species, step.arrays[from], step.arrays[to]);
+    }
+
+    void book(const KernelStep& step, int array, unsigned axes) const override {
+        book_boundaries(workspace_, step.pass, step.species, step.arrays[array], axes);
+    }
+
+private:
+    const Workspace& workspace_;
+};
+
+void run_kernel_module(const Workspace& workspace, const Stage& stage) {
+    const Lent lent(workspace);
+    const Module& module = *stage.module;
+    const bool advects = stage.kind == StageKind::advection;
+    KernelStep step{.domain = stage.pass.domain,
+                    .texture = workspace.module_texture.store.handles.texture,
+                    .scratch = workspace.module_scratch.get(),
+                    .seconds = workspace.window.step,
+                    .explicit_seconds = workspace.window.limit.of_explicit_diffusion,
+                    .pass = stage.pass,
+                    .lender = &lent};
+    std::ranges::copy(advects ? stage.pass.advection_keys : stage.pass.diffusion_keys, step.keys);
+    for (int n = 0; n < module.needs.arrays; ++n) step.arrays[n] = workspace.spare(n);
+    each_mobile_species(workspace, [&](int s) {
+        step.species = s;
+        step.transport = workspace.transport[s];
+        step.state = module.needs.texture ? workspace.module_texture.store : workspace.state(s);
+        step.result = workspace.next_state(s);
+        if (module.needs.texture) lent.copy(workspace.state(s), step.state);
+        workspace.device.launch_own([&](void* stream) {
+            step.stream = static_cast<CUstream_st*>(stream);
+            module.launch[workspace.equations.model.doubles ? 1 : 0](step);
+        });
+    });
 }
 
 } // namespace
@@ -48,82 +117,35 @@ Pass pass_for(const Workspace& workspace, int row) {
     return pass;
 }
 
-Stage stage_of(const Workspace& workspace, int row, int place) {
-    const Equations& equations = workspace.equations;
-    Stage stage{StageKind::local, pass_for(workspace, row), nullptr, {0, 0, 0}};
+Stage stage_of(const Workspace& workspace, int row, std::size_t place) {
+    const Model& model = workspace.equations.model;
+    Stage stage{.pass = pass_for(workspace, row)};
     Pass& pass = stage.pass;
-    const int forward_place =
-        pass.mirrored && place < equations.transports() ? equations.transports() - 1 - place : place;
-    if (forward_place < pass.sweep_count) {
-        stage.kind = StageKind::sweep;
-        stage.module = equations.model.advection.module;
-        pass.sweep = pass.mirrored ? pass.sweep_count - 1 - forward_place : forward_place;
+    const std::vector<StageKind>& order = workspace.equations.stages(pass.mirrored);
+    stage.kind = order[place];
+    if (stage.kind == StageKind::sweep || stage.kind == StageKind::advection) stage.module = model.advection.module;
+    if (stage.kind == StageKind::sweep) {
+        pass.sweep = static_cast<int>(std::ranges::count(std::span(order).first(place), StageKind::sweep));
         stage.reach = stage.reach.with(pass.sweep_axes[pass.sweep], stage.module->radius);
-    } else if (forward_place == pass.sweep_count && equations.diffuses) {
-        stage.kind = StageKind::diffusion;
-        stage.module = equations.model.diffusion.module;
+    }
+    if (stage.kind == StageKind::diffusion) {
+        stage.module = model.diffusion.module;
         for (int axis = 0; axis < pass.domain.dimensions; ++axis)
             stage.reach = stage.reach.with(axis, stage.module->radius);
-    } else {
-        pass.clock.row += pass.local_offset;
     }
+    if (stage.kind == StageKind::local) pass.clock.row += pass.local_offset;
     return stage;
 }
 
-StageRunner::StageRunner(Workspace& workspace, Reading reading) : workspace_(workspace), reading_(reading) {
-    const Model& model = workspace.equations.model;
-    if (!workspace.equations.diffuses || !model.diffusion.module->is_kernel_module() || workspace.module_scratch)
-        return;
-    refuse_what_it_lacks(workspace.equations);
-    const Box whole = workspace.layout.domain.box();
-    try {
-        workspace.module_texture = workspace.device.allocate_texture(whole, model.value_bytes());
-    } catch (const std::length_error& error) {
-        model.diffusion.origin.reject(
-            fmt::format("\"{}\" cannot hold this grid: {}", model.diffusion.module->name, error.what()));
-    }
-    workspace.module_scratch = workspace.device.allocate(static_cast<std::size_t>(whole.count()) * model.value_bytes());
-}
-
-void StageRunner::run(const Stage& stage) const {
-    if (stage.kind == StageKind::local) return workspace_.react(stage.pass);
+void run_stage(Workspace& workspace, const Stage& stage, Reading reading) {
+    if (stage.kind == StageKind::local) return workspace.react(stage.pass);
+    if (stage.kind == StageKind::balance)
+        return each_mobile_species(workspace, [&](int s) { run_balance(workspace, stage.pass, s); });
     if (stage.module->is_kernel_module())
-        run_kernel_module(stage);
+        run_kernel_module(workspace, stage);
     else
-        run_point_module(stage);
-    workspace_.flip();
-}
-
-void StageRunner::run_point_module(const Stage& stage) const {
-    const Kernel& kernel =
-        stage.module->kernels[workspace_.equations.model.doubles ? 1 : 0][static_cast<int>(reading_)];
-    const Box whole = stage.pass.domain.box();
-    workspace_.wrap_state(stage.reach);
-    if (!workspace_.device.is_gpu()) return workspace_.device.launch(kernel, &stage.pass, whole);
-    for (int s = 0; s < stage.pass.species; ++s) {
-        const StagePass arguments{stage.pass, s, workspace_.state(s), workspace_.next_state(s),
-                                  workspace_.transport[s]};
-        workspace_.device.launch(kernel, &arguments, whole);
-    }
-}
-
-void StageRunner::run_kernel_module(const Stage& stage) const {
-    const Pass& pass = stage.pass;
-    KernelStep step{.domain = pass.domain,
-                    .texture = workspace_.module_texture.store.handles.texture,
-                    .scratch = workspace_.module_scratch.get(),
-                    .clock = pass.clock,
-                    .inverse_volume = pass.inverse_volume};
-    std::ranges::copy(pass.diffusion_keys, step.keys);
-    for (int s = 0; s < pass.species; ++s) {
-        workspace_.operations.copy(workspace_.state(s), workspace_.module_texture.store, pass.domain.box());
-        step.result = workspace_.next_state(s);
-        std::ranges::copy(workspace_.transport[s].conductance, step.conductance);
-        workspace_.device.launch_own([&](void* stream) {
-            step.stream = static_cast<CUstream_st*>(stream);
-            stage.module->launch[workspace_.equations.model.doubles ? 1 : 0](step);
-        });
-    }
+        run_point_module(workspace, stage, reading);
+    workspace.flip();
 }
 
 } // namespace sim

@@ -29,11 +29,13 @@ void Stepper::launch_steps(double step, int count) {
 // Kernels read the time and the step from the clock's rows, so one graph serves every batch of its length.
 const Stepper::Graph& Stepper::graph_for(double step, int count) {
     constexpr std::size_t most_graphs = 64;
-    const std::pair key(count, workspace_.present());
+    const std::size_t present = workspace_.present();
+    const bool tells = !workspace_.equations.kernel_modules().empty();
+    const std::tuple key(count, present, tells ? step : 0, tells ? workspace_.window.limit.of_explicit_diffusion : 0);
     if (const auto known = graphs_.find(key); known != graphs_.end()) return known->second;
     if (graphs_.size() == most_graphs) graphs_.clear();
     Graph graph{workspace_.device.record([&] { launch_steps(step, count); }), false};
-    graph.flips = workspace_.present() != key.second;
+    graph.flips = workspace_.present() != present;
     if (graph.flips) workspace_.flip();
     return graphs_[key] = std::move(graph);
 }
@@ -53,6 +55,7 @@ void Stepper::take_steps(const Window& window, long long first, int count) {
 
 void Stepper::rehearse(const Window& window) {
     if (launch_ != Launch::graph) return;
+    workspace_.window = window;
     const bool opening_flips = workspace_.textured && workspace_.equations.staggered();
     if (opening_flips) workspace_.flip();
     graph_for(window.step, batch(window.steps));

@@ -39,8 +39,8 @@ private:
     Flows& flows_;
     std::shared_ptr<Strategy> strategy_;
     Launch launch_;
-    std::map<std::pair<int, std::size_t>, Graph>
-        graphs_; ///< by count, and by the copy of the state that they start from
+    /// By count, by the copy of the state that they start from, and by what kernel modules are told of the step.
+    std::map<std::tuple<int, std::size_t, double, double>, Graph> graphs_;
 };
 
 } // namespace sim

@@ -10,6 +10,8 @@ struct Limit {
     int species = -1; ///< whose diffusion sets it; -1 for the flow
     Cell at{};
     double time = 0;
+    // What each alone would allow.
+    double of_flow = infinity, of_explicit_diffusion = infinity;
 };
 
 /// A run of equal steps.

@@ -1,11 +1,32 @@
 #include "core/runtime/workspace.hpp"
 
+#include "core/cpu/cells.hpp"
 #include "core/runtime/pace.hpp"
+
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
 
 namespace sim {
+
+namespace {
+
+/// The most that any of the kernel modules at work needs.
+Needs needs_of(const Equations& equations) {
+    Needs all{false, 0, 0};
+    for (const Method* method : equations.kernel_modules()) {
+        const Needs& own = method->module->needs;
+        all = {all.texture || own.texture, std::max(all.scratch, own.scratch), std::max(all.arrays, own.arrays)};
+    }
+    return all;
+}
+
+int spares_of(const Equations& equations) {
+    return needs_of(equations).arrays + (equations.has_cross_terms ? equations.model.grid.dimensions() + 2 : 0);
+}
+
+} // namespace
 
 Workspace::Workspace(const Equations& of, Device& on, const Layout& laid_out, bool on_textures)
     : equations(of), device(on), layout(laid_out), operations(on, of.model.doubles), textured(on_textures),
@@ -23,7 +44,8 @@ Workspace::Workspace(const Equations& of, Device& on, const Layout& laid_out, bo
     std::ranges::copy(model.diffusion.keys, pass.diffusion_keys);
     std::ranges::copy(model.reaction.keys, pass.reaction_keys);
 
-    pass.longest_substep = equations.adaptive() ? pace_of_rates(model) : infinity;
+    pass.longest_substep = equations.chemistry.adaptive() ? pace_of_rates(model) : infinity;
+    pass.matrix_operations = keep(equations.chemistry.operations());
     row_length_ = Clock::first_scalar + static_cast<int>(equations.recipes.scalars().size());
     pass.local_offset = equations.staggered() ? row_length_ : 0;
     pass.clock_stride = row_length_ + pass.local_offset;
@@ -34,9 +56,12 @@ Workspace::Workspace(const Equations& of, Device& on, const Layout& laid_out, bo
     for (std::size_t copy = 0; copy < states_.size(); ++copy) {
         std::vector<Store> table;
         for (int s = 0; s < pass.species; ++s) {
-            states_[copy].push_back(
-                textured ? device.allocate_texture(layout.padded(layout.full_shape()), model.value_bytes())
-                         : layout.allocate(device, layout.full_shape(), model.value_bytes()));
+            if (copy == 1 && !model.species[s].mobile) // only stages that work in place change it
+                states_[1].push_back(states_[0][s]);
+            else
+                states_[copy].push_back(
+                    textured ? device.allocate_texture(layout.padded(layout.full_shape()), model.value_bytes())
+                             : layout.allocate(device, layout.full_shape(), model.value_bytes()));
             table.push_back(states_[copy].back().store);
         }
         state_tables_[copy] = keep(table);
@@ -51,16 +76,49 @@ Workspace::Workspace(const Equations& of, Device& on, const Layout& laid_out, bo
     pass.inputs.arrays = keep(table);
     describe_grid();
     describe_transport();
+    lend_to_modules();
 }
 
-Product Workspace::product_of(const ProductArrays& arrays) const {
-    return arrays.along < 0 ? Product{} : Product{array(arrays.along).array, array(arrays.rest).array};
+std::size_t Workspace::bytes(const Equations& equations, const Layout& layout) {
+    const Model& model = equations.model;
+    const Needs needs = needs_of(equations);
+    const auto arrays = std::ssize(model.species) + std::ranges::count_if(model.species, &Species::mobile) +
+                        spares_of(equations) + (needs.texture ? 1 : 0);
+    std::size_t total = static_cast<std::size_t>(arrays) * layout.bytes(layout.full_shape(), model.value_bytes()) +
+                        needs.scratch * static_cast<std::size_t>(layout.domain.box().count());
+    for (const Recipes::Stored& array : equations.recipes.arrays())
+        total += layout.bytes(array.shape, array.doubles ? sizeof(double) : model.value_bytes());
+    return total;
+}
+
+void Workspace::lend_to_modules() {
+    const std::size_t value_bytes = equations.model.value_bytes();
+    const Box whole = layout.domain.box();
+    module_scratch = device.allocate(needs_of(equations).scratch * static_cast<std::size_t>(whole.count()));
+    for (const Method* method : equations.kernel_modules()) {
+        try {
+            if (method->module->needs.texture) module_texture = device.allocate_texture(whole, value_bytes);
+        } catch (const std::length_error& error) {
+            method->origin.reject(fmt::format("\"{}\" cannot hold this grid: {}", method->module->name, error.what()));
+        }
+    }
+    std::vector<Store> table;
+    for (int n = 0; n < spares_of(equations); ++n) {
+        table.push_back(spares_.emplace_back(layout.allocate(device, layout.full_shape(), value_bytes)).store);
+        operations.set(table.back(), layout.padded(layout.full_shape()), std::nan(""));
+    }
+    spare_table_ = keep(table);
+}
+
+int Workspace::first_own_spare() const { return static_cast<int>(spares_.size()) - (layout.domain.dimensions + 2); }
+
+void Workspace::wrap_spares(int first, int count) const {
+    operations.wrap(spare_table_ + first, count, layout.domain, {1, 1, 1}, layout.full_shape());
 }
 
 void Workspace::describe_grid() {
     const Model& model = equations.model;
-    pass.volume = product_of(equations.volume);
-    pass.inverse_volume = product_of(equations.inverse_volume);
+
     pass.inputs.seed = model.seed;
     for (int number = 0; number < model.grid.dimensions(); ++number) {
         const Axis& axis = model.grid.axis(number);
@@ -73,28 +131,46 @@ void Workspace::describe_grid() {
 }
 
 void Workspace::describe_transport() {
-    const auto array_or_none = [&](int number) { return number < 0 ? Array{} : array(number).array; };
+    const auto side_of = [&](const SideArrays& side) {
+        return Side{side.condition, array(side.value).array, array(side.exchange).array,
+                    array(side.most_exchange).array, array(side.lead).array};
+    };
     for (const SpeciesArrays& species : equations.species) {
-        Transport& moves = transport.emplace_back();
+        Transport& own =
+            transport.emplace_back(Transport{.moves = species.flow >= 0,
+                                             .drifts = species.drifts,
+                                             .diffuses = species.diffuses,
+                                             .volume = product(species.volume),
+                                             .inverse_volume = product(species.inverse_volume),
+                                             .unit_volume = species.volume.along_is_one && species.volume.rest_is_one});
+        std::vector<Contacts> contacts(1);
         for (int axis = 0; axis < 3; ++axis) {
-            moves.conductance[axis] = product_of(species.conductance[axis]);
+            own.conductance[axis] = product(species.conductance[axis]);
             for (const int end : {0, 1}) {
-                const SideArrays& side = species.sides[axis][end];
-                moves.sides[axis][end] = {side.condition, array_or_none(side.value), array_or_none(side.exchange),
-                                          array_or_none(side.most_exchange)};
+                own.sides[axis][end] = side_of(species.sides[axis][end]);
+                for (const int against_land : {0, 1}) {
+                    const ContactArrays& contact = species.contacts[against_land][axis][end];
+                    contacts[0].faces[against_land][axis][end] = {side_of(contact.side),
+                                                                  array(contact.deposition).array,
+                                                                  array(contact.outward).array, contact.taker};
+                }
             }
         }
+        if (species.has_contacts) own.contacts = keep(contacts);
+        std::ranges::copy(species.takers, own.takers);
     }
 }
 
 void Workspace::write_row(double* row, double time, double step, double middle) {
     row[Clock::time_slot] = time;
     row[Clock::step_slot] = step;
+    equations.model.graph.set_input(equations.step, step);
     scalars_.evaluate(middle, {row + Clock::first_scalar, row + row_length_});
 }
 
-void Workspace::set_clock(const Window& window, long long first, int count) {
-    const auto time_at = [&](double steps) { return window.start + steps * window.step; };
+void Workspace::set_clock(const Window& steps, long long first, int count) {
+    window = steps;
+    const auto time_at = [&](double taken) { return window.start + taken * window.step; };
     for (int n = 0; n < count; ++n) {
         double* row = rows_.data() + Index{n} * pass.clock_stride;
         const auto number = static_cast<double>(first + n);
@@ -129,6 +205,18 @@ void Workspace::fill(int recipe, const Store& target, const Box& box, Clock cloc
 void Workspace::fill_array(std::size_t number, Clock clock) {
     const Recipes::Stored& stored = equations.recipes.arrays()[number];
     fill(stored.recipe, arrays_[number].store, layout.padded(stored.shape), clock, stored.doubles);
+    if (stored.summed) operations.sum_above(arrays_[number].store.array, geometry(0), layout.interior(stored.shape));
+}
+
+void Workspace::each_value(int recipe, const Box& box, const std::function<void(Cell, double)>& visit) {
+    const Clock clock = clock_at(equations.model.timing.start);
+    for (const Box& slab : slabs_of(box)) {
+        const auto count = static_cast<std::size_t>(slab.count());
+        const Memory memory = device.allocate(count * sizeof(double));
+        fill(recipe, {.array = packed_array(memory.get(), slab, sizeof(double))}, slab, clock, true);
+        const std::vector<double> values = device.download<double>(memory.get(), count);
+        cpu::each_cell(slab, [&](Cell at) { visit(at, values[static_cast<std::size_t>(slab.rank(at))]); });
+    }
 }
 
 void Workspace::refill(Recipes::Refresh which, Clock clock) {
@@ -161,6 +249,7 @@ void Workspace::wrap_state(Cell depth) const {
 }
 
 void Workspace::react(Pass arguments) {
+    refill(Recipes::Refresh::before_reactions, arguments.clock);
     if (!textured) arguments.to = arguments.from;
     device.launch(react_kernel_, &arguments, layout.domain.box());
     if (textured) flip();

@@ -26,6 +26,13 @@ public:
     /// The host's copy of `pass.transport`; `publish_transport` sends it over.
     std::vector<Transport> transport;
 
+    /// Each of the equations' flows.
+    std::vector<Flow> flows;
+    /// The cells whose boundary the diffusion must visit apart.
+    CellList rim{};
+    Openings openings{};
+    /// The steps at hand.
+    Window window;
     /// What a kernel module is lent.
     OwnedStore module_texture;
     Memory module_scratch;
@@ -35,11 +42,23 @@ public:
         return static_cast<Value*>(kept_.emplace_back(device.upload(values)).get());
     }
     void publish_transport() { pass.transport = keep(transport); }
-    Geometry geometry() const { return {pass.domain, pass.volume, pass.inverse_volume, pass.inputs.mask}; }
-    const Store& array(int number) const { return arrays_[number].store; }
+    Geometry geometry(int species) const {
+        return {pass.domain, transport[species].volume, transport[species].inverse_volume, pass.inputs.mask};
+    }
+    /// Empty for the number -1.
+    Store array(int number) const { return number < 0 ? Store{} : arrays_[number].store; }
+    Product product(const ProductArrays& arrays) const { return {array(arrays.along).array, array(arrays.rest).array}; }
+
+    /// The bytes of the states, of what kernel modules are lent, and of the spare arrays.
+    static std::size_t bytes(const Equations& equations, const Layout& layout);
+    /// Arrays laid out as the state is, with NaN outside the grid: first those of kernel modules, then the core's own.
+    const Store& spare(int number) const { return spares_[number].store; }
+    int first_own_spare() const;
+    /// Fills their periodic halos, one cell deep.
+    void wrap_spares(int first, int count) const;
 
     /// Writes the rows of `count` steps of a window, from its step `first`.
-    void set_clock(const Window& window, long long first, int count);
+    void set_clock(const Window& steps, long long first, int count);
     Clock clock(int row) const;
     /// The row for work outside the steps, with the scalars of the time `middle`.
     Clock clock_over(double time, double step, double middle);
@@ -48,6 +67,8 @@ public:
 
     /// Evaluates a recipe into a store, in the run's precision unless `doubles`.
     void fill(int recipe, const Store& target, const Box& box, Clock clock, bool doubles = false);
+    /// Calls `visit(cell, value)` on the host with the values of a recipe that does not change.
+    void each_value(int recipe, const Box& box, const std::function<void(Cell, double)>& visit);
     void refill(Recipes::Refresh which, Clock clock);
     /// Fills every array, in the order in which they read one another.
     void fill_all(Clock clock);
@@ -79,14 +100,15 @@ private:
     void fill_array(std::size_t number, Clock clock);
     void write_row(double* row, double time, double step, double middle);
     void point_at_states();
-    Product product_of(const ProductArrays& arrays) const;
+    void lend_to_modules();
     void describe_grid();
     void describe_transport();
 
     std::unique_ptr<Program> program_;
     Kernel fill_kernel_, react_kernel_;
     std::vector<Memory> kept_;
-    std::vector<OwnedStore> arrays_;
+    std::vector<OwnedStore> arrays_, spares_;
+    const Store* spare_table_ = nullptr;
     std::array<std::vector<OwnedStore>, 2> states_;
     std::array<const Store*, 2> state_tables_{};
     std::size_t present_ = 0;

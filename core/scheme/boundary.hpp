@@ -23,26 +23,64 @@ SIM_POINT bool diffuses_through(const Transport& transport, int axis) {
     return transport.sides[axis][0].condition > Condition::open || transport.sides[axis][1].condition > Condition::open;
 }
 
-/// The mass that enters the cell `at`, of value `c`, through the lower (0) or upper (1) side of the grid in one step.
+/// Whether diffusion brings anything through a side or a contact.
+SIM_POINT bool has_boundary_flux(const Transport& transport) {
+    return diffuses_through(transport, 0) || diffuses_through(transport, 1) || diffuses_through(transport, 2) ||
+           transport.contacts != nullptr;
+}
+
+/// What diffuses through a face per second, as a function of the cell's value.
+template <class Real> struct Exchange {
+    Real supply = 0, conductance = 0, value = 0;
+
+    SIM_POINT Real entering(Real c) const { return supply + conductance * (value - c); }
+    template <class Other> SIM_POINT Exchange<Other> as() const { return {supply, conductance, value}; }
+};
+
+template <class Real> SIM_POINT Exchange<Real> exchange_of(const Pass& pass, const Side& side, Cell at) {
+    if (side.condition <= Condition::open) return {};
+    const Real value = side.value.load<Real>(at);
+    if (side.condition == Condition::flux) return {value};
+    if (side.condition == Condition::gradient) return {side.exchange.load<Real>(at) * value};
+    const Real lead = side.lead.origin == nullptr ? 0 : static_cast<Real>(pass.lead) * side.lead.load<Real>(at);
+    return {0, side.exchange.load<Real>(at), value + lead};
+}
+
+/// What inflow carries into a cell of value `c`.
+template <class Real> SIM_POINT Real inflow_value(const Side& side, Cell at, Real c) {
+    const Real value = side.value.load<Real>(at);
+    return side.condition == Condition::gradient ? c + value : value;
+}
+
+/// The volume that enters the cell `at` through the lower (0) or upper (1) side of the grid in one step.
+template <class Real>
+SIM_POINT Real entering_volume(const Transport& transport, Clock clock, int axis, int end, Cell at) {
+    if (transport.flow.start[axis].origin == nullptr) return 0;
+    const Real moved = moved_volume(transport.flow, axis, at.moved(axis, end), static_cast<Real>(clock.blend()));
+    return end == 0 ? moved : -moved;
+}
+
+template <class Real>
+SIM_POINT Exchange<Real> side_exchange(const Pass& pass, const Transport& transport, Clock clock, int axis, int end,
+                                       Cell at) {
+    const Side& side = transport.sides[axis][end];
+    if (side.condition == Condition::flux && entering_volume<Real>(transport, clock, axis, end, at) > 0) return {};
+    return exchange_of<Real>(pass, side, at);
+}
+
+/// The mass that enters the cell `at`, of value `c`, through a side of the grid in one step.
 template <Carrier By, class Real>
-SIM_RARE Real entering_mass(const Transport& transport, Clock clock, int axis, int end, Cell at, Real c) {
+SIM_RARE static Real entering_mass(const Pass& pass, const Transport& transport, Clock clock, int axis, int end,
+                                   Cell at, Real c) {
     const Side& side = transport.sides[axis][end];
     if (side.condition == Condition::wall || !is_fluid(c)) return 0;
-    const Real step = static_cast<Real>(clock.step());
-    const Real value = side.value.load<Real>(at);
-    Real volume = 0;
-    if (transport.flow.start[axis].origin != nullptr) {
-        const Real moved = moved_volume(transport.flow, axis, at.moved(axis, end), static_cast<Real>(clock.blend()));
-        volume = end == 0 ? moved : -moved;
-    }
-
-    if (side.condition == Condition::flux) return (volume > 0) == (By == Carrier::advection) ? step * value : Real(0);
-    if constexpr (By == Carrier::advection) {
-        if (volume <= 0) return volume * c;
-        return volume * (side.condition == Condition::gradient ? c + value : value);
+    const auto step = static_cast<Real>(clock.step() * pass.share);
+    if constexpr (By == Carrier::diffusion) {
+        return step * side_exchange<Real>(pass, transport, clock, axis, end, at).entering(c);
     } else {
-        if (side.condition == Condition::open) return 0;
-        return step * side.exchange.load<Real>(at) * (side.condition == Condition::gradient ? value : value - c);
+        const Real volume = entering_volume<Real>(transport, clock, axis, end, at);
+        if (side.condition == Condition::flux) return volume > 0 ? step * side.value.load<Real>(at) : Real(0);
+        return volume * (volume <= 0 ? c : inflow_value(side, at, c));
     }
 }
 
@@ -51,9 +89,10 @@ template <Carrier By, class Real>
 SIM_POINT void apply_sides(const Pass& pass, int species, Clock clock, int axis, Cell at, Real c, Real& flux_lower,
                            Real& flux_upper, bool owned, Crossed& crossed) {
     const auto entering = [&](int end) {
-        const Real mass = entering_mass<By>(pass.transport[species], clock, axis, end, at, c);
-        if (owned) crossed.add(mass);
-        if (owned && !is_finite(mass)) report(pass, Trouble::not_finite, species, at, clock.time());
+        const Real mass = entering_mass<By>(pass, pass.transport[species], clock, axis, end, at, c);
+        if (!owned || !pass.books) return mass;
+        crossed.add(mass);
+        if (!is_finite(mass)) report(pass, Trouble::not_finite, species, at, clock.time());
         return mass;
     };
     if (pass.domain.wraps(axis)) return;

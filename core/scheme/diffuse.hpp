@@ -7,9 +7,9 @@
 namespace sim {
 
 /// A bit for each axis along which a species' conductances or the cells' volumes vary.
-SIM_POINT unsigned diffusion_shape(const Pass& pass, const Transport& transport) {
+SIM_POINT unsigned diffusion_shape(const Transport& transport) {
     const Product(&conductance)[3] = transport.conductance;
-    return pass.inverse_volume.shape() | conductance[0].shape() | conductance[1].shape() | conductance[2].shape();
+    return transport.inverse_volume.shape() | conductance[0].shape() | conductance[1].shape() | conductance[2].shape();
 }
 
 /// The volume that a face exchanges in one step, from the two factors of its conductance.

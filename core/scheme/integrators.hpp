@@ -1,5 +1,5 @@
 // Integrators for the reactions in one cell. Each advances `c` over a step, given a `system` with
-// `rates(time, c, rate)`, `give_up(trouble, species, time)`, `abandoned()`, `longest_substep()` and the tolerances.
+// `rates(time, c, rate)`, `give_up(trouble, species, time)` and the `pass`, which holds the tolerances.
 #pragma once
 
 #include "core/scheme/pass.hpp"
@@ -7,11 +7,20 @@
 // Loops over few species unroll, which keeps their values in registers.
 #ifdef __CUDA_ARCH__
 #define SIM_EACH_SPECIES _Pragma("unroll(Count <= 24 ? Count : 1)")
+#define SIM_ROLLED _Pragma("unroll 1")
 #else
+#define SIM_ROLLED
 #define SIM_EACH_SPECIES SIM_UNROLL
 #endif
 
+#define SIM_INLINED __attribute__((always_inline)) // for a lambda
+
 namespace sim {
+
+template <class To, class From, int Count> SIM_POINT void assign(To (&to)[Count], const From (&from)[Count]) {
+    SIM_EACH_SPECIES
+    for (int s = 0; s < Count; ++s) to[s] = static_cast<To>(from[s]);
+}
 
 struct Euler {
     static constexpr bool adaptive = false;
@@ -34,8 +43,7 @@ struct RungeKutta4 {
         constexpr Real node[] = {0, 0.5, 0.5, 1, 0}, weight[] = {1, 2, 2, 1};
         const Real h = static_cast<Real>(step);
         Real trial[Count], rate[Count], sum[Count] = {};
-        SIM_EACH_SPECIES
-        for (int s = 0; s < Count; ++s) trial[s] = c[s];
+        assign(trial, c);
         SIM_UNROLL
         for (int stage = 0; stage < 4; ++stage) {
             system.rates(time + node[stage] * step, trial, rate);
@@ -50,16 +58,56 @@ struct RungeKutta4 {
     }
 };
 
+/// The largest error of any species in a sub-step, in units of the tolerance.
+template <class Real> struct Error {
+    static constexpr Real not_finite = 1e30;
+
+    Real size;
+    int species;
+
+    template <class System> SIM_POINT void take(const System& system, int s, Real error, Real before, Real after) {
+        const Real allowed = fma(static_cast<Real>(system.pass.relative_tolerance), max(fabs(before), fabs(after)),
+                                 static_cast<Real>(system.pass.absolute_tolerance));
+        const Real own = is_finite(error + after) ? (error != 0 ? fabs(error) / allowed : 0) : not_finite;
+        if (own > size) *this = {own, s};
+    }
+};
+
+/// Cuts a step into sub-steps whose errors are within the tolerance.
+struct Substeps {
+    static constexpr int most_attempts = 1'000'000;
+
+    double start, span;
+    double done = 0, length = span;
+    int attempts = 0;
+
+    SIM_POINT double now() const { return start + done; }
+    SIM_POINT double left() const { return span - done; }
+
+    template <class System> SIM_POINT double next(const System& system) {
+        return length = min(min(length, system.pass.longest_substep), left());
+    }
+
+    /// Takes the error of an attempt, which grows as its length to the `power`. False at the end, and on failure.
+    template <class System, class Real> SIM_POINT bool go_on(const System& system, Error<Real> error, int power) {
+        if (error.size <= 1) {
+            if (length >= left()) return false;
+            done += length;
+        }
+        length *= min(5.0, max(0.1, 0.9 * pow(static_cast<double>(error.size), -1.0 / power)));
+        Trouble trouble = Trouble::none;
+        if (++attempts >= most_attempts + span / system.pass.longest_substep) trouble = Trouble::too_many_steps;
+        if (length < 1e-15 * done || length < 1e-30 * span)
+            trouble = error.size < error.not_finite ? Trouble::collapsed : Trouble::not_finite;
+        if (trouble != Trouble::none) system.give_up(trouble, error.species, now());
+        return trouble == Trouble::none && (attempts % 64 != 0 || !has_failed(system.pass));
+    }
+};
+
 /// The embedded 5(4) pair of Dormand and Prince (1980), with the sub-step controlled cell by cell.
 struct DormandPrince {
     static constexpr bool adaptive = true;
-    static constexpr int stages = 7, most_attempts = 1'000'000;
-
-    /// The largest error of any species, in units of the tolerance.
-    template <class Real> struct Error {
-        Real size;
-        int species;
-    };
+    static constexpr int stages = 7;
 
     /// One sub-step from `c`, whose rates are in `k[0]`, to `next`, whose rates end up in the last of `k`.
     template <class System, class Real, int Count>
@@ -94,45 +142,34 @@ struct DormandPrince {
             Real slope = 0;
             SIM_UNROLL
             for (int j = 0; j < stages; ++j) slope = fma(static_cast<Real>(error_weight[j]), k[j][s], slope);
-            const Real error = fabs(h * slope);
-            const Real allowed =
-                fma(system.relative_tolerance, max(fabs(c[s]), fabs(next[s])), system.absolute_tolerance);
-            const Real size = is_finite(error + next[s]) ? (error > 0 ? error / allowed : 0) : Real(1e30);
-            if (size > worst.size) worst = {size, s};
+            worst.take(system, s, h * slope, c[s], next[s]);
         }
         return worst;
     }
 
-    template <class System, class Real, int Count>
-    SIM_POINT static void advance(const System& system, double time, double step, Real (&c)[Count]) {
+    struct NoRelief {
+        SIM_POINT bool operator()(const Substeps& /*substeps*/) const { return false; }
+    };
+
+    /// When the going is hard, `relief(substeps)` is asked to take the rest of the step, and says whether it has.
+    template <class System, class Real, int Count, class Relief = NoRelief>
+    SIM_POINT static void advance(const System& system, double time, double step, Real (&c)[Count],
+                                  Relief relief = {}) {
         Real k[stages][Count], next[Count];
         system.rates(time, c, k[0]);
         SIM_EACH_SPECIES
         for (int s = 0; s < Count; ++s)
             if (!is_finite(k[0][s])) return system.give_up(Trouble::not_finite, s, time);
 
-        double done = 0, h = step;
-        for (int attempts = 1;; ++attempts) {
-            h = min(h, system.longest_substep());
-            const bool last = h >= step - done;
-            if (last) h = step - done;
-            const Error<Real> error = attempt(system, time + done, h, c, k, next);
+        for (Substeps substeps{time, step};;) {
+            const double length = substeps.next(system);
+            const Error<Real> error = attempt(system, substeps.now(), length, c, k, next);
+            if ((error.size > 1 || substeps.attempts % 32 == 31) && relief(substeps)) return;
             if (error.size <= 1) {
-                SIM_EACH_SPECIES
-                for (int s = 0; s < Count; ++s) {
-                    c[s] = next[s];
-                    k[0][s] = k[stages - 1][s];
-                }
-                if (last) return;
-                done += h;
+                assign(c, next);
+                assign(k[0], k[stages - 1]);
             }
-            h *= min(5.0, max(0.1, 0.9 * pow(static_cast<double>(error.size), -0.2)));
-            if (h < 1e-15 * done || h < 1e-30 * step)
-                return system.give_up(error.size < Real(1e30) ? Trouble::collapsed : Trouble::not_finite, error.species,
-                                      time + done);
-            if (attempts >= most_attempts + step / system.longest_substep())
-                return system.give_up(Trouble::too_many_steps, error.species, time + done);
-            if (attempts % 64 == 0 && system.abandoned()) return;
+            if (!substeps.go_on(system, error, 5)) return;
         }
     }
 };

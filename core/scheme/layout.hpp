@@ -39,6 +39,14 @@ struct Box {
     }
 };
 
+/// Some cells of the grid. A launch over them has them along axis 0.
+struct CellList {
+    const Cell* cells;
+    int count;
+
+    SIM_POINT Box box() const { return {{0, 0, 0}, {count, 1, 1}}; }
+};
+
 struct Domain {
     int dimensions;
     Cell cells;

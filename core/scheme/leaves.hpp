@@ -11,6 +11,7 @@ enum class Spot : unsigned char {
     lower,    ///< its lower face
     upper,    ///< its upper face
     previous, ///< the centre of the cell below
+    next,     ///< the centre of the cell above
     first_face,
     last_face,
     first_centre,
@@ -20,7 +21,7 @@ enum class Spot : unsigned char {
 /// Counts half cells along an axis: faces are even and centres odd. Halo cells wrap, or repeat the nearest.
 SIM_POINT int half_index(const Domain& domain, int axis, Spot spot, Cell at) {
     const int count = domain.cells[axis];
-    const int cell = domain.wrapped(axis, at[axis] - (spot == Spot::previous ? 1 : 0));
+    const int cell = domain.wrapped(axis, at[axis] + (spot == Spot::previous ? -1 : (spot == Spot::next ? 1 : 0)));
     switch (spot) {
     case Spot::lower: return 2 * point::max(0, point::min(cell, count));
     case Spot::upper: return 2 * point::max(0, point::min(cell + 1, count));

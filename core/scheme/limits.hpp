@@ -1,18 +1,9 @@
 // The longest steps that keep a cell from giving more than it holds, and the flow's correction for divergence.
 #pragma once
 
-#include "core/scheme/pass.hpp"
+#include "core/scheme/contacts.hpp"
 
 namespace sim {
-
-/// The grid's cells: which are fluid, and how large.
-struct Geometry {
-    Domain domain;
-    Product volume, inverse_volume;
-    const unsigned char* mask; ///< null where all is fluid
-
-    SIM_POINT bool is_fluid(Cell at) const { return mask == nullptr || mask[domain.box().rank(at)] != 0; }
-};
 
 /// Volumes per second through the faces, with their divergence per unit volume at the centres.
 struct Discharge {
@@ -91,17 +82,19 @@ template <class Real> SIM_POINT double advection_rate(const Discharge& flow, Cel
 /// One over the step in which a fluid cell would exchange its whole volume. Infinite where a coefficient is negative
 /// or not a number.
 template <class Real> SIM_POINT double diffusion_rate(const Geometry& cells, const Transport& transport, Cell at) {
-    const Domain& domain = cells.domain;
     double sum = 0;
-    for (int axis = 0; axis < domain.dimensions; ++axis)
+    for (int axis = 0; axis < cells.domain.dimensions; ++axis)
         for (int end = 0; end < 2; ++end) {
-            const Cell beyond = at.moved(axis, 2 * end - 1);
-            const Side& side = transport.sides[axis][end];
+            const Contact* contact = contact_of(cells, transport, at, axis, end);
+            const Side& side = contact != nullptr ? contact->side : transport.sides[axis][end];
+            const Beyond beyond = cells.beyond(at, axis, end);
             double conductance = 0;
-            if (!domain.wraps(axis) && (beyond[axis] < 0 || beyond[axis] == domain.cells[axis]))
-                conductance = side.condition == Condition::fixed ? side.most_exchange.load<Real>(at) : 0;
-            else if (cells.is_fluid(domain.wrapped(beyond)))
+            if (beyond == Beyond::fluid)
                 conductance = transport.conductance[axis].load<Real>(at.moved(axis, end));
+            else if (contact != nullptr && contact->deposition.origin != nullptr)
+                conductance = contact->deposition.load<Real>(at);
+            else if ((contact != nullptr || beyond == Beyond::side) && side.condition == Condition::fixed)
+                conductance = side.most_exchange.load<Real>(at);
             if (!(conductance >= 0)) return infinity;
             sum += conductance;
         }

@@ -44,13 +44,39 @@ struct Side {
     Condition condition;
     Array value, exchange;
     Array most_exchange; ///< what `exchange` never exceeds, for the step's limit
+    Array lead;          ///< what half a step of reactions would add to a fixed value; null unless `Pass::lead` matters
 };
+
+/// See contacts.hpp.
+struct Contact {
+    Side side;
+    Array deposition; ///< velocity × area; null where there is none
+    Array outward;    ///< the discharge towards the face; null where nothing is carried through it
+    int taker;        ///< among the species' takers, or -1
+};
+
+struct Contacts {
+    Contact faces[2][3][2]; ///< on the sides and against land; by axis; lower, upper
+};
+
+/// An immobile species that takes what leaves through a contact.
+struct Taker {
+    int species;
+    double scale; ///< from the giver's mass to its own
+};
+
+constexpr int max_takers = 3;
 
 /// How one species moves.
 struct Transport {
+    bool moves, drifts, diffuses;
+    Product volume, inverse_volume; ///< the mass that a unit of concentration makes: with porosity and retardation
+    bool unit_volume;               ///< that is 1 in every cell
     Flow flow;
-    Product conductance[3]; ///< diffusivity × face area / distance between centres
-    Side sides[3][2];       ///< by axis; lower, upper
+    Product conductance[3];   ///< diffusivity × face area / distance between centres
+    Side sides[3][2];         ///< by axis; lower, upper
+    const Contacts* contacts; ///< null where it has none
+    Taker takers[max_takers];
 };
 
 /// A source as it acts on one cell or, with `weight`, on a region.
@@ -112,9 +138,13 @@ struct Failure {
     double time;
 };
 
+/// Three indices of a step in the solution of a sparse system.
+struct MatrixOperation {
+    unsigned short a, b, c;
+};
+
 struct Pass {
     Domain domain;
-    Product volume, inverse_volume;
     int species;
     const Store* from; ///< by species
     const Store* to;
@@ -130,8 +160,13 @@ struct Pass {
     bool mirrored;  ///< the step runs its transport backwards
     bool releasing; ///< not a step: sources act at once, and nothing reacts
 
+    // A kernel module may ask for explicit diffusion over a share of the step. See `ExplicitStep`.
+    double share = 1, lead = 0;
+    bool books = true;
+
     Feeds feeds;
     Inputs inputs;
+    const MatrixOperation* matrix_operations;
     double relative_tolerance, absolute_tolerance, longest_substep;
     double advection_keys[max_keys], diffusion_keys[max_keys], reaction_keys[max_keys];
 

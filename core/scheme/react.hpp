@@ -6,52 +6,9 @@
 // `Model` is the generated description of a run: its precision, species, integrator, kinetics and formulas.
 #pragma once
 
-#include "core/scheme/integrators.hpp"
+#include "core/scheme/kinetics.hpp"
 
 namespace sim {
-
-/// What a reaction module sees of the cell that it works on.
-template <class Model> struct ReactingCell {
-    using Real = typename Model::Real;
-    static constexpr int species = Model::species;
-
-    const Pass& pass;
-    Clock clock;
-    Cell at;
-    double time;
-
-    SIM_POINT Real key(int which) const { return static_cast<Real>(pass.reaction_keys[which]); }
-    /// Sets every species' rate to its `rate` formula.
-    SIM_POINT void formula_rates(const Real* c, Real* rate) const { Model::rates(pass, clock, at, time, c, rate); }
-};
-
-/// The equations of one cell, as an integrator wants them. With `Fed`, `supply` adds to the rates, and what `holds`
-/// marks does not change.
-template <class Model, bool Fed> struct Kinetics {
-    using Real = typename Model::Real;
-    static constexpr int Count = Model::species;
-
-    const Pass& pass;
-    Clock clock;
-    Cell at;
-    const Real* supply;
-    const bool* holds;
-    Real relative_tolerance = static_cast<Real>(pass.relative_tolerance);
-    Real absolute_tolerance = static_cast<Real>(pass.absolute_tolerance);
-
-    SIM_POINT void rates(double time, const Real* c, Real* rate) const {
-        Model::Module::rates(ReactingCell<Model>{pass, clock, at, time}, c, rate);
-        if constexpr (Fed) {
-            SIM_EACH_SPECIES
-            for (int s = 0; s < Count; ++s) rate[s] = holds[s] ? 0 : rate[s] + supply[s];
-        }
-    }
-    SIM_POINT void give_up(Trouble trouble, int species, double time) const {
-        report(pass, trouble, species, at, time);
-    }
-    SIM_POINT double longest_substep() const { return pass.longest_substep; }
-    SIM_POINT bool abandoned() const { return has_failed(pass); }
-};
 
 /// A cell's values, and by how much each has changed through reactions and through sources.
 template <class Model> struct Reacted {
@@ -156,6 +113,10 @@ template <class Model> struct LocalTally {
     double reaction[Model::species] = {}, sources[Model::species] = {};
 };
 
+template <class Model> SIM_POINT const Product& volume_of(const Pass& pass, int species) {
+    return pass.transport[Model::one_volume ? 0 : species].volume;
+}
+
 /// The whole stage for one cell's values, as the strategies with a kernel for each module run it.
 template <class Model>
 SIM_POINT void react_and_book(const Pass& pass, Cell at, Reacted<Model>& cell, LocalTally<Model>& tally) {
@@ -171,9 +132,9 @@ SIM_POINT void react_and_book(const Pass& pass, Cell at, Reacted<Model>& cell, L
             react(pass, pass.clock, at, cell);
         }
         if (fed || !pass.releasing) {
-            const Real volume = pass.volume.load<Real>(at);
             SIM_EACH_SPECIES
             for (int s = 0; s < Count; ++s) {
+                const Real volume = volume_of<Model>(pass, s).template load<Real>(at);
                 if (!is_finite(cell.c[s])) report(pass, Trouble::not_finite, s, at, pass.clock.time());
                 tally.reaction[s] += cell.reaction[s] * volume;
                 if (fed) tally.sources[s] += cell.sources[s] * volume;

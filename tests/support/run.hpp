@@ -1,6 +1,8 @@
 // Runs configs through the public API, and reads back what they wrote.
 #pragma once
 
+#include "tests/support/figures.hpp"
+
 #include <fmt/format.h>
 #include <gmock/gmock.h>
 #include <sim/simulation.hpp>

@@ -27,6 +27,7 @@ struct Fused {
     const Tile* tiles;
 
     int first_species;
+    Product volume, inverse_volume;
     Flow flow;
     struct {
         Array from, to;

@@ -28,7 +28,8 @@ std::array<int, 3> conductance_shapes(const Equations& equations, bool along) {
     std::array<int, 3> shapes{};
     for (int axis = 0; axis < 3; ++axis) {
         std::vector<ProductArrays> products;
-        for (const SpeciesArrays& species : equations.species) products.push_back(species.conductance[axis]);
+        for (const SpeciesArrays& species : equations.species)
+            if (species.flow >= 0) products.push_back(species.conductance[axis]);
         shapes[axis] = common_shape(equations, products, along);
     }
     return shapes;
@@ -54,19 +55,26 @@ Fusion::Fusion(const Equations& of) : equations(of) {
     const Model& model = equations.model;
     const bool solid = model.grid.dimensions() == 3;
     const auto species = static_cast<int>(model.species.size());
-    const bool together = species <= (solid ? 2 : max_batch) && equations.flows.size() == 1;
+    const bool together =
+        species <= (solid ? 2 : max_batch) && std::ranges::count(equations.species, 0, &SpeciesArrays::flow) == species;
     batch = together ? species : 1;
-    diffuses = equations.diffuses && !model.diffusion.module->is_kernel_module();
+
+    // What the kernel holds must follow without a gap, in the mirrored step too.
+    sweeps = equations.sweeps();
+    diffuses = equations.diffuses && equations.is_plain(StageKind::diffusion) && !(sweeps > 0 && equations.balances);
     // Long rates and their integrators would be repeated for every cell of a patch.
-    const bool short_enough = equations.adaptive() ? !solid && equations.recipes.rates_length() <= 40
-                                                   : equations.recipes.rates_length() <= 150;
-    reacts = equations.has_local_stage() && together && short_enough && diffuses == equations.diffuses;
+    const Chemistry& chemistry = equations.chemistry;
+    const bool short_enough = chemistry.adaptive()
+                                  ? !solid && chemistry.length() <= 40 && model.integrator == Integrator::automatic
+                                  : chemistry.length() <= 150;
+    reacts = equations.has_local_stage() && equations.is_plain(StageKind::local) && together && short_enough &&
+             stages() == equations.transports();
 }
 
 int Fusion::reach(int axis) const {
     const Model& model = equations.model;
     if (axis >= model.grid.dimensions()) return 0;
-    return (std::ranges::count(equations.sweep_axes, axis) > 0 ? model.advection.module->radius : 0) +
+    return (sweeps > 0 && std::ranges::count(equations.sweep_axes, axis) > 0 ? model.advection.module->radius : 0) +
            (diffuses ? model.diffusion.module->radius : 0);
 }
 
@@ -88,7 +96,10 @@ Code FusedPlan::code(bool mirrored) const {
     std::array<int, 3> sweep_axes{};
     std::array<unsigned, 3> flow_shape{};
     std::ranges::copy(equations.sweep_axes, sweep_axes.begin());
-    for (const int axis : equations.sweep_axes) flow_shape[axis] = equations.flow_shape[axis];
+    for (const int axis : equations.sweep_axes) flow_shape[axis] = sweeps > 0 ? equations.flow_shape[axis] : 0;
+    std::vector<ProductArrays> volumes;
+    for (const SpeciesArrays& species : equations.species)
+        if (species.flow >= 0) volumes.push_back(species.volume);
 
     std::string text = equations.model_text("core/gpu/fused/kernel.cuh", false) + "\nnamespace sim::generated {\n";
     std::vector<std::string_view> linked;
@@ -96,7 +107,7 @@ Code FusedPlan::code(bool mirrored) const {
         text += used ? linked_method(model, type, module) : fmt::format("struct {};\n", type);
         if (used) linked.push_back(module.code);
     };
-    link("Advection", *model.advection.module, !equations.sweep_axes.empty());
+    link("Advection", *model.advection.module, sweeps > 0);
     link("Diffusion", *model.diffusion.module, diffuses);
     text += R"(
 struct Plan {
@@ -125,7 +136,7 @@ using Diffusion = generated::Diffusion;
     define("bool", "long_march",
            domain.cells[march_axis()] > 2 * pass_reach()[march_axis()] + shape.unroll + prefetch_distance);
     define("int", "stages_per_step", stages());
-    define("int", "sweeps", equations.sweep_axes.size());
+    define("int", "sweeps", sweeps);
     for (int axis = 0; axis < 3; ++axis) define("int", fmt::format("reach_{}", axis), pass_reach()[axis]);
     define("bool", "mirrored", mirrored);
     define("bool", "staggered", equations.staggered());
@@ -137,8 +148,8 @@ using Diffusion = generated::Diffusion;
     define("bool", "has_edges", has_edges());
     define("unsigned", "advective_sides", axes_with(equations, Condition::open));
     define("unsigned", "diffusive_sides", axes_with(equations, Condition::fixed));
-    define("int", "volume_along", common_shape(equations, {equations.volume}, true));
-    define("int", "volume_rest", common_shape(equations, {equations.volume}, false));
+    define("int", "volume_along", common_shape(equations, volumes, true));
+    define("int", "volume_rest", common_shape(equations, volumes, false));
     define_list("sweep_axes", sweep_axes);
     define_list("flow_shape", flow_shape);
     define_list("conductance_along", conductance_shapes(equations, true));

@@ -11,11 +11,16 @@ struct Fusion {
 
     const Equations& equations;
     int batch = 1; ///< species in one launch: all of them, or one
+    int sweeps = 0;
     bool diffuses = false, reacts = false;
 
-    int stages() const { return static_cast<int>(equations.sweep_axes.size()) + (diffuses ? 1 : 0) + (reacts ? 1 : 0); }
+    bool holds(StageKind kind) const {
+        return kind == StageKind::sweep || (kind == StageKind::diffusion && diffuses) ||
+               (kind == StageKind::local && reacts);
+    }
+    int stages() const { return sweeps + (diffuses ? 1 : 0) + (reacts ? 1 : 0); }
     /// Whether nothing has to happen between two steps, so that a pass may take several.
-    bool is_whole() const { return stages() == equations.stages() && !equations.refills_each_step(); }
+    bool is_whole() const { return stages() == std::ssize(equations.stages()) && !equations.refills_each_step(); }
     /// How far one step reaches along an axis.
     int reach(int axis) const;
 };

@@ -39,38 +39,38 @@ std::string fault_of(const Fusion& fusion, const FusedShape& shape) {
 
 /// The cells of a thread that fill 16 bytes, or half as many beside an adaptive integrator.
 int full_width(const Fusion& fusion) {
-    return (fusion.equations.model.doubles ? 2 : 4) / (fusion.reacts && fusion.equations.adaptive() ? 2 : 1);
+    return (fusion.equations.model.doubles ? 2 : 4) / (fusion.reacts && fusion.equations.chemistry.adaptive() ? 2 : 1);
 }
 
 /// The most steps, up to `wanted`, whose reactions still make a kernel of moderate length.
 int steps_up_to(const Fusion& fusion, int wanted) {
     const Equations& equations = fusion.equations;
-    if (!fusion.is_whole() || (fusion.reacts && equations.adaptive())) return 1;
+    if (!fusion.is_whole() || (fusion.reacts && equations.chemistry.adaptive())) return 1;
     const int evaluations = equations.model.integrator == Integrator::rk4 ? 4 : 1;
-    int steps = std::min(wanted, 160 / std::max(1, fusion.reacts ? evaluations * equations.recipes.rates_length() : 0));
+    int steps = std::min(wanted, 160 / std::max(1, fusion.reacts ? evaluations * equations.chemistry.length() : 0));
     if (steps > 3 || equations.paired()) steps -= steps % 2;
     return std::max(steps, 1);
 }
 
 /// One warp marches down a strip, or holds a piece of a line.
 FusedShape strip(const Fusion& fusion, int steps, int width) {
-    const int values = steps * fusion.batch * width * (fusion.equations.sweep_axes.empty() ? 1 : 4) *
+    const int values = steps * fusion.batch * width * (fusion.sweeps == 0 ? 1 : 4) *
                        static_cast<int>(fusion.equations.model.value_bytes() / sizeof(float));
     return {.steps = steps,
             .width = width,
             .rows = 1,
             .warps = 1,
             .blocks = values <= 24 ? 16 : (values <= 32 ? 12 : 8),
-            .unroll = fusion.equations.sweep_axes.empty() || values <= 8 ? 2 : 1,
+            .unroll = fusion.sweeps == 0 || values <= 8 ? 2 : 1,
             .waves = steps > 1 ? 2 : 3};
 }
 
 std::vector<FusedShape> solid_shapes(const Fusion& fusion) {
     const bool light = !fusion.equations.model.doubles && fusion.batch == 1;
-    if (!fusion.equations.sweep_axes.empty() && light)
+    if (fusion.sweeps > 0 && light)
         return {{.steps = 1, .width = 2, .rows = 3, .warps = 12, .blocks = 1, .unroll = 2, .waves = 4},
                 {.steps = 1, .width = 1, .rows = 4, .warps = 8, .blocks = 2, .unroll = 2, .waves = 4}};
-    if (!fusion.equations.sweep_axes.empty()) return {single_step_shape(fusion)};
+    if (fusion.sweeps > 0) return {single_step_shape(fusion)};
     return {{.steps = steps_up_to(fusion, light ? 3 : 2),
              .width = fusion.equations.model.doubles && fusion.batch > 1 ? 1 : 2,
              .rows = light ? 4 : 2,
@@ -84,7 +84,8 @@ std::vector<FusedShape> likely_shapes(const Fusion& fusion) {
     constexpr Index tiny = 4096, small = Index{1} << 20U;
     const Domain domain = fusion.equations.model.grid.domain();
     const int width = full_width(fusion), reach = std::max({fusion.reach(0), fusion.reach(1), 1});
-    if (domain.box().count() < tiny || fusion.equations.transports() == 0) return {}; // not worth the compiler's time
+    if (domain.box().count() < tiny || (fusion.sweeps == 0 && !fusion.diffuses))
+        return {}; // not worth the compiler's time
     if (domain.dimensions == 3) return solid_shapes(fusion);
     if (domain.dimensions == 1) return {strip(fusion, steps_up_to(fusion, 8 / reach), width)};
     // A march would leave most of the GPU idle, so a block holds its whole tile.
@@ -97,7 +98,7 @@ std::vector<FusedShape> likely_shapes(const Fusion& fusion) {
                  .unroll = 1,
                  .waves = 1},
                 single_step_shape(fusion)};
-    if (fusion.equations.sweep_axes.empty())
+    if (fusion.sweeps == 0)
         return {strip(fusion, steps_up_to(fusion, std::min(8, (width == 4 ? 12 : 8) / (fusion.batch * reach))), width)};
     // Sweeps are bound by arithmetic, so a second step gains a tenth at most, and doubles the wait for the compiler.
     std::vector<FusedShape> shapes{strip(fusion, 1, std::max(1, width / 2)), strip(fusion, 1, width)};

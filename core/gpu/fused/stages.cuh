@@ -38,10 +38,10 @@ template <class Plan, bool Edges> struct Worker {
     }
 
     __device__ Patch<Plan> volume(int layer) const {
-        return team.template load<Plan::volume_along, Plan::volume_rest>(fused.pass.volume, layer);
+        return team.template load<Plan::volume_along, Plan::volume_rest>(fused.volume, layer);
     }
     __device__ Patch<Plan> inverse_volume(int layer) const {
-        return team.template load<Plan::volume_along, Plan::volume_rest>(fused.pass.inverse_volume, layer);
+        return team.template load<Plan::volume_along, Plan::volume_rest>(fused.inverse_volume, layer);
     }
 
     /// The fluxes of a patch's faces, with the boundary's on the sides of the grid.

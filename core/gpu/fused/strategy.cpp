@@ -44,7 +44,11 @@ public:
         Fused fused{.pass = pass_for(workspace, row), .tiles = tiles_};
         const void* kernel = fused.pass.mirrored ? kernels_.front() : kernels_.back();
         for (; fused.first_species < fused.pass.species; fused.first_species += plan_.batch) {
-            fused.flow = workspace.transport[fused.first_species].flow;
+            const Transport& transport = workspace.transport[fused.first_species];
+            if (!transport.moves) continue;
+            fused.volume = transport.volume;
+            fused.inverse_volume = transport.inverse_volume;
+            fused.flow = transport.flow;
             for (int n = 0; n < plan_.batch; ++n) {
                 const int species = fused.first_species + n;
                 fused.batch[n].from = workspace.state(species).array;
@@ -83,7 +87,7 @@ public:
     }
 
     void start(Workspace& workspace, const Land& land, const Sources& sources, const Programs& programs) override {
-        runner_ = std::make_unique<StageRunner>(workspace, Reading::linear);
+
         auto next = programs.begin();
         for (Passes& passes : passes_) {
             const auto first = std::exchange(next, next + std::ssize(passes.code()));
@@ -92,17 +96,16 @@ public:
     }
 
     void advance(Workspace& workspace, int first_row, int count) override {
-        const int end = first_row + count, stages = fusion_.equations.stages();
+        const int end = first_row + count;
         int row = first_row;
         for (; shape_.steps > 1 && row + shape_.steps <= end; row += shape_.steps) passes_.front().run(workspace, row);
         for (; row < end; ++row) {
-            // A mirrored step begins with its diffusion, which the kernel may not hold.
-            const bool diffuses_apart = fusion_.equations.diffuses && !fusion_.diffuses;
-            const int first_fused = diffuses_apart && pass_for(workspace, row).mirrored ? 1 : 0;
-            for (int place = 0; place < stages; ++place) {
-                if (place < first_fused || place >= first_fused + fusion_.stages())
-                    runner_->run(stage_of(workspace, row, place));
-                else if (place == first_fused)
+            bool done = false;
+            for (std::size_t place = 0; place < fusion_.equations.stages().size(); ++place) {
+                const Stage stage = stage_of(workspace, row, place);
+                if (!fusion_.holds(stage.kind))
+                    run_stage(workspace, stage, Reading::linear);
+                else if (!std::exchange(done, true))
                     passes_.back().run(workspace, row);
             }
         }
@@ -112,7 +115,6 @@ private:
     Fusion fusion_;
     FusedShape shape_;
     std::vector<Passes> passes_; ///< of the shape, and then of single steps for what a window leaves over
-    std::unique_ptr<StageRunner> runner_;
 };
 
 } // namespace

@@ -22,6 +22,17 @@
 #if defined(__NVCC__) && !defined(__CUDA_ARCH__) // nvcc rejects GCC's pragma
 #undef SIM_UNROLL
 #define SIM_UNROLL
+
+// In a module's file, min and max find CUDA's own overloads first. On the host those call the C library, and a loop
+// with a call does not vectorise. These are the same functions, inline.
+#define SIM_INLINE_EXTREME(name, Real, beats)                                                                          \
+    extern "C" inline __attribute__((gnu_inline, always_inline)) Real name(Real a, Real b) noexcept {                  \
+        return a beats b || b != b ? a : b;                                                                            \
+    }
+SIM_INLINE_EXTREME(fmin, double, <)
+SIM_INLINE_EXTREME(fminf, float, <)
+SIM_INLINE_EXTREME(fmax, double, >)
+SIM_INLINE_EXTREME(fmaxf, float, >)
 #endif
 
 namespace sim {

@@ -5,7 +5,8 @@
 //     };
 //     SIM_REACTION_MODULE(mine, Mine, "what it is good for");
 //
-// `cell` has `species` (how many), `time`, `key(n)` and `formula_rates(c, rate)`. The integrator around the rates
+// `cell` has `species` (how many), `time`, `index(n)`, `key(n)` and `formula_rates(c, rate)`. `Real` may be a dual
+// number, which gives the Jacobian. The integrator around the rates
 // depends on the number of species, so the module's text is kept in the program and compiled when a run starts. It
 // may include no other header than this one.
 #pragma once

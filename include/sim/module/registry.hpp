@@ -15,6 +15,7 @@ struct KernelStep;
 struct Kernel {
     void (*cpu)(const void* arguments, const Box& box, int slot) = nullptr;
     const void* gpu = nullptr;
+    int cells_in_a_call = 1; ///< more where each point of the box stands for a line
 };
 
 enum class ModuleKind : int { advection, diffusion, reaction };
@@ -24,9 +25,23 @@ struct Supports {
     int dimensions = 3;
     bool land = false;
     bool periodic = false;
-    bool uneven_cells = false;          ///< stretched axes and the sphere
+    bool uneven_cells = false;          ///< stretched axes, the sphere and a medium that varies
     bool variable_coefficients = false; ///< in space
     bool single_precision = true, double_precision = true;
+    bool conditions = false;  ///< on the boundary, beside open sides and walls
+    bool cross_terms = false; ///< of the dispersion tensor
+    bool cpu = false;
+
+    static constexpr Supports everything() { return {3, true, true, true, true, true, true, true, true, true}; }
+};
+
+/// What the core lends a kernel module.
+struct Needs {
+    static constexpr int most_arrays = 6;
+
+    bool texture = true;                  ///< a copy of the state in a texture
+    std::size_t scratch = sizeof(double); ///< bytes for each cell
+    int arrays = 0;                       ///< with a value in each cell
 };
 
 struct Module {
@@ -42,11 +57,15 @@ struct Module {
 
     void (*launch[2])(const KernelStep&) = {}; ///< of a kernel module: [in double precision]
     Supports supports;
+    Needs needs;
+    int order_in_time = 1;
+    bool (*solves_z_alone)(const double* keys) = nullptr; ///< and so takes the other axes explicitly
     bool is_kernel_module() const { return launch[0] != nullptr; }
 
     /// What a run links or compiles into its own kernels: LTO IR for transport, and the file's text for reactions.
     std::string_view code;
-    bool formulas_only = false; ///< a reaction module that changes only the species that have a `rate`
+    std::span<const char* const> species; ///< those that a reaction module changes; empty for all
+    bool formulas_only = false;           ///< a reaction module that changes only the species that have a `rate`
 };
 
 /// Adds a module to the program's list, and returns true.
@@ -65,6 +84,13 @@ template <class Type> Module describe_module(ModuleKind kind, const char* name, 
     if constexpr (requires { Type::stability; }) entry.stability = Type::stability;
     if constexpr (requires { Type::keeps_bounds; }) entry.keeps_bounds = Type::keeps_bounds;
     if constexpr (requires { Type::formulas_only; }) entry.formulas_only = Type::formulas_only;
+    if constexpr (requires { Type::species; }) entry.species = Type::species;
+    if constexpr (requires { Type::needs; }) {
+        static_assert(Type::needs.arrays <= Needs::most_arrays);
+        entry.needs = Type::needs;
+    }
+    if constexpr (requires { Type::order_in_time; }) entry.order_in_time = Type::order_in_time;
+    if constexpr (requires { Type::solves_z_alone; }) entry.solves_z_alone = &Type::solves_z_alone;
     return entry;
 }
 

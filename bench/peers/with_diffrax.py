@@ -1,0 +1,50 @@
+"""diffrax: a stiff solver under vmap, on the mechanism of smog.toml. Prints the seconds and errors of each as JSON."""
+
+import json
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import diffrax
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optimistix
+
+sys.path.append(str(Path(__file__).resolve().parent.parent))
+from mechanism import Mechanism
+
+jax.config.update("jax_enable_x64", True)  # noqa: FBT003
+SOLVERS = {"Kvaerno3": diffrax.Kvaerno3, "Kvaerno4": diffrax.Kvaerno4, "Kvaerno5": diffrax.Kvaerno5}
+
+
+def solver(mechanism: Mechanism, name: str, tolerance: float) -> Callable[[jax.Array], jax.Array]:
+    """One call for the whole span, which spares it the stops at the steps of sim."""
+    term = diffrax.ODETerm(lambda _t, c, _args: jnp.stack(mechanism.rates(c)))
+    control = diffrax.PIDController(rtol=tolerance, atol=1e-6 * tolerance, pcoeff=0.3, icoeff=0.4)
+    method = SOLVERS[name](root_finder=diffrax.with_stepsize_controller_tols(diffrax.VeryChord)(norm=optimistix.rms_norm))
+
+    def cell(start: jax.Array) -> jax.Array:
+        return diffrax.diffeqsolve(
+            term, method, 0.0, mechanism.duration, None, start, stepsize_controller=control, max_steps=2000, throw=False
+        ).ys[0]
+
+    return jax.jit(jax.vmap(cell))
+
+
+def main() -> None:
+    config, arrays, name, *tolerances = sys.argv[1:]
+    mechanism = Mechanism(Path(config))
+    with np.load(arrays) as stored:
+        first, exact = jnp.asarray(stored["first"]), stored["exact"]
+    for tolerance in map(float, tolerances):
+        solve = solver(mechanism, name, tolerance).lower(first).compile()
+        start = time.perf_counter()
+        last = solve(first).block_until_ready()
+        seconds = time.perf_counter() - start
+        error = mechanism.error(np.asarray(last[: len(exact)]), exact)
+        print(json.dumps({"tolerance": tolerance, "seconds": seconds, "error": error}), flush=True)
+
+
+main()

@@ -1,0 +1,110 @@
+// [species].
+#include "core/config/readers.hpp"
+#include "core/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace sim {
+namespace {
+
+/// "kg" for kg/m2 and the power 2.
+std::optional<std::string> amount_in(const std::string& units, int power) {
+    std::vector<std::string> endings;
+    for (const std::string_view per : {"/m{}", "/m^{}", " m-{}", " m^-{}"})
+        endings.push_back(fmt::format(fmt::runtime(per), power));
+    if (power == 1) endings.emplace_back("/m");
+    if (power > 1) endings.emplace_back(power == 2 ? "/m²" : "/m³");
+    for (const std::string& ending : endings)
+        if (units.ends_with(ending)) return units.substr(0, units.size() - ending.size());
+    return std::nullopt;
+}
+
+bool is_per(const std::string& units, int power) {
+    if (amount_in(units, power)) return true;
+    const std::optional<Unit> unit = Unit::parse(units);
+    return unit && std::ranges::any_of(std::array{"kg", "mol", "1", "Bq", "J", "m3"}, [&](const char* name) {
+               const std::optional<Unit> amount = Unit::parse(name);
+               return amount && unit->times({power, 0}).conversion_to(*amount);
+           });
+}
+
+/// A species is per area or per length where its units say so and the grid can hold it that way.
+void read_extent(const Entry& entry, Species& species, const Model& model) {
+    const int dimensions = model.grid.dimensions();
+    if (is_per(species.units, 2)) {
+        species.on_the_bed = !species.mobile && model.grid.vertical_axis() >= 0;
+        if (species.on_the_bed || dimensions < 3) species.per_metres = 2;
+        if (dimensions == 1 && !species.on_the_bed && model.has_breadth())
+            entry["units"].origin().reject("is per area, and a grid with a cross_section has no width",
+                                           "use units per volume, or per length");
+    } else if (dimensions == 1 && is_per(species.units, 1)) {
+        species.per_metres = 1;
+    }
+    species.mass_units = species.units.empty()
+                             ? "m3"
+                             : amount_in(species.units, species.per_metres)
+                                   .value_or(fmt::format("({}) m{}", species.units, species.per_metres));
+}
+
+} // namespace
+
+void define_species(const Entry& table, unsigned axes, Model& model, Values& values) {
+    constexpr std::size_t most_species = 1000;
+    const std::vector<Entry> entries = table.members();
+    if (entries.empty()) table.origin().fail("the config has no species", "add a table such as [species.tracer]");
+    if (entries.size() > most_species)
+        table.origin().reject(fmt::format("has {} entries, and the limit is 1,000", entries.size()));
+    for (const Entry& entry : entries) {
+        if (!entry.is_table())
+            entry.origin().reject("must be a table", "each species has its own, such as [species.tracer]");
+        entry.check_keys("species.NAME");
+        values.define(entry, model.graph.leaf(formula::Op::species, static_cast<int>(model.species.size()), axes));
+        model.species.push_back({.name = entry.name(),
+                                 .units = entry["units"].text_or(""),
+                                 .long_name = entry["long_name"].text_or(entry.name()),
+                                 .mobile = !entry["mobile"] || entry["mobile"].truth()});
+    }
+}
+
+void read_species(const Entry& table, Model& model, Values& values) {
+    for (Species& species : model.species) {
+        const Entry entry = table[species.name];
+        for (const std::string_view key : {"diffusivity", "drift", "background", "boundary"})
+            if (entry[key] && !species.mobile && entry[key].as_number() != 0.0)
+                entry[key].name_origin().reject(fmt::format("has no meaning, since {} is not mobile", species.name));
+        read_extent(entry, species, model);
+        species.initial = values.formula_or(0, entry["initial"], measures::concentration(species), formula::on_species);
+        species.background =
+            values.formula_or(0, entry["background"], measures::concentration(species), formula::on_species);
+        species.has_background = static_cast<bool>(entry["background"]);
+        species.rate = entry["rate"] ? values.rate(entry["rate"], measures::change(species))
+                                     : Formula{model.graph.constant(0), entry.origin()};
+        species.retardation =
+            values.formula_or(1, entry["retardation"], measures::number(), formula::on_species | formula::on_time);
+        const std::vector<Entry> diffusivities = per_axis(entry["diffusivity"], true, model.grid),
+                                 drifts = per_axis(entry["drift"], false, model.grid);
+        for (int axis = 0; axis < model.grid.dimensions(); ++axis) {
+            species.diffusivity[axis] =
+                values.formula_or(0, diffusivities[axis], measures::area_per_time(), formula::on_species);
+            species.drift[axis] = values.formula_or(0, drifts[axis], measures::velocity(), formula::on_species);
+        }
+    }
+}
+
+std::vector<std::string> Model::species_names() const {
+    std::vector<std::string> names;
+    for (const Species& each : species) names.push_back(each.name);
+    return names;
+}
+
+int species_named(const std::string& name, const Origin& origin, const Model& model) {
+    const auto found = std::ranges::find(model.species, name, &Species::name);
+    if (found == model.species.end())
+        origin.fail(fmt::format("unknown species '{}' in {}", name, origin.key),
+                    suggest_or_list(name, model.species_names()));
+    return static_cast<int>(found - model.species.begin());
+}
+
+} // namespace sim

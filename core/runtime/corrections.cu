@@ -1,0 +1,122 @@
+#include "core/runtime/corrections.hpp"
+
+#include "core/runtime/launch.hpp"
+#include "core/scheme/tensor.hpp"
+
+namespace sim {
+namespace work {
+
+template <class Real> struct KeepMassOfDrift {
+    Flow carrier;
+
+    SIM_POINT void operator()(const Pass& pass, int species, Cell at, Entries& entries) const {
+        keep_mass_of_drift<Real>(pass, species, carrier, at, entries);
+    }
+};
+
+template <class Real> struct Balance {
+    Flow carrier;
+    Openings openings;
+
+    SIM_POINT void operator()(const Pass& pass, int species, Cell item, Entries& entries) const {
+        balance<Real>(pass, species, carrier, openings, item.x, entries);
+    }
+};
+
+template <class Real> struct DiffuseThroughContacts {
+    CellList list;
+    Store before, after;
+
+    SIM_POINT void operator()(const Pass& pass, int species, Cell item, Entries& entries) const {
+        diffuse_through_contacts<Real>(pass, species, list.cells[item.x], before, after, entries);
+    }
+};
+
+template <class Real> struct BookDiffusion {
+    CellList list;
+    Store state;
+    unsigned axes;
+
+    SIM_POINT void operator()(const Pass& pass, int species, Cell item, Entries& entries) const {
+        book_diffusion<Real>(pass, species, list.cells[item.x], axes, state.read<Real>(list.cells[item.x]), entries);
+    }
+};
+
+template <class Real> struct FindDrive : CrossStep {
+    SIM_POINT void operator()(Cell at) const { find_drive<Real>(at); }
+};
+
+template <class Real> struct FindLimits : CrossStep {
+    SIM_POINT void operator()(Cell at) const { find_limits<Real>(at); }
+};
+
+template <class Real> struct ApplyCrossTerms : CrossStep {
+    SIM_POINT void operator()(Cell at) const { apply<Real>(at); }
+};
+
+} // namespace work
+
+namespace {
+
+template <template <class> class Work, class... Members>
+void run_booking(const Workspace& workspace, const Box& box, const Pass& pass, int species, const Members&... members) {
+    if (box.count() == 0) return;
+    if (workspace.equations.model.doubles)
+        launch_booking(workspace.device, box, pass, species, Work<double>{members...});
+    else
+        launch_booking(workspace.device, box, pass, species, Work<float>{members...});
+}
+
+template <template <class> class Work> void run(const Workspace& workspace, const CrossStep& step) {
+    if (workspace.equations.model.doubles)
+        launch(workspace.device, workspace.layout.domain.box(), Work<double>{step});
+    else
+        launch(workspace.device, workspace.layout.domain.box(), Work<float>{step});
+}
+
+void add_cross_terms(const Workspace& workspace, const Pass& pass, int species, const Store& before,
+                     const Store& after) {
+    const Equations& equations = workspace.equations;
+    const Transport& transport = workspace.transport[species];
+    const int dimensions = pass.domain.dimensions, first = workspace.first_own_spare();
+    CrossStep step{{}, transport.volume, transport.inverse_volume, dimensions, pass.clock, pass.share, before, after};
+    for (int axis = 0; axis < 3; ++axis) {
+        step.tensor.cross[axis] = workspace.array(equations.species[species].cross[axis]).array;
+        step.tensor.area[axis] = workspace.product(equations.area[axis]);
+        step.tensor.per_distance[axis] = workspace.array(equations.per_distance[axis]).array;
+        if (axis < dimensions) step.drive[axis] = workspace.spare(first + axis).array;
+    }
+    run<work::FindDrive>(workspace, step);
+    workspace.wrap_spares(first, dimensions);
+    if (pass.books) {
+        step.may_gain = workspace.spare(first + dimensions).array;
+        step.may_lose = workspace.spare(first + dimensions + 1).array;
+        run<work::FindLimits>(workspace, step);
+        workspace.wrap_spares(first + dimensions, 2);
+    }
+    run<work::ApplyCrossTerms>(workspace, step);
+}
+
+} // namespace
+
+void run_balance(const Workspace& workspace, const Pass& pass, int species) {
+    const Equations& equations = workspace.equations;
+    const Flow& carrier = workspace.flows[equations.flows[equations.species[species].flow].carrier];
+    if (pass.advective && equations.species[species].drifts)
+        run_booking<work::KeepMassOfDrift>(workspace, pass.domain.box(), pass, species, carrier);
+    run_booking<work::Balance>(workspace, workspace.openings.box(), pass, species, carrier, workspace.openings);
+}
+
+void complete_diffusion(const Workspace& workspace, const Pass& pass, int species, const Store& before,
+                        const Store& after) {
+    if (workspace.equations.species[species].has_contacts)
+        run_booking<work::DiffuseThroughContacts>(workspace, workspace.rim.box(), pass, species, workspace.rim, before,
+                                                  after);
+    if (workspace.equations.has_cross_terms) add_cross_terms(workspace, pass, species, before, after);
+}
+
+void book_boundaries(const Workspace& workspace, const Pass& pass, int species, const Store& state, unsigned axes) {
+    run_booking<work::BookDiffusion>(workspace, workspace.rim.box(), pass, species, workspace.rim, state, axes);
+}
+
+} // namespace sim

@@ -1,0 +1,149 @@
+// Contacts: the faces against land that are no walls, and those sides of the grid on which something is deposited or
+// that pass it `into` another species. The sweeps and the diffusion modules take them for walls, and what crosses them
+// is added afterwards, cell by cell. So the hot loops know nothing of them.
+//
+// What the flow carries through a contact crosses with the advection and the rest with the diffusion, since splitting
+// must not part a flux from the transport that balances it.
+#pragma once
+
+#include "core/scheme/boundary.hpp"
+#include "core/scheme/geometry.hpp"
+
+namespace sim {
+
+/// What a kernel that works on one species adds to the budget.
+struct Entries {
+    Crossed crossed, taken[max_takers]; ///< the second for the species of `Transport::takers`
+    double sources = 0, divergence = 0;
+};
+
+/// Null where the face is none.
+SIM_POINT const Contact* contact_of(const Geometry& cells, const Transport& transport, Cell at, int axis, int end) {
+    const Beyond beyond = cells.beyond(at, axis, end);
+    if (transport.contacts == nullptr || beyond == Beyond::fluid) return nullptr;
+    const Contact& contact = transport.contacts->faces[beyond == Beyond::land ? 1 : 0][axis][end];
+    return contact.side.condition == Condition::wall ? nullptr : &contact;
+}
+
+/// The volume per second that leaves with the flow, or enters where it is negative.
+template <class Real> SIM_POINT double carried_out(const Contact& contact, Cell at) {
+    if (contact.outward.origin == nullptr) return 0;
+    const double outward = contact.outward.load<Real>(at);
+    if (!is_fluid(outward)) return 0; // a field may end at the coast
+    return contact.deposition.origin == nullptr ? outward
+                                                : max(0.0, min<double>(outward, contact.deposition.load<Real>(at)));
+}
+
+/// The boundary of one fluid cell, for one species.
+template <class Real> class Rim {
+public:
+    SIM_POINT Rim(const Pass& pass, int species, Cell at)
+        : pass_(pass), transport_(pass.transport[species]), cells_(geometry_of(pass, species)), at_(at) {}
+
+    SIM_POINT const Contact* contact(int axis, int end) const { return contact_of(cells_, transport_, at_, axis, end); }
+
+    /// What comes through a face with the diffusion, be it a contact or a plain side.
+    SIM_POINT Exchange<double> exchange(int axis, int end) const {
+        const Contact* own = contact(axis, end);
+        if (own == nullptr)
+            return cells_.beyond(at_, axis, end) == Beyond::side
+                       ? side_exchange<Real>(pass_, transport_, pass_.clock, axis, end, at_).template as<double>()
+                       : Exchange<double>{};
+        auto result = exchange_of<Real>(pass_, own->side, at_).template as<double>();
+        if (own->deposition.origin != nullptr)
+            result.conductance = own->deposition.load<Real>(at_) - carried_out<Real>(*own, at_);
+        const double share = granted(*own, pass_.clock.step() * result.entering(0));
+        return {share * result.supply, result.conductance, share * result.value};
+    }
+
+    /// The share of a mass that the contact may bring: all, unless it draws on a species that runs out.
+    SIM_POINT double granted(const Contact& own, double wanted) const {
+        if (own.taker < 0 || wanted <= 0) return 1;
+        int faces = 0;
+        for (int face = 0; face < 2 * pass_.domain.dimensions; ++face)
+            if (const Contact* other = contact(face / 2, face % 2); other != nullptr && other->taker == own.taker)
+                ++faces;
+        const Taker& taker = transport_.takers[own.taker];
+        const double stock = pass_.from[taker.species].read<Real>(at_) * volume_of(taker) / taker.scale;
+        return min(1.0, max(stock, 0.0) / (faces * wanted));
+    }
+
+    /// Books the mass that has entered through a face.
+    SIM_POINT void book(int axis, int end, double entered, Entries& entries) {
+        entries.crossed.add(entered);
+        const Contact* own = contact(axis, end);
+        if (own == nullptr || own->taker < 0) return;
+        const double credit = -entered * transport_.takers[own->taker].scale;
+        entries.taken[own->taker].add(credit);
+        credits_[own->taker] += credit;
+    }
+
+    /// Hands the other species what was booked to them.
+    SIM_POINT void settle() const {
+        for (int n = 0; n < max_takers; ++n) {
+            if (credits_[n] == 0) continue;
+            const Store& store = pass_.from[transport_.takers[n].species];
+            const double before = store.read<Real>(at_), after = before + credits_[n] / volume_of(transport_.takers[n]);
+            store.write(at_, static_cast<Real>(max(after, min(before, 0.0)))); // only rounding takes it below zero
+        }
+    }
+
+private:
+    SIM_POINT double volume_of(const Taker& taker) const {
+        return pass_.transport[taker.species].volume.template load<Real>(at_);
+    }
+
+    const Pass& pass_;
+    const Transport& transport_;
+    Geometry cells_;
+    Cell at_;
+    double credits_[max_takers] = {};
+};
+
+/// Adds a cell's contacts to an explicit step of diffusion that has gone from `before` to `after`.
+template <class Real>
+SIM_POINT void diffuse_through_contacts(const Pass& pass, int species, Cell at, const Store& before, const Store& after,
+                                        Entries& entries) {
+    const Transport& transport = pass.transport[species];
+    const int faces = 2 * pass.domain.dimensions;
+    Rim<Real> rim(pass, species, at);
+    const double c = before.read<Real>(at), volume = transport.volume.load<Real>(at), swept = after.read<Real>(at);
+    double step = pass.clock.step() * pass.share, gained = 0, lost = 0, conductance = 0;
+    Exchange<double> exchanges[6];
+    for (int face = 0; face < faces; ++face) {
+        if (rim.contact(face / 2, face % 2) != nullptr) exchanges[face] = rim.exchange(face / 2, face % 2);
+        conductance += exchanges[face].conductance;
+    }
+    // A cell that exchanges with no neighbour relaxes exponentially.
+    if (const double turnover = step * conductance / volume; pass.books && !transport.diffuses && turnover > 0)
+        step *= -expm1(-turnover) / turnover;
+    for (int face = 0; face < faces; ++face) {
+        gained += step * exchanges[face].entering(0);
+        lost += step * exchanges[face].conductance * c;
+    }
+    // The limit on the step has not seen a velocity of deposition that has grown with a species since.
+    const double held = max(swept * volume + gained, 0.0);
+    const double share = pass.books && lost > held && swept >= 0 && gained >= 0 ? held / lost : 1;
+    const double result = share < 1 ? 0 : swept + (gained - lost) / volume;
+    if (!is_finite(result)) report(pass, Trouble::not_finite, species, at, pass.clock.time());
+    after.write(at, static_cast<Real>(result));
+    if (!pass.books) return;
+    for (int face = 0; face < faces; ++face)
+        rim.book(face / 2, face % 2, step * exchanges[face].entering(share * c), entries);
+    rim.settle();
+}
+
+/// Books a whole step through the sides and contacts along some axes, as a cell of value `c` would take it.
+template <class Real>
+SIM_POINT void book_diffusion(const Pass& pass, int species, Cell at, unsigned axes, double c, Entries& entries) {
+    Rim<Real> rim(pass, species, at);
+    for (int face = 0; face < 2 * pass.domain.dimensions; ++face) {
+        if ((axes >> face / 2 & 1U) == 0) continue;
+        const double entered = pass.clock.step() * rim.exchange(face / 2, face % 2).entering(c);
+        if (!is_finite(entered)) report(pass, Trouble::not_finite, species, at, pass.clock.time());
+        rim.book(face / 2, face % 2, entered, entries);
+    }
+    rim.settle();
+}
+
+} // namespace sim

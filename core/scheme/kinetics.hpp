@@ -1,0 +1,79 @@
+// The equations of one cell, between the reaction module that gives them and the integrator that solves them.
+//
+// `Model` is the generated description of a run: its precision, species, integrator, kinetics and formulas.
+#pragma once
+
+#include "core/scheme/dual.hpp"
+#include "core/scheme/rosenbrock.hpp"
+
+namespace sim {
+
+/// What a reaction module sees of the cell that it works on.
+template <class Model, class Number, class Time> struct ReactingCell {
+    static constexpr int species = Model::species;
+
+    const Pass& pass;
+    Clock clock;
+    Cell at;
+    Time time;
+
+    /// Where the run keeps the n-th of the species that the module names.
+    SIM_POINT static constexpr int index(int n) { return Model::role(n); }
+    SIM_POINT Number key(int which) const { return static_cast<Number>(pass.reaction_keys[which]); }
+    /// Sets every species' rate to what its `rate` and `[[reactions]]` give.
+    SIM_POINT void formula_rates(const Number* c, Number* rate) const { Model::rates(pass, clock, at, time, c, rate); }
+};
+
+/// With `Fed`, `supply` adds to the rates, and what `holds` marks does not change.
+template <class Model, bool Fed> struct Kinetics {
+    using Matrix = typename Model::Matrix;
+    static constexpr int Count = Model::species;
+
+    const Pass& pass;
+    Clock clock;
+    Cell at;
+    const typename Model::Real* supply;
+    const bool* holds;
+
+    template <class Number, class Time> SIM_POINT void rates(Time time, const Number* c, Number* rate) const {
+        Model::Module::rates(ReactingCell<Model, Number, Time>{pass, clock, at, time}, c, rate);
+        if constexpr (Fed) {
+            SIM_EACH_SPECIES
+            for (int s = 0; s < Count; ++s) rate[s] = holds[s] ? Number(0) : rate[s] + supply[s];
+        }
+    }
+
+    /// The derivatives of the rates by the species, into `matrix`, and by time, into `drift`.
+    SIM_POINT void linearise(double time, const double* c, double* matrix, double* drift) const {
+        const auto each_entry = [&](auto visit) SIM_INLINED { Matrix::each_substitution(pass, visit); };
+        if constexpr (Model::has_jacobian) {
+            each_entry([&](int, int, int entry) SIM_INLINED { matrix[entry] = 0; });
+            SIM_EACH_SPECIES
+            for (int s = 0; s < Count; ++s) drift[s] = 0;
+            Model::jacobian(pass, clock, at, time, c, matrix, drift);
+            if constexpr (Fed) {
+                each_entry([&](int row, int, int entry)
+                               SIM_INLINED { matrix[entry] = holds[row] ? 0 : matrix[entry]; });
+                for (int s = 0; s < Count; ++s) drift[s] = holds[s] ? 0 : drift[s];
+            }
+        } else {
+            for (int by = 0; by <= Count; ++by) { // the last is time
+                Dual values[Count], rate[Count];
+                SIM_EACH_SPECIES
+                for (int s = 0; s < Count; ++s) values[s] = Dual(c[s], s == by);
+                rates(Dual(time, by == Count), values, rate);
+                SIM_EACH_SPECIES
+                for (int s = 0; s < Count; ++s) drift[s] = usable_slope(rate[s].slope);
+                each_entry([&](int row, int column, int entry) SIM_INLINED {
+                    if (column == by) matrix[entry] = drift[row];
+                });
+            }
+        }
+    }
+
+    SIM_POINT void give_up(Trouble trouble, int species, double time) const {
+        report(pass, trouble, species, at, time);
+    }
+};
+
+} // namespace sim

@@ -1,0 +1,158 @@
+// Rodas4 (Hairer and Wanner, Solving Ordinary Differential Equations II, VI.4): a linearly implicit method of order 4
+// for stiff kinetics, with an embedded one of order 3. Both are L-stable and stiffly accurate. It works in double
+// whatever the run's precision, since a stiff system's matrix is too ill-conditioned for less.
+//
+// Beside what integrators.hpp asks, `system` has `linearise(time, c, jacobian, drift)` and the `Matrix` of that
+// Jacobian.
+#pragma once
+
+#include "core/scheme/integrators.hpp"
+
+namespace sim {
+
+// A sparse matrix is factored in place by a list of operations that is laid out when the run starts. `Matrix` has
+// `entries` values, the diagonal first, and visits each `MatrixOperation` of `each_elimination` and
+// `each_substitution`.
+
+template <class Visit> SIM_POINT void each_operation(const MatrixOperation* operations, int count, Visit visit) {
+    for (int n = 0; n < count; ++n) visit(operations[n].a, operations[n].b, operations[n].c);
+}
+
+/// A root has no slope at zero. The error control copes with one that is left out.
+SIM_POINT double usable_slope(double slope) { return is_finite(slope) ? slope : 0; }
+
+template <class Matrix> SIM_POINT void factorise(const Pass& pass, double* matrix) {
+    Matrix::each_elimination(pass, [&](int target, int left, int right) SIM_INLINED {
+        if (left != target)
+            matrix[target] = fma(-matrix[left], matrix[right], matrix[target]);
+        else
+            matrix[target] = right == target ? 1 / matrix[target] : matrix[target] * matrix[right];
+    });
+}
+
+template <class Matrix> SIM_POINT void solve(const Pass& pass, const double* factors, double* x) {
+    Matrix::each_substitution(pass, [&](int row, int column, int entry) SIM_INLINED {
+        x[row] = row == column ? x[row] * factors[entry] : fma(-factors[entry], x[column], x[row]);
+    });
+}
+
+struct Rosenbrock {
+    static constexpr bool adaptive = true;
+    static constexpr int stages = 6;
+
+    /// The determinant is negative where the sub-step is too long to follow something that grows, which an L-stable
+    /// method would damp unseen. What is exactly zero cannot grow. Returns such a species, or -1.
+    template <int Count> SIM_POINT static int outgrows(const double* factors, const double (&c)[Count]) {
+        int found = -1;
+        SIM_EACH_SPECIES
+        for (int s = 0; s < Count; ++s)
+            if (factors[s] < 0 && c[s] != 0) found = found < 0 ? s : -1;
+        return found;
+    }
+
+    /// One sub-step from `c` to `next`. The Jacobian in `matrix` is used up.
+    template <class System, int Count>
+    SIM_POINT static Error<double> attempt(const System& system, double time, double step, const double (&c)[Count],
+                                           double* matrix, const double (&drift)[Count], double (&next)[Count]) {
+        using Matrix = typename System::Matrix;
+        constexpr double node[stages] = {0, 0.386, 0.21, 0.63, 1, 1}, gamma[stages] = {0.25, -0.1043, 0.1035, -0.0362};
+        constexpr double weight[stages][stages] = {
+            {},
+            {1.544},
+            {0.9466785280815826, 0.2557011698983284},
+            {3.314825187068521, 2.896124015972201, 0.9986419139977817},
+            {1.221224509226641, 6.019134481288629, 12.53708332932087, -0.6878860361058950},
+            {1.221224509226641, 6.019134481288629, 12.53708332932087, -0.6878860361058950, 1}};
+        constexpr double coupling[stages][stages] = {
+            {},
+            {-5.6688},
+            {-2.430093356833875, -0.2063599157091915},
+            {-0.1073529058151375, -9.594562251023355, -20.47028614809616},
+            {7.496443313967647, -10.24680431464352, -33.99990352819905, 11.70890893206160},
+            {8.083246795921522, -7.981132988064893, -31.52159432874371, 16.31930543123136, -6.058818238834054}};
+        const double frequency = 1 / step;
+
+        Matrix::each_substitution(system.pass, [&](int row, int column, int entry) SIM_INLINED {
+            matrix[entry] = row == column ? frequency / gamma[0] - matrix[entry] : -matrix[entry];
+        });
+        factorise<Matrix>(system.pass, matrix);
+        if (const int s = outgrows(matrix, c); s >= 0) return {1e3, s};
+
+        double k[stages - 1][Count], x[Count];
+        SIM_ROLLED
+        for (int stage = 0; stage < stages; ++stage) {
+            const auto add = [&](double factor, const double* values, double* sums) SIM_INLINED {
+                SIM_EACH_SPECIES
+                for (int s = 0; s < Count; ++s) sums[s] = fma(factor, values[s], sums[s]);
+            };
+            assign(next, c);
+            SIM_ROLLED
+            for (int j = 0; j < stage; ++j) add(weight[stage][j], k[j], next);
+            system.rates(time + node[stage] * step, next, x);
+            SIM_ROLLED
+            for (int j = 0; j < stage; ++j) add(coupling[stage][j] * frequency, k[j], x);
+            if constexpr (Matrix::drifts) add(gamma[stage] * step, drift, x);
+            solve<Matrix>(system.pass, matrix, x);
+            if (stage < stages - 1) assign(k[stage], x);
+        }
+
+        Error<double> worst{0, 0};
+        SIM_EACH_SPECIES
+        for (int s = 0; s < Count; ++s) {
+            next[s] += x[s];
+            worst.take(system, s, x[s], c[s], next[s]);
+        }
+        return worst;
+    }
+
+    /// Takes the sub-steps that are left. Where `asks`, it declines unless stiffness would hold an explicit method to
+    /// many sub-steps of about the present length.
+    template <class System, class Real, int Count>
+    SIM_RARE static bool take_over(const System system, Substeps substeps, Real (&state)[Count], bool asks) {
+        double c[Count], next[Count], drift[Count], matrix[System::Matrix::entries];
+        assign(c, state);
+        for (;; asks = false) {
+            system.linearise(substeps.now(), c, matrix, drift);
+            if (asks) {
+                double fastest = 0;
+                SIM_EACH_SPECIES
+                for (int s = 0; s < Count; ++s) fastest = max(fastest, -matrix[s]);
+                if (!(fastest * substeps.length > 1 && fastest * substeps.left() > 20)) return false;
+            }
+            const double length = substeps.next(system);
+            const Error<double> error = attempt(system, substeps.now(), length, c, matrix, drift, next);
+            if (error.size <= 1) assign(c, next);
+            if (!substeps.go_on(system, error, 4)) break;
+        }
+        assign(state, c);
+        return true;
+    }
+
+    template <class System, class Real, int Count>
+    SIM_POINT static bool take_over_copy(const System& system, const Substeps& substeps, Real (&c)[Count], bool asks) {
+        Real in_memory[Count]; // so that the call does not push `c` out of registers
+        assign(in_memory, c);
+        const bool taken = take_over(system, substeps, in_memory, asks);
+        assign(c, in_memory);
+        return taken;
+    }
+
+    template <class System, class Real, int Count>
+    SIM_POINT static void advance(const System& system, double time, double step, Real (&c)[Count]) {
+        take_over_copy(system, {time, step}, c, false);
+    }
+};
+
+/// `auto`: each cell starts each step with the explicit pair, and changes to Rodas4 once it proves stiff.
+struct Switching {
+    static constexpr bool adaptive = true;
+
+    template <class System, class Real, int Count>
+    SIM_POINT static void advance(const System& system, double time, double step, Real (&c)[Count]) {
+        DormandPrince::advance(system, time, step, c, [&](const Substeps& substeps) SIM_INLINED {
+            return Rosenbrock::take_over_copy(system, substeps, c, true);
+        });
+    }
+};
+
+} // namespace sim

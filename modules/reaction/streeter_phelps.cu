@@ -1,0 +1,25 @@
+// The oxygen sag (Streeter and Phelps 1925): organic matter, as its oxygen demand, decays and settles, while the air
+// makes up for the oxygen that this and the bed take. Nothing stops the oxygen at zero.
+#include <sim/module/reaction.hpp>
+
+struct StreeterPhelps {
+    static constexpr const char* species[] = {"bod", "oxygen"};
+
+    static constexpr double day = 86400;
+    enum : int { deoxygenation, settling, reaeration, saturation, bed_demand };
+    static constexpr Key keys[] = {{"deoxygenation", 0.2 / day, "the decay of the demand, per second"},
+                                   {"settling", 0, "its loss without the use of oxygen, per second"},
+                                   {"reaeration", 0.8 / day, "per second"},
+                                   {"saturation", 10, "the oxygen in balance with the air"},
+                                   {"bed_demand", 0, "the oxygen that the bed takes, per second"}};
+
+    template <class Cell, class Real> SIM_POINT static void rates(const Cell& cell, const Real* c, Real* rate) {
+        constexpr int bod = Cell::index(0), oxygen = Cell::index(1);
+        const Real consumed = cell.key(deoxygenation) * c[bod];
+        cell.formula_rates(c, rate);
+        rate[bod] -= consumed + cell.key(settling) * c[bod];
+        rate[oxygen] += cell.key(reaeration) * (cell.key(saturation) - c[oxygen]) - consumed - cell.key(bed_demand);
+    }
+};
+
+SIM_REACTION_MODULE(streeter_phelps, StreeterPhelps, "oxygen demand and dissolved oxygen");
