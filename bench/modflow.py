@@ -24,6 +24,7 @@ class Problem:
     velocity: float
     porosity: float
     days: float
+    points: list[tuple[float, float]]
     thickness: float = 1
     transverse: float = 0
     retardation: float = 1
@@ -50,12 +51,12 @@ class Problem:
 
 
 PROBLEMS = [
-    Problem("problem 1", "mt3dms_1.toml", 0.24, 0.25, 2000),
+    Problem("problem 1", "mt3dms_1.toml", 0.24, 0.25, 2000, [(400, 0), (500, 0), (600, 0)]),
     Problem(
-        "problem 1, sorbing and decaying", "mt3dms_1.toml", 0.24, 0.25, 2000, retardation=5, decay=0.002,
+        "problem 1, sorbing and decaying", "mt3dms_1.toml", 0.24, 0.25, 2000, [(50, 0), (100, 0), (150, 0)], retardation=5, decay=0.002,
         settings=["parameters.R=5", "parameters.decay=0.002 / day"],
     ),
-    Problem("problem 3", "mt3dms_3.toml", 1 / 3, 0.3, 365, thickness=10, transverse=3, well=1000),
+    Problem("problem 3", "mt3dms_3.toml", 1 / 3, 0.3, 365, [(50, 0), (100, 0), (150, 0), (50, 20), (100, 40)], thickness=10, transverse=3, well=1000),
 ]
 
 
@@ -115,18 +116,21 @@ class Outcome:
     x: np.ndarray
     along_axis: np.ndarray
     exact: np.ndarray
-    error: float
+    at_points: float  # the largest relative error in the cells of the points
+    anywhere: float  # the largest error, over the largest value
     seconds: float
 
 
 def judge(label: str, problem: Problem, x: np.ndarray, y: np.ndarray, c: np.ndarray, seconds: float) -> Outcome:
-    """The error is the largest, over the largest value. The exact solution is infinite at a well, so 20 m are left out."""
+    """The exact solution is infinite at a well, so 20 m are left out."""
     xs, ys = np.meshgrid(x, y)
     counts = np.hypot(xs, ys) > (20 if problem.well else -1)
     exact = np.full(xs.shape, np.nan)
     exact[counts] = problem.exact(xs[counts], ys[counts])
     c, row = c.reshape(exact.shape), np.argmin(abs(y))
-    return Outcome(label, x, c[row], exact[row], np.nanmax(abs(c - exact)) / np.nanmax(exact), seconds)
+    cells = [(np.argmin(abs(y - b)), np.argmin(abs(x - a))) for a, b in problem.points]
+    at_points = max(abs(c[cell] / exact[cell] - 1) for cell in cells)
+    return Outcome(label, x, c[row], exact[row], at_points, np.nanmax(abs(c - exact)) / np.nanmax(exact), seconds)
 
 
 def compare(problem: Problem, sim: Path, mf6: str, folder: Path) -> Iterator[Outcome]:

@@ -36,11 +36,14 @@ must hold for the modules that declare them, mirrored input must give mirrored o
 BESIDE_MODFLOW = """
 ## Beside MODFLOW {version}
 
-Both programs get the grids of `bench/mt3dms_1.toml` and `bench/mt3dms_3.toml`, and one core. The error is the largest from
-the exact solution, over its largest value, and leaves out 20 m around the well. The time is that of the whole process, in
-the quickest of three runs, so sim finds its formulas compiled; the first run takes about 2 s more. sim has its defaults.
-MODFLOW has central differences and no XT3D, and its flow is solved beforehand. Its steps are first order, so it is shown
-at two lengths of them.
+Both programs get the grids of `bench/mt3dms_1.toml` and `bench/mt3dms_3.toml`, and one core. The first error is the
+largest relative one at the points of the table above. The second is the largest anywhere but within 20 m of the well,
+over the largest value. The time is that of the whole process in the quickest of three runs, so sim finds its formulas
+compiled; a first run takes about 2 s more.
+
+sim has its defaults. MODFLOW has central differences and no XT3D, and its flow is solved beforehand. Its steps are first
+order, so it is shown at two lengths of them. The sweeps of sim are first order in the cell at an inlet, which shows where
+a steep profile is held there.
 """
 
 
@@ -87,13 +90,13 @@ def beside_modflow(sim: Path, mf6: str) -> Iterator[str]:
     for panel, problem in zip(panels, modflow.PROBLEMS, strict=True):
         with tempfile.TemporaryDirectory() as folder:
             outcomes = list(modflow.compare(problem, sim, mf6, Path(folder)))
-        rows.append([problem.name, *(f"{each.error:.3%} in {each.seconds:.2f} s" for each in outcomes)])
         for each in outcomes:
+            rows.append([problem.name, each.label, f"{each.at_points:.2%}", f"{each.anywhere:.3%}", f"{each.seconds:.3f}"])
             panel.plot(each.x, each.along_axis - each.exact, label=each.label)
         panel.set(title=f"MT3DMS {problem.name}", xlabel="x (m)", ylabel="computed less exact")
     panels[0].legend(frameon=False, fontsize="small")
     figure.savefig(ROOT / "docs/images/modflow.png", dpi=80)
-    yield from table(["MT3DMS", *(each.label for each in outcomes)], rows)
+    yield from table(["MT3DMS", "program", "error at the points", "anywhere", "seconds"], rows)
     yield "\n![Errors beside MODFLOW 6](images/modflow.png)"
 
 

@@ -129,7 +129,10 @@ void assert_bounded(const Scenario& scenario, const Result& result) {
 }
 
 void assert_mirrored(const Scenario& scenario, const Result& result) {
-    const Result mirrored = run_text(common, scenario.settings(-1));
+    Settings settings = scenario.settings(-1);
+    settings.push_back(
+        fmt::format("time.step={}", result.overview.first_step)); // "auto" samples a few cells for deposition
+    const Result mirrored = run_text(common, settings);
     for (const Budget& budget : result.summary.budget) {
         Values values = mirrored.field(budget.species);
         for (auto row = values.begin(); row != values.end(); row += scenario.cells[0])

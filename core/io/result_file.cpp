@@ -23,11 +23,12 @@ struct BudgetTerm {
 
 constexpr BudgetTerm budget_terms[] = {
     {"mass", "total in the fluid", [](const Budget& b) { return b.mass; }},
-    {"inflow", "entered through the sides since the start", [](const Budget& b) { return b.inflow; }},
-    {"outflow", "left through the sides since the start", [](const Budget& b) { return b.outflow; }},
+    {"inflow", "entered through the boundary since the start", [](const Budget& b) { return b.inflow; }},
+    {"outflow", "left through the boundary since the start", [](const Budget& b) { return b.outflow; }},
     {"sources", "added by sources since the start", [](const Budget& b) { return b.sources; }},
     {"reaction", "made by reactions since the start", [](const Budget& b) { return b.reaction; }},
-    {"divergence", "made by the advective form since the start", [](const Budget& b) { return b.divergence; }},
+    {"divergence", "made by advection that does not keep mass since the start",
+     [](const Budget& b) { return b.divergence; }},
     {"residual", "change of mass that the other terms leave unexplained", [](const Budget& b) { return b.residual(); }},
 };
 
