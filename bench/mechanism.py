@@ -14,7 +14,8 @@ class Mechanism:
         self.species: list[str] = list(tables["species"])
         self.duration = float(tables["time"]["duration"])
         self.reactions = [
-            (reaction["constant"], *map(self.molecules, reaction["equation"].split("->"))) for reaction in tables["reactions"]
+            (reaction["constant"], *map(self.molecules, reaction["equation"].split("->")))
+            for reaction in tables["reactions"]
         ]
 
     def molecules(self, side: str) -> list[int]:

@@ -53,10 +53,27 @@ class Problem:
 PROBLEMS = [
     Problem("problem 1", "mt3dms_1.toml", 0.24, 0.25, 2000, [(400, 0), (500, 0), (600, 0)]),
     Problem(
-        "problem 1, sorbing and decaying", "mt3dms_1.toml", 0.24, 0.25, 2000, [(50, 0), (100, 0), (150, 0)], retardation=5, decay=0.002,
-        settings=["parameters.R=5", "parameters.decay=0.002 / day"],
+        "problem 1, sorbing and decaying",
+        "mt3dms_1.toml",
+        0.24,
+        0.25,
+        2000,
+        [(50, 0), (100, 0), (150, 0)],
+        retardation=5,
+        decay=0.002,
+        settings=["species.c.retardation=5", "species.c.rate=-0.002 / day * c"],
     ),
-    Problem("problem 3", "mt3dms_3.toml", 1 / 3, 0.3, 365, [(50, 0), (100, 0), (150, 0), (50, 20), (100, 40)], thickness=10, transverse=3, well=1000),
+    Problem(
+        "problem 3",
+        "mt3dms_3.toml",
+        1 / 3,
+        0.3,
+        365,
+        [(50, 0), (100, 0), (150, 0), (50, 20), (100, 40)],
+        thickness=10,
+        transverse=3,
+        well=1000,
+    ),
 ]
 
 
@@ -85,20 +102,30 @@ def write_modflow(problem: Problem, x: np.ndarray, y: np.ndarray, courant: float
     rise = problem.velocity * problem.porosity * (x[-1] - x[0])
     heads = [((0, row, column), 100 + rise * (column == 0)) for row in range(rows) for column in (0, columns - 1)]
     flopy.mf6.ModflowGwfchd(water, stress_period_data=heads)
-    flopy.mf6.ModflowGwfoc(water, head_filerecord="flow.hds", budget_filerecord="flow.bud", saverecord=[("HEAD", "ALL"), ("BUDGET", "ALL")])
+    flopy.mf6.ModflowGwfoc(
+        water, head_filerecord="flow.hds", budget_filerecord="flow.bud", saverecord=[("HEAD", "ALL"), ("BUDGET", "ALL")]
+    )
     flow.write_simulation(silent=True)
 
     transport = flopy.mf6.MFSimulation(sim_ws=folder / "transport", verbosity_level=0)
     steps = round(problem.days * problem.velocity / problem.retardation / (courant * size))
     flopy.mf6.ModflowTdis(transport, perioddata=[(problem.days, steps, 1)])
-    flopy.mf6.ModflowIms(transport, linear_acceleration="bicgstab", outer_dvclose=1e-5, inner_dvclose=1e-6, outer_maximum=100)
+    flopy.mf6.ModflowIms(
+        transport, linear_acceleration="bicgstab", outer_dvclose=1e-5, inner_dvclose=1e-6, outer_maximum=100
+    )
     solute = flopy.mf6.ModflowGwt(transport, modelname="solute")
     flopy.mf6.ModflowGwtdis(solute, **grid)
     flopy.mf6.ModflowGwtic(solute, strt=0)
     flopy.mf6.ModflowGwtadv(solute, scheme="central")  # its most accurate and quickest where dispersion is resolved
     flopy.mf6.ModflowGwtdsp(solute, xt3d_off=True, alh=problem.longitudinal, ath1=problem.transverse)
-    reactions = {"first_order_decay": True, "decay": problem.decay, "decay_sorbed": problem.decay, "sorption": "linear",
-                 "bulk_density": 1, "distcoef": (problem.retardation - 1) * problem.porosity}
+    reactions = {
+        "first_order_decay": True,
+        "decay": problem.decay,
+        "decay_sorbed": problem.decay,
+        "sorption": "linear",
+        "bulk_density": 1,
+        "distcoef": (problem.retardation - 1) * problem.porosity,
+    }
     flopy.mf6.ModflowGwtmst(solute, porosity=problem.porosity, **(reactions if problem.decay else {}))
     flopy.mf6.ModflowGwtfmi(solute, packagedata=[("GWFHEAD", "../flow/flow.hds"), ("GWFBUDGET", "../flow/flow.bud")])
     flopy.mf6.ModflowGwtssm(solute)
@@ -135,7 +162,17 @@ def judge(label: str, problem: Problem, x: np.ndarray, y: np.ndarray, c: np.ndar
 
 def compare(problem: Problem, sim: Path, mf6: str, folder: Path) -> Iterator[Outcome]:
     result = folder / "result.h5"
-    command = [sim, "--config", HERE / problem.config, "--device", "cpu", "--output", result, "--overwrite", "--quiet"]
+    command: list[str | Path] = [
+        sim,
+        "--config",
+        HERE / problem.config,
+        "--device",
+        "cpu",
+        "--output",
+        result,
+        "--overwrite",
+        "--quiet",
+    ]
     command += [word for setting in [*problem.settings, "run.threads=1"] for word in ("--set", setting)]
     seconds = quickest(lambda: subprocess.run(command, check=True, capture_output=True))
     with h5py.File(result) as file:

@@ -19,7 +19,7 @@ from mechanism import Mechanism
 HERE = Path(__file__).resolve().parent
 WORKLOADS = {"gpu": ["heat2d", "gray_scott", "plankton", "heat3d", "plume3d", "coast"], "cpu": ["heat2d", "gray_scott"]}
 PEERS = {"gpu": {"JAX": "jax", "torch.compile": "torch"}, "cpu": {"Devito": "devito", "py-pde": "py_pde"}}
-STIFF_PEERS = [["Kvaerno3", "1e-3"], ["Kvaerno4", "1e-3"], ["Kvaerno5", "1e-3"]]  # with their tolerances
+STIFF_PEERS = ["Kvaerno3", "Kvaerno4", "Kvaerno5"]
 Summary = dict[str, Any]
 Row = list[str]
 
@@ -112,8 +112,9 @@ class Bench:
             error = mechanism.error(cells(-1)[:16], exact)
             seconds = self.typical("smog", f"reaction.integrator={integrator}")["stepping_seconds"]
             yield [f"sim, `{integrator}`", "1e-04", f"{error:.1e}", f"{seconds:.3g}"]
-        for solver, *tolerances in STIFF_PEERS:
-            command = [sys.executable, HERE / "peers/with_diffrax.py", HERE / "smog.toml", arrays, solver, *tolerances]
+        for solver in STIFF_PEERS:
+            files = [HERE / "peers/with_diffrax.py", HERE / "smog.toml", arrays]
+            command = [sys.executable, *map(str, files), solver, "1e-4"]
             for run in map(json.loads, subprocess.check_output(command).splitlines()):
                 yield [f"diffrax, {solver}", f"{run['tolerance']:.0e}", f"{run['error']:.1e}", f"{run['seconds']:.3g}"]
 
@@ -166,7 +167,9 @@ def main() -> None:
     parser.add_argument("device", choices=WORKLOADS)
     parser.add_argument("--sim", default=HERE.parent / "build/bin/sim", help="the program")
     parser.add_argument("--data", type=Path, help="the folder of wa_RTOFS_global.nc, without which coast is left out")
-    parser.add_argument("--only", action="append", choices=["peers", "strategies", "startup", "cases", "chemistry"], help="a table")
+    parser.add_argument(
+        "--only", action="append", choices=["peers", "strategies", "startup", "cases", "chemistry"], help="a table"
+    )
     options = parser.parse_args()
     tables = ["peers", "strategies", *(["startup", "cases", "chemistry"] if options.device == "gpu" else [])]
     with tempfile.TemporaryDirectory() as scratch:

@@ -24,9 +24,9 @@ PLOTS = {  # title, axes, and whether they are logarithmic
 }
 OPENING = """# Verification
 
-`./dev verify` writes this page from the tests, in double precision on the CPU. The same tests run under every strategy of
-the GPU. A "published" reference is from the source named, and a "computed" one from an exact solution or an independent
-solver. Every test also checks that its budget closes to 1e-11 of the largest term.
+`./dev verify` writes this page from the tests, in double precision on the CPU. The same tests run under every
+strategy of the GPU. A "published" reference is from the source named, and a "computed" one from an exact solution or an
+independent solver. Every test also checks that its budget closes to 1e-11 of the largest term.
 
 `tests/properties_test.cpp` draws grids, land, flows and modules at random. In each case the budget must close, bounds
 must hold for the modules that declare them, mirrored input must give mirrored output, and strategies the same bits.
@@ -41,9 +41,8 @@ largest relative one at the points of the table above. The second is the largest
 over the largest value. The time is that of the whole process in the quickest of three runs, so sim finds its formulas
 compiled; a first run takes about 2 s more.
 
-sim has its defaults. MODFLOW has central differences and no XT3D, and its flow is solved beforehand. Its steps are first
-order, so it is shown at two lengths of them. The sweeps of sim are first order in the cell at an inlet, which shows where
-a steep profile is held there.
+sim has its defaults. MODFLOW has central differences and no XT3D, and its flow is solved beforehand. Its steps are
+first order, so it is shown at two lengths of them.
 """
 
 
@@ -91,7 +90,9 @@ def beside_modflow(sim: Path, mf6: str) -> Iterator[str]:
         with tempfile.TemporaryDirectory() as folder:
             outcomes = list(modflow.compare(problem, sim, mf6, Path(folder)))
         for each in outcomes:
-            rows.append([problem.name, each.label, f"{each.at_points:.2%}", f"{each.anywhere:.3%}", f"{each.seconds:.3f}"])
+            rows.append(
+                [problem.name, each.label, f"{each.at_points:.2%}", f"{each.anywhere:.3%}", f"{each.seconds:.3f}"]
+            )
             panel.plot(each.x, each.along_axis - each.exact, label=each.label)
         panel.set(title=f"MT3DMS {problem.name}", xlabel="x (m)", ylabel="computed less exact")
     panels[0].legend(frameon=False, fontsize="small")
@@ -109,7 +110,11 @@ def main() -> None:
     if mf6 is None:
         sys.exit("MODFLOW 6 was not found. Install the package modflow6 of conda-forge, and name its mf6 with --mf6.")
     (ROOT / "docs/images").mkdir(exist_ok=True)
-    lines = [OPENING.rstrip(), *cases(programs / "sim_tests"), *beside_modflow(programs / "sim", str(Path(mf6).resolve()))]
+    lines = [
+        OPENING.rstrip(),
+        *cases(programs / "sim_tests"),
+        *beside_modflow(programs / "sim", str(Path(mf6).resolve())),
+    ]
     (ROOT / "docs/verification.md").write_text("\n".join(lines) + "\n")
 
 

@@ -116,6 +116,55 @@ TEST_P(Chemistry, FastGrowthFromASeedIsNotDampedAway) {
     }
 }
 
+TEST_P(Chemistry, TwoSpeciesThatGrowAtOnceAreBothFollowed) {
+    const Result result = run(box + R"toml(
+        time = { duration = 1000 }
+        reaction = { integrator = "rosenbrock" }
+        species = { a = { initial = 1e-15, rate = "a * (1 - a)" }, b = { initial = 1e-15, rate = "b * (1 - b)" } }
+    )toml");
+    EXPECT_LT(worst_error(result, {{"a", 1}, {"b", 1}}), 1e-6);
+}
+
+TEST_P(Chemistry, MonodKineticsStopAtZeroAndOnlyARealCrossingPasses) {
+    for (const char* integrator : stiff_integrators) {
+        const Result result = run(box + R"toml(
+            time = { duration = "60 days" }
+            species.S = { initial = 100, rate = "-5 / day * S / (0.001 + S)" }
+            species.level = { initial = 100, rate = "-5 / day * (level > 0)" }
+            species.signed = { initial = 100, rate = "-5 / day" }
+        )toml",
+                                  {integrator});
+        EXPECT_NEAR(result.field("S")[0], 0, 1e-11) << integrator;
+        EXPECT_NEAR(result.field("level")[0], 0, 1e-11) << integrator;
+        EXPECT_NEAR(result.field("signed")[0], -200, 1e-9) << integrator;
+    }
+}
+
+TEST_P(Chemistry, AWindowInTimeIsNotSteppedOver) {
+    const Result result = run(box + R"toml(
+        time = { duration = "30 days" }
+        species.A = { initial = 1, rate = "-A / day * (t > 10 * day) * (t < 11 * day)" }
+    )toml");
+    EXPECT_NEAR(result.field("A")[0], std::exp(-1), 1e-4);
+}
+
+TEST(Reactions, SayWhichSpeciesAModuleTakesAndWarnOfUnlikeUnits) {
+    const std::string config = box + R"toml(
+        time = { duration = 1 }
+        species = { load = { units = "mg/L" }, air = { units = "g/m3" } }
+        reaction = { module = "streeter_phelps" }
+    )toml";
+    const Result result = run_text(config);
+    EXPECT_THAT(result.overview.methods, HasSubstr("load as its bod, air as its oxygen"));
+    EXPECT_THAT(result.warnings, ::testing::IsEmpty());
+    const auto warns = ::testing::ElementsAre(HasSubstr("converts no units"));
+    EXPECT_THAT(run_text(config, {"species.air.units=ug/L"}).warnings, warns);
+    EXPECT_THAT(run_text(config, {"species.air.units=g/m2", "reaction={}",
+                                  "reactions=[{ equation = 'load -> air', constant = 1 }]"})
+                    .warnings,
+                warns);
+}
+
 TEST_P(Chemistry, SourcesAndHoldsEnterTheStiffIntegrator) {
     const Result result = run(box + R"toml(
         reactions = [{ equation = "a + b -> c", constant = 1e9 }]

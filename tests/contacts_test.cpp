@@ -115,18 +115,100 @@ TEST_P(Contacts, AFluxDrawsOnItsStockUntilThatIsSpent) {
     }
 }
 
+constexpr std::string_view beach = R"toml(
+    grid = { x = { range = [0, 1], cells = 20 }, mask = "x > 0.1" }
+    time = { duration = 10 }
+    advection = { velocity = [1], form = "advective" }
+    species.c = { initial = 0.5, background = 0 }
+)toml";
+
+TEST_P(Contacts, FluidThatCrossesTheShoreCountsUnderTheAdvectiveForm) {
+    for (const char* drift : {"species.c.drift=[0]", "species.c.drift=[1e-6]", "species.c.drift=[-0.3]"})
+        EXPECT_NEAR(run(beach, {"boundary.shore={ value = 1 }", drift}).field("c")[10], 1, 1e-9) << drift;
+    for (const char* form : {"advection.form=flux", "advection.form=advective"})
+        EXPECT_NEAR(run(beach, {"boundary.shore={ flux = 1 }", form}).field("c")[15], 1, 1e-9) << form;
+}
+
+TEST_P(Contacts, ADriftAgainstAStrongerCurrentPilesNothingOnTheShore) {
+    // The cell beside the shore's may be off by the drift's share of the flow, however long the run.
+    EXPECT_NEAR(most(run(beach, {"species.c.drift=[-0.03]", "time.duration=100"}).read("c")), 0.5, 0.03 * 0.5);
+    const Result onshore = run(beach, {"species.c.drift=[-3]", "time.duration=100"});
+    EXPECT_NEAR(onshore.field("c")[2], 18 * 0.5, 0.5) << "18 cells pile into one, to within a cell's content";
+}
+
+TEST_P(Contacts, WhatFlowsThroughTheShoreRisesByContinuity) {
+    const Result result = run(R"toml(
+        grid = { x = { range = [0, 1], cells = 10 }, z = { range = [0, 1], cells = 8 }, mask = "x > 0.3 or z > 0.5" }
+        time = { duration = 1 }
+        advection = { velocity = ["1 + x * t", "continuity"] }
+        boundary = { shore = "open", top = "open" }
+        species.c = { initial = 1, background = 1 }
+    )toml");
+    EXPECT_LT(largest_difference(result.field("c"), result.field("c", 0)), 1e-12);
+}
+
+TEST_P(Contacts, ABedInEquilibriumStaysSoHoweverLittleItHolds) {
+    for (const Settings& method :
+         {Settings{"time.step=0.01"}, {"diffusion.module=rkl2"}, {"diffusion.module=implicit"}}) {
+        const Result result = run(R"toml(
+            grid = { z = { range = [0, 1], cells = 4 } }
+            time = { duration = 20, step = 1 }
+            boundary = { bottom = { value = 2, into = "bed" } }
+            species = { c = { initial = 2, diffusivity = 1 }, bed = { mobile = false, initial = 1e-3 } }
+        )toml",
+                                  method);
+        EXPECT_LT(largest_difference(result.field("c"), Values(4, 2)), 1e-12) << method[0];
+    }
+}
+
+// `run` checks the budgets.
+TEST_P(Contacts, AStockThatRunsOutOrIsUndershotKeepsTheTotal) {
+    constexpr std::string_view config = R"toml(
+        grid = { x = { range = [0, 8], cells = 8 }, z = { range = [0, 1], cells = 8 }, mask = "z > x / 10" }
+        time = { duration = 4, step = 0.4 }
+        boundary = { x = "wall", shore = { flux = 1, into = "bed" }, bottom = { flux = 1, into = "bed" } }
+        species = { c = { diffusivity = 1 }, bed = { mobile = false, initial = 1 } }
+    )toml";
+    for (const Settings& settings :
+         {Settings{"diffusion={ module = 'implicit', implicit = { vertical_only = true } }"},
+          {"diffusion.module=rkl2", "boundary={ x = 'wall', bottom = { deposition = 50, into = 'bed' } }",
+           "species.bed.initial=0", "species.c.initial=random() > 0.9"}}) {
+        const Result result = run(config, settings);
+        const double total = result.budget(0).initial + result.budget(1).initial;
+        EXPECT_NEAR(result.budget(0).mass + result.budget(1).mass, total, 1e-13 * total) << settings[0];
+    }
+}
+
+TEST_P(Contacts, DepositionWithoutDiffusionSetsTheStepUnderEveryModule) {
+    for (const char* module : {"diffusion.module=rkl2", "diffusion.module=implicit"}) {
+        const Result result = run(R"toml(
+            grid = { z = { range = [0, 1], cells = 1 } }
+            time = { duration = 2 }
+            boundary = { bottom = { deposition = 1, flux = 0 } }
+            species.c = { initial = 1 }
+        )toml",
+                                  {module});
+        EXPECT_NEAR(result.field("c")[0], std::exp(-2), 0.015) << module;
+    }
+}
+
 TEST(Contact, FaultsAreNamed) {
     for (const auto& [setting, message] :
          {std::pair{"boundary.shore.into=oil", "which is mobile"},
           {"boundary.shore.into=sand", "unknown species 'sand'"},
           {"boundary.shore.value=1", "are alternatives"},
-          {"boundary.shore.deposition=-1", "negative"},
+          {"boundary.shore.deposition=-1", "deposition cannot be negative"},
+          {"boundary.shore.deposition=-x", "negative"},
           {"boundary.shore=periodic", "cannot be periodic"},
           {"species.stranded.units=mol/m2", "cannot turn oil"},
           {"species.stranded.diffusivity=1", "is not mobile"},
           {"species.stranded.mobile=0", "true or false"},
           {"boundary={ all = { value = 'oops' }, x = 'wall', y = 'wall' }", "unknown name 'oops'"}})
         EXPECT_THAT(refusal(bay, {setting}), HasSubstr(message)) << setting;
+    EXPECT_THAT(refusal(bay, {"diffusion.module=rkl2", "boundary.shore.deposition=stranded"}),
+                HasSubstr("does not support a deposition that depends on a species"));
+    EXPECT_THAT(run_text(beach, {"grid={ x = { range = [0, 1], cells = 4 } }", "boundary.shore=open"}).warnings,
+                ::testing::ElementsAre(HasSubstr("no effect on a grid without land")));
 }
 
 } // namespace

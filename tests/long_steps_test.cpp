@@ -211,6 +211,16 @@ TEST(Modules, WhatTheyCannotServeIsRefusedByName) {
                 HasSubstr("does not support a flow onto a face"));
 }
 
+TEST(Modules, WhatALongStepGetsWrongIsWarnedOf) {
+    const auto warnings = [](const char* rate) { return run_text(rod, {solvers[1], rate}).warnings; };
+    EXPECT_THAT(warnings("species.c.rate=-10 * c"), ::testing::ElementsAre(HasSubstr("set time.step to 0.02 s")));
+    EXPECT_THAT(warnings("species.c.rate=-0.1 * c"), ::testing::IsEmpty());
+    EXPECT_THAT(run_text(turntable, {"grid.x.cells=12", "grid.y.cells=12"}).warnings,
+                ::testing::ElementsAre(HasSubstr("\"semi_lagrangian\" has")));
+    EXPECT_THAT(refusal(spike, {solvers[0], "time={ duration = 1e20, step = 1e20 }"}),
+                HasSubstr("the limit is 5e+07 s"));
+}
+
 TEST(Modules, SlowExplicitDiffusionNamesTheOthers) {
     const Settings flowing{"time={ duration = 100 }", "advection.velocity=[0.1]", "species.c.background=0"};
     EXPECT_THAT(run_text(spike, flowing).warnings,

@@ -42,11 +42,11 @@ TEST_P(Media, Mt3dmsProblemOne) {
     const std::string config = read_file("bench/mt3dms_1.toml");
     const double plain =
         worst_error(run(config, {probes_at({{400}, {500}, {600}})}), {0.8243384, 0.4578125, 0.1272946});
-    const double sorbing =
-        worst_error(run(config, {probes_at({{50}, {100}, {150}}), "parameters.R=5", "parameters.decay=0.002 / day"}),
-                    {0.2047981, 0.03930503, 0.005348203});
+    const double sorbing = worst_error(
+        run(config, {probes_at({{50}, {100}, {150}}), "species.c.retardation=5", "species.c.rate=-0.002 / day * c"}),
+        {0.2047981, 0.03930503, 0.005348203});
     EXPECT_LT(plain, 0.01);
-    EXPECT_LT(sorbing, 0.01);
+    EXPECT_LT(sorbing, 0.003) << "a first-order cell at the inlet alone would cost 0.5%";
     figure("Groundwater", "MT3DMS problem 1: plain; with sorption and decay", "computed, at three points",
            percent(plain) + "; " + percent(sorbing));
 }
@@ -284,7 +284,7 @@ TEST(Medium, FaultsAreNamed) {
                                            {"sources[0].concentration.d=1", "unknown species 'd'"},
                                            {"sources[0].concentration=1", "must name its species"},
                                            {"diffusion.dispersivity=10", "must be a table"},
-                                           {"diffusion.dispersivity.longitudinal=-1", "negative"}})
+                                           {"diffusion.dispersivity.longitudinal=-1e-9", "must be zero or more"}})
         EXPECT_THAT(refusal(channel, {setting}), HasSubstr(message)) << setting;
     EXPECT_THAT(refusal(cloud, {"grid.cross_section=1"}), HasSubstr("use `thickness`"));
     EXPECT_EQ(refusal(cloud, {"grid.thickness=x", "grid.mask=x > 0"}), "");

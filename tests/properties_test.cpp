@@ -5,6 +5,7 @@
 #include <rapidcheck.h>
 
 #include <cstdlib>
+#include <sim/catalogue.hpp>
 
 namespace sim::test {
 namespace {
@@ -25,10 +26,17 @@ constexpr std::string_view common = R"toml(
 struct Scenario {
     std::vector<int> cells;
     bool periodic, stretched, everything, advective, sequential;
+    bool thin_layers; ///< in 3D: continuity, and `implicit` along z alone
+    bool held_shore;
     std::string advection, diffusion;
     double phase, land, speed, mixing;
 
-    bool keeps_bounds() const { return advection != "weno5" && diffusion != "rkl2"; }
+    bool keeps_bounds() const {
+        return std::ranges::count_if(modules(), [&](const ModuleDescription& module) {
+                   return (module.name == advection || module.name == diffusion) &&
+                          module.properties.ends_with("keeps bounds");
+               }) == 2;
+    }
     bool is_lagrangian() const { return advection == "semi_lagrangian"; }
 
     std::string axis(int count, double way) const {
@@ -66,8 +74,11 @@ struct Scenario {
         for (std::size_t n = 0; n < axes; ++n)
             all.push_back(fmt::format("grid.{}={}", "xyz"[n], axis(cells[n], n == 0 ? way : 1)));
         if (is_lagrangian() && diffusion != "explicit") all.emplace_back("time.step=0.03");
-        if (diffusion != "implicit")
+        if (thin_layers)
+            all.insert(all.end(), {"advection.velocity[2]=continuity", "diffusion.implicit.vertical_only=true"});
+        else if (diffusion != "implicit")
             all.emplace_back("diffusion.dispersivity={ longitudinal = 0.02, transverse = 0.001 }");
+        if (held_shore) all.emplace_back("boundary.shore={ value = 'Y' }");
         if (!everything) return all;
         all.insert(
             all.end(),
@@ -95,12 +106,14 @@ rc::Gen<Scenario> scenarios() {
         Scenario scenario{};
         for (int axes = 1 + below(3); axes > 0; --axes)
             scenario.cells.push_back(scenario.cells.empty() ? 5 + below(40) : 2 + below(11));
-        for (bool* flag :
-             {&scenario.periodic, &scenario.stretched, &scenario.everything, &scenario.advective, &scenario.sequential})
+        for (bool* flag : {&scenario.periodic, &scenario.stretched, &scenario.everything, &scenario.advective,
+                           &scenario.sequential, &scenario.thin_layers, &scenario.held_shore})
             *flag = below(2) == 1;
         scenario.advection = one_of({"upwind", "mc", "van_leer", "superbee", "ppm", "weno5", "semi_lagrangian"});
         scenario.diffusion = one_of({"explicit", "explicit", "rkl2", "implicit"});
         scenario.everything &= !scenario.is_lagrangian();
+        scenario.held_shore &= !scenario.is_lagrangian();
+        scenario.thin_layers &= scenario.cells.size() == 3;
         scenario.phase = 0.01 + below(628) / 100.0;
         scenario.land = below(12) / 10.0 - 1.2;
         scenario.speed = 0.1 + below(30) / 10.0;

@@ -3,27 +3,26 @@
 import json
 import sys
 import time
-from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import diffrax
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optimistix
 
 sys.path.append(str(Path(__file__).resolve().parent.parent))
 from mechanism import Mechanism
 
-jax.config.update("jax_enable_x64", True)  # noqa: FBT003
+jax.config.update("jax_enable_x64", True)
 SOLVERS = {"Kvaerno3": diffrax.Kvaerno3, "Kvaerno4": diffrax.Kvaerno4, "Kvaerno5": diffrax.Kvaerno5}
 
 
-def solver(mechanism: Mechanism, name: str, tolerance: float) -> Callable[[jax.Array], jax.Array]:
+def solver(mechanism: Mechanism, name: str, tolerance: float) -> Any:
     """One call for the whole span, which spares it the stops at the steps of sim."""
     term = diffrax.ODETerm(lambda _t, c, _args: jnp.stack(mechanism.rates(c)))
     control = diffrax.PIDController(rtol=tolerance, atol=1e-6 * tolerance, pcoeff=0.3, icoeff=0.4)
-    method = SOLVERS[name](root_finder=diffrax.with_stepsize_controller_tols(diffrax.VeryChord)(norm=optimistix.rms_norm))
+    method = SOLVERS[name]()
 
     def cell(start: jax.Array) -> jax.Array:
         return diffrax.diffeqsolve(

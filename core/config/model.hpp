@@ -38,6 +38,8 @@ struct Boundary {
     Formula deposition;    ///< only beside a flux, which may be 0
     int into = -1;         ///< the immobile species that takes what leaves
     double into_scale = 1; ///< from this species' mass to that one's
+
+    bool is_fixed() const { return kind == Kind::value || kind == Kind::transfer; }
 };
 
 struct Species {

@@ -55,6 +55,8 @@ void check_table(const Entry& table, const Grid& grid) {
 
 Boundary read_exchange(const Entry& entry, const Species& species, Values& values) {
     const Measure flux{"a concentration times a velocity", {{1, -1}}, &species};
+    for (const char* key : {"deposition", "transfer"})
+        if (entry[key].as_number().value_or(0) < 0) entry[key].origin().reject("cannot be negative");
     if (entry["deposition"]) {
         entry.one_of({"deposition", "value", "gradient", "transfer"}, false);
         return {.kind = Kind::flux,
@@ -121,6 +123,12 @@ void read_periodicity(const Entry& boundary, Model& model) {
 void read_boundaries(const Entry& shared, const Entry& own, Species& species, Model& model, Values& values) {
     check_table(own, model.grid);
     if (!species.mobile) return;
+    if (const Entry shore = own["shore"] ? own["shore"] : shared["shore"]; shore && !model.has_land()) {
+        const std::string warning =
+            shore.name_origin().describe("warning", shore.origin().key + " has no effect on a grid without land",
+                                         "the sides are west, east and so on");
+        if (std::ranges::count(model.warnings, warning) == 0) model.warnings.push_back(warning);
+    }
     for (const Entry& entry : (own ? own : shared).members())
         read_condition(entry, species, model, values); // also those that no side takes
     for (const Entry& entry : own.members())

@@ -58,6 +58,22 @@ Symbol read_speed(const Entry& entry, const Equation& equation, const Numbers& n
     return speed * Symbol(model.graph, first.retardation.id);
 }
 
+/// Two spellings of one unit are alike, and so are units that have nothing to do with each other.
+void warn_of_unlike_units(std::span<const int> numbers, const Origin& origin, Model& model) {
+    for (const int s : numbers) {
+        const Species &first = model.species[numbers[0]], &other = model.species[s];
+        if (first.units == other.units && first.per_metres == other.per_metres) continue;
+        const std::optional<Unit> own = Unit::parse(first.units), theirs = Unit::parse(other.units);
+        const std::optional<Conversion> conversion = own && theirs ? own->conversion_to(*theirs) : std::nullopt;
+        if (first.per_metres == other.per_metres && (!conversion || std::abs(conversion->scale - 1) < 1e-9)) continue;
+        return model.warnings.push_back(
+            origin.describe("warning",
+                            fmt::format("{} is in '{}' and {} in '{}', and a reaction converts no units", first.name,
+                                        first.units, other.name, other.units),
+                            "give them the same units"));
+    }
+}
+
 void read_mechanism(const Entry& reactions, Model& model, Values& values) {
     constexpr std::size_t most_reactions = 10'000;
     const std::vector<Entry> entries = reactions.items();
@@ -75,10 +91,13 @@ void read_mechanism(const Entry& reactions, Model& model, Values& values) {
         std::map<int, double> net;
         for (const Participant& one : equation.reactants) net[numbers.at(one.name)] -= one.coefficient;
         for (const Participant& one : equation.products) net[numbers.at(one.name)] += one.coefficient;
+        std::vector<int> changed;
         for (const auto& [s, coefficient] : net) {
+            if (coefficient != 0) changed.push_back(s);
             made[s] = coefficient > 0 ? made[s] + coefficient * speed : made[s] - -coefficient * speed;
             if (model.graph.is(model.species[s].rate.id, 0)) model.species[s].rate.origin = entry.origin();
         }
+        warn_of_unlike_units(changed, entry["equation"].origin(), model);
     }
     for (std::size_t s = 0; Species& species : model.species)
         species.rate.id =
@@ -113,6 +132,7 @@ std::vector<int> match_species(const Model& model) {
 void read_reactions(const Entry& reaction, const Entry& reactions, Model& model, Values& values) {
     model.reaction = read_method(reaction, ModuleKind::reaction, values);
     model.reaction_species = match_species(model);
+    warn_of_unlike_units(model.reaction_species, model.reaction.origin, model);
     model.integrator = static_cast<Integrator>(reaction["integrator"].choice(integrator_names));
     model.integrator_origin = reaction["integrator"].origin();
     if (const Entry relative = reaction["relative_tolerance"]) {

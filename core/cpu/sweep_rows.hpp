@@ -59,12 +59,22 @@ private:
         const Array& state = pass_.from[species_].array;
         const Real* c = state.address<Real>(first);
         const Index stride = state.stride[axis_];
-        SIM_INDEPENDENT
-        for (int i = 0; i < count; ++i) {
+        const auto compute = [&](int i, bool beside_a_side) {
             Real line[2 * radius];
             for (int k = 0; k < 2 * radius; ++k) line[k] = c[i + (k - radius) * stride];
+            if (beside_a_side)
+                look_past_inlet(pass_.domain, transport_, pass_.clock, axis_, first.moved(0, i), faces.moved[i],
+                                inverse_below[i], inverse_above[i], line);
             faces.flux[i] = advective_flux<Method, true>(line, faces.moved[i], inverse_below[i], inverse_above[i],
                                                          pass_.advection_keys);
+        };
+        SIM_INDEPENDENT
+        for (int i = 0; i < count; ++i) compute(i, false);
+
+        for (int end = 0; radius > 1 && end < 2; end = opaque(end) + 1) {
+            const int offset = (end == 0 ? 1 : pass_.domain.cells[axis_] - 1) - first[axis_];
+            if (!transport_.sides[axis_][end].is_inlet || offset < 0 || offset >= (axis_ == 0 ? count : 1)) continue;
+            for (int i = offset; i < (axis_ == 0 ? offset + 1 : count); i = opaque(i) + 1) compute(i, true);
         }
     }
 

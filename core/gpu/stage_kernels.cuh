@@ -89,7 +89,7 @@ __global__ void __launch_bounds__(block_size, sizeof(Real) == 4 ? 3 : 2)
     constexpr int radius = Method::radius;
     const Pass& pass = stage.pass;
     const int axis = pass.sweep_axes[pass.sweep];
-    const bool last = pass.sweep == pass.sweep_count - 1;
+    const bool last = pass.sweep == pass.sweep_count - 1, inlets = has_inlet(stage.transport, axis);
     const Real blend = static_cast<Real>(pass.clock.blend());
     Crossed crossed;
     double made = 0;
@@ -106,6 +106,9 @@ __global__ void __launch_bounds__(block_size, sizeof(Real) == 4 ? 3 : 2)
             SIM_EACH_OF_COLUMN {
                 Real line[2 * radius];
                 lines.around(n, end, line);
+                if (inlets)
+                    look_past_inlet(pass.domain, stage.transport, pass.clock, axis, column.cell(n).moved(axis, end),
+                                    moved[end][n], held[end][n].inverse, held[end + 1][n].inverse, line);
                 flux[end][n] = advective_flux<Method, true>(line, moved[end][n], held[end][n].inverse,
                                                             held[end + 1][n].inverse, pass.advection_keys);
             }

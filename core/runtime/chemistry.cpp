@@ -16,11 +16,9 @@ std::string_view inlining(std::string_view statements) {
     return std::ranges::count(statements, '\n') > 300 ? "SIM_RARE" : "SIM_POINT";
 }
 
-/// Whether a formula is finite wherever the species are.
-bool is_polynomial(const formula::Graph& graph, Id root) {
-    const auto is_given = [](const formula::Node& node) {
-        return (node.dependence & (formula::on_species | formula::on_time)) == 0;
-    };
+/// Whether a formula only adds and multiplies the values that depend on `variables`.
+bool is_polynomial(const formula::Graph& graph, Id root, unsigned variables) {
+    const auto is_given = [&](const formula::Node& node) { return (node.dependence & variables) == 0; };
     return std::ranges::all_of(graph.needed({&root, 1}, is_given),
                                [&](Id id) { return is_given(graph[id]) || graph[id].op <= formula::Op::multiply; });
 }
@@ -53,6 +51,10 @@ SIM_POINT static constexpr int role(int n) {{ constexpr int roles[] = {{{}}}; re
 )",
                     inlining(statements), statements, marks, fmt::join(roles.empty() ? std::vector{0} : roles, ", "));
 
+    const auto is_plain = [&](Id rate) { return is_polynomial(model.graph, rate, formula::on_species); };
+    code_ += fmt::format("static constexpr bool is_polynomial = {};\n",
+                         model.reaction.module->formulas_only && std::ranges::all_of(rates, is_plain));
+
     constexpr std::size_t vectors = 32; // the stages of both integrators, and the cell with its changes
     working_bytes_ = vectors * rates.size() * sizeof(double);
     std::string_view integrator = reacts_ && model.integrator == Integrator::rk4 ? "RungeKutta4" : "Euler";
@@ -68,7 +70,7 @@ SIM_POINT static constexpr int role(int n) {{ constexpr int roles[] = {{{}}}; re
             integrator = "DormandPrince";
         }
     }
-    if (code_.find("struct Matrix") == std::string::npos) code_ += "struct Matrix;\n";
+    if (includes_.empty()) code_ += "struct Matrix;\n";
     code_ += fmt::format("using Integrator = sim::{};\n", integrator);
 }
 
@@ -92,7 +94,9 @@ bool Chemistry::add_jacobian(Model& model, Recipes& recipes, std::span<const Id>
             const std::string target = by == formula::by_time ? fmt::format("drift[{}]", row)
                                                               : fmt::format("matrix[{}]", lu->entries[row].at(by));
             results.push_back(
-                {slope, target + (is_polynomial(model.graph, slope) ? " = {};" : " = usable_slope({});")});
+                {slope, target + (is_polynomial(model.graph, slope, formula::on_species | formula::on_time)
+                                      ? " = {};"
+                                      : " = usable_slope({});")});
         }
     const std::string statements = recipes.print(results, Context::rates);
     code_ += fmt::format(R"(static constexpr bool has_jacobian = {};
@@ -103,6 +107,11 @@ using Time = double;
 )",
                          printed, inlining(statements), statements);
     add_matrix(*lu, drifts);
+    includes_ = "#include \"core/scheme/rosenbrock.hpp\"\n";
+    if (!printed) {
+        includes_ += "#include \"core/scheme/dual.hpp\"\n";
+        code_ += "using Dual = sim::Dual;\n";
+    }
     return true;
 }
 

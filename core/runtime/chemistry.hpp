@@ -21,6 +21,8 @@ public:
     std::size_t working_bytes() const { return working_bytes_; }
     /// For `Pass::matrix_operations`; empty where they are few enough to stand in the code.
     const std::vector<MatrixOperation>& operations() const { return operations_; }
+    /// The lines that include what `code` needs beside the explicit integrators. Parsing these is not free.
+    const std::string& includes() const { return includes_; }
     /// Members of the generated model.
     const std::string& code() const { return code_; }
 
@@ -32,7 +34,7 @@ private:
     int length_ = 0;
     std::size_t working_bytes_ = 0;
     std::vector<MatrixOperation> operations_;
-    std::string code_;
+    std::string includes_, code_;
 };
 
 } // namespace sim

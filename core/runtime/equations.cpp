@@ -39,12 +39,16 @@ void Equations::add_medium() {
     if (model.mask) mask = recipes.recipe(medium.term(model.mask).apply(Op::sign).id(), false);
     breadth = recipes.recipe(medium.breadth().id(), false);
     std::set<Id> checked{medium.number(1).id()};
-    const auto check = [&](const Formula& formula, double most) {
-        if (checked.insert(formula.id).second)
-            checks.push_back({recipes.recipe(formula.id, false), medium.term(formula).shape(), formula.origin, most});
+    const auto check = [&](const Formula& formula, double most, bool may_be_zero = false) {
+        if (may_be_zero ? !model.graph.is(formula.id, 0) : checked.insert(formula.id).second)
+            checks.push_back(
+                {recipes.recipe(formula.id, false), medium.term(formula).shape(), formula.origin, most, may_be_zero});
     };
     check(model.porosity, 1);
     check(model.breadth, infinity);
+    for (const Formula& length :
+         {model.dispersivity.longitudinal, model.dispersivity.transverse, model.dispersivity.vertical})
+        check(length, infinity, true);
 
     Factors inverse = metrics_.volume();
     for (Id& factor : inverse) factor = (1 / medium.term(factor)).id();
@@ -103,7 +107,7 @@ void Equations::add_flows() {
     unsigned everywhere = model.by_continuity ? (1U << model.grid.dimensions()) - 1 : 0;
     bool diverges = model.by_continuity;
     std::vector<std::array<Id, 3>> discharges;
-    std::map<std::tuple<std::array<Id, 3>, Id, int, bool>, int> known;
+    std::map<std::tuple<std::array<Id, 3>, Id, int, std::vector<bool>>, int> known;
     const auto flow_of = [&](int s, bool with_drift, int carrier) {
         const Species& of = model.species[s];
         std::array<Id, 3> faces{};
@@ -118,9 +122,14 @@ void Equations::add_flows() {
                     std::max(flow_timing, model.graph.is_linear_in_time(discharge.id()) ? FlowTiming::blended
                                                                                         : FlowTiming::each_step);
         }
-        const bool lid = model.by_continuity && is_closed(of.sides[model.grid.vertical_axis()][1]);
+        std::vector<bool> passages; // which decide what rises
+        for (int face = 0; model.by_continuity && face < 2 * model.grid.dimensions(); ++face) {
+            const Boundary& side = of.sides[face / 2][face % 2];
+            passages.insert(passages.end(),
+                            {is_closed(side), passes_fluid(side), passes_fluid(of.against_land[face / 2][face % 2])});
+        }
         const auto [entry, is_new] =
-            known.try_emplace({faces, medium.capacity(of).id(), carrier, lid}, static_cast<int>(flows.size()));
+            known.try_emplace({faces, medium.capacity(of).id(), carrier, passages}, static_cast<int>(flows.size()));
         if (is_new) {
             discharges.push_back(faces);
             flows.push_back({.species = s, .carrier = carrier < 0 ? entry->second : carrier});
@@ -212,7 +221,7 @@ std::string Equations::model_text(std::string_view kernels_header, bool textured
     return fmt::format(R"(#define SIM_AT_RUN_TIME
 #include "core/formula/functions.hpp"
 #include "{}"
-#include "reaction_module.hpp"
+{}#include "reaction_module.hpp"
 
 namespace sim::generated {{
 using namespace sim::formula;
@@ -225,9 +234,9 @@ static constexpr bool reacts = {}, feeds = {}, has_land = {}, textured = {}, one
 {}{}}};
 }}
 )",
-                       kernels_header, model.doubles ? "double" : "float", species.size(), chemistry.reacts(),
-                       !sources.empty(), model.has_land(), textured, has_one_volume(), recipes.functions(),
-                       chemistry.code());
+                       kernels_header, chemistry.includes(), model.doubles ? "double" : "float", species.size(),
+                       chemistry.reacts(), !sources.empty(), model.has_land(), textured, has_one_volume(),
+                       recipes.functions(), chemistry.code());
 }
 
 Code Equations::model_code(bool gpu, bool textured) const {

@@ -20,11 +20,12 @@ struct ProductArrays {
 struct SideArrays {
     Condition condition = Condition::wall;
     int value = -1, exchange = -1, most_exchange = -1, lead = -1;
+    bool is_inlet = false;
 };
 
 struct ContactArrays {
     SideArrays side;
-    int deposition = -1, outward = -1, taker = -1;
+    int deposition = -1, outward = -1, fluid_outward = -1, taker = -1;
 };
 
 struct SpeciesArrays {
@@ -60,12 +61,13 @@ struct WellRecipes {
     std::vector<std::pair<int, int>> arrays; ///< of its flow and its concentration, by species
 };
 
-/// A property of the medium, which must be positive in the fluid.
+/// A property of the medium, which must be in range in the fluid.
 struct MediumCheck {
     int recipe;
     unsigned shape;
     Origin origin;
     double most;
+    bool may_be_zero;
 };
 
 /// A side or a source that adds to a species at a rate which depends on that species.

@@ -90,7 +90,8 @@ std::vector<Feedback> list_exchanges(Workspace& workspace, const Land& land) {
 
     std::set<Rank> open =
         cells_with(workspace, land, [](const SpeciesArrays& species, int against_land, int axis, int end) {
-            return species.contacts[against_land][axis][end].outward >= 0;
+            const ContactArrays& contact = species.contacts[against_land][axis][end];
+            return contact.outward >= 0 || contact.fluid_outward >= 0;
         });
     std::vector<Feedback> feedbacks;
     std::multimap<Rank, Inlet> inlets_by_cell;

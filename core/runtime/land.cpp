@@ -37,12 +37,14 @@ void Land::check_medium(Workspace& workspace) const {
         const bool everywhere = check.shape == 0 || fluid_.empty();
         workspace.each_value(
             check.recipe, everywhere ? representative(box_, check.shape) : box_, [&](Cell at, double value) {
-                if ((value > 0 && value <= check.most && std::isfinite(value)) || !(everywhere || is_fluid(at))) return;
-                check.origin.reject(fmt::format("must be more than zero{}, and is {:g}{}",
-                                                check.most < infinity ? fmt::format(" and at most {}", check.most) : "",
-                                                value,
-                                                check.shape == 0 ? "" : " at " + grid_.describe(grid_.centre(at))),
-                                    value <= 0 && check.shape != 0 ? "leave such cells out with grid.mask" : "");
+                if (((check.may_be_zero ? value >= 0 : value > 0) && value <= check.most && std::isfinite(value)) ||
+                    !(everywhere || is_fluid(at)))
+                    return;
+                check.origin.reject(
+                    fmt::format("must be {}{}, and is {:g}{}", check.may_be_zero ? "zero or more" : "more than zero",
+                                check.most < infinity ? fmt::format(" and at most {}", check.most) : "", value,
+                                check.shape == 0 ? "" : " at " + grid_.describe(grid_.centre(at))),
+                    value <= 0 && check.shape != 0 ? "leave such cells out with grid.mask" : "");
             });
     }
 }

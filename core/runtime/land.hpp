@@ -17,7 +17,7 @@ public:
     /// Of a box inside the grid.
     Index fluid_cells(const Box& box) const;
 
-    /// Throws InputError where a thickness, a porosity or a retardation is out of range in the fluid.
+    /// Throws InputError where a property of the medium is out of range in the fluid.
     void check_medium(Workspace& workspace) const;
 
     /// The cell that holds a point. Throws InputError, naming the nearest fluid cell, where it is land or outside.

@@ -54,4 +54,7 @@ inline bool is_closed(const Boundary& side) {
     return side.kind == Boundary::Kind::wall || side.deposition || side.into >= 0;
 }
 
+/// Whether fluid crosses a face, be it with the species or without. To the fluid, a face with deposition is a wall.
+inline bool passes_fluid(const Boundary& side) { return side.kind != Boundary::Kind::wall && !side.deposition; }
+
 } // namespace sim

@@ -123,22 +123,20 @@ struct SumAbove {
     }
 };
 
-template <class Real> struct NoteWells {
+template <class Real> struct NoteOpenings {
     Array brought;
     Pass pass;
     int species;
     Openings openings;
-
     SIM_POINT void operator()(Cell item) const {
-        each_well<Real>(pass, openings, item.x, species, [&](double flow, double /*concentration*/) {
-            *brought.address<Real>(openings.cells[item.x]) += static_cast<Real>(flow);
-        });
+        *brought.address<Real>(openings.cells[item.x]) =
+            static_cast<Real>(fluid_brought<Real>(pass, openings, item.x, species));
     }
 };
 
 /// Its box is the lowest layer.
 template <class Real> struct Continuity {
-    Discharge sideways; ///< with what wells bring in place of its divergence
+    Discharge sideways; ///< with what wells and contacts bring in place of its divergence
     Array upward;
     bool lid;
     Geometry cells;
@@ -255,7 +253,7 @@ void Operations::add_continuity(const Discharge& carrier, const Array& upward, b
     Discharge sideways = carrier;
     sideways.faces[axis] = {};
     set({.array = carrier.divergence}, pass.domain.box(), 0);
-    if (openings.count > 0) run<work::NoteWells>(openings.box(), carrier.divergence, pass, species, openings);
+    if (openings.count > 0) run<work::NoteOpenings>(openings.box(), carrier.divergence, pass, species, openings);
     run<work::Continuity>(pass.domain.box().with(axis, 0, 1), sideways, upward, lid,
                           Geometry{.domain = pass.domain, .mask = pass.inputs.mask});
 }

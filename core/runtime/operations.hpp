@@ -56,8 +56,8 @@ public:
 
     /// It counts as zero in the cells of `open`, whose wells and contacts make up for what their faces do.
     void find_divergence(const Discharge& flow, const Geometry& cells, const Box& box, const CellList& open) const;
-    /// Adds to the discharges `upward` what takes away the horizontal divergence of `carrier`, and what wells bring.
-    /// The carrier's array of divergences is used up. Under a `lid`, the top face keeps its value.
+    /// Adds to the discharges `upward` what takes away the horizontal divergence of `carrier`, and what `openings`
+    /// bring. The carrier's array of divergences is used up. Under a `lid`, the top face keeps its value.
     void add_continuity(const Discharge& carrier, const Array& upward, bool lid, const Pass& pass, int species,
                         const Openings& openings) const;
     /// Turns the discharges through the faces of `box` along an axis into the volumes of one step, in place.

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "core/text.hpp"
 #include <algorithm>
 
 namespace sim {
@@ -30,6 +31,12 @@ std::string describe_methods(const Equations& equations) {
     if (equations.chemistry.reacts())
         methods.push_back(fmt::format("reaction {} ({})", model.reaction.module->name,
                                       integrators[static_cast<int>(model.integrator)]));
+    for (std::size_t n = 0; n < model.reaction_species.size(); ++n) {
+        const std::string_view role = model.reaction.module->species[n];
+        if (const std::string& name = model.species[model.reaction_species[n]].name;
+            lower_case(name) != lower_case(role))
+            methods.push_back(fmt::format("{} as its {}", name, role));
+    }
     return methods.empty() ? "nothing moves or reacts" : fmt::format("{}", fmt::join(methods, ", "));
 }
 
@@ -97,7 +104,28 @@ void warn_of_slow_diffusion(Engine& engine, const Limit& limit, double interval)
         if (module->stability == infinity) names.push_back(fmt::format("\"{}\"", module->name));
     model.warnings.push_back(model.species[limit.species].diffusivity[0].origin.describe(
         "warning", fmt::format("explicit diffusion shortens the step from {:.3g} s to {:.3g} s", otherwise, limit.step),
-        fmt::format("diffusion.module = {} takes longer ones", fmt::join(names, " or "))));
+        fmt::format("diffusion.module = {} takes longer ones, if the reactions are slower still",
+                    fmt::join(names, " or "))));
+}
+
+/// What diffuses in during a long step goes far before it reacts, where it should have stayed in a thin layer.
+void warn_of_split_layers(Engine& engine, const Window& window) {
+    Model& model = engine.model();
+    if (window.step <= 2 * window.limit.of_explicit_diffusion) return;
+    for (int s = 0; s < std::ssize(model.species); ++s) {
+        const Species& species = model.species[s];
+        const auto has_fixed = [](const auto& ends) { return std::ranges::any_of(ends, &Boundary::is_fixed); };
+        if (std::ranges::none_of(species.sides, has_fixed) && std::ranges::none_of(species.against_land, has_fixed))
+            continue;
+        const double decay = -own_slopes(model, s, engine.initial_totals(), engine.field_ranges()).least;
+        if (decay * window.step > 1)
+            model.warnings.push_back(species.rate.origin.describe(
+                "warning",
+                fmt::format("{} reacts within {:.3g} s, and a step of {:.3g} s splits that from its diffusion, so the "
+                            "layer at its boundary will be wrong",
+                            species.name, 1 / decay, window.step),
+                fmt::format("set time.step to {:.2g} s or less", 0.2 / decay)));
+    }
 }
 
 void warn_of_fast_fronts(Engine& engine, const Limit& limit) {
@@ -149,6 +177,7 @@ void describe_step(Engine& engine, Overview& overview) {
     warn_of_slow_diffusion(engine, window.limit,
                            (timing.end - timing.start) /
                                static_cast<double>(std::max(records.count(), probes.count()) - 1));
+    warn_of_split_layers(engine, window);
     warn_of_fast_fronts(engine, window.limit);
 }
 

@@ -60,7 +60,7 @@ private:
 };
 
 /// The largest parts of a formula that depend on time and on no species or field, and those of them that are the same
-/// in every cell.
+/// in every cell; and the whole, where there are several.
 std::set<Id> changing_parts(const formula::Graph& graph, Id root) {
     std::set<Id> parts;
     for (const unsigned others : {formula::on_species | formula::on_window, ~formula::on_time}) {
@@ -68,6 +68,7 @@ std::set<Id> changing_parts(const formula::Graph& graph, Id root) {
         for (const Id id : graph.needed({&root, 1}, is_whole))
             if (is_whole(graph[id]) && graph.depends(id, formula::on_time)) parts.insert(id);
     }
+    if (parts.size() > 1) parts.insert(root); // two switches can make a pulse
     return parts;
 }
 
@@ -89,6 +90,7 @@ double step_that_follows(const Model& model, Id part, std::optional<Cell> only) 
     constexpr long long most_samples = 1 << 20;
     const double start = model.timing.start, duration = model.timing.end - start;
     Sampler sampler(model, part);
+    for (long long s = 0; double& value : sampler.species) value = scattered(++s);
     double step = infinity;
     for (int place = 0; place < (only || model.graph[part].is_scalar() ? 1 : places); ++place) {
         sampler.move_to(place, only);
@@ -191,39 +193,47 @@ Pace pace_of_steps(const Equations& equations, std::span<const Feedback> feedbac
     return pace;
 }
 
-double unresolved_growth(const Equations& equations, int species, std::span<const Totals> initial,
-                         std::span<const FieldRange> fields) {
+Slopes own_slopes(const Model& model, int species, std::span<const Totals> initial,
+                  std::span<const FieldRange> fields) {
     constexpr int mixtures = 16;
-    const Model& model = equations.model;
-    const Species& own = model.species[species];
-    if (!own.mobile || equations.sweep_axes.empty() || !model.graph.depends(own.rate.id, formula::on_species)) return 0;
-    const auto at_start = [&](Id root) { return Sampler(model, root, fields).at(model.timing.start); };
+    const Id root = model.species[species].rate.id;
     const auto range_of = [&](int s) {
         std::pair range(initial[s].least, initial[s].most);
-        for (const int axis : equations.sweep_axes)
-            for (const Boundary& side : model.species[s].sides[axis])
-                if (side.kind == Boundary::Kind::open || side.kind == Boundary::Kind::value)
-                    range = {std::fmin(range.first, at_start(side.value.id)),
-                             std::fmax(range.second, at_start(side.value.id))};
+        for (const Species::Sides* sides : {&model.species[s].sides, &model.species[s].against_land})
+            for (int face = 0; face < 2 * model.grid.dimensions(); ++face) {
+                const Boundary& side = (*sides)[face / 2][face % 2];
+                if (side.kind != Boundary::Kind::open && !side.is_fixed()) continue;
+                const double value = Sampler(model, side.value.id, fields).at(model.timing.start);
+                range = {std::fmin(range.first, value), std::fmax(range.second, value)};
+            }
         return range;
     };
     std::map<int, std::pair<double, double>> ranges{{species, range_of(species)}};
-    for (const Id id : model.graph.needed({&own.rate.id, 1}))
+    for (const Id id : model.graph.needed({&root, 1}))
         if (model.graph[id].op == Op::species) ranges[model.graph[id].index] = range_of(model.graph[id].index);
 
-    // A front needs growth that saturates, so one that is the same at every value does not count.
-    Sampler rate(model, own.rate.id, fields);
+    Sampler rate(model, root, fields);
     const double nudge = 1e-6 * (ranges[species].second - ranges[species].first);
-    double fastest = 0, slowest = infinity;
+    Slopes slopes;
     for (int n = 0; nudge > 0 && n <= mixtures; ++n) {
         for (const auto& [s, range] : ranges)
             rate.species[s] = std::lerp(range.first, range.second, 1.0 * n / mixtures);
         const double before = rate.at(model.timing.start);
         rate.species[species] += nudge;
-        const double growth = (rate.at(model.timing.start) - before) / nudge;
-        fastest = std::fmax(fastest, growth);
-        slowest = std::fmin(slowest, growth);
+        const double slope = (rate.at(model.timing.start) - before) / nudge;
+        slopes = {std::fmin(slopes.least, slope), std::fmax(slopes.most, slope)};
     }
+    return slopes;
+}
+
+// A front needs growth that saturates, so one that is the same at every value does not count.
+double unresolved_growth(const Equations& equations, int species, std::span<const Totals> initial,
+                         std::span<const FieldRange> fields) {
+    const Model& model = equations.model;
+    const Species& own = model.species[species];
+    if (!own.mobile || equations.sweep_axes.empty() || !model.graph.depends(own.rate.id, formula::on_species)) return 0;
+    const auto at_start = [&](Id root) { return Sampler(model, root, fields).at(model.timing.start); };
+    const auto [slowest, fastest] = own_slopes(model, species, initial, fields);
     const int axis = equations.sweep_axes[0];
     const double diffusivity = at_start((equations.medium.conductivity(own, axis) / equations.medium.pores(own)).id());
     const double length = at_start(model.metrics->length(axis));

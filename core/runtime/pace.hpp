@@ -17,6 +17,13 @@ struct Pace {
 Pace pace_of_steps(const Equations& equations, std::span<const Feedback> feedbacks, std::span<const Totals> initial,
                    std::span<const FieldRange> fields);
 
+struct Slopes {
+    double least = infinity, most = 0;
+};
+
+/// Of a species' rate by its own value, per second, over mixtures of the values that start or enter.
+Slopes own_slopes(const Model& model, int species, std::span<const Totals> initial, std::span<const FieldRange> fields);
+
 /// How fast, per second, a mixture of the values that a species starts or enters with can grow by its own rate, where
 /// diffusion does not spread the front of that over a cell.
 double unresolved_growth(const Equations& equations, int species, std::span<const Totals> initial,

@@ -48,7 +48,7 @@ const Origin& Planner::origin_of(const Limit& limit) const {
 
 Limit Planner::flow_limit(End end, double time, const Box& box) {
     const Clock clock = workspace_.clock_at(time);
-    if (model_.by_continuity && !model_.wells.empty()) workspace_.refill(Recipes::Refresh::each_step, clock);
+    if (model_.by_continuity && workspace_.openings.count > 0) workspace_.refill(Recipes::Refresh::each_step, clock);
     flows_.evaluate(end, clock);
     const Fastest fastest = flows_.limit(end, box);
     const double step = step_for(model_.advection.module->stability, fastest.rate);
@@ -93,8 +93,9 @@ Limit Planner::diffusion_limit(double time, const Box& box) {
     for (int s = 0; s < workspace_.pass.species; ++s) {
         if (!workspace_.transport[s].moves) continue;
         const Fastest all = fastest_diffusion(s, dimensions, box);
-        limit = tighter(
-            limit, {step_for(model_.diffusion.module->stability, all.rate), s, all.at, time, infinity, 1 / all.rate});
+        const Module& module = *model_.diffusion.module;
+        limit = tighter(limit, {step_for(std::min(module.stability, module.most_explicit_steps), all.rate), s, all.at,
+                                time, infinity, 1 / all.rate});
         if (axes == 0 || axes == dimensions) continue;
         const Fastest sideways = fastest_diffusion(s, axes, box);
         limit = tighter(limit, {1 / sideways.rate, s, sideways.at, time});

@@ -85,7 +85,9 @@ SideArrays Equations::store_side(const Face& face) {
         note_feedback(face, conductance * face.distance() * value, side.value);
         return {Condition::gradient, store(value * face.distance()), exchange};
     }
-    if (side.kind == Kind::value) return {Condition::fixed, store(value), exchange, exchange, store_lead(face)};
+    if (side.kind == Kind::value)
+        return {Condition::fixed, store(value),     exchange,
+                exchange,         store_lead(face), std::ranges::count(sweep_axes, face.axis) > 0};
 
     if (conductance.is(0))
         model.warnings.push_back(side.transfer.origin.describe(
@@ -102,11 +104,12 @@ SideArrays Equations::store_side(const Face& face) {
 // Half a step of reactions moves the cells beside a fixed value away from it, and would leave a layer of first-order
 // error there. So the value leads by that much as the diffusion begins, and lags by as much as it ends (LeVeque 1986).
 // Stiff reactions do not keep up their first rate, and a flow through the face undoes their work, so neither gets this.
+// Nor does a face that draws on a stock, since the budget could not follow a limit that differs from stage to stage.
 int Equations::store_lead(const Face& face) {
     const Symbol rate = medium.term(face.of().rate);
     const bool flows_through = std::ranges::count(sweep_axes, face.axis) > 0;
-    if (model.diffusion.module->order_in_time < 2 || !model.timing.symmetric || flows_through || rate.is(0) ||
-        rate.depends(formula::on_column))
+    if (model.diffusion.module->order_in_time < 2 || !model.timing.symmetric || flows_through ||
+        face.condition().into >= 0 || rate.is(0) || rate.depends(formula::on_column))
         return -1;
 
     // Each species that is fixed on the face has that value there.
@@ -134,19 +137,29 @@ ContactArrays Equations::store_contact(const Face& face) {
     own.has_contacts = true;
     has_contacts |= side.kind != Kind::open;
 
+    const auto store_outward = [&](bool with_drift) {
+        const Symbol along =
+            medium.discharge(face.of(), face.axis, face.spot(), face.in_cell(medium.pores(face.of())), with_drift);
+        const Symbol outward = face.end == 0 ? -along : along;
+        return std::pair(outward, outward.is(0) ? -1 : store(outward));
+    };
     // In a single cell nothing piles up against the face, so deposition has no flow to keep pace with.
-    const bool is_carried = side.deposition ? model.grid.axis(face.axis).cells() > 1 : side.kind != Kind::flux;
-    Symbol outward = medium.discharge(face.of(), face.axis, face.spot(), face.in_cell(medium.pores(face.of())), true);
-    outward = is_carried ? (face.end == 0 ? -outward : outward) : medium.number(0);
-    if (!outward.is(0)) contact.outward = store(outward);
-    balances |= !outward.is(0);
+    Symbol outward = medium.number(0);
+    if (!side.deposition || model.grid.axis(face.axis).cells() > 1)
+        std::tie(outward, contact.outward) = store_outward(true);
+    if (passes_fluid(side) && (model.advective || model.by_continuity)) {
+        const auto [fluid, array] = store_outward(false);
+        contact.fluid_outward = array;
+        if (model.by_continuity && fluid.depends(formula::on_time)) flow_timing = FlowTiming::each_step;
+    }
+    balances |= contact.outward >= 0 || (model.advective && contact.fluid_outward >= 0);
 
     if (side.deposition) {
         const Symbol conductance = face.on_face(side.deposition) * face.area();
         contact.deposition = store(conductance);
         diffusion_changes |= conductance.depends(formula::on_time | formula::on_species);
         const Symbol c = medium.term(model.graph.leaf(Op::species, face.species, (1U << model.grid.dimensions()) - 1));
-        if (model.diffusion.module->stability < infinity)
+        if (model.diffusion.module->stability < infinity || face.conductivity().is(0))
             note_feedback(face, max(conductance - max(outward, 0), 0) * (1 - c), side.deposition);
     }
     if (side.into >= 0) {

@@ -7,6 +7,23 @@
 #include <fmt/format.h>
 
 namespace sim {
+namespace {
+
+/// Under the flux form, `divergence` is a module's error.
+void warn_of_lost_mass(const Model& model, std::span<const Budget> budgets,
+                       const std::function<void(const std::string&)>& warn) {
+    for (const Budget& budget : budgets) {
+        const double share = budget.divergence / (std::abs(budget.initial) + budget.inflow +
+                                                  std::max(budget.sources, 0.0) + std::max(budget.reaction, 0.0));
+        if (!model.advective && std::abs(share) > 0.01)
+            warn(fmt::format("warning: \"{}\" has {} {:.0f}% of {}; a finer grid or another module would keep it",
+                             model.advection.module->name, share < 0 ? "lost" : "added", 100 * std::abs(share),
+                             budget.species));
+    }
+}
+
+} // namespace
+
 std::vector<std::filesystem::path> inputs_of(const Options& options) { return read_model(options)->inputs(); }
 
 Simulation::Simulation(const Options& options) {
@@ -46,6 +63,7 @@ Summary Simulation::run(const RunOptions& options) {
             recorder.write_what_is_due();
         }
         summary.budget = recorder.finish();
+        if (options.warn) warn_of_lost_mass(engine_->model(), summary.budget, options.warn);
         summary.closing_seconds = stepping.seconds() - summary.stepping_seconds;
     } catch (const netcdf::Error& error) {
         throw RunError(fmt::format("error: cannot write {} at {}: {}", overview_.output.string(),

@@ -37,6 +37,10 @@ void refuse_what_it_lacks(const Method& method, const Equations& equations) {
         for (int axis = 0; axis < model.grid.dimensions(); ++axis) {
             refuse_if(!advects && equations.shape_of(species.conductance[axis]) != 0, supports.variable_coefficients,
                       "a diffusivity that varies in space");
+            for (const Species::Sides* sides : {&model.species[s].sides, &model.species[s].against_land})
+                for (const Boundary& side : (*sides)[axis])
+                    refuse_if(!advects && equations.medium.term(side.deposition).depends(formula::on_species),
+                              supports.deposition_by_species, "a deposition that depends on a species");
             for (const SideArrays& side : species.sides[axis])
                 refuse_if(side.condition > Condition::open, supports.conditions,
                           "a value, gradient, flux or transfer on a side");

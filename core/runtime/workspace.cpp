@@ -132,8 +132,12 @@ void Workspace::describe_grid() {
 
 void Workspace::describe_transport() {
     const auto side_of = [&](const SideArrays& side) {
-        return Side{side.condition, array(side.value).array, array(side.exchange).array,
-                    array(side.most_exchange).array, array(side.lead).array};
+        return Side{side.condition,
+                    side.is_inlet,
+                    array(side.value).array,
+                    array(side.exchange).array,
+                    array(side.most_exchange).array,
+                    array(side.lead).array};
     };
     for (const SpeciesArrays& species : equations.species) {
         Transport& own =
@@ -150,9 +154,9 @@ void Workspace::describe_transport() {
                 own.sides[axis][end] = side_of(species.sides[axis][end]);
                 for (const int against_land : {0, 1}) {
                     const ContactArrays& contact = species.contacts[against_land][axis][end];
-                    contacts[0].faces[against_land][axis][end] = {side_of(contact.side),
-                                                                  array(contact.deposition).array,
-                                                                  array(contact.outward).array, contact.taker};
+                    contacts[0].faces[against_land][axis][end] = {
+                        side_of(contact.side), array(contact.deposition).array, array(contact.outward).array,
+                        array(contact.fluid_outward).array, contact.taker};
                 }
             }
         }

@@ -37,6 +37,18 @@ SIM_POINT void each_well(const Pass& pass, const Openings& openings, int n, int 
     }
 }
 
+/// The net volume per second that wells and contacts bring to one of the cells.
+template <class Real> SIM_POINT double fluid_brought(const Pass& pass, const Openings& openings, int n, int species) {
+    const Cell at = openings.cells[n];
+    double sum = 0;
+    each_well<Real>(pass, openings, n, species, [&](double flow, double /*concentration*/) { sum += flow; });
+    const Rim<Real> rim(pass, species, at);
+    for (int face = 0; face < 2 * pass.domain.dimensions; ++face)
+        if (const Contact* contact = rim.contact(face / 2, face % 2))
+            sum -= discharge_at<Real>(contact->fluid_outward, at);
+    return sum;
+}
+
 /// The pseudo-volume that a flow leaves after all the sweeps of a step.
 template <class Real> SIM_POINT double swept_volume(const Pass& pass, const Flow& flow, Cell at, Real volume) {
     const auto blend = static_cast<Real>(pass.clock.blend());
@@ -49,13 +61,39 @@ template <class Real> SIM_POINT double swept_volume(const Pass& pass, const Flow
     return volume;
 }
 
+/// The advective form makes up for fluid that leaves a wall with more at the cell's own value. What a drift piles
+/// against that wall would then be copied over and over. So the two cancel, and this is the volume by which they do.
+/// `lacking` is what would be made up.
+template <class Real>
+SIM_POINT double cancelled_volume(const Pass& pass, int species, const Flow& carrier, Cell at, double lacking) {
+    const Transport& transport = pass.transport[species];
+    if (!transport.drifts || lacking <= 0) return 0;
+    const Geometry cells = geometry_of(pass, species);
+    const auto blend = static_cast<Real>(pass.clock.blend());
+    double piled = 0;
+    for (int face = 0; face < 2 * pass.sweep_count; ++face) {
+        const int axis = pass.sweep_axes[face / 2], end = face % 2;
+        const Beyond beyond = cells.beyond(at, axis, end);
+        const Contact* contact = contact_of(cells, transport, at, axis, end);
+        if (beyond == Beyond::fluid || (contact != nullptr && contact->deposition.origin == nullptr) ||
+            (beyond == Beyond::side && transport.sides[axis][end].condition != Condition::wall))
+            continue;
+        const Cell across = at.moved(axis, 1 - end);
+        const double drifted =
+            moved_volume(transport.flow, axis, across, blend) - moved_volume(carrier, axis, across, blend);
+        piled += max(end == 0 ? -drifted : drifted, 0.0);
+    }
+    return min(piled, lacking);
+}
+
 /// Under the advective form a drift still keeps mass: the cell's mass is spread over what the flow without it has left.
 template <class Real>
 SIM_POINT void keep_mass_of_drift(const Pass& pass, int species, const Flow& carrier, Cell at, Entries& entries) {
     const Transport& transport = pass.transport[species];
     const double c = pass.from[species].read<Real>(at);
     const Real volume = transport.volume.load<Real>(at);
-    const double held = swept_volume(pass, transport.flow, at, volume), fluid = swept_volume(pass, carrier, at, volume);
+    const double held = swept_volume(pass, transport.flow, at, volume), left = swept_volume(pass, carrier, at, volume);
+    const double fluid = left + cancelled_volume<Real>(pass, species, carrier, at, volume - left);
     if (!is_fluid(c) || fluid <= 1e-6 * volume) return;
     const double spread = c * max(held, 0.0) / fluid;
     pass.from[species].write(at, static_cast<Real>(spread));
@@ -75,14 +113,13 @@ SIM_POINT void balance(const Pass& pass, int species, const Flow& carrier, const
     const Transport& transport = pass.transport[species];
     const double step = pass.clock.step(), c = pass.from[species].read<Real>(at);
     const Real volume = transport.volume.load<Real>(at);
-    double brought = 0, pumped = 0, carried[6] = {}, leaving = 0, added_fluid = 0;
+    double brought = 0, pumped = 0, carried[6] = {}, leaving = 0;
 
     each_well<Real>(pass, openings, n, species, [&](double flow, double concentration) {
         if (flow > 0)
             brought += step * flow * concentration;
         else
             pumped -= step * flow;
-        added_fluid += step * flow;
     });
     entries.sources += brought;
 
@@ -91,20 +128,30 @@ SIM_POINT void balance(const Pass& pass, int species, const Flow& carrier, const
         const Contact* contact = rim.contact(face / 2, face % 2);
         if (contact == nullptr) continue;
         const double out = step * carried_out<Real>(*contact, at);
-        if (contact->deposition.origin == nullptr && !transport.drifts) added_fluid -= out;
+
         if (out >= 0) {
             leaving += carried[face] = out;
             continue;
         }
-        const double wanted = -out * inflow_value<Real>(contact->side, at, static_cast<Real>(c));
+        const double wanted = (contact->side.condition == Condition::flux ? step : -out) *
+                              inflow_value<Real>(contact->side, at, static_cast<Real>(c));
         const double mass = wanted * rim.granted(*contact, wanted);
         brought += mass;
         rim.book(face / 2, face % 2, mass, entries);
     }
 
+    double held = volume, added_fluid = 0;
+    if (pass.advective) {
+        const double left = swept_volume(pass, carrier, at, volume);
+        const double cancelled = cancelled_volume<Real>(pass, species, carrier, at, volume - left);
+        held = max(left + cancelled, 0.0);
+        added_fluid = step * fluid_brought<Real>(pass, openings, n, species);
+        added_fluid += cancelled_volume<Real>(pass, species, carrier, at, volume - left - added_fluid) - cancelled;
+        // Fluid that leaves its mass behind takes no more than the sweeps have brought.
+        added_fluid = max(added_fluid, min(volume - held, 0.0) - pumped - leaving);
+    }
     // With no sweeps, the old value is known, and the cell is flushed as a stirred tank is.
-    const double held = pass.advective ? max(swept_volume(pass, carrier, at, volume), 0.0) : volume;
-    const double flushing = pumped + leaving + (pass.advective ? added_fluid : 0);
+    const double flushing = pumped + leaving + added_fluid;
     const double old = pass.sweep_count == 0 ? share_of_old(flushing / held) : 0, room = held + (1 - old) * flushing;
     const double result = room > 0 ? (c * (held - old * flushing) + brought) / room : c,
                  mean = result + old * (c - result);

@@ -84,6 +84,30 @@ SIM_RARE static Real entering_mass(const Pass& pass, const Transport& transport,
     }
 }
 
+SIM_POINT bool has_inlet(const Transport& transport, int axis) {
+    return transport.sides[axis][0].is_inlet || transport.sides[axis][1].is_inlet;
+}
+
+/// Where fluid enters at a fixed value, the cell there has an upstream neighbour: its own mirror image in that value.
+/// Without one it would have no slope, and its first-order error would shift the whole plume. `line` holds the cells
+/// around the lower face of `face`. The image draws nearer as the Courant number grows, which keeps a limiter's bounds.
+template <class Real, int Count>
+SIM_POINT void look_past_inlet(const Domain& domain, const Transport& transport, Clock clock, int axis, Cell face,
+                               Real moved, Real inverse_below, Real inverse_above, Real (&line)[Count]) {
+    if constexpr (Count > 2) {
+        const int end = moved > 0 ? 0 : 1;
+        if (face[axis] != (end == 0 ? 1 : domain.cells[axis] - 1) || !transport.sides[axis][end].is_inlet) return;
+        const Cell at = face.moved(axis, end - 1);
+        const Real c = end == 0 ? line[Count / 2 - 1] : line[Count / 2];
+        if (!is_fluid(c) || entering_volume<Real>(transport, clock, axis, end, at) <= 0) return;
+        const Real value = transport.sides[axis][end].value.load<Real>(at);
+        const Real courant = fabs(moved) * (end == 0 ? inverse_below : inverse_above);
+        const Real image = max(value + max(1 - 2 * courant, Real(0)) * (value - c), min(min(value, c), Real(0)));
+        line[Count / 2 - 2] = end == 0 ? image : line[Count / 2 - 2];
+        line[Count / 2 + 1] = end == 0 ? line[Count / 2 + 1] : image;
+    }
+}
+
 /// Replaces the fluxes of a cell's faces that lie on the sides of the grid, and books them where `owned`.
 template <Carrier By, class Real>
 SIM_POINT void apply_sides(const Pass& pass, int species, Clock clock, int axis, Cell at, Real c, Real& flux_lower,

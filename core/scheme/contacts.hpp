@@ -25,20 +25,25 @@ SIM_POINT const Contact* contact_of(const Geometry& cells, const Transport& tran
     return contact.side.condition == Condition::wall ? nullptr : &contact;
 }
 
+/// Zero where there is no array, and where a field ends at the coast.
+template <class Real> SIM_POINT double discharge_at(const Array& outward, Cell at) {
+    const double value = outward.origin == nullptr ? 0 : outward.load<Real>(at);
+    return is_fluid(value) ? value : 0;
+}
+
 /// The volume per second that leaves with the flow, or enters where it is negative.
 template <class Real> SIM_POINT double carried_out(const Contact& contact, Cell at) {
-    if (contact.outward.origin == nullptr) return 0;
-    const double outward = contact.outward.load<Real>(at);
-    if (!is_fluid(outward)) return 0; // a field may end at the coast
-    return contact.deposition.origin == nullptr ? outward
-                                                : max(0.0, min<double>(outward, contact.deposition.load<Real>(at)));
+    const double outward = discharge_at<Real>(contact.outward, at);
+    if (contact.deposition.origin != nullptr) return max(0.0, min<double>(outward, contact.deposition.load<Real>(at)));
+    return contact.side.condition == Condition::flux ? min(outward, 0.0) : outward;
 }
 
 /// The boundary of one fluid cell, for one species.
 template <class Real> class Rim {
 public:
     SIM_POINT Rim(const Pass& pass, int species, Cell at)
-        : pass_(pass), transport_(pass.transport[species]), cells_(geometry_of(pass, species)), at_(at) {}
+        : pass_(pass), transport_(pass.transport[species]), cells_(geometry_of(pass, species)), at_(at),
+          species_(species) {}
 
     SIM_POINT const Contact* contact(int axis, int end) const { return contact_of(cells_, transport_, at_, axis, end); }
 
@@ -49,18 +54,24 @@ public:
             return cells_.beyond(at_, axis, end) == Beyond::side
                        ? side_exchange<Real>(pass_, transport_, pass_.clock, axis, end, at_).template as<double>()
                        : Exchange<double>{};
+        if (own->side.condition == Condition::flux && carried_out<Real>(*own, at_) < 0)
+            return {}; // it rides on the flow
         auto result = exchange_of<Real>(pass_, own->side, at_).template as<double>();
         if (own->deposition.origin != nullptr)
             result.conductance = own->deposition.load<Real>(at_) - carried_out<Real>(*own, at_);
         const double share = granted(*own, pass_.clock.step() * result.entering(0));
-        return {share * result.supply, result.conductance, share * result.value};
+        if (share == 1 || result.value == 0) return {share * result.supply, result.conductance, result.value};
+        // Either of these keeps the equilibrium, and cannot overdraw, whatever the cell's value becomes in the step.
+        const double c = pass_.from[species_].read<Real>(at_);
+        if (c > result.value) return {0, result.conductance * (1 - result.value / c), 0};
+        return {0, share * result.conductance, result.value};
     }
 
     /// The share of a mass that the contact may bring: all, unless it draws on a species that runs out.
     SIM_POINT double granted(const Contact& own, double wanted) const {
         if (own.taker < 0 || wanted <= 0) return 1;
         int faces = 0;
-        for (int face = 0; face < 2 * pass_.domain.dimensions; ++face)
+        for (int face = 0; face < 6; ++face) // a pass may diffuse along fewer axes than the grid has
             if (const Contact* other = contact(face / 2, face % 2); other != nullptr && other->taker == own.taker)
                 ++faces;
         const Taker& taker = transport_.takers[own.taker];
@@ -84,7 +95,8 @@ public:
             if (credits_[n] == 0) continue;
             const Store& store = pass_.from[transport_.takers[n].species];
             const double before = store.read<Real>(at_), after = before + credits_[n] / volume_of(transport_.takers[n]);
-            store.write(at_, static_cast<Real>(max(after, min(before, 0.0)))); // only rounding takes it below zero
+            const bool is_spent = after < 0 && -after < (sizeof(Real) == 4 ? 1e-6 : 1e-14) * before; // but for rounding
+            store.write(at_, static_cast<Real>(is_spent ? 0 : after));
         }
     }
 
@@ -97,6 +109,7 @@ private:
     const Transport& transport_;
     Geometry cells_;
     Cell at_;
+    int species_;
     double credits_[max_takers] = {};
 };
 

@@ -71,6 +71,29 @@ template <class Real> struct Error {
         const Real own = is_finite(error + after) ? (error != 0 ? fabs(error) / allowed : 0) : not_finite;
         if (own > size) *this = {own, s};
     }
+
+    /// A rate such as Monod's can stay level until its species is all but gone, and is the same again past zero, so no
+    /// estimate sees a sub-step leap there. A species may turn negative only where its rate at zero takes it there.
+    template <class System, int Count>
+    SIM_POINT void refuse_leap_past_zero(const System& system, double time, const Real (&before)[Count],
+                                         const Real (&after)[Count]) {
+        if constexpr (!System::is_polynomial) {
+            const auto floor = static_cast<Real>(-system.pass.absolute_tolerance);
+            Real stopped[Count], rate[Count];
+            bool any = false;
+            SIM_EACH_SPECIES
+            for (int s = 0; s < Count; ++s) {
+                const bool crosses = before[s] >= floor && after[s] < floor;
+                stopped[s] = crosses ? 0 : after[s];
+                any |= crosses;
+            }
+            if (!any || size > 1) return;
+            system.rates(time, stopped, rate);
+            SIM_EACH_SPECIES
+            for (int s = 0; s < Count; ++s)
+                if (stopped[s] != after[s] && rate[s] >= 0) *this = {10, s};
+        }
+    }
 };
 
 /// Cuts a step into sub-steps whose errors are within the tolerance.
@@ -144,6 +167,7 @@ struct DormandPrince {
             for (int j = 0; j < stages; ++j) slope = fma(static_cast<Real>(error_weight[j]), k[j][s], slope);
             worst.take(system, s, h * slope, c[s], next[s]);
         }
+        worst.refuse_leap_past_zero(system, time + step, c, next);
         return worst;
     }
 

@@ -3,10 +3,12 @@
 // `Model` is the generated description of a run: its precision, species, integrator, kinetics and formulas.
 #pragma once
 
-#include "core/scheme/dual.hpp"
-#include "core/scheme/rosenbrock.hpp"
+#include "core/scheme/integrators.hpp"
 
 namespace sim {
+
+/// A root has no slope at zero. The error control copes with one that is left out.
+SIM_POINT double usable_slope(double slope) { return is_finite(slope) ? slope : 0; }
 
 /// What a reaction module sees of the cell that it works on.
 template <class Model, class Number, class Time> struct ReactingCell {
@@ -28,6 +30,7 @@ template <class Model, class Number, class Time> struct ReactingCell {
 template <class Model, bool Fed> struct Kinetics {
     using Matrix = typename Model::Matrix;
     static constexpr int Count = Model::species;
+    static constexpr bool is_polynomial = Model::is_polynomial; ///< in the species
 
     const Pass& pass;
     Clock clock;
@@ -57,6 +60,7 @@ template <class Model, bool Fed> struct Kinetics {
                 for (int s = 0; s < Count; ++s) drift[s] = holds[s] ? 0 : drift[s];
             }
         } else {
+            using Dual = typename Model::Dual;
             for (int by = 0; by <= Count; ++by) { // the last is time
                 Dual values[Count], rate[Count];
                 SIM_EACH_SPECIES

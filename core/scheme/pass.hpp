@@ -42,6 +42,7 @@ enum class Condition : int {
 
 struct Side {
     Condition condition;
+    bool is_inlet; ///< `value` holds on the very face, and a flow may cross it
     Array value, exchange;
     Array most_exchange; ///< what `exchange` never exceeds, for the step's limit
     Array lead;          ///< what half a step of reactions would add to a fixed value; null unless `Pass::lead` matters
@@ -50,9 +51,10 @@ struct Side {
 /// See contacts.hpp.
 struct Contact {
     Side side;
-    Array deposition; ///< velocity × area; null where there is none
-    Array outward;    ///< the discharge towards the face; null where nothing is carried through it
-    int taker;        ///< among the species' takers, or -1
+    Array deposition;    ///< velocity × area; null where there is none
+    Array outward;       ///< the discharge towards the face; null where no mass is carried through it
+    Array fluid_outward; ///< the same without the drift; null where no fluid passes, or where that does not matter
+    int taker;           ///< among the species' takers, or -1
 };
 
 struct Contacts {

@@ -18,9 +18,6 @@ template <class Visit> SIM_POINT void each_operation(const MatrixOperation* oper
     for (int n = 0; n < count; ++n) visit(operations[n].a, operations[n].b, operations[n].c);
 }
 
-/// A root has no slope at zero. The error control copes with one that is left out.
-SIM_POINT double usable_slope(double slope) { return is_finite(slope) ? slope : 0; }
-
 template <class Matrix> SIM_POINT void factorise(const Pass& pass, double* matrix) {
     Matrix::each_elimination(pass, [&](int target, int left, int right) SIM_INLINED {
         if (left != target)
@@ -40,13 +37,13 @@ struct Rosenbrock {
     static constexpr bool adaptive = true;
     static constexpr int stages = 6;
 
-    /// The determinant is negative where the sub-step is too long to follow something that grows, which an L-stable
+    /// A pivot is negative where the sub-step is too long to follow something that grows, which an L-stable
     /// method would damp unseen. What is exactly zero cannot grow. Returns such a species, or -1.
     template <int Count> SIM_POINT static int outgrows(const double* factors, const double (&c)[Count]) {
         int found = -1;
         SIM_EACH_SPECIES
         for (int s = 0; s < Count; ++s)
-            if (factors[s] < 0 && c[s] != 0) found = found < 0 ? s : -1;
+            if (factors[s] < 0 && c[s] != 0) found = s;
         return found;
     }
 
@@ -102,6 +99,7 @@ struct Rosenbrock {
             next[s] += x[s];
             worst.take(system, s, x[s], c[s], next[s]);
         }
+        worst.refuse_leap_past_zero(system, time + step, c, next);
         return worst;
     }
 

@@ -40,10 +40,15 @@ template <class Real> struct Finish {
 } // namespace
 
 struct RungeKuttaLegendre {
-    static constexpr sim::Supports supports = sim::Supports::everything();
+    static constexpr sim::Supports supports = [] {
+        sim::Supports all = sim::Supports::everything();
+        all.deposition_by_species = false; // the stages are counted before the steps
+        return all;
+    }();
     static constexpr sim::Needs needs{.texture = false, .scratch = 0, .arrays = 4};
     static constexpr double stability = sim::infinity;
     static constexpr int order_in_time = 2;
+    static constexpr double most_explicit_steps = 1e8; // 20,000 stages
 
     template <class Real> static void launch(const sim::KernelStep& step) {
         // An even number of stages would leave the finest mode undamped.

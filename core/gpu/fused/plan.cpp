@@ -35,12 +35,12 @@ std::array<int, 3> conductance_shapes(const Equations& equations, bool along) {
     return shapes;
 }
 
-/// The axes on which some species has a side with at least this condition.
-unsigned axes_with(const Equations& equations, Condition least) {
+/// The axes on which some species has such a side.
+unsigned axes_with(const Equations& equations, bool (*is_such)(const SideArrays&)) {
     unsigned axes = 0;
     for (const SpeciesArrays& species : equations.species)
         for (int axis = 0; axis < 3; ++axis)
-            for (const SideArrays& side : species.sides[axis]) axes |= side.condition >= least ? 1U << axis : 0;
+            for (const SideArrays& side : species.sides[axis]) axes |= is_such(side) ? 1U << axis : 0;
     return axes;
 }
 
@@ -146,8 +146,11 @@ using Diffusion = generated::Diffusion;
     define("bool", "advective", model.advective);
     define("bool", "blended", equations.flow_timing == FlowTiming::blended);
     define("bool", "has_edges", has_edges());
-    define("unsigned", "advective_sides", axes_with(equations, Condition::open));
-    define("unsigned", "diffusive_sides", axes_with(equations, Condition::fixed));
+    define("unsigned", "advective_sides",
+           axes_with(equations, [](const SideArrays& side) { return side.condition >= Condition::open; }));
+    define("unsigned", "diffusive_sides",
+           axes_with(equations, [](const SideArrays& side) { return side.condition >= Condition::fixed; }));
+    define("unsigned", "inlets", axes_with(equations, [](const SideArrays& side) { return side.is_inlet; }));
     define("int", "volume_along", common_shape(equations, volumes, true));
     define("int", "volume_rest", common_shape(equations, volumes, false));
     define_list("sweep_axes", sweep_axes);

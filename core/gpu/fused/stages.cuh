@@ -140,6 +140,12 @@ private:
         SIM_EACH_CELL {
             Real line[2 * radius];
             line_of(c_[s].patches, cell, line);
+            if constexpr (Edges && (Plan::inlets >> Axis & 1U) != 0) {
+                const Pass& pass = worker.fused.pass;
+                look_past_inlet(pass.domain, pass.transport[worker.fused.first_species + s], worker.clock(Step), Axis,
+                                worker.team.position(cell, layer.index + (marching ? 1 : 0)), moved[cell],
+                                inverse_.patches[0][cell], inverse_.patches[1][cell], line);
+            }
             flux[cell] = advective_flux<Method, Edges>(line, moved[cell], inverse_.patches[0][cell],
                                                        inverse_.patches[1][cell], worker.fused.pass.advection_keys);
         }

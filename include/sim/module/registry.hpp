@@ -3,6 +3,7 @@
 
 #include <sim/module/point.hpp>
 
+#include <limits>
 #include <span>
 #include <string_view>
 
@@ -31,8 +32,9 @@ struct Supports {
     bool conditions = false;  ///< on the boundary, beside open sides and walls
     bool cross_terms = false; ///< of the dispersion tensor
     bool cpu = false;
+    bool deposition_by_species = false; ///< a velocity of deposition that may grow with a species from step to step
 
-    static constexpr Supports everything() { return {3, true, true, true, true, true, true, true, true, true}; }
+    static constexpr Supports everything() { return {3, true, true, true, true, true, true, true, true, true, true}; }
 };
 
 /// What the core lends a kernel module.
@@ -59,7 +61,8 @@ struct Module {
     Supports supports;
     Needs needs;
     int order_in_time = 1;
-    bool (*solves_z_alone)(const double* keys) = nullptr; ///< and so takes the other axes explicitly
+    double most_explicit_steps = std::numeric_limits<double>::infinity(); ///< that one of its steps can span
+    bool (*solves_z_alone)(const double* keys) = nullptr;                 ///< and so takes the other axes explicitly
     bool is_kernel_module() const { return launch[0] != nullptr; }
 
     /// What a run links or compiles into its own kernels: LTO IR for transport, and the file's text for reactions.
@@ -90,6 +93,7 @@ template <class Type> Module describe_module(ModuleKind kind, const char* name, 
         entry.needs = Type::needs;
     }
     if constexpr (requires { Type::order_in_time; }) entry.order_in_time = Type::order_in_time;
+    if constexpr (requires { Type::most_explicit_steps; }) entry.most_explicit_steps = Type::most_explicit_steps;
     if constexpr (requires { Type::solves_z_alone; }) entry.solves_z_alone = &Type::solves_z_alone;
     return entry;
 }
