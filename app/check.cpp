@@ -12,8 +12,9 @@ int check(const Arguments& arguments) {
     check_summary_path(arguments.summary, overview.inputs, overview.output);
     if (!arguments.quiet) print_overview(overview);
     print_warnings(overview);
-    if (std::error_code ignored; !arguments.overwrite && std::filesystem::exists(overview.output, ignored))
-        fmt::print(stderr, "note: {} exists, so a run needs --overwrite\n", overview.output.string());
+    if (std::error_code ignored;
+        !arguments.overwrite && !arguments.options.resume && std::filesystem::exists(overview.output, ignored))
+        fmt::print(stderr, "note: {} exists, so a run needs --overwrite or --resume\n", overview.output.string());
     if (!arguments.quiet) fmt::print("{} is valid\n", arguments.options.config.string());
     return 0;
 }

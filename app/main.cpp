@@ -2,6 +2,7 @@
 #include "commands.hpp"
 
 #include <CLI/CLI.hpp>
+#include <csignal>
 #include <fmt/format.h>
 #include <sim/catalogue.hpp>
 #include <sim/error.hpp>
@@ -26,8 +27,8 @@ constexpr Shortcut shortcuts[] = {
     {"--reaction", "reaction.module", "MODULE"},
 };
 
-constexpr const char* planned_flags[] = {"--resume", "--view", "--frames"};
-constexpr const char* planned_commands[] = {"sweep", "inspect", "init", "view", "render", "export"};
+constexpr const char* planned_flags[] = {"--view", "--frames"};
+constexpr const char* planned_commands[] = {"sweep", "view", "render"};
 
 void add_config_options(CLI::App& app, Arguments& arguments) {
     std::vector<sim::Setting>& settings = arguments.options.settings;
@@ -71,6 +72,7 @@ int dispatch(int count, char** words) {
     Arguments arguments;
     add_config_options(app, arguments);
     app.add_flag("--overwrite", arguments.overwrite, "Replace an existing output file");
+    app.add_flag("--resume", arguments.options.resume, "Go on from the last checkpoint, or extend a finished run");
     app.add_option_function<std::string>(
            "--summary", [&](const std::string& path) { arguments.summary = path; },
            "Write the rate and the budget as JSON")
@@ -85,6 +87,19 @@ int dispatch(int count, char** words) {
         ->type_name("TABLE.KEY=A,B")
         ->allow_extra_args(false);
     comparing->add_flag("--json", arguments.json, "Print JSON in place of the table");
+    CLI::App* inspecting =
+        app.add_subcommand("inspect", "Show the variables of a NetCDF or CSV file, as fields would have them");
+    inspecting->add_option("FILE", arguments.file)->required();
+    CLI::App* starting = app.add_subcommand("init", "Print a commented config to start from");
+    starting->add_option("FROM", arguments.file, "A NetCDF file, or the name of an example");
+    CLI::App* exporting = app.add_subcommand("export", "Print the probes or the budget of a result as CSV");
+    exporting->add_option("FILE", arguments.file, "The result")->required();
+    exporting->add_flag("--probes", arguments.probes, "A column for each probe and species");
+    exporting->add_flag("--budget", arguments.budget, "A column for each species and term");
+    for (CLI::App* command : {starting, exporting}) {
+        command->add_option("--output", arguments.output, "Write it to a file")->type_name("FILE");
+        command->add_flag("--overwrite", arguments.overwrite, "Replace that file");
+    }
     const CLI::App* modules = app.add_subcommand("modules", "List the modules, with their keys");
     const CLI::App* keys = app.add_subcommand("keys", "List the keys of the config");
 
@@ -100,6 +115,9 @@ int dispatch(int count, char** words) {
     }
     if (modules->parsed()) return list_modules();
     if (keys->parsed()) return list_keys();
+    if (inspecting->parsed()) return inspect(arguments);
+    if (starting->parsed()) return init(arguments);
+    if (exporting->parsed()) return export_series(arguments);
     if (arguments.options.config.empty()) throw sim::InputError("error: --config FILE is required\n    see sim --help");
     if (comparing->parsed()) return compare(arguments);
     return checking->parsed() ? check(arguments) : run(arguments);
@@ -114,6 +132,7 @@ int main(int count, char** words) {
         std::cerr << prefix << error.what() << '\n';
         std::_Exit(status);
     };
+    std::ignore = std::signal(SIGXFSZ, SIG_IGN); // a file past its quota then fails as on a full disk
     try {
         return dispatch(count, words);
     } catch (const sim::InputError& error) {

@@ -42,6 +42,8 @@ std::string duration_text(double seconds) {
 }
 
 void print_overview(const Overview& overview) {
+    if (overview.is_done)
+        return fmt::print("Nothing to do for {}: {}\n", overview.output.string(), overview.resumption);
     if (!overview.title.empty()) fmt::print("{}\n", overview.title);
     print_line("grid", overview.grid);
     const std::string cells = fmt::format("{}", fmt::group_digits(overview.cells));
@@ -53,6 +55,7 @@ void print_overview(const Overview& overview) {
                    fmt::format("{} from {:.4g} to {:.4g} {}", field.name, field.least, field.most, field.units));
     print_line("methods", overview.methods);
     print_line("time", overview.span);
+    if (!overview.resumption.empty()) print_line("resumes", overview.resumption);
     print_line("step",
                fmt::format("{:.4g} s, about {}; {}", overview.first_step,
                            counted(static_cast<std::size_t>(overview.estimated_steps), "step"), overview.step_cause));

@@ -40,6 +40,10 @@ int run(const Arguments& arguments) {
     Simulation simulation(arguments.options);
     const Overview& overview = simulation.overview();
     check_summary_path(arguments.summary, overview.inputs, overview.output);
+    if (overview.is_done) {
+        if (!arguments.quiet) print_overview(overview);
+        return 0;
+    }
     if (!arguments.quiet) print_overview(overview);
     print_warnings(overview);
 
@@ -48,8 +52,10 @@ int run(const Arguments& arguments) {
     if (!arguments.quiet) print_summary(overview, summary);
     write_summary(arguments.summary, summary_json(overview, summary));
     if (summary.finished) return 0;
-    fmt::print(stderr, "interrupted at {}; {} ends with a record of that moment\n", summary.reached,
-               overview.output.string());
+    fmt::print(
+        stderr, "interrupted at {}; {} ends with a record of that moment{}\n", summary.reached,
+        overview.output.string(),
+        summary.checkpoint.empty() ? "" : ", and --resume goes on from the checkpoint " + summary.checkpoint.string());
     return 128 + caught_signal;
 }
 

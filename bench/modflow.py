@@ -4,6 +4,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import flopy
@@ -174,10 +175,11 @@ def compare(problem: Problem, sim: Path, mf6: str, folder: Path) -> Iterator[Out
         "--quiet",
     ]
     command += [word for setting in [*problem.settings, "run.threads=1"] for word in ("--set", setting)]
-    seconds = quickest(lambda: subprocess.run(command, check=True, capture_output=True))
-    with h5py.File(result) as file:
-        x, y = file["x"][:], file["y"][:] if "y" in file else np.zeros(1)
-        yield judge("sim", problem, x, y, file["c"][-1], seconds)
+    for label, more in {"sim": [], "sim at `courant` 0.1": ["--set", "time.courant=0.1"]}.items():
+        seconds = quickest(partial(subprocess.run, [*command, *more], check=True, capture_output=True))
+        with h5py.File(result) as file:
+            x, y = file["x"][:], file["y"][:] if "y" in file else np.zeros(1)
+            yield judge(label, problem, x, y, file["c"][-1], seconds)
 
     centres = x if problem.well else x - x[0]  # MODFLOW holds the inlet's value at the centre of a cell
     for courant in (1, 0.1):

@@ -1,12 +1,13 @@
 add_library(sim_core_libraries INTERFACE)
 target_link_libraries(sim_core_libraries INTERFACE
   date::date fmt::fmt tomlplusplus::tomlplusplus PkgConfig::hdf5 PkgConfig::netcdf
-  PkgConfig::xxhash "${SIM_UDUNITS}"
+  PkgConfig::xxhash nlohmann_json::nlohmann_json "${SIM_CSV}" "${SIM_UDUNITS}"
   OpenMP::OpenMP_CXX Threads::Threads ${CMAKE_DL_LIBS})
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp config/*.cpp cpu/*.cpp formula/*.cpp grid/*.cpp io/*.cpp runtime/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp config/*.cpp cpu/*.cpp formula/*.cpp grid/*.cpp io/*.cpp runtime/*.cpp
+  tools/*.cpp)
 add_library(sim_core OBJECT ${sources})
-sim_add_kernel_sources(sim_core runtime/corrections.cu runtime/operations.cu)
+sim_add_kernel_sources(sim_core runtime/corrections.cu runtime/operations.cu runtime/statistics.cu)
 target_link_libraries(sim_core PRIVATE sim_module_api sim_core_libraries)
 set_source_files_properties(runtime/catalogue.cpp PROPERTIES COMPILE_DEFINITIONS "SIM_VERSION=\"${PROJECT_VERSION}\"")
 
@@ -22,20 +23,28 @@ else()
   target_sources(sim_core PRIVATE gpu/without_cuda.cpp)
 endif()
 
-# The headers that a run's own kernels are compiled from go into the library as text.
+# Defines a function that gives the names and the texts of some files.
+function(sim_embed function)
+  foreach(file IN LISTS ARGN)
+    file(RELATIVE_PATH name "${PROJECT_SOURCE_DIR}" "${file}")
+    string(REGEX REPLACE "^include/" "" name "${name}")
+    string(MAKE_C_IDENTIFIER "sim_text_of_${name}" symbol)
+    string(APPEND embeddings "SIM_EMBED(${symbol}, \"${file}\")\n")
+    string(APPEND entries "        {\"${name}\", ${symbol}()},\n")
+  endforeach()
+  set(source "${CMAKE_CURRENT_BINARY_DIR}/${function}.cpp")
+  configure_file(embedded.cpp.in "${source}" @ONLY)
+  set_source_files_properties("${source}" PROPERTIES OBJECT_DEPENDS "${ARGN}")
+  target_sources(sim_core PRIVATE "${source}")
+endfunction()
+
+# The headers that a run's own kernels are compiled from.
 file(GLOB headers CONFIGURE_DEPENDS
   scheme/*.hpp cpu/cells.hpp cpu/model_kernels.hpp formula/functions.hpp formula/slopes.hpp
   gpu/*.cuh gpu/sizes.hpp gpu/fused/*.cuh gpu/fused/arguments.hpp
   "${PROJECT_SOURCE_DIR}/textures/samplers.hpp"
   "${PROJECT_SOURCE_DIR}/include/sim/module/point.hpp" "${PROJECT_SOURCE_DIR}/include/sim/module/reaction.hpp")
-foreach(header IN LISTS headers)
-  file(RELATIVE_PATH name "${PROJECT_SOURCE_DIR}" "${header}")
-  string(REGEX REPLACE "^include/" "" name "${name}")
-  string(MAKE_C_IDENTIFIER "sim_text_of_${name}" symbol)
-  string(APPEND embeddings "SIM_EMBED(${symbol}, \"${header}\")\n")
-  string(APPEND entries "        {\"${name}\", ${symbol}()},\n")
-endforeach()
-set(embedded "${CMAKE_CURRENT_BINARY_DIR}/embedded_headers.cpp")
-configure_file(runtime/embedded_headers.cpp.in "${embedded}" @ONLY)
-set_source_files_properties("${embedded}" PROPERTIES OBJECT_DEPENDS "${headers}")
-target_sources(sim_core PRIVATE "${embedded}")
+sim_embed(embedded_headers ${headers})
+
+file(GLOB examples CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/configs/*.toml")
+sim_embed(embedded_examples ${examples})

@@ -7,7 +7,7 @@ file(GLOB test_modules CONFIGURE_DEPENDS modules/*.cu)
 add_library(sim_test_modules OBJECT)
 sim_add_modules(sim_test_modules ${test_modules})
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp support/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp fuzz/*.cpp support/*.cpp)
 if(SIM_HAS_CUDA)
   file(GLOB gpu_sources CONFIGURE_DEPENDS gpu/*.cpp)
 endif()

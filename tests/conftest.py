@@ -26,7 +26,8 @@ class Sim:
 
     def run(self, config, *settings):
         """The output file, in memory, so that another run may replace it."""
-        self.printed = self(*self.words_for(config, settings), "--overwrite").stdout
+        done = self(*self.words_for(config, settings), "--overwrite")
+        self.printed, self.warned = done.stdout, done.stderr
         return h5py.File(self.folder / "run.h5", driver="core", locking=False)
 
     def refusal(self, config, *settings):

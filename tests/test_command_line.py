@@ -65,7 +65,7 @@ def test_modules_are_listed(sim):
         (["--set", "species.c.initial=log(-x)"], "is not finite"),
         (["--set", "time.duration"], "table.key=value"),
         (["--advection", "none"], "unknown advection module"),
-        (["--resume"], "not supported yet"),
+        (["--resume"], "cannot resume run.h5"),
         (["--frobnicate"], "--frobnicate"),
         (["--output", "absent/run.h5"], "folder that does not exist"),
         (["--output", "run.toml"], "own inputs"),

@@ -91,3 +91,12 @@ def test_only_the_chosen_species_are_written(sim):
     assert {"label", "budget/oil/mass", "probes/the cape/oil"} == {
         name for name in ("label", "budget/oil/mass", "probes/the cape/oil") if name in result
     }
+
+
+def test_compression_changes_the_size_alone(sim):
+    config = "grid = { x = { range = [0, 1], cells = 2100 }, y = { range = [0, 1], cells = 2100 } }\ntime.duration = 1"
+    plain = sim.run(config, "species.c.initial=floor(9 * x + 5 * y)", "run.precision=single")
+    packed = sim.run(plain.attrs["config"].decode(), "output.compression=4")
+    assert packed["c"].compression_opts == 4
+    assert (sim.folder / "run.h5").stat().st_size < plain["c"].nbytes / 50
+    np.testing.assert_array_equal(packed["c"], plain["c"])

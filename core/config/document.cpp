@@ -246,7 +246,7 @@ long long Entry::integer(long long least, long long most) const {
     return *value;
 }
 
-int Entry::choice(std::span<const std::string_view> words, Words planned) const {
+int Entry::choice(std::span<const std::string_view> words) const {
     if (!*this) return 0;
     const auto is_this = [&](std::string_view word) { return is_word(word); };
     if (const auto found = std::ranges::find_if(words, is_this); found != words.end())
@@ -254,8 +254,7 @@ int Entry::choice(std::span<const std::string_view> words, Words planned) const 
     const std::vector<std::string> known(words.begin(), words.end());
     const std::string choices = fmt::format("one of: {}", fmt::join(known, ", "));
     if (!is_text()) origin_.reject("must be " + choices);
-    if (std::ranges::any_of(planned, is_this))
-        origin_.reject(fmt::format("= \"{}\" is not supported yet", text()), "use " + choices);
+
     origin_.fail(fmt::format("unknown value '{}' for {}", text(), origin_.key), suggest_or_list(text(), known));
 }
 

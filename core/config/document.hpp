@@ -46,9 +46,9 @@ public:
     std::string text_or(std::string_view fallback) const { return *this ? text() : std::string(fallback); }
     bool truth() const;
     long long integer(long long least, long long most) const;
-    /// Which of `words` it is, in any letter case; 0 where it is absent. `planned` words are refused by name.
-    int choice(std::span<const std::string_view> words, Words planned = {}) const;
-    int choice(Words words, Words planned = {}) const { return choice(std::span(words), planned); }
+    /// Which of `words` it is, in any letter case; 0 where it is absent.
+    int choice(std::span<const std::string_view> words) const;
+    int choice(Words words) const { return choice(std::span(words)); }
 
 private:
     friend class Document;

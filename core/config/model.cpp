@@ -104,7 +104,7 @@ std::string FusedShape::text() const {
 
 std::vector<std::filesystem::path> Model::inputs() const {
     std::vector<std::filesystem::path> paths{config_file};
-    for (const Field& field : fields) paths.push_back(field.file);
+    for (const Field& field : fields) paths.insert(paths.end(), field.files.begin(), field.files.end());
     return paths;
 }
 
@@ -139,7 +139,6 @@ std::unique_ptr<Model> read_model(const Options& options) {
     values.read_parameters();
     read_medium(root["grid"], model, values);
     read_timing(root.required("time"), model, values);
-    fit_fields(root["fields"], model, values);
 
     read_species(root["species"], model, values);
     for (Species& species : model.species)
@@ -150,6 +149,7 @@ std::unique_ptr<Model> read_model(const Options& options) {
     read_sources(root["sources"], model, values);
     read_probes(root["probes"], model, values);
     read_output(root["output"], model, values);
+    fit_fields(root["fields"], model, values);
     model.config_text = document.effective_text();
     return result;
 }

@@ -6,6 +6,7 @@
 #include "core/grid/regrid.hpp"
 #include "core/io/dataset.hpp"
 
+#include "core/scheme/statistics.hpp"
 #include <sim/module/registry.hpp>
 #include <sim/options.hpp>
 
@@ -21,14 +22,22 @@ struct Formula {
 struct Field {
     std::string name;
     Origin origin;
-    std::filesystem::path file;
+    std::vector<std::filesystem::path> files;
     std::unique_ptr<Dataset> data;
-    std::vector<double> times; ///< of its records, on the clock of t; empty where it is steady
+    Dataset::Region region;      ///< what the grid draws on
+    std::vector<double> times;   ///< of its records, on the clock of t; empty where it is steady
+    std::size_t cycle = 0;       ///< how many of the file's records those times go round, where they do
+    int uses = 0;                ///< by how many formulas
+    bool at_start_only = false;  ///< none but `initial` formulas and the grid read it
+    std::optional<int> on_faces; ///< the grid's axis on whose faces its points lie
     std::optional<double> missing;
     double beyond = 0;
     bool stepwise = false;                        ///< a record holds until the next
-    std::array<std::optional<AxisTaps>, 3> taps;  ///< by the grid's axes
+    std::array<std::optional<AxisTaps>, 3> taps;  ///< by the grid's axes, into the region
     formula::Id earlier_time = -1, per_span = -1; ///< inputs: when the earlier record is, and 1 / the time to the later
+
+    /// For a message.
+    std::string files_text() const;
 };
 
 struct Boundary {
@@ -54,6 +63,8 @@ struct Species {
     using Sides = std::array<std::array<Boundary, 2>, 3>; ///< by axis; lower, upper
     Sides sides, against_land;
     bool written = true;
+    std::optional<double> threshold;
+    unsigned statistics = 0; ///< a bit for each `Statistic` that is kept
 };
 
 struct Location {
@@ -108,11 +119,30 @@ struct Method {
     Origin origin;
 };
 
+struct OutputFormula {
+    std::string name, units, long_name;
+    Formula value;
+};
+
+constexpr std::string_view statistic_names[] = {"max", "mean", "arrival", "exposure"};
+
+/// A map of the output.
+struct KeptStatistic {
+    int species;
+    Statistic kind;
+    std::string name;
+};
+
 struct Output {
     std::filesystem::path file;
     Origin origin;
     std::optional<double> every, probes_every;
     std::vector<double> times;
+    std::vector<OutputFormula> formulas;
+    std::vector<KeptStatistic> statistics;
+    Origin statistics_origin;
+    int compression = 0;
+    double checkpoint_every = 600; ///< in wall time; infinite for never
 };
 
 enum class Integrator : unsigned char { automatic, euler, rk4, rosenbrock };

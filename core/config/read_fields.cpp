@@ -1,10 +1,11 @@
+// The keys of [fields] that tie a field to the grid and the clock.
 #include "core/config/dates.hpp"
 #include "core/config/readers.hpp"
-#include "core/text.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace sim {
 
@@ -12,32 +13,6 @@ using formula::Id;
 using formula::Op;
 
 namespace {
-
-std::filesystem::path data_path(const Entry& entry, const Model& model) {
-    if (entry.is_list()) entry.origin().reject("names several files, which is not supported yet");
-    std::filesystem::path path = model.config_file.parent_path() / entry.text();
-    if (lower_case(path.extension().string()) == ".csv")
-        entry.origin().reject("is a CSV file, which is not supported yet");
-    std::error_code ignored;
-    if (std::filesystem::is_regular_file(path, ignored)) return path;
-    if (entry.text().find_first_of("*?") != std::string::npos)
-        entry.origin().reject("is a pattern, which is not supported yet");
-    entry.origin().reject(fmt::format("names no file: {}", path.string()), "paths are relative to the config");
-}
-
-Dataset::Request request_of(const Entry& entry, const std::filesystem::path& file) {
-    Dataset::Request request{.file = file,
-                             .variable = entry.required("variable").text(),
-                             .units = entry["units"].text_or(""),
-                             .convert_to = entry["convert_to"].text_or(""),
-                             .time_units = entry["time_units"].text_or("")};
-    for (const Entry& fixed : entry["select"].members()) {
-        const std::optional<double> value = fixed.as_number();
-        if (!value) fixed.origin().reject("must be a number, in the file's own units");
-        request.select[fixed.name()] = *value;
-    }
-    return request;
-}
 
 /// The grid's axis that an axis of a field lies along.
 int matching_axis(const Field& field, const Axis& axis, const std::vector<Axis>& grid) {
@@ -52,76 +27,80 @@ void fit_in_space(const Entry& entry, Field& field, const Grid& grid, Values& va
     const bool nearest = entry["interpolation"].choice({"linear", "nearest"}) == 1;
     const Entry beyond = entry["beyond"];
     const bool refuses = !beyond || beyond.is_word("error"), extends = beyond.is_word("nearest");
-    const Species in_its_units{.name = field.name, .units = field.data->units()};
+    const Species in_its_units{.name = field.name, .units = field.data->units};
     const Measure measure{"in the field's units", {{0, 0}}, &in_its_units};
     if (!refuses && !extends) field.beyond = values.number(beyond, measure);
     if (entry["missing"]) field.missing = values.number(entry["missing"], measure);
 
-    for (const Axis& own : field.data->axes()) {
+    for (std::size_t n = 0; const Axis& own : field.data->axes) {
         const int number = matching_axis(field, own, grid.axes);
         const Axis& axis = grid.axis(number);
-        if (field.taps[number].emplace(taps_between(own, axis, nearest, extends)).leaves_the_file && refuses)
+        const bool on_faces = lies_on_faces(own, axis);
+        if (on_faces) field.on_faces = number;
+        AxisTaps& taps = field.taps[number].emplace(taps_between(own, axis, nearest, extends || (on_faces && refuses)));
+        if (taps.leaves_the_file && refuses && !on_faces)
             field.origin.reject(
                 fmt::format(
                     "does not cover the grid: {} has {} from {:.7g} to {:.7g}, and the grid from {:.7g} to {:.7g}",
-                    field.file.string(), axis.name(), own.position.front(), own.position.back(), axis.position.front(),
+                    field.files_text(), axis.name(), own.position.front(), own.position.back(), axis.position.front(),
                     axis.position.back()),
                 "shrink the grid, or set `beyond` to \"nearest\" or a value");
+        const auto [first, count] = narrow(taps, own);
+        field.region[n++] = {first, count};
     }
 }
 
-void fit_in_time(const Entry& entry, Field& field, const Timing& timing) {
-    const bool holds = entry["outside"].choice({"error", "hold"}, {"cycle"}) == 1;
-    field.times = field.data->times();
+/// Repeats the times until they enclose the run. A last record that begins the next cycle is left out.
+void go_round(const Entry& entry, Field& field, double period, const Timing& timing) {
+    constexpr double most_records = 1e7;
+    std::vector<double> once = std::exchange(field.times, {});
+    const double span = once.back() - once.front();
+    if (span > period * (1 + 1e-9))
+        entry.origin().reject(fmt::format("is {:.7g} s, and the records span {:.7g} s", period, span));
+    if (span > period * (1 - 1e-9)) once.pop_back();
+    const double first = std::floor((timing.start - once[0]) / period),
+                 turns = std::ceil((timing.end - once[0]) / period) - first + 1;
+    if (turns * static_cast<double>(once.size()) > most_records)
+        entry.origin().reject("is so short that the run would pass more than 10 million records");
+    for (int turn = 0; turn < turns; ++turn)
+        for (const double time : once) field.times.push_back(time + (first + turn) * period);
+    field.cycle = once.size();
+}
+
+void fit_in_time(const Entry& entry, Field& field, const Timing& timing, Values& values) {
+    const int outside = entry["outside"].choice({"error", "hold", "cycle"});
+    const bool cycles = outside == 2;
+    if (entry["period"] && !cycles) entry["period"].name_origin().reject("needs outside = \"cycle\"");
+    const double period = cycles ? values.positive(entry.required("period"), measures::time()) : 0;
+    field.times = field.data->times;
     if (field.times.empty()) return;
-    if (field.data->dated()) {
+    if (field.data->dated) {
         if (!timing.epoch)
             field.origin.reject("has dates, so time.start must be a date-time",
                                 fmt::format("its records run from {}Z to {}Z", date_text(field.times.front()),
                                             date_text(field.times.back())));
         for (double& time : field.times) time -= *timing.epoch;
     }
-    const double slack = 1e-12 * (timing.end - timing.start);
+    if (cycles) go_round(entry["period"], field, period, timing);
+
+    const double slack = 1e-12 * (timing.end - timing.start), end = field.at_start_only ? timing.start : timing.end;
     const auto when = [&](double time) {
         return timing.epoch ? date_text(*timing.epoch + time) + "Z" : timing.describe(time);
     };
-    if (!holds && (timing.start < field.times.front() - slack || timing.end > field.times.back() + slack))
+    if (outside == 0 && (timing.start < field.times.front() - slack || end > field.times.back() + slack))
         field.origin.reject(fmt::format("does not cover the run: {} runs from {} to {}, and the run from {} to {}",
-                                        field.file.string(), when(field.times.front()), when(field.times.back()),
+                                        field.files_text(), when(field.times.front()), when(field.times.back()),
                                         when(timing.start), when(timing.end)),
-                            "change [time], or set outside = \"hold\"");
+                            "change [time], or set `outside` to \"hold\" or \"cycle\"");
 }
 
 } // namespace
-
-void with_file_of(const Field& field, const std::function<void()>& work) {
-    const auto fail = [&](std::string_view cause, std::string_view hint) {
-        field.origin.fail(fmt::format("{}: cannot use {}: {}", field.origin.key, field.file.string(), cause), hint);
-    };
-    try {
-        work();
-    } catch (const DataError& error) {
-        fail(error.what(), error.hint);
-    } catch (const netcdf::Error& error) {
-        fail(error.what(), "");
-    }
-}
-
-void open_fields(const Entry& fields, Model& model) {
-    for (const Entry& entry : fields.members()) {
-        entry.check_keys("fields.NAME");
-        Field& field = model.fields.emplace_back(Field{.name = entry.name(), .origin = entry.origin()});
-        field.file = data_path(entry.required("file"), model);
-        field.stepwise = entry["time_interpolation"].choice({"linear", "previous"}) == 1;
-        with_file_of(field, [&] { field.data = std::make_unique<Dataset>(request_of(entry, field.file)); });
-    }
-}
 
 void define_fields(const Entry& fields, const std::vector<Axis>& directions, Model& model, Values& values) {
     formula::Graph& graph = model.graph;
     for (int number = 0; Field& field : model.fields) {
         unsigned axes = 0;
-        for (const Axis& axis : field.data->axes()) axes |= 1U << matching_axis(field, axis, directions);
+        for (const Axis& axis : field.data->axes) axes |= 1U << matching_axis(field, axis, directions);
         Id value = graph.leaf(Op::record, number, axes, 0);
         if (field.data->records() > 1) {
             // A field in steps has per_span = 0. It keeps this form, which marks it as depending on time.
@@ -131,15 +110,20 @@ void define_fields(const Entry& fields, const std::vector<Axis>& directions, Mod
             value =
                 graph.add(value, graph.multiply(share, graph.subtract(graph.leaf(Op::record, number, axes, 1), value)));
         }
-        values.define(fields[field.name], value, field.data->units());
+        values.define(fields[field.name], value, field.data->units);
         ++number;
     }
 }
 
 void fit_fields(const Entry& fields, Model& model, Values& values) {
-    for (Field& field : model.fields) {
+    std::vector<int> later_uses;
+    for (const Field& field : model.fields) later_uses.push_back(field.uses);
+    for (const Species& species : model.species)
+        for (const int number : fields_in(model.graph, species.initial.id)) --later_uses[number];
+    for (std::size_t n = 0; Field& field : model.fields) {
+        field.at_start_only = later_uses[n++] == 0 && field.uses > 0;
         fit_in_space(fields[field.name], field, model.grid, values);
-        fit_in_time(fields[field.name], field, model.timing);
+        fit_in_time(fields[field.name], field, model.timing, values);
     }
 }
 

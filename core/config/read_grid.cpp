@@ -26,7 +26,7 @@ const Field* like_field(const Entry& grid, const Model& model) {
             names.push_back(field.name);
             continue;
         }
-        if (field.data->axes().empty()) like.origin().reject("names a field with no axis in space");
+        if (field.data->axes.empty()) like.origin().reject("names a field with no axis in space");
         return &field;
     }
     like.origin().fail(fmt::format("unknown field '{}' in grid.like", like.text()),
@@ -128,10 +128,15 @@ void refuse_if_huge(const std::vector<Cut>& cuts, const Model& model) {
 
 /// Land is what is missing in every record.
 void read_land(const Field& like, const std::vector<Cut>& cuts, Model& model) {
+    Dataset::Region region;
+    for (std::size_t n = 0; const Axis& axis : like.data->axes) {
+        const Cut& cut = cuts[model.grid.axis_towards(axis.direction)];
+        region[n++] = {cut.first, cut.end - cut.first};
+    }
     std::vector<unsigned char> valid;
     with_file_of(like, [&] {
         for (std::size_t record = 0; record < like.data->records(); ++record) {
-            const std::vector<double> values = like.data->read(record);
+            const std::vector<double> values = like.data->read(record, region);
             valid.resize(values.size());
             for (std::size_t n = 0; n < values.size(); ++n)
                 valid[n] |= static_cast<unsigned char>(!std::isnan(values[n]));
@@ -144,12 +149,11 @@ void read_land(const Field& like, const std::vector<Cut>& cuts, Model& model) {
     std::array<std::vector<std::size_t>, 3> offset;
     for (int number = 0; number < 3; ++number) offset[number].resize(static_cast<std::size_t>(box.size(number)));
     std::size_t stride = 1;
-    for (const Axis& axis : like.data->axes()) {
+    for (const Axis& axis : like.data->axes) {
         const int number = model.grid.axis_towards(axis.direction);
         for (int cell = 0; cell < box.size(number); ++cell)
-            offset[number][cell] =
-                stride * static_cast<std::size_t>(axis.stored(cuts[number].first + cell / cuts[number].parts));
-        stride *= static_cast<std::size_t>(axis.cells());
+            offset[number][cell] = stride * static_cast<std::size_t>(cell / cuts[number].parts);
+        stride *= static_cast<std::size_t>(cuts[number].end - cuts[number].first);
     }
     model.like_fluid.resize(static_cast<std::size_t>(box.count()));
     unsigned char* next = model.like_fluid.data();
@@ -158,8 +162,8 @@ void read_land(const Field& like, const std::vector<Cut>& cuts, Model& model) {
 
 const Axis* axis_of(const Field* like, Direction direction) {
     if (like == nullptr) return nullptr;
-    const auto found = std::ranges::find(like->data->axes(), direction, &Axis::direction);
-    return found == like->data->axes().end() ? nullptr : &*found;
+    const auto found = std::ranges::find(like->data->axes, direction, &Axis::direction);
+    return found == like->data->axes.end() ? nullptr : &*found;
 }
 
 } // namespace

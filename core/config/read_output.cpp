@@ -28,6 +28,48 @@ std::optional<double> read_interval(const Entry& entry, const Timing& timing, Va
     return interval;
 }
 
+void read_formulas(const Entry& table, Model& model, Values& values) {
+    for (const Entry& entry : table.members()) {
+        OutputFormula formula{.name = entry.name(), .long_name = entry.name()};
+        if (entry.is_table()) {
+            entry.check_keys("output.formulas.NAME");
+            formula.units = entry["units"].text_or("");
+            formula.long_name = entry["long_name"].text_or(entry.name());
+        }
+        formula.value = values.rate(entry.is_table() ? entry.required("value") : entry, measures::any());
+        values.define(entry, formula.value.id);
+        model.output.formulas.push_back(formula);
+    }
+}
+
+void read_statistics(const Entry& list, Model& model) {
+    Output& output = model.output;
+    output.statistics_origin = list.origin();
+    const bool for_all = std::ranges::none_of(model.species, &Species::written);
+    for (const Entry& item : list.is_text() ? std::vector{list} : list.items()) {
+        const auto kind = static_cast<Statistic>(item.choice(statistic_names));
+        bool any = false;
+        for (int s = 0; s < std::ssize(model.species); ++s) {
+            Species& species = model.species[s];
+            if (!(species.written || for_all) || (kind >= Statistic::arrival && !species.threshold)) continue;
+            any = true;
+            if (keeps(species.statistics, kind)) continue;
+            species.statistics |= 1U << static_cast<unsigned>(kind);
+            const std::string name = fmt::format("{}_{}", species.name, statistic_names[static_cast<int>(kind)]);
+            if (std::ranges::count(model.species, name, &Species::name) +
+                    std::ranges::count(output.formulas, name, &OutputFormula::name) >
+                0)
+                item.origin().fail(
+                    fmt::format("'{}' is defined twice in the output: this statistic has that name too", name),
+                    "rename the species or the formula");
+            output.statistics.push_back({s, kind, name});
+        }
+        if (!any)
+            item.origin().reject("needs a threshold",
+                                 "give one to a species that is written, as species.NAME.threshold");
+    }
+}
+
 } // namespace
 
 void read_probes(const Entry& probes, Model& model, Values& values) {
@@ -65,9 +107,13 @@ void read_output(const Entry& entry, Model& model, Values& values) {
     }
     std::ranges::sort(output.times);
 
-    if (!entry["species"]) return;
-    for (Species& species : model.species) species.written = false;
+    for (Species& species : model.species) species.written = !entry["species"];
     for (const Entry& item : entry["species"].items()) model.species[species_named(item, model)].written = true;
+    read_formulas(entry["formulas"], model, values);
+    read_statistics(entry["statistics"], model);
+    if (entry["compression"]) output.compression = static_cast<int>(entry["compression"].integer(0, 9));
+    if (const Entry every = entry["checkpoint_every"])
+        output.checkpoint_every = every.is_word("never") ? infinity : values.positive(every, measures::time());
 }
 
 } // namespace sim

@@ -78,6 +78,7 @@ void read_species(const Entry& table, Model& model, Values& values) {
         species.initial = values.formula_or(0, entry["initial"], measures::concentration(species), formula::on_species);
         species.background =
             values.formula_or(0, entry["background"], measures::concentration(species), formula::on_species);
+        if (entry["threshold"]) species.threshold = values.number(entry["threshold"], measures::concentration(species));
         species.has_background = static_cast<bool>(entry["background"]);
         species.rate = entry["rate"] ? values.rate(entry["rate"], measures::change(species))
                                      : Formula{model.graph.constant(0), entry.origin()};

@@ -15,8 +15,7 @@ void read_grid(const Entry& grid, const std::vector<Axis>& directions, Model& mo
 /// Finds the periodic axes.
 void read_periodicity(const Entry& boundary, Model& model);
 void read_medium(const Entry& grid, Model& model, Values& values);
-/// Ties the fields to the grid and the clock.
-void fit_fields(const Entry& fields, Model& model, Values& values);
+
 void read_species(const Entry& table, Model& model, Values& values);
 void read_boundaries(const Entry& shared, const Entry& own, Species& species, Model& model, Values& values);
 void read_advection(const Entry& advection, Model& model, Values& values);
@@ -25,6 +24,8 @@ void read_reactions(const Entry& reaction, const Entry& reactions, Model& model,
 void read_sources(const Entry& sources, Model& model, Values& values);
 void read_probes(const Entry& probes, Model& model, Values& values);
 void read_output(const Entry& entry, Model& model, Values& values);
+/// Ties the fields to the grid and the clock.
+void fit_fields(const Entry& fields, Model& model, Values& values);
 
 /// The chosen module of a table. The keys of the others are checked too.
 Method read_method(const Entry& table, ModuleKind kind, Values& values);

@@ -44,6 +44,15 @@ std::string_view first_word(std::string_view unit) {
 
 } // namespace
 
+std::set<int> fields_in(const formula::Graph& graph, Id root) {
+    std::set<int> numbers;
+    if (!graph.depends(root, formula::on_window)) return numbers;
+    for (const Id id : graph.needed(
+             {&root, 1}, [](const formula::Node& node) { return (node.dependence & formula::on_memory) == 0; }))
+        if (graph[id].op == Op::record) numbers.insert(graph[id].index);
+    return numbers;
+}
+
 Values::Values(Model& model) : model_(model), graph_(model.graph), epoch_(graph_.input(0)) {}
 
 void Values::set_axes(std::vector<std::string> names) { axes_ = std::move(names); }
@@ -196,6 +205,7 @@ Formula Values::rate(const Entry& entry, const Measure& measure) {
     const Id value = read(entry, measure);
     if (graph_[value].op == Op::constant && !std::isfinite(graph_[value].number))
         entry.origin().reject("is not a finite number");
+    for (const int number : fields_in(graph_, value)) ++model_.fields[number].uses;
     return {value, entry.origin()};
 }
 
@@ -203,7 +213,7 @@ Formula Values::formula(const Entry& entry, const Measure& measure, unsigned for
     Formula value = rate(entry, measure);
     const Origin& origin = entry.origin();
     if (graph_.depends(value.id, formula::on_column))
-        origin.reject("cannot hold integral_above()", "that is for the rates of reactions");
+        origin.reject("cannot hold integral_above()", "that is for the rates of reactions, and output.formulas");
     if (graph_.depends(value.id, forbidden & formula::on_species))
         origin.reject("cannot depend on a species", "species may appear in rates, sources and boundary conditions");
     if (graph_.depends(value.id, forbidden & formula::on_time)) origin.reject("cannot depend on time");

@@ -4,6 +4,7 @@
 #include "core/config/document.hpp"
 #include "core/config/model.hpp"
 #include "core/formula/parser.hpp"
+#include <set>
 
 namespace sim {
 
@@ -28,6 +29,9 @@ inline Measure concentration(const Species& species) { return {"a concentration"
 inline Measure change(const Species& species) { return {"a concentration per time", {{0, -1}}, &species}; }
 inline Measure along(bool in_degrees) { return in_degrees ? angle() : length(); }
 } // namespace measures
+
+/// The numbers of the fields that a formula reads.
+std::set<int> fields_in(const formula::Graph& graph, formula::Id root);
 
 class Values {
 public:

@@ -32,6 +32,8 @@ public:
         const int width = width_;
         Real* state[Count];
         for (int s = 0; s < Count; ++s) state[s] = pass.to[s].array.address<Real>(first);
+        for (int s = 0; Model::watches && s < Count; ++s)
+            for (int i = 0; i < width; ++i) before_[s][i] = state[s][i];
 #pragma GCC ivdep
 #pragma GCC unroll 2
         for (int i = 0; i < width; ++i) {
@@ -46,6 +48,12 @@ public:
                 made_[s][i] = fma(fluid ? cell.reaction[s] : 0, volume_[s % volumes][i], made_[s][i]);
             }
         }
+        if (!Model::watches || pass.watches == nullptr) return;
+        SIM_UNROLL
+        for (int s = 0; s < Count; ++s)
+            for (int i = 0; i < width; ++i)
+                if (is_fluid(state[s][i]))
+                    observe<Model>(pass, clock, first.moved(0, i), s, before_[s][i], state[s][i]);
     }
 
     void book(LocalTally<Model>& tally) const {
@@ -85,6 +93,7 @@ private:
     bool has_volumes_ = false;
     alignas(64) Real made_[Count][widest] = {};
     alignas(64) Real volume_[volumes][widest];
+    alignas(64) Real before_[Model::watches ? Count : 1][widest];
 };
 
 template <class Model> void react(const Pass& pass, const Box& box, int slot) {
@@ -101,7 +110,7 @@ template <class Model> void react(const Pass& pass, const Box& box, int slot) {
             each_row(part, [&](Cell first, int count) {
                 if (Model::feeds && row_has_feeds(pass.feeds, first))
                     cell_by_cell(first, count);
-                else if (Model::reacts && !pass.releasing)
+                else if ((Model::reacts || Model::watches) && !pass.releasing)
                     block.advance_row(first);
             });
             block.book(tally);

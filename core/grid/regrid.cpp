@@ -6,6 +6,7 @@
 #include <cmath>
 #include <numbers>
 #include <ranges>
+#include <set>
 
 namespace sim {
 namespace {
@@ -101,6 +102,37 @@ AxisTaps taps_between(const Axis& file_axis, const Axis& grid, bool nearest, boo
         taps.first.push_back(static_cast<int>(taps.index.size()));
     }
     return taps;
+}
+
+bool lies_on_faces(const Axis& file_axis, const Axis& grid) {
+    const FileAxis file(file_axis);
+    for (int face = 1; face < grid.cells(); ++face) {
+        const double coordinate = file_axis.in_own_terms(grid.edge(face));
+        const int cell = file.holding(coordinate);
+        if (std::abs(file.centre(cell) - coordinate) > negligible * file.width(cell) ||
+            std::min(grid.size(2 * face - 1), grid.size(2 * face + 1)) > (1 + negligible) * file.width(cell) ||
+            std::max(grid.size(2 * face - 1), grid.size(2 * face + 1)) > 2 * file.width(cell))
+            return false;
+    }
+    return grid.cells() > 2;
+}
+
+// Around the globe, the cells that are left out are the longest run of unused ones.
+std::pair<int, int> narrow(AxisTaps& taps, const Axis& file) {
+    std::set<int> used(taps.index.begin(), taps.index.end());
+    used.erase(Taps::beyond);
+    if (used.empty()) return {0, 1};
+    int first = *used.begin(), count = *used.rbegin() - first + 1;
+    for (int before = first; const int cell : used) {
+        if (const int rest = file.cells() - (cell - before - 1); file.circles_the_globe() && rest < count) {
+            first = cell;
+            count = rest;
+        }
+        before = cell;
+    }
+    for (int& index : taps.index)
+        if (index != Taps::beyond) index = file.stored(index - first);
+    return {first, count};
 }
 
 } // namespace sim

@@ -15,4 +15,10 @@ struct AxisTaps {
 /// Linear interpolation, or the mean over the cell where the file is finer than the grid; or else the nearest value.
 AxisTaps taps_between(const Axis& file, const Axis& grid, bool nearest, bool nearest_beyond);
 
+/// Whether a file has a point on each face of the grid's axis, but perhaps for the outermost, as on a C-grid.
+bool lies_on_faces(const Axis& file, const Axis& grid);
+
+/// Gives the first and the number of the file's cells that the taps draw on, and counts their indices from that first.
+std::pair<int, int> narrow(AxisTaps& taps, const Axis& file);
+
 } // namespace sim

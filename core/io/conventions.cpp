@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <regex>
 
 namespace sim::netcdf {
 namespace {
@@ -27,6 +28,14 @@ std::vector<double> default_fill(int type) {
     case NC_DOUBLE: return {NC_FILL_DOUBLE};
     default: return {};
     }
+}
+
+/// The name of a coordinate without what says where on a cell it lies: lon for lon_u, and x for xq.
+std::string unstaggered(const std::string& name) {
+    static const std::regex staggered(
+        "(lon|lat|longitude|latitude|x|y|z|depth)_?(?:[cfghqtuvw]|rho|psi|faces?|edges?|stag)");
+    std::smatch parts;
+    return std::regex_match(name, parts, staggered) ? parts[1].str() : name;
 }
 
 double first_or(const std::vector<double>& values, double fallback) { return values.empty() ? fallback : values[0]; }
@@ -72,20 +81,21 @@ Role role_of(const Variable& coordinate) {
     const std::string name = lower_case(coordinate.name()), units = lower_case(coordinate.text("units"));
     const std::string standard = lower_case(coordinate.text("standard_name")),
                       axis = lower_case(coordinate.text("axis"));
-    const std::string positive = lower_case(coordinate.text("positive"));
+    const std::string positive = lower_case(coordinate.text("positive")), stem = unstaggered(name);
     if (standard.starts_with("grid_l")) return Role::unknown; // a rotated pole
+    if (standard == "forecast_reference_time" && coordinate.dimensions().empty()) return Role::unknown;
     if (axis == "t" || standard == "time" || units.find(" since ") != std::string::npos || is_any(name, {"time", "t"}))
         return Role::time;
-    if (standard == "longitude" || is_any(name, {"lon", "longitude", "long"}) ||
+    if (standard == "longitude" || is_any(stem, {"lon", "longitude", "long"}) ||
         is_any(units, {"degrees_east", "degree_east", "degrees_e", "degree_e", "degreese", "degreee"}))
         return Role::longitude;
-    if (standard == "latitude" || is_any(name, {"lat", "latitude"}) ||
+    if (standard == "latitude" || is_any(stem, {"lat", "latitude"}) ||
         is_any(units, {"degrees_north", "degree_north", "degrees_n", "degree_n", "degreesn", "degreen"}))
         return Role::latitude;
-    if (axis == "x" || standard == "projection_x_coordinate" || is_any(name, {"x", "easting"})) return Role::x;
-    if (axis == "y" || standard == "projection_y_coordinate" || is_any(name, {"y", "northing"})) return Role::y;
-    if (positive == "down" || (positive != "up" && (standard == "depth" || name == "depth"))) return Role::depth;
-    if (axis == "z" || positive == "up" || is_any(name, {"z", "height", "altitude"})) return Role::height;
+    if (axis == "x" || standard == "projection_x_coordinate" || is_any(stem, {"x", "easting"})) return Role::x;
+    if (axis == "y" || standard == "projection_y_coordinate" || is_any(stem, {"y", "northing"})) return Role::y;
+    if (positive == "down" || (positive != "up" && (standard == "depth" || stem == "depth"))) return Role::depth;
+    if (axis == "z" || positive == "up" || is_any(stem, {"z", "height", "altitude"})) return Role::height;
     return Role::unknown;
 }
 
@@ -98,6 +108,12 @@ std::optional<Variable> coordinate_of(int group, const Dimension& dimension) {
         if (!found && role_of(variable) != Role::unknown) found = variable;
     }
     return found;
+}
+
+std::optional<Variable> scalar_time(int group) {
+    for (const Variable& variable : Variable::all(group))
+        if (variable.dimensions().empty() && role_of(variable) == Role::time) return variable;
+    return std::nullopt;
 }
 
 void decode(const Variable& variable, std::span<double> values) {
@@ -118,8 +134,7 @@ void decode(const Variable& variable, std::span<double> values) {
 
 // A coordinate's valid range is not applied: it often describes another convention or a file since cut or shifted.
 std::vector<double> read_coordinate(const Variable& coordinate) {
-    const std::size_t start = 0, count = coordinate.dimensions()[0].size;
-    std::vector<double> values = coordinate.read({&start, 1}, {&count, 1});
+    std::vector<double> values = coordinate.read_all();
     std::ranges::transform(values, values.begin(), packing(coordinate));
     return values;
 }

@@ -12,6 +12,9 @@ Role role_of(const Variable& coordinate);
 /// The variable that gives a dimension its coordinates.
 std::optional<Variable> coordinate_of(int group, const Dimension& dimension);
 
+/// The time of a file that holds one moment and has no dimension for it.
+std::optional<Variable> scalar_time(int group);
+
 /// Turns stored values into real ones: NaN for fill values and those out of the valid range, and the rest unpacked.
 void decode(const Variable& variable, std::span<double> values);
 

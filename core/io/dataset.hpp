@@ -1,66 +1,81 @@
-// One variable of a NetCDF file, as records on ascending east, north and up axes.
+// One variable of some data files, as records on ascending east, north and up axes.
 #pragma once
 
+#include "core/config/dates.hpp"
 #include "core/config/units.hpp"
 #include "core/grid/grid.hpp"
-#include "core/io/netcdf.hpp"
 
+#include <filesystem>
 #include <map>
+#include <memory>
+#include <stdexcept>
+#include <utility>
 
 namespace sim {
 
 /// What is wrong with a data file, and what the user can do about it.
 struct DataError : std::runtime_error {
-    DataError(const std::string& message, std::string help) : std::runtime_error(message), hint(std::move(help)) {}
+    DataError(const std::string& message, std::string help, std::string key = {})
+        : std::runtime_error(message), hint(std::move(help)), remedy(std::move(key)) {}
     std::string hint;
+    std::string remedy;         ///< the key of the field that would mend it, such as units or select.depth
+    std::filesystem::path file; ///< which of several
 };
 
-/// Throws DataError and netcdf::Error.
+/// Throws DataError.
 class Dataset {
 public:
+    /// A coordinate in the file's own units, or a date in seconds since 1970.
+    struct Selection {
+        double value;
+        bool is_date = false;
+    };
+
+    /// The keys of a field. A text is empty where its key is not given.
     struct Request {
-        std::filesystem::path file;
-        std::string variable;
-        std::string units, convert_to, time_units; ///< empty where not given
-        std::map<std::string, double> select;
+        std::vector<std::filesystem::path> files;
+        std::string variable; ///< or column
+        std::string units, convert_to, time_units;
+        std::map<std::string, Selection> select;
+        std::string along, date_order, decimal;
+        bool keeps_gaps = false; ///< of a CSV file, which are otherwise interpolated over
     };
 
-    explicit Dataset(const Request& request);
+    /// Some cells of an axis. They may go on past the seam of a global file.
+    struct Span {
+        int first = 0, count = 1;
+    };
+    using Region = std::array<Span, 3>; ///< by the dataset's own axes
 
-    /// The axes of more than one point, in the order east, north, up. The file's points are their centres.
-    const std::vector<Axis>& axes() const { return axes_; }
-    /// In seconds, since 1970 where `dated`. Empty where the variable has one record.
-    const std::vector<double>& times() const { return times_; }
-    bool dated() const { return dated_; }
-    std::size_t records() const { return std::max<std::size_t>(1, times_.size()); }
+    virtual ~Dataset() = default;
+
+    /// Those of more than one point, in the order east, north, up. The file's points are their centres.
+    std::vector<Axis> axes;
+    /// Rising, in seconds, since 1970 where `dated`.
+    std::vector<double> times;
+    bool dated = false;
     /// Of the values that `read` gives.
-    const std::string& units() const { return units_; }
+    std::string units;
+    std::vector<std::string> warnings;
 
-    /// A record with its first axis running fastest, unpacked and converted, and with NaN in the gaps.
-    std::vector<double> read(std::size_t record) const;
+    std::size_t records() const { return std::max<std::size_t>(1, times.size()); }
+    Region whole() const;
 
-private:
-    /// How an axis lies in the file.
-    struct Stored {
-        std::size_t dimension;
-        bool reversed;
-    };
-
-    void read_units(const Request& request);
-    void read_dimension(std::size_t number, const netcdf::Dimension& dimension, const Request& request);
-    void add_axis(std::size_t number, const netcdf::Variable& coordinate, Direction direction, bool in_degrees);
-    void read_times(const netcdf::Variable& coordinate, const std::string& units);
-
-    netcdf::File file_;
-    netcdf::Variable variable_;
-    std::vector<std::size_t> start_, count_;
-    std::optional<std::size_t> time_dimension_;
-    std::vector<Axis> axes_;
-    std::vector<Stored> stored_;
-    std::vector<double> times_;
-    bool dated_ = false;
-    Conversion conversion_;
-    std::string units_;
+    /// Part of a record with its first axis running fastest, unpacked and converted, and with NaN in the gaps.
+    virtual std::vector<double> read(std::size_t record, const Region& region) = 0;
 };
+
+/// Joins NetCDF or CSV files along time. A moment that several hold is taken from the one that starts last. With one
+/// record there are no `times`.
+std::unique_ptr<Dataset> open_dataset(const Dataset::Request& request);
+
+bool is_csv(const std::filesystem::path& file);
+
+/// Sets `data.units` to what formulas see of values in the units `stored`, and gives the way there.
+Conversion settle_units(Dataset& data, const Dataset::Request& request, const std::string& stored);
+
+/// Sets the times from values in CF units such as "hours since 2024-01-01", or in a plain unit of time. A date that the
+/// real calendar lacks becomes NaN.
+void settle_times(Dataset& data, std::vector<double> values, const std::string& units, Calendar calendar);
 
 } // namespace sim

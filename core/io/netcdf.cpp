@@ -5,11 +5,16 @@
 #include <H5Epublic.h>
 #include <netcdf.h>
 
+#include "core/io/classic.hpp"
 #include <array>
+#include <cerrno>
+#include <fmt/format.h>
 #include <numeric>
 #include <utility>
 
 namespace sim::netcdf {
+
+static_assert(of_the_group == NC_GLOBAL);
 
 void check(int status) {
     if (status != NC_NOERR) throw Error(nc_strerror(status));
@@ -17,12 +22,31 @@ void check(int status) {
 
 void prepare_thread() { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); }
 
+// The library does not offer this by itself, so a file in memory takes the name.
+std::string normalised(const std::string& name) {
+    int file = -1, dimension = -1;
+    std::array<char, NC_MAX_NAME + 1> text{};
+    check(nc_create("name", NC_DISKLESS, &file));
+    int status = nc_def_dim(file, name.c_str(), 1, &dimension);
+    if (status == NC_NOERR) status = nc_inq_dimname(file, dimension, text.data());
+    nc_close(file);
+    check(status);
+    return text.data();
+}
+
 // Paths are made absolute, because the library fetches what looks like a URL.
 File File::open(const std::filesystem::path& path) {
     File file;
     int id = -1;
-    check(nc_open(std::filesystem::absolute(path).lexically_normal().c_str(), NC_NOWRITE, &id));
+    file.path_ = std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+    const int status = nc_open(file.path_.c_str(), NC_NOWRITE, &id);
+    if (status == NC_ENOTNC) throw Error("it is not a NetCDF file");
+    if (status < 0 || status == EINVAL)
+        throw Error(fmt::format("it is truncated or corrupt ({})", nc_strerror(status)));
+    check(status);
     file.id_ = id;
+    file.least_length_ = classic_length(file.path_);
+    file.check_length();
     return file;
 }
 
@@ -35,10 +59,13 @@ File File::create(const std::filesystem::path& path) {
     return file;
 }
 
-File::File(File&& other) noexcept : id_(std::exchange(other.id_, -1)) {}
+File::File(File&& other) noexcept
+    : id_(std::exchange(other.id_, -1)), path_(std::move(other.path_)), least_length_(other.least_length_) {}
 
 File& File::operator=(File&& other) noexcept {
     std::swap(id_, other.id_);
+    path_ = std::move(other.path_);
+    least_length_ = other.least_length_;
     return *this;
 }
 
@@ -46,7 +73,37 @@ File::~File() {
     if (id_ >= 0) nc_close(id_);
 }
 
+bool File::is_a_result() const { return !Variable{id_, of_the_group}.text("sim_version").empty(); }
+
+void File::check_length() const {
+    std::error_code gone; // an open file can still be read
+    if (const std::uintmax_t length = std::filesystem::file_size(path_, gone); !gone && length < least_length_)
+        throw Error(fmt::format("it is truncated: it has {} of its {} bytes", length, least_length_));
+}
+
 void File::close() { check(nc_close(std::exchange(id_, -1))); }
+
+File open_result(const std::filesystem::path& path, int latest) {
+    File file = File::open(path);
+    if (!file.is_a_result()) throw Error("it is no result of sim");
+    for (const double version : Variable{file.id(), of_the_group}.numbers("format_version"))
+        if (version > latest) throw Error(fmt::format("it has the format {}, of a later release", version));
+    return file;
+}
+
+std::vector<std::pair<std::string, int>> groups_in(int parent) {
+    int count = 0;
+    check(nc_inq_grps(parent, &count, nullptr));
+    std::vector<int> ids(static_cast<std::size_t>(count));
+    check(nc_inq_grps(parent, nullptr, ids.data()));
+    std::vector<std::pair<std::string, int>> groups;
+    for (const int id : ids) {
+        std::array<char, NC_MAX_NAME + 1> name{};
+        check(nc_inq_grpname(id, name.data()));
+        groups.emplace_back(name.data(), id);
+    }
+    return groups;
+}
 
 std::optional<Variable> Variable::find(int group, const std::string& name) {
     Variable variable{group};
@@ -118,8 +175,16 @@ std::vector<double> Variable::numbers(const char* attribute) const {
 
 std::vector<double> Variable::read(std::span<const std::size_t> start, std::span<const std::size_t> count) const {
     std::vector<double> values(std::accumulate(count.begin(), count.end(), std::size_t{1}, std::multiplies()));
-    check(nc_get_vara_double(group, id, start.data(), count.data(), values.data()));
+    const int status = nc_get_vara_double(group, id, start.data(), count.data(), values.data());
+    if (status == NC_EHDFERR) throw Error(fmt::format("its variable '{}' is truncated or corrupt", name()));
+    check(status);
     return values;
+}
+
+std::vector<double> Variable::read_all() const {
+    std::vector<std::size_t> count;
+    for (const Dimension& dimension : dimensions()) count.push_back(dimension.size);
+    return read(std::vector<std::size_t>(count.size()), count);
 }
 
 void Variable::set(const char* attribute, std::string_view value) const {

@@ -20,6 +20,9 @@ void check(int status);
 /// printing those failures on that first thread alone.
 void prepare_thread();
 
+/// A name as the library stores it, in Unicode's composed form.
+std::string normalised(const std::string& name);
+
 class File {
 public:
     static File open(const std::filesystem::path& path);
@@ -31,13 +34,28 @@ public:
     ~File();
 
     int id() const { return id_; }
+    /// Whether this program wrote it.
+    bool is_a_result() const;
+    /// Throws where a file of the classic formats is shorter than its header says. The library would read zeros there.
+    void check_length() const;
     /// Unlike the destructor, this reports a failure.
     void close();
 
 private:
     File() = default;
     int id_ = -1;
+    std::filesystem::path path_;
+    std::uintmax_t least_length_ = 0;
 };
+
+/// Also throws where the file is no result of this program, or of a format after `latest`.
+File open_result(const std::filesystem::path& path, int latest);
+
+/// By name, in the order in which they were made.
+std::vector<std::pair<std::string, int>> groups_in(int parent);
+
+/// The attributes of a group stand as those of a variable.
+constexpr int of_the_group = -1;
 
 struct Dimension {
     std::string name;
@@ -57,6 +75,7 @@ struct Variable {
     std::string text(const char* attribute) const;
     std::vector<double> numbers(const char* attribute) const;
     std::vector<double> read(std::span<const std::size_t> start, std::span<const std::size_t> count) const;
+    std::vector<double> read_all() const;
 
     /// As fixed-length text: ParaView takes time for a space axis where its units are a variable-length string.
     void set(const char* attribute, std::string_view value) const;

@@ -1,48 +1,50 @@
-// The output: one HDF5 file that is also NetCDF-4 with CF metadata. docs/output.md describes it.
+// Adds records to a result that has been laid out. Others see them at the next commit.
 #pragma once
 
-#include "core/config/model.hpp"
-#include "core/io/netcdf.hpp"
-
-#include <sim/simulation.hpp>
+#include "core/io/hdf5.hpp"
+#include "core/io/result_layout.hpp"
 
 namespace sim {
 
-/// Throws netcdf::Error.
+/// Throws DiskError.
 class ResultFile {
 public:
-    static constexpr int format_version = 1;
+    ResultFile(std::unique_ptr<Disk> disk, const Model& model);
 
-    ResultFile(const std::filesystem::path& path, const Model& model);
+    const Disk& disk() const { return *disk_; }
 
-    /// Writes the mask and the volumes of a run of whole rows or layers. `fluid` covers the grid and `breadths` the
-    /// box;
-    /// either may be empty.
+    /// Writes the mask and the volumes of a run of whole rows or layers. `fluid` covers the grid, and `breadths` the
+    /// box. Either may be empty.
     void write_cells(const Box& box, std::span<const unsigned char> fluid, std::span<const double> breadths);
-    /// Writes a box of a species for the next record, from packed values in the run's precision.
-    void write_species(int species, const Box& box, const void* values);
-    /// Completes the record. Its time goes in last.
+    /// Writes a box of a species or a formula for the next record, from packed values in the run's precision.
+    void write_field(const std::string& name, const Box& box, const void* values);
+    /// Replaces a box of a statistic with packed doubles.
+    void write_statistic(const std::string& name, const Box& box, const void* values, double until);
     void end_record(double time, std::span<const Budget> budgets);
     /// `values` are by probe, then by species.
     void add_probe_values(double time, std::span<const double> values);
-    void flush();
-    void close() { file_.close(); }
+    void replace_config() { file_.replace_attribute("config", model_.config_text); }
+
+    /// Whether no record is half written.
+    bool is_whole() const { return !in_a_record_; }
+    void commit();
 
 private:
-    netcdf::Variable define_time(int group, int& dimension) const;
-    std::vector<int> define_axes();
-    void define_species(int time, const std::vector<int>& axes);
-    void define_budget(int time);
-    void define_probes();
-    void write_box(const netcdf::Variable& variable, const Box& box, const void* values, bool in_time) const;
+    struct Series {
+        hdf5::Variable variable;
+        std::vector<double> waiting;
+    };
+
+    void write_box(const std::string& name, const Box& box, const void* values, std::optional<std::size_t> record,
+                   Disk::Cargo cargo);
 
     const Model& model_;
-    netcdf::File file_;
-    netcdf::Variable time_, probe_time_, mask_, volume_;
-    std::vector<netcdf::Variable> species_, budget_, probes_;
-    bool equal_cells_;
+    std::unique_ptr<Disk> disk_;
+    hdf5::File file_;
+    std::map<std::string, hdf5::Variable> grids_;
+    std::vector<Series> by_record_, by_probe_; ///< each begins with its time
     std::vector<double> volumes_;
-    std::size_t records_ = 0, probe_records_ = 0;
+    bool in_a_record_ = false;
 };
 
 } // namespace sim

@@ -83,9 +83,7 @@ Summary run_to_the_end(Engine& engine) {
     for (; timetable.next() != infinity; timetable.skip(engine.now()))
         engine.advance_to(timetable.next(), [](double) { return true; });
     Summary summary{.finished = true, .steps = engine.steps(), .stepping_seconds = stopwatch.seconds()};
-    std::vector<Totals> totals;
-    for (int s = 0; s < engine.workspace().pass.species; ++s) totals.push_back(engine.totals(s));
-    summary.budget = engine.budget(totals);
+    summary.budget = engine.budget();
     return summary;
 }
 

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <xxhash.h>
 
 namespace sim {
 namespace {
@@ -47,13 +48,13 @@ std::unique_ptr<Device> open_device(const Model& model, std::string& why_no_gpu)
     return open_cpu(model.threads);
 }
 
-Engine::Engine(std::unique_ptr<Model> model, std::unique_ptr<Device> device)
+Engine::Engine(std::unique_ptr<Model> model, std::unique_ptr<Device> device, const std::string& earlier_choice)
     : model_(std::move(model)), device_(std::move(device)), equations_(*model_),
       io_(std::make_unique<IoThread>(model_->launch != Launch::sync)), now_(model_->timing.start) {
     const Layout layout = layout_for(equations_, device_->is_gpu());
     refuse_unless_it_fits(layout);
     device_->queues = model_->launch != Launch::sync;
-    Tuner tuner(equations_, *device_); // compiles while the rest is set up
+    Tuner tuner(equations_, *device_, earlier_choice); // compiles while the rest is set up
 
     try {
         workspace_ =
@@ -66,6 +67,7 @@ Engine::Engine(std::unique_ptr<Model> model, std::unique_ptr<Device> device)
     field_ranges_ = records_->survey(*land_);
     land_->check_medium(*workspace_);
     probes_ = std::make_unique<Probes>(*workspace_, *land_);
+    statistics_ = std::make_unique<Statistics>(*workspace_);
     set_initial_state();
     std::vector<Feedback> feedbacks = list_exchanges(*workspace_, *land_);
     flows_ = std::make_unique<Flows>(*workspace_);
@@ -85,18 +87,21 @@ Engine::Engine(std::unique_ptr<Model> model, std::unique_ptr<Device> device)
         workspace_->clear_books();
         set_initial_state();
     }
+    statistics_->clear();
     sources_->release(now_);
+    statistics_->observe(now_, 0);
     stepper_->rehearse(first_window_);
     records_->read_ahead();
 }
 
 void Engine::refuse_unless_it_fits(const Layout& layout) {
     memory_bytes_ = Workspace::bytes(equations_, layout) + Flows::bytes(equations_, layout) +
+                    Statistics::bytes(*model_, layout) +
                     equations_.chemistry.working_bytes() * static_cast<std::size_t>(device_->threads());
     if (model_->has_land()) memory_bytes_ += static_cast<std::size_t>(layout.domain.box().count());
     for (const Field& field : model_->fields) {
         std::size_t bytes = 3 * sizeof(double); // two records, and one on its way
-        for (const Axis& axis : field.data->axes()) bytes *= static_cast<std::size_t>(axis.cells());
+        for (const Dataset::Span& span : field.region) bytes *= static_cast<std::size_t>(span.count);
         memory_bytes_ += bytes;
     }
     if (const std::size_t available = device_->available_memory(); memory_bytes_ > available)
@@ -154,19 +159,24 @@ Limit Engine::limit_at(double time, const Box& box) {
     return planner_->limit_at(time, box);
 }
 
-void Engine::advance_to(double time, const std::function<bool(double)>& go_on) {
+bool Engine::advance_to(double time, const std::function<bool(double)>& go_on) {
     try {
         // Only a release at the start can have failed unseen. Asking would wait for a record that is crossing the bus.
         if (steps_ == 0) raise_failure();
-        while (!has_come(time, now_)) {
-            const Window window = plan(time);
-            sources_->activate(now_);
-            if (!run_window(window, go_on)) return;
+        while (done_ < window_.steps || !has_come(time, now_)) {
+            if (done_ == window_.steps) {
+                move_records(); // where a finished run is extended
+
+                window_ = plan(time);
+                done_ = 0;
+            }
+            sources_->activate(window_.start);
+            if (!run_window(go_on)) return false;
             move_records();
-            sources_->release(now_);
+            if (sources_->release(now_)) statistics_->observe(now_, 0);
             raise_failure();
-            if (!go_on(now_)) return;
         }
+        return true;
     } catch (const StepError& error) {
         throw RunError(error.origin.describe("error", error.what(), error.hint));
     } catch (const InputError& error) { // in a record that was not surveyed
@@ -175,19 +185,66 @@ void Engine::advance_to(double time, const std::function<bool(double)>& go_on) {
 }
 
 // A run that is stopped takes one more pair of steps, so that its local stage ends level with its transport.
-bool Engine::run_window(Window window, const std::function<bool(double)>& go_on) {
-    for (long long done = 0; done <= window.last_step;) {
-        const int count = stepper_->batch(window.last_step + 1 - done);
-        stepper_->take_steps(window, done, count);
-        done += count;
+bool Engine::run_window(const std::function<bool(double)>& go_on) {
+    for (bool stops = false; done_ <= window_.last_step;) {
+        if (!stops && !go_on(now_)) {
+            if (done_ == 0) return false;
+            stops = true;
+            window_.last_step = std::min(window_.last_step, done_ + 1);
+        }
+        if (done_ == 0) statistics_->observe(now_, window_.step / 2);
+        const int count = stepper_->batch(window_.last_step + 1 - done_);
+        stepper_->take_steps(window_, done_, count);
+        done_ += count;
         steps_ += count;
-        now_ = done == window.steps ? window.end : window.start + static_cast<double>(done) * window.step;
+        now_ = window_.time_after(done_);
         raise_failure();
         if (steps_ - steps_at_last_check_ >= steps_between_checks)
             for (int s = 0; s < workspace_->pass.species; ++s) totals(s);
-        if (done <= window.last_step && !go_on(now_)) window.last_step = std::min(window.last_step, done + 1);
     }
-    return window.last_step + 1 == window.steps;
+    return done_ == window_.steps;
+}
+
+std::map<std::string, std::uint64_t> Engine::fingerprints() const {
+    std::map<std::string, std::uint64_t> hashes{
+        {"the land", XXH3_64bits(land_->fluid().data(), land_->fluid().size())}};
+    for (const Axis& axis : model_->grid.axes)
+        hashes["the axis " + axis.name()] = XXH3_64bits(axis.position.data(), axis.position.size() * sizeof(double));
+    records_->fingerprint(hashes);
+    return hashes;
+}
+
+Position Engine::position() const {
+    Position position{.window = window_,
+                      .done = done_,
+                      .choice = label_of(stepper_->strategy(), stepper_->launch()),
+                      .tallies = workspace_->tallies_by_slot(),
+                      .fingerprints = fingerprints()};
+    for (const Totals& totals : initial_) position.initial_masses.push_back(totals.mass());
+    planner_->save(position);
+    return position;
+}
+
+std::vector<std::string> Engine::restore(const Position& position) {
+    window_ = position.window;
+    done_ = position.done;
+    now_ = window_.time_after(done_);
+    first_window_is_ready_ = false;
+    if (records_->move_to(window_.start))
+        workspace_->refill(Recipes::Refresh::with_records, workspace_->clock_at(window_.start));
+    std::vector<std::string> changes;
+    for (const auto& [what, hash] : fingerprints())
+        if (!position.fingerprints.contains(what) || position.fingerprints.at(what) != hash)
+            changes.push_back(what + " changed");
+    if (!changes.empty()) return changes;
+
+    records_->read_ahead();
+    sources_->skip_to(position.settled());
+    planner_->restore(position);
+    workspace_->restore_tallies(position.tallies);
+    for (std::size_t s = 0; s < initial_.size(); ++s)
+        initial_[s] = {.sum = position.initial_masses[s], .least = initial_[s].least, .most = initial_[s].most};
+    return {};
 }
 
 void Engine::raise_failure() {
@@ -222,6 +279,12 @@ Totals Engine::totals(int species) {
         throw RunError(fmt::format("error: {} had become NaN or infinite by {}, at {}", model_->species[species].name,
                                    model_->timing.describe(now_), place(totals.least_at)));
     return totals;
+}
+
+std::vector<Budget> Engine::budget() {
+    std::vector<Totals> all(model_->species.size());
+    for (int s = 0; s < workspace_->pass.species; ++s) all[s] = totals(s);
+    return budget(all);
 }
 
 std::vector<Budget> Engine::budget(std::span<const Totals> totals) {

@@ -4,6 +4,7 @@
 #include "core/runtime/pace.hpp"
 #include "core/runtime/probes.hpp"
 #include "core/runtime/records.hpp"
+#include "core/runtime/statistics.hpp"
 #include "core/runtime/stepper.hpp"
 
 namespace sim {
@@ -14,7 +15,7 @@ std::unique_ptr<Device> open_device(const Model& model, std::string& why_no_gpu)
 class Engine {
 public:
     /// Throws InputError. The releases of the first moment are in the state.
-    Engine(std::unique_ptr<Model> model, std::unique_ptr<Device> device);
+    Engine(std::unique_ptr<Model> model, std::unique_ptr<Device> device, const std::string& earlier_choice = {});
 
     Model& model() { return *model_; }
     Workspace& workspace() { return *workspace_; }
@@ -23,6 +24,7 @@ public:
     std::string_view basis_of_choice() const { return basis_of_choice_; }
     IoThread& io() { return *io_; }
     const Planner& planner() const { return *planner_; }
+    const Statistics& statistics() const { return *statistics_; }
     Probes& probes() { return *probes_; }
     const std::vector<FieldRange>& field_ranges() const { return field_ranges_; }
     std::size_t memory_bytes() const { return memory_bytes_; }
@@ -35,12 +37,19 @@ public:
     const Pace& pace() const { return pace_; }
     /// The limit that the cells of a box set on the step.
     Limit limit_at(double time, const Box& box);
-    /// Steps to a time. `go_on(now)` is asked often, and stops it by returning false. Throws RunError.
-    void advance_to(double time, const std::function<bool(double)>& go_on);
+    /// Steps to a time, and returns whether it got there. `go_on(now)` is asked before each batch, and stops it by
+    /// returning false. Throws RunError.
+    bool advance_to(double time, const std::function<bool(double)>& go_on);
+
+    /// While `go_on` is being asked, and at the end of a window.
+    Position position() const;
+    /// The arrays are the caller's to restore. Gives what differs from the position's fingerprints.
+    std::vector<std::string> restore(const Position& position);
 
     /// Throws RunError where a value is not finite.
     Totals totals(int species);
     std::vector<Budget> budget(std::span<const Totals> totals);
+    std::vector<Budget> budget();
     std::span<const Totals> initial_totals() const { return initial_; }
 
 private:
@@ -49,7 +58,9 @@ private:
     void plan_first_window();
     void move_records();
     Window plan(double time);
-    bool run_window(Window window, const std::function<bool(double)>& go_on);
+    bool run_window(const std::function<bool(double)>& go_on);
+
+    std::map<std::string, std::uint64_t> fingerprints() const;
 
     void raise_failure();
     std::string place(Cell at) const;
@@ -65,11 +76,15 @@ private:
     std::unique_ptr<Flows> flows_;
     std::unique_ptr<Sources> sources_;
     std::unique_ptr<Probes> probes_;
+    std::unique_ptr<Statistics> statistics_;
     std::unique_ptr<Planner> planner_;
     std::unique_ptr<Stepper> stepper_;
     std::unique_ptr<IoThread> io_; ///< after what its jobs use
     std::string_view basis_of_choice_;
     Pace pace_;
+    Window window_;
+    long long done_ = 0; ///< of its steps
+
     Window first_window_;
     bool first_window_is_ready_ = false; ///< the flows still hold it
 

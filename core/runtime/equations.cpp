@@ -24,6 +24,9 @@ Equations::Equations(Model& of)
         (!wells.empty() || std::ranges::any_of(species, &SpeciesArrays::has_contacts))) // it is cleared in single cells
         flow_shape.fill(divergence_shape.emplace((1U << model.grid.dimensions()) - 1));
     add_diffusion();
+    for (const OutputFormula& formula : model.output.formulas)
+        output_formulas.push_back(
+            recipes.for_output(medium.fluid().select(medium.term(formula.value), std::nan("")).id()));
     order_stages();
     refuse_what_modules_lack(*this);
 }
@@ -218,6 +221,8 @@ int Equations::radius() const {
 }
 
 std::string Equations::model_text(std::string_view kernels_header, bool textured) const {
+    std::vector<unsigned> statistics;
+    for (const Species& each : model.species) statistics.push_back(each.statistics);
     return fmt::format(R"(#define SIM_AT_RUN_TIME
 #include "core/formula/functions.hpp"
 #include "{}"
@@ -230,13 +235,18 @@ struct Model {{
 using Real = {};
 using Module = ::SimReactionModule;
 static constexpr int species = {};
-static constexpr bool reacts = {}, feeds = {}, has_land = {}, textured = {}, one_volume = {};
+static constexpr bool reacts = {}, feeds = {}, has_land = {}, textured = {}, one_volume = {}, watches = {};
+SIM_POINT static constexpr unsigned statistics(int s) {{
+constexpr unsigned char kinds[] = {{{}}};
+return kinds[s];
+}}
 {}{}}};
 }}
 )",
                        kernels_header, chemistry.includes(), model.doubles ? "double" : "float", species.size(),
                        chemistry.reacts(), !sources.empty(), model.has_land(), textured, has_one_volume(),
-                       recipes.functions(), chemistry.code());
+                       !model.output.statistics.empty(), fmt::join(statistics, ", "), recipes.functions(),
+                       chemistry.code());
 }
 
 Code Equations::model_code(bool gpu, bool textured) const {

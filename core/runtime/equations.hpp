@@ -102,9 +102,10 @@ public:
     const Medium medium;
     Recipes recipes;
     const Chemistry chemistry;
-    const formula::Id step; ///< an input: the length of the step at hand
-    int mask = 0;           ///< a recipe, where the model has a mask
-    int breadth = 0;        ///< likewise
+    const formula::Id step;           ///< an input: the length of the step at hand
+    int mask = 0;                     ///< a recipe, where the model has a mask
+    int breadth = 0;                  ///< likewise
+    std::vector<int> output_formulas; ///< recipes
     std::vector<MediumCheck> checks;
     std::vector<SpeciesArrays> species;
     std::vector<SourceArrays> sources;
@@ -126,7 +127,8 @@ public:
     std::array<int, 3> per_distance{-1, -1, -1};
 
     int sweeps() const { return model.advection.module->is_kernel_module() ? 0 : static_cast<int>(sweep_axes.size()); }
-    bool has_local_stage() const { return chemistry.reacts() || !sources.empty(); }
+    bool changes_locally() const { return chemistry.reacts() || !sources.empty(); }
+    bool has_local_stage() const { return changes_locally() || !model.output.statistics.empty(); }
     /// The stages of a step, in order.
     const std::vector<StageKind>& stages(bool mirrored = false) const { return stages_[mirrored ? 1 : 0]; }
     int transports() const { return static_cast<int>(stages().size()) - (has_local_stage() ? 1 : 0); }
@@ -139,7 +141,7 @@ public:
     /// The widest stencil of the modules at work.
     int radius() const;
     /// Whether the local stage runs half a step ahead of transport, with half of one at each end of a window.
-    bool staggered() const { return model.timing.symmetric && transports() > 0 && has_local_stage(); }
+    bool staggered() const { return model.timing.symmetric && transports() > 0 && changes_locally(); }
     /// Whether steps come in mirrored pairs.
     bool paired() const { return model.timing.symmetric && (sweeps() > 1 || stages(true) != stages(false)); }
     /// Whether arrays must be filled anew before each step.

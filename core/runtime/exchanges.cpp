@@ -15,8 +15,7 @@ Rank rank_of(Cell at) { return {at.z, at.y, at.x}; }
 
 /// The fluid cells with a face for which `wanted(species, against_land, axis, end)` holds for some species.
 template <class Wanted> std::set<Rank> cells_with(const Workspace& workspace, const Land& land, Wanted wanted) {
-    const Geometry cells{.domain = workspace.layout.domain,
-                         .mask = land.fluid().empty() ? nullptr : land.fluid().data()};
+    const Geometry cells = land.cells();
     const Box whole = cells.domain.box();
     std::set<Rank> found;
     for (int face = 0; face < 2 * cells.domain.dimensions; ++face)

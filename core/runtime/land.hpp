@@ -13,6 +13,7 @@ public:
     bool is_fluid(Cell at) const { return fluid_.empty() || fluid_[static_cast<std::size_t>(box_.rank(at))] != 0; }
     /// For each cell; empty where all are fluid.
     std::span<const unsigned char> fluid() const { return fluid_; }
+    Geometry cells() const { return {.domain = grid_.domain(), .mask = fluid_.empty() ? nullptr : fluid_.data()}; }
     Index fluid_cells() const { return fluid_cells_; }
     /// Of a box inside the grid.
     Index fluid_cells(const Box& box) const;

@@ -7,6 +7,7 @@
 
 #include "core/text.hpp"
 #include <algorithm>
+#include <sim/format.hpp>
 
 namespace sim {
 namespace {
@@ -144,14 +145,16 @@ void warn_of_fast_fronts(Engine& engine, const Limit& limit) {
 
 void describe_output(const Model& model, Overview& overview) {
     const auto [records, probes] = Timetable(model);
-    const auto written = static_cast<std::size_t>(std::ranges::count_if(model.species, &Species::written));
+    const auto written = static_cast<std::size_t>(std::ranges::count_if(model.species, &Species::written)) +
+                         model.output.formulas.size();
     const auto cells = static_cast<double>(overview.cells);
     const std::size_t series = records.count() * (term_count + 2) + probes.count() * model.probes.size();
     overview.output = model.output.file;
     overview.records = records.count();
-    overview.output_bytes =
-        cells * (static_cast<double>(written * model.value_bytes() * records.count()) + sizeof(double) + 1) +
-        static_cast<double>(series * model.species.size() * sizeof(double));
+    overview.output_bytes = cells * (static_cast<double>(written * model.value_bytes() * records.count() +
+                                                         (model.output.statistics.size() + 1) * sizeof(double)) +
+                                     1) +
+                            static_cast<double>(series * model.species.size() * sizeof(double));
     overview.inputs = model.inputs();
 }
 
@@ -173,6 +176,12 @@ void describe_step(Engine& engine, Overview& overview) {
                                             engine.planner().describe(window.limit));
     if (longest == engine.pace().step && longest < infinity)
         overview.step_cause = fmt::format("at most {:.4g} s follows {}", longest, engine.pace().cause);
+    if (constexpr double few = 20; !model.output.statistics.empty() && !timing.step && overview.estimated_steps < few)
+        engine.model().warnings.push_back(model.output.statistics_origin.describe(
+            "warning",
+            fmt::format("the statistics see the run at only {}",
+                        counted(static_cast<std::size_t>(overview.estimated_steps) + 1, "moment")),
+            "give a time.step"));
     warn_of_poles(engine, window.limit);
     warn_of_slow_diffusion(engine, window.limit,
                            (timing.end - timing.start) /

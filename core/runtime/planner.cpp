@@ -176,6 +176,20 @@ void Planner::prepare_flows(const Window& window) {
     flows_.scale_to(End::start, window.step, clock);
 }
 
+void Planner::save(Position& position) const {
+    position.first_step = first_step_;
+    position.last_step = last_step_;
+}
+
+void Planner::restore(const Position& position) {
+    first_step_ = position.first_step;
+    last_step_ = position.last_step;
+    if (equations_.flow_timing == FlowTiming::each_step) return;
+    flow_limit(End::start, position.window.start, whole_);
+    if (equations_.flow_timing == FlowTiming::blended) flow_limit(End::finish, position.window.end, whole_);
+    prepare_flows(position.window);
+}
+
 Window Planner::plan(double now, double event) {
     if (!steady_) {
         steady_ = equations_.diffusion_changes ? Limit{} : diffusion_limit(now, whole_);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/runtime/flows.hpp"
+#include "core/runtime/position.hpp"
 
 namespace sim {
 
@@ -19,6 +20,10 @@ public:
 
     /// The next window, which ends at `event` or before it. Leaves the flows ready for it. Throws StepError.
     Window plan(double now, double event);
+    void save(Position& position) const;
+    /// Leaves the flows ready for the position's window.
+    void restore(const Position& position);
+
     /// The limit that the cells of a box set at one time.
     Limit limit_at(double time, const Box& box);
     /// "the flow at x = 5, y = 3"

@@ -49,20 +49,20 @@ Id Recipes::with_arrays(Id value, bool doubles) {
     });
 }
 
-Id Recipes::with_columns(Id value) {
+Id Recipes::with_columns(Id value, Refresh when) {
     const auto stops = [](const formula::Node& node) {
         return node.op == formula::Op::sum_above || (node.dependence & formula::on_column) == 0;
     };
     return graph_.rebuild(value, stops, [&](Id id) {
         if (graph_[id].op != formula::Op::sum_above) return id;
         const unsigned shape = land_shape_ | (graph_[id].dependence & formula::on_axes);
-        if (!columns_.contains(id)) {
+        if (!columns_.contains({id, when})) {
             const bool changes = graph_.depends(id, changing);
-            const int terms = recipe(with_columns(graph_[id].operands[0]), changes);
-            arrays_.push_back({terms, shape, true, changes ? Refresh::before_reactions : Refresh::with_records, true});
-            columns_[id] = static_cast<int>(arrays_.size()) - 1;
+            const int terms = recipe(with_columns(graph_[id].operands[0], when), changes);
+            arrays_.push_back({terms, shape, true, changes ? when : Refresh::with_records, true});
+            columns_[{id, when}] = static_cast<int>(arrays_.size()) - 1;
         }
-        return graph_.array(columns_[id], id, shape);
+        return graph_.array(columns_[{id, when}], id, shape);
     });
 }
 

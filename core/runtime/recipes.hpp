@@ -11,7 +11,7 @@ namespace sim {
 
 class Recipes {
 public:
-    enum class Refresh : unsigned char { once, with_records, each_step, before_reactions };
+    enum class Refresh : unsigned char { once, with_records, each_step, before_reactions, before_output };
 
     struct Stored {
         int recipe;
@@ -31,7 +31,12 @@ public:
     int store(formula::Id value, unsigned shape, bool doubles = false);
 
     /// A rate with all that need not stay in the kernel stored.
-    formula::Id for_kernel(formula::Id rate) { return with_arrays(with_columns(rate), false); }
+    formula::Id for_kernel(formula::Id rate) {
+        return with_arrays(with_columns(rate, Refresh::before_reactions), false);
+    }
+
+    /// A recipe that is evaluated at the records.
+    int for_output(formula::Id value) { return recipe(with_columns(value, Refresh::before_output), false); }
     std::string print(std::span<const formula::Result> results, formula::Context context);
     /// Takes the strength of each source, in order.
     void set_sources(const std::vector<formula::Id>& strengths);
@@ -45,14 +50,15 @@ public:
 
 private:
     formula::Id with_arrays(formula::Id value, bool doubles);
-    formula::Id with_columns(formula::Id value);
+    formula::Id with_columns(formula::Id value, Refresh when);
     std::string switch_case(std::size_t number, formula::Id value, formula::Context context);
 
     formula::Graph& graph_;
     unsigned land_shape_;
     std::vector<formula::Id> scalars_;
     std::vector<Stored> arrays_;
-    std::map<formula::Id, int> slots_, recipes_, columns_;
+    std::map<formula::Id, int> slots_, recipes_;
+    std::map<std::pair<formula::Id, Refresh>, int> columns_;
     std::map<std::tuple<formula::Id, unsigned, bool>, int> stored_;
     std::set<int> fields_;
     std::string array_cases_, source_cases_;

@@ -1,7 +1,6 @@
 #include "core/runtime/recorder.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <utility>
@@ -10,58 +9,69 @@ namespace sim {
 
 namespace fs = std::filesystem;
 
-fs::path checked_target(const Model& model, bool overwrite) {
-    const Output& output = model.output;
-    const auto refuse = [&](std::string_view cause, std::string_view hint = {}) {
-        throw InputError(fmt::format("error: the output {} {}{}{}", output.file.string(), cause,
-                                     hint.empty() ? "" : "\n    ", hint));
-    };
-    std::error_code failure;
-    const fs::path target = fs::weakly_canonical(fs::absolute(output.file), failure);
-    if (failure) refuse("cannot be created: " + failure.message());
-    if (!fs::is_directory(target.parent_path(), failure)) refuse("lies in a folder that does not exist");
-    if (!fs::exists(target, failure)) return target;
-    if (!fs::is_regular_file(target, failure)) refuse("exists and is not a plain file");
-    for (const fs::path& input : model.inputs())
-        if (fs::equivalent(input, target, failure)) refuse("is one of the run's own inputs");
-    if (!overwrite) refuse("exists already", "replace it with --overwrite, or name another with --output");
-    return target;
-}
+using Stage = Checkpoint::Stage;
 
-// The file is laid out under another name and then renamed, so a failure here costs no earlier result.
-Recorder::Recorder(Engine& engine, const RunOptions& options)
+// A reader sees a record within this time, or as soon as it is written where it has this many bytes.
+constexpr double seconds_between_commits = 0.1;
+constexpr std::uint64_t bytes_between_commits = std::uint64_t{64} << 10U;
+constexpr double seconds_between_statistics = 10;
+
+Recorder::Recorder(Engine& engine, const RunOptions& options, Resumption* resumption)
     : engine_(engine), model_(engine.model()), options_(options), timetable_(model_),
-      slabs_(slabs_of(model_.grid.domain().box())) {
-    const fs::path target = checked_target(model_, options.overwrite);
+      slabs_(slabs_of(model_.grid.domain().box())),
+      target_(checked_target(model_, options.overwrite || resumption != nullptr)) {
     allocate_parcels();
-    const fs::path draft = target.parent_path() / fmt::format(".sim-{}-{}.h5", getpid(), fmt::ptr(this));
+    for (const Totals& initial : engine.initial_totals())
+        peak_.push_back(initial.least < 0 ? -1 : initial.most); // a species that starts below zero has a sign
+    const Checkpoint* checkpoint = resumption != nullptr ? resumption->checkpoint() : nullptr;
+    const fs::path draft = draft_path(target_);
     try {
         engine.io().submit([] {}).wait(); // what it was reading ahead
-        file_ = std::make_unique<ResultFile>(draft, model_);
-        fs::rename(draft, target);
+        if (checkpoint == nullptr)
+            create(draft);
+        else
+            file_ = std::make_unique<ResultFile>(resumption->take_back(), model_);
     } catch (const std::runtime_error& error) {
         std::error_code ignored;
         fs::remove(draft, ignored);
         throw InputError(
-            fmt::format("error: the output {} cannot be created: {}", model_.output.file.string(), error.what()));
+            fmt::format("error: the output {} cannot be written: {}", model_.output.file.string(), error.what()));
     }
-    for (int s = 0; s < engine.workspace().pass.species; ++s) {
-        const Totals& initial = engine.initial_totals()[s];
-        peak_.push_back(initial.least < 0 ? -1 : initial.most); // a species that starts below zero has a sign
-    }
+    if (checkpoint == nullptr) return;
+    resumed_ = checkpoint->stage;
+    peak_ = checkpoint->peaks;
+    last_record_ = checkpoint->last_record;
+    while (has_come(timetable_.next(), checkpoint->position.settled())) timetable_.skip(timetable_.next());
+}
+
+// The file is laid out under another name and then renamed, so a failure here costs no earlier result. The checkpoint
+// comes first, so that the new file never stands beside an old one.
+void Recorder::create(const fs::path& draft) {
+    fs::remove(draft);
+    lay_out_result(draft, model_, slabs_[0]);
+    file_ = std::make_unique<ResultFile>(std::make_unique<Disk>(draft), model_);
+    write_checkpoint(target_, {}, engine_, nullptr);
+    fs::rename(draft, target_);
 }
 
 Recorder::~Recorder() {
-    engine_.io().submit([this] { file_.reset(); }).wait();
+    const auto close = [this] {
+        const std::unique_ptr<ResultFile> file = std::move(file_);
+        if (file && !broken_ && file->is_whole()) file->commit();
+    };
+    engine_.io().submit(close).wait();
 }
 
 // Two records in flight keep both the device and the disk busy.
 void Recorder::allocate_parcels() {
     constexpr std::size_t most_bytes = std::size_t{256} << 20U, most_docked = std::size_t{64} << 20U, most_parcels = 64;
     Device& device = engine_.workspace().device;
-    const std::size_t bytes = static_cast<std::size_t>(slabs_[0].count()) * model_.value_bytes();
+    const Output& output = model_.output;
+    const std::size_t bytes = static_cast<std::size_t>(slabs_[0].count()) *
+                              (output.statistics.empty() ? model_.value_bytes() : sizeof(double));
     const std::size_t in_a_record =
-        slabs_.size() * static_cast<std::size_t>(std::ranges::count_if(model_.species, &Species::written));
+        slabs_.size() * (output.formulas.size() + output.statistics.size() +
+                         static_cast<std::size_t>(std::ranges::count_if(model_.species, &Species::written)));
     const std::size_t count =
         std::min({2 * in_a_record, most_bytes / bytes, engine_.io().overlaps() ? most_parcels : 1});
     for (std::size_t n = 0; n < count; ++n) parcels_.push_back({device.allocate_shared(bytes)});
@@ -70,18 +80,30 @@ void Recorder::allocate_parcels() {
         docks_.push_back({device.allocate(bytes)});
 }
 
-std::function<void()> Recorder::dispatch(int species, const Box& slab, void* to) {
-    Workspace& workspace = engine_.workspace();
+std::function<void()> Recorder::dispatch(const Box& slab, std::size_t value_bytes, const Packer& pack, void* to) {
+    Device& device = engine_.workspace().device;
     if (docks_.empty()) {
-        workspace.pack(species, slab, to);
-        return workspace.device.fence();
+        pack(slab, to);
+        return device.fence();
     }
     Dock& dock = docks_.emplace_back(docks_.front());
     docks_.pop_front();
     dock.left();
-    workspace.pack(species, slab, dock.values.get());
-    return dock.left = workspace.device.send(to, dock.values.get(),
-                                             static_cast<std::size_t>(slab.count()) * model_.value_bytes());
+    pack(slab, dock.values.get());
+    return dock.left = device.send(to, dock.values.get(), static_cast<std::size_t>(slab.count()) * value_bytes);
+}
+
+void Recorder::send(std::size_t value_bytes, const Packer& pack, const Writer& write) {
+    for (const Box& slab : slabs_) {
+        Parcel& parcel = parcels_.emplace_back(parcels_.front());
+        parcels_.pop_front();
+        if (parcel.written.valid()) parcel.written.get();
+        void* values = parcel.values.get();
+        parcel.written = submit([write, slab, values, arrived = dispatch(slab, value_bytes, pack, values)] {
+            arrived();
+            write(slab, values);
+        });
+    }
 }
 
 std::shared_future<void> Recorder::submit(std::function<void()> job) {
@@ -111,29 +133,52 @@ void Recorder::warn_if_negative(int species, const Totals& totals) {
                                   model_.grid.describe(model_.grid.centre(totals.least_at))));
 }
 
+void Recorder::write_statistics() {
+    const double now = engine_.now();
+    for (std::size_t n = 0; n < model_.output.statistics.size(); ++n)
+        send(
+            sizeof(double), [&](const Box& slab, void* values) { engine_.statistics().pack(n, now, slab, values); },
+            [this, n, now](const Box& slab, const void* values) {
+                file_->write_statistic(model_.output.statistics[n].name, slab, values, now);
+            });
+    since_statistics_.emplace();
+}
+
 void Recorder::write_record(double time) {
     Workspace& workspace = engine_.workspace();
     std::vector<Totals> totals;
     for (int s = 0; s < workspace.pass.species; ++s) warn_if_negative(s, totals.emplace_back(engine_.totals(s)));
-    budget_ = engine_.budget(totals);
-    for (int s = 0; s < workspace.pass.species; ++s) {
-        if (!model_.species[s].written) continue;
-        for (const Box& slab : slabs_) {
-            Parcel& parcel = parcels_.emplace_back(parcels_.front());
-            parcels_.pop_front();
-            if (parcel.written.valid()) parcel.written.get();
-            void* values = parcel.values.get();
-            parcel.written = submit([this, s, slab, values, arrived = dispatch(s, slab, values)] {
-                arrived();
-                file_->write_species(s, slab, values);
-            });
-        }
-    }
-    submit([this, time, budget = budget_] { file_->end_record(time, budget); });
+    const std::vector<Budget> budget = engine_.budget(totals);
+
+    const auto send_field = [&](const std::string& name, const Packer& pack) {
+        send(model_.value_bytes(), pack,
+             [this, &name](const Box& slab, const void* values) { file_->write_field(name, slab, values); });
+    };
+    for (int s = 0; s < workspace.pass.species; ++s)
+        if (model_.species[s].written)
+            send_field(model_.species[s].name, [&](const Box& slab, void* values) { workspace.pack(s, slab, values); });
+    const Clock clock = model_.output.formulas.empty() ? Clock{} : workspace.clock_at(engine_.now());
+    workspace.refill(Recipes::Refresh::before_output, clock);
+    for (std::size_t n = 0; n < model_.output.formulas.size(); ++n)
+        send_field(model_.output.formulas[n].name, [&](const Box& slab, void* values) {
+            workspace.fill(workspace.equations.output_formulas[n],
+                           {.array = packed_array(values, slab, model_.value_bytes())}, slab, clock);
+        });
+    if (!since_statistics_ || since_statistics_->seconds() > seconds_between_statistics) write_statistics();
+    submit([this, time, budget] {
+        file_->end_record(time, budget);
+        if (file_->disk().uncommitted() >= bytes_between_commits) file_->commit();
+    });
     last_record_ = engine_.now();
 }
 
 void Recorder::begin() {
+    // Nothing may be added to a finished file before there is a way back.
+    if (resumed_ == Stage::finished) save(Stage::running);
+    if (resumed_) {
+        submit([this] { file_->replace_config(); });
+        return commit();
+    }
     Workspace& workspace = engine_.workspace();
     for (const Box& slab : slabs_) {
         std::vector<double> breadths;
@@ -145,6 +190,7 @@ void Recorder::begin() {
         });
     }
     write_what_is_due();
+    commit();
 }
 
 void Recorder::write_what_is_due() {
@@ -153,18 +199,54 @@ void Recorder::write_what_is_due() {
         submit([this, at = *time, values = engine_.probes().read()] { file_->add_probe_values(at, values); });
     if (const std::optional<double> time = timetable_.records.take(engine_.now())) write_record(*time);
 
-    // A flush visits every variable, so a quick succession of small records shares one.
-    const auto now = std::chrono::steady_clock::now();
-    if (now - last_flush_ < std::chrono::milliseconds(100)) return;
-    submit([this] { file_->flush(); });
-    last_flush_ = now;
+    has_news_ = true;
 }
 
-std::vector<Budget> Recorder::finish() {
+void Recorder::commit() {
+    submit([this] { file_->commit(); });
+    has_news_ = false;
+    since_commit_ = {};
+}
+
+void Recorder::save(Stage stage) {
+    commit();
+    for (const std::shared_future<void>& job : std::exchange(jobs_, {})) job.get();
+    try {
+        write_checkpoint(target_, {.stage = stage, .peaks = peak_, .last_record = last_record_.value_or(0)}, engine_,
+                         &file_->disk());
+    } catch (const DiskError& error) {
+        throw RunError(fmt::format("error: cannot write the checkpoint {} at {}: {}",
+                                   checkpoint_path(model_.output.file).string(), model_.timing.describe(engine_.now()),
+                                   error.what()));
+    }
+    since_checkpoint_ = {};
+}
+
+void Recorder::attend(bool stopping) {
+    const double every = model_.output.checkpoint_every;
+    if (every < infinity && (stopping || since_checkpoint_.seconds() >= every)) save(Stage::running);
+    if (has_news_ && since_commit_.seconds() >= seconds_between_commits) commit();
+}
+
+std::vector<Budget> Recorder::finish(bool reached_the_end) {
     if (last_record_ != engine_.now()) write_record(engine_.now());
-    submit([this] { file_->close(); });
+    write_statistics();
+    commit();
     for (const std::shared_future<void>& job : jobs_) job.get();
-    return budget_;
+    if (reached_the_end) {
+        std::error_code ignored;
+        try {
+            if (model_.output.checkpoint_every < infinity)
+                save(Stage::finished);
+            else
+                fs::remove(checkpoint_path(target_), ignored);
+        } catch (const RunError& error) {
+            fs::remove(checkpoint_path(target_), ignored);
+            if (options_.warn)
+                options_.warn(fmt::format("warning: the result is whole, but cannot be extended\n{}", error.what()));
+        }
+    }
+    return engine_.budget();
 }
 
 } // namespace sim

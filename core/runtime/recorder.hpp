@@ -2,33 +2,34 @@
 #pragma once
 
 #include "core/io/result_file.hpp"
-#include "core/runtime/engine.hpp"
+#include "core/runtime/resume.hpp"
 #include "core/runtime/schedule.hpp"
 
-#include <chrono>
+#include "core/stopwatch.hpp"
+#include <deque>
 
 namespace sim {
 
-/// The file that the output's path leads to. Throws InputError where it may not be written.
-std::filesystem::path checked_target(const Model& model, bool overwrite);
-
 class Recorder {
 public:
-    /// Creates the file. Throws InputError, with nothing touched, where it may not or cannot.
-    Recorder(Engine& engine, const RunOptions& options);
+    /// Creates the file or, from a checkpoint, takes it back there. Throws InputError, with no result lost, where it
+    /// may not or cannot.
+    Recorder(Engine& engine, const RunOptions& options, Resumption* resumption);
 
-    /// Waits for what is still being written.
+    /// Waits for what is still being written, and keeps the whole records.
     ~Recorder();
     Recorder(const Recorder&) = delete;
     Recorder& operator=(const Recorder&) = delete;
 
     /// When something is next written; infinite after the end.
     double next() const { return timetable_.next(); }
-    /// Writes the mask, the volumes and the first record.
+    /// Writes the mask, the volumes and the first record, unless the file has them.
     void begin();
     void write_what_is_due();
+    /// Between two batches of steps: commits what has waited long, and writes a checkpoint if one is due.
+    void attend(bool stopping);
     /// Adds a record for the present, unless there is one, and closes the file. Returns the last budget.
-    std::vector<Budget> finish();
+    std::vector<Budget> finish(bool reached_the_end);
 
 private:
     /// Host memory that carries a slab of a species from the device to the file.
@@ -43,12 +44,21 @@ private:
         std::function<void()> left = [] {};
     };
 
+    /// Writes a slab's values, packed, to memory that the device can reach.
+    using Packer = std::function<void(const Box& slab, void* values)>;
+    using Writer = std::function<void(const Box& slab, const void* values)>;
+
+    void create(const std::filesystem::path& draft);
     /// Starts a slab on its way to the host, and gives a fence for its arrival.
-    std::function<void()> dispatch(int species, const Box& slab, void* to);
+    std::function<void()> dispatch(const Box& slab, std::size_t value_bytes, const Packer& pack, void* to);
+    void send(std::size_t value_bytes, const Packer& pack, const Writer& write);
     /// Hands work on the file to the I/O thread. After a failure nothing more is written, and a later call throws.
     std::shared_future<void> submit(std::function<void()> job);
     void allocate_parcels();
+    void write_statistics();
     void write_record(double time);
+    void commit();
+    void save(Checkpoint::Stage stage);
     void warn_if_negative(int species, const Totals& totals);
 
     Engine& engine_;
@@ -56,15 +66,19 @@ private:
     const RunOptions& options_;
     Timetable timetable_;
     std::vector<Box> slabs_;
+    std::filesystem::path target_;
+    std::optional<Checkpoint::Stage> resumed_;
     std::unique_ptr<ResultFile> file_;
     std::deque<Parcel> parcels_; ///< the one that was used longest ago comes first
     std::deque<Dock> docks_;     ///< likewise
     std::deque<std::shared_future<void>> jobs_;
     bool broken_ = false; ///< only the I/O thread uses this
-    std::vector<Budget> budget_;
+
     std::vector<double> peak_; ///< the largest value of each species so far; negative once it needs no watching
     std::optional<double> last_record_;
-    std::chrono::steady_clock::time_point last_flush_;
+    bool has_news_ = false; ///< that no commit has been asked for
+    Stopwatch since_commit_, since_checkpoint_;
+    std::optional<Stopwatch> since_statistics_;
 };
 
 } // namespace sim

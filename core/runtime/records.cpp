@@ -7,13 +7,18 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <xxhash.h>
 
 namespace sim {
 namespace {
 
 /// How many values of a field are read ahead before the run.
 constexpr std::size_t most_surveyed = std::size_t{1} << 25U;
+
+/// What a record counts for beside its values.
+constexpr std::size_t least_cost = 256;
 
 /// Neighbouring cells along an axis that draw on the same values of a file.
 struct Stretch {
@@ -70,8 +75,7 @@ Records::Records(Workspace& workspace, IoThread& io)
             for (std::size_t slot = 0; slot < (field.times.empty() ? 1 : 2); ++slot)
                 stream.stores[slot] = workspace.device.allocate_texture(record_box(field), sizeof(double));
         } catch (const std::length_error& error) {
-            field.origin.reject(fmt::format("is too large: {}", error.what()),
-                                "cut the file to the region of the grid");
+            field.origin.reject(fmt::format("is too large: {}", error.what()), "coarsen the file, or shrink the grid");
         }
     }
     table_ = workspace.device.upload(forcing_);
@@ -81,15 +85,16 @@ Records::Records(Workspace& workspace, IoThread& io)
 
 Box Records::record_box(const Field& field) const {
     Box box{{0, 0, 0}, {1, 1, 1}};
-    for (const Axis& axis : field.data->axes())
-        box.end = box.end.with(model_.grid.axis_towards(axis.direction), axis.cells());
+    for (std::size_t n = 0; const Axis& axis : field.data->axes)
+        box.end = box.end.with(model_.grid.axis_towards(axis.direction), field.region[n++].count);
     return box;
 }
 
 std::vector<double> Records::read(Stream& stream, std::size_t record) const {
     const Field& field = *stream.field;
     std::vector<double> values;
-    with_file_of(field, [&] { values = field.data->read(record); });
+    with_file_of(field,
+                 [&] { values = field.data->read(field.cycle > 0 ? record % field.cycle : record, field.region); });
     if (land_ != nullptr && !field.missing) check_gaps(stream, values, record);
     return values;
 }
@@ -104,8 +109,10 @@ void Records::check_gaps(Stream& stream, const std::vector<double>& values, std:
     const Field& field = *stream.field;
     const Cell cells = workspace_.layout.domain.cells;
     const Box box = record_box(field);
+    const Geometry water = land_->cells();
     const auto refuse = [&](Cell at) {
-        if (!land_->is_fluid(at)) return;
+        const auto is_shut = [&](int end) { return water.beyond(at, *field.on_faces, end) != Beyond::fluid; };
+        if (!land_->is_fluid(at) || (field.on_faces && is_shut(0) && is_shut(1))) return;
         field.origin.reject(
             fmt::format("has no value for the fluid at {}{}", model_.grid.describe(model_.grid.centre(at)),
                         field.times.empty() ? ""
@@ -128,15 +135,19 @@ std::vector<FieldRange> Records::survey(const Land& land) {
     for (Stream& stream : streams_) {
         if (!stream.used) continue;
         const Field& field = *stream.field;
-        FieldRange& range = ranges.emplace_back(FieldRange{field.name, field.data->units(), infinity, -infinity});
+        FieldRange& range = ranges.emplace_back(FieldRange{field.name, field.data->units, infinity, -infinity});
         std::size_t surveyed = 0;
-        for (std::size_t record = stream.held[0].value_or(0); record < field.data->records(); ++record) {
+        for (std::size_t record = stream.held[0].value_or(0); record < std::max<std::size_t>(field.times.size(), 1);
+             ++record) {
             for (const double value : read(stream, record)) {
                 range.least = std::fmin(range.least, value);
                 range.most = std::fmax(range.most, value);
                 ++surveyed;
             }
-            const bool is_last = field.times.empty() || has_come(model_.timing.end, field.times[record]);
+            surveyed += least_cost;
+            const bool is_last =
+                field.times.empty() ||
+                has_come(field.at_start_only ? model_.timing.start : model_.timing.end, field.times[record]);
             if (is_last || (surveyed > most_surveyed && record >= stream.held[1])) break;
         }
     }
@@ -150,6 +161,9 @@ void Records::fetch(Stream& stream, std::size_t record) {
     const auto job = [this, &stream, record, buffer_is_free = workspace_.device.fence()] {
         const std::vector<double> values = read(stream, record);
         const double missing = stream.field->missing.value_or(std::nan(""));
+        const double time = stream.field->times.empty() ? 0 : stream.field->times[record];
+        stream.fetched_hash =
+            XXH3_64bits_withSeed(values.data(), values.size() * sizeof(double), std::bit_cast<std::uint64_t>(time));
         buffer_is_free();
         std::ranges::replace_copy_if(
             values, static_cast<double*>(stream.buffer.get()), [](double value) { return std::isnan(value); }, missing);
@@ -165,6 +179,7 @@ void Records::load(Stream& stream, std::size_t slot, std::size_t record) {
     Operations(workspace_.device, true)
         .copy({.array = packed_array(stream.buffer.get(), box, sizeof(double))}, stream.stores[slot].store, box);
     stream.held[slot] = record;
+    stream.hashes[slot] = stream.fetched_hash;
 }
 
 void Records::read_ahead() {
@@ -187,10 +202,11 @@ bool Records::move_to(double time) {
         const std::size_t begun = records_by(*stream.field, time);
         const std::size_t earlier = std::max<std::size_t>(begun, 1) - 1;
         const std::size_t later = begun < times.size() && !stream.field->stepwise ? begun : earlier;
-        stream.until = begun < times.size() ? times[begun] : infinity;
+        stream.until = begun < times.size() && !stream.field->at_start_only ? times[begun] : infinity;
         if (stream.held[1] == earlier) {
             std::swap(stream.stores[0], stream.stores[1]);
             std::swap(stream.held[0], stream.held[1]);
+            std::swap(stream.hashes[0], stream.hashes[1]);
         }
         load(stream, 0, earlier);
         if (!times.empty()) {
@@ -202,6 +218,12 @@ bool Records::move_to(double time) {
     }
     if (changed) workspace_.device.upload_to(table_.get(), forcing_.data(), forcing_.size() * sizeof(Forcing));
     return changed;
+}
+
+void Records::fingerprint(std::map<std::string, std::uint64_t>& hashes) const {
+    for (const Stream& stream : streams_)
+        if (stream.used)
+            hashes["the data of " + stream.field->origin.key] = XXH3_64bits(stream.hashes.data(), sizeof stream.hashes);
 }
 
 double Records::next_change() const {

@@ -21,6 +21,9 @@ public:
     bool move_to(double time);
     /// Starts to read the records that come next, while the steps run.
     void read_ahead();
+    /// Adds a hash of the records that each field holds.
+    void fingerprint(std::map<std::string, std::uint64_t>& hashes) const;
+
     /// The first record after the present ones begin.
     double next_change() const;
 
@@ -30,6 +33,8 @@ private:
         bool used = false;
         std::array<OwnedStore, 2> stores;
         std::array<std::optional<std::size_t>, 2> held; ///< which record each store has
+        std::array<std::uint64_t, 2> hashes{};          ///< of those
+        std::uint64_t fetched_hash = 0;
         double until = infinity;
         std::vector<bool> checked_gaps;
         Memory buffer;                      ///< a record on its way to the device

@@ -111,7 +111,11 @@ double Sources::next_edge(double now) const {
     return next;
 }
 
-void Sources::release(double now) {
+void Sources::skip_to(double time) {
+    for (std::size_t n = 0; n < begun_.size(); ++n) begun_[n] = has_come(model_.sources[n].start, time);
+}
+
+bool Sources::release(double now) {
     bool any = false;
     for (std::size_t n = 0; n < model_.sources.size(); ++n) {
         const Source& source = model_.sources[n];
@@ -123,11 +127,12 @@ void Sources::release(double now) {
         model_.graph.set_input(workspace_.equations.sources[n].active, acts ? 1 : 0);
         any |= acts;
     }
-    if (!any) return;
+    if (!any) return false;
     Pass pass = workspace_.pass;
     pass.clock = workspace_.clock_at(now);
     pass.releasing = true;
     workspace_.react(pass);
+    return true;
 }
 
 void Sources::activate(double now) {

@@ -20,8 +20,10 @@ public:
 
     /// The first start or end after `now`.
     double next_edge(double now) const;
-    /// Applies the amounts that are due at once, and the holds that begin.
-    void release(double now);
+    /// Applies the amounts that are due at once, and the holds that begin. Returns whether there were any.
+    bool release(double now);
+    /// Takes what was due by then as released.
+    void skip_to(double time);
     /// Switches on the sources that run in the window that begins now.
     void activate(double now);
 

@@ -108,6 +108,7 @@ Pass pass_for(const Workspace& workspace, int row) {
     const std::vector<int>& axes = workspace.equations.sweep_axes;
     Pass pass = workspace.pass;
     pass.clock = workspace.clock(row);
+    pass.watches = workspace.watches;
     pass.mirrored = workspace.equations.paired() && row % 2 == 0;
     pass.sweep_count = static_cast<int>(axes.size());
     if (pass.mirrored)

@@ -9,14 +9,10 @@
 
 namespace sim {
 
-namespace {
-
 std::string label_of(const Strategy& strategy, Launch launch) {
     return fmt::format("{} {} {}\n", strategy_names[static_cast<int>(strategy.kind())], strategy.shape(),
                        launch_names[static_cast<int>(launch)]);
 }
-
-} // namespace
 
 // `texture` is no candidate, since it would need the state a second time; nor is `sync`, which only adds waits.
 void Tuner::list_candidates(const Equations& equations) {
@@ -57,17 +53,17 @@ std::string Tuner::key_of(const Equations& equations) const {
     return key;
 }
 
-Tuner::Tuner(const Equations& equations, Device& device) : device_(device) {
+Tuner::Tuner(const Equations& equations, Device& device, const std::string& earlier) : device_(device) {
     list_candidates(equations);
     key_ = key_of(equations);
-    const std::string remembered = recall(key_);
-    for (const std::shared_ptr<Strategy>& strategy : std::vector(strategies_))
-        for (const Launch launch : std::vector(launches_))
-            if (label_of(*strategy, launch) == remembered) {
-                strategies_ = {strategy};
-                launches_ = {launch};
-                recalled_ = true;
-            }
+    for (const std::string& remembered : {earlier, recall(key_)})
+        for (const std::shared_ptr<Strategy>& strategy : std::vector(strategies_))
+            for (const Launch launch : std::vector(launches_))
+                if (label_of(*strategy, launch) == remembered) {
+                    strategies_ = {strategy};
+                    launches_ = {launch};
+                    recalled_ = true;
+                }
 
     for (const std::shared_ptr<Strategy>& strategy : strategies_)
         for (const Code& code : strategy->code())

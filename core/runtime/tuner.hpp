@@ -8,10 +8,13 @@
 
 namespace sim {
 
+/// The text by which a choice is remembered.
+std::string label_of(const Strategy& strategy, Launch launch);
+
 class Tuner {
 public:
-    /// Starts to compile what the candidates need.
-    Tuner(const Equations& equations, Device& device);
+    /// Starts to compile what the candidates need. An `earlier` choice is kept where it is among them.
+    Tuner(const Equations& equations, Device& device, const std::string& earlier);
 
     std::unique_ptr<Stepper> choose(Workspace& workspace, Flows& flows, const Land& land, const Sources& sources,
                                     const Window& window);

@@ -21,6 +21,10 @@ struct Window {
     double step = 0;
     Limit limit;
     long long last_step = steps - 1; ///< earlier where the run is stopped
+
+    double time_after(long long taken) const {
+        return taken == steps ? end : start + static_cast<double>(taken) * step;
+    }
 };
 
 } // namespace sim

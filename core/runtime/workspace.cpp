@@ -180,10 +180,14 @@ void Workspace::set_clock(const Window& steps, long long first, int count) {
         const auto number = static_cast<double>(first + n);
         write_row(row, time_at(number), window.step, time_at(number + 0.5));
         row[Clock::blend_slot] = (number + 0.5) / static_cast<double>(window.steps);
-        if (pass.local_offset == 0) continue;
-        const double share = first + n == window.last_step ? 0.5 : 1;
-        write_row(row + pass.local_offset, time_at(number + 0.5), share * window.step,
-                  time_at(number + 0.5 + share / 2));
+        double* local = row + pass.local_offset;
+        const bool is_last = first + n == window.last_step;
+        local[Clock::end_slot] = window.time_after(first + n + 1);
+        local[Clock::weight_slot] = is_last ? window.step / 2 : window.step;
+        local[Clock::overrun_slot] = is_last || local == row ? 0 : 0.5;
+        if (local == row) continue;
+        const double share = is_last ? 0.5 : 1;
+        write_row(local, time_at(number + 0.5), share * window.step, time_at(number + 0.5 + share / 2));
     }
     device.upload_to(clock_.get(), rows_.data(), Index{count} * pass.clock_stride * sizeof(double));
 }
@@ -279,6 +283,16 @@ void Workspace::clear_books() {
 
 std::vector<double> Workspace::tallies() const {
     return operations.column_sums(pass.tallies, pass.species * term_count, static_cast<int>(tally_slots_));
+}
+
+std::vector<double> Workspace::tallies_by_slot() const {
+    return device.download<double>(pass.tallies, tally_slots_ * pass.species * term_count);
+}
+
+void Workspace::restore_tallies(std::span<const double> by_slot) {
+    std::vector<double> table(tally_slots_ * pass.species * term_count);
+    for (std::size_t n = 0; n < by_slot.size(); ++n) table[n % table.size()] += by_slot[n];
+    device.upload_to(pass.tallies, table.data(), table.size() * sizeof(double));
 }
 
 Failure Workspace::failure() {

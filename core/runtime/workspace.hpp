@@ -31,6 +31,8 @@ public:
     /// The cells whose boundary the diffusion must visit apart.
     CellList rim{};
     Openings openings{};
+    /// What the steps get as `pass.watches`.
+    const Watch* watches = nullptr;
     /// The steps at hand.
     Window window;
     /// What a kernel module is lent.
@@ -94,6 +96,10 @@ public:
     void clear_books();
     /// By species and term, in units of the reference volume.
     std::vector<double> tallies() const;
+    /// The same for each slot, on which the rounding of later sums depends.
+    std::vector<double> tallies_by_slot() const;
+    /// Takes them from a run that may have had other slots.
+    void restore_tallies(std::span<const double> by_slot);
     Failure failure();
 
 private:

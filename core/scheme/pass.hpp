@@ -3,15 +3,20 @@
 #pragma once
 
 #include "core/scheme/layout.hpp"
+#include "core/scheme/statistics.hpp"
 
 namespace sim {
 
 /// The terms of the budget that kernels add up. The mass is measured from the state.
 enum Term : int { term_inflow, term_outflow, term_sources, term_reaction, term_divergence, term_count };
 
-/// A step's row of numbers in device memory: these three, then the scalars of the formulas.
+/// A step's row of numbers in device memory: these, then the scalars of the formulas.
 struct Clock {
-    static constexpr int time_slot = 0, step_slot = 1, blend_slot = 2, first_scalar = 3;
+    static constexpr int time_slot = 0, step_slot = 1, blend_slot = 2;
+    /// For the statistics: when the step ends, the seconds that this moment stands for, and the share of the local
+    /// stage that lies after it.
+    static constexpr int end_slot = 3, weight_slot = 4, overrun_slot = 5;
+    static constexpr int first_scalar = 6;
     const double* row;
     const double* first; ///< the row of the pass's first step
 
@@ -167,6 +172,7 @@ struct Pass {
     bool books = true;
 
     Feeds feeds;
+    const Watch* watches; ///< by species; null outside the steps
     Inputs inputs;
     const MatrixOperation* matrix_operations;
     double relative_tolerance, absolute_tolerance, longest_substep;

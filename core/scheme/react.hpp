@@ -1,4 +1,4 @@
-// The local stage: reactions and sources in one cell.
+// The local stage: reactions, sources and statistics in one cell.
 //
 // What a source adds enters the integrator as a constant rate, so a fast reaction balances it within the step. What a
 // source removes is split off, half before and half after, which lets it stop at zero.
@@ -108,6 +108,14 @@ template <class Model> SIM_RARE void react_and_feed(const Pass& pass, Clock cloc
     remove_and_hold();
 }
 
+/// Hands a fluid cell to the statistics, from its values around the stage.
+template <class Model, class Real>
+SIM_POINT void observe(const Pass& pass, Clock clock, Cell at, int species, Real before, Real after) {
+    if (Model::statistics(species) == 0) return;
+    const double c = fma(clock[Clock::overrun_slot], static_cast<double>(before - after), static_cast<double>(after));
+    pass.watches[species].observe(Model::statistics(species), at, c, clock[Clock::end_slot], clock[Clock::weight_slot]);
+}
+
 /// What the stage has added to each species' mass.
 template <class Model> struct LocalTally {
     double reaction[Model::species] = {}, sources[Model::species] = {};
@@ -123,6 +131,8 @@ SIM_POINT void react_and_book(const Pass& pass, Cell at, Reacted<Model>& cell, L
     using Real = typename Model::Real;
     constexpr int Count = Model::species;
     if (is_fluid(cell.c[0])) {
+        [[maybe_unused]] Real before[Count];
+        if constexpr (Model::watches) assign(before, cell.c);
         const bool fed = Model::feeds && is_fed<Real>(pass.feeds, pass.clock, at);
         if (fed) {
             Reacted<Model> in_memory = cell; // so that the call does not push `cell` out of registers
@@ -138,6 +148,8 @@ SIM_POINT void react_and_book(const Pass& pass, Cell at, Reacted<Model>& cell, L
                 if (!is_finite(cell.c[s])) report(pass, Trouble::not_finite, s, at, pass.clock.time());
                 tally.reaction[s] += cell.reaction[s] * volume;
                 if (fed) tally.sources[s] += cell.sources[s] * volume;
+                if constexpr (Model::watches)
+                    if (pass.watches != nullptr) observe<Model>(pass, pass.clock, at, s, before[s], cell.c[s]);
             }
         }
     }

@@ -16,6 +16,7 @@ struct Setting {
 struct Options {
     std::filesystem::path config;
     std::vector<Setting> settings; ///< applied in order
+    bool resume = false;           ///< go on from the output's checkpoint, or start afresh where there is none
 };
 
 } // namespace sim

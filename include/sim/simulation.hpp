@@ -51,16 +51,19 @@ struct Overview {
     double output_bytes = 0;
 
     std::vector<std::string> warnings; ///< ready to print
+    std::string resumption;            ///< where the run goes on from, in words; empty unless that was asked
+    bool is_done = false; ///< the output has the whole run already. All but `output` and `inputs` is then empty
 };
 
 struct Summary {
-    bool finished = false; ///< false where the observer stopped it
-    std::string reached;   ///< the time, in words
-    std::int64_t steps = 0;
-    double startup_seconds = 0;  ///< from the config to the first step
-    double device_seconds = 0;   ///< the part of that in which CUDA started
-    double stepping_seconds = 0; ///< from there to the end of the last step, with forcing and output
-    double closing_seconds = 0;  ///< from there until the file is complete
+    bool finished = false;            ///< false where the observer stopped it
+    std::string reached;              ///< the time, in words
+    std::filesystem::path checkpoint; ///< from which a stopped run goes on; empty where none is kept
+    std::int64_t steps = 0;           ///< without those before a checkpoint
+    double startup_seconds = 0;       ///< from the config to the first step
+    double device_seconds = 0;        ///< the part of that in which CUDA started
+    double stepping_seconds = 0;      ///< from there to the end of the last step, with forcing and output
+    double closing_seconds = 0;       ///< from there until the file is complete
     std::vector<Budget> budget;
 };
 
@@ -74,12 +77,14 @@ std::vector<std::filesystem::path> inputs_of(const Options& options);
 
 struct RunOptions {
     bool overwrite = false;
-    /// Called often with the share of the run that is done. Returning false stops the run, with a last record.
+    /// Called often with the share of the run that is done. Returning false stops the run, with a checkpoint and a last
+    /// record.
     std::function<bool(double)> progress;
     std::function<void(const std::string&)> warn;
 };
 
 class Engine;
+class Resumption;
 
 class Simulation {
 public:
@@ -93,6 +98,7 @@ public:
 
 private:
     std::unique_ptr<Engine> engine_;
+    std::unique_ptr<Resumption> resumption_;
     Overview overview_;
     double setup_seconds_ = 0, device_seconds_ = 0;
 };

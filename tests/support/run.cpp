@@ -86,9 +86,7 @@ Values Result::read(const std::string& path) const {
         netcdf::check(nc_inq_grp_full_ncid(file.id(), ("/" + path.substr(0, slash)).c_str(), &group));
     const std::optional<netcdf::Variable> variable = netcdf::Variable::find(group, path.substr(slash + 1));
     if (!variable) throw std::logic_error("the output lacks " + path);
-    std::vector<std::size_t> count;
-    for (const netcdf::Dimension& dimension : variable->dimensions()) count.push_back(dimension.size);
-    return variable->read(std::vector<std::size_t>(count.size()), count);
+    return variable->read_all();
 }
 
 Values Result::field(const std::string& species, int record) const {

@@ -254,6 +254,10 @@ public:
         const Clock clock = worker.local_clock(Step);
         const Cells volume = worker.volume(layer.index);
         Cells gained[Plan::batch];
+        [[maybe_unused]] Cells before[Plan::batch];
+        if constexpr (Model::watches) {
+            SIM_EACH_OF_BATCH before[s] = layer.c[s];
+        }
         // The rim of a tile holds leftovers, on which an adaptive integrator could run for long or give up.
         const auto is_needed = [&](int cell) {
             return worker.team.template covers<true>(cell, layer.index, still_to_reach);
@@ -305,6 +309,14 @@ public:
         SIM_EACH_OF_BATCH {
             const Real sum = worker.owned_sum(gained[s], layer.index);
             worker.fresh_reaction[s] = Step == 0 ? sum : worker.fresh_reaction[s] + sum;
+        }
+        if constexpr (Model::watches) {
+            SIM_EACH_OF_BATCH
+                SIM_EACH_CELL {
+                    if (worker.team.template covers<true>(cell, layer.index) && is_fluid(layer.c[s][cell]))
+                        observe<Model>(pass, clock, worker.team.position(cell, layer.index), s, before[s][cell],
+                                       layer.c[s][cell]);
+                }
         }
     }
 };

@@ -1,0 +1,13 @@
+// What tells two configs apart, for a run that is to go on from a checkpoint.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace sim {
+
+/// A line for each key that could change the results so far, with both its values. Left out are the end of the run,
+/// `output.times` and the paths of fields, whose effect the caller can judge. Throws InputError for what is not TOML.
+std::vector<std::string> changes_between(const std::string& earlier, const std::string& later);
+
+} // namespace sim

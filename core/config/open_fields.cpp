@@ -1,0 +1,102 @@
+// The keys of [fields] that say which data a field has.
+#include "core/config/readers.hpp"
+#include "core/text.hpp"
+
+#include <fmt/format.h>
+#include <glob.h>
+
+#include <algorithm>
+
+namespace sim {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::vector<fs::path> files_matching(const Entry& entry, const fs::path& folder) {
+    const fs::path path = folder / entry.text();
+    if (std::error_code ignored; fs::is_regular_file(path, ignored)) return {path};
+
+    std::string literal_folder;
+    for (const char c : folder.string())
+        literal_folder +=
+            std::string_view("*?[\\").find(c) == std::string_view::npos ? std::string{c} : std::string{'\\', c};
+    glob_t found{};
+    const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
+    glob((fs::path(literal_folder) / entry.text()).c_str(), 0, nullptr,
+         &found); // NOLINT(concurrency-mt-unsafe): without ~
+    std::vector<fs::path> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+    std::erase_if(paths, [](const fs::path& each) { return !fs::is_regular_file(each); });
+    if (paths.empty())
+        entry.origin().reject(fmt::format("names no file: {}", path.string()), "paths are relative to the config");
+    return paths;
+}
+
+std::vector<fs::path> files_of(const Entry& entry, const Model& model) {
+    std::vector<fs::path> files;
+    for (const Entry& item : entry.is_list() ? entry.items() : std::vector{entry})
+        std::ranges::copy(files_matching(item, model.config_file.parent_path()), std::back_inserter(files));
+    if (files.empty()) entry.origin().reject("names no file");
+    if (std::ranges::any_of(files, is_csv) != std::ranges::all_of(files, is_csv))
+        entry.origin().reject("mixes CSV and NetCDF files");
+    return files;
+}
+
+std::string word_of(const Entry& entry, Entry::Words words) {
+    return entry ? std::string(std::data(words)[entry.choice(words)]) : "";
+}
+
+Dataset::Request request_of(const Entry& entry, const std::vector<fs::path>& files) {
+    const bool is_table = is_csv(files[0]);
+    for (const std::string_view key : {"select", "column", "along", "date_order", "decimal"})
+        if (entry[key] && is_table == (key == "select"))
+            entry[key].name_origin().reject(is_table ? "is for NetCDF files"
+                                                     : "is for CSV files, whose names end in .csv, .tsv or .txt",
+                                            key == "column" ? "name a `variable`" : "");
+    const std::string along = word_of(entry["along"], {"time", "x", "y", "z", "lon", "lat", "depth"});
+    Dataset::Request request{.files = files,
+                             .variable = is_table ? entry.one_of({"column", "variable"}, false).text_or("")
+                                                  : entry.required("variable").text(),
+                             .units = entry["units"].text_or(""),
+                             .convert_to = entry["convert_to"].text_or(""),
+                             .time_units = entry["time_units"].text_or(""),
+                             .along = along == "time" ? "" : along,
+                             .date_order = word_of(entry["date_order"], {"dmy", "mdy"}),
+                             .decimal = word_of(entry["decimal"], {".", ","}),
+                             .keeps_gaps = static_cast<bool>(entry["missing"])};
+    for (const Entry& fixed : entry["select"].members()) {
+        const std::optional<double> date = Values::date(fixed), value = date ? date : fixed.as_number();
+        if (!value) fixed.origin().reject("must be a number in the file's own units, or a date");
+        request.select[fixed.name()] = {*value, date.has_value()};
+    }
+    return request;
+}
+
+} // namespace
+
+std::string Field::files_text() const {
+    return files.size() == 1 ? files[0].string() : fmt::format("{} with {} more", files[0].string(), files.size() - 1);
+}
+
+void with_file_of(const Field& field, const std::function<void()>& work) {
+    try {
+        work();
+    } catch (const DataError& error) {
+        field.origin.fail(fmt::format("{}: cannot use {}: {}", field.origin.key,
+                                      error.file.empty() ? field.files_text() : error.file.string(), error.what()),
+                          error.hint);
+    }
+}
+
+void open_fields(const Entry& fields, Model& model) {
+    for (const Entry& entry : fields.members()) {
+        entry.check_keys("fields.NAME");
+        Field& field = model.fields.emplace_back(Field{.name = entry.name(), .origin = entry.origin()});
+        field.files = files_of(entry.required("file"), model);
+        field.stepwise = entry["time_interpolation"].choice({"linear", "previous"}) == 1;
+        with_file_of(field, [&] { field.data = open_dataset(request_of(entry, field.files)); });
+        for (const std::string& warning : field.data->warnings)
+            model.warnings.push_back(field.origin.describe("warning", field.origin.key + " " + warning));
+    }
+}
+
+} // namespace sim

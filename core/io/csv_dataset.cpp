@@ -1,0 +1,241 @@
+#include "core/io/csv_dataset.hpp"
+
+#include "core/io/csv_cells.hpp"
+#include "core/io/csv_table.hpp"
+#include "core/text.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <fstream>
+#include <sstream>
+
+namespace sim {
+namespace {
+
+using csv::DateOrder;
+using csv::Row;
+using csv::Table;
+
+[[noreturn]] void refuse_cell(const Row& row, std::size_t column, std::string_view predicate,
+                              const std::string& hint = {}) {
+    throw DataError(fmt::format("'{}' in line {} {}", row.cells[column].substr(0, 80), row.line, predicate), hint);
+}
+
+/// The first cell that can be read in just one way decides: in the column, or else anywhere.
+char decimal_mark(const Table& table, std::size_t column, const std::string& given) {
+    if (!given.empty()) return given[0];
+    const auto evidence = [](const std::string& cell) {
+        if (cell.find_first_of(".,") == std::string::npos) return '\0';
+        const bool point = csv::number_in(cell, '.').has_value(), comma = csv::number_in(cell, ',').has_value();
+        return point == comma ? '\0' : (point ? '.' : ',');
+    };
+    const Row* ambiguous = nullptr;
+    for (const Row& row : table.rows) {
+        if (const char mark = evidence(row.cells[column])) return mark;
+        if (ambiguous == nullptr && row.cells[column].find_first_of(".,") != std::string::npos &&
+            csv::number_in(row.cells[column], '.'))
+            ambiguous = &row;
+    }
+    if (ambiguous == nullptr) return '.';
+    for (const Row& row : table.rows)
+        for (const std::string& cell : row.cells)
+            if (const char mark = evidence(cell)) return mark;
+    // Semicolons are there because commas are decimal; and where commas part the columns, points are.
+    const bool has_comma = ambiguous->cells[column].find(',') != std::string::npos;
+    if (has_comma == (table.separator == ';')) return has_comma ? ',' : '.';
+    refuse_cell(*ambiguous, column, "may have decimals or thousands",
+                R"(say which mark is decimal: decimal = "." or ",")");
+}
+
+std::vector<double> numbers_of(const Table& table, std::size_t column, const std::string& decimal) {
+    const char mark = decimal_mark(table, column, decimal);
+    std::vector<double> values;
+    for (const Row& row : table.rows) {
+        const std::optional<double> value = csv::number_in(row.cells[column], mark);
+        if (!value && (column == 0 || !csv::is_gap(row.cells[column])))
+            refuse_cell(row, column, "is not a number",
+                        csv::number_in(row.cells[column], mark == '.' ? ',' : '.')
+                            ? fmt::format("the decimal mark of this column is '{}'", mark)
+                        : column == 0 ? "begin a row that holds no data with #"
+                                      : "leave a missing value empty");
+        values.push_back(value.value_or(std::nan("")));
+    }
+    return values;
+}
+
+/// Each order is followed up to the first row that it cannot read.
+std::vector<double> dates_of(const Table& table, const std::string& order) {
+    const auto read = [&](DateOrder way) {
+        std::vector<double> dates;
+        for (const Row& row : table.rows) {
+            const std::optional<double> date = csv::date_in(row.cells[0], way);
+            if (!date) break;
+            dates.push_back(*date);
+        }
+        return dates;
+    };
+    std::vector<double> dates = read(order == "mdy" ? DateOrder::month_first : DateOrder::day_first);
+    const std::string& example = table.rows[0].cells[0];
+    const std::size_t mark = example.find_first_not_of("0123456789");
+    const bool is_dotted = mark <= 2 && example[mark] == '.'; // as only those write it who put the day first
+    if (order.empty() && !is_dotted) {
+        std::vector<double> other = read(DateOrder::month_first);
+        if (other.size() == table.rows.size() && dates.size() == other.size() && dates != other)
+            refuse_cell(table.rows[static_cast<std::size_t>(std::ranges::mismatch(dates, other).in1 - dates.begin())],
+                        0, "is ambiguous: it may have the day or the month first",
+                        R"(say which: date_order = "dmy" or "mdy")");
+        if (other.size() > dates.size()) dates = std::move(other);
+    }
+    if (dates.size() < table.rows.size())
+        refuse_cell(table.rows[dates.size()], 0,
+                    order.empty() ? "is not a date like those above it" : "is not a date in the order " + order,
+                    "write it like 2024-10-29 06:00, and begin a row that holds no data with #");
+    return dates;
+}
+
+class CsvDataset : public Dataset {
+public:
+    CsvDataset(std::string_view text, Request request) : request_(std::move(request)) {
+        const Table table = csv::read_table(text);
+        const std::size_t column = table.column(request_.variable);
+        request_.variable = table.columns[column].name;
+        std::string stored = table.columns[column].units == "-" ? "1" : table.columns[column].units;
+        if (stored.empty() && request_.units.empty() && request_.convert_to.empty()) {
+            warnings.emplace_back("has no units, so its values are taken as they are; give them with the key `units`");
+            stored = std::string("1");
+        }
+        const Conversion conversion = settle_units(*this, request_, stored);
+        const std::vector<double> keys = request_.along.empty() ? times_of(table) : positions_of(table);
+        std::vector<double> points = keep_in_order(table, keys, numbers_of(table, column, request_.decimal));
+        std::ranges::transform(values_, values_.begin(), conversion);
+
+        if (request_.along.empty()) {
+            times = std::move(points);
+        } else if (points.size() > 1) {
+            const bool east = request_.along == "x" || request_.along == "lon",
+                       north = request_.along == "y" || request_.along == "lat";
+            axes.push_back(Axis::around(east ? Direction::east : (north ? Direction::north : Direction::up),
+                                        in_degrees(), points));
+        }
+    }
+
+    std::vector<double> read(std::size_t record, const Region& region) override {
+        if (axes.empty()) return {values_[record]};
+        std::vector<double> values(static_cast<std::size_t>(region[0].count));
+        for (int n = 0; n < region[0].count; ++n) values[n] = values_[axes[0].stored(region[0].first + n)];
+        return values;
+    }
+
+private:
+    bool in_degrees() const { return request_.along == "lon" || request_.along == "lat"; }
+
+    /// That of the heading, or the heading itself where that is a unit, as "hours" is.
+    static std::string units_of(const csv::Column& column, Dimension dimension) {
+        if (!column.units.empty() || column.name.size() < 2) return column.units;
+        const std::optional<Unit> unit = Unit::parse(lower_case(column.name));
+        return unit && unit->conversion_to(Unit::si(dimension)) ? lower_case(column.name) : "";
+    }
+
+    std::vector<double> times_of(const Table& table) {
+        const std::string& example = table.rows[0].cells[0];
+        std::string unit = request_.time_units.empty() ? units_of(table.columns[0], {0, 1}) : request_.time_units;
+        const bool is_number = csv::number_in(example, '.') || csv::number_in(example, ',');
+        const bool is_packed_date = (unit.empty() || lower_case(unit) == "yyyymmdd") && example.size() == 8 &&
+                                    (example.starts_with("19") || example.starts_with("20")) &&
+                                    csv::date_in(example, {});
+        if (is_number && !is_packed_date) {
+            if (unit.empty())
+                warnings.emplace_back(
+                    "has times with no units, which count as seconds; give them with the key `time_units`");
+            settle_times(*this, numbers_of(table, 0, request_.decimal), unit.empty() ? "s" : unit, Calendar::mixed);
+            return times;
+        }
+        if (csv::clock_in(example)) {
+            std::vector<double> seconds;
+            for (const Row& row : table.rows) {
+                const std::optional<double> clock = csv::clock_in(row.cells[0]);
+                if (!clock) refuse_cell(row, 0, "is not a time like those above it");
+                seconds.push_back(*clock);
+            }
+            return seconds;
+        }
+
+        dated = true;
+        std::vector<double> dates = dates_of(table, request_.date_order);
+        const std::string zone = lower_case(table.columns[0].units);
+        if (zone.empty() || zone.find_first_of("y:") < zone.find_first_of("+-")) return dates; // a pattern, or none
+        const std::optional<double> offset = parse_date("1970-01-01 0:00 " + zone);
+        if (!offset)
+            warnings.push_back(fmt::format("has times in '{}', which count as UTC; head them like \"time (UTC+1)\"",
+                                           table.columns[0].units));
+        for (double& date : dates) date += offset.value_or(0);
+        return dates;
+    }
+
+    std::vector<double> positions_of(const Table& table) const {
+        std::vector<double> positions = numbers_of(table, 0, request_.decimal);
+        const std::string unit = units_of(table.columns[0], {1, 0});
+        if (in_degrees()) return positions;
+        const std::optional<Unit> parsed = Unit::parse(unit.empty() ? "m" : unit);
+        std::optional<Conversion> to_metres = parsed ? parsed->conversion_to(Unit::si({1, 0})) : std::nullopt;
+        if (!to_metres)
+            throw DataError(fmt::format("its first column is in '{}', which is not a length", unit),
+                            "head it like \"x (km)\"");
+        const bool are_depths =
+            request_.along == "depth" ||
+            (request_.along == "z" && lower_case(table.columns[0].name) == "depth" && std::ranges::min(positions) >= 0);
+        if (are_depths) to_metres->scale *= -1;
+        std::ranges::transform(positions, positions.begin(), *to_metres);
+        return positions;
+    }
+
+    /// Gives the keys of the values that it keeps. A row that is repeated counts once.
+    std::vector<double> keep_in_order(const Table& table, const std::vector<double>& keys,
+                                      const std::vector<double>& values) {
+        std::map<double, std::size_t> rows;
+        for (std::size_t n = 0; n < keys.size(); ++n) {
+            if (std::isnan(values[n]) && !request_.keeps_gaps) continue;
+            std::size_t& known = rows.try_emplace(keys[n], n).first->second;
+            if (std::isnan(values[known])) known = n;
+            if (!std::isnan(values[n]) && values[n] != values[known])
+                refuse_cell(table.rows[n], 0,
+                            fmt::format("also stands in line {}, with another value", table.rows[known].line),
+                            request_.along.empty() ? "for a jump, set time_interpolation = \"previous\"" : "");
+        }
+        if (rows.empty()) throw DataError(fmt::format("its column '{}' has no value", request_.variable), "");
+        std::vector<double> points;
+        for (const auto& [key, row] : rows) {
+            points.push_back(key);
+            values_.push_back(values[row]);
+        }
+        return points;
+    }
+
+    Request request_;
+    std::vector<double> values_;
+};
+
+} // namespace
+
+std::string csv_text(const std::filesystem::path& file) {
+    constexpr std::uintmax_t most_bytes = std::uintmax_t{256} << 20U;
+    std::ifstream stream(file, std::ios::binary);
+    if (!stream) throw DataError(std::generic_category().message(errno), "");
+    if (std::filesystem::file_size(file) > most_bytes)
+        throw DataError("a CSV file may be at most 256 MiB", "store it as NetCDF");
+    std::ostringstream text;
+    text << stream.rdbuf();
+    return std::move(text).str();
+}
+
+std::unique_ptr<Dataset> parse_csv(std::string_view text, const Dataset::Request& request) {
+    return std::make_unique<CsvDataset>(text, request);
+}
+
+std::unique_ptr<Dataset> open_csv(const std::filesystem::path& file, const Dataset::Request& request) {
+    return parse_csv(csv_text(file), request);
+}
+
+} // namespace sim

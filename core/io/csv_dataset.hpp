@@ -1,0 +1,15 @@
+// One column of a CSV file, as a series in time or as a profile along an axis.
+#pragma once
+
+#include "core/io/dataset.hpp"
+
+namespace sim {
+
+/// These throw DataError.
+std::unique_ptr<Dataset> open_csv(const std::filesystem::path& file, const Dataset::Request& request);
+std::unique_ptr<Dataset> parse_csv(std::string_view text, const Dataset::Request& request);
+
+/// Refuses one that is too large to hold.
+std::string csv_text(const std::filesystem::path& file);
+
+} // namespace sim

@@ -1,0 +1,58 @@
+// HDF5's own interface, for a file that is written through a `Disk`.
+#pragma once
+
+#include "core/io/disk.hpp"
+
+#include <string>
+#include <utility>
+
+namespace sim::hdf5 {
+
+/// Owns an identifier of any kind.
+class Handle {
+public:
+    Handle() = default;
+    /// Throws DiskError where it is a failure.
+    explicit Handle(std::int64_t id);
+    Handle(Handle&& other) noexcept : id_(std::exchange(other.id_, -1)) {}
+    Handle& operator=(Handle&& other) noexcept {
+        std::swap(id_, other.id_);
+        return *this;
+    }
+    ~Handle();
+    std::int64_t id() const { return id_; }
+
+private:
+    std::int64_t id_ = -1;
+};
+
+/// These throw DiskError.
+class File {
+public:
+    explicit File(Disk& disk);
+    std::int64_t id() const { return file_.id(); }
+    void commit();
+    /// As text of a fixed length, as NetCDF has it.
+    void replace_attribute(const char* name, const std::string& text) const;
+
+private:
+    Disk& disk_;
+    Handle file_;
+};
+
+class Variable {
+public:
+    Variable(const File& file, const std::string& path);
+    /// Along the first dimension.
+    std::size_t length() const { return extent_[0]; }
+    /// Takes packed values of the variable's own type. The first dimension grows where it must.
+    void write(std::span<const std::size_t> start, std::span<const std::size_t> count, const void* values);
+    /// Of an attribute that it has.
+    void set(const char* attribute, double value) const;
+
+private:
+    Handle data_, type_;
+    std::vector<std::size_t> extent_;
+};
+
+} // namespace sim::hdf5

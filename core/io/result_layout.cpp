@@ -1,0 +1,221 @@
+#include "core/io/result_layout.hpp"
+
+#include "core/config/dates.hpp"
+#include "core/io/netcdf.hpp"
+
+#include <netcdf.h>
+#include <sim/catalogue.hpp>
+
+#include <algorithm>
+#include <cmath>
+
+namespace sim {
+namespace {
+
+using netcdf::check;
+using netcdf::Variable;
+
+Variable define(int group, const std::string& name, int type, const std::vector<int>& dimensions,
+                std::string_view long_name, std::string_view units) {
+    Variable variable{group};
+    check(nc_def_var(group, name.c_str(), type, static_cast<int>(dimensions.size()), dimensions.data(), &variable.id));
+    variable.set("long_name", long_name);
+    variable.set("units", units.empty() ? "1" : units);
+    return variable;
+}
+
+int define_group(int parent, const std::string& name) {
+    int group = -1;
+    check(nc_def_grp(parent, name.c_str(), &group));
+    return group;
+}
+
+void set_number(const Variable& variable, const char* attribute, double value) {
+    check(nc_put_att_double(variable.group, variable.id, attribute, variable.type(), 1, &value));
+}
+
+/// Whole rows and layers of about a million values, in the file's order of axes, after one record. A compressed chunk
+/// must not lie in two slabs, or it would be stored twice.
+std::vector<std::size_t> chunk_of(const Model& model, const Box& slab) {
+    std::size_t room = std::size_t{1} << 20U;
+    std::vector<std::size_t> chunk;
+    for (int axis = 0; axis < model.grid.dimensions(); ++axis) {
+        const auto cells = static_cast<std::size_t>(model.grid.axis(axis).cells()),
+                   in_slab = static_cast<std::size_t>(slab.size(axis));
+        const std::size_t parts = (cells + room - 1) / room; // equal parts waste no space in the last chunk
+        std::size_t length = (cells + parts - 1) / parts;
+        while (model.output.compression > 0 && in_slab < cells && in_slab % length != 0) --length;
+        chunk.push_back(length);
+        room = std::max<std::size_t>(1, room / cells);
+    }
+    chunk.push_back(1);
+    std::ranges::reverse(chunk);
+    return chunk;
+}
+
+class Definitions {
+public:
+    Definitions(const std::filesystem::path& path, const Model& model, const Box& slab)
+        : model_(model), file_(netcdf::File::create(path)), root_(file_.id()), chunk_(chunk_of(model, slab)) {}
+
+    void define_all();
+
+private:
+    std::string time_units() const;
+    int define_time(int group) const;
+    void define_axes();
+    void define_field(int time, const std::string& name, std::string_view long_name, std::string_view units) const;
+    void define_statistic(const KeptStatistic& kept) const;
+    void define_budget(int time) const;
+    void define_probes() const;
+
+    const Model& model_;
+    netcdf::File file_;
+    int root_;
+    std::vector<std::size_t> chunk_;
+    std::vector<int> axes_;
+};
+
+void Definitions::define_all() {
+    const Variable global{root_, NC_GLOBAL};
+    global.set("Conventions", "CF-1.8");
+    global.set("title", model_.title.empty() ? model_.config_file.stem().string() : model_.title);
+    global.set("source", "sim " + version());
+    global.set("history", "computed by sim from the attribute config");
+    global.set("sim_version", version());
+    global.set("config", model_.config_text);
+    check(nc_put_att_int(root_, NC_GLOBAL, "format_version", NC_INT, 1, &result_format_version));
+
+    const int time = define_time(root_);
+    define_axes();
+    const Variable mask = define(root_, "mask", NC_BYTE, axes_, "1 in the fluid, 0 on land", "1");
+    const Variable volumes = define(root_, "cell_volume", NC_DOUBLE, axes_, "volume of the cell", "m3");
+    // A variable that has one value is never written: HDF5 gives its fill value in place of what is absent. The
+    // attribute that comes with that would tell readers that the values are missing, so it goes again.
+    const signed char fluid = 1;
+    const double volume = model_.grid.volume({0, 0, 0});
+    const bool all_fluid = !model_.has_land(), equal_cells = has_equal_cells(model_);
+    check(nc_def_var_fill(root_, mask.id, all_fluid ? NC_FILL : NC_NOFILL, all_fluid ? &fluid : nullptr));
+    check(nc_def_var_fill(root_, volumes.id, equal_cells ? NC_FILL : NC_NOFILL, equal_cells ? &volume : nullptr));
+
+    for (const Species& species : model_.species)
+        if (species.written) define_field(time, species.name, species.long_name, species.units);
+    for (const OutputFormula& formula : model_.output.formulas)
+        define_field(time, formula.name, formula.long_name, formula.units);
+    for (const KeptStatistic& kept : model_.output.statistics) define_statistic(kept);
+    define_budget(time);
+    define_probes();
+    check(nc_sync(root_));
+    if (all_fluid) check(nc_del_att(root_, mask.id, "_FillValue"));
+    if (equal_cells) check(nc_del_att(root_, volumes.id, "_FillValue"));
+    file_.close();
+}
+
+std::string Definitions::time_units() const {
+    std::string units = model_.timing.epoch ? "seconds since " + date_text(*model_.timing.epoch) : "s";
+    std::ranges::replace(units, 'T', ' ');
+    return units;
+}
+
+int Definitions::define_time(int group) const {
+    int dimension = -1;
+    check(nc_def_dim(group, "time", NC_UNLIMITED, &dimension));
+    const Variable time = define(group, "time", NC_DOUBLE, {dimension}, "time", time_units());
+    time.set("axis", "T");
+    if (model_.timing.epoch) {
+        time.set("standard_name", "time");
+        time.set("calendar", "proleptic_gregorian");
+    }
+    return dimension;
+}
+
+void Definitions::define_axes() {
+    for (const Axis& axis : model_.grid.axes) {
+        int dimension = -1;
+        check(nc_def_dim(root_, axis.name().c_str(), static_cast<std::size_t>(axis.cells()), &dimension));
+        axes_.insert(axes_.begin(), dimension);
+
+        constexpr const char* flat[] = {"projection_x_coordinate", "projection_y_coordinate", "height"};
+        const char* round = axis.is_longitude() ? "longitude" : "latitude";
+        const char* degrees = axis.is_longitude() ? "degrees_east" : "degrees_north";
+        const auto direction = static_cast<std::size_t>(axis.direction);
+        const Variable centres = define(root_, axis.name(), NC_DOUBLE, {dimension},
+                                        axis.in_degrees ? round : axis.name(), axis.in_degrees ? degrees : "m");
+        centres.set("axis", std::string_view("XYZ").substr(direction, 1));
+        centres.set("standard_name", axis.in_degrees ? round : flat[direction]);
+        if (axis.direction == Direction::up) centres.set("positive", "up");
+        std::vector<double> values(static_cast<std::size_t>(axis.cells()) + 1);
+        for (int edge = 0; edge <= axis.cells(); ++edge) values[edge] = axis.edge(edge);
+        if (!axis.uniform)
+            check(nc_put_att_double(root_, centres.id, "cell_edges", NC_DOUBLE, values.size(), values.data()));
+        for (int cell = 0; cell < axis.cells(); ++cell) values[cell] = axis.centre(cell);
+        check(nc_put_var_double(root_, centres.id, values.data()));
+    }
+}
+
+void Definitions::define_field(int time, const std::string& name, std::string_view long_name,
+                               std::string_view units) const {
+    std::vector<int> dimensions{time};
+    dimensions.insert(dimensions.end(), axes_.begin(), axes_.end());
+    const Variable variable = define(root_, name, model_.doubles ? NC_DOUBLE : NC_FLOAT, dimensions, long_name, units);
+    check(nc_def_var_chunking(root_, variable.id, NC_CHUNKED, chunk_.data()));
+    if (model_.output.compression > 0) check(nc_def_var_deflate(root_, variable.id, 1, 1, model_.output.compression));
+    check(nc_def_var_fill(root_, variable.id, NC_NOFILL, nullptr));
+    set_number(variable, "_FillValue", std::nan(""));
+}
+
+// It is rewritten in place, and so is not compressed.
+void Definitions::define_statistic(const KeptStatistic& kept) const {
+    constexpr const char* meanings[] = {"largest ", "mean ", "first time above the threshold of ",
+                                        "time above the threshold of "};
+    const Species& species = model_.species[kept.species];
+    const bool is_time = kept.kind >= Statistic::arrival;
+    const Variable variable =
+        define(root_, kept.name, NC_DOUBLE, axes_, meanings[static_cast<int>(kept.kind)] + species.long_name,
+               is_time ? "s" : species.units);
+    check(nc_def_var_fill(root_, variable.id, NC_NOFILL, nullptr));
+    set_number(variable, "_FillValue", std::nan(""));
+    set_number(variable, "until", model_.timing.start);
+    if (is_time) set_number(variable, "threshold", species.threshold.value_or(0));
+}
+
+void Definitions::define_budget(int time) const {
+    const int budget = define_group(root_, "budget");
+    for (const Species& species : model_.species) {
+        const int group = define_group(budget, species.name);
+        for (const BudgetTerm& term : budget_terms)
+            define(group, term.name, NC_DOUBLE, {time}, term.meaning, species.mass_units);
+    }
+}
+
+void Definitions::define_probes() const {
+    if (model_.probes.empty()) return;
+    const int probes = define_group(root_, "probes"), time = define_time(probes);
+    for (const Probe& probe : model_.probes) {
+        const int group = define_group(probes, probe.name);
+        for (int axis = 0; axis < model_.grid.dimensions(); ++axis)
+            check(nc_put_att_double(group, NC_GLOBAL, model_.grid.axis(axis).name().c_str(), NC_DOUBLE, 1,
+                                    &probe.at.point[axis]));
+        for (const Species& species : model_.species)
+            define(group, species.name, NC_DOUBLE, {time}, species.long_name, species.units);
+    }
+}
+
+} // namespace
+
+bool has_equal_cells(const Model& model) {
+    return !model.grid.spherical() && !model.has_breadth() && std::ranges::all_of(model.grid.axes, &Axis::uniform);
+}
+
+void append_box(const Grid& grid, const Box& box, std::vector<std::size_t>& start, std::vector<std::size_t>& count) {
+    for (int axis = grid.dimensions() - 1; axis >= 0; --axis) {
+        start.push_back(static_cast<std::size_t>(box.begin[axis]));
+        count.push_back(static_cast<std::size_t>(box.size(axis)));
+    }
+}
+
+void lay_out_result(const std::filesystem::path& path, const Model& model, const Box& slab) {
+    Definitions(path, model, slab).define_all();
+}
+
+} // namespace sim

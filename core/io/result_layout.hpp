@@ -1,0 +1,37 @@
+// Lays out the output: one HDF5 file that is also NetCDF-4 with CF metadata. docs/output.md describes it.
+#pragma once
+
+#include "core/config/model.hpp"
+
+#include <sim/simulation.hpp>
+
+namespace sim {
+
+constexpr int result_format_version = 1;
+
+struct BudgetTerm {
+    const char *name, *meaning;
+    double (*value)(const Budget&);
+};
+
+inline constexpr BudgetTerm budget_terms[] = {
+    {"mass", "total in the fluid", [](const Budget& b) { return b.mass; }},
+    {"inflow", "entered through the boundary since the start", [](const Budget& b) { return b.inflow; }},
+    {"outflow", "left through the boundary since the start", [](const Budget& b) { return b.outflow; }},
+    {"sources", "added by sources since the start", [](const Budget& b) { return b.sources; }},
+    {"reaction", "made by reactions since the start", [](const Budget& b) { return b.reaction; }},
+    {"divergence", "made by advection that does not keep mass since the start",
+     [](const Budget& b) { return b.divergence; }},
+    {"residual", "change of mass that the other terms leave unexplained", [](const Budget& b) { return b.residual(); }},
+};
+
+/// Then `cell_volume` is never written.
+bool has_equal_cells(const Model& model);
+
+/// Adds where a box lies in a variable, whose axes come in the opposite order.
+void append_box(const Grid& grid, const Box& box, std::vector<std::size_t>& start, std::vector<std::size_t>& count);
+
+/// Makes a file with no record. Records will come in boxes like `slab`. Throws netcdf::Error.
+void lay_out_result(const std::filesystem::path& path, const Model& model, const Box& slab);
+
+} // namespace sim

@@ -1,0 +1,106 @@
+// Files joined along time. One is open at a time.
+#include "core/io/csv_dataset.hpp"
+#include "core/io/netcdf.hpp"
+#include "core/io/netcdf_dataset.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace sim {
+namespace {
+
+/// Coordinates in single precision may differ in their last digit from file to file.
+bool is_same_axis(const Axis& a, const Axis& b) {
+    const auto is_near = [&](double x, double y) { return std::abs(x - y) <= 1e-3 * a.extent() / a.cells(); };
+    return a.name() == b.name() && std::ranges::equal(a.position, b.position, is_near);
+}
+
+class Series : public Dataset {
+public:
+    explicit Series(Request request) : request_(std::move(request)) {
+        for (std::size_t file = 0; file < request_.files.size(); ++file) in_file(file, [&] { add(file); });
+        std::ranges::stable_sort(places_, {}, [](const Place& place) { return std::pair(place.time, -place.opening); });
+        places_.erase(std::ranges::unique(places_, {}, &Place::time).begin(), places_.end());
+        if (places_.empty()) throw DataError("it has no record on a date of the real calendar", "");
+        for (const Place& place : places_)
+            if (places_.size() > 1) times.push_back(place.time);
+        if (unreal_ > 0)
+            warnings.push_back(fmt::format("has {} on dates that the real calendar lacks, which are left out",
+                                           unreal_ == 1 ? "a record" : fmt::format("{} records", unreal_)));
+    }
+
+    std::vector<double> read(std::size_t record, const Region& region) override {
+        std::vector<double> values;
+        in_file(places_[record].file, [&] { values = open_->read(places_[record].record, region); });
+        return values;
+    }
+
+private:
+    struct Place {
+        double time, opening; ///< of the record, and of its file
+        std::size_t file, record;
+    };
+
+    template <class Work> void in_file(std::size_t file, Work work) {
+        const std::filesystem::path& path = request_.files[file];
+        const auto fail = [&](DataError error) {
+            error.file = path;
+            throw error; // NOLINT(misc-throw-by-value-catch-by-reference)
+        };
+        try {
+            if (!open_ || file != open_file_) {
+                open_.reset();
+                open_ = is_csv(path) ? open_csv(path, request_) : open_netcdf(path, request_);
+                open_file_ = file;
+            }
+            work();
+        } catch (const DataError& error) {
+            fail(error);
+        } catch (const netcdf::Error& error) {
+            fail({error.what(), ""});
+        }
+    }
+
+    void add(std::size_t file) {
+        const Dataset& part = *open_;
+        if (file == 0) {
+            axes = part.axes;
+            dated = part.dated;
+            units = part.units;
+            warnings = part.warnings;
+        }
+        const std::string first = request_.files[0].string();
+        if (request_.files.size() > 1 && part.times.empty())
+            throw DataError("it has no times by which to join it to the other files", "name one file");
+        if (!std::ranges::equal(axes, part.axes, is_same_axis))
+            throw DataError(fmt::format("its grid differs from that of {}", first), "");
+        if (dated != part.dated) throw DataError(fmt::format("either it or {} has times without dates", first), "");
+        if (units != part.units)
+            throw DataError(fmt::format("it is in '{}', and {} in '{}'", part.units, first, units),
+                            "name one unit for all with `convert_to`");
+
+        double opening = infinity;
+        for (const double time : part.times) opening = std::fmin(opening, time);
+        for (std::size_t record = 0; record < part.records(); ++record) {
+            const double time = part.times.empty() ? 0 : part.times[record];
+            if (std::isnan(time))
+                ++unreal_;
+            else
+                places_.push_back({time, opening, file, record});
+        }
+    }
+
+    Request request_;
+    std::vector<Place> places_;
+    std::size_t unreal_ = 0;
+    std::unique_ptr<Dataset> open_;
+    std::size_t open_file_ = 0;
+};
+
+} // namespace
+
+std::unique_ptr<Dataset> open_dataset(const Dataset::Request& request) { return std::make_unique<Series>(request); }
+
+} // namespace sim

@@ -1,0 +1,43 @@
+// What `--resume` finds, and how a run's arrays go into a checkpoint and come back.
+#pragma once
+
+#include "core/io/checkpoint_file.hpp"
+#include "core/runtime/engine.hpp"
+
+namespace sim {
+
+/// The file that the output's path leads to. Throws InputError where it may not be written.
+std::filesystem::path checked_target(const Model& model, bool overwrite);
+
+/// Throws InputError, and touches no file but in `take_back`.
+class Resumption {
+public:
+    explicit Resumption(const Model& model);
+
+    /// The end of the earlier run, where this one asks for no more.
+    std::optional<double> finished_at() const { return finished_at_; }
+    /// Null where the run starts afresh.
+    const Checkpoint* checkpoint() const { return reader_ ? &reader_->checkpoint() : nullptr; }
+
+    void restore(Engine& engine);
+    /// Opens the result as it was at the checkpoint. Call it once, after `restore`.
+    std::unique_ptr<Disk> take_back();
+
+private:
+    [[noreturn]] void refuse(std::string_view cause) const;
+    void refuse_changes(std::vector<std::string> changes) const;
+    std::optional<double> read_result(bool may_be_torn) const;
+    void check_against_model(const Checkpoint& checkpoint) const;
+    void read_last_record(int species, const Box& slab, void* values) const;
+
+    const Model& model_;
+    std::filesystem::path target_;
+    std::unique_ptr<CheckpointReader> reader_;
+    std::optional<double> finished_at_;
+};
+
+/// Adds what the engine knows to a checkpoint, and writes it with the arrays. `result` has been committed, and is null
+/// for the stage `begun`. Throws DiskError.
+void write_checkpoint(const std::filesystem::path& target, Checkpoint checkpoint, Engine& engine, const Disk* result);
+
+} // namespace sim

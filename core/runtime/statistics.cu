@@ -1,0 +1,72 @@
+#include "core/runtime/statistics.hpp"
+
+#include "core/runtime/launch.hpp"
+
+namespace sim {
+namespace work {
+
+SIM_POINT double value_of(const Store& state, bool doubles, Cell at) {
+    return doubles ? state.read<double>(at) : state.read<float>(at);
+}
+
+struct Observe {
+    Store state;
+    bool doubles;
+    Watch watch;
+    unsigned kinds;
+    double time, weight;
+    SIM_POINT void operator()(Cell at) const {
+        if (const double c = value_of(state, doubles, at); is_fluid(c)) watch.observe(kinds, at, c, time, weight);
+    }
+};
+
+/// The mean over no time is the value itself.
+struct PackStatistic {
+    Store state;
+    bool doubles;
+    Array kept, packed;
+    double divisor;
+    SIM_POINT void operator()(Cell at) const {
+        const double c = value_of(state, doubles, at);
+        *packed.address<double>(at) = is_fluid(c) && divisor > 0 ? kept.load<double>(at) / divisor : c;
+    }
+};
+
+} // namespace work
+
+Statistics::Statistics(Workspace& workspace) : workspace_(workspace), model_(workspace.equations.model) {
+    for (const Species& species : model_.species)
+        watches_.push_back({.threshold = species.threshold.value_or(infinity)});
+    for (const KeptStatistic& kept : model_.output.statistics) {
+        stores_.push_back(workspace.layout.allocate(workspace.device, workspace.layout.full_shape(), sizeof(double)));
+        watches_[kept.species].arrays[static_cast<int>(kept.kind)] = stores_.back().store.array;
+    }
+    workspace.watches = workspace.keep(watches_);
+}
+
+std::size_t Statistics::bytes(const Model& model, const Layout& layout) {
+    return model.output.statistics.size() * layout.bytes(layout.full_shape(), sizeof(double));
+}
+
+void Statistics::clear() const {
+    for (std::size_t n = 0; n < stores_.size(); ++n)
+        Operations(workspace_.device, true)
+            .set(store(n), workspace_.layout.domain.box(), before_any_value(model_.output.statistics[n].kind));
+}
+
+void Statistics::observe(double time, double weight) const {
+    for (int s = 0; s < workspace_.pass.species; ++s)
+        if (const unsigned kinds = model_.species[s].statistics; kinds != 0)
+            launch(workspace_.device, workspace_.layout.domain.box(),
+                   work::Observe{workspace_.state(s), model_.doubles, watches_[s], kinds, time, weight});
+}
+
+void Statistics::pack(std::size_t number, double now, const Box& box, void* values) const {
+    const KeptStatistic& kept = model_.output.statistics[number];
+    launch(workspace_.device, box,
+           work::PackStatistic{workspace_.state(kept.species), model_.doubles, store(number).array,
+                               packed_array(values, box, sizeof(double)),
+                               kept.kind == Statistic::mean ? now - model_.timing.start : 1});
+}
+
+} // namespace sim

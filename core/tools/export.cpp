@@ -1,0 +1,87 @@
+#include "core/config/dates.hpp"
+
+#include "core/io/netcdf.hpp"
+#include "core/io/result_layout.hpp"
+
+#include <algorithm>
+#include <csv.h>
+#include <fmt/format.h>
+#include <sim/error.hpp>
+#include <sim/files.hpp>
+
+#include <ostream>
+
+namespace sim {
+namespace {
+
+using netcdf::Variable;
+
+struct Column {
+    std::string heading;
+    std::vector<double> values;
+};
+
+/// A spreadsheet would run a cell that starts like a formula, and one that it cuts at another separator may start
+/// anywhere.
+std::string as_text(std::string_view heading) {
+    std::string safe;
+    for (bool starts = true; const char c : heading) {
+        if (starts && std::string_view("=+-@").find(c) != std::string_view::npos) safe += '\'';
+        safe += static_cast<unsigned char>(c) < ' ' ? ' ' : c;
+        starts = c == ';' || c == ',' || (starts && (safe.back() == ' ' || c == '"'));
+    }
+    if (safe.find_first_of(",;\"") == std::string::npos) return safe;
+    std::string quoted(csv_write(nullptr, 0, safe.data(), safe.size()), 0);
+    csv_write(quoted.data(), quoted.size(), safe.data(), safe.size());
+    return quoted;
+}
+
+/// Each is headed GROUP.VARIABLE, which no spreadsheet takes for a number or a date.
+std::vector<Column> columns_under(int parent) {
+    std::vector<Column> columns;
+    for (const auto& [name, group] : netcdf::groups_in(parent))
+        for (const Variable& variable : Variable::all(group)) {
+            const std::string units = variable.text("units");
+            columns.push_back(
+                {fmt::format("{}.{} ({})", name, variable.name(), units.empty() ? "1" : units), variable.read_all()});
+        }
+    return columns;
+}
+
+void write_table(const Variable& time, const std::vector<Column>& columns, std::ostream& out) {
+    const std::string units = time.text("units");
+    constexpr std::string_view since = "seconds since ";
+    const std::optional<double> epoch =
+        units.starts_with(since) ? parse_date(units.substr(since.size())) : std::nullopt;
+    out << (epoch ? "time (UTC),t (s)" : "time (s)");
+    for (const Column& column : columns) out << ',' << as_text(column.heading);
+    out << '\n';
+    for (std::size_t row = 0; const double seconds : time.read_all()) {
+        std::string line =
+            epoch ? fmt::format("{},{}", date_text(*epoch + seconds), seconds) : fmt::format("{}", seconds);
+        std::ranges::replace(line, 'T', ' ');
+        for (const Column& column : columns)
+            line += row < column.values.size() ? fmt::format(",{}", column.values[row]) : ",";
+        out << line << '\n';
+        ++row;
+    }
+}
+
+} // namespace
+
+void export_series(const std::filesystem::path& result, SeriesKind kind, std::ostream& out) {
+    try {
+        const netcdf::File file = netcdf::open_result(result, result_format_version);
+        const auto groups = netcdf::groups_in(file.id());
+        const bool probes = kind == SeriesKind::probes;
+        const auto group = std::ranges::find(groups, probes ? "probes" : "budget", &std::pair<std::string, int>::first);
+        const std::optional<Variable> time =
+            group == groups.end() ? std::nullopt : Variable::find(probes ? group->second : file.id(), "time");
+        if (!time) throw netcdf::Error(probes ? "its run had no probes" : "it has no budget");
+        write_table(*time, columns_under(group->second), out);
+    } catch (const netcdf::Error& error) {
+        throw InputError(fmt::format("error: cannot export {}: {}", result.string(), error.what()));
+    }
+}
+
+} // namespace sim

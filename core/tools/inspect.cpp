@@ -1,0 +1,86 @@
+#include "core/tools/survey.hpp"
+
+#include <fmt/format.h>
+#include <sim/files.hpp>
+#include <sim/format.hpp>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+namespace sim {
+namespace {
+
+/// "every 0.08", or the least and the largest spacing.
+std::string spacing_of(const std::vector<double>& points, double unit) {
+    double least = infinity, most = 0;
+    for (std::size_t n = 1; n < points.size(); ++n) {
+        least = std::min(least, (points[n] - points[n - 1]) / unit);
+        most = std::max(most, (points[n] - points[n - 1]) / unit);
+    }
+    return most < 1.01 * least ? fmt::format("every {:.3g}", (least + most) / 2)
+                               : fmt::format("every {:.3g} to {:.3g}", least, most);
+}
+
+std::string describe_axis(const Axis& axis) {
+    std::vector<double> points(static_cast<std::size_t>(axis.cells()));
+    for (int cell = 0; cell < axis.cells(); ++cell) points[cell] = axis.centre(cell);
+    return fmt::format("{:<7} {} from {:.7g} to {:.7g}, {} {}{}", axis.name(), counted(points.size(), "point"),
+                       points.front(), points.back(), spacing_of(points, 1), axis.in_degrees ? "degrees" : "m",
+                       axis.circles_the_globe() ? ", around the globe" : "");
+}
+
+std::string describe_times(const Dataset& data) {
+    if (data.times.empty()) return "one record, which counts as steady";
+    const auto when = [&](double time) { return data.dated ? date_text(time) + "Z" : fmt::format("{:.9g} s", time); };
+    const double usual = (data.times.back() - data.times.front()) / static_cast<double>(data.times.size() - 1);
+    const auto [unit, name] =
+        usual >= 86400 ? std::pair(86400, "d") : (usual >= 3600 ? std::pair(3600, "h") : std::pair(1, "s"));
+    return fmt::format("{} from {} to {}, {} {}", counted(data.times.size(), "record"), when(data.times.front()),
+                       when(data.times.back()), spacing_of(data.times, unit), name);
+}
+
+std::string describe_values(const Surveyed& variable) {
+    Dataset& data = *variable.data;
+    const Scan scan(data);
+    if (scan.least > scan.most) return "all missing";
+    std::string text = fmt::format("from {:.4g} to {:.4g}", scan.least, scan.most);
+    if (data.units != "1") text += " " + data.units;
+    if (!variable.stored_units.empty() && variable.stored_units != data.units)
+        text += fmt::format(" (stored in {})", variable.stored_units);
+    if (const double gaps = std::accumulate(scan.gaps.begin(), scan.gaps.end(), 0.0); gaps > 0) {
+        const bool move = std::ranges::any_of(scan.gaps, [&](std::size_t count) { return count % scan.records != 0; });
+        text += fmt::format("; {:.2g}% missing{}", 100 * gaps / static_cast<double>(scan.gaps.size() * scan.records),
+                            move ? ", in gaps that move" : "");
+    }
+    return scan.records < data.records() ? fmt::format("{}; judged by {}", text, counted(scan.records, "record"))
+                                         : text;
+}
+
+std::string note_of(const DataError& error) {
+    return error.hint.empty() ? error.what() : fmt::format("{}: {}", error.what(), error.hint);
+}
+
+} // namespace
+
+std::vector<VariableReport> inspect(const std::filesystem::path& file) {
+    std::vector<VariableReport> reports;
+    for (Surveyed& variable : survey(file, false)) {
+        VariableReport& report = reports.emplace_back(VariableReport{variable.name, variable.meaning});
+        std::ranges::transform(variable.faults, std::back_inserter(report.notes), note_of);
+        if (!variable.data) continue;
+        std::ranges::transform(variable.data->axes, std::back_inserter(report.axes), describe_axis);
+        report.times = variable.request.time_units.empty() ? describe_times(*variable.data)
+                                                           : counted(variable.data->records(), "record");
+        for (const std::string& warning : variable.data->warnings) report.notes.push_back("it " + warning);
+        try {
+            report.values = describe_values(variable);
+        } catch (const DataError& error) {
+            report.notes.push_back(note_of(error));
+        }
+        variable.data.reset();
+    }
+    return reports;
+}
+
+} // namespace sim

@@ -1,0 +1,250 @@
+#include "core/runtime/code_cache.hpp"
+#include "core/text.hpp"
+#include "core/tools/survey.hpp"
+
+#include <fmt/format.h>
+#include <sim/error.hpp>
+#include <sim/files.hpp>
+#include <toml++/toml.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <sstream>
+
+namespace sim {
+
+/// The files of configs/.
+std::span<const Header> embedded_examples();
+
+namespace {
+
+namespace fs = std::filesystem;
+
+/// On one line, so that it also stays within a comment.
+std::string quoted_text(const std::string& text) {
+    std::ostringstream out;
+    out << toml::toml_formatter(toml::value<std::string>(text), toml::format_flags::allow_unicode_strings);
+    return out.str();
+}
+
+double two_digits(double value) { return std::stod(fmt::format("{:.2g}", value)); }
+
+bool has_a_grid(const Surveyed& variable) {
+    return variable.data && !variable.data->axes.empty() &&
+           std::ranges::count_if(variable.data->axes, &Axis::in_degrees) != 1;
+}
+
+bool may_be_a_velocity(const Surveyed& variable) {
+    const std::string words = lower_case(variable.name + " " + variable.meaning);
+    return has_a_grid(variable) && variable.data->axes.size() == 2 &&
+           variable.data->axes[1].direction == Direction::north &&
+           (variable.data->units == "m s-1" || variable.request.units == "1") && words.find("err") == std::string::npos;
+}
+
+/// Two variables whose names differ as u and v do. Those with units come first, and then the shortest names.
+std::vector<Surveyed*> current_among(std::vector<Surveyed>& variables) {
+    std::vector<Surveyed*> best;
+    const auto rank = [](const Surveyed& variable) {
+        return std::pair(!variable.request.units.empty(), variable.name.size());
+    };
+    for (Surveyed& u : variables)
+        for (const auto& [east, north] :
+             {std::pair<std::string, std::string>{"u", "v"}, {"east", "north"}, {"zonal", "meridional"}, {"x", "y"}}) {
+            const std::string name = lower_case(u.name);
+            for (std::size_t at = 0; (at = name.find(east, at)) != std::string::npos; ++at) {
+                const std::string partner = name.substr(0, at) + north + name.substr(at + east.size());
+                const auto v =
+                    std::ranges::find(variables, partner, [](const Surveyed& other) { return lower_case(other.name); });
+                if (v != variables.end() && may_be_a_velocity(u) && may_be_a_velocity(*v) &&
+                    (best.empty() || rank(u) < rank(*best[0])))
+                    best = {&u, &*v};
+            }
+        }
+    return best;
+}
+
+/// Writes a run on a current, or on any other field.
+class Starter {
+public:
+    Starter(const fs::path& file, std::vector<Surveyed*> variables)
+        : file_(fs::absolute(file).lexically_normal()), variables_(std::move(variables)), data_(*variables_[0]->data) {
+        for (const Surveyed* variable : variables_) scans_.emplace_back(*variable->data);
+    }
+
+    std::string text() {
+        add("# Made by `sim init` from {}. `sim keys` lists what else a config may hold.",
+            quoted_text(file_.filename().string()));
+        add("title = {}", quoted_text((is_current() ? "A release in the flow of " : "Mixing the field of ") +
+                                      file_.filename().string()));
+        for (std::size_t n = 0; n < variables_.size(); ++n) add_field(n);
+        add_grid();
+        if (is_current())
+            add_release();
+        else
+            add_mixing();
+        return text_;
+    }
+
+private:
+    static constexpr double polar = 70;
+
+    template <class... Values> void add(fmt::format_string<Values...> line, Values&&... values) {
+        text_ += fmt::format(line, std::forward<Values>(values)...) + "\n";
+    }
+
+    bool is_current() const { return variables_.size() == 2; }
+    std::string_view name(std::size_t n) const { return is_current() ? (n == 0 ? "u" : "v") : "given"; }
+    bool is_staggered() const {
+        return !std::ranges::equal(data_.axes, variables_.back()->data->axes, {}, &Axis::position, &Axis::position);
+    }
+    bool reaches_a_pole() const {
+        if (!data_.axes[0].in_degrees) return false;
+        const Axis& latitude = data_.axes[1];
+        return std::max(-latitude.position.front(), latitude.position.back()) > 80 &&
+               std::abs(latitude.centre(latitude.cells() / 2)) < polar;
+    }
+
+    void add_field(std::size_t n) {
+        const Surveyed& variable = *variables_[n];
+        const Dataset::Request& request = variable.request;
+        add("\n[fields.{}]{}", name(n), variable.meaning.empty() ? "" : " # " + quoted_text(variable.meaning));
+        add("file = {}\nvariable = {}", quoted_text(file_.string()), quoted_text(variable.name));
+        if (!request.units.empty())
+            add("units = \"{}\" # CHECK THIS: the file gives {}", is_current() ? "m/s" : "1",
+                variable.stored_units.empty() ? "no units"
+                                              : quoted_text(variable.stored_units) + ", which cannot be read");
+        if (!request.convert_to.empty()) add("convert_to = {} # what formulas see", quoted_text(request.convert_to));
+        if (!request.time_units.empty()) add("time_units = \"s\" # CHECK THIS: those of the file cannot be read");
+        for (const auto& selection : request.select)
+            add("select.{} = 0 # the nearest to this", quoted_text(selection.first));
+        const Scan& scan = scans_[n];
+        const auto comes_and_goes = [&](std::size_t count) { return count % scan.records != 0; };
+        if (scan.records < variable.data->records() || scan.gaps != scans_[0].gaps ||
+            std::ranges::any_of(scan.gaps, comes_and_goes))
+            add("missing = 0 # for gaps that are not land");
+        if (n > 0 && is_staggered()) add("beyond = \"nearest\" # its points lie between those of u");
+        if (n > 0 && variable.data->times != data_.times) add("outside = \"hold\" # its times are not those of u");
+    }
+
+    void add_grid() {
+        add("\n[grid]\nlike = \"{}\" # its points are the cells, and what it never has a value for is land", name(0));
+        const int longest = std::ranges::max(data_.axes, {}, &Axis::cells).cells();
+        if (is_current())
+            add("refine = {} # cuts each of them along both axes", refine_ = std::clamp(200 / longest, 1, 8));
+        if (reaches_a_pole())
+            add("crop = {{ lat = [-{0}, {0}] }} # narrow cells near a pole would shorten the step", polar);
+        constexpr double degree = earth_radius * std::numbers::pi / 180;
+        for (const Axis& axis : data_.axes)
+            for (int cell = 0; cell < axis.cells(); ++cell)
+                cell_metres_ =
+                    std::min(cell_metres_, axis.size(2 * cell + 1) * (axis.in_degrees ? degree : 1) / refine_);
+    }
+
+    void add_time(double duration) {
+        add("\n[time]");
+        if (!data_.times.empty())
+            add("start = {} # the first record",
+                data_.dated ? date_text(data_.times[0]) + "Z" : fmt::format("{}", data_.times[0]));
+        duration_ = duration;
+        if (duration >= 3600 && std::fmod(duration, 3600) == 0)
+            add("duration = \"{} h\"", duration / 3600);
+        else
+            add("duration = {} # seconds", duration);
+    }
+
+    /// The point nearest the middle that has the fewest gaps.
+    std::string release_point() const {
+        const Axis &east = data_.axes[0], &north = data_.axes[1];
+        const auto rank = [&](std::size_t point) {
+            const auto x = static_cast<int>(point) % east.cells(), y = static_cast<int>(point) / east.cells();
+            return std::tuple(reaches_a_pole() && std::abs(north.centre(y)) >= polar, scans_[0].gaps[point],
+                              std::hypot(x - east.cells() / 2, y - north.cells() / 2), x, y);
+        };
+        auto best = rank(0);
+        for (std::size_t point = 1; point < scans_[0].gaps.size(); ++point) best = std::min(best, rank(point));
+        return fmt::format("[{:.8g}, {:.8g}]", east.centre(std::get<3>(best)), north.centre(std::get<4>(best)));
+    }
+
+    void add_release() {
+        constexpr double cells_crossed = 200;
+        double speed = 0;
+        for (const Scan& scan : scans_) speed = std::max({speed, scan.most, -scan.least});
+        if (speed == 0) speed = 1;
+        double duration = two_digits(cells_crossed * cell_metres_ / speed);
+        if (duration > 36000) duration = 3600 * two_digits(duration / 3600);
+        add_time(data_.times.empty() ? duration : std::min(duration, data_.times.back() - data_.times.front()));
+        add(R"(
+[advection]
+velocity = ["u", "v"]
+form = "flux" # for what floats; "advective" suits what is dissolved
+
+[species.tracer]
+units = "kg/m2"
+diffusivity = "{:g} m2/s" # for the eddies that the file does not resolve
+# rate = "-0.1 / day * tracer"
+
+[[sources]]
+species = "tracer"
+at = {}
+amount = "1 t"
+
+[output]
+every = {:.9g} # seconds
+statistics = ["max"])",
+            two_digits(0.02 * speed * cell_metres_), release_point(), duration_ / 10);
+    }
+
+    void add_mixing() {
+        constexpr double diffusivity = 1;
+        add_time(two_digits(5 * cell_metres_ * cell_metres_ / diffusivity));
+        add("\n[species.c]\nunits = {}\ninitial = \"given\"\ndiffusivity = \"{} m2/s\"", quoted_text(data_.units),
+            diffusivity);
+    }
+
+    fs::path file_;
+    std::vector<Surveyed*> variables_;
+    const Dataset& data_;
+    std::vector<Scan> scans_;
+    std::string text_;
+    int refine_ = 1;
+    double cell_metres_ = infinity, duration_ = 0;
+};
+
+std::string config_for(const fs::path& file) {
+    const auto fail = [&](std::string_view cause, std::string_view hint) {
+        return InputError(fmt::format("error: cannot start a config from {}: {}{}{}", file.string(), cause,
+                                      hint.empty() ? "" : "\n    ", hint));
+    };
+    std::vector<Surveyed> variables = survey(file, true);
+    std::vector<Surveyed*> chosen = current_among(variables);
+    for (Surveyed& variable : variables)
+        if (has_a_grid(variable) &&
+            (chosen.empty() || (chosen.size() == 1 && variable.data->records() > chosen[0]->data->records())))
+            chosen = {&variable};
+    if (!chosen.empty()) {
+        try {
+            return Starter(file, chosen).text();
+        } catch (const DataError& error) {
+            throw fail(error.what(), error.hint);
+        }
+    }
+    for (const Surveyed& variable : variables)
+        if (!variable.data) throw fail(variable.faults.back().what(), variable.faults.back().hint);
+    throw fail("it has no variable on a grid", "start from `sim init`, and add the file under [fields]");
+}
+
+} // namespace
+
+std::string starting_config(const std::string& what) {
+    if (std::error_code ignored; fs::is_regular_file(what, ignored)) return config_for(what);
+    std::vector<std::string> names;
+    for (const Header& example : embedded_examples()) {
+        names.push_back(fs::path(example.name).stem().string());
+        if (names.back() == (what.empty() ? "dye" : lower_case(what))) return std::string(example.text);
+    }
+    throw InputError(
+        fmt::format("error: '{}' is neither a file nor an example\n    {}", what, suggest_or_list(what, names)));
+}
+
+} // namespace sim

@@ -1,0 +1,29 @@
+// Looks into data files and results, without a run. These throw InputError.
+#pragma once
+
+#include <filesystem>
+#include <iosfwd>
+#include <string>
+#include <vector>
+
+namespace sim {
+
+/// A variable of a NetCDF file or a column of a CSV file, as a field would have it. All is ready to print.
+struct VariableReport {
+    std::string name, meaning;
+    std::vector<std::string> axes;
+    std::string times, values;
+    std::vector<std::string> notes; ///< what a field needs said, or why it cannot be one
+};
+
+std::vector<VariableReport> inspect(const std::filesystem::path& file);
+
+/// A commented config: one that runs on a NetCDF file, an example by its name, or a small one where `what` is empty.
+std::string starting_config(const std::string& what);
+
+enum class SeriesKind : unsigned char { probes, budget };
+
+/// Writes series of a result as CSV, with a row for each time.
+void export_series(const std::filesystem::path& result, SeriesKind kind, std::ostream& out);
+
+} // namespace sim

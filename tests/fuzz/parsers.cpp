@@ -1,0 +1,100 @@
+#include "tests/fuzz/parsers.hpp"
+
+#include "core/config/equation.hpp"
+#include "core/formula/derivative.hpp"
+#include "core/formula/printer.hpp"
+#include "core/io/csv_dataset.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace sim::fuzz {
+namespace {
+
+using formula::Id;
+using formula::Op;
+
+void require(bool holds, const char* contract) {
+    if (!holds) throw std::logic_error(contract);
+}
+
+bool lies_in(std::string_view text, formula::Span span) {
+    return span.offset <= text.size() && span.length <= text.size() + 1 - span.offset;
+}
+
+void feed_formula(std::string_view text) {
+    formula::Graph graph;
+    const std::map<std::string_view, Id> names{{"x", graph.leaf(Op::position, 0, 1)},
+                                               {"t", graph.time()},
+                                               {"k", graph.input(2)},
+                                               {"c", graph.leaf(Op::species, 0, 1)},
+                                               {"zebra", graph.leaf(Op::species, 1, 1)}};
+    const formula::Scope scope{.defines = [&](std::string_view name) { return names.contains(name); },
+                               .value_of =
+                                   [&](std::string_view name, formula::Span span) {
+                                       if (!names.contains(name)) throw formula::SyntaxError("unknown", span);
+                                       return names.at(name);
+                                   },
+                               .random = [&](int call) { return graph.leaf(Op::random, call, 1); },
+                               .integral_above = [](Id value, formula::Span) { return value; }};
+    const Id root = formula::parse(text, graph, scope);
+    std::vector<formula::Result> results{{root, "value = {};"}};
+    const std::vector<formula::Derivatives> slopes = formula::derivatives(graph, std::span(&root, 1));
+    for (const auto& [by, slope] : slopes[0]) results.push_back({slope, "slope = {};"});
+    const std::string code =
+        formula::print(graph, results, formula::Context::rates, [](Id id) { return id; }, [](int) { return true; });
+    require(code.find("zebra") == std::string::npos && code.find_first_of("\"#\\") == std::string::npos,
+            "no text of a formula goes into code");
+}
+
+void feed_equation(std::string_view text) {
+    const Equation equation = parse_equation(text, [](std::string_view name) { return name.size() < 4; });
+    for (const auto& side : {equation.reactants, equation.products})
+        for (const Participant& each : side) {
+            require(std::isfinite(each.coefficient) && each.coefficient > 0, "a coefficient is finite and positive");
+            require(text.substr(each.span.offset, each.span.length) == each.name, "a name stands where its span says");
+        }
+}
+
+void feed_table(std::string_view text, const std::string& along) {
+    Dataset::Request request;
+    request.variable = "q";
+    request.along = along;
+    const std::unique_ptr<Dataset> data = parse_csv(text, request);
+    const auto is_finite = [](double value) { return std::isfinite(value); };
+    require(std::ranges::all_of(data->times, is_finite), "times are finite");
+    require(std::ranges::adjacent_find(data->times, std::greater_equal()) == data->times.end(), "times rise");
+    for (std::size_t record = 0; record < data->records(); ++record)
+        require(std::ranges::all_of(data->read(record, data->whole()), is_finite), "values are finite");
+}
+
+} // namespace
+
+bool feed(std::string_view input) {
+    const std::string_view parser = input.substr(0, input.find('\n')),
+                           text = input.substr(std::min(input.size(), parser.size() + 1));
+    try {
+        if (parser == "formula")
+            feed_formula(text);
+        else if (parser == "equation")
+            feed_equation(text);
+        else if (parser == "csv" || parser == "profile")
+            feed_table(text, parser == "csv" ? "" : "z");
+        else
+            return false;
+        return true;
+    } catch (const formula::SyntaxError& error) {
+        require(lies_in(text, error.span), "an error points into the text");
+    } catch (const DataError& error) {
+        require(*error.what() != '\0', "an error has a message");
+    }
+    return false;
+}
+
+} // namespace sim::fuzz
+
+// NOLINTNEXTLINE(readability-identifier-naming): libFuzzer's name
+extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
+    sim::fuzz::feed({bytes, size});
+    return 0;
+}
