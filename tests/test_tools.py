@@ -58,8 +58,10 @@ def test_init_keeps_the_text_of_a_file_as_text(sim):
         return xarray.Dataset({'U "now"': deep, 'V "now"': -deep})
 
     write(sim, change=awkward)
-    odd = shutil.move(sim.folder / "f.nc", sim.folder / 'a "b" \\ [c]*.nc')
+    odd = shutil.move(sim.folder / "f.nc", sim.folder / 'a "b" [c]*.nc')
     assert sim.run(sim("init", odd).stdout)["budget/tracer/sources"][-1] == pytest.approx(1000)
+    assert "with a backslash" in sim("init", shutil.move(odd, sim.folder / "a\\b.nc"), status=2).stderr
+    assert "with a backslash" in sim.refusal(sim("init").stdout, "output.file=a\\b.h5")
 
 
 def test_init_mixes_a_field_that_is_no_current(sim):

@@ -80,10 +80,23 @@ void add_mean(AxisTaps& taps, const FileAxis& file, double from, double to, bool
     if (to > file.upper(last)) add_rest(last, to, file.measure(std::max(from, file.upper(last)), to));
 }
 
+/// Its points are the grid's centres. On a stretched axis its edges, taken midway between them, are not the grid's.
+bool has_the_same_cells(const Axis& file_axis, const Axis& grid) {
+    const FileAxis file(file_axis);
+    const int first = file.holding(file_axis.in_own_terms(grid.centre(0)));
+    return grid.cells() > 1 && std::ranges::all_of(std::views::iota(0, grid.cells()), [&](int cell) {
+               const int own = file.stored(first + cell);
+               return file.has(first + cell) &&
+                      std::abs(file.centre(own) - file_axis.in_own_terms(grid.centre(cell))) <=
+                          negligible * file.width(own);
+           });
+}
+
 } // namespace
 
 AxisTaps taps_between(const Axis& file_axis, const Axis& grid, bool nearest, bool nearest_beyond) {
     const FileAxis file(file_axis);
+    const bool may_be_finer = !has_the_same_cells(file_axis, grid);
     AxisTaps taps;
     for (int half = 0; half <= 2 * grid.cells(); ++half) {
         const double coordinate = file_axis.in_own_terms(grid.at_half(half));
@@ -91,8 +104,8 @@ AxisTaps taps_between(const Axis& file_axis, const Axis& grid, bool nearest, boo
         taps.leaves_the_file |= !inside;
         const double shift = coordinate - grid.at_half(half);
         const int cell = file.holding(coordinate);
-        // A `like` grid has the file's own cells, of which rounding must not make means.
-        const bool coarser = half % 2 == 1 && grid.size(half) > (1 + negligible) * file.width(cell);
+        // Rounding must not make means of cells that are as large as the file's.
+        const bool coarser = may_be_finer && half % 2 == 1 && grid.size(half) > (1 + negligible) * file.width(cell);
         if (coarser && !nearest)
             add_mean(taps, file, grid.at_half(half - 1) + shift, grid.at_half(half + 1) + shift, nearest_beyond);
         else if (inside && !nearest)

@@ -16,6 +16,17 @@ namespace sim::netcdf {
 
 static_assert(of_the_group == NC_GLOBAL);
 
+namespace {
+
+/// The library fetches what looks like a URL, and turns backslashes into slashes.
+std::filesystem::path plain(const std::filesystem::path& path) {
+    std::filesystem::path whole = std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+    if (whole.string().find('\\') != std::string::npos) throw Error("NetCDF takes no path with a backslash in it");
+    return whole;
+}
+
+} // namespace
+
 void check(int status) {
     if (status != NC_NOERR) throw Error(nc_strerror(status));
 }
@@ -34,11 +45,10 @@ std::string normalised(const std::string& name) {
     return text.data();
 }
 
-// Paths are made absolute, because the library fetches what looks like a URL.
 File File::open(const std::filesystem::path& path) {
     File file;
     int id = -1;
-    file.path_ = std::filesystem::weakly_canonical(std::filesystem::absolute(path));
+    file.path_ = plain(path);
     const int status = nc_open(file.path_.c_str(), NC_NOWRITE, &id);
     if (status == NC_ENOTNC) throw Error("it is not a NetCDF file");
     if (status < 0 || status == EINVAL)
@@ -53,8 +63,7 @@ File File::open(const std::filesystem::path& path) {
 File File::create(const std::filesystem::path& path) {
     File file;
     int id = -1;
-    check(nc_create(std::filesystem::weakly_canonical(std::filesystem::absolute(path)).c_str(), NC_NETCDF4 | NC_CLOBBER,
-                    &id));
+    check(nc_create(plain(path).c_str(), NC_NETCDF4 | NC_CLOBBER, &id));
     file.id_ = id;
     return file;
 }

@@ -48,7 +48,8 @@ void feed_formula(std::string_view text) {
 }
 
 void feed_equation(std::string_view text) {
-    const Equation equation = parse_equation(text, [](std::string_view name) { return name.size() < 4; });
+    const Equation equation =
+        parse_equation(text, [](std::string_view name) { return name.size() < 4 && formula::is_name(name); });
     for (const auto& side : {equation.reactants, equation.products})
         for (const Participant& each : side) {
             require(std::isfinite(each.coefficient) && each.coefficient > 0, "a coefficient is finite and positive");
