@@ -2,10 +2,9 @@
 #include "report.hpp"
 #include "summary_file.hpp"
 
+#include <fmt/format.h>
 #include <sim/compare.hpp>
 #include <sim/format.hpp>
-
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -2,10 +2,11 @@
 #include "commands.hpp"
 
 #include <CLI/CLI.hpp>
-#include <csignal>
 #include <fmt/format.h>
 #include <sim/catalogue.hpp>
 #include <sim/error.hpp>
+
+#include <csignal>
 
 namespace {
 

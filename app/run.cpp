@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 
+#include <atomic>
+#include <chrono>
 #include <csignal>
 
 namespace sim::app {
@@ -12,12 +14,24 @@ namespace sim::app {
 namespace {
 
 volatile std::sig_atomic_t caught_signal = 0;
+std::atomic<std::chrono::steady_clock::time_point> caught_at;
 
-/// The first interrupt ends the run in good order, and a second at once.
+/// The first interrupt ends the run in good order, and another, a second or more later, at once. `timeout` and some
+/// launchers send each signal twice.
+void on_interrupt(int signal) {
+    const auto now = std::chrono::steady_clock::now();
+    if (caught_signal == 0) {
+        caught_at = now;
+        caught_signal = signal;
+    } else if (now - caught_at.load() >= std::chrono::seconds(1)) {
+        std::_Exit(128 + signal);
+    }
+}
+
 void catch_interrupts() {
     struct sigaction action{};
-    action.sa_handler = [](int signal) { caught_signal = signal; };
-    action.sa_flags = static_cast<int>(SA_RESETHAND | SA_RESTART);
+    action.sa_handler = on_interrupt;
+    action.sa_flags = SA_RESTART;
     for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
 }
 

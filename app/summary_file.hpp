@@ -1,9 +1,8 @@
 // The file of --summary. An empty path stands for none.
 #pragma once
 
-#include <sim/simulation.hpp>
-
 #include <nlohmann/json.hpp>
+#include <sim/simulation.hpp>
 
 namespace sim::app {
 

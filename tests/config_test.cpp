@@ -1,7 +1,6 @@
 // What bad input is told.
-#include "tests/support/run.hpp"
-
 #include "core/config/keys.hpp"
+#include "tests/support/run.hpp"
 
 #include <fmt/format.h>
 

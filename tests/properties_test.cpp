@@ -3,9 +3,9 @@
 #include "tests/support/run.hpp"
 
 #include <rapidcheck.h>
+#include <sim/catalogue.hpp>
 
 #include <cstdlib>
-#include <sim/catalogue.hpp>
 
 namespace sim::test {
 namespace {

@@ -54,7 +54,8 @@ def test_random_kills_lose_nothing(sim):
 @pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
 def test_an_interrupt_leaves_a_checkpoint(sim, interrupt):
     with start(sim, SLOW) as process:
-        process.send_signal(interrupt)
+        for _ in range(100):  # timeout, for one, sends it twice
+            process.send_signal(interrupt)
         assert "--resume goes on" in process.stderr.read()
     assert process.returncode == 128 + interrupt
     assert "from the checkpoint at t = " in sim(*sim.words_for(DECAY, SLOW), "--resume").stdout

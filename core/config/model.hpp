@@ -5,8 +5,8 @@
 #include "core/grid/metrics.hpp"
 #include "core/grid/regrid.hpp"
 #include "core/io/dataset.hpp"
-
 #include "core/scheme/statistics.hpp"
+
 #include <sim/module/registry.hpp>
 #include <sim/options.hpp>
 

@@ -4,6 +4,7 @@
 #include "core/config/document.hpp"
 #include "core/config/model.hpp"
 #include "core/formula/parser.hpp"
+
 #include <set>
 
 namespace sim {

@@ -1,14 +1,14 @@
 #include "core/io/netcdf.hpp"
 
+#include "core/io/classic.hpp"
 #include "core/text.hpp"
 
 #include <H5Epublic.h>
+#include <fmt/format.h>
 #include <netcdf.h>
 
-#include "core/io/classic.hpp"
 #include <array>
 #include <cerrno>
-#include <fmt/format.h>
 #include <numeric>
 #include <utility>
 

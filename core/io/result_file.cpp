@@ -1,6 +1,7 @@
 #include "core/io/result_file.hpp"
 
 #include "core/io/netcdf.hpp"
+
 #include <fmt/format.h>
 
 namespace sim {

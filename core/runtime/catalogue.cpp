@@ -1,9 +1,8 @@
-#include <sim/catalogue.hpp>
-
 #include "core/config/keys.hpp"
 #include "core/runtime/registry.hpp"
 
 #include <fmt/format.h>
+#include <sim/catalogue.hpp>
 
 #include <cmath>
 

@@ -1,10 +1,9 @@
-#include <sim/compare.hpp>
-
 #include "core/runtime/overview.hpp"
 #include "core/runtime/schedule.hpp"
 #include "core/stopwatch.hpp"
 
 #include <fmt/format.h>
+#include <sim/compare.hpp>
 
 #include <algorithm>
 #include <cmath>

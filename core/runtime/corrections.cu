@@ -1,5 +1,4 @@
 #include "core/runtime/corrections.hpp"
-
 #include "core/runtime/launch.hpp"
 #include "core/scheme/tensor.hpp"
 

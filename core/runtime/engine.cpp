@@ -6,10 +6,10 @@
 #include "core/text.hpp"
 
 #include <fmt/format.h>
+#include <xxhash.h>
 
 #include <algorithm>
 #include <utility>
-#include <xxhash.h>
 
 namespace sim {
 namespace {

@@ -1,4 +1,5 @@
 #include "core/runtime/layout.hpp"
+
 #include "core/cpu/cells.hpp"
 
 #include <algorithm>

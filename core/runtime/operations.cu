@@ -1,6 +1,5 @@
-#include "core/runtime/operations.hpp"
-
 #include "core/runtime/launch.hpp"
+#include "core/runtime/operations.hpp"
 
 #include <algorithm>
 #include <numeric>

@@ -2,12 +2,12 @@
 
 #include "core/runtime/registry.hpp"
 #include "core/runtime/schedule.hpp"
+#include "core/text.hpp"
 
 #include <fmt/format.h>
-
-#include "core/text.hpp"
-#include <algorithm>
 #include <sim/format.hpp>
+
+#include <algorithm>
 
 namespace sim {
 namespace {

@@ -4,8 +4,8 @@
 #include "core/io/result_file.hpp"
 #include "core/runtime/resume.hpp"
 #include "core/runtime/schedule.hpp"
-
 #include "core/stopwatch.hpp"
+
 #include <deque>
 
 namespace sim {

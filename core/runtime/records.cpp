@@ -5,11 +5,11 @@
 #include "core/runtime/schedule.hpp"
 
 #include <fmt/format.h>
+#include <xxhash.h>
 
 #include <algorithm>
 #include <bit>
 #include <cmath>
-#include <xxhash.h>
 
 namespace sim {
 namespace {

@@ -1,10 +1,9 @@
-#include <sim/simulation.hpp>
-
 #include "core/runtime/overview.hpp"
 #include "core/runtime/recorder.hpp"
 #include "core/stopwatch.hpp"
 
 #include <fmt/format.h>
+#include <sim/simulation.hpp>
 
 namespace sim {
 namespace {

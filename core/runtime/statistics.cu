@@ -1,6 +1,5 @@
-#include "core/runtime/statistics.hpp"
-
 #include "core/runtime/launch.hpp"
+#include "core/runtime/statistics.hpp"
 
 namespace sim {
 namespace work {

@@ -2,9 +2,9 @@
 // its name, and the axes that it lacks have one cell. Cell indices are global; halo cells lie below 0 and from n up.
 #pragma once
 
-#include <sim/module/point.hpp>
-
 #include "textures/samplers.hpp"
+
+#include <sim/module/point.hpp>
 
 namespace sim {
 

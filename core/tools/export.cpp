@@ -1,14 +1,13 @@
 #include "core/config/dates.hpp"
-
 #include "core/io/netcdf.hpp"
 #include "core/io/result_layout.hpp"
 
-#include <algorithm>
 #include <csv.h>
 #include <fmt/format.h>
 #include <sim/error.hpp>
 #include <sim/files.hpp>
 
+#include <algorithm>
 #include <ostream>
 
 namespace sim {

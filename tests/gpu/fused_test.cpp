@@ -1,7 +1,6 @@
 // The fused kernel at its limits.
-#include "tests/support/run.hpp"
-
 #include "core/runtime/device.hpp"
+#include "tests/support/run.hpp"
 
 #include <fmt/format.h>
 
