@@ -54,11 +54,8 @@ int run(const Arguments& arguments) {
     Simulation simulation(arguments.options);
     const Overview& overview = simulation.overview();
     check_summary_path(arguments.summary, overview.inputs, overview.output);
-    if (overview.is_done) {
-        if (!arguments.quiet) print_overview(overview);
-        return 0;
-    }
     if (!arguments.quiet) print_overview(overview);
+    if (overview.is_done) return 0;
     print_warnings(overview);
 
     catch_interrupts();

@@ -23,6 +23,8 @@ void check_summary_path(const fs::path& path, const std::vector<fs::path>& input
     if (!output.empty() && resolved(path) == resolved(output)) refuse("is also the output file");
     for (const fs::path& input : inputs)
         if (fs::equivalent(path, input, ignored)) refuse("is one of the run's own inputs");
+    if (fs::is_regular_file(path, ignored) && fs::file_size(path) > 0 && std::ifstream(path).get() != '{')
+        refuse("would replace a file that is no summary");
 }
 
 nlohmann::ordered_json summary_json(const Overview& overview, const Summary& summary) {

@@ -38,6 +38,10 @@ std::string_view trimmed(std::string_view text) {
     return first == std::string_view::npos ? "" : text.substr(first, text.find_last_not_of(blanks) - first + 1);
 }
 
+std::string with_hint(std::string_view message, std::string_view hint) {
+    return hint.empty() ? std::string(message) : fmt::format("{}\n    {}", message, hint);
+}
+
 std::string did_you_mean(std::string_view word, std::span<const std::string> candidates) {
     constexpr std::size_t compared = 64;
     const std::string typed = lower_case(word.substr(0, compared));

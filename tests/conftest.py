@@ -16,7 +16,9 @@ class Sim:
         self.folder = folder
 
     def __call__(self, *words, status=0, **options):
-        done = subprocess.run([PROGRAM, *map(str, words)], cwd=self.folder, capture_output=True, text=True, **options)
+        done = subprocess.run(
+            [PROGRAM, *map(str, words)], cwd=self.folder, capture_output=True, text=True, errors="replace", **options
+        )
         assert done.returncode == status, done.stderr
         return done
 

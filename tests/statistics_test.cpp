@@ -51,6 +51,22 @@ TEST_P(Maps, TheMeanOfADecayIsSecondOrder) {
     }
 }
 
+TEST_P(Maps, SeeAHoldAndAFastReactionAsRecordsDo) {
+    const Result result = run(R"toml(
+        grid = { x = { range = [0, 20], cells = 20 }, y = { range = [0, 4], cells = 4 } }
+        time = { duration = 50 }
+        advection = { velocity = [1, 0] }
+        species.c = { threshold = 0.9 }
+        species.f = { rate = "-100 * f", background = 1, threshold = 0.1 }
+        sources = [{ species = "c", at = [5, 0], hold = 1 }]
+    )toml",
+                              {all_four});
+    EXPECT_NEAR(result.read("c_mean")[5], 1, 1e-12);
+    EXPECT_NEAR(result.read("c_exposure")[5], 50, 1e-12);
+    EXPECT_LT(result.read("f_max")[0], 1e-9);
+    EXPECT_EQ(result.read("f_exposure")[0], 0);
+}
+
 TEST_P(Maps, SeeAReleaseAtItsMomentAndChangeNoField) {
     const Settings released{"sources=[{ species = 'c', at = [5, 0], amount = 7, start = 11.5 }]", "species.c.initial=0",
                             "advection.velocity=[3, 1]", "run.precision=single", "reaction.integrator=euler"};

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from kills import contents
 
 RIVER = """
 fields.q = { file = "q.csv", column = "flow" }
@@ -46,6 +47,12 @@ SPELLINGS = {
     "packed": table(["20240112", "20240113", "20240114"]),
     "offsets": table(["2024-01-12T01:00+01:00", "2024/01/13 00:00:00.000 UTC", "2024-01-13T19:00:00-0500"]),
     "zone": table([f"{date} 02:00" for date in DATES], header="time (UTC+2),flow (m3/s)"),
+    "zone in words": table([f"{date} 02:00" for date in DATES], header='"Date Time, GMT+02:00",flow (m3/s)'),
+    "zone twice": table([f"{date}T01:00+01:00" for date in DATES], header="time (UTC+1),flow (m3/s)"),
+    "pattern": table(["01.12.2024", "01.13.2024", "01.14.2024"], header="date (MM.DD.YYYY),flow (m3/s)"),
+    "pattern of ISO": table(header="date (yyyy-mm-dd),flow (m3/s)"),
+    "packed with hours": table(["2024011200", "202401130000", "20240114000000"]),
+    "numbered": table([f"{n},{date}" for n, date in enumerate(DATES)], header=",time,flow (m3/s)"),
     "date and clock": table([f"{date},0:00" for date in DATES], header="date,time,flow (m3/s)"),
     "hours": table(["0", "24", "48"], header="Hours,flow (m3/s)"),
     "elapsed": table(["0:00", "24:00", "48:00"]),
@@ -92,6 +99,10 @@ def test_decimals_and_thousands_are_never_guessed(sim):
         (table(header="time,flow (buckets)"), "with the key `units`"),
         (table(["0", "1", "2"], header="time (moons),flow (m3/s)"), "with the key `time_units`"),
         (table().encode("utf-16"), "UTF-8"),
+        (table(header="time,flow (m³/s)").encode("cp1252"), "save the file in UTF-8"),
+        (table(header="time,flow (mph)"), 'as in "mi/h"'),
+        (table(header="date (yy-mm-dd),flow (m3/s)"), "write the year in full"),
+        (table(flows=["1", '2,"pump off', "3"], header="time,flow (m3/s),note"), "a quote in line 3 is never closed"),
         ("", "none of its rows"),
     ],
 )
@@ -107,6 +118,30 @@ def test_what_has_no_units_is_taken_as_it_is_with_a_warning(sim):
     assert "`time_units`" in sim.warned
     assert sim.run(RIVER, "fields.q.units=L/s", "fields.q.time_units=s")["total"][-1, 0] == pytest.approx(TOTAL / 1e3)
     assert sim.warned == ""
+
+
+def test_a_marker_of_gaps_and_a_column_of_zones_get_a_warning(sim):
+    write(sim, table(flows=["2,EST", "-9999,EST", "2,EST"], header="time,flow (m3/s),tz_cd"))
+    sim.run(RIVER)
+    assert "say gap = -9999" in sim.warned
+    assert "times in 'EST'" in sim.warned
+    assert sim.run(RIVER, "fields.q.gap=-9999")["total"][-1, 0] == pytest.approx(4)
+
+
+def test_the_step_follows_a_series_whatever_the_length_of_the_run(sim):
+    write(sim, table(flows=["0", "1", "1"], header="time,flow (1)"))
+    fed = ["sources=[{ species = 'total', at = [0], rate = 'q' }]", "species.total.rate=-total", "output.every=1 day"]
+    short = sim.run(RIVER, *fed, "time.duration=1 day")["total"][1, 0]
+    assert short == pytest.approx(1, rel=0.03)
+    assert sim.run(RIVER, *fed)["total"][1, 0] == short
+
+
+def test_a_series_in_steps_has_its_new_value_in_the_last_record(sim):
+    write(sim, table())
+    shown = ["fields.q.time_interpolation=previous", "output={ every = '1 day', formulas = { seen = 'q' } }"]
+    assert list(sim.run(RIVER, *shown, "time.duration=1 day")["seen"][:, 0]) == [1.5, 1234.25]
+    sim(*sim.words_for(RIVER, shown), "--resume")
+    assert np.frombuffer(contents(sim.folder / "run.h5")["seen"]).tolist() == [1.5, 1234.25, 3]
 
 
 def test_missing_fills_the_gaps_and_a_cycle_repeats(sim):

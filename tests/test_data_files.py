@@ -62,6 +62,39 @@ def test_files_are_joined_along_time_whatever_their_order_and_units(sim):
     assert "names no file" in sim.refusal(SAMPLER, "fields.f.file=none*.nc")
 
 
+def test_a_later_forecast_replaces_an_earlier_one(sim):
+    for name, hours, value in (("old", [0, 12, 24, 36], 1), ("new", [18, 30, 42], 2), ("late", [400, 412], 3)):
+        write_series(sim.folder / f"{name}.nc", hours, [value] * len(hours), "hours")
+    assert sim.run(BOX, "fields.f.file=['new.nc', 'old.nc']", "time.start=24 h")["c"][0, 0] == 2
+    assert sim.warned == ""
+    sim.run(BOX, "fields.f.file=*.nc")
+    assert "no record for 358 hours before late.nc" in sim.warned
+    sim.run(BOX, "fields.f.file=['old.nc', 'old.nc']")
+    assert "span the same times" in sim.warned
+
+
+@pytest.mark.parametrize(
+    ("name", "attributes"),
+    [("s_rho", {"positive": "up", "standard_name": "ocean_s_coordinate"}), ("layer", {"axis": "Z"})],
+)
+def test_layers_are_not_taken_for_metres(sim, name, attributes):
+    field = xarray.DataArray([4.0, 5, 6], {name: (name, [1, 2, 3], attributes)}, attrs={"units": "1"})
+    field.to_dataset(name="f").to_netcdf(sim.folder / "f.nc")
+    assert "layers that are not in metres" in sim.refusal(BOX, "grid={ like = 'f' }")
+    assert sim.run(BOX, f"fields.f.select.{name}=-3")["c"][0, 0] == 4
+    assert "far outside the file's, and takes the nearest, 1" in sim.warned
+
+
+def test_a_result_keeps_its_units_and_others_get_a_warning(sim):
+    sim(*sim.words_for(BOX, ["fields={}", "species.c={ initial = 5, units = '1/mL' }"]), "--output", "first.h5")
+    earlier = "fields.f={ file = 'first.h5', variable = 'c' }"
+    assert sim.run(BOX, earlier, "species.c.units=1/mL")["c"][0, 0] == 5
+    assert sim.warned == ""
+    sim.run(BOX, earlier, "species.c.units=1/L")
+    assert 'convert_to = "1/L"' in sim.warned
+    assert sim.run(BOX, earlier, "species.c.units=1/L", "fields.f.convert_to=1/L")["c"][0, 0] == pytest.approx(5000)
+
+
 @pytest.mark.parametrize("pick", [lambda n: n, lambda n: [n]], ids=["scalar time", "time of size 1"])
 def test_a_file_may_hold_one_moment(sim, pick):
     for n in range(3):
@@ -127,6 +160,11 @@ def test_a_flow_on_the_faces_of_a_c_grid_stays_free_of_divergence(sim, faces):
     """)
     np.testing.assert_allclose(result["uniform"][-1], 1, rtol=1e-12)
     assert result["half"][-1, :, 3].max() > 0.1
+
+    started = sim.run(sim("init", "f.nc").stdout, "sources=[]", "species.tracer={ initial = 1, background = 1 }")
+    if faces == slice(None):  # the others do not say where the outermost cells end
+        np.testing.assert_allclose(started["tracer"][-1], 1, rtol=1e-12)
+    assert started["tracer"].shape[1:] == (4, 5)
 
 
 @pytest.mark.parametrize("west", [-20, 340, 100, 170])

@@ -47,8 +47,18 @@ def files(sim):
 
 
 def test_random_kills_lose_nothing(sim):
-    runs, _ = kill_and_resume(PROGRAM, sim.folder, 12)
-    assert runs >= 1
+    kill_and_resume(PROGRAM, sim.folder, 12)  # it compares the files
+
+
+def test_torn_indices_are_put_back(sim):
+    with start(sim, SLOW) as process:
+        process.terminate()
+    result = sim.folder / "run.h5"
+    result.write_bytes(result.read_bytes().replace(b"TREE", b"torn") + b"half a record")
+    with pytest.raises((OSError, RuntimeError)):
+        contents(result)
+    sim(*sim.words_for(DECAY, SLOW), "--resume")
+    assert contents(result) == unbroken(sim, *SLOW)
 
 
 @pytest.mark.parametrize("interrupt", [signal.SIGINT, signal.SIGTERM])
@@ -86,6 +96,14 @@ def test_resume_starts_afresh_does_nothing_to_a_finished_run_and_extends_it(sim)
     assert contents(sim.folder / "run.h5") == unbroken(sim, "time.duration=30")
     with xarray.open_dataset(sim.folder / "run.h5", engine="netcdf4") as result:
         assert "duration = 30" in result.config
+
+
+def test_a_finished_run_with_no_checkpoint_is_not_replaced_by_an_extension_or_a_summary(sim):
+    sim(*sim.words_for(DECAY, ["output.checkpoint_every=never"]))
+    before = files(sim)
+    assert "no checkpoint" in sim(*sim.words_for(DECAY, ["time.duration=30"]), "--resume", status=2).stderr
+    assert "no summary" in sim(*sim.words_for(DECAY), "--output", "b.h5", "--summary", "run.h5", status=2).stderr
+    assert files(sim) == before
 
 
 def test_an_extension_keeps_what_was_added_to_the_result(sim):
@@ -141,6 +159,12 @@ def test_resume_touches_no_file_that_it_cannot_vouch_for(sim):
     assert "truncated or corrupt" in refusal()
     checkpoint.write_bytes(good)
     result.write_text("a thesis" * 100_000)
+    assert "not a NetCDF file" in refusal()
+    unbroken(sim, *SLOW, "species.c.initial=1")
+    (sim.folder / "whole.h5").rename(result)
+    assert "species.c.initial was 1" in refusal()
+    unbroken(sim, *SLOW, "time.duration=400")
+    (sim.folder / "whole.h5").rename(result)
     assert "not the file that its checkpoint was written for" in refusal()
     result.unlink()
     assert "the file is not" in refusal()

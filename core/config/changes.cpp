@@ -56,9 +56,9 @@ void flatten(const toml::node& node, const std::string& key, Flat& flat) {
     }
 }
 
-/// What has a flag of its own counts as given, at its default.
+/// What is often given on the command line counts as given, at its default.
 Flat flattened(const std::string& config) {
-    Flat flat{{"run.precision", "\"double\""}, {"run.seed", "0"}};
+    Flat flat{{"run.precision", "\"double\""}, {"run.seed", "0"}, {"output.compression", "0"}};
     for (const ModuleKind kind : {ModuleKind::advection, ModuleKind::diffusion, ModuleKind::reaction})
         flat[fmt::format("{}.module", kind_name(kind))] = fmt::format("\"{}\"", default_module(kind));
     try {
@@ -70,6 +70,10 @@ Flat flattened(const std::string& config) {
 }
 
 } // namespace
+
+bool have_the_same_time(const std::string& earlier, const std::string& later) {
+    return toml::parse(earlier)["time"] == toml::parse(later)["time"];
+}
 
 std::vector<std::string> changes_between(const std::string& earlier, const std::string& later) {
     Flat was = flattened(earlier), is = flattened(later);

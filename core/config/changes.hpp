@@ -10,4 +10,7 @@ namespace sim {
 /// `output.times` and the paths of fields, whose effect the caller can judge. Throws InputError for what is not TOML.
 std::vector<std::string> changes_between(const std::string& earlier, const std::string& later);
 
+/// Whether their tables [time] are equal. Call it after `changes_between`.
+bool have_the_same_time(const std::string& earlier, const std::string& later);
+
 } // namespace sim

@@ -65,6 +65,7 @@ constexpr ConfigKey keys[] = {
     {"fields.NAME", "column", "CSV: the one to read, by its heading"},
     {"fields.NAME", "along", "CSV: the axis that the first column lies along, where that is not time"},
     {"fields.NAME", "date_order", "CSV: \"dmy\" or \"mdy\", where the dates are ambiguous"},
+    {"fields.NAME", "gap", "CSV: a number that marks a gap, such as -9999"},
     {"fields.NAME", "decimal", "CSV: \".\" or \",\", where the numbers are ambiguous"},
 
     {"species.NAME", "units", "its unit of concentration"},

@@ -10,6 +10,8 @@
 #include <sim/module/registry.hpp>
 #include <sim/options.hpp>
 
+#include <algorithm>
+
 namespace sim {
 
 struct Formula {
@@ -104,10 +106,13 @@ struct Timing {
     std::optional<double> step;
     Origin step_origin;
     double courant = 0.9;
-    double longest_automatic = infinity; ///< a bound on "auto" beside that of transport
+    double longest_automatic = infinity;       ///< a bound on "auto" beside that of transport
+    double longest_between_records = infinity; ///< another, for the fields' present records
     bool symmetric = true;
 
-    double longest_step(double limit) const { return step.value_or(std::min(courant * limit, longest_automatic)); }
+    double longest_step(double limit) const {
+        return step.value_or(std::min({courant * limit, longest_automatic, longest_between_records}));
+    }
 
     /// "t = 3600 s (2024-10-29T01:00:00Z)"
     std::string describe(double time) const;

@@ -22,8 +22,8 @@ std::vector<fs::path> files_matching(const Entry& entry, const fs::path& folder)
             std::string_view("*?[\\").find(c) == std::string_view::npos ? std::string{c} : std::string{'\\', c};
     glob_t found{};
     const std::unique_ptr<glob_t, void (*)(glob_t*)> owner(&found, globfree);
-    glob((fs::path(literal_folder) / entry.text()).c_str(), 0, nullptr,
-         &found); // NOLINT(concurrency-mt-unsafe): without ~
+    // NOLINTNEXTLINE(concurrency-mt-unsafe): without ~
+    glob((fs::path(literal_folder) / entry.text()).c_str(), 0, nullptr, &found);
     std::vector<fs::path> paths(found.gl_pathv, found.gl_pathv + found.gl_pathc);
     std::erase_if(paths, [](const fs::path& each) { return !fs::is_regular_file(each); });
     if (paths.empty())
@@ -47,7 +47,7 @@ std::string word_of(const Entry& entry, Entry::Words words) {
 
 Dataset::Request request_of(const Entry& entry, const std::vector<fs::path>& files) {
     const bool is_table = is_csv(files[0]);
-    for (const std::string_view key : {"select", "column", "along", "date_order", "decimal"})
+    for (const std::string_view key : {"select", "column", "along", "date_order", "decimal", "gap"})
         if (entry[key] && is_table == (key == "select"))
             entry[key].name_origin().reject(is_table ? "is for NetCDF files"
                                                      : "is for CSV files, whose names end in .csv, .tsv or .txt",
@@ -63,6 +63,8 @@ Dataset::Request request_of(const Entry& entry, const std::vector<fs::path>& fil
                              .date_order = word_of(entry["date_order"], {"dmy", "mdy"}),
                              .decimal = word_of(entry["decimal"], {".", ","}),
                              .keeps_gaps = static_cast<bool>(entry["missing"])};
+    if (const Entry gap = entry["gap"]; gap && !(request.gap = gap.as_number()))
+        gap.origin().reject("must be a number");
     for (const Entry& fixed : entry["select"].members()) {
         const std::optional<double> date = Values::date(fixed), value = date ? date : fixed.as_number();
         if (!value) fixed.origin().reject("must be a number in the file's own units, or a date");

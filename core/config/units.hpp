@@ -13,6 +13,7 @@ namespace sim {
 /// Powers of the metre and the second.
 struct Dimension {
     int length = 0, time = 0;
+    bool operator==(const Dimension&) const = default;
 };
 
 /// value → scale × value + offset

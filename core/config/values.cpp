@@ -234,11 +234,23 @@ double Values::number(const Entry& entry, const Measure& measure) {
 // A formula has no units, but one that is a single name has that name's.
 void Values::check_units_of_name(const Entry& entry, std::string_view text, const Measure& measure) const {
     const auto named = names_.find(text);
-    if (named == names_.end() || measure.species != nullptr || measure.dimensions.empty()) return;
+    if (named == names_.end()) return;
     const std::string& units = named->second.units;
     const std::optional<Unit> unit = units == "1" ? std::nullopt : Unit::parse(units);
-    if (unit && !unit->conversion_to(Unit::si(measure.dimensions.front())))
+    if (!unit || measure.dimensions.empty()) return;
+    const Unit si = Unit::si(measure.dimensions.front());
+    if (measure.species == nullptr && !unit->conversion_to(si))
         entry.origin().reject(fmt::format("must be {}, and {} is in {}", measure.name, text, units));
+
+    const bool is_concentration = measure.species != nullptr && measure.dimensions.front() == Dimension{0, 0};
+    if (!is_concentration || !named->second.entry.origin().key.starts_with("fields.")) return;
+    const std::optional<Unit> wanted = Unit::parse(measure.species->units);
+    const std::optional<Conversion> conversion = wanted ? unit->conversion_to(*wanted) : std::nullopt;
+    if (conversion && std::abs((*conversion)(1) - 1) > 1e-9)
+        model_.warnings.push_back(entry.origin().describe(
+            "warning",
+            fmt::format("{} takes {}, which is in {}, for {}", entry.origin().key, text, units, measure.species->units),
+            fmt::format("give the field convert_to = \"{}\"", measure.species->units)));
 }
 
 void Values::warn_if_also_a_quantity(const Entry& entry, const std::string& text) {

@@ -41,7 +41,7 @@ public:
             SIM_UNROLL
             for (int s = 0; s < Count; ++s) cell.c[s] = state[s][i];
             const bool fluid = !Model::has_land || is_fluid(cell.c[0]);
-            react(pass, clock, first.moved(0, i), cell);
+            react(pass, clock, clock.own_step(), first.moved(0, i), cell);
             SIM_UNROLL
             for (int s = 0; s < Count; ++s) {
                 state[s][i] = cell.c[s];
@@ -49,11 +49,15 @@ public:
             }
         }
         if (!Model::watches || pass.watches == nullptr) return;
-        SIM_UNROLL
-        for (int s = 0; s < Count; ++s)
-            for (int i = 0; i < width; ++i)
-                if (is_fluid(state[s][i]))
-                    observe<Model>(pass, clock, first.moved(0, i), s, before_[s][i], state[s][i]);
+        for (int i = 0; i < width; ++i) {
+            Reacted<Model> before, after;
+            SIM_UNROLL
+            for (int s = 0; s < Count; ++s) {
+                before.c[s] = before_[s][i];
+                after.c[s] = state[s][i];
+            }
+            if (is_fluid(after.c[0])) observe<Model, false>(pass, clock, first.moved(0, i), before, after);
+        }
     }
 
     void book(LocalTally<Model>& tally) const {

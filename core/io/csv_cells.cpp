@@ -86,6 +86,11 @@ std::optional<double> clock_in(std::string_view cell) {
     return 3600 * hour + 60 * part(2) + part(3);
 }
 
+bool has_zone(std::string_view cell) {
+    static const std::regex zone(R"(:\d\d[\d.]* *(?:[ap]\.?m\.?)? *(?:z|utc|gmt|[+-]))");
+    return std::regex_search(plain(cell.substr(0, longest_cell)), zone);
+}
+
 std::optional<double> date_in(std::string_view cell, DateOrder order) {
     static const std::string weekday = R"((?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?)", rest = "((?:[ ,tz].*)?)";
     static const std::string day = R"((\d\d?)(?:st|nd|rd|th|\.)?)", month = R"(([a-z]{3,9})\.?)",
@@ -99,6 +104,10 @@ std::optional<double> date_in(std::string_view cell, DateOrder order) {
     const auto matches = [&](const std::regex& pattern) { return std::regex_match(text, parts, pattern); };
     const auto number = [&](std::size_t n) { return std::stoi(parts[n].str()); };
 
+    static const std::regex packed(R"((\d{4})(\d\d)(\d\d)(\d\d)(\d\d)?(\d\d)?)");
+    if (matches(packed))
+        return moment(parts[1], number(2), parts[3],
+                      fmt::format(" {}:{:0>2}:{:0>2}", parts[4].str(), parts[5].str(), parts[6].str()));
     if (matches(year_first)) {
         if (parts.length(2) == 0 && parts.length(3) + parts.length(4) < 4) return std::nullopt;
         if (const std::optional<double> exact = parse_date(text)) return exact;

@@ -17,6 +17,9 @@ enum class DateOrder : unsigned char { day_first, month_first };
 /// In seconds since 1970. The order counts only where day and month are numbers before the year.
 std::optional<double> date_in(std::string_view cell, DateOrder order);
 
+/// Whether a date and time says which zone it is in.
+bool has_zone(std::string_view cell);
+
 /// The seconds of "13:30" or "1:30:00 PM".
 std::optional<double> clock_in(std::string_view cell);
 

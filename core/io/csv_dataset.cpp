@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cmath>
 #include <fstream>
+#include <regex>
 #include <sstream>
 
 namespace sim {
@@ -49,7 +50,8 @@ char decimal_mark(const Table& table, std::size_t column, const std::string& giv
                 R"(say which mark is decimal: decimal = "." or ",")");
 }
 
-std::vector<double> numbers_of(const Table& table, std::size_t column, const std::string& decimal) {
+std::vector<double> numbers_of(const Table& table, std::size_t column, const std::string& decimal,
+                               Conversion conversion = {}, std::optional<double> gap = {}) {
     const char mark = decimal_mark(table, column, decimal);
     std::vector<double> values;
     for (const Row& row : table.rows) {
@@ -60,7 +62,8 @@ std::vector<double> numbers_of(const Table& table, std::size_t column, const std
                             ? fmt::format("the decimal mark of this column is '{}'", mark)
                         : column == 0 ? "begin a row that holds no data with #"
                                       : "leave a missing value empty");
-        values.push_back(value.value_or(std::nan("")));
+        values.push_back(value && value != gap ? conversion(*value) : std::nan(""));
+        if (std::isinf(values.back())) refuse_cell(row, column, "is too large");
     }
     return values;
 }
@@ -95,6 +98,16 @@ std::vector<double> dates_of(const Table& table, const std::string& order) {
     return dates;
 }
 
+/// That of a heading such as "date (mm.dd.yyyy)", or none.
+std::string order_of(const csv::Column& column) {
+    static const std::regex pattern(R"((dd?|mm?|yy)[-/.](?:dd?|mm?)[-/.](?:yy|dd))");
+    const std::string heading = lower_case(column.heading + " " + column.units).substr(0, 200);
+    std::smatch parts;
+    if (heading.find("yyyy") < heading.find("mm") || !std::regex_search(heading, parts, pattern)) return "";
+    if (parts[1] == "yy") throw DataError("its dates begin with a year of two digits", "write the year in full");
+    return parts[1].str().starts_with('d') ? "dmy" : "mdy";
+}
+
 class CsvDataset : public Dataset {
 public:
     CsvDataset(std::string_view text, Request request) : request_(std::move(request)) {
@@ -108,8 +121,11 @@ public:
         }
         const Conversion conversion = settle_units(*this, request_, stored);
         const std::vector<double> keys = request_.along.empty() ? times_of(table) : positions_of(table);
-        std::vector<double> points = keep_in_order(table, keys, numbers_of(table, column, request_.decimal));
-        std::ranges::transform(values_, values_.begin(), conversion);
+        std::vector<double> points =
+            keep_in_order(table, keys, numbers_of(table, column, request_.decimal, conversion, request_.gap));
+        for (const int marker : {-999, -9999, -99999, -999999})
+            if (std::ranges::count(values_, conversion(marker)) > 0)
+                warnings.push_back(fmt::format("has the value {0}; if that marks a gap, say gap = {0}", marker));
 
         if (request_.along.empty()) {
             times = std::move(points);
@@ -142,7 +158,7 @@ private:
         const std::string& example = table.rows[0].cells[0];
         std::string unit = request_.time_units.empty() ? units_of(table.columns[0], {0, 1}) : request_.time_units;
         const bool is_number = csv::number_in(example, '.') || csv::number_in(example, ',');
-        const bool is_packed_date = (unit.empty() || lower_case(unit) == "yyyymmdd") && example.size() == 8 &&
+        const bool is_packed_date = (unit.empty() || lower_case(unit).starts_with("yyyymmdd")) && example.size() >= 8 &&
                                     (example.starts_with("19") || example.starts_with("20")) &&
                                     csv::date_in(example, {});
         if (is_number && !is_packed_date) {
@@ -163,31 +179,48 @@ private:
         }
 
         dated = true;
-        std::vector<double> dates = dates_of(table, request_.date_order);
-        const std::string zone = lower_case(table.columns[0].units);
-        if (zone.empty() || zone.find_first_of("y:") < zone.find_first_of("+-")) return dates; // a pattern, or none
-        const std::optional<double> offset = parse_date("1970-01-01 0:00 " + zone);
-        if (!offset)
-            warnings.push_back(fmt::format("has times in '{}', which count as UTC; head them like \"time (UTC+1)\"",
-                                           table.columns[0].units));
-        for (double& date : dates) date += offset.value_or(0);
+        std::vector<double> dates =
+            dates_of(table, request_.date_order.empty() ? order_of(table.columns[0]) : request_.date_order);
+        const double offset = offset_of(table);
+        for (std::size_t n = 0; offset != 0 && n < dates.size(); ++n)
+            if (!csv::has_zone(table.rows[n].cells[0])) dates[n] += offset;
         return dates;
     }
 
+    /// What turns the times of the heading's zone into UTC.
+    double offset_of(const Table& table) {
+        static const std::regex named(R"((?:utc|gmt) ?[+-][\d:]+)"), of_zones("tz(_.*)?|(time)?[ _]?zone");
+        const std::string heading = lower_case(table.columns[0].heading).substr(0, 200);
+        std::smatch found;
+        const std::string zone = std::regex_search(heading, found, named) ? found.str() : table.columns[0].units;
+        const bool is_pattern = lower_case(zone).find_first_of("y:") < zone.find_first_of("+-");
+        const std::optional<double> offset = is_pattern ? 0 : parse_date("1970-01-01 0:00 " + lower_case(zone));
+        const auto warn = [&](const std::string& name) {
+            warnings.push_back(
+                fmt::format("has times in '{}', which count as UTC; head them like \"time (UTC+1)\"", name));
+        };
+        if (!offset) warn(zone);
+        for (std::size_t n = 1; zone.empty() && n < table.columns.size(); ++n)
+            if (const std::string name = lower_case(table.columns[n].name), &cell = table.rows[0].cells[n];
+                name.size() < 20 && std::regex_match(name, of_zones) &&
+                parse_date("1970-01-01 0:00 " + lower_case(cell)) != 0.0)
+                warn(cell);
+        return offset.value_or(0);
+    }
+
     std::vector<double> positions_of(const Table& table) const {
-        std::vector<double> positions = numbers_of(table, 0, request_.decimal);
+        if (in_degrees()) return numbers_of(table, 0, request_.decimal);
         const std::string unit = units_of(table.columns[0], {1, 0});
-        if (in_degrees()) return positions;
         const std::optional<Unit> parsed = Unit::parse(unit.empty() ? "m" : unit);
-        std::optional<Conversion> to_metres = parsed ? parsed->conversion_to(Unit::si({1, 0})) : std::nullopt;
+        const std::optional<Conversion> to_metres = parsed ? parsed->conversion_to(Unit::si({1, 0})) : std::nullopt;
         if (!to_metres)
             throw DataError(fmt::format("its first column is in '{}', which is not a length", unit),
                             "head it like \"x (km)\"");
+        std::vector<double> positions = numbers_of(table, 0, request_.decimal, *to_metres);
         const bool are_depths =
             request_.along == "depth" ||
             (request_.along == "z" && lower_case(table.columns[0].name) == "depth" && std::ranges::min(positions) >= 0);
-        if (are_depths) to_metres->scale *= -1;
-        std::ranges::transform(positions, positions.begin(), *to_metres);
+        if (are_depths) std::ranges::transform(positions, positions.begin(), std::negate());
         return positions;
     }
 

@@ -13,6 +13,8 @@
 namespace sim::csv {
 namespace {
 
+constexpr std::size_t all_rows = SIZE_MAX;
+
 bool is_blank(const std::string& cell) { return cell.empty(); }
 
 std::size_t first_filled(const Row& row) {
@@ -39,17 +41,24 @@ std::vector<Row> split(std::string_view text, char separator, std::size_t most_r
     const std::unique_ptr<csv_parser, void (*)(csv_parser*)> owner(&parser, csv_free);
     csv_set_delim(&parser, static_cast<unsigned char>(separator));
     csv_set_blk_size(&parser, std::size_t{1} << 16U);
-    for (int line = 1; !text.empty() && progress.rows.size() < most_rows; ++line) {
+
+    int lines = 0;
+    while (!text.empty() && progress.rows.size() < most_rows) {
+        ++lines;
         std::size_t end = std::min(text.find_first_of("\r\n"), text.size() - 1);
         if (text.substr(end, 2) == "\r\n") ++end;
         const std::string_view piece = text.substr(0, end + 1);
         text.remove_prefix(piece.size());
         const bool begins_a_row = progress.open.line == 0;
         if (begins_a_row && trimmed(piece).empty()) continue;
-        if (begins_a_row) progress.open.line = line;
+        if (begins_a_row) progress.open.line = lines;
         if (csv_parse(&parser, piece.data(), piece.size(), add_cell, end_row, &progress) != piece.size())
             throw std::bad_alloc();
     }
+    // Only a quote keeps a row open past the end of a line.
+    csv_parse(&parser, "\n", 1, add_cell, end_row, &progress);
+    if (const int line = progress.open.line; most_rows == all_rows && line != 0)
+        throw DataError(fmt::format("a quote in line {} is never closed", line), "");
     csv_fini(&parser, add_cell, end_row, &progress);
     return progress.rows;
 }
@@ -120,6 +129,16 @@ std::vector<Column> columns_above(std::span<const Row> above, std::size_t first,
     return columns;
 }
 
+/// Loggers and pandas number their rows in a column before the dates.
+void drop_row_numbers(Table& table) {
+    constexpr std::string_view headings[] = {"", "#", "id", "index", "no", "no.", "record", "row"};
+    if (table.columns.size() < 3 || std::ranges::count(headings, lower_case(table.columns[0].heading)) == 0 ||
+        !is_number(table.rows[0].cells[0]) || is_number(table.rows[0].cells[1]) || !is_date(table.rows[0].cells[1]))
+        return;
+    table.columns.erase(table.columns.begin());
+    for (Row& row : table.rows) row.cells.erase(row.cells.begin());
+}
+
 void join_dates_and_clocks(Table& table) {
     const auto has_clock = [](const Row& row) { return clock_in(row.cells[1]).has_value(); };
     if (table.columns.size() < 3 || !is_date(table.rows[0].cells[0]) || !has_clock(table.rows[0])) return;
@@ -161,7 +180,7 @@ Table read_table(std::string_view text) {
         throw DataError("it is not text in UTF-8", "save it as \"CSV UTF-8\"");
     if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
     Table table{separator_of(text)};
-    std::vector<Row> rows = split(text, table.separator, text.size());
+    std::vector<Row> rows = split(text, table.separator, all_rows);
 
     auto data = std::ranges::find_if(rows, holds_data);
     const std::size_t first = first_filled(*data), width = data->cells.size();
@@ -189,6 +208,7 @@ Table read_table(std::string_view text) {
         row.cells.erase(row.cells.begin(), row.cells.begin() + static_cast<std::ptrdiff_t>(first));
         table.rows.push_back(std::move(row));
     }
+    drop_row_numbers(table);
     join_dates_and_clocks(table);
     return table;
 }

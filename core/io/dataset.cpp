@@ -9,6 +9,20 @@
 
 namespace sim {
 
+namespace {
+
+/// UDUNITS reads these as another unit than their writers mean: per millisecond, milliphot, sievert and kilotonne.
+void refuse_false_friends(const std::string& units, const std::string& variable) {
+    constexpr std::pair<std::string_view, std::string_view> meanings[] = {
+        {"ms-1", "m/s"}, {"ms^-1", "m/s"}, {"ms**-1", "m/s"}, {"mph", "mi/h"}, {"Sv", "sverdrup"}, {"kt", "knot"}};
+    for (const auto& [spelling, meaning] : meanings)
+        if (units == spelling)
+            throw DataError(fmt::format("the units '{}' of '{}' are ambiguous", units, variable),
+                            fmt::format("spell them out with the key `units`, as in \"{}\"", meaning), "units");
+}
+
+} // namespace
+
 Dataset::Region Dataset::whole() const {
     Region region;
     for (std::size_t n = 0; n < axes.size(); ++n) region[n].count = axes[n].cells();
@@ -24,10 +38,12 @@ Conversion settle_units(Dataset& data, const Dataset::Request& request, const st
     data.units = request.units.empty() ? stored : request.units;
     const std::string hint = "give its units with the key `units`; \"1\" takes the values as they are";
     if (data.units.empty()) throw DataError(fmt::format("'{}' has no units", request.variable), hint, "units");
+    refuse_false_friends(data.units, request.variable);
     const std::optional<Unit> unit = Unit::parse(data.units);
+    const bool is_ascii = std::ranges::all_of(data.units, [](unsigned char c) { return c < 0x80; });
     if (!unit)
-        throw DataError(fmt::format("the units '{}' of '{}' cannot be read", data.units, request.variable), hint,
-                        "units");
+        throw DataError(fmt::format("the units '{}' of '{}' cannot be read", data.units, request.variable),
+                        is_ascii ? hint : "save the file in UTF-8, or " + hint, "units");
 
     std::string target = request.convert_to;
     if (const std::optional<Dimension> dimension = unit->length_and_time(); dimension && target.empty())

@@ -38,7 +38,8 @@ public:
         std::string units, convert_to, time_units;
         std::map<std::string, Selection> select;
         std::string along, date_order, decimal;
-        bool keeps_gaps = false; ///< of a CSV file, which are otherwise interpolated over
+        std::optional<double> gap; ///< a number that marks one in a CSV file
+        bool keeps_gaps = false;   ///< of a CSV file, which are otherwise interpolated over
     };
 
     /// Some cells of an axis. They may go on past the seam of a global file.

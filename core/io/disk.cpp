@@ -161,7 +161,6 @@ void Disk::check() const {
 void Disk::commit() {
     check();
     try {
-
         file_.resize(length_);
         for (const auto& page : held_) // it may be a hole
             if (errno = posix_fallocate(file_.descriptor(), static_cast<off_t>(page.first),

@@ -50,7 +50,7 @@ File File::open(const std::filesystem::path& path) {
     int id = -1;
     file.path_ = plain(path);
     const int status = nc_open(file.path_.c_str(), NC_NOWRITE, &id);
-    if (status == NC_ENOTNC) throw Error("it is not a NetCDF file");
+    if (status == NC_ENOTNC) throw Foreign("it is not a NetCDF file");
     if (status < 0 || status == EINVAL)
         throw Error(fmt::format("it is truncated or corrupt ({})", nc_strerror(status)));
     check(status);
@@ -94,7 +94,7 @@ void File::close() { check(nc_close(std::exchange(id_, -1))); }
 
 File open_result(const std::filesystem::path& path, int latest) {
     File file = File::open(path);
-    if (!file.is_a_result()) throw Error("it is no result of sim");
+    if (!file.is_a_result()) throw Foreign("it is no result of sim");
     for (const double version : Variable{file.id(), of_the_group}.numbers("format_version"))
         if (version > latest) throw Error(fmt::format("it has the format {}, of a later release", version));
     return file;

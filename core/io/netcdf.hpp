@@ -14,6 +14,11 @@ struct Error : std::runtime_error {
     using std::runtime_error::runtime_error;
 };
 
+/// The file is whole, but of another kind.
+struct Foreign : Error {
+    using Error::Error;
+};
+
 void check(int status);
 
 /// For each thread but the first that works on files. netCDF-C probes with calls that fail, and has kept HDF5 from

@@ -40,8 +40,22 @@ void refuse_curvilinear(const Variable& variable, const netcdf::Dimension& dimen
     }
 }
 
+/// Levels that follow the bed, or that are only numbered.
+bool counts_layers(const Variable& coordinate) {
+    const std::string name = lower_case(coordinate.name());
+    return coordinate.text("standard_name").find("_coordinate") != std::string::npos
+               ? !coordinate.text("standard_name").starts_with("projection_")
+               : name.starts_with("lay") || name.starts_with("lev") || name.starts_with("s_") ||
+                     name.starts_with("sig") || name == "k";
+}
+
 Conversion to_metres(const Variable& coordinate) {
     const std::string units = coordinate.text("units");
+    if (units.empty() && counts_layers(coordinate))
+        throw DataError(
+            fmt::format("its axis '{}' has layers that are not in metres", coordinate.name()),
+            fmt::format("fix it with select = {{ {} = ... }}, or regrid it to depths first", coordinate.name()),
+            "select." + coordinate.dimensions()[0].name);
     if (units.empty()) return {};
     const std::optional<Unit> unit = Unit::parse(units);
     if (const auto conversion = unit ? unit->conversion_to(Unit::si({1, 0})) : std::nullopt) return *conversion;
@@ -104,10 +118,9 @@ NetcdfDataset::NetcdfDataset(const std::filesystem::path& path, const Request& r
     if (request.files.size() > 1 && !time_dimension_)
         if (const std::optional<Variable> moment = netcdf::scalar_time(file_.id())) read_times(*this, *moment, request);
 
-    // A species' units are a label, which need not be one that converts.
+    // A species' values go on in its own units, which need not be any that convert.
     const std::string stored = variable_.text("units");
-    const std::optional<Unit> unit = Unit::parse(stored);
-    if (file_.is_a_result() && request.units.empty() && request.convert_to.empty() && (!unit || unit->mixes_time()))
+    if (file_.is_a_result() && request.units.empty() && request.convert_to.empty())
         units = stored.empty() ? "1" : stored;
     else
         conversion_ = settle_units(*this, request, stored);
@@ -134,7 +147,12 @@ std::size_t NetcdfDataset::nearest_index(const std::optional<Variable>& coordina
     const auto distance = [&, to = wanted](double point) {
         return std::fmin(std::abs(role == Role::longitude ? std::remainder(point - to, 360) : point - to), infinity);
     };
-    return static_cast<std::size_t>(std::ranges::min_element(points, {}, distance) - points.begin());
+    const auto nearest = std::ranges::min_element(points, {}, distance);
+    if (points.size() > 1 && distance(*nearest) > std::abs(*nearest - nearest[nearest == points.begin() ? 1 : -1]) &&
+        (nearest == points.begin() || nearest + 1 == points.end()))
+        warnings.push_back(fmt::format("selects a {} far outside the file's, and takes the nearest{}", dimension.name,
+                                       is_date ? "" : fmt::format(", {:g}", *nearest)));
+    return static_cast<std::size_t>(nearest - points.begin());
 }
 
 void NetcdfDataset::read_dimension(std::size_t number, const netcdf::Dimension& dimension, const Request& request) {

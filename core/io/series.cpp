@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 namespace sim {
 namespace {
@@ -21,11 +22,11 @@ class Series : public Dataset {
 public:
     explicit Series(Request request) : request_(std::move(request)) {
         for (std::size_t file = 0; file < request_.files.size(); ++file) in_file(file, [&] { add(file); });
-        std::ranges::stable_sort(places_, {}, [](const Place& place) { return std::pair(place.time, -place.opening); });
-        places_.erase(std::ranges::unique(places_, {}, &Place::time).begin(), places_.end());
+        settle_overlaps();
         if (places_.empty()) throw DataError("it has no record on a date of the real calendar", "");
         for (const Place& place : places_)
             if (places_.size() > 1) times.push_back(place.time);
+        warn_of_holes();
         if (unreal_ > 0)
             warnings.push_back(fmt::format("has {} on dates that the real calendar lacks, which are left out",
                                            unreal_ == 1 ? "a record" : fmt::format("{} records", unreal_)));
@@ -39,9 +40,42 @@ public:
 
 private:
     struct Place {
-        double time, opening; ///< of the record, and of its file
+        double time;
         std::size_t file, record;
     };
+
+    struct Part {
+        double first = infinity, last = -infinity;
+        std::vector<Place> places;
+    };
+
+    /// A file replaces what those that start before it have within its span.
+    void settle_overlaps() {
+        std::ranges::stable_sort(parts_, {}, &Part::first);
+        std::map<double, Place> kept;
+        std::size_t twins = 0;
+        for (const Part* before = nullptr; const Part& part : parts_) {
+            if (part.places.empty()) continue;
+            twins += before != nullptr && before->first == part.first && before->last == part.last ? 1 : 0;
+            kept.erase(kept.lower_bound(part.first), kept.upper_bound(part.last));
+            for (const Place& place : part.places) kept.emplace(place.time, place);
+            before = &part;
+        }
+        std::ranges::copy(kept | std::views::values, std::back_inserter(places_));
+        parts_.clear();
+        if (twins > 0) warnings.emplace_back("has files that span the same times, of which only the last counts");
+    }
+
+    void warn_of_holes() {
+        constexpr double unusual = 2.5;
+        const auto span = [&](std::size_t n) { return places_[n].time - places_[n - 1].time; };
+        for (std::size_t n = 2; n + 1 < places_.size(); ++n)
+            if (places_[n].file != places_[n - 1].file && span(n) > unusual * std::max(span(n - 1), span(n + 1))) {
+                warnings.push_back(fmt::format("has no record for {:.4g} hours before {}; a file may be missing",
+                                               span(n) / 3600, request_.files[places_[n].file].string()));
+                return;
+            }
+    }
 
     template <class Work> void in_file(std::size_t file, Work work) {
         const std::filesystem::path& path = request_.files[file];
@@ -81,18 +115,20 @@ private:
             throw DataError(fmt::format("it is in '{}', and {} in '{}'", part.units, first, units),
                             "name one unit for all with `convert_to`");
 
-        double opening = infinity;
-        for (const double time : part.times) opening = std::fmin(opening, time);
+        Part& own = parts_.emplace_back();
         for (std::size_t record = 0; record < part.records(); ++record) {
             const double time = part.times.empty() ? 0 : part.times[record];
+            own.first = std::fmin(own.first, time);
+            own.last = std::fmax(own.last, time);
             if (std::isnan(time))
                 ++unreal_;
             else
-                places_.push_back({time, opening, file, record});
+                own.places.push_back({time, file, record});
         }
     }
 
     Request request_;
+    std::vector<Part> parts_; ///< until they are joined
     std::vector<Place> places_;
     std::size_t unreal_ = 0;
     std::unique_ptr<Dataset> open_;

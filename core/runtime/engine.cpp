@@ -131,8 +131,10 @@ void Engine::set_initial_state() {
     }
 }
 
+// At the end, only a formula of the output can see a new record, and only of a field in steps.
 void Engine::move_records() {
-    if (has_come(model_->timing.end, now_) || !records_->move_to(now_)) return;
+    const bool has_ended = has_come(model_->timing.end, now_);
+    if ((has_ended && model_->output.formulas.empty()) || !records_->move_to(now_, has_ended)) return;
     workspace_->refill(Recipes::Refresh::with_records, workspace_->clock_at(now_));
     records_->read_ahead();
 }
@@ -140,6 +142,7 @@ void Engine::move_records() {
 Window Engine::plan(double time) {
     const double event = std::min(sources_->next_edge(now_), records_->next_change());
     if (std::exchange(first_window_is_ready_, false) && has_come(first_window_.end, time)) return first_window_;
+    model_->timing.longest_between_records = records_->step_that_follows(pace_.fields);
     return planner_->plan(now_, has_come(time, event) ? time : event);
 }
 
@@ -166,7 +169,6 @@ bool Engine::advance_to(double time, const std::function<bool(double)>& go_on) {
         while (done_ < window_.steps || !has_come(time, now_)) {
             if (done_ == window_.steps) {
                 move_records(); // where a finished run is extended
-
                 window_ = plan(time);
                 done_ = 0;
             }
@@ -230,7 +232,10 @@ std::vector<std::string> Engine::restore(const Position& position) {
     done_ = position.done;
     now_ = window_.time_after(done_);
     first_window_is_ready_ = false;
-    if (records_->move_to(window_.start))
+    const bool moved = records_->move_to(window_.start), moved_at_the_end = done_ == window_.steps &&
+                                                                            !model_->output.formulas.empty() &&
+                                                                            records_->move_to(now_, true);
+    if (moved || moved_at_the_end)
         workspace_->refill(Recipes::Refresh::with_records, workspace_->clock_at(window_.start));
     std::vector<std::string> changes;
     for (const auto& [what, hash] : fingerprints())

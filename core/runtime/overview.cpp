@@ -176,6 +176,8 @@ void describe_step(Engine& engine, Overview& overview) {
                                             engine.planner().describe(window.limit));
     if (longest == engine.pace().step && longest < infinity)
         overview.step_cause = fmt::format("at most {:.4g} s follows {}", longest, engine.pace().cause);
+    if (longest == timing.longest_between_records && longest < infinity)
+        overview.step_cause = fmt::format("at most {:.4g} s follows the fields between their first records", longest);
     if (constexpr double few = 20; !model.output.statistics.empty() && !timing.step && overview.estimated_steps < few)
         engine.model().warnings.push_back(model.output.statistics_origin.describe(
             "warning",

@@ -1,5 +1,7 @@
 #include "core/runtime/pace.hpp"
 
+#include "core/config/values.hpp"
+
 #include <algorithm>
 #include <cmath>
 #include <numbers>
@@ -61,11 +63,16 @@ private:
 
 /// The largest parts of a formula that depend on time and on no species or field, and those of them that are the same
 /// in every cell; and the whole, where there are several.
-std::set<Id> changing_parts(const formula::Graph& graph, Id root) {
+std::set<Id> changing_parts(const Model& model, Id root) {
+    const formula::Graph& graph = model.graph;
+    const auto blends_records = [&](const Node& node) {
+        return node.op == Op::subtract && std::ranges::count(model.fields, node.operands[1], &Field::earlier_time) > 0;
+    };
     std::set<Id> parts;
     for (const unsigned others : {formula::on_species | formula::on_window, ~formula::on_time}) {
         const auto is_whole = [&](const Node& node) { return (node.dependence & others) == 0; };
-        for (const Id id : graph.needed({&root, 1}, is_whole))
+        for (const Id id :
+             graph.needed({&root, 1}, [&](const Node& node) { return is_whole(node) || blends_records(node); }))
             if (is_whole(graph[id]) && graph.depends(id, formula::on_time)) parts.insert(id);
     }
     if (parts.size() > 1) parts.insert(root); // two switches can make a pulse
@@ -112,11 +119,14 @@ double step_that_follows(const Model& model, Id part, std::optional<Cell> only) 
 class Follower {
 public:
     Pace pace;
+    std::set<int> fields;
 
     explicit Follower(const Model& model) : model_(model) {}
 
     void follow(const Formula& formula, std::optional<Cell> only = {}) {
-        for (const Id part : formula ? changing_parts(model_.graph, formula.id) : std::set<Id>()) {
+        if (!formula) return;
+        fields.merge(fields_in(model_.graph, formula.id));
+        for (const Id part : changing_parts(model_, formula.id)) {
             const bool is_new = (only && !model_.graph[part].is_scalar()) || seen_.insert(part).second;
             if (const double step = is_new ? step_that_follows(model_, part, only) : infinity; step < pace.step)
                 pace = {step, "the changes of " + formula.origin.key + " in time"};
@@ -190,6 +200,7 @@ Pace pace_of_steps(const Equations& equations, std::span<const Feedback> feedbac
     if (const double step = (model.timing.end - model.timing.start) / 1000;
         step < pace.step && equations.recipes.refreshes(Recipes::Refresh::before_reactions))
         pace = {step, "integral_above(), which is held for a step"};
+    pace.fields = std::move(follower.fields);
     return pace;
 }
 

@@ -6,11 +6,14 @@
 
 #include <sim/simulation.hpp>
 
+#include <set>
+
 namespace sim {
 
 struct Pace {
     double step = infinity;
-    std::string cause; ///< "the changes of advection.velocity[0] in time"
+    std::string cause;    ///< "the changes of advection.velocity[0] in time"
+    std::set<int> fields; ///< whose records the step follows too
 };
 
 /// For the flow, the diffusivities, the sides and the sources. `initial` has the species' first values.

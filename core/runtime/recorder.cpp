@@ -50,7 +50,7 @@ void Recorder::create(const fs::path& draft) {
     fs::remove(draft);
     lay_out_result(draft, model_, slabs_[0]);
     file_ = std::make_unique<ResultFile>(std::make_unique<Disk>(draft), model_);
-    write_checkpoint(target_, {}, engine_, nullptr);
+    write_checkpoint(target_, {}, engine_, nullptr, false);
     fs::rename(draft, target_);
 }
 
@@ -208,12 +208,14 @@ void Recorder::commit() {
     since_commit_ = {};
 }
 
+// A run that ends before its first checkpoint is soon repeated, and does not wait for the disk.
 void Recorder::save(Stage stage) {
+    is_durable_ = is_durable_ || resumed_ || stage == Stage::running;
     commit();
     for (const std::shared_future<void>& job : std::exchange(jobs_, {})) job.get();
     try {
         write_checkpoint(target_, {.stage = stage, .peaks = peak_, .last_record = last_record_.value_or(0)}, engine_,
-                         &file_->disk());
+                         &file_->disk(), is_durable_);
     } catch (const DiskError& error) {
         throw RunError(fmt::format("error: cannot write the checkpoint {} at {}: {}",
                                    checkpoint_path(model_.output.file).string(), model_.timing.describe(engine_.now()),
@@ -240,7 +242,7 @@ std::vector<Budget> Recorder::finish(bool reached_the_end) {
                 save(Stage::finished);
             else
                 fs::remove(checkpoint_path(target_), ignored);
-        } catch (const RunError& error) {
+        } catch (const std::runtime_error& error) {
             fs::remove(checkpoint_path(target_), ignored);
             if (options_.warn)
                 options_.warn(fmt::format("warning: the result is whole, but cannot be extended\n{}", error.what()));

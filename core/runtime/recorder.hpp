@@ -28,7 +28,7 @@ public:
     void write_what_is_due();
     /// Between two batches of steps: commits what has waited long, and writes a checkpoint if one is due.
     void attend(bool stopping);
-    /// Adds a record for the present, unless there is one, and closes the file. Returns the last budget.
+    /// Adds a record for the present, unless there is one, and commits the file. Returns the last budget.
     std::vector<Budget> finish(bool reached_the_end);
 
 private:
@@ -76,6 +76,7 @@ private:
 
     std::vector<double> peak_; ///< the largest value of each species so far; negative once it needs no watching
     std::optional<double> last_record_;
+    bool is_durable_ = false;
     bool has_news_ = false; ///< that no commit has been asked for
     Stopwatch since_commit_, since_checkpoint_;
     std::optional<Stopwatch> since_statistics_;

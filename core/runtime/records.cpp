@@ -180,6 +180,10 @@ void Records::load(Stream& stream, std::size_t slot, std::size_t record) {
         .copy({.array = packed_array(stream.buffer.get(), box, sizeof(double))}, stream.stores[slot].store, box);
     stream.held[slot] = record;
     stream.hashes[slot] = stream.fetched_hash;
+    constexpr Index most_samples = 1000;
+    stream.samples[slot].clear();
+    for (Index n = 0; n < box.count(); n += box.count() / most_samples | 1)
+        stream.samples[slot].push_back(static_cast<const double*>(stream.buffer.get())[n]);
 }
 
 void Records::read_ahead() {
@@ -191,11 +195,12 @@ void Records::read_ahead() {
     }
 }
 
-bool Records::move_to(double time) {
+bool Records::move_to(double time, bool stepwise_only) {
     bool changed = false;
     for (std::size_t n = 0; n < streams_.size(); ++n) {
         Stream& stream = streams_[n];
         if (!stream.used || (stream.held[0] && !has_come(stream.until, time))) continue;
+        if (stepwise_only && !stream.field->stepwise) continue;
         changed = true;
         const std::vector<double>& times = stream.field->times;
         // Before the first record and after the last, both are the same one.
@@ -207,6 +212,7 @@ bool Records::move_to(double time) {
             std::swap(stream.stores[0], stream.stores[1]);
             std::swap(stream.held[0], stream.held[1]);
             std::swap(stream.hashes[0], stream.hashes[1]);
+            std::swap(stream.samples[0], stream.samples[1]);
         }
         load(stream, 0, earlier);
         if (!times.empty()) {
@@ -224,6 +230,26 @@ void Records::fingerprint(std::map<std::string, std::uint64_t>& hashes) const {
     for (const Stream& stream : streams_)
         if (stream.used)
             hashes["the data of " + stream.field->origin.key] = XXH3_64bits(stream.hashes.data(), sizeof stream.hashes);
+}
+
+double Records::step_that_follows(const std::set<int>& fields) const {
+    constexpr double steps_for_a_ramp = 20;
+    double step = infinity;
+    for (const int number : fields) {
+        const Stream& stream = streams_[number];
+        const auto& [earlier, later] = stream.samples;
+        double change = 0, size = 0;
+        for (std::size_t n = 0; n < later.size(); ++n) {
+            if (std::isnan(later[n] - earlier[n])) continue;
+            change += std::abs(later[n] - earlier[n]);
+            size += std::max(std::abs(earlier[n]), std::abs(later[n]));
+        }
+        if (change == 0) continue;
+        const double span =
+            stream.field->times[stream.held[1].value_or(0)] - stream.field->times[stream.held[0].value_or(0)];
+        step = std::min(step, span / (steps_for_a_ramp * std::min(1.0, change / size)));
+    }
+    return step;
 }
 
 double Records::next_change() const {

@@ -6,6 +6,8 @@
 
 #include <sim/simulation.hpp>
 
+#include <set>
+
 namespace sim {
 
 class Records {
@@ -18,12 +20,14 @@ public:
     std::vector<FieldRange> survey(const Land& land);
 
     /// Loads the records around a time, and returns whether any changed. A time on a record belongs to what follows.
-    bool move_to(double time);
+    bool move_to(double time, bool stepwise_only = false);
     /// Starts to read the records that come next, while the steps run.
     void read_ahead();
     /// Adds a hash of the records that each field holds.
     void fingerprint(std::map<std::string, std::uint64_t>& hashes) const;
 
+    /// The step that follows some fields between their present records: 20 for a change by all of their size.
+    double step_that_follows(const std::set<int>& fields) const;
     /// The first record after the present ones begin.
     double next_change() const;
 
@@ -34,6 +38,7 @@ private:
         std::array<OwnedStore, 2> stores;
         std::array<std::optional<std::size_t>, 2> held; ///< which record each store has
         std::array<std::uint64_t, 2> hashes{};          ///< of those
+        std::array<std::vector<double>, 2> samples;     ///< likewise
         std::uint64_t fetched_hash = 0;
         double until = infinity;
         std::vector<bool> checked_gaps;

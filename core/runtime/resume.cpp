@@ -4,6 +4,7 @@
 #include "core/io/netcdf.hpp"
 #include "core/io/result_layout.hpp"
 #include "core/runtime/schedule.hpp"
+#include "core/text.hpp"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -62,8 +63,7 @@ template <class Visit> void each_changeable_block(const DiskMark& mark, Visit vi
 fs::path checked_target(const Model& model, bool overwrite) {
     const Output& output = model.output;
     const auto refuse = [&](std::string_view cause, std::string_view hint = {}) {
-        throw InputError(fmt::format("error: the output {} {}{}{}", output.file.string(), cause,
-                                     hint.empty() ? "" : "\n    ", hint));
+        throw InputError(with_hint(fmt::format("error: the output {} {}", output.file.string(), cause), hint));
     };
     std::error_code failure;
     const fs::path target = fs::weakly_canonical(fs::absolute(output.file), failure);
@@ -79,10 +79,10 @@ fs::path checked_target(const Model& model, bool overwrite) {
     return target;
 }
 
-void write_checkpoint(const fs::path& target, Checkpoint checkpoint, Engine& engine, const Disk* result) {
+void write_checkpoint(const fs::path& target, Checkpoint checkpoint, Engine& engine, const Disk* result, bool durable) {
     const Model& model = engine.model();
     checkpoint.config = model.config_text;
-    if (result == nullptr) return CheckpointWriter(checkpoint_path(target), checkpoint).publish(false);
+    if (result == nullptr) return CheckpointWriter(checkpoint_path(target), checkpoint).publish(durable);
 
     checkpoint.species = model.species_names();
     checkpoint.times = model.output.times;
@@ -95,15 +95,13 @@ void write_checkpoint(const fs::path& target, Checkpoint checkpoint, Engine& eng
         engine.workspace().device.fence()();
         writer.add(slab.bytes);
     });
-    const bool is_running = checkpoint.stage == Stage::running;
-    if (is_running) {
+    if (checkpoint.stage == Stage::running)
         each_changeable_block(checkpoint.result, [&](std::uint64_t offset, std::span<char> room) {
             result->file().read(offset, room);
             writer.add(room);
         });
-        result->file().sync();
-    }
-    writer.publish(is_running);
+    if (durable) result->file().sync();
+    writer.publish(durable);
 }
 
 Resumption::Resumption(const Model& model) : model_(model), target_(checked_target(model, true)) {
@@ -157,7 +155,13 @@ std::optional<double> Resumption::read_result(bool may_be_torn) const {
         const std::optional<netcdf::Variable> time = netcdf::Variable::find(file.id(), "time");
         refuse_changes(changes_between(attributes.text("config"), model_.config_text));
         const std::vector<double> times = time ? time->read_all() : std::vector<double>();
-        return times.empty() ? std::nullopt : std::optional(times.back());
+        const std::optional<double> last = times.empty() ? std::nullopt : std::optional(times.back());
+        if (!reader_ && last && !has_come(model_.timing.end, *last) &&
+            !have_the_same_time(attributes.text("config"), model_.config_text))
+            refuse("it has no checkpoint from which to go on to another end");
+        return last;
+    } catch (const netcdf::Foreign& error) {
+        refuse(error.what());
     } catch (const netcdf::Error& error) {
         if (!may_be_torn) refuse(error.what());
         return std::nullopt;
@@ -203,7 +207,6 @@ void Resumption::read_last_record(int species, const Box& slab, void* values) co
 
 void Resumption::restore(Engine& engine) {
     const Checkpoint& checkpoint = reader_->checkpoint();
-
     refuse_changes(engine.restore(checkpoint.position));
     each_slab(engine, [&](const Slab& slab) {
         if (is_in_the_result(slab, checkpoint.stage, model_))

@@ -37,7 +37,8 @@ private:
 };
 
 /// Adds what the engine knows to a checkpoint, and writes it with the arrays. `result` has been committed, and is null
-/// for the stage `begun`. Throws DiskError.
-void write_checkpoint(const std::filesystem::path& target, Checkpoint checkpoint, Engine& engine, const Disk* result);
+/// for the stage `begun`. If `durable`, both outlast a power cut. Throws DiskError.
+void write_checkpoint(const std::filesystem::path& target, Checkpoint checkpoint, Engine& engine, const Disk* result,
+                      bool durable);
 
 } // namespace sim

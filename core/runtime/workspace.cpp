@@ -184,7 +184,7 @@ void Workspace::set_clock(const Window& steps, long long first, int count) {
         const bool is_last = first + n == window.last_step;
         local[Clock::end_slot] = window.time_after(first + n + 1);
         local[Clock::weight_slot] = is_last ? window.step / 2 : window.step;
-        local[Clock::overrun_slot] = is_last || local == row ? 0 : 0.5;
+        local[Clock::part_slot] = is_last || local == row ? 0 : window.step / 2;
         if (local == row) continue;
         const double share = is_last ? 0.5 : 1;
         write_row(local, time_at(number + 0.5), share * window.step, time_at(number + 0.5 + share / 2));

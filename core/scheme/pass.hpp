@@ -13,9 +13,9 @@ enum Term : int { term_inflow, term_outflow, term_sources, term_reaction, term_d
 /// A step's row of numbers in device memory: these, then the scalars of the formulas.
 struct Clock {
     static constexpr int time_slot = 0, step_slot = 1, blend_slot = 2;
-    /// For the statistics: when the step ends, the seconds that this moment stands for, and the share of the local
-    /// stage that lies after it.
-    static constexpr int end_slot = 3, weight_slot = 4, overrun_slot = 5;
+    /// For the statistics: when the step ends, the seconds that this moment stands for, and those of the local
+    /// stage that lie before it, or 0 where all do.
+    static constexpr int end_slot = 3, weight_slot = 4, part_slot = 5;
     static constexpr int first_scalar = 6;
     const double* row;
     const double* first; ///< the row of the pass's first step

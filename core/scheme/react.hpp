@@ -42,13 +42,14 @@ template <class Real> SIM_POINT bool is_fed(const Feeds& feeds, Clock clock, Cel
 }
 
 /// The stage in a cell with no source.
-template <class Model> SIM_POINT void react(const Pass& pass, Clock clock, Cell at, Reacted<Model>& cell) {
+template <class Model>
+SIM_POINT void react(const Pass& pass, Clock clock, double seconds, Cell at, Reacted<Model>& cell) {
     constexpr int Count = Model::species;
     SIM_EACH_SPECIES
     for (int s = 0; s < Count; ++s) cell.reaction[s] = cell.c[s];
     if constexpr (Model::reacts)
-        Model::Integrator::advance(Kinetics<Model, false>{pass, clock, at, nullptr, nullptr}, clock.time(),
-                                   clock.own_step(), cell.c);
+        Model::Integrator::advance(Kinetics<Model, false>{pass, clock, at, nullptr, nullptr}, clock.time(), seconds,
+                                   cell.c);
     SIM_EACH_SPECIES
     for (int s = 0; s < Count; ++s) {
         cell.reaction[s] = cell.c[s] - cell.reaction[s];
@@ -57,10 +58,11 @@ template <class Model> SIM_POINT void react(const Pass& pass, Clock clock, Cell 
 }
 
 /// The stage in a cell with sources.
-template <class Model> SIM_RARE void react_and_feed(const Pass& pass, Clock clock, Cell at, Reacted<Model>& cell) {
+template <class Model>
+SIM_RARE void react_and_feed(const Pass& pass, Clock clock, double seconds, Cell at, Reacted<Model>& cell) {
     using Real = typename Model::Real;
     constexpr int Count = Model::species;
-    const Real step = static_cast<Real>(clock.own_step());
+    const Real step = static_cast<Real>(seconds);
     Real supply[Count] = {}, demand[Count] = {}, held[Count] = {}, before[Count];
     bool holds[Count] = {}, any_held = false;
     each_feed<Real>(pass.feeds, clock, at, [&](const Feed& feed, double weight) {
@@ -88,8 +90,8 @@ template <class Model> SIM_RARE void react_and_feed(const Pass& pass, Clock cloc
     const bool reacts = Model::reacts && !pass.releasing;
     for (int s = 0; s < Count; ++s) before[s] = cell.c[s];
     if (reacts)
-        Model::Integrator::advance(Kinetics<Model, true>{pass, clock, at, supply, holds}, clock.time(),
-                                   clock.own_step(), cell.c);
+        Model::Integrator::advance(Kinetics<Model, true>{pass, clock, at, supply, holds}, clock.time(), seconds,
+                                   cell.c);
     for (int s = 0; s < Count; ++s) {
         if (!reacts) cell.c[s] = fma(step, supply[s], before[s]);
         cell.reaction[s] = reacts && Model::has_rate(s) ? fma(-step, supply[s], cell.c[s] - before[s]) : Real(0);
@@ -97,8 +99,7 @@ template <class Model> SIM_RARE void react_and_feed(const Pass& pass, Clock cloc
     if (reacts && any_held) { // a hold makes up for what the reactions take meanwhile
         Real middle[Count], rate[Count];
         for (int s = 0; s < Count; ++s) middle[s] = (before[s] + cell.c[s]) / 2;
-        Kinetics<Model, false>{pass, clock, at, nullptr, nullptr}.rates(clock.time() + clock.own_step() / 2, middle,
-                                                                        rate);
+        Kinetics<Model, false>{pass, clock, at, nullptr, nullptr}.rates(clock.time() + seconds / 2, middle, rate);
         for (int s = 0; s < Count; ++s) {
             if (!holds[s]) continue;
             cell.reaction[s] = step * rate[s];
@@ -108,12 +109,21 @@ template <class Model> SIM_RARE void react_and_feed(const Pass& pass, Clock cloc
     remove_and_hold();
 }
 
-/// Hands a fluid cell to the statistics, from its values around the stage.
-template <class Model, class Real>
-SIM_POINT void observe(const Pass& pass, Clock clock, Cell at, int species, Real before, Real after) {
-    if (Model::statistics(species) == 0) return;
-    const double c = fma(clock[Clock::overrun_slot], static_cast<double>(before - after), static_cast<double>(after));
-    pass.watches[species].observe(Model::statistics(species), at, c, clock[Clock::end_slot], clock[Clock::weight_slot]);
+/// Hands a fluid cell to the statistics, with the values that a record at the end of the step would have. Where the
+/// stage runs on past that moment, a copy takes the part before it: a hold or a fast reaction is far from linear.
+template <class Model, bool Fed>
+SIM_POINT void observe(const Pass& pass, Clock clock, Cell at, Reacted<Model> before, const Reacted<Model>& after) {
+    if (const double seconds = clock[Clock::part_slot]; seconds == 0)
+        assign(before.c, after.c);
+    else if constexpr (Fed)
+        react_and_feed(pass, clock, seconds, at, before);
+    else
+        react(pass, clock, seconds, at, before);
+    SIM_EACH_SPECIES
+    for (int s = 0; s < Model::species; ++s)
+        if (Model::statistics(s) != 0)
+            pass.watches[s].observe(Model::statistics(s), at, before.c[s], clock[Clock::end_slot],
+                                    clock[Clock::weight_slot]);
 }
 
 /// What the stage has added to each species' mass.
@@ -131,15 +141,19 @@ SIM_POINT void react_and_book(const Pass& pass, Cell at, Reacted<Model>& cell, L
     using Real = typename Model::Real;
     constexpr int Count = Model::species;
     if (is_fluid(cell.c[0])) {
-        [[maybe_unused]] Real before[Count];
-        if constexpr (Model::watches) assign(before, cell.c);
+        [[maybe_unused]] Reacted<Model> before;
+        if constexpr (Model::watches) assign(before.c, cell.c);
         const bool fed = Model::feeds && is_fed<Real>(pass.feeds, pass.clock, at);
         if (fed) {
             Reacted<Model> in_memory = cell; // so that the call does not push `cell` out of registers
-            react_and_feed(pass, pass.clock, at, in_memory);
+            react_and_feed(pass, pass.clock, pass.clock.own_step(), at, in_memory);
             cell = in_memory;
         } else if (!pass.releasing) {
-            react(pass, pass.clock, at, cell);
+            react(pass, pass.clock, pass.clock.own_step(), at, cell);
+        }
+        if constexpr (Model::watches) {
+            if (pass.watches != nullptr && fed) observe<Model, Model::feeds>(pass, pass.clock, at, before, cell);
+            if (pass.watches != nullptr && !fed) observe<Model, false>(pass, pass.clock, at, before, cell);
         }
         if (fed || !pass.releasing) {
             SIM_EACH_SPECIES
@@ -148,8 +162,6 @@ SIM_POINT void react_and_book(const Pass& pass, Cell at, Reacted<Model>& cell, L
                 if (!is_finite(cell.c[s])) report(pass, Trouble::not_finite, s, at, pass.clock.time());
                 tally.reaction[s] += cell.reaction[s] * volume;
                 if (fed) tally.sources[s] += cell.sources[s] * volume;
-                if constexpr (Model::watches)
-                    if (pass.watches != nullptr) observe<Model>(pass, pass.clock, at, s, before[s], cell.c[s]);
             }
         }
     }

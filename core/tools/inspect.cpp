@@ -18,8 +18,8 @@ std::string spacing_of(const std::vector<double>& points, double unit) {
         least = std::min(least, (points[n] - points[n - 1]) / unit);
         most = std::max(most, (points[n] - points[n - 1]) / unit);
     }
-    return most < 1.01 * least ? fmt::format("every {:.3g}", (least + most) / 2)
-                               : fmt::format("every {:.3g} to {:.3g}", least, most);
+    return most < 1.01 * least ? fmt::format("every {:.5g}", (least + most) / 2)
+                               : fmt::format("every {:.5g} to {:.5g}", least, most);
 }
 
 std::string describe_axis(const Axis& axis) {

@@ -30,6 +30,14 @@ std::string quoted_text(const std::string& text) {
 
 double two_digits(double value) { return std::stod(fmt::format("{:.2g}", value)); }
 
+/// The value of a key for a time that is at most this long.
+std::string round_interval(double seconds) {
+    if (seconds >= 86400) return fmt::format("\"{} d\"", two_digits(std::floor(seconds / 86400)));
+    for (const int hours : {12, 6, 3, 1})
+        if (seconds >= 3600 * hours) return fmt::format("\"{} h\"", hours);
+    return fmt::format("{:.9g} # seconds", seconds);
+}
+
 bool has_a_grid(const Surveyed& variable) {
     return variable.data && !variable.data->axes.empty() &&
            std::ranges::count_if(variable.data->axes, &Axis::in_degrees) != 1;
@@ -120,25 +128,50 @@ private:
             add("select.{} = 0 # the nearest to this", quoted_text(selection.first));
         const Scan& scan = scans_[n];
         const auto comes_and_goes = [&](std::size_t count) { return count % scan.records != 0; };
-        if (scan.records < variable.data->records() || scan.gaps != scans_[0].gaps ||
+        if (is_staggered() || scan.records < variable.data->records() || scan.gaps != scans_[0].gaps ||
             std::ranges::any_of(scan.gaps, comes_and_goes))
             add("missing = 0 # for gaps that are not land");
-        if (n > 0 && is_staggered()) add("beyond = \"nearest\" # its points lie between those of u");
+        if (is_staggered()) add("beyond = \"nearest\"");
         if (n > 0 && variable.data->times != data_.times) add("outside = \"hold\" # its times are not those of u");
     }
 
+    /// The cells of a C-grid have the points of v along the first axis, and those of u along the second.
+    void add_staggered_axis(std::size_t n) {
+        const Axis &centres = variables_[1 - n]->data->axes[n], &faces = variables_[n]->data->axes[n];
+        std::vector<double> edges;
+        for (int edge = 0; edge <= centres.cells(); ++edge) edges.push_back(centres.edge(edge));
+        for (int face = 0; face < faces.cells(); ++face)
+            *std::ranges::min_element(edges, {}, [&](double edge) { return std::abs(edge - faces.centre(face)); }) =
+                faces.centre(face);
+        const Axis own = Axis::from_edges(centres.direction, centres.in_degrees, edges);
+        if (own.uniform)
+            add("{} = {{ range = [{}, {}], cells = {} }}", own.name(), edges.front(), edges.back(), own.cells());
+        else
+            add("{} = {{ edges = [{}] }}", own.name(), fmt::join(edges, ", "));
+    }
+
     void add_grid() {
+        if (is_staggered()) {
+            add("\n[grid] # u and v lie on the faces of these cells. In finer ones the flow would not keep its volume");
+            for (const std::size_t axis : {0, 1}) add_staggered_axis(axis);
+            add("# For land, add a field at the centres: mask = \"that\"");
+        } else {
+            add_grid_like_the_field();
+        }
+        constexpr double degree = earth_radius * std::numbers::pi / 180;
+        for (const Axis& axis : data_.axes)
+            for (int cell = 0; cell < axis.cells(); ++cell)
+                cell_metres_ =
+                    std::min(cell_metres_, axis.size(2 * cell + 1) * (axis.in_degrees ? degree : 1) / refine_);
+    }
+
+    void add_grid_like_the_field() {
         add("\n[grid]\nlike = \"{}\" # its points are the cells, and what it never has a value for is land", name(0));
         const int longest = std::ranges::max(data_.axes, {}, &Axis::cells).cells();
         if (is_current())
             add("refine = {} # cuts each of them along both axes", refine_ = std::clamp(200 / longest, 1, 8));
         if (reaches_a_pole())
             add("crop = {{ lat = [-{0}, {0}] }} # narrow cells near a pole would shorten the step", polar);
-        constexpr double degree = earth_radius * std::numbers::pi / 180;
-        for (const Axis& axis : data_.axes)
-            for (int cell = 0; cell < axis.cells(); ++cell)
-                cell_metres_ =
-                    std::min(cell_metres_, axis.size(2 * cell + 1) * (axis.in_degrees ? degree : 1) / refine_);
     }
 
     void add_time(double duration) {
@@ -190,9 +223,9 @@ at = {}
 amount = "1 t"
 
 [output]
-every = {:.9g} # seconds
+every = {}
 statistics = ["max"])",
-            two_digits(0.02 * speed * cell_metres_), release_point(), duration_ / 10);
+            two_digits(0.02 * speed * cell_metres_), release_point(), round_interval(duration_ / 10));
     }
 
     void add_mixing() {
@@ -213,8 +246,8 @@ statistics = ["max"])",
 
 std::string config_for(const fs::path& file) {
     const auto fail = [&](std::string_view cause, std::string_view hint) {
-        return InputError(fmt::format("error: cannot start a config from {}: {}{}{}", file.string(), cause,
-                                      hint.empty() ? "" : "\n    ", hint));
+        return InputError(
+            with_hint(fmt::format("error: cannot start a config from {}: {}", file.string(), cause), hint));
     };
     std::vector<Surveyed> variables = survey(file, true);
     std::vector<Surveyed*> chosen = current_among(variables);

@@ -3,6 +3,7 @@
 #include "core/io/conventions.hpp"
 #include "core/io/csv_dataset.hpp"
 #include "core/io/csv_table.hpp"
+#include "core/text.hpp"
 
 #include <fmt/format.h>
 #include <netcdf.h>
@@ -74,8 +75,7 @@ std::vector<Surveyed> columns_of(const std::filesystem::path& path) {
 
 std::vector<Surveyed> survey(const std::filesystem::path& file, bool at_the_surface) {
     const auto fail = [&](std::string_view cause, std::string_view hint) {
-        return InputError(
-            fmt::format("error: cannot use {}: {}{}{}", file.string(), cause, hint.empty() ? "" : "\n    ", hint));
+        return InputError(with_hint(fmt::format("error: cannot use {}: {}", file.string(), cause), hint));
     };
     if (std::error_code ignored; !std::filesystem::is_regular_file(file, ignored))
         throw fail("there is no such file", "");

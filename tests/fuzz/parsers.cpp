@@ -99,3 +99,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* bytes, std::size_t size) {
     sim::fuzz::feed({bytes, size});
     return 0;
 }
+
+// UDUNITS loses a word of each unit that it cannot parse.
+// NOLINTNEXTLINE(readability-identifier-naming, bugprone-reserved-identifier): LeakSanitizer's name
+extern "C" const char* __lsan_default_suppressions() { return "leak:libudunits2"; }

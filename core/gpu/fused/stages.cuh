@@ -254,10 +254,7 @@ public:
         const Clock clock = worker.local_clock(Step);
         const Cells volume = worker.volume(layer.index);
         Cells gained[Plan::batch];
-        [[maybe_unused]] Cells before[Plan::batch];
-        if constexpr (Model::watches) {
-            SIM_EACH_OF_BATCH before[s] = layer.c[s];
-        }
+
         // The rim of a tile holds leftovers, on which an adaptive integrator could run for long or give up.
         const auto is_needed = [&](int cell) {
             return worker.team.template covers<true>(cell, layer.index, still_to_reach);
@@ -280,7 +277,11 @@ public:
                     fed |= 1U << cell;
                     Reacted<Model> reacted{};
                     SIM_EACH_OF_BATCH reacted.c[s] = values[s][cell];
-                    react_and_feed(pass, clock, at, reacted);
+                    [[maybe_unused]] const Reacted<Model> before = reacted;
+                    react_and_feed(pass, clock, clock.own_step(), at, reacted);
+                    if constexpr (Model::watches)
+                        if (worker.team.template covers<true>(cell, layer.index))
+                            observe<Model, true>(pass, clock, at, before, reacted);
                     SIM_EACH_OF_BATCH {
                         values[s][cell] = reacted.c[s];
                         made[s][cell] = reacted.reaction[s] * volumes[cell];
@@ -299,8 +300,12 @@ public:
             Reacted<Model> reacted{};
             SIM_EACH_OF_BATCH reacted.c[s] = layer.c[s][cell];
             const bool counts = !Edges || (is_fluid(reacted.c[0]) && (fed >> cell & 1U) == 0);
+            [[maybe_unused]] const Reacted<Model> before = reacted;
             if (!Model::Integrator::adaptive || (counts && is_needed(cell)))
-                react(pass, clock, worker.team.position(cell, layer.index), reacted);
+                react(pass, clock, clock.own_step(), worker.team.position(cell, layer.index), reacted);
+            if constexpr (Model::watches)
+                if (counts && worker.team.template covers<true>(cell, layer.index))
+                    observe<Model, false>(pass, clock, worker.team.position(cell, layer.index), before, reacted);
             SIM_EACH_OF_BATCH {
                 if (counts || !Model::feeds) layer.c[s][cell] = reacted.c[s];
                 gained[s][cell] = counts ? reacted.reaction[s] * volume[cell] : 0;
@@ -309,14 +314,6 @@ public:
         SIM_EACH_OF_BATCH {
             const Real sum = worker.owned_sum(gained[s], layer.index);
             worker.fresh_reaction[s] = Step == 0 ? sum : worker.fresh_reaction[s] + sum;
-        }
-        if constexpr (Model::watches) {
-            SIM_EACH_OF_BATCH
-                SIM_EACH_CELL {
-                    if (worker.team.template covers<true>(cell, layer.index) && is_fluid(layer.c[s][cell]))
-                        observe<Model>(pass, clock, worker.team.position(cell, layer.index), s, before[s][cell],
-                                       layer.c[s][cell]);
-                }
         }
     }
 };
