@@ -22,7 +22,7 @@ species.c.initial = "x"
 
 def test_a_module_file_is_all_that_changes(sim, tmp_path, monkeypatch):
     tree, build = tmp_path / "a tree", tmp_path / "build"
-    for part in ("app", "cmake", "core", "include", "modules", "textures"):
+    for part in ("app", "cmake", "configs", "core", "include", "modules", "textures"):
         shutil.copytree(ROOT / part, tree / part)
     shutil.copy(ROOT / "CMakeLists.txt", tree)
     cuda = os.environ.get("SIM_CUDA", "OFF")
