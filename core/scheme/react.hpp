@@ -113,6 +113,7 @@ SIM_RARE void react_and_feed(const Pass& pass, Clock clock, double seconds, Cell
 /// stage runs on past that moment, a copy takes the part before it: a hold or a fast reaction is far from linear.
 template <class Model, bool Fed>
 SIM_POINT void observe(const Pass& pass, Clock clock, Cell at, Reacted<Model> before, const Reacted<Model>& after) {
+    constexpr int Count = Model::species;
     if (const double seconds = clock[Clock::part_slot]; seconds == 0)
         assign(before.c, after.c);
     else if constexpr (Fed)
@@ -120,7 +121,7 @@ SIM_POINT void observe(const Pass& pass, Clock clock, Cell at, Reacted<Model> be
     else
         react(pass, clock, seconds, at, before);
     SIM_EACH_SPECIES
-    for (int s = 0; s < Model::species; ++s)
+    for (int s = 0; s < Count; ++s)
         if (Model::statistics(s) != 0)
             pass.watches[s].observe(Model::statistics(s), at, before.c[s], clock[Clock::end_slot],
                                     clock[Clock::weight_slot]);
