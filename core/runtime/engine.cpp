@@ -95,9 +95,9 @@ Engine::Engine(std::unique_ptr<Model> model, std::unique_ptr<Device> device, con
 }
 
 void Engine::refuse_unless_it_fits(const Layout& layout) {
+    const std::size_t of_threads = equations_.chemistry.working_bytes() * static_cast<std::size_t>(device_->threads());
     memory_bytes_ = Workspace::bytes(equations_, layout) + Flows::bytes(equations_, layout) +
-                    Statistics::bytes(*model_, layout) +
-                    equations_.chemistry.working_bytes() * static_cast<std::size_t>(device_->threads());
+                    Statistics::bytes(*model_, layout) + of_threads;
     if (model_->has_land()) memory_bytes_ += static_cast<std::size_t>(layout.domain.box().count());
     for (const Field& field : model_->fields) {
         std::size_t bytes = 3 * sizeof(double); // two records, and one on its way
@@ -108,7 +108,9 @@ void Engine::refuse_unless_it_fits(const Layout& layout) {
         model_->grid_origin.reject(
             fmt::format("needs {} of memory, and the {} has {}", bytes_text(static_cast<double>(memory_bytes_)),
                         device_->is_gpu() ? "GPU" : "machine", bytes_text(static_cast<double>(available))),
-            model_->doubles ? "use fewer cells, or precision = \"single\"" : "use fewer cells");
+            of_threads > available ? "the reactions need that whatever the grid; use fewer species, or device = \"cpu\""
+            : model_->doubles      ? "use fewer cells, or precision = \"single\""
+                                   : "use fewer cells");
 }
 
 std::string Engine::place(Cell at) const { return model_->grid.describe(model_->grid.centre(at)); }

@@ -72,9 +72,11 @@ fs::path write_config(std::string_view text) {
 }
 
 Options options_for(const fs::path& config, const Settings& settings) {
-    Options options{config, {{"output.file", new_name(".h5").string(), true}}};
+    Options options{config};
     for (const std::string& setting : settings)
         options.settings.push_back({setting.substr(0, setting.find('=')), setting.substr(setting.find('=') + 1)});
+    if (std::ranges::count(options.settings, "output.file", &Setting::key) == 0)
+        options.settings.push_back({"output.file", new_name(".h5").string(), true});
     return options;
 }
 
