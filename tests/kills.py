@@ -80,6 +80,4 @@ def kill_and_resume(program, folder, kills, seed=1):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         runs, torn = kill_and_resume(Path(sys.argv[1]).resolve(), Path(scratch), int(sys.argv[2]))
-    print(
-        f"{sys.argv[2]} kills: all {runs} runs ended with the right bits; {torn} left a file that needed --resume to open"
-    )
+    print(f"{sys.argv[2]} kills: all {runs} runs ended with the right bits; {torn} files needed --resume to open")

@@ -27,7 +27,8 @@ bool run_a_while(Options options, int asks) {
 }
 
 void expect_same_bits(const Result& unbroken, const Options& options) {
-    const Result resumed{.overview = {.output = options.settings[0].value}};
+    const Result resumed{
+        .overview = {.output = std::ranges::find(options.settings, "output.file", &Setting::key)->value}};
     for (const char* name :
          {"time", "a", "a_max", "a_mean", "a_arrival", "a_exposure", "probes/time", "probes/p/b", "budget/a/mass",
           "budget/a/inflow", "budget/b/reaction", "budget/b/sources", "budget/b/residual"}) {
