@@ -63,8 +63,8 @@ Dataset::Request request_of(const Entry& entry, const std::vector<fs::path>& fil
                              .date_order = word_of(entry["date_order"], {"dmy", "mdy"}),
                              .decimal = word_of(entry["decimal"], {".", ","}),
                              .keeps_gaps = static_cast<bool>(entry["missing"])};
-    if (const Entry gap = entry["gap"]; gap && !(request.gap = gap.as_number()))
-        gap.origin().reject("must be a number");
+    request.gap = entry["gap"].as_number();
+    if (entry["gap"] && !request.gap) entry["gap"].origin().reject("must be a number");
     for (const Entry& fixed : entry["select"].members()) {
         const std::optional<double> date = Values::date(fixed), value = date ? date : fixed.as_number();
         if (!value) fixed.origin().reject("must be a number in the file's own units, or a date");
