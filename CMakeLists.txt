@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(sim VERSION 0.1.0 DESCRIPTION "Advection, diffusion and reaction on GPUs and CPUs" LANGUAGES C CXX)
 
 option(SIM_CUDA "Use the CUDA toolkit where there is one" ON)
+option(SIM_GRAPHICS "Build the window and the pictures where their libraries are installed" ON)
 option(SIM_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SIM_WERROR "Treat compiler warnings as errors" OFF)
 

@@ -11,8 +11,11 @@ struct Arguments {
     Options options;
     std::filesystem::path summary;
     std::vector<std::string> variations; ///< each key=a,b
-    std::string file;                    ///< what inspect, init and export work on
-    std::string output;                  ///< of the last two; empty for standard output
+    std::string file;                    ///< what inspect, init, export, view and render work on
+    std::string output;                  ///< of those; empty for standard output
+    std::string frames, at;              ///< a folder; the moment of a picture
+    int frames_per_second = 10;
+    bool view = false;
     bool probes = false, budget = false;
     bool overwrite = false, quiet = false, json = false;
 };
@@ -23,6 +26,8 @@ int compare(const Arguments& arguments);
 int inspect(const Arguments& arguments);
 int init(const Arguments& arguments);
 int export_series(const Arguments& arguments);
+int view(const Arguments& arguments);
+int render(const Arguments& arguments);
 int list_modules();
 int list_keys();
 

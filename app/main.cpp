@@ -28,8 +28,7 @@ constexpr Shortcut shortcuts[] = {
     {"--reaction", "reaction.module", "MODULE"},
 };
 
-constexpr const char* planned_flags[] = {"--view", "--frames"};
-constexpr const char* planned_commands[] = {"sweep", "view", "render"};
+constexpr const char* planned_commands[] = {"sweep"};
 
 void add_config_options(CLI::App& app, Arguments& arguments) {
     std::vector<sim::Setting>& settings = arguments.options.settings;
@@ -56,12 +55,8 @@ void add_config_options(CLI::App& app, Arguments& arguments) {
 }
 
 void refuse_planned(const std::vector<std::string_view>& words) {
-    const auto refuse = [](std::string_view word) {
-        throw sim::InputError(fmt::format("error: `sim {}` is not supported yet", word));
-    };
-    if (!words.empty() && std::ranges::count(planned_commands, words[0]) > 0) refuse(words[0]);
-    for (const std::string_view word : words)
-        if (std::ranges::count(planned_flags, word.substr(0, word.find('='))) > 0) refuse(word);
+    if (!words.empty() && std::ranges::count(planned_commands, words[0]) > 0)
+        throw sim::InputError(fmt::format("error: `sim {}` is not supported yet", words[0]));
 }
 
 int dispatch(int count, char** words) {
@@ -78,6 +73,8 @@ int dispatch(int count, char** words) {
            "--summary", [&](const std::string& path) { arguments.summary = path; },
            "Write the rate and the budget as JSON")
         ->type_name("FILE");
+    app.add_flag("--view", arguments.view, "Watch and steer the run in a window");
+    app.add_option("--frames", arguments.frames, "Draw each record as a PNG, with no display")->type_name("FOLDER");
     app.add_flag("--quiet", arguments.quiet, "Print only warnings and errors");
     CLI::App* checking =
         app.add_subcommand("check", "Validate a config, and print its grid, step, memory and output size");
@@ -101,6 +98,20 @@ int dispatch(int count, char** words) {
         command->add_option("--output", arguments.output, "Write it to a file")->type_name("FILE");
         command->add_flag("--overwrite", arguments.overwrite, "Replace that file");
     }
+    CLI::App* viewing = app.add_subcommand("view", "Replay a result in a window");
+    CLI::App* rendering = app.add_subcommand("render", "Draw a result as a picture or a video, with no display");
+    for (CLI::App* command : {viewing, rendering}) {
+        command->add_option("FILE", arguments.file, "The result")->required();
+        command->fallthrough()->footer(
+            "Its look is [graphics] of the result's config, or of --config; --set changes it.");
+    }
+    rendering->add_option("--output", arguments.output, "A .png; a .mp4, .webm or .gif; or a folder for frames")
+        ->required()
+        ->type_name("FILE");
+    rendering->add_option("--at", arguments.at, "For a .png: the nearest record to this date or time; default the last")
+        ->type_name("MOMENT");
+    rendering->add_option("--fps", arguments.frames_per_second, "Records in a second of video; default 10")
+        ->check(CLI::Range(1, 100));
     const CLI::App* modules = app.add_subcommand("modules", "List the modules, with their keys");
     const CLI::App* keys = app.add_subcommand("keys", "List the keys of the config");
 
@@ -119,6 +130,8 @@ int dispatch(int count, char** words) {
     if (inspecting->parsed()) return inspect(arguments);
     if (starting->parsed()) return init(arguments);
     if (exporting->parsed()) return export_series(arguments);
+    if (viewing->parsed()) return view(arguments);
+    if (rendering->parsed()) return render(arguments);
     if (arguments.options.config.empty()) throw sim::InputError("error: --config FILE is required\n    see sim --help");
     if (comparing->parsed()) return compare(arguments);
     return checking->parsed() ? check(arguments) : run(arguments);

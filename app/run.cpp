@@ -36,7 +36,7 @@ void catch_interrupts() {
 }
 
 Summary run_with_progress(Simulation& simulation, const Arguments& arguments) {
-    ProgressBar bar(!arguments.quiet);
+    ProgressBar bar(!arguments.quiet && !arguments.view);
     const auto progress = [&](double share) {
         bar.show(share);
         return caught_signal == 0;
@@ -45,7 +45,7 @@ Summary run_with_progress(Simulation& simulation, const Arguments& arguments) {
         bar.clear();
         fmt::print(stderr, "{}\n", warning);
     };
-    return simulation.run({arguments.overwrite, progress, warn});
+    return simulation.run({arguments.overwrite, progress, warn, arguments.view, arguments.frames});
 }
 
 } // namespace
@@ -64,10 +64,10 @@ int run(const Arguments& arguments) {
     write_summary(arguments.summary, summary_json(overview, summary));
     if (summary.finished) return 0;
     fmt::print(
-        stderr, "interrupted at {}; {} ends with a record of that moment{}\n", summary.reached,
-        overview.output.string(),
+        stderr, "{} at {}; {} ends with a record of that moment{}\n",
+        caught_signal != 0 ? "interrupted" : "the window was closed", summary.reached, overview.output.string(),
         summary.checkpoint.empty() ? "" : ", and --resume goes on from the checkpoint " + summary.checkpoint.string());
-    return 128 + caught_signal;
+    return caught_signal != 0 ? 128 + caught_signal : 0;
 }
 
 } // namespace sim::app

@@ -39,6 +39,7 @@ nlohmann::ordered_json summary_json(const Overview& overview, const Summary& sum
                                 {"grid_cells", overview.cells},
                                 {"steps", summary.steps},
                                 {"finished", summary.finished},
+                                {"pictures", summary.pictures},
                                 {"startup_seconds", summary.startup_seconds},
                                 {"device_seconds", summary.device_seconds},
                                 {"stepping_seconds", summary.stepping_seconds},

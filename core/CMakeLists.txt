@@ -5,9 +5,10 @@ target_link_libraries(sim_core_libraries INTERFACE
   OpenMP::OpenMP_CXX Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp config/*.cpp cpu/*.cpp formula/*.cpp grid/*.cpp io/*.cpp runtime/*.cpp
-  tools/*.cpp)
+  tools/*.cpp view/*.cpp)
 add_library(sim_core OBJECT ${sources})
-sim_add_kernel_sources(sim_core runtime/corrections.cu runtime/operations.cu runtime/statistics.cu)
+sim_add_kernel_sources(sim_core runtime/arrows.cu runtime/brush.cu runtime/corrections.cu runtime/operations.cu
+  runtime/statistics.cu view/camera.cu)
 target_link_libraries(sim_core PRIVATE sim_module_api sim_core_libraries)
 set_source_files_properties(runtime/catalogue.cpp PROPERTIES COMPILE_DEFINITIONS "SIM_VERSION=\"${PROJECT_VERSION}\"")
 

@@ -259,7 +259,8 @@ int Entry::choice(std::span<const std::string_view> words) const {
 }
 
 Document::Document(const Options& options) {
-    root_.file_ = read_file(options.config);
+    root_.file_ = options.text ? std::make_shared<SourceFile>(SourceFile{options.config.string(), *options.text})
+                               : read_file(options.config);
     const auto table = std::make_shared<toml::table>(parse_file(root_.file_));
     for (const Setting& setting : options.settings) apply(*table, setting);
     table_ = table;

@@ -66,6 +66,7 @@ public:
     explicit Document(const Options& options);
 
     const Entry& root() const { return root_; }
+    const std::string& source_text() const { return root_.file_->text; }
     /// The config with the settings applied, as TOML.
     std::string effective_text() const;
 

@@ -1,6 +1,7 @@
 #include "core/config/model.hpp"
 
 #include "core/config/dates.hpp"
+#include "core/config/look.hpp"
 #include "core/config/readers.hpp"
 #include "core/runtime/registry.hpp"
 #include "core/text.hpp"
@@ -108,6 +109,11 @@ std::vector<std::filesystem::path> Model::inputs() const {
     return paths;
 }
 
+Setting Parameter::setting(double value) const {
+    if (is_table) return {"parameters." + name + ".value", fmt::format("{}", value)};
+    return {"parameters." + name, units.empty() ? fmt::format("{}", value) : fmt::format("\"{} {}\"", value, units)};
+}
+
 std::string Timing::describe(double time) const {
     return fmt::format("t = {:.9g} s{}", time, epoch ? " (" + date_text(*epoch + std::round(time)) + "Z)" : "");
 }
@@ -150,6 +156,9 @@ std::unique_ptr<Model> read_model(const Options& options) {
     read_probes(root["probes"], model, values);
     read_output(root["output"], model, values);
     fit_fields(root["fields"], model, values);
+    model.parameters = values.steerable();
+    model.scene = scene_of(model);
+    read_look(root["graphics"], model.scene);
     model.config_text = document.effective_text();
     return result;
 }

@@ -8,6 +8,7 @@
 #include "core/scheme/statistics.hpp"
 
 #include <sim/module/registry.hpp>
+#include <sim/module/scene.hpp>
 #include <sim/options.hpp>
 
 #include <algorithm>
@@ -100,6 +101,16 @@ struct Probe {
     Location at;
 };
 
+/// One that is a plain value, and on which only the steps to come depend.
+struct Parameter {
+    std::string name, units; ///< as the config has them
+    formula::Id input;
+    double scale = 1;      ///< from those units to the input's
+    bool is_table = false; ///< with `value` and `units`
+
+    Setting setting(double value) const;
+};
+
 struct Timing {
     double start = 0, end = 0;
     std::optional<double> epoch; ///< the date at t = 0, in seconds since 1970
@@ -135,7 +146,7 @@ constexpr std::string_view statistic_names[] = {"max", "mean", "arrival", "expos
 struct KeptStatistic {
     int species;
     Statistic kind;
-    std::string name;
+    std::string name, long_name, units;
 };
 
 struct Output {
@@ -188,12 +199,14 @@ struct Model {
     Formula breadth; ///< the thickness of a 2D grid, or the cross-section of a 1D one
 
     Timing timing;
+    std::vector<Parameter> parameters;
     std::vector<Field> fields;
     std::vector<Species> species;
     std::vector<Source> sources;
     std::vector<Well> wells;
     std::vector<Probe> probes;
     Output output;
+    graphics::Scene scene;
 
     std::array<Formula, 3> velocity;
     bool is_discharge = false;  ///< `velocity` holds the volumes per second through the faces

@@ -10,6 +10,9 @@
 namespace sim {
 namespace {
 
+constexpr const char* meanings[] = {"largest ", "mean ", "first time above the threshold of ",
+                                    "time above the threshold of "};
+
 constexpr double most_records = 1e8;
 
 /// The rules of netCDF for the name of a group.
@@ -62,7 +65,8 @@ void read_statistics(const Entry& list, Model& model) {
                 item.origin().fail(
                     fmt::format("'{}' is defined twice in the output: this statistic has that name too", name),
                     "rename the species or the formula");
-            output.statistics.push_back({s, kind, name});
+            output.statistics.push_back({s, kind, name, meanings[static_cast<int>(kind)] + model.species[s].long_name,
+                                         kind >= Statistic::arrival ? "s" : model.species[s].units});
         }
         if (!any)
             item.origin().reject("needs a threshold",

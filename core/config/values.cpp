@@ -149,7 +149,13 @@ Id Values::read_parameter(const Entry& entry) {
     } else {
         value = read(entry, measures::any());
     }
-    return graph_[value].op == Op::constant ? graph_.input(graph_[value].number) : value;
+    if (graph_[value].op != Op::constant) return value;
+    const std::string units = entry.is_table() ? entry["units"].text() : names_.at(entry.name()).units;
+    const double scale =
+        entry.is_table() || units.empty() ? 1 : Quantity{1, units}.measured_as(measures::any(), entry.origin());
+    return parameters_
+        .emplace_back(Parameter{entry.name(), units, graph_.input(graph_[value].number), scale, entry.is_table()})
+        .input;
 }
 
 Id Values::parse(const Entry& entry, const std::string& text) {
@@ -206,6 +212,7 @@ Formula Values::rate(const Entry& entry, const Measure& measure) {
     if (graph_[value].op == Op::constant && !std::isfinite(graph_[value].number))
         entry.origin().reject("is not a finite number");
     for (const int number : fields_in(graph_, value)) ++model_.fields[number].uses;
+    if (!entry.origin().key.ends_with(".initial")) changeable_.push_back(value);
     return {value, entry.origin()};
 }
 
@@ -218,6 +225,8 @@ Formula Values::formula(const Entry& entry, const Measure& measure, unsigned for
         origin.reject("cannot depend on a species", "species may appear in rates, sources and boundary conditions");
     if (graph_.depends(value.id, forbidden & formula::on_time)) origin.reject("cannot depend on time");
     if (graph_.depends(value.id, forbidden & formula::on_axes)) origin.reject("cannot depend on position");
+    if ((forbidden & formula::on_time) != 0 && !origin.key.starts_with("diffusion.dispersivity"))
+        settled_.push_back(value.id);
     return value;
 }
 
@@ -230,6 +239,16 @@ double Values::number(const Entry& entry, const Measure& measure) {
     return result;
 }
 // NOLINTEND(misc-no-recursion)
+
+std::vector<Parameter> Values::steerable() const {
+    const std::vector<Id> settled = graph_.needed(settled_), changeable = graph_.needed(changeable_);
+    std::vector<Parameter> found = parameters_;
+    std::erase_if(found, [&](const Parameter& each) {
+        return std::ranges::binary_search(settled, each.input) || !std::ranges::binary_search(changeable, each.input);
+    });
+    std::ranges::sort(found, {}, [&](const Parameter& each) { return names_.at(each.name).entry.name_origin().line; });
+    return found;
+}
 
 // A formula has no units, but one that is a single name has that name's.
 void Values::check_units_of_name(const Entry& entry, std::string_view text, const Measure& measure) const {

@@ -43,6 +43,9 @@ public:
     /// A parameter is read when it is first used, so parameters may stand in any order.
     void define_parameter(const Entry& entry);
     void read_parameters();
+    /// Of the formulas so far: the parameters that the steps read, and that nothing settled at the start depends on.
+    std::vector<Parameter> steerable() const;
+
     /// Must come before the names are defined.
     void set_axes(std::vector<std::string> names);
     void set_epoch(double seconds);
@@ -83,6 +86,8 @@ private:
     formula::Graph& graph_;
     std::map<std::string, Name, std::less<>> names_;
     std::vector<std::string> axes_;
+    std::vector<Parameter> parameters_;
+    std::vector<formula::Id> settled_, changeable_; ///< formulas that are taken once, and that the steps follow
     formula::Id epoch_;
     int depth_ = 0;
 };

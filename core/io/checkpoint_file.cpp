@@ -17,6 +17,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Position, window, done, first_step, last_step
                                    fingerprints)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ByteRange, begin, end)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DiskMark, length, bulk, witness, witness_hash)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Steering, settings, log)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checkpoint, stage, config, species, times, position, peaks, last_record, result)
 
 namespace {
@@ -43,6 +44,7 @@ fs::path draft_path(const fs::path& path) { return path.parent_path() / ("." + p
 CheckpointWriter::CheckpointWriter(const fs::path& path, const Checkpoint& checkpoint)
     : path_(path), file_(draft_path(path), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW), hash_(new_hash()) {
     nlohmann::json head = checkpoint;
+    if (!checkpoint.steering.log.empty()) head["steering"] = checkpoint.steering;
     head["format_version"] = Checkpoint::format_version;
     std::string bytes;
     nlohmann::json::to_cbor(head, bytes);
@@ -101,6 +103,7 @@ CheckpointReader::CheckpointReader(const fs::path& path) : file_(path, O_RDONLY)
     if (head.at("format_version") > Checkpoint::format_version)
         throw DiskError(fmt::format("it has the format {}, of a later release", head.at("format_version").get<int>()));
     checkpoint_ = head.get<Checkpoint>();
+    checkpoint_.steering = head.value("steering", Steering{});
 }
 
 void CheckpointReader::take(std::span<char> bytes) {

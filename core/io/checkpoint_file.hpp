@@ -10,6 +10,12 @@ struct XXH3_state_s;
 
 namespace sim {
 
+/// What has been changed in the window.
+struct Steering {
+    std::map<std::string, std::string> settings; ///< TOML, by key
+    std::string log;                             ///< a line for each change
+};
+
 /// All of it but the arrays.
 struct Checkpoint {
     static constexpr int format_version = 1;
@@ -27,6 +33,7 @@ struct Checkpoint {
     std::vector<double> peaks; ///< what the recorder remembers
     double last_record = 0;
     DiskMark result;
+    Steering steering;
 };
 
 std::filesystem::path checkpoint_path(const std::filesystem::path& result);

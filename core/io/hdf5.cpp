@@ -95,10 +95,12 @@ void File::commit() {
     disk_.commit();
 }
 
+bool File::has(const char* group) const { return checked(H5Lexists(id(), group, H5P_DEFAULT)) > 0; }
+
 void File::replace_attribute(const char* name, const std::string& text) const {
     const Handle type(H5Tcopy(H5T_C_S1)), space(H5Screate(H5S_SCALAR));
     checked(H5Tset_size(type.id(), text.size()));
-    checked(H5Adelete(id(), name));
+    if (checked(H5Aexists(id(), name)) > 0) checked(H5Adelete(id(), name));
     const Handle attribute(H5Acreate2(id(), name, type.id(), space.id(), H5P_DEFAULT, H5P_DEFAULT));
     checked(H5Awrite(attribute.id(), type.id(), text.data()));
 }

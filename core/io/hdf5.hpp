@@ -32,6 +32,7 @@ public:
     explicit File(Disk& disk);
     std::int64_t id() const { return file_.id(); }
     void commit();
+    bool has(const char* group) const;
     /// As text of a fixed length, as NetCDF has it.
     void replace_attribute(const char* name, const std::string& text) const;
 

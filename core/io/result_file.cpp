@@ -12,6 +12,7 @@ ResultFile::ResultFile(std::unique_ptr<Disk> disk, const Model& model)
     for (const Species& species : model.species)
         for (const BudgetTerm& term : budget_terms)
             by_record_.push_back({{file_, fmt::format("budget/{}/{}", species.name, term.name)}});
+    if (file_.has("flow")) arrows_.emplace(file_, "flow/velocity");
     if (!model.probes.empty()) by_probe_.push_back({{file_, "probes/time"}});
     for (const Probe& probe : model.probes) {
         const std::string group = "probes/" + netcdf::normalised(probe.name) + "/";
@@ -27,7 +28,11 @@ void ResultFile::write_box(const std::string& name, const Box& box, const void* 
         count.push_back(1);
     }
     append_box(model_.grid, box, start, count);
-    hdf5::Variable& variable = grids_.try_emplace(name, file_, name).first->second;
+    write_bulk(grids_.try_emplace(name, file_, name).first->second, start, count, values, cargo);
+}
+
+void ResultFile::write_bulk(hdf5::Variable& variable, std::span<const std::size_t> start,
+                            std::span<const std::size_t> count, const void* values, Disk::Cargo cargo) {
     in_a_record_ = true;
     disk_->cargo = cargo;
     variable.write(start, count, values);
@@ -55,12 +60,19 @@ void ResultFile::write_cells(const Box& box, std::span<const unsigned char> flui
 }
 
 void ResultFile::write_field(const std::string& name, const Box& box, const void* values) {
-    write_box(name, box, values, by_record_[0].variable.length() + by_record_[0].waiting.size(), Disk::Cargo::record);
+    write_box(name, box, values, next_record(), Disk::Cargo::record);
 }
 
 void ResultFile::write_statistic(const std::string& name, const Box& box, const void* values, double until) {
     write_box(name, box, values, {}, Disk::Cargo::map);
     grids_.at(name).set("until", until);
+}
+
+void ResultFile::write_arrows(std::span<const float> values) {
+    if (!arrows_) return;
+    const std::size_t components = model_.grid.axes.size();
+    const std::size_t start[] = {next_record(), 0, 0}, count[] = {1, values.size() / components, components};
+    write_bulk(*arrows_, start, count, values.data(), Disk::Cargo::record);
 }
 
 void ResultFile::end_record(double time, std::span<const Budget> budgets) {

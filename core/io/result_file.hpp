@@ -20,10 +20,13 @@ public:
     void write_field(const std::string& name, const Box& box, const void* values);
     /// Replaces a box of a statistic with packed doubles.
     void write_statistic(const std::string& name, const Box& box, const void* values, double until);
+    void write_arrows(std::span<const float> values);
     void end_record(double time, std::span<const Budget> budgets);
     /// `values` are by probe, then by species.
     void add_probe_values(double time, std::span<const double> values);
     void replace_config() { file_.replace_attribute("config", model_.config_text); }
+
+    void replace_changes(const std::string& log) { file_.replace_attribute("changes", log); }
 
     /// Whether no record is half written.
     bool is_whole() const { return !in_a_record_; }
@@ -35,6 +38,9 @@ private:
         std::vector<double> waiting;
     };
 
+    std::size_t next_record() const { return by_record_[0].variable.length() + by_record_[0].waiting.size(); }
+    void write_bulk(hdf5::Variable& variable, std::span<const std::size_t> start, std::span<const std::size_t> count,
+                    const void* values, Disk::Cargo cargo);
     void write_box(const std::string& name, const Box& box, const void* values, std::optional<std::size_t> record,
                    Disk::Cargo cargo);
 
@@ -43,6 +49,7 @@ private:
     hdf5::File file_;
     std::map<std::string, hdf5::Variable> grids_;
     std::vector<Series> by_record_, by_probe_; ///< each begins with its time
+    std::optional<hdf5::Variable> arrows_;
     std::vector<double> volumes_;
     bool in_a_record_ = false;
 };

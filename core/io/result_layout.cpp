@@ -68,6 +68,7 @@ private:
     void define_statistic(const KeptStatistic& kept) const;
     void define_budget(int time) const;
     void define_probes() const;
+    void define_flow(int time) const;
 
     const Model& model_;
     netcdf::File file_;
@@ -105,6 +106,12 @@ void Definitions::define_all() {
     for (const KeptStatistic& kept : model_.output.statistics) define_statistic(kept);
     define_budget(time);
     define_probes();
+    define_flow(time);
+    std::vector<double> sources;
+    for (const graphics::Marker& source : model_.scene.sources)
+        sources.insert(sources.end(), source.at.begin(), source.at.begin() + model_.grid.dimensions());
+    if (!sources.empty())
+        check(nc_put_att_double(root_, NC_GLOBAL, "source_points", NC_DOUBLE, sources.size(), sources.data()));
     check(nc_sync(root_));
     if (all_fluid) check(nc_del_att(root_, mask.id, "_FillValue"));
     if (equal_cells) check(nc_del_att(root_, volumes.id, "_FillValue"));
@@ -146,7 +153,7 @@ void Definitions::define_axes() {
         if (axis.direction == Direction::up) centres.set("positive", "up");
         std::vector<double> values(static_cast<std::size_t>(axis.cells()) + 1);
         for (int edge = 0; edge <= axis.cells(); ++edge) values[edge] = axis.edge(edge);
-        if (!axis.uniform)
+        if (!axis.uniform || axis.cells() == 1)
             check(nc_put_att_double(root_, centres.id, "cell_edges", NC_DOUBLE, values.size(), values.data()));
         for (int cell = 0; cell < axis.cells(); ++cell) values[cell] = axis.centre(cell);
         check(nc_put_var_double(root_, centres.id, values.data()));
@@ -166,17 +173,12 @@ void Definitions::define_field(int time, const std::string& name, std::string_vi
 
 // It is rewritten in place, and so is not compressed.
 void Definitions::define_statistic(const KeptStatistic& kept) const {
-    constexpr const char* meanings[] = {"largest ", "mean ", "first time above the threshold of ",
-                                        "time above the threshold of "};
-    const Species& species = model_.species[kept.species];
-    const bool is_time = kept.kind >= Statistic::arrival;
-    const Variable variable =
-        define(root_, kept.name, NC_DOUBLE, axes_, meanings[static_cast<int>(kept.kind)] + species.long_name,
-               is_time ? "s" : species.units);
+    const Variable variable = define(root_, kept.name, NC_DOUBLE, axes_, kept.long_name, kept.units);
     check(nc_def_var_fill(root_, variable.id, NC_NOFILL, nullptr));
     set_number(variable, "_FillValue", std::nan(""));
     set_number(variable, "until", model_.timing.start);
-    if (is_time) set_number(variable, "threshold", species.threshold.value_or(0));
+    if (kept.kind >= Statistic::arrival)
+        set_number(variable, "threshold", model_.species[kept.species].threshold.value_or(0));
 }
 
 void Definitions::define_budget(int time) const {
@@ -201,7 +203,35 @@ void Definitions::define_probes() const {
     }
 }
 
+void Definitions::define_flow(int time) const {
+    if (!keeps_the_flow(model_)) return;
+    const int group = define_group(root_, "flow");
+    std::size_t count = 1;
+    for (int axis = 0; axis < model_.grid.dimensions(); ++axis) {
+        const std::vector<int>& cells = model_.scene.lattice[axis];
+        check(nc_put_att_int(group, NC_GLOBAL, (model_.grid.axis(axis).name() + "_cells").c_str(), NC_INT, cells.size(),
+                             cells.data()));
+        count *= cells.size();
+    }
+    int points = -1, components = -1;
+    check(nc_def_dim(group, "point", count, &points));
+    check(nc_def_dim(group, "component", model_.grid.axes.size(), &components));
+    const Variable velocity =
+        define(group, "velocity", NC_FLOAT, {time, points, components}, "velocity for arrows", "m s-1");
+    check(nc_def_var_fill(group, velocity.id, NC_NOFILL, nullptr));
+}
+
 } // namespace
+
+std::optional<double> epoch_of(const std::string& units) {
+    constexpr std::string_view since = "seconds since ";
+    return units.starts_with(since) ? parse_date(units.substr(since.size())) : std::nullopt;
+}
+
+bool keeps_the_flow(const Model& model) {
+    return !model.scene.lattice[0].empty() &&
+           (!model.output.formulas.empty() || std::ranges::any_of(model.species, &Species::written));
+}
 
 bool has_equal_cells(const Model& model) {
     return !model.grid.spherical() && !model.has_breadth() && std::ranges::all_of(model.grid.axes, &Axis::uniform);

@@ -34,4 +34,10 @@ void append_box(const Grid& grid, const Box& box, std::vector<std::size_t>& star
 /// Makes a file with no record. Records will come in boxes like `slab`. Throws netcdf::Error.
 void lay_out_result(const std::filesystem::path& path, const Model& model, const Box& slab);
 
+/// The date at t = 0, from the units of a result's time.
+std::optional<double> epoch_of(const std::string& units);
+
+/// Whether each record has the arrows of its picture.
+bool keeps_the_flow(const Model& model);
+
 } // namespace sim

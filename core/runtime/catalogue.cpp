@@ -28,6 +28,8 @@ std::vector<ModuleDescription> modules() {
             for (const Key& key : module->keys)
                 description.keys.push_back({key.name, fmt::format("{}; default {:g}", key.meaning, key.fallback)});
         }
+    for (const graphics::Module& module : graphics_modules())
+        all.push_back({"graphics", module.name, module.summary, module.name == default_graphics_module});
     return all;
 }
 

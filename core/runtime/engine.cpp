@@ -50,7 +50,8 @@ std::unique_ptr<Device> open_device(const Model& model, std::string& why_no_gpu)
 
 Engine::Engine(std::unique_ptr<Model> model, std::unique_ptr<Device> device, const std::string& earlier_choice)
     : model_(std::move(model)), device_(std::move(device)), equations_(*model_),
-      io_(std::make_unique<IoThread>(model_->launch != Launch::sync)), now_(model_->timing.start) {
+      io_(std::make_unique<IoThread>(model_->launch != Launch::sync)), longest_given_(model_->timing.longest_automatic),
+      now_(model_->timing.start) {
     const Layout layout = layout_for(equations_, device_->is_gpu());
     refuse_unless_it_fits(layout);
     device_->queues = model_->launch != Launch::sync;
@@ -69,15 +70,15 @@ Engine::Engine(std::unique_ptr<Model> model, std::unique_ptr<Device> device, con
     probes_ = std::make_unique<Probes>(*workspace_, *land_);
     statistics_ = std::make_unique<Statistics>(*workspace_);
     set_initial_state();
-    std::vector<Feedback> feedbacks = list_exchanges(*workspace_, *land_);
+    feedbacks_ = list_exchanges(*workspace_, *land_);
     flows_ = std::make_unique<Flows>(*workspace_);
     workspace_->publish_transport();
+    arrows_ = std::make_unique<Arrows>(*workspace_, *flows_);
     sources_ = std::make_unique<Sources>(*workspace_, *land_);
     planner_ = std::make_unique<Planner>(*workspace_, *flows_);
-    std::ranges::copy(sources_->feedbacks(), std::back_inserter(feedbacks));
-    std::ranges::copy(equations_.feedbacks, std::back_inserter(feedbacks));
-    if (!model_->timing.step) pace_ = pace_of_steps(equations_, feedbacks, initial_, field_ranges_);
-    model_->timing.longest_automatic = std::min(model_->timing.longest_automatic, pace_.step);
+    std::ranges::copy(sources_->feedbacks(), std::back_inserter(feedbacks_));
+    std::ranges::copy(equations_.feedbacks, std::back_inserter(feedbacks_));
+    find_pace();
     plan_first_window();
 
     sources_->activate(now_);
@@ -148,6 +149,40 @@ Window Engine::plan(double time) {
     return planner_->plan(now_, has_come(time, event) ? time : event);
 }
 
+void Engine::find_pace() {
+    if (!model_->timing.step) pace_ = pace_of_steps(equations_, feedbacks_, initial_, field_ranges_);
+    model_->timing.longest_automatic = std::min(longest_given_, pace_.step);
+}
+
+void Engine::end_window() {
+    window_.end = now_;
+    window_.steps = done_;
+    window_.last_step = done_ - 1;
+    first_window_is_ready_ = false;
+}
+
+void Engine::set_parameter(const Parameter& parameter, double value) {
+    const auto take = [&](double number) {
+        model_->graph.set_input(parameter.input, number);
+        workspace_->fill_all(workspace_->clock_at(now_));
+        land_->check_medium(*workspace_);
+        planner_ = std::make_unique<Planner>(*workspace_, *flows_);
+        find_pace();
+        plan(model_->timing.end);
+    };
+    const double before = model_->graph.input_value(parameter.input);
+    try {
+        take(parameter.scale * value);
+    } catch (const std::runtime_error& error) {
+        take(before);
+        throw InputError(error.what());
+    }
+}
+
+std::vector<float> Engine::arrows() {
+    return arrows_->read(now_, done_ == 0 ? 0 : static_cast<double>(done_) / static_cast<double>(window_.steps));
+}
+
 void Engine::plan_first_window() {
     Timetable timetable(*model_);
     timetable.skip(now_);
@@ -197,7 +232,8 @@ bool Engine::run_window(const std::function<bool(double)>& go_on) {
             window_.last_step = std::min(window_.last_step, done_ + 1);
         }
         if (done_ == 0) statistics_->observe(now_, window_.step / 2);
-        const int count = stepper_->batch(window_.last_step + 1 - done_);
+        const int usual = stepper_->batch(window_.last_step + 1 - done_);
+        const int count = most_in_a_batch_ > 0 ? std::min(usual, most_in_a_batch_) : usual;
         stepper_->take_steps(window_, done_, count);
         done_ += count;
         steps_ += count;

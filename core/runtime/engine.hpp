@@ -1,6 +1,7 @@
 // A model on a device: it owns the clock, the arrays, the textures and the budget, and advances them.
 #pragma once
 
+#include "core/runtime/arrows.hpp"
 #include "core/runtime/pace.hpp"
 #include "core/runtime/probes.hpp"
 #include "core/runtime/records.hpp"
@@ -41,6 +42,15 @@ public:
     /// returning false. Throws RunError.
     bool advance_to(double time, const std::function<bool(double)>& go_on);
 
+    /// The batches from now on take at most this many steps; 0 sets no limit. It must be even where steps are paired.
+    void limit_batches(int steps) { most_in_a_batch_ = steps; }
+    /// After a stop: the steps from here on are planned anew, so that the run may be changed first.
+    void end_window();
+    /// After `end_window`. Throws InputError, with nothing changed, where no step can be taken with that value.
+    void set_parameter(const Parameter& parameter, double value);
+    double step() const { return window_.steps > 0 ? window_.step : first_window_.step; }
+    std::vector<float> arrows();
+
     /// While `go_on` is being asked, and at the end of a window.
     Position position() const;
     /// The arrays are the caller's to restore. Gives what differs from the position's fingerprints.
@@ -55,6 +65,7 @@ public:
 private:
     void refuse_unless_it_fits(const Layout& layout);
     void set_initial_state();
+    void find_pace();
     void plan_first_window();
     void move_records();
     Window plan(double time);
@@ -74,6 +85,7 @@ private:
     std::unique_ptr<Records> records_;
     std::unique_ptr<Land> land_;
     std::unique_ptr<Flows> flows_;
+    std::unique_ptr<Arrows> arrows_;
     std::unique_ptr<Sources> sources_;
     std::unique_ptr<Probes> probes_;
     std::unique_ptr<Statistics> statistics_;
@@ -81,7 +93,10 @@ private:
     std::unique_ptr<Stepper> stepper_;
     std::unique_ptr<IoThread> io_; ///< after what its jobs use
     std::string_view basis_of_choice_;
+    std::vector<Feedback> feedbacks_;
     Pace pace_;
+    double longest_given_; ///< the bound on automatic steps that the model came with
+    int most_in_a_batch_ = 0;
     Window window_;
     long long done_ = 0; ///< of its steps
 

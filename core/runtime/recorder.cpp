@@ -1,5 +1,7 @@
 #include "core/runtime/recorder.hpp"
 
+#include "core/io/result_layout.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -16,9 +18,9 @@ constexpr double seconds_between_commits = 0.1;
 constexpr std::uint64_t bytes_between_commits = std::uint64_t{64} << 10U;
 constexpr double seconds_between_statistics = 10;
 
-Recorder::Recorder(Engine& engine, const RunOptions& options, Resumption* resumption)
-    : engine_(engine), model_(engine.model()), options_(options), timetable_(model_),
-      slabs_(slabs_of(model_.grid.domain().box())),
+Recorder::Recorder(Engine& engine, const RunOptions& options, Resumption* resumption, const Steering& steering)
+    : engine_(engine), model_(engine.model()), options_(options), steering_(steering), logged_(steering.log.size()),
+      timetable_(model_), slabs_(slabs_of(model_.grid.domain().box())),
       target_(checked_target(model_, options.overwrite || resumption != nullptr)) {
     allocate_parcels();
     for (const Totals& initial : engine.initial_totals())
@@ -39,6 +41,7 @@ Recorder::Recorder(Engine& engine, const RunOptions& options, Resumption* resump
     }
     if (checkpoint == nullptr) return;
     resumed_ = checkpoint->stage;
+    logged_ = checkpoint->steering.log.size();
     peak_ = checkpoint->peaks;
     last_record_ = checkpoint->last_record;
     while (has_come(timetable_.next(), checkpoint->position.settled())) timetable_.skip(timetable_.next());
@@ -150,6 +153,7 @@ void Recorder::write_record(double time) {
     for (int s = 0; s < workspace.pass.species; ++s) warn_if_negative(s, totals.emplace_back(engine_.totals(s)));
     const std::vector<Budget> budget = engine_.budget(totals);
 
+    if (keeps_the_flow(model_)) submit([this, arrows = engine_.arrows()] { file_->write_arrows(arrows); });
     const auto send_field = [&](const std::string& name, const Packer& pack) {
         send(model_.value_bytes(), pack,
              [this, &name](const Box& slab, const void* values) { file_->write_field(name, slab, values); });
@@ -197,12 +201,17 @@ void Recorder::write_what_is_due() {
     // The probes come first, or their few bytes would wait on the bus behind the record.
     if (const std::optional<double> time = timetable_.probes.take(engine_.now()))
         submit([this, at = *time, values = engine_.probes().read()] { file_->add_probe_values(at, values); });
-    if (const std::optional<double> time = timetable_.records.take(engine_.now())) write_record(*time);
+    if (const std::optional<double> time = timetable_.records.take(engine_.now())) {
+        write_record(*time);
+        if (on_record) on_record(timetable_.records.taken() - 1);
+    }
 
     has_news_ = true;
 }
 
 void Recorder::commit() {
+    if (logged_ != steering_.log.size()) submit([this, log = steering_.log] { file_->replace_changes(log); });
+    logged_ = steering_.log.size();
     submit([this] { file_->commit(); });
     has_news_ = false;
     since_commit_ = {};
@@ -213,9 +222,13 @@ void Recorder::save(Stage stage) {
     is_durable_ = is_durable_ || resumed_ || stage == Stage::running;
     commit();
     for (const std::shared_future<void>& job : std::exchange(jobs_, {})) job.get();
+    Checkpoint checkpoint;
+    checkpoint.stage = stage;
+    checkpoint.peaks = peak_;
+    checkpoint.last_record = last_record_.value_or(0);
+    checkpoint.steering = steering_;
     try {
-        write_checkpoint(target_, {.stage = stage, .peaks = peak_, .last_record = last_record_.value_or(0)}, engine_,
-                         &file_->disk(), is_durable_);
+        write_checkpoint(target_, std::move(checkpoint), engine_, &file_->disk(), is_durable_);
     } catch (const DiskError& error) {
         throw RunError(fmt::format("error: cannot write the checkpoint {} at {}: {}",
                                    checkpoint_path(model_.output.file).string(), model_.timing.describe(engine_.now()),

@@ -14,12 +14,15 @@ class Recorder {
 public:
     /// Creates the file or, from a checkpoint, takes it back there. Throws InputError, with no result lost, where it
     /// may not or cannot.
-    Recorder(Engine& engine, const RunOptions& options, Resumption* resumption);
+    Recorder(Engine& engine, const RunOptions& options, Resumption* resumption, const Steering& steering);
 
     /// Waits for what is still being written, and keeps the whole records.
     ~Recorder();
     Recorder(const Recorder&) = delete;
     Recorder& operator=(const Recorder&) = delete;
+
+    /// Called with the number of each record that is due, while the engine has its state.
+    std::function<void(std::size_t)> on_record;
 
     /// When something is next written; infinite after the end.
     double next() const { return timetable_.next(); }
@@ -28,6 +31,7 @@ public:
     void write_what_is_due();
     /// Between two batches of steps: commits what has waited long, and writes a checkpoint if one is due.
     void attend(bool stopping);
+    void save(Checkpoint::Stage stage);
     /// Adds a record for the present, unless there is one, and commits the file. Returns the last budget.
     std::vector<Budget> finish(bool reached_the_end);
 
@@ -58,12 +62,13 @@ private:
     void write_statistics();
     void write_record(double time);
     void commit();
-    void save(Checkpoint::Stage stage);
     void warn_if_negative(int species, const Totals& totals);
 
     Engine& engine_;
     const Model& model_;
     const RunOptions& options_;
+    const Steering& steering_;
+    std::size_t logged_ = 0; ///< how much of its log the file has
     Timetable timetable_;
     std::vector<Box> slabs_;
     std::filesystem::path target_;

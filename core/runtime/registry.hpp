@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sim/module/graphics.hpp>
 #include <sim/module/registry.hpp>
 
 #include <vector>
@@ -15,5 +16,12 @@ std::string_view kind_name(ModuleKind kind);
 /// The value of `module` in a config that gives none.
 std::string_view default_module(ModuleKind kind);
 const Module& default_of(ModuleKind kind);
+
+constexpr std::string_view default_graphics_module = "opengl";
+
+/// There are none in a build without graphics.
+std::span<const graphics::Module> graphics_modules();
+/// Throws InputError where the build lacks it.
+const graphics::Module& graphics_module(const std::string& name);
 
 } // namespace sim

@@ -16,6 +16,7 @@ public:
     Schedule(const Timing& timing, std::optional<double> every, const std::vector<double>& times);
 
     std::size_t count() const { return count_; }
+    std::size_t taken() const { return taken_; }
     /// Infinite after the last.
     double next() const;
     /// Moves past the next moment if it is due, and returns it.

@@ -48,10 +48,7 @@ std::vector<Column> columns_under(int parent) {
 }
 
 void write_table(const Variable& time, const std::vector<Column>& columns, std::ostream& out) {
-    const std::string units = time.text("units");
-    constexpr std::string_view since = "seconds since ";
-    const std::optional<double> epoch =
-        units.starts_with(since) ? parse_date(units.substr(since.size())) : std::nullopt;
+    const std::optional<double> epoch = epoch_of(time.text("units"));
     out << (epoch ? "time (UTC),t (s)" : "time (s)");
     for (const Column& column : columns) out << ',' << as_text(column.heading);
     out << '\n';

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,8 +16,9 @@ struct Setting {
 
 struct Options {
     std::filesystem::path config;
-    std::vector<Setting> settings; ///< applied in order
-    bool resume = false;           ///< go on from the output's checkpoint, or start afresh where there is none
+    std::vector<Setting> settings;   ///< applied in order
+    bool resume = false;             ///< go on from the output's checkpoint, or start afresh where there is none
+    std::optional<std::string> text; ///< stands for the content of `config`
 };
 
 } // namespace sim

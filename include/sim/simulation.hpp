@@ -65,6 +65,7 @@ struct Summary {
     double stepping_seconds = 0;      ///< from there to the end of the last step, with forcing and output
     double closing_seconds = 0;       ///< from there until the file is complete
     std::vector<Budget> budget;
+    std::string pictures; ///< the way that frames took to OpenGL: "interop" or "host"; empty with none
 };
 
 /// Fluid cells times steps, whatever the number of species.
@@ -81,10 +82,13 @@ struct RunOptions {
     /// record.
     std::function<bool(double)> progress;
     std::function<void(const std::string&)> warn;
+    /// Shows the run in a window, and takes its steps on another thread, which also makes those calls. Closing the
+    /// window stops the run.
+    bool view = false;
+    std::filesystem::path frames; ///< a folder for a picture of each record
 };
 
-class Engine;
-class Resumption;
+class Session;
 
 class Simulation {
 public:
@@ -97,10 +101,7 @@ public:
     Summary run(const RunOptions& options);
 
 private:
-    std::unique_ptr<Engine> engine_;
-    std::unique_ptr<Resumption> resumption_;
-    Overview overview_;
-    double setup_seconds_ = 0, device_seconds_ = 0;
+    std::unique_ptr<Session> session_;
 };
 
 } // namespace sim

@@ -1,0 +1,181 @@
+#include "core/config/look.hpp"
+
+#include "core/config/quantity.hpp"
+#include "core/runtime/registry.hpp"
+#include "core/text.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+namespace sim {
+namespace {
+
+using graphics::Look;
+using graphics::Range;
+using graphics::Scene;
+
+constexpr int most_shown = 12, shown_by_default = 4;
+
+double number_of(const Entry& entry, const Measure& measure) {
+    if (const std::optional<double> number = entry.as_number()) return *number;
+    const std::optional<Quantity> quantity = entry.is_text() ? Quantity::split(entry.text()) : std::nullopt;
+    if (!quantity) entry.origin().reject("must be a number, or a quantity in quotes");
+    return quantity->measured_as(measure, entry.origin());
+}
+
+template <class Named> int number_named(const std::vector<Named>& all, const std::string& name, const Origin& origin) {
+    std::vector<std::string> names;
+    for (const Named& each : all) names.push_back(each.name);
+    const auto found = std::ranges::find(names, name);
+    if (found == names.end())
+        origin.fail(fmt::format("there is no '{}' for {}", name, origin.key), suggest_or_list(name, names));
+    return static_cast<int>(found - names.begin());
+}
+
+std::vector<Entry> pair_of(const Entry& entry, std::string_view form) {
+    if (!entry.is_list() || entry.items().size() != 2) entry.origin().reject(fmt::format("must be {}", form));
+    return entry.items();
+}
+
+std::optional<Range> range_of(const Entry& entry, const graphics::Quantity& quantity, bool logarithmic) {
+    if (entry.is_word("auto")) return std::nullopt;
+    const Species in_its_units{.name = quantity.name, .units = quantity.units};
+    const std::vector<Entry> ends = pair_of(entry, "[least, most] or \"auto\"");
+    const Range range{number_of(ends[0], measures::concentration(in_its_units)),
+                      number_of(ends[1], measures::concentration(in_its_units))};
+    if (!(range[0] < range[1]) || !std::isfinite(range[1] - range[0])) entry.origin().reject("must rise");
+    if (logarithmic && range[0] <= 0) entry.origin().reject("must lie above zero on a log scale");
+    return range;
+}
+
+void read_module(const Entry& table, Look& look) {
+    std::vector<std::string> names;
+    for (const graphics::Module& module : graphics_modules()) names.emplace_back(module.name);
+    look.module = lower_case(trimmed(table["module"].text_or(default_graphics_module)));
+    look.colormap = table["colormap"].text_or("");
+    if (names.empty() || (!table["module"] && std::ranges::count(names, look.module) == 0)) return;
+    if (std::ranges::count(names, look.module) == 0)
+        table["module"].origin().fail(fmt::format("unknown graphics module '{}'", look.module),
+                                      suggest_or_list(look.module, names));
+    const std::span<const std::string> maps = graphics_module(look.module).colormaps;
+    look.colormap = maps[table["colormap"].choice(std::vector<std::string_view>(maps.begin(), maps.end()))];
+}
+
+/// By default a map and a section go through the first source, or else through the top and the middle.
+void read_slices(const Entry& entry, Scene& scene) {
+    Look& look = scene.look;
+    for (const Entry& slice : entry.members()) {
+        if (scene.axes.size() < 3) slice.name_origin().reject("needs a grid of three axes");
+        const int number = number_named(scene.axes, slice.name(), slice.name_origin());
+        const graphics::Axis& axis = scene.axes[number];
+        double at = number_of(slice, measures::along(axis.in_degrees));
+        const auto [least, most] = axis.range();
+        if (axis.name == "lon" && (at < least || at > most)) at -= 360 * std::floor((at - least) / 360);
+        if (!(at >= least && at <= most))
+            slice.origin().reject(fmt::format("must lie in the grid, from {:.7g} to {:.7g}", least, most));
+        look.slices[number] = at;
+    }
+    if (scene.axes.size() < 3 || !entry.members().empty()) return;
+    const graphics::Axis &north = scene.axes[1], &up = scene.axes[2];
+    const int surface = up.edges.back() > -up.edges.front() ? 0 : up.cells() - 1; // the ground, or that of the water
+    look.slices[1] = scene.sources.empty() ? north.centre(north.cells() / 2) : scene.sources[0].at[1];
+    look.slices[2] = scene.sources.empty() ? up.centre(surface) : scene.sources[0].at[2];
+}
+
+} // namespace
+
+std::vector<graphics::Axis> axes_to_show(const Grid& grid) {
+    std::vector<graphics::Axis> axes;
+    for (const Axis& axis : grid.axes) {
+        axes.push_back({axis.name(), axis.in_degrees, axis.direction == Direction::up});
+        for (int edge = 0; edge <= axis.cells(); ++edge) axes.back().edges.push_back(axis.edge(edge));
+    }
+    return axes;
+}
+
+Scene scene_of(const Model& model) {
+    Scene scene{.title = model.title.empty() ? model.config_file.stem().string() : model.title,
+                .axes = axes_to_show(model.grid),
+                .species = static_cast<int>(model.species.size()),
+                .epoch = model.timing.epoch,
+                .span = {model.timing.start, model.timing.end}};
+    for (const Species& each : model.species) scene.quantities.push_back({each.name, each.long_name, each.units});
+    for (const OutputFormula& each : model.output.formulas)
+        scene.quantities.push_back({each.name, each.long_name, each.units});
+    for (const KeptStatistic& kept : model.output.statistics)
+        scene.quantities.push_back({kept.name, kept.long_name, kept.units});
+
+    const auto place = [&](const Location& location) {
+        graphics::Place at{};
+        for (int axis = 0; axis < model.grid.dimensions(); ++axis)
+            at[axis] = model.grid.axis(axis).in_own_terms(location.point[axis]);
+        return at;
+    };
+    const auto add_source = [&](const Placement& source) {
+        if (source.at) scene.sources.push_back({"", place(*source.at)});
+    };
+    std::ranges::for_each(model.sources, add_source);
+    std::ranges::for_each(model.wells, add_source);
+    for (const Probe& probe : model.probes) scene.probes.push_back({probe.name, place(probe.at)});
+    for (const Parameter& each : model.parameters)
+        scene.parameters.push_back({each.name, each.units, model.graph.input_value(each.input) / each.scale});
+    return scene;
+}
+
+void read_look(const Entry& table, Scene& scene) {
+    table.check_keys("graphics");
+    Look& look = scene.look;
+    read_module(table, look);
+    look.logarithmic = table["scale"].choice({"linear", "log"}) == 1;
+    for (const auto& [name, member] : {std::pair{"smooth", &Look::smooth},
+                                       {"arrows", &Look::arrows},
+                                       {"interop", &Look::interop},
+                                       {"close_at_end", &Look::close_at_end}})
+        if (table[name]) look.*member = table[name].truth();
+
+    const Entry species = table["species"];
+    for (const Entry& name : species.is_text() ? std::vector{species} : species.items())
+        look.shown.push_back(number_named(scene.quantities, name.text(), name.origin()));
+    if (look.shown.size() > most_shown) species.origin().reject(fmt::format("may have {} names at most", most_shown));
+    const int count =
+        std::min(shown_by_default, scene.species > 0 ? scene.species : static_cast<int>(scene.quantities.size()));
+    for (int n = 0, given = static_cast<int>(look.shown.size()); given == 0 && n < count; ++n) look.shown.push_back(n);
+
+    look.ranges.resize(scene.quantities.size());
+    const auto read_range = [&](const Entry& entry, int number) {
+        look.ranges[number] = range_of(entry, scene.quantities[number], look.logarithmic);
+    };
+    if (const Entry range = table["range"]; range.is_table())
+        for (const Entry& own : range.members())
+            read_range(own, number_named(scene.quantities, own.name(), own.name_origin()));
+    else if (range)
+        for (const int number : look.shown) read_range(range, number);
+
+    read_slices(table["slice"], scene);
+    for (std::size_t n = 0; table["size"] && n < 2; ++n)
+        look.size[n] = static_cast<int>(pair_of(table["size"], "[width, height]")[n].integer(200, 8192));
+    if (table["speed"]) look.speed = number_of(table["speed"], measures::time());
+    if (!(look.speed >= 0)) table["speed"].origin().reject("cannot be negative");
+}
+
+std::vector<Setting> settings_of(const Look& look, const Scene& scene) {
+    std::vector<std::string> names, ranges, slices;
+    for (const int number : look.shown) names.push_back(fmt::format("'{}'", scene.quantities[number].name));
+    for (std::size_t n = 0; n < look.ranges.size(); ++n)
+        if (const std::optional<Range>& range = look.ranges[n]; range && (!look.logarithmic || (*range)[0] > 0))
+            ranges.push_back(fmt::format("'{}' = [{}]", scene.quantities[n].name, fmt::join(*range, ", ")));
+    for (std::size_t n = 0; n < scene.axes.size(); ++n)
+        if (const std::optional<double>& at = look.slices[n])
+            slices.push_back(fmt::format("{} = {}", scene.axes[n].name, *at));
+    return {{"graphics.species", fmt::format("[{}]", fmt::join(names, ", "))},
+            {"graphics.colormap", look.colormap, true},
+            {"graphics.range", fmt::format("{{ {} }}", fmt::join(ranges, ", "))},
+            {"graphics.scale", look.logarithmic ? "log" : "linear", true},
+            {"graphics.slice", fmt::format("{{ {} }}", fmt::join(slices, ", "))},
+            {"graphics.smooth", fmt::format("{}", look.smooth)},
+            {"graphics.arrows", fmt::format("{}", look.arrows)},
+            {"graphics.speed", fmt::format("{:.4g}", look.speed)}};
+}
+
+} // namespace sim

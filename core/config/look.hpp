@@ -1,0 +1,18 @@
+// What there is to show of a run, and the table [graphics].
+#pragma once
+
+#include "core/config/document.hpp"
+#include "core/config/model.hpp"
+
+namespace sim {
+
+std::vector<graphics::Axis> axes_to_show(const Grid& grid);
+/// Without its look and its lattice.
+graphics::Scene scene_of(const Model& model);
+
+/// It needs no more than the scene, and so serves a result too. Throws InputError.
+void read_look(const Entry& table, graphics::Scene& scene);
+/// The keys that give a look again.
+std::vector<Setting> settings_of(const graphics::Look& look, const graphics::Scene& scene);
+
+} // namespace sim

@@ -1,0 +1,228 @@
+#include "core/runtime/session.hpp"
+
+#include "core/config/look.hpp"
+#include "core/runtime/brush.hpp"
+#include "core/runtime/overview.hpp"
+#include "core/runtime/registry.hpp"
+#include "core/view/frames.hpp"
+#include "core/view/live.hpp"
+
+#include <fmt/format.h>
+
+namespace sim {
+namespace {
+
+/// Under the flux form, `divergence` is a module's error.
+void warn_of_lost_mass(const Model& model, std::span<const Budget> budgets,
+                       const std::function<void(const std::string&)>& warn) {
+    for (const Budget& budget : budgets) {
+        const double share = budget.divergence / (std::abs(budget.initial) + budget.inflow +
+                                                  std::max(budget.sources, 0.0) + std::max(budget.reaction, 0.0));
+        if (!model.advective && std::abs(share) > 0.01)
+            warn(fmt::format("warning: \"{}\" has {} {:.0f}% of {}; a finer grid or another module would keep it",
+                             model.advection.module->name, share < 0 ? "lost" : "added", 100 * std::abs(share),
+                             budget.species));
+    }
+}
+
+/// An error's cause, without its place in the config.
+std::string cause_of(const std::exception& error) {
+    constexpr std::string_view prefix = "error: ";
+    std::string text = error.what();
+    text = text.substr(0, text.find('\n'));
+    return text.find(prefix) == std::string::npos ? text : text.substr(text.find(prefix) + prefix.size());
+}
+
+} // namespace
+
+Session::Session(Options options) : options_(std::move(options)) {
+    const Stopwatch stopwatch;
+    options_.text = Document(options_).source_text(); // the file may be edited while the run goes on
+    std::unique_ptr<Model> model = read_model(options_);
+    config_text_ = model->config_text;
+    checked_target(*model, true);
+    if (options_.resume) resumption_ = std::make_unique<Resumption>(*model);
+    if (const std::optional<double> end = resumption_ ? resumption_->finished_at() : std::nullopt) {
+        overview_ = {.output = model->output.file,
+                     .inputs = model->inputs(),
+                     .resumption = "it is finished, at " + model->timing.describe(*end),
+                     .is_done = true};
+        resumption_.reset();
+        return;
+    }
+    const bool resumes = resumption_ && resumption_->checkpoint() != nullptr;
+    if (resumes) steering_ = resumption_->checkpoint()->steering;
+    steering_.settings.erase("run.strategy"); // this may be another machine
+    if (!steering_.settings.empty()) {
+        model = steered_model();
+        resumption_ = std::make_unique<Resumption>(*model);
+    }
+    start_engine(std::move(model));
+    if (resumption_)
+        overview_.resumption = resumes ? "from the checkpoint at " + engine_->model().timing.describe(engine_->now())
+                                       : "from the start, since there is no checkpoint";
+    for (const auto& [key, value] : steering_.settings)
+        overview_.resumption += fmt::format(", with {} = {} from the window", key, value);
+    setup_seconds_ = stopwatch.seconds();
+}
+
+Options Session::steered_options() const {
+    Options steered = options_;
+    for (const auto& [key, value] : steering_.settings) steered.settings.push_back({key, value});
+    return steered;
+}
+
+std::unique_ptr<Model> Session::steered_model() const {
+    std::unique_ptr<Model> model = read_model(steered_options());
+    model->config_text = config_text_;
+    return model;
+}
+
+void Session::start_engine(std::unique_ptr<Model> model) {
+    const Checkpoint* checkpoint = resumption_ ? resumption_->checkpoint() : nullptr;
+    std::string why_no_gpu;
+    const Stopwatch opening;
+    std::unique_ptr<Device> device = open_device(*model, why_no_gpu);
+    device_seconds_ += opening.seconds();
+    engine_ = std::make_unique<Engine>(std::move(model), std::move(device),
+                                       checkpoint != nullptr ? checkpoint->position.choice : "");
+    overview_ = overview_of(*engine_);
+    overview_.why_no_gpu = why_no_gpu;
+    if (checkpoint != nullptr) resumption_->restore(*engine_);
+}
+
+void Session::start_recorder(const RunOptions& options) {
+    recorder_ = std::make_unique<Recorder>(*engine_, options, resumption_.get(), steering_);
+    recorder_->on_record = on_record_;
+    recorder_->begin();
+}
+
+void Session::note(std::string_view change) { steering_.log += fmt::format("t = {}: {}\n", engine_->now(), change); }
+
+void Session::set(const Setting& setting) {
+    steering_.settings[setting.key] = setting.value;
+    note(fmt::format("{} = {}", setting.key, setting.value));
+}
+
+// Another module or strategy may need other arrays. So the run goes through a checkpoint into a new engine.
+std::string Session::swap(const Setting& setting, const RunOptions& options) {
+    recorder_->save(Checkpoint::Stage::running);
+    recorder_.reset();
+    const Steering before = steering_;
+    set(setting);
+    earlier_steps_ += engine_->steps();
+    const auto restart = [&] {
+        engine_.reset();
+        std::unique_ptr<Model> model = steered_model();
+        resumption_ = std::make_unique<Resumption>(*model);
+        start_engine(std::move(model));
+    };
+    std::string message;
+    try {
+        restart();
+    } catch (const InputError& error) {
+        message = cause_of(error);
+        steering_ = before;
+        restart();
+    }
+    start_recorder(options);
+    return message;
+}
+
+std::string Session::carry_out(const Orders& orders, const RunOptions& options) {
+    engine_->end_window();
+    const Model& model = engine_->model();
+    std::string message;
+    for (const auto& [number, value] : orders.parameters) {
+        try {
+            engine_->set_parameter(model.parameters[number], value);
+            set(model.parameters[number].setting(value));
+        } catch (const InputError& error) {
+            message = cause_of(error);
+        }
+    }
+    for (const graphics::Dab& dab : orders.dabs) {
+        const Species& species = model.species[dab.species];
+        note(fmt::format("released {} {} of {} at {}", release(engine_->workspace(), dab), species.mass_units,
+                         species.name, model.grid.describe(dab.at)));
+        engine_->statistics().observe(engine_->now(), 0);
+    }
+    for (const auto& [key, name] : orders.swaps) message += swap({key, fmt::format("\"{}\"", name)}, options);
+    return message;
+}
+
+std::string Session::save_config(const graphics::Look& look) const {
+    Options present = steered_options();
+    std::ranges::copy(settings_of(look, engine_->model().scene), std::back_inserter(present.settings));
+    std::filesystem::path path;
+    for (int n = 1; n == 1 || std::filesystem::exists(path); ++n)
+        path = options_.config.parent_path() / fmt::format("{}_{}.toml", options_.config.stem().string(), n);
+    try {
+        write_whole(path, Document(present).effective_text());
+        return "Saved " + path.string();
+    } catch (const std::runtime_error& error) {
+        return cause_of(error);
+    }
+}
+
+Summary Session::run(const RunOptions& options, Live* live) {
+    const Stopwatch starting;
+    const Timing timing = engine_->model().timing;
+    Summary summary{.device_seconds = device_seconds_};
+    const graphics::Scene scene = engine_->model().scene;
+    std::unique_ptr<graphics::Canvas> canvas;
+    Photographer photographer(scene);
+    if (!options.frames.empty()) {
+        const Frames frames(options.frames, options.overwrite || options_.resume);
+        canvas = graphics_module(scene.look.module).open_canvas(scene, engine_->workspace().device.is_gpu());
+        on_record_ = [&, frames](std::size_t record) {
+            const graphics::Picture picture = photographer.take(*engine_, canvas->wish());
+            summary.pictures = picture.planes[0].on_gpu ? "interop" : "host";
+            frames.write(record, canvas->png(picture));
+        };
+    }
+
+    bool wanted = true;
+    const auto is_wanted = [&] {
+        const double share = (engine_->now() - timing.start) / (timing.end - timing.start);
+        return wanted =
+                   wanted && (!options.progress || options.progress(share)) && (live == nullptr || !live->is_closed());
+    };
+    const auto go_on = [&](double /*now*/) {
+        const bool goes_on = live != nullptr ? live->attend(*engine_, is_wanted) : is_wanted();
+        recorder_->attend(!goes_on && !is_wanted());
+        return goes_on;
+    };
+    const std::unique_ptr<Session, void (*)(Session*)> closer(this, [](Session* self) { self->recorder_.reset(); });
+    try {
+        start_recorder(options);
+        summary.startup_seconds = setup_seconds_ + starting.seconds();
+        const Stopwatch stepping;
+        for (bool arrived = true; (arrived || wanted) && recorder_->next() != infinity;) {
+            arrived = engine_->advance_to(recorder_->next(), go_on);
+            summary.stepping_seconds = stepping.seconds();
+            if (arrived) recorder_->write_what_is_due();
+            if (live == nullptr) continue;
+            if (arrived) live->note_probes(*engine_);
+            if (arrived || !wanted) continue;
+            const std::string message = carry_out(live->take_orders(), options);
+            live->report(*engine_, message);
+        }
+        summary.finished = recorder_->next() == infinity;
+        summary.budget = recorder_->finish(summary.finished);
+        recorder_.reset();
+        if (options.warn) warn_of_lost_mass(engine_->model(), summary.budget, options.warn);
+        summary.closing_seconds = stepping.seconds() - summary.stepping_seconds;
+    } catch (const DiskError& error) {
+        throw RunError(
+            fmt::format("error: cannot write {} at {}: {}\n    it keeps the records before that, and --resume goes on",
+                        overview_.output.string(), timing.describe(engine_->now()), error.what()));
+    }
+    if (engine_->model().output.checkpoint_every < infinity) summary.checkpoint = checkpoint_path(overview_.output);
+    summary.reached = timing.describe(engine_->now());
+    summary.steps = earlier_steps_ + engine_->steps();
+    if (live != nullptr && summary.finished) live->linger(*engine_, is_wanted);
+    return summary;
+}
+
+} // namespace sim

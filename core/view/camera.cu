@@ -1,0 +1,151 @@
+#include "core/runtime/launch.hpp"
+#include "core/view/camera.hpp"
+
+#include <bit>
+#include <set>
+
+namespace sim {
+namespace work {
+
+SIM_POINT double value_of(const Camera::Subject& subject, Cell at) {
+    return subject.doubles ? subject.values.read<double>(at) : subject.values.read<float>(at);
+}
+
+struct Extremes {
+    struct Result {
+        double least = infinity, most = -infinity;
+        SIM_POINT void merge(const Result& other) {
+            least = other.least < least ? other.least : least;
+            most = other.most > most ? other.most : most;
+        }
+    };
+
+    Camera::Subject subject;
+
+    SIM_POINT void operator()(Result& result, Cell at) const {
+        if (const double value = value_of(subject, at); is_finite(value)) result.merge({value, value});
+    }
+};
+
+struct Bin {
+    int begin, end;
+};
+
+/// A bin is land where most of it is.
+struct MeansOfBins {
+    Camera::Subject subject;
+    Geometry cells;
+    Cell corner;
+    int across, up, width;
+    const Bin* bins; ///< the columns, and then the rows
+    double unit;
+    float* means;
+
+    SIM_POINT void operator()(Cell pixel) const {
+        const Bin column = bins[pixel.x], row = bins[width + pixel.y];
+        double sum = 0;
+        int fluid = 0, valid = 0;
+        for (int j = row.begin; j < row.end; ++j)
+            for (int i = column.begin; i < column.end; ++i) {
+                const Cell at = corner.moved(across, i).moved(up, j);
+                const double value = value_of(subject, at);
+                fluid += is_finite(value) || cells.is_fluid(at) ? 1 : 0;
+                valid += is_finite(value) ? 1 : 0;
+                sum += is_finite(value) ? value : 0;
+            }
+        means[static_cast<Index>(pixel.y) * width + pixel.x] =
+            2 * fluid < (row.end - row.begin) * (column.end - column.begin)
+                ? not_a_number<float>()
+                : static_cast<float>(valid == 0 ? -infinity : sum / valid / unit);
+    }
+};
+
+} // namespace work
+
+namespace {
+
+/// Whole cells where those are of one size, and else pixels. Returns what they cover.
+graphics::Range add_bins(const graphics::Axis& axis, graphics::Range window, int pixels, std::vector<work::Bin>& bins) {
+    const int first = std::max(0, axis.cell_at(window[0]) - 1),
+              end = std::min(axis.cells(), axis.cell_at(window[1]) + 2);
+    const double size = (axis.edges[end] - axis.edges[first]) / (end - first);
+    bool is_even = true;
+    for (int edge = first; edge < end; ++edge)
+        is_even = is_even && std::abs(axis.edges[edge] - axis.edges[first] - (edge - first) * size) < 0.02 * size;
+    if (is_even && end - first <= pixels) {
+        for (int cell = first; cell < end; ++cell) bins.push_back({cell, cell + 1});
+        return {axis.edges[first], axis.edges[end]};
+    }
+    const double from = std::clamp(window[0], axis.edges.front(), axis.edges.back()),
+                 to = std::clamp(window[1], from, axis.edges.back());
+    const auto at = [&](double pixel) { return std::lerp(from, to, pixel / pixels); };
+    const auto first_centre_from = [&](double coordinate) {
+        const int cell = axis.cell_at(coordinate);
+        return cell + (axis.centre(cell) < coordinate ? 1 : 0);
+    };
+    for (int pixel = 0; pixel < pixels; ++pixel) {
+        const work::Bin bin{first_centre_from(at(pixel)), first_centre_from(at(pixel + 1))};
+        const int holder = axis.cell_at(at(pixel + 0.5));
+        bins.push_back(bin.begin < bin.end ? bin : work::Bin{holder, holder + 1});
+    }
+    return {from, to};
+}
+
+} // namespace
+
+Memory Camera::unused_film(Device& device, std::size_t bytes) {
+    bytes = std::bit_ceil(bytes);
+    for (const Film& film : films_)
+        if (film.bytes == bytes && film.memory.use_count() == 1) return film.memory;
+    return films_.emplace_back(Film{device.allocate(bytes), bytes}).memory;
+}
+
+void Camera::expose(Device& device, const Geometry& cells, const Subject& subject, graphics::Plane& plane) {
+    const graphics::Pane& pane = plane.pane;
+    std::vector<work::Bin> bins;
+    Cell corner{pane.cell[0], pane.cell[1], pane.cell[2]};
+    for (std::size_t n = 0; n < 2; ++n) {
+        const std::size_t before = bins.size();
+        if (pane.axes[n] < 0)
+            bins.push_back({0, 1});
+        else
+            plane.extent[n] = add_bins(scene_.axes[pane.axes[n]], pane.window[n], pane.pixels[n], bins);
+        if (pane.axes[n] >= 0) corner = corner.with(pane.axes[n], 0);
+        plane.size[n] = static_cast<int>(bins.size() - before);
+    }
+    const Box pixels{{0, 0, 0}, {plane.size[0], plane.size[1], 1}};
+    const auto count = static_cast<std::size_t>(pixels.count());
+    const Memory table = unused_film(device, bins.size() * sizeof(work::Bin)),
+                 means = unused_film(device, count * sizeof(float));
+    device.upload_to(table.get(), bins.data(), bins.size() * sizeof(work::Bin));
+    launch(device, pixels,
+           work::MeansOfBins{subject, cells, corner, pane.axes[0], pane.axes[1], plane.size[0],
+                             static_cast<const work::Bin*>(table.get()), plane.unit, static_cast<float*>(means.get())});
+    if (pane.on_gpu && device.is_gpu())
+        plane.on_gpu = means;
+    else
+        plane.values = device.download<float>(means.get(), count);
+}
+
+std::vector<graphics::Plane> Camera::take(Device& device, const Geometry& cells, std::span<const graphics::Pane> panes,
+                                          const std::function<Subject(int)>& subject) {
+    std::vector<graphics::Plane> planes;
+    std::set<int> quantities;
+    for (const graphics::Pane& pane : panes)
+        quantities.insert(planes.emplace_back(graphics::Plane{pane}).pane.quantity);
+    for (const int quantity : quantities) {
+        const Subject own = subject(quantity);
+        const auto [least, most] = reduce(device, cells.domain.box(), work::Extremes{own});
+        for (graphics::Plane& plane : planes) {
+            if (plane.pane.quantity != quantity) continue;
+            if (least <= most) plane.range = {least, most};
+            // Single precision would lose what lies outside its range.
+            plane.unit = std::ldexp(1, std::ilogb(std::max({-plane.range[0], plane.range[1], 1e-300})));
+            expose(device, cells, own, plane);
+        }
+    }
+    device.fence()();
+    return planes;
+}
+
+} // namespace sim

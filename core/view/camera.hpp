@@ -1,0 +1,40 @@
+// Reduces a quantity to the planes that a picture needs, on the device that holds it.
+#pragma once
+
+#include "core/runtime/device.hpp"
+#include "core/scheme/geometry.hpp"
+
+#include <sim/module/scene.hpp>
+
+#include <functional>
+
+namespace sim {
+
+class Camera {
+public:
+    struct Subject {
+        Store values;
+        bool doubles;
+    };
+
+    /// Its memory outlives a device, so it may serve one after another.
+    explicit Camera(const graphics::Scene& scene) : scene_(scene) {}
+
+    /// `subject` is asked once for each quantity, and its answer is used before the next is asked for.
+    std::vector<graphics::Plane> take(Device& device, const Geometry& cells, std::span<const graphics::Pane> panes,
+                                      const std::function<Subject(int quantity)>& subject);
+
+private:
+    struct Film {
+        Memory memory;
+        std::size_t bytes;
+    };
+
+    Memory unused_film(Device& device, std::size_t bytes);
+    void expose(Device& device, const Geometry& cells, const Subject& subject, graphics::Plane& plane);
+
+    const graphics::Scene& scene_;
+    std::vector<Film> films_; ///< kept, since freeing memory on a GPU waits for its work
+};
+
+} // namespace sim

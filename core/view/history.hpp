@@ -1,0 +1,21 @@
+// The probes and the budgets of a run so far, thinned to what a plot can show.
+#pragma once
+
+#include <sim/module/scene.hpp>
+
+#include <span>
+
+namespace sim {
+
+class History {
+public:
+    /// It keeps a thousand or two rows, evenly over the time so far.
+    void add(double time, std::vector<double> values);
+    graphics::Curve curve(std::string name, std::size_t column) const;
+
+private:
+    std::vector<std::pair<double, std::vector<double>>> rows_;
+    double spacing_ = 0;
+};
+
+} // namespace sim

@@ -1,0 +1,96 @@
+// Stands between a run and its window, each on a thread of its own.
+#pragma once
+
+#include "core/stopwatch.hpp"
+#include "core/view/history.hpp"
+#include "core/view/photographer.hpp"
+
+#include <sim/module/graphics.hpp>
+
+#include <condition_variable>
+#include <mutex>
+
+namespace sim {
+
+/// What the window wants changed.
+struct Orders {
+    std::map<std::size_t, double> parameters;
+    std::vector<graphics::Dab> dabs;
+    std::map<std::string, std::string> swaps; ///< by the key of the config
+
+    bool empty() const { return parameters.empty() && dabs.empty() && swaps.empty(); }
+};
+
+class Live : public graphics::Feed, graphics::Helm {
+public:
+    /// `save` writes a config on the run's thread, and says where.
+    Live(Engine& engine, std::function<std::string(const graphics::Look&)> save);
+
+    // For the window's thread.
+    const graphics::Scene& scene() const override { return scene_; }
+    graphics::Status status() override;
+    std::shared_ptr<const graphics::Picture> look_at(const graphics::Wish& wish) override;
+    void pause(bool paused) override;
+    void step() override;
+    void set_speed(double speed) override;
+    Helm* helm() override { return this; }
+    void close();
+
+    // For the run's thread.
+    /// Between two batches: takes the pictures that are due, waits while the run is paused or ahead of its speed, and
+    /// limits the next batch. Returns whether the steps go on, which they do not while there are orders.
+    bool attend(Engine& engine, const std::function<bool()>& is_wanted);
+    bool is_closed();
+    Orders take_orders();
+    /// After orders have been carried out, or refused.
+    void report(Engine& engine, std::string message);
+    void note_probes(Engine& engine);
+    /// After the last step: takes pictures until the window closes.
+    void linger(Engine& engine, const std::function<bool()>& is_wanted);
+    void end();
+
+private:
+    /// What both threads use, under the mutex.
+    struct Shared {
+        graphics::Status status;
+        graphics::Wish wish;
+        std::shared_ptr<const graphics::Picture> picture;
+        Orders orders;
+        std::optional<graphics::Look> to_save;
+        double speed = 0;
+        int single_steps = 0;
+        bool is_closed = false;
+    };
+
+    void set_parameter(std::size_t number, double value) override;
+    void release(const graphics::Dab& dab) override;
+    void set_advection(const std::string& module) override;
+    void set_strategy(const std::string& strategy) override;
+    void save(const graphics::Look& look) override;
+
+    /// Changes what is shared, and wakes the run.
+    void tell(const std::function<void(Shared&)>& change);
+    /// Returns when there is something to do, or after a while.
+    void wait(double seconds);
+    void serve(Engine& engine, bool is_idle);
+    void measure(const Engine& engine);
+    int steps_in_a_batch(Engine& engine, double speed) const;
+
+    graphics::Scene scene_;
+    std::function<std::string(const graphics::Look&)> save_;
+    std::mutex mutex_;
+    std::condition_variable told_;
+    Shared shared_;
+    bool has_news_ = false;
+
+    // Only the run's thread uses the rest.
+    Photographer photographer_;
+    History probes_, budgets_;
+    std::optional<std::pair<double, graphics::Wish>> shown_; ///< the time and the wish of the newest picture
+    Stopwatch since_picture_, since_batch_, since_measure_;
+    double picture_seconds_ = 0, step_seconds_ = 0;
+    double time_at_batch_;
+    long long steps_at_batch_ = 0, measured_steps_ = 0;
+};
+
+} // namespace sim

@@ -1,0 +1,45 @@
+// A result file, as pictures need it.
+#pragma once
+
+#include "core/grid/grid.hpp"
+#include "core/io/netcdf.hpp"
+#include "core/view/camera.hpp"
+
+#include <sim/options.hpp>
+
+#include <map>
+
+namespace sim {
+
+/// Throws InputError.
+class ResultScene {
+public:
+    ResultScene(const std::filesystem::path& path, Options options);
+
+    const graphics::Scene& scene() const { return scene_; }
+    graphics::Picture picture(std::size_t record, const graphics::Wish& wish);
+
+private:
+    struct Held {
+        std::optional<std::size_t> record;
+        std::vector<double> values;
+    };
+
+    void read_scene();
+    void read_markers();
+    std::optional<int> group(int parent, std::string_view name) const;
+    Camera::Subject subject(int quantity, std::size_t record);
+    graphics::Picture series_of(int plotted) const;
+
+    std::filesystem::path path_;
+    std::optional<netcdf::File> file_;
+    Grid grid_;
+    graphics::Scene scene_;
+    std::vector<unsigned char> fluid_;
+    std::map<int, Held> held_; ///< by quantity
+    std::optional<std::pair<int, graphics::Picture>> series_;
+    std::unique_ptr<Device> cpu_ = open_cpu(0);
+    Camera camera_{scene_};
+};
+
+} // namespace sim

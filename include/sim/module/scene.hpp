@@ -1,0 +1,117 @@
+// What a graphics module is told of a run or of a result. It holds no GL, CUDA or HDF5 type.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace sim::graphics {
+
+using Range = std::array<double, 2>;
+using Place = std::array<double, 3>; ///< a coordinate for each of the scene's axes
+
+struct Axis {
+    std::string name;
+    bool in_degrees = false, is_vertical = false;
+    std::vector<double> edges; ///< ascending
+
+    int cells() const { return static_cast<int>(edges.size()) - 1; }
+    Range range() const { return {edges.front(), edges.back()}; }
+    double centre(int cell) const { return (edges[cell] + edges[cell + 1]) / 2; }
+    /// Or the nearest.
+    int cell_at(double coordinate) const {
+        return static_cast<int>(std::upper_bound(edges.begin() + 1, edges.end() - 1, coordinate) - edges.begin()) - 1;
+    }
+};
+
+/// A species, one of the output's formulas, or a statistic.
+struct Quantity {
+    std::string name, long_name, units;
+};
+
+struct Marker {
+    std::string name;
+    Place at{};
+};
+
+/// The table [graphics].
+struct Look {
+    std::string module, colormap;
+    std::vector<int> shown;                      ///< quantities, side by side
+    std::vector<std::optional<Range>> ranges;    ///< by quantity; none follows the values
+    std::array<std::optional<double>, 3> slices; ///< by axis, of a solid
+    bool logarithmic = false, smooth = true, arrows = true, interop = true, close_at_end = false;
+    std::array<int, 2> size{1280, 720};
+    double speed = 0; ///< seconds of the run in one of the wall's; 0 for as fast as it can
+};
+
+/// One that may change while the run goes on.
+struct Parameter {
+    std::string name, units;
+    double value = 0;
+};
+
+struct Scene {
+    std::string title;
+    std::vector<Axis> axes;
+    std::vector<Quantity> quantities;
+    int species = 0; ///< so many of the first quantities have a budget and probes
+    std::vector<Marker> sources, probes;
+    std::array<std::vector<int>, 3> lattice; ///< the cells along each axis that have an arrow; empty with no flow
+    std::optional<double> epoch;             ///< the date at t = 0, in seconds since 1970
+    Range span{};
+    Look look;
+
+    std::vector<double> records; ///< the times of a result; empty for a run
+    std::vector<Parameter> parameters;
+    std::vector<std::string> advection_modules, strategies;
+};
+
+/// A part of a quantity that is wanted, and how finely.
+struct Pane {
+    int quantity = 0;
+    std::array<int, 2> axes{0, -1}; ///< -1 where it has no extent
+    std::array<int, 3> cell{};      ///< along the other axes
+    std::array<Range, 2> window{};
+    std::array<int, 2> pixels{1, 1};
+    bool on_gpu = false; ///< its values may stay there
+
+    bool operator==(const Pane&) const = default;
+};
+
+struct Wish {
+    std::vector<Pane> panes;
+    bool arrows = false;
+    int plotted = -1; ///< the species whose series are wanted
+
+    bool operator==(const Wish&) const = default;
+};
+
+/// A pane's values: the means over equal bins, at most one for each pixel. NaN is land, and -∞ fluid with no value.
+struct Plane {
+    Pane pane;
+    std::array<int, 2> size{};
+    std::array<Range, 2> extent{};
+    std::vector<float> values;    ///< by rows, over `unit`; empty where they are
+    std::shared_ptr<void> on_gpu; ///< in this device memory
+    double unit = 1;
+    Range range{}; ///< of the whole quantity
+};
+
+struct Curve {
+    std::string name;
+    std::vector<double> times, values;
+};
+
+struct Picture {
+    double time = 0;
+    std::vector<Plane> planes; ///< one for each pane
+    std::vector<float> arrows; ///< in m/s along each axis, by point of the lattice, with the first axis fastest
+    std::vector<Curve> probes, budget;
+    std::string mass_units; ///< of that
+};
+
+} // namespace sim::graphics

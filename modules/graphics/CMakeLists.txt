@@ -1,0 +1,16 @@
+# The graphics go into the program and not into the library, which so needs no OpenGL.
+pkg_check_modules(graphics QUIET IMPORTED_TARGET epoxy glfw3 imgui stb)
+find_file(SIM_FONT DejaVuSans.ttf PATHS /usr/share/fonts PATH_SUFFIXES truetype/dejavu dejavu dejavu-sans-fonts TTF)
+if(NOT graphics_FOUND OR NOT SIM_FONT)
+  message(NOTICE "sim: building without graphics, which need GLFW, libepoxy, Dear ImGui, stb and DejaVu Sans")
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(sim_graphics OBJECT ${sources})
+target_link_libraries(sim_graphics PRIVATE sim_module_api PkgConfig::graphics fmt::fmt ${CMAKE_DL_LIBS})
+target_compile_definitions(sim_graphics PRIVATE "SIM_FONT=\"${SIM_FONT}\"" EGL_NO_X11 GLFW_INCLUDE_NONE)
+if(SIM_HAS_CUDA)
+  target_compile_definitions(sim_graphics PRIVATE SIM_HAS_CUDA)
+  target_link_libraries(sim_graphics PRIVATE CUDA::cudart_static)
+endif()

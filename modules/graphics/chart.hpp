@@ -1,0 +1,32 @@
+// Labelled axes, and lines between them.
+#pragma once
+
+#include "gui.hpp"
+#include "scales.hpp"
+
+#include <span>
+
+namespace sim::graphics {
+
+struct Chart {
+    /// What the labels need beside the plot, at the scale 1.
+    static constexpr float left = 80, bottom = 42, top = 26;
+
+    Rect plot;
+    Ruler across, up;
+
+    ImVec2 point(double x, double y) const { return plot.at(across.scale.share(x), up.scale.share(y)); }
+
+    void draw_axes(const Gui& gui, bool with_grid) const;
+    /// It is broken where a value is not finite.
+    void draw_line(const Gui& gui, std::span<const double> x, std::span<const double> y, ImU32 ink) const;
+};
+
+/// Those that can be told apart with any colour vision (Okabe and Ito).
+ImU32 line_colour(std::size_t number);
+
+/// Curves against time, with a heading and a legend, and a mark at the present.
+void draw_series(const Gui& gui, const Scene& scene, Rect area, const std::string& heading,
+                 std::span<const Curve> curves, double now);
+
+} // namespace sim::graphics

@@ -1,0 +1,83 @@
+#include "field_image.hpp"
+
+#include <cmath>
+
+namespace sim::graphics {
+
+// It blends shades and not values, or a log scale would show each cell's corners. Drivers may fold isnan() away, so it
+// looks at the bits.
+const char* const FieldImage::shader_text = R"(#version 330 core
+uniform sampler2D values;
+uniform vec2 origin, extent; // of the view, in texels
+uniform vec2 range;
+uniform bool logarithmic, blends;
+uniform vec3 colours[9];
+in vec2 where;
+out vec4 colour;
+
+// The shade, and whether there is a value and whether it is fluid.
+vec3 look_up(ivec2 at) {
+    float value = texelFetch(values, clamp(at, ivec2(0), textureSize(values, 0) - 1), 0).r;
+    uint bits = floatBitsToUint(value) & 0x7fffffffu;
+    if (bits >= 0x7f800000u) return vec3(0, 0, bits == 0x7f800000u);
+    if (logarithmic) value = value > 1e-37 ? log2(value) : -1e3;
+    return vec3(clamp((value - range.x) / (range.y - range.x), -0.1, 1.1), 1, 1);
+}
+
+float covered(float share) { return clamp((share - 0.5) / max(fwidth(share), 1e-3) + 0.5, 0, 1); }
+
+void main() {
+    vec2 at = origin + where * extent;
+    ivec2 corner = ivec2(floor(at - 0.5));
+    vec2 way = at - 0.5 - vec2(corner);
+    if (!blends) way = step(0.5, way);
+    vec3 blend = mix(mix(look_up(corner), look_up(corner + ivec2(1, 0)), way.x),
+                     mix(look_up(corner + ivec2(0, 1)), look_up(corner + ivec2(1, 1)), way.x), way.y);
+    float place = 8 * clamp(blend.x / max(blend.y, 1e-6), 0, 1);
+    int below = min(int(place), 7);
+    vec3 fluid = mix(vec3(1), mix(colours[below], colours[below + 1], place - below), step(0.5 * blend.z, blend.y));
+    colour = vec4(mix(vec3(0.83, 0.80, 0.74), fluid, covered(blend.z)), 1);
+})";
+
+void FieldImage::load(const Plane& plane) {
+    if (!values_ || values_->size != plane.size) {
+        interop_.reset();
+        values_ = std::make_unique<gl::Texture>(plane.size, GL_R32F);
+    }
+    if (plane.on_gpu) {
+        if (!interop_) interop_ = std::make_unique<Interop>(*values_);
+        return interop_->copy_from(plane.on_gpu.get());
+    }
+    glBindTexture(GL_TEXTURE_2D, values_->id());
+    glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, plane.size[0], plane.size[1], GL_RED, GL_FLOAT, plane.values.data());
+}
+
+GLuint FieldImage::paint(const gl::Shader& shader, const Plane& plane, const Pane& pane, const Scale& scale,
+                         const Look& look) {
+    if (!colours_ || colours_->texture.size != pane.pixels) colours_ = std::make_unique<gl::Target>(pane.pixels);
+    std::array<float, 2> origin{}, extent{}, range{};
+    for (std::size_t n = 0; n < 2; ++n) {
+        const double texels = plane.size[n] / (plane.extent[n][1] - plane.extent[n][0]),
+                     end = scale.range[n] / plane.unit;
+        origin[n] = static_cast<float>((pane.window[n][0] - plane.extent[n][0]) * texels);
+        extent[n] = static_cast<float>((pane.window[n][1] - pane.window[n][0]) * texels);
+        range[n] = static_cast<float>(scale.logarithmic ? std::log2(end) : end);
+    }
+    std::vector<float> colours;
+    for (const unsigned rgb : colour_map(look.colormap))
+        for (const unsigned shift : {16U, 8U, 0U}) colours.push_back(static_cast<float>(rgb >> shift & 255U) / 255);
+
+    colours_->bind();
+    shader.use();
+    glBindTexture(GL_TEXTURE_2D, values_->id());
+    glUniform2fv(shader["origin"], 1, origin.data());
+    glUniform2fv(shader["extent"], 1, extent.data());
+    glUniform2fv(shader["range"], 1, range.data());
+    glUniform1i(shader["logarithmic"], scale.logarithmic ? 1 : 0);
+    glUniform1i(shader["blends"], look.smooth ? 1 : 0);
+    glUniform3fv(shader["colours"], std::tuple_size_v<ColourMap>, colours.data());
+    shader.draw();
+    return colours_->texture.id();
+}
+
+} // namespace sim::graphics

@@ -1,0 +1,25 @@
+// Turns a plane's values into colours, in OpenGL.
+#pragma once
+
+#include "colour_maps.hpp"
+#include "interop.hpp"
+#include "scales.hpp"
+
+namespace sim::graphics {
+
+class FieldImage {
+public:
+    static const char* const shader_text;
+
+    void load(const Plane& plane);
+    /// Of the part of the loaded plane that `pane` has in view, with the bottom row first. It leaves its own
+    /// framebuffer bound.
+    GLuint paint(const gl::Shader& shader, const Plane& plane, const Pane& pane, const Scale& scale, const Look& look);
+
+private:
+    std::unique_ptr<gl::Texture> values_;
+    std::unique_ptr<Interop> interop_;
+    std::unique_ptr<gl::Target> colours_;
+};
+
+} // namespace sim::graphics

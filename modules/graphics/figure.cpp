@@ -1,0 +1,149 @@
+#include "figure.hpp"
+
+#include "overlays.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+namespace sim::graphics {
+namespace {
+
+constexpr float heading_height = 58, margin = 16;
+
+bool is_light(unsigned rgb) { return 2 * (rgb >> 16U) + 7 * (rgb >> 8U & 255U) + (rgb & 255U) > 1500; }
+
+} // namespace
+
+Figure::Figure(const Scene& scene, const Gui& gui, bool has_gpu)
+    : look(scene.look), scene_(scene), gui_(gui), uses_interop_(has_gpu && look.interop && Interop::works()) {
+    show_all();
+}
+
+void Figure::show_all() { std::ranges::transform(scene_.axes, windows.begin(), &Axis::range); }
+
+Wish Figure::arrange(Rect area) {
+    area_ = area;
+    area.least.y += heading_height * gui_.scale;
+    tiles_ = lay_out(scene_, look, windows, area, gui_.scale);
+    Wish wish{.arrows = look.arrows && !scene_.lattice[0].empty()};
+    for (Tile& tile : tiles_) {
+        tile.pane.on_gpu = uses_interop_ && tile.is_a_map();
+        wish.panes.push_back(tile.pane);
+    }
+    return wish;
+}
+
+Scale Figure::scale_of(int quantity, const Picture& picture) const {
+    if (const std::optional<Range>& given = look.ranges[quantity]; given && (!look.logarithmic || (*given)[0] > 0))
+        return {*given, look.logarithmic};
+    const auto plane =
+        std::ranges::find(picture.planes, quantity, [](const Plane& each) { return each.pane.quantity; });
+    Range values = plane == picture.planes.end() ? Range{} : plane->range;
+    if (look.colormap == "coolwarm" && !look.logarithmic && values[0] < 0 && values[1] > 0) // its middle is zero
+        values = {std::min(values[0], -values[1]), std::max(values[1], -values[0])};
+    return Scale::around(values, look.logarithmic);
+}
+
+void Figure::draw_heading(const Picture& picture, float arrow_length, double speed) const {
+    const float s = gui_.scale;
+    const ImVec2 corner = area_.least + s * ImVec2(margin, 10);
+    gui_.write(gui_.fitted(scene_.title, Type::large, area_.width() - 2 * margin * s), corner, {0, 0}, Type::large);
+    const std::string time = time_text(scene_, picture.time);
+    ImVec2 next(area_.most.x - margin * s, corner.y + 35 * s);
+    gui_.write(time, {corner.x, next.y}, {0, 0.5}, Type::normal, muted);
+
+    // The legend runs leftwards while there is room.
+    const auto add = [&](const std::string& text, float sign_width, auto draw_sign) {
+        const float width = gui_.size_of(text, Type::small).x + 6 * s;
+        if (next.x - width - sign_width < corner.x + gui_.size_of(time, Type::normal).x + 10 * s) return;
+        gui_.write(text, next, {1, 0.5}, Type::small, muted);
+        draw_sign(next - ImVec2(width + sign_width / 2, 0));
+        next.x -= width + sign_width + 16 * s;
+    };
+    if (speed > 0)
+        add(number_text(speed) + " m/s", arrow_length,
+            [&](ImVec2 at) { draw_arrow(gui_, at, {arrow_length, 0}, dark); });
+    if (!scene_.probes.empty()) add("probe", 12 * s, [&](ImVec2 at) { draw_probe(gui_, at); });
+    if (!scene_.sources.empty()) add("source", 14 * s, [&](ImVec2 at) { draw_source(gui_, at); });
+}
+
+void Figure::draw_caption(const Tile& tile) const {
+    std::string note;
+    if (tile.slice >= 0)
+        note = coordinate_text(scene_.axes[tile.slice], scene_.axes[tile.slice].centre(tile.pane.cell[tile.slice]));
+    if (tile.stretch != 1)
+        note += fmt::format("{}{} stretched ×{:g}", note.empty() ? "" : ", ",
+                            scene_.axes[tile.pane.axes[tile.stretch > 1 ? 1 : 0]].name,
+                            std::max(tile.stretch, 1 / tile.stretch));
+    const float s = gui_.scale, room = tile.plot.width() + (tile.is_a_map() ? bar_room * s : 0);
+    Quantity quantity = scene_.quantities[tile.pane.quantity];
+    if (gui_.size_of(label_of(quantity), Type::normal).x + gui_.size_of(note, Type::small).x + 10 * s > room)
+        quantity.long_name.clear();
+    const std::string label = gui_.fitted(label_of(quantity), Type::normal, room);
+    const float width = gui_.size_of(label, Type::normal).x + 10 * s;
+    const ImVec2 start = tile.plot.least - ImVec2(0, 6 * s);
+    gui_.write(label, start, {0, 1});
+    if (room > width + 30 * s)
+        gui_.write(gui_.fitted(note, Type::small, room - width), start + ImVec2(width, 0), {0, 1}, Type::small, muted);
+}
+
+void Figure::draw_line(const Tile& tile, const Plane& plane, const Scale& scale) const {
+    Chart chart{tile.plot, Ruler::along(scene_.axes[tile.pane.axes[0]], tile.pane.window[0]), {scale}};
+    std::vector<double> places, values;
+    for (int n = -1; n <= plane.size[0]; ++n) { // the outermost values reach the ends
+        places.push_back(
+            std::lerp(plane.extent[0][0], plane.extent[0][1], std::clamp((n + 0.5) / plane.size[0], 0.0, 1.0)));
+        values.push_back(plane.unit * plane.values[static_cast<std::size_t>(std::clamp(n, 0, plane.size[0] - 1))]);
+    }
+    if (tile.is_profile) {
+        std::swap(chart.across, chart.up);
+        std::swap(places, values);
+    }
+    chart.draw_axes(gui_, true);
+    chart.draw_line(gui_, places, values, line_colour(static_cast<std::size_t>(tile.pane.quantity)));
+    draw_markers(gui_, scene_, tile, chart);
+}
+
+void Figure::draw(const Picture& picture, bool is_new) {
+    images_.resize(std::max(images_.size(), picture.planes.size()));
+    for (std::size_t n = 0; is_new && n < picture.planes.size(); ++n)
+        if (picture.planes[n].pane.axes[1] >= 0) images_[n].load(picture.planes[n]);
+    double speed = 0;
+    for (const Tile& tile : tiles_)
+        speed = std::max(speed, look.arrows ? arrow_speed(scene_, tile, picture.arrows) : 0);
+
+    float arrow_length = 0;
+    for (const Tile& tile : tiles_) {
+        const auto plane = std::ranges::find_if(picture.planes, [&](const Plane& each) {
+            return each.pane.quantity == tile.pane.quantity && each.pane.axes == tile.pane.axes;
+        });
+        draw_caption(tile);
+        if (plane == picture.planes.end()) continue; // the next picture has it
+        const Scale scale = scale_of(tile.pane.quantity, picture);
+        if (!tile.is_a_map()) {
+            draw_line(tile, *plane, scale);
+            continue;
+        }
+        const Chart chart{tile.plot, Ruler::along(scene_.axes[tile.pane.axes[0]], tile.pane.window[0]),
+                          Ruler::along(scene_.axes[tile.pane.axes[1]], tile.pane.window[1])};
+        const GLuint image = images_[static_cast<std::size_t>(plane - picture.planes.begin())].paint(
+            shader_, *plane, tile.pane, scale, look);
+        // NOLINTNEXTLINE(performance-no-int-to-ptr): ImGui's way to name a texture
+        Gui::page().AddImage(reinterpret_cast<ImTextureID>(std::uintptr_t{image}), tile.plot.least, tile.plot.most,
+                             {0, 1}, {1, 0});
+        const ColourMap& colours = colour_map(look.colormap);
+        Gui::page().PushClipRect(tile.plot.least, tile.plot.most);
+        if (speed > 0)
+            arrow_length = draw_arrows(gui_, scene_, tile, chart, picture.arrows, speed,
+                                       is_light(colours[0]) || is_light(colours[4]) ? colour(0x20242a, 130)
+                                                                                    : colour(0xffffff, 150));
+        Gui::page().PopClipRect();
+        chart.draw_axes(gui_, false);
+        draw_markers(gui_, scene_, tile, chart);
+        draw_colour_bar(gui_, tile.plot, scale, colours);
+    }
+    draw_heading(picture, arrow_length, speed);
+}
+
+} // namespace sim::graphics

@@ -1,0 +1,132 @@
+#include "overlays.hpp"
+
+#include <cmath>
+
+namespace sim::graphics {
+namespace {
+
+struct Arrow {
+    std::array<int, 2> index;       ///< in the lattice
+    std::array<double, 2> velocity; ///< the second is stretched as its axis is
+};
+
+std::vector<Arrow> arrows_in(const Scene& scene, const Tile& tile, std::span<const float> arrows) {
+    std::vector<Arrow> found;
+    if (arrows.empty() || !tile.is_a_map()) return found;
+    std::array<int, 3> index{}, counts{};
+    for (std::size_t axis = 0; axis < 3; ++axis) {
+        const std::vector<int>& cells = scene.lattice[axis];
+        const auto distance = [&](int cell) { return std::abs(cell - tile.pane.cell[axis]); };
+        index[axis] = static_cast<int>(std::ranges::min_element(cells, {}, distance) - cells.begin());
+        counts[axis] = static_cast<int>(cells.size());
+    }
+    const auto [across, up] = tile.pane.axes;
+    for (index[up] = 0; index[up] < counts[up]; ++index[up])
+        for (index[across] = 0; index[across] < counts[across]; ++index[across]) {
+            const float* velocity =
+                &arrows[static_cast<std::size_t>((index[2] * counts[1] + index[1]) * counts[0] + index[0]) *
+                        scene.axes.size()];
+            if (const double speed = std::hypot(velocity[across], velocity[up]); speed > 0 && std::isfinite(speed))
+                found.push_back({{index[across], index[up]}, {velocity[across], velocity[up] * tile.stretch}});
+        }
+    return found;
+}
+
+} // namespace
+
+void draw_colour_bar(const Gui& gui, Rect plot, const Scale& scale, const ColourMap& colours) {
+    ImDrawList& page = Gui::page();
+    const float s = gui.scale, left = std::round(plot.most.x + 12 * s);
+    const Rect bar{{left, plot.least.y}, {left + std::round(14 * s), plot.most.y}};
+    const auto parts = static_cast<double>(colours.size() - 1);
+    for (std::size_t n = 0; n + 1 < colours.size(); ++n) {
+        const ImU32 lower = colour(colours[n]), upper = colour(colours[n + 1]);
+        page.AddRectFilledMultiColor(bar.at(0, static_cast<double>(n + 1) / parts),
+                                     bar.at(1, static_cast<double>(n) / parts), upper, upper, lower, lower);
+    }
+    page.AddRect(bar.least - ImVec2(1, 1), bar.most + ImVec2(1, 1), muted);
+    for (const Tick& tick : scale.ticks(static_cast<int>(bar.height() / (30 * s)))) {
+        const ImVec2 at(bar.most.x, std::floor(bar.at(1, scale.share(tick.value)).y));
+        page.AddLine(at, at + ImVec2(4 * s, 0), muted);
+        gui.write(tick.text, at + ImVec2(7 * s, 0), {0, 0.5}, Type::small, muted);
+    }
+}
+
+// A few fast ones must not make specks of all the rest.
+double arrow_speed(const Scene& scene, const Tile& tile, std::span<const float> arrows) {
+    std::vector<double> speeds;
+    for (const Arrow& arrow : arrows_in(scene, tile, arrows))
+        speeds.push_back(std::hypot(arrow.velocity[0], arrow.velocity[1]));
+    std::ranges::sort(speeds);
+    return speeds.empty() ? 0 : round_up(0.7 * std::max(speeds[speeds.size() * 9 / 10], speeds.back() / 2));
+}
+
+void draw_arrow(const Gui& gui, ImVec2 middle, ImVec2 way, ImU32 ink) {
+    const float length = std::hypot(way.x, way.y);
+    if (length < 2 * gui.scale) return;
+    const ImVec2 head = std::min(0.5F, 6 * gui.scale / length) * way, tip = middle + 0.5F * way,
+                 side = 0.42F * ImVec2(-head.y, head.x);
+    Gui::page().AddLine(middle - 0.5F * way - ImVec2(0.5, 0.5), tip - 0.8F * head - ImVec2(0.5, 0.5), ink,
+                        1.2F * gui.scale);
+    Gui::page().AddTriangleFilled(tip, tip - head + side, tip - head - side, ink);
+}
+
+float draw_arrows(const Gui& gui, const Scene& scene, const Tile& tile, const Chart& chart,
+                  std::span<const float> arrows, double speed, ImU32 ink) {
+    const float least_spacing = 26 * gui.scale;
+    std::array<int, 2> strides{};
+    for (std::size_t n = 0; n < 2; ++n) {
+        const auto [from, to] = scene.axes[tile.pane.axes[n]].range();
+        const double pixels = tile.pane.pixels[n] * (to - from) / (tile.pane.window[n][1] - tile.pane.window[n][0]);
+        strides[n] = static_cast<int>(
+            std::ceil(least_spacing * static_cast<double>(scene.lattice[tile.pane.axes[n]].size()) / pixels));
+    }
+    const float length = 0.85F * least_spacing;
+    for (const auto& [index, velocity] : arrows_in(scene, tile, arrows)) {
+        if (index[0] % strides[0] != strides[0] / 2 || index[1] % strides[1] != strides[1] / 2) continue;
+        const auto centre = [&, &at = index](std::size_t n) {
+            return scene.axes[tile.pane.axes[n]].centre(scene.lattice[tile.pane.axes[n]][at[n]]);
+        };
+        draw_arrow(gui, chart.point(centre(0), centre(1)),
+                   length * ImVec2(static_cast<float>(velocity[0] / speed), static_cast<float>(-velocity[1] / speed)),
+                   ink);
+    }
+    return length;
+}
+
+void draw_source(const Gui& gui, ImVec2 at) {
+    Gui::page().AddCircle(at, 6 * gui.scale, white, 24, 4 * gui.scale);
+    Gui::page().AddCircle(at, 6 * gui.scale, colour(0xd7263d), 24, 2 * gui.scale);
+}
+
+void draw_probe(const Gui& gui, ImVec2 at) {
+    Gui::page().AddNgonFilled(at, 6.5F * gui.scale, dark, 4);
+    Gui::page().AddNgonFilled(at, 4.5F * gui.scale, white, 4);
+}
+
+void draw_markers(const Gui& gui, const Scene& scene, const Tile& tile, const Chart& chart) {
+    const float s = gui.scale;
+    const auto place = [&](const Marker& marker) -> std::optional<ImVec2> {
+        const double first = marker.at[tile.pane.axes[0]];
+        const double across = tile.is_profile ? 0 : chart.across.scale.share(first),
+                     up = tile.is_a_map() ? chart.up.scale.share(marker.at[tile.pane.axes[1]])
+                                          : (tile.is_profile ? chart.up.scale.share(first) : 0);
+        if (std::min(across, up) < -1e-6 || std::max(across, up) > 1 + 1e-6) return std::nullopt;
+        return chart.plot.at(across, up);
+    };
+    for (const Marker& source : scene.sources)
+        if (const std::optional<ImVec2> at = place(source)) draw_source(gui, *at);
+    for (const Marker& probe : scene.probes) {
+        const std::optional<ImVec2> at = place(probe);
+        if (!at) continue;
+        draw_probe(gui, *at);
+        const std::string name = gui.fitted(probe.name, Type::small, 140 * s);
+        const ImVec2 size = gui.size_of(name, Type::small) + s * ImVec2(8, 2);
+        const ImVec2 corner(at->x + 6 * s + size.x > chart.plot.most.x ? at->x - 6 * s - size.x : at->x + 6 * s,
+                            at->y - 6 * s - size.y < chart.plot.least.y ? at->y + 6 * s : at->y - 6 * s - size.y);
+        Gui::page().AddRectFilled(corner, corner + size, colour(0xffffff, 215), 3 * s);
+        gui.write(name, corner + 0.5F * size, {0.5, 0.5}, Type::small);
+    }
+}
+
+} // namespace sim::graphics

@@ -1,0 +1,43 @@
+// The window's controls.
+#pragma once
+
+#include "pointer.hpp"
+
+namespace sim::graphics {
+
+class Panel {
+public:
+    static constexpr float width = 290;
+
+    Panel(Feed& feed, Figure& figure, Brush& brush);
+
+    bool shows_series = true;
+    /// The species whose series are shown, or -1.
+    int plotted() const;
+
+    void draw(Rect area, const Status& status, const Picture& picture);
+    /// By its name in GLFW.
+    void press(int key, const Status& status);
+
+private:
+    void draw_clock(const Status& status);
+    void draw_speed();
+    void draw_parameters(const Status& status);
+    void draw_methods(const Status& status);
+    void draw_brush(const Picture& picture);
+    void draw_quantities();
+    void draw_colours(const Picture& picture);
+    void draw_slices();
+    int record_at(double time) const;
+
+    Feed& feed_;
+    const Scene& scene_;
+    Figure& figure_;
+    Look& look_;
+    Brush& brush_;
+    int chosen_;   ///< the quantity that the range, the brush and the series are for
+    double speed_; ///< where it is limited
+    std::optional<std::pair<std::size_t, double>> dragged_; ///< a parameter, and its slider's value
+};
+
+} // namespace sim::graphics

@@ -1,0 +1,119 @@
+#include "tiles.hpp"
+
+#include "chart.hpp"
+
+#include <cmath>
+#include <numbers>
+
+namespace sim::graphics {
+namespace {
+
+double length_of(const Axis& axis) { return axis.edges.back() - axis.edges.front(); }
+
+/// True to scale, unless that would leave a sliver. Returns its width over its height.
+double shape(const Scene& scene, Tile& tile, const Look& look) {
+    constexpr double radian = std::numbers::pi / 180, degree = 6'371'000 * radian, comfortable = 3;
+    if (!tile.is_a_map()) return 0;
+    for (std::size_t n = 0; n < 2; ++n) {
+        const Axis& axis = scene.axes[tile.pane.axes[n]];
+        tile.metres[n] = axis.in_degrees ? degree : 1;
+        if (axis.name != "lon" || scene.axes[1].name != "lat") continue;
+        const auto [south, north] = scene.axes[1].range();
+        tile.metres[n] *= std::cos(radian * (tile.slice == 1 ? look.slices[1].value_or(0) : (south + north) / 2));
+    }
+    const Axis &across = scene.axes[tile.pane.axes[0]], &up = scene.axes[tile.pane.axes[1]];
+    const double aspect = tile.metres[0] * length_of(across) / (tile.metres[1] * length_of(up));
+    if (aspect > (up.is_vertical ? 5 : 10)) tile.stretch = round_up(aspect / (1.5 * comfortable));
+    if (aspect < 0.2) tile.stretch = 1 / round_up(1 / (comfortable * aspect));
+    return aspect / tile.stretch;
+}
+
+/// One quantity's tiles, without their places. Axes of one cell count as absent.
+std::vector<Tile> cuts_of(const Scene& scene, const Look& look) {
+    std::vector<int> long_axes;
+    Tile tile;
+    for (int n = 0; n < std::ssize(scene.axes); ++n) {
+        if (scene.axes[n].cells() > 1) long_axes.push_back(n);
+        tile.pane.cell[n] = scene.axes[n].cell_at(look.slices[n].value_or(0));
+    }
+    if (long_axes.size() < 3) {
+        tile.pane.axes = {long_axes.empty() ? 0 : long_axes[0], long_axes.size() == 2 ? long_axes[1] : -1};
+        tile.is_profile = !tile.is_a_map() && scene.axes[tile.pane.axes[0]].is_vertical;
+        return {tile};
+    }
+    std::vector<Tile> cuts;
+    for (tile.slice = 2; tile.slice >= 0; --tile.slice) {
+        tile.pane.axes = {tile.slice == 0 ? 1 : 0, tile.slice == 2 ? 1 : 2};
+        if (look.slices[tile.slice]) cuts.push_back(tile);
+    }
+    return cuts;
+}
+
+/// Places the tiles in rows of so many, close together in the middle. Returns the geometric mean of their areas.
+double place(std::vector<Tile>& tiles, const std::vector<double>& aspects, std::size_t columns, Rect area, float s) {
+    const std::size_t rows = (tiles.size() + columns - 1) / columns;
+    const float right = s * (tiles[0].is_a_map() ? bar_room : 24), beside = s * Chart::left + right,
+                above_and_below = s * (Chart::top + Chart::bottom + 4);
+    const float room_across = std::max(8.0F, area.width() / static_cast<float>(columns) - beside),
+                room_up = std::max(8.0F * static_cast<float>(rows),
+                                   area.height() - static_cast<float>(rows) * above_and_below);
+    // Maps have one width, and a row is as high as its highest needs.
+    std::vector<float> heights(rows);
+    float total = 0, width = room_across;
+    for (std::size_t n = 0; n < tiles.size(); ++n)
+        heights[n / columns] =
+            std::max(heights[n / columns], aspects[n] > 0 ? static_cast<float>(width / aspects[n]) : 0.7F * width);
+    for (const float height : heights) total += height;
+    const float shrink = std::min(1.0F, room_up / total);
+    if (tiles[0].is_a_map()) width *= shrink;
+
+    double log_area = 0;
+    float y = area.middle().y - (shrink * total + static_cast<float>(rows) * above_and_below) / 2;
+    for (std::size_t n = 0; n < tiles.size(); ++n) {
+        const float row_height = shrink * heights[n / columns],
+                    height = aspects[n] > 0 ? static_cast<float>(width / aspects[n]) : row_height;
+        const float x =
+            area.middle().x + (static_cast<float>(n % columns) - static_cast<float>(columns) / 2) * (width + beside);
+        const ImVec2 corner(std::round(x + s * Chart::left), std::round(y + s * Chart::top));
+        tiles[n].plot = {corner,
+                         corner + ImVec2(std::max(2.0F, std::round(width)), std::max(2.0F, std::round(height)))};
+        log_area += std::log(width * height);
+        if (n % columns == columns - 1) y += row_height + above_and_below;
+    }
+    return std::exp(log_area / static_cast<double>(tiles.size()));
+}
+
+} // namespace
+
+std::vector<Tile> lay_out(const Scene& scene, const Look& look, const std::array<Range, 3>& windows, Rect area,
+                          float scale) {
+    std::vector<Tile> tiles;
+    std::vector<double> aspects;
+    const std::vector<Tile> cuts = cuts_of(scene, look);
+    for (Tile tile : cuts) {
+        const double aspect = shape(scene, tile, look);
+        for (const int quantity : look.shown) {
+            tile.pane.quantity = quantity;
+            tiles.push_back(tile);
+            aspects.push_back(aspect);
+        }
+    }
+    if (tiles.empty()) return tiles;
+
+    std::size_t best = look.shown.size(); // a column for each quantity, where each has several cuts
+    double largest = 0;
+    for (std::size_t columns = 1; columns <= tiles.size() && (cuts.size() == 1 || look.shown.size() == 1); ++columns)
+        if (const double size = place(tiles, aspects, columns, area, scale); size > 1.05 * largest) {
+            largest = size;
+            best = columns;
+        }
+    place(tiles, aspects, best, area, scale);
+    for (Tile& tile : tiles) {
+        const int width = static_cast<int>(tile.plot.width()), height = static_cast<int>(tile.plot.height());
+        tile.pane.pixels = {tile.is_profile ? height : width, tile.is_a_map() ? height : 1};
+        for (std::size_t n = 0; n < (tile.is_a_map() ? 2U : 1U); ++n) tile.pane.window[n] = windows[tile.pane.axes[n]];
+    }
+    return tiles;
+}
+
+} // namespace sim::graphics

@@ -1,0 +1,26 @@
+// Where each map or line of a figure lies.
+#pragma once
+
+#include "gui.hpp"
+
+namespace sim::graphics {
+
+/// What the colour bar needs beside a map, at the scale 1.
+constexpr float bar_room = 88;
+
+struct Tile {
+    Pane pane;
+    Rect plot;
+    int slice = -1;                     ///< the axis that it cuts
+    std::array<double, 2> metres{1, 1}; ///< in a unit of each coordinate
+    double stretch = 1;                 ///< of its second axis against the first
+    bool is_profile = false;            ///< a line along the vertical, which is drawn upright
+
+    bool is_a_map() const { return pane.axes[1] >= 0; }
+};
+
+/// As large as they fit. `windows` has the part of each axis that is in view.
+std::vector<Tile> lay_out(const Scene& scene, const Look& look, const std::array<Range, 3>& windows, Rect area,
+                          float scale);
+
+} // namespace sim::graphics

@@ -1,0 +1,188 @@
+// The window, through GLFW.
+#include "opengl.hpp"
+#include "panel.hpp"
+
+#include <GLFW/glfw3.h>
+#include <backends/imgui_impl_glfw.h>
+#include <fmt/format.h>
+#include <sim/error.hpp>
+
+#include <chrono>
+#include <thread>
+#include <utility>
+
+namespace sim::graphics {
+namespace {
+
+constexpr double frame_seconds = 1.0 / 60;
+
+/// With its OpenGL context, which stays current on the thread that made it.
+class Frame {
+public:
+    explicit Frame(const Scene& scene) {
+        const auto refuse = [](std::string_view cause) {
+            const char* detail = nullptr;
+            glfwGetError(&detail);
+            const std::string message =
+                fmt::format("error: {} ({})\n    without one, --frames FOLDER draws each record of a run, and "
+                            "`sim render FILE.h5 --output F` draws a result",
+                            cause, detail != nullptr ? detail : "GLFW gives no cause");
+            glfwTerminate();
+            throw InputError(message);
+        };
+        if (glfwInit() == GLFW_FALSE) refuse("there is no display for a window");
+        glfwWindowHint(GLFW_CONTEXT_VERSION_MAJOR, 3);
+        glfwWindowHint(GLFW_CONTEXT_VERSION_MINOR, 3);
+        glfwWindowHint(GLFW_OPENGL_PROFILE, GLFW_OPENGL_CORE_PROFILE);
+        glfwWindowHint(GLFW_SCALE_TO_MONITOR, GLFW_TRUE);
+        handle = glfwCreateWindow(scene.look.size[0], scene.look.size[1], "sim", nullptr, nullptr);
+        if (handle == nullptr) refuse("the display has no window with OpenGL 3.3");
+        glfwMakeContextCurrent(handle);
+        glfwSwapInterval(0); // the loop keeps its own pace, and can so tell what a frame costs
+    }
+    ~Frame() { glfwTerminate(); }
+    Frame(const Frame&) = delete;
+    Frame& operator=(const Frame&) = delete;
+
+    float scale() const {
+        float across = 1;
+        glfwGetWindowContentScale(handle, &across, nullptr);
+        return std::max(1.0F, std::round(4 * across) / 4);
+    }
+
+    GLFWwindow* handle = nullptr;
+};
+
+class Desktop : public Window {
+public:
+    Desktop(const Scene& scene, bool has_gpu)
+        : scene_(scene), frame_(scene), gui_(scene, frame_.scale()), figure_(scene, gui_, has_gpu) {
+        GLFWwindow* handle = frame_.handle;
+        glfwSetWindowUserPointer(handle, this);
+        glfwSetKeyCallback(handle, [](GLFWwindow* window, int key, int, int action, int modifiers) {
+            if (action != GLFW_RELEASE) stirred(window).keys_.emplace_back(key, (modifiers & GLFW_MOD_CONTROL) != 0);
+        });
+        glfwSetCursorPosCallback(handle, [](GLFWwindow* window, double, double) { stirred(window); });
+        glfwSetMouseButtonCallback(handle, [](GLFWwindow* window, int, int, int) { stirred(window); });
+        glfwSetScrollCallback(handle, [](GLFWwindow* window, double, double) { stirred(window); });
+        glfwSetWindowRefreshCallback(handle, [](GLFWwindow* window) { stirred(window); });
+        const auto lock = gui_.use();
+        ImGui_ImplGlfw_InitForOpenGL(handle, true); // it calls those too
+    }
+    ~Desktop() override {
+        const auto lock = gui_.use();
+        ImGui_ImplGlfw_Shutdown();
+    }
+    Desktop(const Desktop&) = delete;
+    Desktop& operator=(const Desktop&) = delete;
+
+    void show(Feed& feed) override;
+
+private:
+    static Desktop& stirred(GLFWwindow* window) {
+        Desktop& self = *static_cast<Desktop*>(glfwGetWindowUserPointer(window));
+        self.last_input_ = glfwGetTime();
+        return self;
+    }
+
+    void take_keys(Feed& feed, Panel& panel, const Status& status);
+    void draw(Panel& panel, Pointer& pointer, const Status& status, const Picture& picture, bool is_new);
+    void draw_plots(Rect area, int species, const Picture& picture) const;
+    void set_title(const Status& status);
+
+    const Scene& scene_;
+    Frame frame_;
+    Gui gui_;
+    Figure figure_;
+    Wish wish_;
+    std::vector<std::pair<int, bool>> keys_; ///< each with whether Ctrl was held
+    double last_input_ = 0;
+    std::string title_;
+};
+
+void Desktop::take_keys(Feed& feed, Panel& panel, const Status& status) {
+    for (const auto& [key, with_control] : std::exchange(keys_, {})) {
+        if (with_control && key == GLFW_KEY_Q) glfwSetWindowShouldClose(frame_.handle, GLFW_TRUE);
+        if (with_control && key == GLFW_KEY_S && feed.helm() != nullptr) feed.helm()->save(figure_.look);
+        if (!with_control && !ImGui::GetIO().WantTextInput) panel.press(key, status);
+    }
+}
+
+void Desktop::set_title(const Status& status) {
+    const std::string title = fmt::format("{} - {}{} - sim", scene_.title, time_text(scene_, status.time),
+                                          status.finished ? ", finished" : (status.paused ? ", paused" : ""));
+    if (title != std::exchange(title_, title)) glfwSetWindowTitle(frame_.handle, title.c_str());
+}
+
+void Desktop::draw_plots(Rect area, int species, const Picture& picture) const {
+    const Quantity& quantity = scene_.quantities[species];
+    Rect budget = area;
+    if (!picture.probes.empty()) {
+        budget.least.x = area.most.x = area.middle().x;
+        draw_series(gui_, scene_, area, label_of({quantity.name, "", quantity.units}) + " at the probes",
+                    picture.probes, picture.time);
+    }
+    draw_series(gui_, scene_, budget, label_of({"budget of " + quantity.name, "", picture.mass_units}), picture.budget,
+                picture.time);
+}
+
+void Desktop::draw(Panel& panel, Pointer& pointer, const Status& status, const Picture& picture, bool is_new) {
+    ImGui_ImplGlfw_NewFrame();
+    gui_.begin_frame();
+    const float s = gui_.scale;
+    const ImVec2 size = ImGui::GetIO().DisplaySize;
+    panel.draw({{0, 0}, {Panel::width * s, size.y}}, status, picture);
+
+    const int plotted = panel.plotted();
+    const Rect area{{Panel::width * s, 0}, {size.x, size.y - (plotted >= 0 ? std::min(180 * s, size.y / 3) : 0)}};
+    wish_ = figure_.arrange(area);
+    wish_.plotted = plotted;
+    pointer.act(picture, wish_);
+    figure_.draw(picture, is_new);
+    if (plotted >= 0) draw_plots({{area.least.x, area.most.y}, size}, plotted, picture);
+    if (!status.message.empty()) {
+        const std::string text = gui_.fitted(status.message, Type::small, area.width() - 20 * s);
+        const ImVec2 corner(area.most.x - gui_.size_of(text, Type::small).x - 20 * s, 0);
+        Gui::page().AddRectFilled(corner, {area.most.x, 26 * s}, colour(0xfff1c2));
+        gui_.write(text, corner + s * ImVec2(10, 13), {0, 0.5}, Type::small);
+    }
+    glBindFramebuffer(GL_FRAMEBUFFER, 0);
+    gui_.end_frame();
+}
+
+// It draws when there is something new. A software renderer takes the run's cores, so unless the user is at work, it
+// gets a quarter of the time at most.
+void Desktop::show(Feed& feed) {
+    Pointer pointer(feed, figure_);
+    Panel panel(feed, figure_, pointer.brush);
+    const Picture none{.time = scene_.span[0]};
+    std::shared_ptr<const Picture> drawn;
+    double drawn_at = -1, cost = 0;
+    for (Status status = feed.status(); !status.over && glfwWindowShouldClose(frame_.handle) == GLFW_FALSE;
+         status = feed.status()) {
+        const double now = glfwGetTime();
+        const std::shared_ptr<const Picture> picture = feed.look_at(wish_);
+        auto lock = gui_.use();
+        glfwPollEvents();
+        take_keys(feed, panel, status);
+        const bool is_due = now - last_input_ < 0.5 || now - drawn_at > std::max(4 * cost, picture != drawn ? 0 : 0.25);
+        if (is_due) draw(panel, pointer, status, picture ? *picture : none, picture != drawn);
+        lock.unlock();
+        if (is_due) {
+            glfwSwapBuffers(frame_.handle);
+            set_title(status);
+            drawn = picture;
+            drawn_at = now;
+            cost = std::min(glfwGetTime() - now, 0.25);
+        }
+        std::this_thread::sleep_for(std::chrono::duration<double>(now + frame_seconds - glfwGetTime()));
+    }
+}
+
+} // namespace
+
+std::unique_ptr<Window> open_window(const Scene& scene, bool has_gpu) {
+    return std::make_unique<Desktop>(scene, has_gpu);
+}
+
+} // namespace sim::graphics
