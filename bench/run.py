@@ -47,15 +47,16 @@ class Bench:
         self.result.unlink(missing_ok=True)
         command = [self.program, *words, "--config", HERE / f"{workload}.toml", "--quiet", "--summary", summary]
         command += [*(word for setting in settings for word in ("--set", setting))]
-        command += [] if words else ["--output", self.result]
+        command += [] if "compare" in words else ["--output", self.result]
         # CUDA keeps compiled code too, which would flatter a cold start.
         caches = {name: str(self.scratch / cache) for name in ("SIM_CACHE_DIR", "CUDA_CACHE_PATH")}
         subprocess.run(command, check=True, env={**os.environ, **caches})
         return dict(json.loads(summary.read_text()))
 
-    def typical(self, workload: str, *settings: str) -> Summary:
+    def typical(self, workload: str, *settings: str, view: bool = False) -> Summary:
         """The middle one of three runs."""
-        return sorted((self.call(workload, settings) for _ in range(3)), key=lambda run: run["stepping_seconds"])[1]
+        runs = (self.call(workload, settings, *["--view"] * view) for _ in range(3))
+        return sorted(runs, key=lambda run: run["stepping_seconds"])[1]
 
     def peers(self) -> Iterator[Row]:
         """G cell-steps/s in single precision; a peer is timed once it has matched sim's fields"""
@@ -155,6 +156,18 @@ class Bench:
         baseline = self.call("heat2d", ["diffusion.module=row_sweep", "time.duration=48", "run.strategy=texture"])
         yield ["heat2d with `row_sweep`", f"{billions(baseline['cell_steps_per_second'])} G cell-steps/s"]
 
+    def view(self) -> Iterator[Row]:
+        """4096² in a window of 1280 by 720"""
+        yield ["workload", "G cell-steps/s unwatched", "way", "pictures a second", "share of that rate"]
+        for workload, duration in (("gray_scott", 120_000), ("plankton", 12_000)):
+            settings = [*square_of(4096), f"time.duration={duration}", "graphics={ size = [1280, 720] }"]
+            alone = self.typical(workload, *settings)["cell_steps_per_second"]
+            for interop in ("true", "false"):
+                look = [f"graphics.interop={interop}", "graphics.close_at_end=true"]
+                run = self.typical(workload, *settings, *look, view=True)
+                pace, share = run["pictures"] / run["stepping_seconds"], run["cell_steps_per_second"] / alone
+                yield [workload, billions(alone), "interop" if run["interop"] else "host", f"{pace:.0f}", f"{share:.0%}"]
+
 
 def print_table(table: Callable[[], Iterator[Row]]) -> None:
     print(f"\n{table.__name__}: {table.__doc__}\n")
@@ -168,10 +181,11 @@ def main() -> None:
     parser.add_argument("--sim", default=HERE.parent / "build/bin/sim", help="the program")
     parser.add_argument("--data", type=Path, help="the folder of wa_RTOFS_global.nc, without which coast is left out")
     parser.add_argument(
-        "--only", action="append", choices=["peers", "strategies", "startup", "cases", "chemistry"], help="a table"
+        "--only", action="append", choices=["peers", "strategies", "startup", "cases", "chemistry", "view"], help="a table"
     )
     options = parser.parse_args()
     tables = ["peers", "strategies", *(["startup", "cases", "chemistry"] if options.device == "gpu" else [])]
+    tables += ["view"] if options.device == "gpu" and os.environ.get("DISPLAY") else []
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options, Path(scratch))
         for name in options.only or tables:

@@ -158,7 +158,7 @@ constexpr ConfigKey keys[] = {
     {"graphics", "range", "[least, most] of the colours, or a table of those by name; default \"auto\""},
     {"graphics", "scale", "\"linear\" (default) or \"log\""},
     {"graphics", "slice", "the planes of a solid that are shown, as in { z = -5 }"},
-    {"graphics", "size", "[width, height] in pixels; default [1280, 720]"},
+    {"graphics", "size", "[width, height] in pixels; by default what suits the figure or the screen"},
     {"graphics", "smooth", "false shows each cell in one colour"},
     {"graphics", "arrows", "false leaves out the flow"},
     {"graphics", "speed", "the most time of the run that the window shows in a second"},

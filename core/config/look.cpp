@@ -153,8 +153,10 @@ void read_look(const Entry& table, Scene& scene) {
         for (const int number : look.shown) read_range(range, number);
 
     read_slices(table["slice"], scene);
-    for (std::size_t n = 0; table["size"] && n < 2; ++n)
-        look.size[n] = static_cast<int>(pair_of(table["size"], "[width, height]")[n].integer(200, 8192));
+    if (table["size"]) {
+        const std::vector<Entry> sides = pair_of(table["size"], "[width, height]");
+        look.size = {static_cast<int>(sides[0].integer(64, 8192)), static_cast<int>(sides[1].integer(64, 8192))};
+    }
     if (table["speed"]) look.speed = number_of(table["speed"], measures::time());
     if (!(look.speed >= 0)) table["speed"].origin().reject("cannot be negative");
 }

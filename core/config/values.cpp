@@ -150,12 +150,17 @@ Id Values::read_parameter(const Entry& entry) {
         value = read(entry, measures::any());
     }
     if (graph_[value].op != Op::constant) return value;
-    const std::string units = entry.is_table() ? entry["units"].text() : names_.at(entry.name()).units;
-    const double scale =
-        entry.is_table() || units.empty() ? 1 : Quantity{1, units}.measured_as(measures::any(), entry.origin());
-    return parameters_
-        .emplace_back(Parameter{entry.name(), units, graph_.input(graph_[value].number), scale, entry.is_table()})
-        .input;
+    Parameter& parameter =
+        parameters_.emplace_back(Parameter{entry.name(), "", graph_.input(graph_[value].number), 1, entry.is_table()});
+    // "0.4 / day" has been read as a formula, and has units all the same.
+    const std::optional<Quantity> quantity = entry.is_text() ? Quantity::split(entry.text()) : std::nullopt;
+    const std::optional<Unit> unit = quantity ? Unit::parse(quantity->unit) : std::nullopt;
+    if (entry.is_table()) parameter.units = entry["units"].text();
+    if (quantity && unit && unit->length_and_time()) {
+        parameter.units = quantity->unit;
+        parameter.scale = Quantity{1, quantity->unit}.measured_as(measures::any(), entry.origin());
+    }
+    return parameter.input;
 }
 
 Id Values::parse(const Entry& entry, const std::string& text) {

@@ -177,7 +177,8 @@ Summary Session::run(const RunOptions& options, Live* live) {
         canvas = graphics_module(scene.look.module).open_canvas(scene, engine_->workspace().device.is_gpu());
         on_record_ = [&, frames](std::size_t record) {
             const graphics::Picture picture = photographer.take(*engine_, canvas->wish());
-            summary.pictures = picture.planes[0].on_gpu ? "interop" : "host";
+            summary.used_interop = picture.planes[0].on_gpu != nullptr;
+++summary.pictures;
             frames.write(record, canvas->png(picture));
         };
     }

@@ -33,11 +33,13 @@ Summary Simulation::run(const RunOptions& options) {
         netcdf::prepare_thread();
         return session_->run(options, &live);
     });
-    {
-        const Guard closer(&live, [](Live* self) { self->close(); });
-        window->show(live);
-    }
-    return running.get();
+    Guard closer(&live, [](Live* self) { self->close(); });
+    const std::size_t pictures = window->show(live);
+    closer.reset();
+    Summary summary = running.get();
+    summary.pictures += pictures;
+    summary.used_interop = summary.used_interop || live.uses_interop();
+    return summary;
 }
 
 } // namespace sim

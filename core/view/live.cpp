@@ -95,6 +95,11 @@ void Live::close() {
     tell([](Shared& shared) { shared.is_closed = true; });
 }
 
+bool Live::uses_interop() {
+    const std::scoped_lock lock(mutex_);
+    return shared_.picture && shared_.picture->planes[0].on_gpu;
+}
+
 void Live::end() {
     tell([](Shared& shared) { shared.status.over = true; });
 }

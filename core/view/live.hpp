@@ -35,6 +35,7 @@ public:
     void set_speed(double speed) override;
     Helm* helm() override { return this; }
     void close();
+    bool uses_interop();
 
     // For the run's thread.
     /// Between two batches: takes the pictures that are due, waits while the run is paused or ahead of its speed, and

@@ -68,7 +68,7 @@ std::size_t render(const fs::path& result, const Options& options, const RenderO
         for (std::size_t record = 0; record < scene.records.size(); ++record)
             frames.write(record, canvas->png(picture(record)));
     } else {
-        Video video(how.output, scene.look.size, how.frames_per_second);
+        Video video(how.output, canvas->size(), how.frames_per_second);
         for (std::size_t record = 0; record < scene.records.size(); ++record)
             video.add(canvas->pixels(picture(record)));
         video.finish();

@@ -65,7 +65,8 @@ struct Summary {
     double stepping_seconds = 0;      ///< from there to the end of the last step, with forcing and output
     double closing_seconds = 0;       ///< from there until the file is complete
     std::vector<Budget> budget;
-    std::string pictures; ///< the way that frames took to OpenGL: "interop" or "host"; empty with none
+    std::size_t pictures = 0;  ///< of different moments or parts, in the window or as frames
+    bool used_interop = false; ///< they went from CUDA to OpenGL without the host
 };
 
 /// Fluid cells times steps, whatever the number of species.

@@ -48,17 +48,20 @@ private:
 };
 
 /// Text grows with the picture, and stays legible in a small one.
-float scale_for(gl::Size size) {
-    return std::max(0.8F, std::sqrt(static_cast<float>(size[0] * size[1]) / (1280 * 720)));
+float scale_for(const Look& look) {
+    const auto [width, height] = look.size.value_or(gl::Size{1280, 720});
+    return std::clamp(std::sqrt(static_cast<float>(width * height) / (1280 * 720)), 0.8F, 8.0F);
 }
 
 class Offscreen : public Canvas {
 public:
     Offscreen(const Scene& scene, bool has_gpu)
-        : size_(scene.look.size), gui_(scene, scale_for(size_)), target_(size_), figure_(scene, gui_, has_gpu),
+        : gui_(scene, scale_for(scene.look)), figure_(scene, gui_, has_gpu),
+          size_(scene.look.size.value_or(figure_.size_within({1280, 900}))), target_(size_),
           wish_(figure_.arrange({{0, 0}, extent()})) {}
 
-    Wish wish() override { return wish_; }
+    gl::Size size() const override { return size_; }
+    Wish wish() const override { return wish_; }
 
     std::string pixels(const Picture& picture) override {
         const auto lock = gui_.use();
@@ -90,10 +93,10 @@ private:
     ImVec2 extent() const { return {static_cast<float>(size_[0]), static_cast<float>(size_[1])}; }
 
     Context context_;
-    gl::Size size_;
     Gui gui_;
-    gl::Target target_;
     Figure figure_;
+    gl::Size size_;
+    gl::Target target_;
     Wish wish_;
 };
 

@@ -35,7 +35,8 @@ void Chart::draw_axes(const Gui& gui, bool with_grid) const {
     gui.write_upright(up.label, plot.at(0, 0.5) - ImVec2(std::min(widest + 20 * s, (left - 7) * s), 0));
 }
 
-void Chart::draw_line(const Gui& gui, std::span<const double> x, std::span<const double> y, ImU32 ink) const {
+void Chart::draw_line(const Gui& gui, std::span<const double> x, std::span<const double> y, ImU32 ink,
+                      float width) const {
     ImDrawList& page = Gui::page();
     const ImVec2 margin(gui.scale, gui.scale);
     page.PushClipRect(plot.least - margin, plot.most + margin);
@@ -44,7 +45,7 @@ void Chart::draw_line(const Gui& gui, std::span<const double> x, std::span<const
         if (n < x.size() && std::isfinite(x[n] + y[n]))
             page.PathLineTo(plot.at(near(across.scale, x[n]), near(up.scale, y[n])));
         else
-            page.PathStroke(ink, 0, 2 * gui.scale);
+            page.PathStroke(ink, 0, width * gui.scale);
     page.PopClipRect();
 }
 
@@ -64,8 +65,8 @@ void draw_series(const Gui& gui, const Scene& scene, Rect area, const std::strin
     chart.draw_axes(gui, true);
     gui.write(gui.fitted(heading, Type::small, chart.plot.width() + legend), chart.plot.least - ImVec2(0, 6 * s),
               {0, 1}, Type::small);
-    for (std::size_t n = curves.size(); n-- > 0;)
-        chart.draw_line(gui, curves[n].times, curves[n].values, line_colour(n));
+    for (std::size_t n = 0; n < curves.size(); ++n) // the first is wider, so that it shows under an equal one
+        chart.draw_line(gui, curves[n].times, curves[n].values, line_colour(n), n == 0 ? 3.5F : 1.6F);
     ImVec2 entry(chart.plot.most.x + 8 * s, chart.plot.least.y + 7 * s);
     for (std::size_t n = 0; n < curves.size() && entry.y < area.most.y - 8 * s; ++n, entry.y += 16 * s) {
         Gui::page().AddLine(entry, entry + ImVec2(12 * s, 0), line_colour(n), 3 * s);

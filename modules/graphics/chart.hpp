@@ -19,7 +19,8 @@ struct Chart {
 
     void draw_axes(const Gui& gui, bool with_grid) const;
     /// It is broken where a value is not finite.
-    void draw_line(const Gui& gui, std::span<const double> x, std::span<const double> y, ImU32 ink) const;
+    void draw_line(const Gui& gui, std::span<const double> x, std::span<const double> y, ImU32 ink,
+                   float width = 2) const;
 };
 
 /// Those that can be told apart with any colour vision (Okabe and Ito).

@@ -34,6 +34,16 @@ Wish Figure::arrange(Rect area) {
     return wish;
 }
 
+gl::Size Figure::size_within(ImVec2 most) {
+    const float s = gui_.scale;
+    if (arrange({{0, 0}, most}).panes[0].axes[1] < 0 && tiles_.size() <= 2) most.y *= 0.6F;
+    arrange({{0, 0}, most});
+    const float spare_across = tiles_[0].plot.least.x - s * Chart::left,
+                spare_up = tiles_[0].plot.least.y - s * (heading_height + Chart::top);
+    const auto even = [](float pixels) { return 2 * static_cast<int>(std::ceil(pixels / 2)); };
+    return {even(std::max(most.x / 2, most.x - 2 * spare_across)), even(most.y - 2 * spare_up + 8 * s)};
+}
+
 Scale Figure::scale_of(int quantity, const Picture& picture) const {
     if (const std::optional<Range>& given = look.ranges[quantity]; given && (!look.logarithmic || (*given)[0] > 0))
         return {*given, look.logarithmic};

@@ -21,6 +21,8 @@ public:
     void show_all();
     /// Lays the tiles out, and gives what they need.
     Wish arrange(Rect area);
+    /// Less the room that the tiles would leave empty.
+    gl::Size size_within(ImVec2 most);
     std::span<const Tile> tiles() const { return tiles_; }
     /// Of a quantity that is in the picture.
     Scale scale_of(int quantity, const Picture& picture) const;

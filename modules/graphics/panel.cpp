@@ -40,10 +40,9 @@ std::optional<std::size_t> menu(const std::string& name, const std::string& pres
 }
 
 /// Two decades around a size, or from −1 to 1 for none. ImGui's own log scale is too coarse for small numbers.
-bool slider_around(const char* name, double size, double& value, const std::string& text) {
+bool slider_around(const char* name, double size, double& value) {
     float way = static_cast<float>(size == 0 ? value : std::log10(std::max(value / size, 1e-3)));
-    if (!ImGui::SliderFloat(name, &way, -1, 1, text.c_str(),
-                            ImGuiSliderFlags_NoInput | ImGuiSliderFlags_NoRoundToFormat))
+    if (!ImGui::SliderFloat(name, &way, -1, 1, "", ImGuiSliderFlags_NoInput | ImGuiSliderFlags_NoRoundToFormat))
         return false;
     value = std::stod(fmt::format("{:.3g}", size == 0 ? way : size * std::pow(10, way)));
     return true;
@@ -51,7 +50,7 @@ bool slider_around(const char* name, double size, double& value, const std::stri
 
 /// Returns true once a new one has been typed in full.
 bool number_box(const char* name, double& value) {
-    return ImGui::InputDouble(name, &value, 0, 0, "%.6g", ImGuiInputTextFlags_EnterReturnsTrue) && std::isfinite(value);
+    return ImGui::InputDouble(name, &value, 0, 0, "%.4g", ImGuiInputTextFlags_EnterReturnsTrue) && std::isfinite(value);
 }
 
 } // namespace
@@ -100,8 +99,8 @@ void Panel::draw_clock(const Status& status) {
     const double share = (status.time - scene_.span[0]) / (scene_.span[1] - scene_.span[0]);
     ImGui::ProgressBar(static_cast<float>(share), {-FLT_MIN, 0}, status.finished ? "finished" : nullptr);
     const bool runs = !status.paused && !status.finished;
-    remark(fmt::format("step {}, {} a second", duration_text(status.step),
-                       number_text(runs ? status.steps_per_second : 0, 3)));
+    remark(fmt::format("{} steps/s, of {} each", number_text(runs ? status.steps_per_second : 0, 3),
+                       duration_text(status.step)));
     remark(fmt::format("{} cell-steps/s", number_text(runs ? status.cell_steps_per_second : 0, 3)));
 }
 
@@ -130,7 +129,7 @@ void Panel::draw_parameters(const Status& status) {
         ImGui::PushID(static_cast<int>(n));
         ImGui::TextUnformatted(label_of({parameter.name, "", parameter.units}).c_str());
         ImGui::SetNextItemWidth(-5.5F * ImGui::GetFontSize() - ImGui::GetStyle().ItemSpacing.x);
-        const bool slid = slider_around("##slider", parameter.value, value, "");
+        const bool slid = slider_around("##slider", parameter.value, value);
         if (slid) dragged_ = {n, value};
         ImGui::SameLine();
         ImGui::SetNextItemWidth(-FLT_MIN);
@@ -236,8 +235,8 @@ void Panel::draw(Rect area, const Status& status, const Picture& picture) {
     if (feed_.helm() != nullptr) {
         ImGui::BeginDisabled(status.finished);
         draw_parameters(status);
-        draw_methods(status);
         draw_brush(picture);
+        draw_methods(status);
         ImGui::EndDisabled();
     }
     if (section("Picture")) {

@@ -34,8 +34,14 @@ public:
         glfwWindowHint(GLFW_CONTEXT_VERSION_MAJOR, 3);
         glfwWindowHint(GLFW_CONTEXT_VERSION_MINOR, 3);
         glfwWindowHint(GLFW_OPENGL_PROFILE, GLFW_OPENGL_CORE_PROFILE);
-        glfwWindowHint(GLFW_SCALE_TO_MONITOR, GLFW_TRUE);
-        handle = glfwCreateWindow(scene.look.size[0], scene.look.size[1], "sim", nullptr, nullptr);
+
+        gl::Size screen{1280, 720};
+        if (GLFWmonitor* monitor = glfwGetPrimaryMonitor())
+            glfwGetMonitorWorkarea(monitor, nullptr, nullptr, &screen[0], &screen[1]);
+        glfwWindowHint(GLFW_SCALE_TO_MONITOR, scene.look.size ? GLFW_TRUE : GLFW_FALSE);
+        const auto [width, height] =
+            scene.look.size.value_or(gl::Size{std::min(screen[0] * 9 / 10, screen[1] * 8 / 5), screen[1] * 9 / 10});
+        handle = glfwCreateWindow(width, height, "sim", nullptr, nullptr);
         if (handle == nullptr) refuse("the display has no window with OpenGL 3.3");
         glfwMakeContextCurrent(handle);
         glfwSwapInterval(0); // the loop keeps its own pace, and can so tell what a frame costs
@@ -76,7 +82,7 @@ public:
     Desktop(const Desktop&) = delete;
     Desktop& operator=(const Desktop&) = delete;
 
-    void show(Feed& feed) override;
+    std::size_t show(Feed& feed) override;
 
 private:
     static Desktop& stirred(GLFWwindow* window) {
@@ -122,7 +128,11 @@ void Desktop::draw_plots(Rect area, int species, const Picture& picture) const {
         draw_series(gui_, scene_, area, label_of({quantity.name, "", quantity.units}) + " at the probes",
                     picture.probes, picture.time);
     }
-    draw_series(gui_, scene_, budget, label_of({"budget of " + quantity.name, "", picture.mass_units}), picture.budget,
+    std::vector<Curve> terms = picture.budget;
+    std::erase_if(terms, [](const Curve& term) {
+        return term.name != "mass" && std::ranges::count(term.values, 0.0) == std::ssize(term.values);
+    });
+    draw_series(gui_, scene_, budget, label_of({"budget of " + quantity.name, "", picture.mass_units}), terms,
                 picture.time);
 }
 
@@ -152,12 +162,13 @@ void Desktop::draw(Panel& panel, Pointer& pointer, const Status& status, const P
 
 // It draws when there is something new. A software renderer takes the run's cores, so unless the user is at work, it
 // gets a quarter of the time at most.
-void Desktop::show(Feed& feed) {
+std::size_t Desktop::show(Feed& feed) {
     Pointer pointer(feed, figure_);
     Panel panel(feed, figure_, pointer.brush);
     const Picture none{.time = scene_.span[0]};
     std::shared_ptr<const Picture> drawn;
     double drawn_at = -1, cost = 0;
+    std::size_t count = 0;
     for (Status status = feed.status(); !status.over && glfwWindowShouldClose(frame_.handle) == GLFW_FALSE;
          status = feed.status()) {
         const double now = glfwGetTime();
@@ -171,12 +182,14 @@ void Desktop::show(Feed& feed) {
         if (is_due) {
             glfwSwapBuffers(frame_.handle);
             set_title(status);
+            count += picture != drawn ? 1 : 0;
             drawn = picture;
             drawn_at = now;
             cost = std::min(glfwGetTime() - now, 0.25);
         }
         std::this_thread::sleep_for(std::chrono::duration<double>(now + frame_seconds - glfwGetTime()));
     }
+    return count;
 }
 
 } // namespace

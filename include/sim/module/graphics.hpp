@@ -59,15 +59,16 @@ public:
 class Window {
 public:
     virtual ~Window() = default;
-    /// Returns when it is closed.
-    virtual void show(Feed& feed) = 0;
+    /// Returns when it is closed, with the number of pictures that it has drawn.
+    virtual std::size_t show(Feed& feed) = 0;
 };
 
 /// Draws a scene's look with no display. One thread at a time may use it.
 class Canvas {
 public:
     virtual ~Canvas() = default;
-    virtual Wish wish() = 0;
+    virtual std::array<int, 2> size() const = 0;
+    virtual Wish wish() const = 0;
     /// Red, green and blue, by rows from the top.
     virtual std::string pixels(const Picture& picture) = 0;
     virtual std::string png(const Picture& picture) = 0;

@@ -44,8 +44,8 @@ struct Look {
     std::vector<std::optional<Range>> ranges;    ///< by quantity; none follows the values
     std::array<std::optional<double>, 3> slices; ///< by axis, of a solid
     bool logarithmic = false, smooth = true, arrows = true, interop = true, close_at_end = false;
-    std::array<int, 2> size{1280, 720};
-    double speed = 0; ///< seconds of the run in one of the wall's; 0 for as fast as it can
+    std::optional<std::array<int, 2>> size; ///< none suits the figure, or the screen
+    double speed = 0;                       ///< seconds of the run in one of the wall's; 0 for as fast as it can
 };
 
 /// One that may change while the run goes on.
