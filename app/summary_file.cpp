@@ -40,7 +40,7 @@ nlohmann::ordered_json summary_json(const Overview& overview, const Summary& sum
                                 {"steps", summary.steps},
                                 {"finished", summary.finished},
                                 {"pictures", summary.pictures},
-{"interop", summary.used_interop},
+                                {"interop", summary.used_interop},
                                 {"startup_seconds", summary.startup_seconds},
                                 {"device_seconds", summary.device_seconds},
                                 {"stepping_seconds", summary.stepping_seconds},

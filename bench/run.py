@@ -166,7 +166,13 @@ class Bench:
                 look = [f"graphics.interop={interop}", "graphics.close_at_end=true"]
                 run = self.typical(workload, *settings, *look, view=True)
                 pace, share = run["pictures"] / run["stepping_seconds"], run["cell_steps_per_second"] / alone
-                yield [workload, billions(alone), "interop" if run["interop"] else "host", f"{pace:.0f}", f"{share:.0%}"]
+                yield [
+                    workload,
+                    billions(alone),
+                    "interop" if run["interop"] else "host",
+                    f"{pace:.0f}",
+                    f"{share:.0%}",
+                ]
 
 
 def print_table(table: Callable[[], Iterator[Row]]) -> None:
@@ -181,7 +187,10 @@ def main() -> None:
     parser.add_argument("--sim", default=HERE.parent / "build/bin/sim", help="the program")
     parser.add_argument("--data", type=Path, help="the folder of wa_RTOFS_global.nc, without which coast is left out")
     parser.add_argument(
-        "--only", action="append", choices=["peers", "strategies", "startup", "cases", "chemistry", "view"], help="a table"
+        "--only",
+        action="append",
+        choices=["peers", "strategies", "startup", "cases", "chemistry", "view"],
+        help="a table",
     )
     options = parser.parse_args()
     tables = ["peers", "strategies", *(["startup", "cases", "chemistry"] if options.device == "gpu" else [])]

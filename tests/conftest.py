@@ -26,11 +26,14 @@ class Sim:
         (self.folder / "run.toml").write_text(config)
         return ["--config", "run.toml", *(word for setting in settings for word in ("--set", setting))]
 
-    def run(self, config, *settings):
+    def result(self):
         """The output file, in memory, so that another run may replace it."""
+        return h5py.File(self.folder / "run.h5", driver="core", locking=False)
+
+    def run(self, config, *settings):
         done = self(*self.words_for(config, settings), "--overwrite")
         self.printed, self.warned = done.stdout, done.stderr
-        return h5py.File(self.folder / "run.h5", driver="core", locking=False)
+        return self.result()
 
     def refusal(self, config, *settings):
         (self.folder / "run.h5").unlink(missing_ok=True)

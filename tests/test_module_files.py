@@ -27,7 +27,7 @@ def test_a_module_file_is_all_that_changes(sim, tmp_path, monkeypatch):
     shutil.copy(ROOT / "CMakeLists.txt", tree)
     cuda = os.environ.get("SIM_CUDA", "OFF")
     quick = ["-DCMAKE_BUILD_TYPE=None", "-DSIM_TESTS=OFF", f"-DSIM_CUDA={cuda}", "-DCMAKE_CUDA_ARCHITECTURES=75"]
-    subprocess.run(["cmake", "-GNinja", "-S", tree, "-B", build, *quick], check=True)
+    subprocess.run(["cmake", "-GNinja", "-S", tree, "-B", build, "-DSIM_GRAPHICS=OFF", *quick], check=True)
     monkeypatch.setattr(conftest, "PROGRAM", build / "bin/sim")
 
     def compiled():
@@ -37,6 +37,11 @@ def test_a_module_file_is_all_that_changes(sim, tmp_path, monkeypatch):
 
     assert {"mc.cu", "engine.cpp"} < compiled()
     assert "unknown advection module 'minmod'" in sim.refusal(SHIFT)
+
+    # This build is also the proof that the graphics can be left out.
+    plain = sim.words_for(SHIFT.replace("minmod", "mc") + "graphics.colormap = 'magma'")
+    assert "this build has no graphics module" in sim(*plain, "--frames", "frames", status=2).stderr
+    sim(*plain)
 
     # Half a cell's shift is exact for a line under a second-order scheme. Upwind differs only at its foot.
     module = tree / "modules/advection/minmod.cu"

@@ -22,7 +22,8 @@ using formula::SyntaxError;
 
 namespace {
 
-constexpr std::string_view reserved_names[] = {"t", "time", "mask", "cell_volume", "budget", "probes", "member"};
+constexpr std::string_view reserved_names[] = {"t",      "time",   "mask",   "cell_volume",
+                                               "budget", "probes", "member", "flow_arrows"};
 constexpr std::size_t longest_name = 128;
 
 struct Constant {

@@ -12,7 +12,7 @@ ResultFile::ResultFile(std::unique_ptr<Disk> disk, const Model& model)
     for (const Species& species : model.species)
         for (const BudgetTerm& term : budget_terms)
             by_record_.push_back({{file_, fmt::format("budget/{}/{}", species.name, term.name)}});
-    if (file_.has("flow")) arrows_.emplace(file_, "flow/velocity");
+    if (file_.has("flow_arrows")) arrows_.emplace(file_, "flow_arrows/velocity");
     if (!model.probes.empty()) by_probe_.push_back({{file_, "probes/time"}});
     for (const Probe& probe : model.probes) {
         const std::string group = "probes/" + netcdf::normalised(probe.name) + "/";

@@ -205,7 +205,7 @@ void Definitions::define_probes() const {
 
 void Definitions::define_flow(int time) const {
     if (!keeps_the_flow(model_)) return;
-    const int group = define_group(root_, "flow");
+    const int group = define_group(root_, "flow_arrows");
     std::size_t count = 1;
     for (int axis = 0; axis < model_.grid.dimensions(); ++axis) {
         const std::vector<int>& cells = model_.scene.lattice[axis];

@@ -178,7 +178,7 @@ Summary Session::run(const RunOptions& options, Live* live) {
         on_record_ = [&, frames](std::size_t record) {
             const graphics::Picture picture = photographer.take(*engine_, canvas->wish());
             summary.used_interop = picture.planes[0].on_gpu != nullptr;
-++summary.pictures;
+            ++summary.pictures;
             frames.write(record, canvas->png(picture));
         };
     }

@@ -84,7 +84,7 @@ void ResultScene::read_scene() {
     }
     if (scene_.quantities.empty()) throw netcdf::Error("its run wrote no field; --frames draws a run as it goes");
 
-    const std::optional<int> flow = group(root, "flow");
+    const std::optional<int> flow = group(root, "flow_arrows");
     for (int axis = 0; flow && axis < 3; ++axis)
         for (const double cell : axis < grid_.dimensions() ? Variable{*flow, netcdf::of_the_group}.numbers(
                                                                  (grid_.axis(axis).name() + "_cells").c_str())
@@ -154,7 +154,7 @@ graphics::Picture ResultScene::picture(std::size_t record, const graphics::Wish&
         });
         picture.planes = camera_.take(*cpu_, {.domain = grid_.domain(), .mask = fluid_.data()}, wish.panes,
                                       [&](int quantity) { return subject(quantity, record); });
-        if (const std::optional<int> flow = wish.arrows ? group(file_->id(), "flow") : std::nullopt) {
+        if (const std::optional<int> flow = wish.arrows ? group(file_->id(), "flow_arrows") : std::nullopt) {
             const auto& [x, y, z] = scene_.lattice;
             const std::size_t start[] = {record, 0, 0},
                               count[] = {1, x.size() * y.size() * z.size(), grid_.axes.size()};
