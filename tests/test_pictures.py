@@ -66,6 +66,12 @@ def test_a_stretched_cell_has_its_own_width(sim):
     assert patch_of(picture, MOST)[0] == pytest.approx(left + 0.6 * (right - left), abs=2)
 
 
+def test_uneven_cells_blend_into_a_straight_line(sim):
+    uneven = ["grid={ x = { edges = [0, 2, 10, 100, 398, 400] } }", "species.c.initial=x", "graphics.smooth=true"]
+    rows, columns = np.nonzero(np.ptp(drawn(sim, MAP, *uneven), axis=2) > 80)
+    assert np.corrcoef(columns, rows)[0, 1] < -0.999
+
+
 @pytest.mark.parametrize(
     ("look", "colour"),
     [

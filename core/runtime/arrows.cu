@@ -58,6 +58,12 @@ std::vector<int> lattice_along(const Grid& grid, int number) {
                               : std::max(4.0, longest * length(number) / std::max(length(0), length(1)));
     const int count = std::clamp(axis.cells() / 3, 1, static_cast<int>(std::lround(wanted)));
     std::vector<int> cells;
+    if (axis.uniform) {
+        const int stride = (axis.cells() + count / 2) / count;
+        for (int cell = (axis.cells() % stride + stride) / 2; cell < axis.cells() - stride / 3; cell += stride)
+            cells.push_back(cell);
+        return cells;
+    }
     for (int n = 0; n < count; ++n)
         cells.push_back(axis.cell_holding(axis.edge(0) + (n + 0.5) / count * axis.extent()).value_or(0));
     cells.erase(std::ranges::unique(cells).begin(), cells.end());

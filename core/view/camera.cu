@@ -29,6 +29,9 @@ struct Extremes {
 
 struct Bin {
     int begin, end;
+    double way = 0; ///< for a pixel between the centres of two cells: how far it is from the first to the second
+
+    SIM_POINT double weight(int cell) const { return way == 0 ? 1 : (cell == begin ? 1 - way : way); }
 };
 
 /// A bin is land where most of it is.
@@ -43,20 +46,18 @@ struct MeansOfBins {
 
     SIM_POINT void operator()(Cell pixel) const {
         const Bin column = bins[pixel.x], row = bins[width + pixel.y];
-        double sum = 0;
-        int fluid = 0, valid = 0;
+        double sum = 0, all = 0, fluid = 0, valid = 0;
         for (int j = row.begin; j < row.end; ++j)
             for (int i = column.begin; i < column.end; ++i) {
                 const Cell at = corner.moved(across, i).moved(up, j);
-                const double value = value_of(subject, at);
-                fluid += is_finite(value) || cells.is_fluid(at) ? 1 : 0;
-                valid += is_finite(value) ? 1 : 0;
-                sum += is_finite(value) ? value : 0;
+                const double value = value_of(subject, at), weight = column.weight(i) * row.weight(j);
+                all += weight;
+                fluid += is_finite(value) || cells.is_fluid(at) ? weight : 0;
+                valid += is_finite(value) ? weight : 0;
+                sum += is_finite(value) ? weight * value : 0;
             }
         means[static_cast<Index>(pixel.y) * width + pixel.x] =
-            2 * fluid < (row.end - row.begin) * (column.end - column.begin)
-                ? not_a_number<float>()
-                : static_cast<float>(valid == 0 ? -infinity : sum / valid / unit);
+            2 * fluid < all ? not_a_number<float>() : static_cast<float>(valid == 0 ? -infinity : sum / valid / unit);
     }
 };
 
@@ -65,7 +66,8 @@ struct MeansOfBins {
 namespace {
 
 /// Whole cells where those are of one size, and else pixels. Returns what they cover.
-graphics::Range add_bins(const graphics::Axis& axis, graphics::Range window, int pixels, std::vector<work::Bin>& bins) {
+graphics::Range add_bins(const graphics::Axis& axis, graphics::Range window, int pixels, bool smooth,
+                         std::vector<work::Bin>& bins) {
     const int first = std::max(0, axis.cell_at(window[0]) - 1),
               end = std::min(axis.cells(), axis.cell_at(window[1]) + 2);
     const double size = (axis.edges[end] - axis.edges[first]) / (end - first);
@@ -85,8 +87,15 @@ graphics::Range add_bins(const graphics::Axis& axis, graphics::Range window, int
     };
     for (int pixel = 0; pixel < pixels; ++pixel) {
         const work::Bin bin{first_centre_from(at(pixel)), first_centre_from(at(pixel + 1))};
-        const int holder = axis.cell_at(at(pixel + 0.5));
-        bins.push_back(bin.begin < bin.end ? bin : work::Bin{holder, holder + 1});
+        const double middle = at(pixel + 0.5);
+        const int holder = axis.cell_at(middle), above = bin.begin;
+        if (bin.begin < bin.end)
+            bins.push_back(bin);
+        else if (smooth && above > 0 && above < axis.cells())
+            bins.push_back({above - 1, above + 1,
+                            (middle - axis.centre(above - 1)) / (axis.centre(above) - axis.centre(above - 1))});
+        else
+            bins.push_back({holder, holder + 1});
     }
     return {from, to};
 }
@@ -109,7 +118,7 @@ void Camera::expose(Device& device, const Geometry& cells, const Subject& subjec
         if (pane.axes[n] < 0)
             bins.push_back({0, 1});
         else
-            plane.extent[n] = add_bins(scene_.axes[pane.axes[n]], pane.window[n], pane.pixels[n], bins);
+            plane.extent[n] = add_bins(scene_.axes[pane.axes[n]], pane.window[n], pane.pixels[n], pane.smooth, bins);
         if (pane.axes[n] >= 0) corner = corner.with(pane.axes[n], 0);
         plane.size[n] = static_cast<int>(bins.size() - before);
     }

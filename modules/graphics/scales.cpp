@@ -4,6 +4,7 @@
 
 #include <chrono>
 #include <cmath>
+#include <regex>
 
 namespace sim::graphics {
 namespace {
@@ -21,8 +22,8 @@ struct TimeUnit {
 };
 
 TimeUnit unit_for(double seconds) {
-    constexpr double day = 86400;
-    for (const TimeUnit unit : {TimeUnit{365.25 * day, "years"}, {day, "days"}, {3600, "h"}, {60, "min"}})
+    constexpr double day = 86400, year = 31556925.9747; // as UDUNITS has it
+    for (const TimeUnit unit : {TimeUnit{year, "years"}, {day, "days"}, {3600, "h"}, {60, "min"}})
         if (std::abs(seconds) >= 3 * unit.seconds) return unit;
     return {1, "s"};
 }
@@ -128,7 +129,8 @@ std::string units_text(const std::string& units) {
             text += units[at];
         }
     }
-    return text;
+    static const std::regex micro(R"(\bu(g|mol|m|M|L)(?![a-zA-Z]))");
+    return std::regex_replace(text, micro, "µ$1");
 }
 
 std::string label_of(const Quantity& quantity) {
@@ -145,8 +147,10 @@ std::string duration_text(double seconds) {
 std::string time_text(const Scene& scene, double time) {
     using namespace std::chrono;
     const double span = scene.span[1] - scene.span[0];
-    if (!scene.epoch)
-        return fmt::format("t = {} {}", number_text(time / unit_for(span).seconds, 6), unit_for(span).name);
+    if (!scene.epoch) {
+        const int digits = span > 0 ? 5 + static_cast<int>(std::log10(std::max(1.0, std::abs(time) / span))) : 5;
+        return fmt::format("t = {} {}", number_text(time / unit_for(time).seconds, digits), unit_for(time).name);
+    }
     const sys_seconds moment{seconds{std::llround(*scene.epoch + time)}};
     const year_month_day date(floor<days>(moment));
     const hh_mm_ss clock(moment - floor<days>(moment));

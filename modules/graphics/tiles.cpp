@@ -87,29 +87,29 @@ double place(std::vector<Tile>& tiles, const std::vector<double>& aspects, std::
 
 std::vector<Tile> lay_out(const Scene& scene, const Look& look, const std::array<Range, 3>& windows, Rect area,
                           float scale) {
-    std::vector<Tile> tiles;
-    std::vector<double> aspects;
     const std::vector<Tile> cuts = cuts_of(scene, look);
-    for (Tile tile : cuts) {
-        const double aspect = shape(scene, tile, look);
-        for (const int quantity : look.shown) {
-            tile.pane.quantity = quantity;
-            tiles.push_back(tile);
-            aspects.push_back(aspect);
+    const std::size_t count = look.shown.size();
+    std::vector<Tile> tiles;
+    double largest = 0;
+    for (std::size_t columns = 1; columns <= cuts.size() * count; ++columns) {
+        // The cuts of a quantity stay together: in a column where the quantities fill whole rows, and else in a row.
+        const std::size_t band = count % columns == 0 ? columns : 1;
+        if (band != columns && count > 1 && columns % cuts.size() != 0) continue;
+        std::vector<Tile> trial;
+        std::vector<double> aspects;
+        for (std::size_t n = 0; n < cuts.size() * count; ++n) {
+            Tile& tile = trial.emplace_back(cuts[n / band % cuts.size()]);
+            tile.pane.quantity = look.shown[n / (band * cuts.size()) * band + n % band];
+            aspects.push_back(shape(scene, tile, look));
+        }
+        if (const double size = place(trial, aspects, columns, area, scale); tiles.empty() || size > 1.05 * largest) {
+            largest = size;
+            tiles = std::move(trial);
         }
     }
-    if (tiles.empty()) return tiles;
-
-    std::size_t best = look.shown.size(); // a column for each quantity, where each has several cuts
-    double largest = 0;
-    for (std::size_t columns = 1; columns <= tiles.size() && (cuts.size() == 1 || look.shown.size() == 1); ++columns)
-        if (const double size = place(tiles, aspects, columns, area, scale); size > 1.05 * largest) {
-            largest = size;
-            best = columns;
-        }
-    place(tiles, aspects, best, area, scale);
     for (Tile& tile : tiles) {
         const int width = static_cast<int>(tile.plot.width()), height = static_cast<int>(tile.plot.height());
+        tile.pane.smooth = look.smooth;
         tile.pane.pixels = {tile.is_profile ? height : width, tile.is_a_map() ? height : 1};
         for (std::size_t n = 0; n < (tile.is_a_map() ? 2U : 1U); ++n) tile.pane.window[n] = windows[tile.pane.axes[n]];
     }

@@ -6,7 +6,7 @@
 namespace sim::graphics {
 
 /// What the colour bar needs beside a map, at the scale 1.
-constexpr float bar_room = 88;
+constexpr float bar_room = 98;
 
 struct Tile {
     Pane pane;

@@ -77,6 +77,7 @@ struct Pane {
     std::array<int, 3> cell{};      ///< along the other axes
     std::array<Range, 2> window{};
     std::array<int, 2> pixels{1, 1};
+    bool smooth = false; ///< pixels within uneven cells lie between their values
     bool on_gpu = false; ///< its values may stay there
 
     bool operator==(const Pane&) const = default;
