@@ -25,7 +25,7 @@ graphics = { size = [1280, 720], speed = 1 }
 # Places in a window of that size, with the brush off.
 PLAY, TIME_SLIDER, SPEED_LIMIT = (75, 23), (145, 51), (22, 114)
 SLIDER_END, NUMBER = (190, 188), (240, 188)
-ADVECTION, STRATEGY = (180, 298), (180, 323)
+ADVECTION, STRATEGY, SAVE = (180, 298), (180, 323), (145, 560)
 MAP_MIDDLE = (771, 288)
 LAG = 0.5  # a change or a stop comes after two more steps at most
 
@@ -79,7 +79,7 @@ class Window:
 
     def enter(self, box, text):
         self.click(box)
-        self.xdotool("type", text, "sleep", 0.3)
+        self.xdotool("type", text)
         self.press("Return")
 
     def pause(self):
@@ -162,9 +162,9 @@ def test_a_slider_acts_from_then_on(sim, opened):
 def test_a_typed_value_is_saved_and_outlasts_the_window(sim, opened):
     window = opened("parameters.k=0.6 / min")
     window.pause()
-    window.enter(NUMBER, "1.2")
     window.press("l")
-    window.press("ctrl+s")
+    window.enter(NUMBER, "1.2")
+    window.click(SAVE)
     until((sim.folder / "run_1.toml").exists)
     window.close()
 

@@ -139,7 +139,8 @@ void Live::serve(Engine& engine, bool is_idle) {
     shared_.status.time = engine.now();
     shared_.status.step = engine.step();
     const graphics::Wish wish = shared_.wish;
-    const std::optional<graphics::Look> to_save = std::exchange(shared_.to_save, {});
+    const std::optional<graphics::Look> to_save =
+        shared_.orders.empty() ? std::exchange(shared_.to_save, {}) : std::nullopt;
     lock.unlock();
     if (to_save) report(engine, save_(*to_save));
 

@@ -65,15 +65,19 @@ public:
         : scene_(scene), frame_(scene), gui_(scene, frame_.scale()), figure_(scene, gui_, has_gpu) {
         GLFWwindow* handle = frame_.handle;
         glfwSetWindowUserPointer(handle, this);
-        glfwSetKeyCallback(handle, [](GLFWwindow* window, int key, int, int action, int modifiers) {
-            if (action != GLFW_RELEASE) stirred(window).keys_.emplace_back(key, (modifiers & GLFW_MOD_CONTROL) != 0);
-        });
         glfwSetCursorPosCallback(handle, [](GLFWwindow* window, double, double) { stirred(window); });
         glfwSetMouseButtonCallback(handle, [](GLFWwindow* window, int, int, int) { stirred(window); });
         glfwSetScrollCallback(handle, [](GLFWwindow* window, double, double) { stirred(window); });
         glfwSetWindowRefreshCallback(handle, [](GLFWwindow* window) { stirred(window); });
         const auto lock = gui_.use();
         ImGui_ImplGlfw_InitForOpenGL(handle, true); // it calls those too
+        glfwSetKeyCallback(handle, [](GLFWwindow* window, int key, int code, int action, int modifiers) {
+            Desktop& self = stirred(window);
+            if (action == GLFW_RELEASE) return self.released_.push_back(key);
+            self.keys_.emplace_back(key, (modifiers & GLFW_MOD_CONTROL) != 0);
+            std::erase(self.released_, key);
+            ImGui_ImplGlfw_KeyCallback(window, key, code, action, modifiers);
+        });
     }
     ~Desktop() override {
         const auto lock = gui_.use();
@@ -102,6 +106,7 @@ private:
     Figure figure_;
     Wish wish_;
     std::vector<std::pair<int, bool>> keys_; ///< each with whether Ctrl was held
+    std::vector<int> released_; ///< Dear ImGui learns of these after the frame, or it would miss a tap within one
     double last_input_ = 0;
     std::string title_;
 };
@@ -158,6 +163,8 @@ void Desktop::draw(Panel& panel, Pointer& pointer, const Status& status, const P
     }
     glBindFramebuffer(GL_FRAMEBUFFER, 0);
     gui_.end_frame();
+    for (const int key : std::exchange(released_, {}))
+        ImGui_ImplGlfw_KeyCallback(frame_.handle, key, 0, GLFW_RELEASE, 0);
 }
 
 // It draws when there is something new. A software renderer takes the run's cores, so unless the user is at work, it
