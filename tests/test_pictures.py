@@ -127,7 +127,9 @@ def test_frames_of_a_run_are_those_of_its_result(sim):
     names = [f"frame_0000{n}.png" for n in range(4)]
     assert sorted(os.listdir(sim.folder / "live")) == names
     frames = [pixels(sim.folder / "live" / name) for name in names]
-    assert all(np.array_equal(frame, pixels(sim.folder / "later" / name)) for frame, name in zip(frames, names))
+    assert all(
+        np.array_equal(frame, pixels(sim.folder / "later" / name)) for frame, name in zip(frames, names, strict=True)
+    )
     assert not np.array_equal(frames[1], frames[2])
 
     sim("render", "run.h5", "--output", "one.png", "--at", "0.4 min")

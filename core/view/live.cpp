@@ -12,7 +12,8 @@ namespace {
 
 constexpr double frame_seconds = 1.0 / 60;
 /// Of the run's time, for pictures.
-constexpr double largest_share = 0.04;
+constexpr double largest_share = 0.06;
+constexpr double seconds_between_budgets = 0.1;
 
 } // namespace
 
@@ -52,6 +53,7 @@ std::shared_ptr<const graphics::Picture> Live::look_at(const graphics::Wish& wis
     tell([&](Shared& shared) {
         shared.wish = wish;
         newest = shared.picture;
+        shared.is_seen = true;
     });
     return newest;
 }
@@ -134,27 +136,31 @@ void Live::report(Engine& engine, std::string message) {
 
 void Live::note_probes(Engine& engine) { probes_.add(engine.now(), engine.probes().read()); }
 
+void Live::note_budgets(Engine& engine) {
+    std::vector<double> terms;
+    for (const Budget& budget : engine.budget())
+        for (const BudgetTerm& term : budget_terms) terms.push_back(term.value(budget));
+    budgets_.add(engine.now(), std::move(terms));
+    since_budgets_ = {};
+}
+
 void Live::serve(Engine& engine, bool is_idle) {
     std::unique_lock lock(mutex_);
     shared_.status.time = engine.now();
     shared_.status.step = engine.step();
     const graphics::Wish wish = shared_.wish;
+    const bool is_seen = shared_.is_seen;
     const std::optional<graphics::Look> to_save =
         shared_.orders.empty() ? std::exchange(shared_.to_save, {}) : std::nullopt;
     lock.unlock();
     if (to_save) report(engine, save_(*to_save));
 
-    // A batch is shorter than a frame, so this comes to 60 pictures a second or a few more.
-    const bool is_due =
-        is_idle || since_picture_.seconds() >= std::max(0.7 * frame_seconds, picture_seconds_ / largest_share);
+    const bool is_due = is_idle || (is_seen && since_picture_.seconds() >= picture_seconds_ / largest_share);
     if (!is_due || wish.panes.empty() || shown_ == std::pair(engine.now(), wish)) return;
     since_picture_ = {};
     auto picture = std::make_shared<graphics::Picture>(photographer_.take(engine, wish));
     note_probes(engine);
-    std::vector<double> terms;
-    for (const Budget& budget : engine.budget())
-        for (const BudgetTerm& term : budget_terms) terms.push_back(term.value(budget));
-    budgets_.add(engine.now(), std::move(terms));
+    if (is_idle || !shown_ || since_budgets_.seconds() >= seconds_between_budgets) note_budgets(engine);
     if (wish.plotted >= 0) {
         const auto plotted = static_cast<std::size_t>(wish.plotted);
         picture->mass_units = engine.model().species[plotted].mass_units;
@@ -165,9 +171,10 @@ void Live::serve(Engine& engine, bool is_idle) {
     }
     shown_ = {engine.now(), wish};
     picture_seconds_ =
-        std::min(since_picture_.seconds(), picture_seconds_ == 0 ? 1e-3 : 2 * picture_seconds_); // one may be unlucky
+        std::lerp(picture_seconds_, std::min(since_picture_.seconds(), 2 * picture_seconds_ + 1e-3), 0.25);
     lock.lock();
     shared_.picture = std::move(picture);
+    shared_.is_seen = false;
 }
 
 void Live::measure(const Engine& engine) {
@@ -182,12 +189,13 @@ void Live::measure(const Engine& engine) {
     shared_.status.cell_steps_per_second = rate * static_cast<double>(engine.land().fluid_cells());
 }
 
-// Whole passes keep the budget's sums in their order, and powers of two of them need few graphs.
+// Half a frame at most, so that a picture is there for the next. Whole passes keep the budget's sums in their order,
+// and powers of two of them need few graphs.
 int Live::steps_in_a_batch(Engine& engine, double speed) const {
     const int unit = engine.stepper().unit(), least = engine.workspace().equations.paired() ? 2 : 1;
     const double at_its_speed = speed > 0 ? speed * frame_seconds / engine.step() : infinity;
     const int grain = at_its_speed < unit ? least : unit;
-    const double steps = std::min({at_its_speed, step_seconds_ > 0 ? frame_seconds / step_seconds_ : 0, 1e6});
+    const double steps = std::min({at_its_speed, step_seconds_ > 0 ? frame_seconds / 2 / step_seconds_ : 0, 1e6});
     return grain * static_cast<int>(std::bit_floor(std::max(1U, static_cast<unsigned>(steps / grain))));
 }
 

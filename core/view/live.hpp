@@ -60,6 +60,7 @@ private:
         std::optional<graphics::Look> to_save;
         double speed = 0;
         int single_steps = 0;
+        bool is_seen = true; ///< whether the window has fetched the picture
         bool is_closed = false;
     };
 
@@ -73,6 +74,7 @@ private:
     void tell(const std::function<void(Shared&)>& change);
     /// Returns when there is something to do, or after a while.
     void wait(double seconds);
+    void note_budgets(Engine& engine);
     void serve(Engine& engine, bool is_idle);
     void measure(const Engine& engine);
     int steps_in_a_batch(Engine& engine, double speed) const;
@@ -88,8 +90,9 @@ private:
     Photographer photographer_;
     History probes_, budgets_;
     std::optional<std::pair<double, graphics::Wish>> shown_; ///< the time and the wish of the newest picture
-    Stopwatch since_picture_, since_batch_, since_measure_;
-    double picture_seconds_ = 0, step_seconds_ = 0;
+    Stopwatch since_picture_, since_budgets_, since_batch_, since_measure_;
+    double picture_seconds_ = 0; ///< a running mean, which one unlucky picture hardly moves
+    double step_seconds_ = 0;
     double time_at_batch_;
     long long steps_at_batch_ = 0, measured_steps_ = 0;
 };

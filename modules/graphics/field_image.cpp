@@ -39,14 +39,14 @@ void main() {
     colour = vec4(mix(vec3(0.83, 0.80, 0.74), fluid, covered(blend.z)), 1);
 })";
 
-void FieldImage::load(const Plane& plane) {
+void FieldImage::load(const Plane& plane, std::vector<Interop::Transfer>& transfers) {
     if (!values_ || values_->size != plane.size) {
         interop_.reset();
         values_ = std::make_unique<gl::Texture>(plane.size, GL_R32F);
     }
     if (plane.on_gpu) {
         if (!interop_) interop_ = std::make_unique<Interop>(*values_);
-        return interop_->copy_from(plane.on_gpu.get());
+        return transfers.push_back({plane.on_gpu.get(), interop_.get()});
     }
     glBindTexture(GL_TEXTURE_2D, values_->id());
     glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, plane.size[0], plane.size[1], GL_RED, GL_FLOAT, plane.values.data());

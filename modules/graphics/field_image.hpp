@@ -11,7 +11,8 @@ class FieldImage {
 public:
     static const char* const shader_text;
 
-    void load(const Plane& plane);
+    /// Values on a GPU are left to a transfer.
+    void load(const Plane& plane, std::vector<Interop::Transfer>& transfers);
     /// Of the part of the loaded plane that `pane` has in view, with the bottom row first. It leaves its own
     /// framebuffer bound.
     GLuint paint(const gl::Shader& shader, const Plane& plane, const Pane& pane, const Scale& scale, const Look& look);

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+#include <utility>
 
 namespace sim::graphics {
 namespace {
@@ -31,6 +32,7 @@ Wish Figure::arrange(Rect area) {
         tile.pane.on_gpu = uses_interop_ && tile.is_a_map();
         wish.panes.push_back(tile.pane);
     }
+    if (wish != std::exchange(wish_, wish)) speed_ = 0;
     return wish;
 }
 
@@ -55,7 +57,7 @@ Scale Figure::scale_of(int quantity, const Picture& picture) const {
     return Scale::around(values, look.logarithmic);
 }
 
-void Figure::draw_heading(const Picture& picture, float arrow_length, double speed) const {
+void Figure::draw_heading(const Picture& picture, float arrow_length) const {
     const float s = gui_.scale;
     const ImVec2 corner = area_.least + s * ImVec2(margin, 10);
     gui_.write(gui_.fitted(scene_.title, Type::large, area_.width() - 2 * margin * s), corner, {0, 0}, Type::large);
@@ -71,8 +73,8 @@ void Figure::draw_heading(const Picture& picture, float arrow_length, double spe
         draw_sign(next - ImVec2(width + sign_width / 2, 0));
         next.x -= width + sign_width + 16 * s;
     };
-    if (speed > 0)
-        add(number_text(speed) + " m/s", arrow_length,
+    if (arrow_length > 0)
+        add(number_text(speed_) + " m/s", arrow_length,
             [&](ImVec2 at) { draw_arrow(gui_, at, {arrow_length, 0}, dark); });
     if (!scene_.probes.empty()) add("probe", 12 * s, [&](ImVec2 at) { draw_probe(gui_, at); });
     if (!scene_.sources.empty()) add("source", 14 * s, [&](ImVec2 at) { draw_source(gui_, at); });
@@ -117,11 +119,12 @@ void Figure::draw_line(const Tile& tile, const Plane& plane, const Scale& scale)
 
 void Figure::draw(const Picture& picture, bool is_new) {
     images_.resize(std::max(images_.size(), picture.planes.size()));
+    std::vector<Interop::Transfer> transfers;
     for (std::size_t n = 0; is_new && n < picture.planes.size(); ++n)
-        if (picture.planes[n].pane.axes[1] >= 0) images_[n].load(picture.planes[n]);
-    double speed = 0;
+        if (picture.planes[n].pane.axes[1] >= 0) images_[n].load(picture.planes[n], transfers);
+    Interop::copy(transfers);
     for (const Tile& tile : tiles_)
-        speed = std::max(speed, look.arrows ? arrow_speed(scene_, tile, picture.arrows) : 0);
+        speed_ = std::max(speed_, look.arrows ? arrow_speed(scene_, tile, picture.arrows) : 0);
 
     float arrow_length = 0;
     for (const Tile& tile : tiles_) {
@@ -144,8 +147,8 @@ void Figure::draw(const Picture& picture, bool is_new) {
                              {0, 1}, {1, 0});
         const ColourMap& colours = colour_map(look.colormap);
         Gui::page().PushClipRect(tile.plot.least, tile.plot.most);
-        if (speed > 0)
-            arrow_length = draw_arrows(gui_, scene_, tile, chart, picture.arrows, speed,
+        if (speed_ > 0)
+            arrow_length = draw_arrows(gui_, scene_, tile, chart, picture.arrows, speed_,
                                        is_light(colours[0]) || is_light(colours[4]) ? colour(0x20242a, 130)
                                                                                     : colour(0xffffff, 150));
         Gui::page().PopClipRect();
@@ -153,7 +156,7 @@ void Figure::draw(const Picture& picture, bool is_new) {
         draw_markers(gui_, scene_, tile, chart);
         draw_colour_bar(gui_, tile.plot, scale, colours);
     }
-    draw_heading(picture, arrow_length, speed);
+    draw_heading(picture, arrow_length);
 }
 
 } // namespace sim::graphics

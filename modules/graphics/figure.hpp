@@ -32,7 +32,7 @@ public:
     void draw(const Picture& picture, bool is_new);
 
 private:
-    void draw_heading(const Picture& picture, float arrow_length, double speed) const;
+    void draw_heading(const Picture& picture, float arrow_length) const;
     void draw_caption(const Tile& tile) const;
     void draw_line(const Tile& tile, const Plane& plane, const Scale& scale) const;
 
@@ -42,6 +42,8 @@ private:
     gl::Shader shader_{FieldImage::shader_text};
     Rect area_{};
     std::vector<Tile> tiles_;
+    Wish wish_;
+    double speed_ = 0; ///< of the legend's arrow. It only grows while the tiles stay, so that a tide is seen to slacken
     std::vector<FieldImage> images_; ///< by the picture's planes
 };
 

@@ -1,6 +1,7 @@
 #include "interop.hpp"
 
 #include <stdexcept>
+#include <vector>
 
 #ifdef SIM_HAS_CUDA
 #include "textures/check.hpp"
@@ -33,17 +34,24 @@ Interop::Interop(const gl::Texture& texture) : size_(texture.size) {
     stream_ = std::shared_ptr<CUstream_st>(stream, cudaStreamDestroy);
 }
 
-void Interop::copy_from(const void* values) const {
-    auto* resource = static_cast<cudaGraphicsResource_t>(resource_.get());
-    auto* stream = static_cast<cudaStream_t>(stream_.get());
-    const std::size_t row_bytes = static_cast<std::size_t>(size_[0]) * sizeof(float);
-    cudaArray_t array = nullptr;
-    check(cudaGraphicsMapResources(1, &resource, stream), "map a texture");
-    check(cudaGraphicsSubResourceGetMappedArray(&array, resource, 0, 0), "map a texture");
-    check(cudaMemcpy2DToArrayAsync(array, 0, 0, values, row_bytes, row_bytes, static_cast<std::size_t>(size_[1]),
-                                   cudaMemcpyDeviceToDevice, stream),
-          "copy a picture");
-    check(cudaGraphicsUnmapResources(1, &resource, stream), "unmap a texture");
+void Interop::copy(std::span<const Transfer> transfers) {
+    if (transfers.empty()) return;
+    std::vector<cudaGraphicsResource_t> resources;
+    for (const Transfer& transfer : transfers)
+        resources.push_back(static_cast<cudaGraphicsResource_t>(transfer.to->resource_.get()));
+    auto* stream = static_cast<cudaStream_t>(transfers[0].to->stream_.get());
+    const auto count = static_cast<int>(resources.size());
+    check(cudaGraphicsMapResources(count, resources.data(), stream), "map a texture");
+    for (std::size_t n = 0; n < transfers.size(); ++n) {
+        const auto [width, height] = transfers[n].to->size_;
+        const std::size_t row_bytes = static_cast<std::size_t>(width) * sizeof(float);
+        cudaArray_t array = nullptr;
+        check(cudaGraphicsSubResourceGetMappedArray(&array, resources[n], 0, 0), "map a texture");
+        check(cudaMemcpy2DToArrayAsync(array, 0, 0, transfers[n].from, row_bytes, row_bytes,
+                                       static_cast<std::size_t>(height), cudaMemcpyDeviceToDevice, stream),
+              "copy a picture");
+    }
+    check(cudaGraphicsUnmapResources(count, resources.data(), stream), "unmap a texture");
     check(cudaStreamSynchronize(stream), "copy a picture");
 }
 
@@ -57,7 +65,7 @@ bool Interop::works() { return false; }
 
 Interop::Interop(const gl::Texture& texture) : size_(texture.size) { throw std::logic_error("this build has no CUDA"); }
 
-void Interop::copy_from(const void* /*values*/) const {}
+void Interop::copy(std::span<const Transfer> /*transfers*/) {}
 
 } // namespace sim::graphics
 

@@ -62,7 +62,8 @@ public:
 class Desktop : public Window {
 public:
     Desktop(const Scene& scene, bool has_gpu)
-        : scene_(scene), frame_(scene), gui_(scene, frame_.scale()), figure_(scene, gui_, has_gpu) {
+        : scene_(scene), frame_(scene), gui_(scene, frame_.scale()), figure_(scene, gui_, has_gpu),
+          shares_cores_(!has_gpu) {
         GLFWwindow* handle = frame_.handle;
         glfwSetWindowUserPointer(handle, this);
         glfwSetCursorPosCallback(handle, [](GLFWwindow* window, double, double) { stirred(window); });
@@ -104,6 +105,7 @@ private:
     Frame frame_;
     Gui gui_;
     Figure figure_;
+    bool shares_cores_; ///< with the run
     Wish wish_;
     std::vector<std::pair<int, bool>> keys_; ///< each with whether Ctrl was held
     std::vector<int> released_; ///< Dear ImGui learns of these after the frame, or it would miss a tap within one
@@ -167,8 +169,8 @@ void Desktop::draw(Panel& panel, Pointer& pointer, const Status& status, const P
         ImGui_ImplGlfw_KeyCallback(frame_.handle, key, 0, GLFW_RELEASE, 0);
 }
 
-// It draws when there is something new. A software renderer takes the run's cores, so unless the user is at work, it
-// gets a quarter of the time at most.
+// It draws when there is something new. A software renderer takes the cores of a run on the CPU, so unless the user is
+// at work, it then gets a quarter of the time at most.
 std::size_t Desktop::show(Feed& feed) {
     Pointer pointer(feed, figure_);
     Panel panel(feed, figure_, pointer.brush);
@@ -192,7 +194,7 @@ std::size_t Desktop::show(Feed& feed) {
             count += picture != drawn ? 1 : 0;
             drawn = picture;
             drawn_at = now;
-            cost = std::min(glfwGetTime() - now, 0.25);
+            cost = shares_cores_ ? std::min(glfwGetTime() - now, 0.25) : 0;
         }
         std::this_thread::sleep_for(std::chrono::duration<double>(now + frame_seconds - glfwGetTime()));
     }
