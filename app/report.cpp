@@ -77,11 +77,13 @@ void print_warnings(const Overview& overview) {
 void print_summary(const Overview& overview, const Summary& summary) {
     print_budget(summary.budget);
     const double rate = cell_steps_per_second(overview, summary);
-    const bool billions = rate >= 0.9995e9;
-    fmt::print("\n{} in {} ({:.3g} {} cell-steps a second), after {} to start. Wrote {}\n",
+    const auto [unit, word] = rate >= 0.9995e9   ? std::pair(1e9, " billion")
+                              : rate >= 0.9995e6 ? std::pair(1e6, " million")
+                              : rate >= 999.5    ? std::pair(1e3, " thousand")
+                                                 : std::pair(1.0, "");
+    fmt::print("\n{} in {} ({:.3g}{} cell-steps a second), after {} to start. Wrote {}\n",
                counted(static_cast<std::size_t>(summary.steps), "step"), duration_text(summary.stepping_seconds),
-               rate / (billions ? 1e9 : 1e6), billions ? "billion" : "million", duration_text(summary.startup_seconds),
-               overview.output.string());
+               rate / unit, word, duration_text(summary.startup_seconds), overview.output.string());
 }
 
 } // namespace sim::app

@@ -179,14 +179,17 @@ TEST_P(Chemistry, SourcesAndHoldsEnterTheStiffIntegrator) {
 TEST_P(Chemistry, ALargeMechanismRunsAndAgreesWithTheExplicitIntegrator) {
     constexpr unsigned species = 200;
     std::mt19937 random(1); // NOLINT(cert-msc*,bugprone-random-generator-seed): a test must repeat
-    std::string config = box + "time = { duration = 0.01 }\n";
+    // One cell keeps one thread of a GPU busy for minutes, so that gets the start of the run, and takes it as stiff.
+    std::string config = box + (GetParam().device == std::string_view("cpu")
+                                    ? "time.duration = 0.01\n"
+                                    : "time.duration = 2e-5\nreaction.integrator = 'rosenbrock'\n");
     for (unsigned s = 0; s < species; ++s) config += fmt::format("species.s{} = {{ initial = {} }}\n", s, 0.5 + s % 7);
     for (int n = 0; n < 500; ++n) {
         const std::array names{random() % species, random() % species, random() % species, random() % species};
         config += fmt::format("[[reactions]]\nequation = 's{} + s{} -> s{} + s{}'\nconstant = 1e{}\n", names[0],
                               names[1], names[2], names[3], n % 9 - 4);
     }
-    const Result stiff = run(config), plain = run(config, {"reaction.integrator=rk4", "time.step=2e-7"});
+    const Result stiff = run(config), plain = run_text(config, {"reaction.integrator=rk4", "time.step=2e-7"});
     double gained = 0;
     for (std::size_t s = 0; s < species; ++s) {
         gained += stiff.budget(s).reaction;

@@ -120,3 +120,10 @@ def test_a_write_that_fails_is_reported(sim, launch, settings, status):
     words = [*sim.words_for(EDDY, settings), "--launch", launch, "--strategy", "global"]
     sim("check", *words)  # compiles, with no limit
     assert "run.h5" in sim(*words, status=status, preexec_fn=limit_files).stderr
+
+
+def test_a_box_of_many_species_stays_on_the_cpu(sim):
+    box = "grid.x = { range = [0, 1], cells = 1 }\ntime.duration = 1\n"
+    words = sim.words_for(box + "".join(f"species.s{n}.initial = 1\n" for n in range(51)))
+    assert "so many species in so few cells" in sim("check", *words).stdout
+    assert "so many species" not in sim("check", *words, "--set", "grid.x.cells=1000").stdout

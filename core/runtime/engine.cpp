@@ -28,22 +28,39 @@ Layout layout_for(const Equations& equations, bool gpu) {
 
 } // namespace
 
+namespace {
+
+/// A choice that works only on a GPU.
+struct Need {
+    const Origin& origin;
+    std::string_view word, hint;
+};
+
+std::optional<Need> need_of_a_gpu(const Model& model) {
+    if (model.strategy == StrategyChoice::texture || model.strategy == StrategyChoice::shared)
+        return Need{model.strategy_origin, strategy_names[static_cast<int>(model.strategy)],
+                    R"(the CPU has "global" and "fused")"};
+    if (model.launch == Launch::graph) return Need{model.launch_origin, "graph", R"(the CPU has "sync" and "async")"};
+    for (const Method* method : {&model.advection, &model.diffusion})
+        if (method->module->is_kernel_module() && !method->module->supports.cpu)
+            return Need{method->origin, method->module->name, ""};
+    return std::nullopt;
+}
+
+} // namespace
+
+// One thread of a GPU takes hundreds of times as long as a core over a large mechanism.
 std::unique_ptr<Device> open_device(const Model& model, std::string& why_no_gpu) {
+    const std::optional<Need> need = need_of_a_gpu(model);
     std::string why_not = "run.device is \"cpu\"";
-    if (model.device != DeviceChoice::cpu)
+    if (model.device == DeviceChoice::automatic && !need && model.species.size() > 50 &&
+        model.grid.domain().box().count() < 1000)
+        why_not = "so many species in so few cells run faster on the CPU";
+    else if (model.device != DeviceChoice::cpu)
         if (std::unique_ptr<Device> gpu = open_gpu(why_not)) return gpu;
     if (model.device == DeviceChoice::gpu)
         model.device_origin.reject(fmt::format("is \"gpu\", but no GPU can be used: {}", why_not));
-    const auto refuse = [&](const Origin& origin, std::string_view word, std::string_view hint) {
-        origin.reject(fmt::format("\"{}\" needs a GPU, and {}", word, why_not), hint);
-    };
-    if (model.strategy == StrategyChoice::texture || model.strategy == StrategyChoice::shared)
-        refuse(model.strategy_origin, strategy_names[static_cast<int>(model.strategy)],
-               R"(the CPU has "global" and "fused")");
-    if (model.launch == Launch::graph) refuse(model.launch_origin, "graph", R"(the CPU has "sync" and "async")");
-    for (const Method* method : {&model.advection, &model.diffusion})
-        if (method->module->is_kernel_module() && !method->module->supports.cpu)
-            refuse(method->origin, method->module->name, "");
+    if (need) need->origin.reject(fmt::format("\"{}\" needs a GPU, and {}", need->word, why_not), need->hint);
     if (model.device == DeviceChoice::automatic) why_no_gpu = why_not;
     return open_cpu(model.threads);
 }
