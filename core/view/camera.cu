@@ -7,8 +7,15 @@
 namespace sim {
 namespace work {
 
-SIM_POINT double value_of(const Camera::Subject& subject, Cell at) {
-    return subject.doubles ? subject.values.read<double>(at) : subject.values.read<float>(at);
+/// Calls `use(read)`, where `read(cell)` holds no branch for the common ways to store values.
+template <class Use> SIM_POINT void with_reader(const Camera::Subject& subject, Use use) {
+    const Store& store = subject.values;
+    if (store.handles.texture != 0)
+        use([&](Cell at) -> double { return subject.doubles ? store.read<double>(at) : store.read<float>(at); });
+    else if (subject.doubles)
+        use([&](Cell at) { return store.array.load<double>(at); });
+    else
+        use([&](Cell at) { return store.array.load<float>(at); });
 }
 
 struct Extremes {
@@ -21,9 +28,19 @@ struct Extremes {
     };
 
     Camera::Subject subject;
+    int rows, all_rows; ///< a call takes several, so that a GPU has their loads under way together
 
     SIM_POINT void operator()(Result& result, Cell at) const {
-        if (const double value = value_of(subject, at); is_finite(value)) result.merge({value, value});
+        with_reader(subject, [&](auto read) {
+            const int end = point::min((at.y + 1) * rows, all_rows);
+            auto least = static_cast<decltype(read(at))>(infinity), most = -least;
+            for (int y = at.y * rows; y < end; ++y) {
+                const auto value = read(at.with(1, y));
+                least = is_finite(value) && value < least ? value : least;
+                most = is_finite(value) && value > most ? value : most;
+            }
+            result.merge({least, most});
+        });
     }
 };
 
@@ -47,15 +64,28 @@ struct MeansOfBins {
     SIM_POINT void operator()(Cell pixel) const {
         const Bin column = bins[pixel.x], row = bins[width + pixel.y];
         double sum = 0, all = 0, fluid = 0, valid = 0;
-        for (int j = row.begin; j < row.end; ++j)
-            for (int i = column.begin; i < column.end; ++i) {
-                const Cell at = corner.moved(across, i).moved(up, j);
-                const double value = value_of(subject, at), weight = column.weight(i) * row.weight(j);
-                all += weight;
-                fluid += is_finite(value) || cells.is_fluid(at) ? weight : 0;
-                valid += is_finite(value) ? weight : 0;
-                sum += is_finite(value) ? weight * value : 0;
+        const auto add = [&](double amount, double weight, bool has_value, bool is_wet) {
+            all += weight;
+            fluid += is_wet ? weight : 0;
+            valid += has_value ? weight : 0;
+            sum += has_value ? amount : 0;
+        };
+        with_reader(subject, [&](auto read) {
+            for (int j = row.begin; j < row.end; ++j) {
+                const Cell start = corner.moved(up, j);
+                double whole = 0; // most rows are whole cells that all have a value
+                for (int i = column.begin; i < column.end; ++i) whole += read(start.moved(across, i));
+                if (column.way == 0 && is_finite(whole)) {
+                    add(row.weight(j) * whole, row.weight(j) * (column.end - column.begin), true, true);
+                    continue;
+                }
+                for (int i = column.begin; i < column.end; ++i) {
+                    const Cell at = start.moved(across, i);
+                    const double value = read(at), weight = column.weight(i) * row.weight(j);
+                    add(weight * value, weight, is_finite(value), is_finite(value) || cells.is_fluid(at));
+                }
             }
+        });
         means[static_cast<Index>(pixel.y) * width + pixel.x] =
             2 * fluid < all ? not_a_number<float>() : static_cast<float>(valid == 0 ? -infinity : sum / valid / unit);
     }
@@ -144,7 +174,9 @@ std::vector<graphics::Plane> Camera::take(Device& device, const Geometry& cells,
         quantities.insert(planes.emplace_back(graphics::Plane{pane}).pane.quantity);
     for (const int quantity : quantities) {
         const Subject own = subject(quantity);
-        const auto [least, most] = reduce(device, cells.domain.box(), work::Extremes{own});
+        const int rows = device.is_gpu() ? 16 : 1, all_rows = cells.domain.cells.y;
+        const auto [least, most] = reduce(device, cells.domain.box().with(1, 0, (all_rows + rows - 1) / rows),
+                                          work::Extremes{own, rows, all_rows});
         for (graphics::Plane& plane : planes) {
             if (plane.pane.quantity != quantity) continue;
             if (least <= most) plane.range = {least, most};

@@ -155,7 +155,8 @@ void Live::serve(Engine& engine, bool is_idle) {
     lock.unlock();
     if (to_save) report(engine, save_(*to_save));
 
-    const bool is_due = is_idle || (is_seen && since_picture_.seconds() >= picture_seconds_ / largest_share);
+    const bool is_due =
+        is_idle || (is_seen && since_picture_.seconds() >= std::ranges::min(picture_seconds_) / largest_share);
     if (!is_due || wish.panes.empty() || shown_ == std::pair(engine.now(), wish)) return;
     since_picture_ = {};
     auto picture = std::make_shared<graphics::Picture>(photographer_.take(engine, wish));
@@ -170,8 +171,7 @@ void Live::serve(Engine& engine, bool is_idle) {
             picture->budget.push_back(budgets_.curve(budget_terms[n].name, plotted * std::size(budget_terms) + n));
     }
     shown_ = {engine.now(), wish};
-    picture_seconds_ =
-        std::lerp(picture_seconds_, std::min(since_picture_.seconds(), 2 * picture_seconds_ + 1e-3), 0.25);
+    picture_seconds_[pictures_++ % picture_seconds_.size()] = since_picture_.seconds();
     lock.lock();
     shared_.picture = std::move(picture);
     shared_.is_seen = false;

@@ -91,7 +91,9 @@ private:
     History probes_, budgets_;
     std::optional<std::pair<double, graphics::Wish>> shown_; ///< the time and the wish of the newest picture
     Stopwatch since_picture_, since_budgets_, since_batch_, since_measure_;
-    double picture_seconds_ = 0; ///< a running mean, which one unlucky picture hardly moves
+    /// Of the last few. The least is their cost, since one may wait for the window's turn on the device.
+    std::array<double, 6> picture_seconds_{};
+    std::size_t pictures_ = 0;
     double step_seconds_ = 0;
     double time_at_batch_;
     long long steps_at_batch_ = 0, measured_steps_ = 0;
