@@ -85,6 +85,17 @@ def test_the_stored_config_repeats_the_run(sim):
     np.testing.assert_array_equal(first["oil"], again["oil"])
 
 
+def test_the_stored_config_keeps_the_order_of_the_species(sim):
+    river = """
+        grid.x = { range = [0, 1], cells = 1 }
+        time.duration = "5 days"
+        reaction.module = "streeter_phelps"
+        species = { waste = { initial = 20 }, o2 = {} }
+    """
+    first = sim.run(river)
+    np.testing.assert_array_equal(first["o2"], sim.run(first.attrs["config"].decode())["o2"])
+
+
 def test_only_the_chosen_species_are_written(sim):
     result = sim.run(BAY, 'output.species=["label"]')
     assert "oil" not in result

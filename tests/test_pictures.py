@@ -87,6 +87,27 @@ def test_the_scale_gives_the_colour(sim, look, colour):
     assert patch_of(picture, colour) == pytest.approx(corner, abs=2)
 
 
+def test_an_empty_field_has_the_colour_of_zero(sim):
+    whole = patch_of(drawn(sim, MAP), LEAST)
+    assert patch_of(drawn(sim, MAP, "species.c.initial=0", "graphics.range=[-1, 1]"), MIDDLE) == pytest.approx(
+        whole, abs=2
+    )
+
+
+def test_an_extent_shows_a_part_true_to_scale(sim):
+    picture = drawn(sim, MAP, "graphics.extent={ x = ['0.25 km', 400], y = [50, 900] }")
+    left, top, right, bottom = patch_of(picture, LEAST)
+    assert right - left == pytest.approx(bottom - top, abs=3)
+    corner = [left + (right - left) / 3, top, right, bottom - (bottom - top) / 3]
+    assert patch_of(picture, MOST) == pytest.approx(corner, abs=2)
+
+
+def test_a_flow_that_moves_nothing_has_no_arrows(sim):
+    section = "grid={ x = { range = [0, 400], cells = 4 }, z = { range = [-10, 0], cells = 4 } }"
+    result = sim.run(MAP, section, "advection.velocity=[1, 'continuity']", "species.c={ initial = 1, mobile = false }")
+    assert "flow_arrows" not in result
+
+
 def test_land_has_a_colour_of_its_own(sim):
     corner = patch_of(drawn(sim, MAP), MOST)
     picture = drawn(sim, MAP, "grid.mask=1 - (x > 300) * (y > 100)")
@@ -173,7 +194,9 @@ def test_a_video_has_a_frame_for_each_record(sim, name):
         (["--output", "run.mp4", "--at", "2"], "takes every record"),
         (["--output", "old.png"], "exists already"),
         (["--output", "absent/run.png"], "lies in a folder that does not exist"),
-        (["--output", "run.png", "--at", "1 h"], "the records run from 0 to 4 s"),
+        (["--output", "run.png", "--at", "1 h"], "the records run from t = 0 s to t = 4 s"),
+        (["--output", "run.png", "--set", "species.c.units=g/L"], "cannot be changed in a result"),
+        (["--output", "run.png", "--set", "graphics.extent.x=[500, 600]"], "hold a part of the grid"),
         (["--output", "run.png", "--set", "graphics.species=d"], "there is no 'd'"),
     ],
 )

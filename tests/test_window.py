@@ -5,6 +5,7 @@ import re
 import signal
 import subprocess
 import time
+import tomllib
 
 import conftest
 import numpy as np
@@ -63,6 +64,9 @@ class Window:
     def picture(self):
         return np.asarray(ImageGrab.grab(xdisplay=self.display)).astype(int)
 
+    def shows_a_message(self):
+        return tuple(self.picture()[2, -3]) == (0xFF, 0xF1, 0xC2)
+
     def point(self, place):
         self.xdotool("mousemove", *place, "sleep", 0.3)
 
@@ -79,7 +83,7 @@ class Window:
 
     def enter(self, box, text):
         self.click(box)
-        self.xdotool("type", text)
+        self.xdotool("type", "--", text)
         self.press("Return")
 
     def pause(self):
@@ -176,10 +180,81 @@ def test_a_typed_value_is_saved_and_outlasts_the_window(sim, opened):
     assert sim.run(saved, "output.file=run.h5")["c"][-1] == pytest.approx(np.exp(-0.02 * 160), rel=1e-6)
 
 
+def test_a_value_need_not_suit_the_start_to_outlast_a_swap_and_a_resume(sim, opened):
+    settings = ["parameters.k=3600 / hour", "advection.velocity=['k * (t < 0.25)', 'k']", "species.c.initial=1 / k"]
+    window = opened(*settings)
+    window.pause()
+    window.enter(NUMBER, "0")
+    window.choose(STRATEGY, 2)
+    window.click(SAVE)
+    until((sim.folder / "run_1.toml").exists)
+    window.close()
+
+    sim(*sim.words_for(POND, settings), "--resume")
+    (when, _), _ = changes(sim.result())
+    assert sim.result()["c"][-1] == pytest.approx(np.exp(-when), rel=1e-5)
+    sim("check", "--config", "run_1.toml", "--set", "species.c.initial=1")
+
+
+def test_a_pulse_that_is_turned_on_is_not_stepped_over(sim, opened):
+    pulses = "species.c={ rate = 'k * (abs(mod(t, 10) - 2.7) < 0.15)' }"
+    window = opened("parameters.k=0", pulses, "advection.velocity=[0, 0.01]", "time.step=10", "graphics.speed=10")
+    window.pause()
+    window.enter(NUMBER, "1")
+    window.play_to_the_end()
+    ((when, _),) = changes(sim.result())
+    assert sim.result()["c"][-1] == pytest.approx(0.3 * (160 - when) / 10, rel=0.02)
+
+
+def test_a_change_that_comes_too_late_is_answered(sim, opened):
+    window = opened("time.duration=0.5", "time.splitting=sequential", "graphics.speed=1e-3")
+    window.pause()
+    window.enter(NUMBER, "0.5")
+    until(lambda: "finished" in window.title())
+    until(window.shows_a_message)
+    window.click(SAVE)
+    until((sim.folder / "run_1.toml").exists)
+
+
+def test_a_value_with_a_unit_is_not_misread(sim, opened):
+    window = opened()
+    window.pause()
+    window.enter(NUMBER, "1/day")
+    until(window.shows_a_message)
+    window.close()
+    assert "changes" not in sim.result().attrs
+
+
+def test_a_change_that_ruins_the_run_is_undone(sim, opened):
+    window = opened()
+    paused_at = window.pause()
+    window.enter(NUMBER, "-1e5")
+    window.press("space")
+    until(lambda: window.shows_a_message() and "paused" in window.title())
+    assert window.seconds() <= paused_at + LAG
+    window.play_to_the_end()
+    assert "changes" not in sim.result().attrs
+    assert sim.result()["c"][-1] == pytest.approx(np.exp(-1.6), rel=1e-6)
+
+
+def test_a_change_outlasts_a_kill(sim, opened):
+    window = opened("graphics.speed=2")
+    window.pause()
+    window.enter(NUMBER, "0.02")
+    window.click(PLAY)
+    until(lambda: b"parameters.k = 0.02" in (sim.folder / "run.h5.checkpoint").read_bytes())
+    window.process.kill()
+    window.process.wait()
+    sim(*sim.words_for(POND), "--resume")
+    ((when, _),) = changes(sim.result())
+    assert sim.result()["c"][-1] == pytest.approx(np.exp(-0.01 * when - 0.02 * (160 - when)), rel=1e-6)
+
+
 def test_a_value_that_would_be_unstable_is_refused(sim, opened):
     window = opened("advection.velocity=['100 * k', 0]")
     window.pause()
     window.click(SLIDER_END)
+    until(window.shows_a_message)
     window.play_to_the_end()
     assert "changes" not in sim.result().attrs
     assert sim.result()["c"][-1] == pytest.approx(np.exp(-1.6), rel=1e-6)
@@ -219,7 +294,7 @@ def test_the_menus_swap_the_module_and_the_strategy(sim, opened):
     assert result["c"][-1, 0] == pytest.approx(np.fft.irfft(first * factor**320), abs=1e-12)
 
 
-def test_the_wheel_zooms_and_home_shows_all(opened):
+def test_the_wheel_zooms_and_home_shows_all(sim, opened):
     window = opened("species.c={ initial = 'x > 60', rate = '0 * k' }", "advection.velocity=[0, 1]")
     window.pause()
 
@@ -230,6 +305,10 @@ def test_the_wheel_zooms_and_home_shows_all(opened):
     window.point(MAP_MIDDLE)
     window.xdotool("click", "--repeat", 3, 4)
     until(lambda: not shows_the_stripe())
+    window.click(SAVE)
+    until((sim.folder / "run_1.toml").exists)
+    west, east = tomllib.loads((sim.folder / "run_1.toml").read_text())["graphics"]["extent"]["x"]
+    assert east - west == pytest.approx(64 * 0.8**3)
     window.press("Home")
     until(shows_the_stripe)
 

@@ -268,9 +268,17 @@ Document::Document(const Options& options) {
     root_.origin_.file = root_.file_;
 }
 
+// The library sorts keys, but the order of the species has a meaning.
 std::string Document::effective_text() const {
+    toml::table rest = *toml_of(root_.node_).as_table();
+    rest.erase("species");
     std::ostringstream text;
-    text << *toml_of(root_.node_).as_table() << '\n';
+    text << rest << '\n';
+    for (const Entry& species : root_["species"].members()) {
+        toml::table own = *toml_of(species.node_).as_table();
+        own.is_inline(false);
+        text << '\n' << toml::table{{"species", toml::table{{species.name(), own}}}} << '\n';
+    }
     return text.str();
 }
 

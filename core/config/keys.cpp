@@ -158,6 +158,7 @@ constexpr ConfigKey keys[] = {
     {"graphics", "range", "[least, most] of the colours, or a table of those by name; default \"auto\""},
     {"graphics", "scale", "\"linear\" (default) or \"log\""},
     {"graphics", "slice", "the planes of a solid that are shown, as in { z = -5 }"},
+    {"graphics", "extent", "the part of the grid that is shown, as in { x = [0, \"2 km\"] }"},
     {"graphics", "size", "[width, height] in pixels; by default what suits the figure or the screen"},
     {"graphics", "smooth", "false shows each cell in one colour"},
     {"graphics", "arrows", "false leaves out the flow"},

@@ -15,7 +15,7 @@ using graphics::Look;
 using graphics::Range;
 using graphics::Scene;
 
-constexpr int most_shown = 12, shown_by_default = 4;
+constexpr int shown_by_default = 4;
 
 double number_of(const Entry& entry, const Measure& measure) {
     if (const std::optional<double> number = entry.as_number()) return *number;
@@ -62,6 +62,29 @@ void read_module(const Entry& table, Look& look) {
     look.colormap = maps[table["colormap"].choice(std::vector<std::string_view>(maps.begin(), maps.end()))];
 }
 
+/// A longitude is turned to lie at most a turn east of `west`.
+double coordinate_of(const Entry& entry, const graphics::Axis& axis, double west) {
+    const double at = number_of(entry, measures::along(axis.in_degrees));
+    return axis.name == "lon" && (at < west || at > west + 360) ? at - 360 * std::floor((at - west) / 360) : at;
+}
+
+void read_extent(const Entry& entry, Scene& scene) {
+    std::ranges::transform(scene.axes, scene.look.windows.begin(), &graphics::Axis::range);
+    for (const Entry& extent : entry.members()) {
+        const int number = number_named(scene.axes, extent.name(), extent.name_origin());
+        const graphics::Axis& axis = scene.axes[number];
+        const auto [least, most] = axis.range();
+        const std::vector<Entry> ends = pair_of(extent, "[from, to]");
+        const double west = (least + most) / 2 - 180;
+        const Range window{std::max(least, coordinate_of(ends[0], axis, west)),
+                           std::min(most, coordinate_of(ends[1], axis, west))};
+        if (!(window[1] - window[0] > 1e-3 * (most - least) / axis.cells()))
+            extent.origin().reject(
+                fmt::format("must rise, and hold a part of the grid, from {:.7g} to {:.7g}", least, most));
+        scene.look.windows[number] = window;
+    }
+}
+
 /// By default a map and a section go through the first source, or else through the top and the middle.
 void read_slices(const Entry& entry, Scene& scene) {
     Look& look = scene.look;
@@ -69,9 +92,8 @@ void read_slices(const Entry& entry, Scene& scene) {
         if (scene.axes.size() < 3) slice.name_origin().reject("needs a grid of three axes");
         const int number = number_named(scene.axes, slice.name(), slice.name_origin());
         const graphics::Axis& axis = scene.axes[number];
-        double at = number_of(slice, measures::along(axis.in_degrees));
         const auto [least, most] = axis.range();
-        if (axis.name == "lon" && (at < least || at > most)) at -= 360 * std::floor((at - least) / 360);
+        const double at = coordinate_of(slice, axis, least);
         if (!(at >= least && at <= most))
             slice.origin().reject(fmt::format("must lie in the grid, from {:.7g} to {:.7g}", least, most));
         look.slices[number] = at;
@@ -137,7 +159,8 @@ void read_look(const Entry& table, Scene& scene) {
     const Entry species = table["species"];
     for (const Entry& name : species.is_text() ? std::vector{species} : species.items())
         look.shown.push_back(number_named(scene.quantities, name.text(), name.origin()));
-    if (look.shown.size() > most_shown) species.origin().reject(fmt::format("may have {} names at most", most_shown));
+    if (look.shown.size() > graphics::Look::most_shown)
+        species.origin().reject(fmt::format("may have {} names at most", graphics::Look::most_shown));
     const int count =
         std::min(shown_by_default, scene.species > 0 ? scene.species : static_cast<int>(scene.quantities.size()));
     for (int n = 0, given = static_cast<int>(look.shown.size()); given == 0 && n < count; ++n) look.shown.push_back(n);
@@ -153,6 +176,7 @@ void read_look(const Entry& table, Scene& scene) {
         for (const int number : look.shown) read_range(range, number);
 
     read_slices(table["slice"], scene);
+    read_extent(table["extent"], scene);
     if (table["size"]) {
         const std::vector<Entry> sides = pair_of(table["size"], "[width, height]");
         look.size = {static_cast<int>(sides[0].integer(64, 8192)), static_cast<int>(sides[1].integer(64, 8192))};
@@ -162,19 +186,23 @@ void read_look(const Entry& table, Scene& scene) {
 }
 
 std::vector<Setting> settings_of(const Look& look, const Scene& scene) {
-    std::vector<std::string> names, ranges, slices;
+    std::vector<std::string> names, ranges, slices, extents;
     for (const int number : look.shown) names.push_back(fmt::format("'{}'", scene.quantities[number].name));
     for (std::size_t n = 0; n < look.ranges.size(); ++n)
         if (const std::optional<Range>& range = look.ranges[n]; range && (!look.logarithmic || (*range)[0] > 0))
             ranges.push_back(fmt::format("'{}' = [{}]", scene.quantities[n].name, fmt::join(*range, ", ")));
-    for (std::size_t n = 0; n < scene.axes.size(); ++n)
+    for (std::size_t n = 0; n < scene.axes.size(); ++n) {
         if (const std::optional<double>& at = look.slices[n])
             slices.push_back(fmt::format("{} = {}", scene.axes[n].name, *at));
+        if (look.windows[n] != scene.axes[n].range())
+            extents.push_back(fmt::format("{} = [{:.10g}]", scene.axes[n].name, fmt::join(look.windows[n], ", ")));
+    }
     return {{"graphics.species", fmt::format("[{}]", fmt::join(names, ", "))},
             {"graphics.colormap", look.colormap, true},
             {"graphics.range", fmt::format("{{ {} }}", fmt::join(ranges, ", "))},
             {"graphics.scale", look.logarithmic ? "log" : "linear", true},
             {"graphics.slice", fmt::format("{{ {} }}", fmt::join(slices, ", "))},
+            {"graphics.extent", fmt::format("{{ {} }}", fmt::join(extents, ", "))},
             {"graphics.smooth", fmt::format("{}", look.smooth)},
             {"graphics.arrows", fmt::format("{}", look.arrows)},
             {"graphics.speed", fmt::format("{:.4g}", look.speed)}};

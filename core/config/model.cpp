@@ -111,7 +111,7 @@ std::vector<std::filesystem::path> Model::inputs() const {
 
 Setting Parameter::setting(double value) const {
     if (is_table) return {"parameters." + name + ".value", fmt::format("{}", value)};
-    return {"parameters." + name, units.empty() ? fmt::format("{}", value) : fmt::format("\"{} {}\"", value, units)};
+    return {"parameters." + name, units.empty() ? fmt::format("{}", value) : fmt::format("\"{} {}\"", value, ending)};
 }
 
 std::string Timing::describe(double time) const {

@@ -107,6 +107,7 @@ struct Parameter {
     formula::Id input;
     double scale = 1;      ///< from those units to the input's
     bool is_table = false; ///< with `value` and `units`
+    std::string ending;    ///< what follows the number of a quantity, as it was typed
 
     Setting setting(double value) const;
 };

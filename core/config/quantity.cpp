@@ -62,7 +62,7 @@ std::optional<Quantity> Quantity::split(std::string_view text) {
         return std::nullopt;
     // UDUNITS would read "2 m - 1" and "2 m + 1" as products.
     if (name.find(" - ") != std::string_view::npos || name.find('+') != std::string_view::npos) return std::nullopt;
-    return Quantity{number, (inverse ? "1/" : "") + std::string(name)};
+    return Quantity{number, (inverse ? "1/" : "") + std::string(name), std::string(unit)};
 }
 
 double Quantity::measured_as(const Measure& measure, const Origin& origin) const {

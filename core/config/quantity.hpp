@@ -7,7 +7,8 @@ namespace sim {
 
 struct Quantity {
     double number;
-    std::string unit; ///< "m/s"; "1/day" for "0.1 / day"
+    std::string unit;   ///< "m/s"; "1/day" for "0.1 / day"
+    std::string ending; ///< what follows the number, as it was typed
 
     /// Splits a text that has this form, whether or not the unit is a known one.
     static std::optional<Quantity> split(std::string_view text);

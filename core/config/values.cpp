@@ -159,6 +159,7 @@ Id Values::read_parameter(const Entry& entry) {
     if (entry.is_table()) parameter.units = entry["units"].text();
     if (quantity && unit && unit->length_and_time()) {
         parameter.units = quantity->unit;
+        parameter.ending = quantity->ending;
         parameter.scale = Quantity{1, quantity->unit}.measured_as(measures::any(), entry.origin());
     }
     return parameter.input;

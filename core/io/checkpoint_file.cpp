@@ -17,7 +17,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Position, window, done, first_step, last_step
                                    fingerprints)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ByteRange, begin, end)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DiskMark, length, bulk, witness, witness_hash)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Steering, settings, log)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Steering, settings, parameters, log)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Checkpoint, stage, config, species, times, position, peaks, last_record, result)
 
 namespace {

@@ -13,6 +13,7 @@ namespace sim {
 /// What has been changed in the window.
 struct Steering {
     std::map<std::string, std::string> settings; ///< TOML, by key
+    std::map<std::string, double> parameters;    ///< by name, in the config's units
     std::string log;                             ///< a line for each change
 };
 

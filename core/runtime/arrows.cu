@@ -74,7 +74,8 @@ std::vector<int> lattice_along(const Grid& grid, int number) {
 
 Arrows::Arrows(Workspace& workspace, Flows& flows) : workspace_(workspace), flows_(flows) {
     Model& model = workspace.equations.model;
-    if (workspace.equations.sweep_axes.empty() || model.grid.dimensions() == 1) return;
+    if (workspace.equations.flows.empty() || workspace.equations.sweep_axes.empty() || model.grid.dimensions() == 1)
+        return;
     std::array<std::vector<int>, 3>& lattice = model.scene.lattice;
     for (int axis = 0; axis < 3; ++axis)
         lattice[axis] = axis < model.grid.dimensions() ? lattice_along(model.grid, axis) : std::vector{0};

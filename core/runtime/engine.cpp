@@ -167,6 +167,7 @@ Window Engine::plan(double time) {
 }
 
 void Engine::find_pace() {
+    workspace_->pass.longest_substep = equations_.chemistry.adaptive() ? pace_of_rates(*model_) : infinity;
     if (!model_->timing.step) pace_ = pace_of_steps(equations_, feedbacks_, initial_, field_ranges_);
     model_->timing.longest_automatic = std::min(longest_given_, pace_.step);
 }
@@ -178,13 +179,18 @@ void Engine::end_window() {
     first_window_is_ready_ = false;
 }
 
+void Engine::set_input(formula::Id input, double number) {
+    model_->graph.set_input(input, number);
+    workspace_->fill_all(workspace_->clock_at(now_));
+    planner_ = std::make_unique<Planner>(*workspace_, *flows_);
+    find_pace();
+    stepper_->forget_graphs();
+}
+
 void Engine::set_parameter(const Parameter& parameter, double value) {
     const auto take = [&](double number) {
-        model_->graph.set_input(parameter.input, number);
-        workspace_->fill_all(workspace_->clock_at(now_));
+        set_input(parameter.input, number);
         land_->check_medium(*workspace_);
-        planner_ = std::make_unique<Planner>(*workspace_, *flows_);
-        find_pace();
         plan(model_->timing.end);
     };
     const double before = model_->graph.input_value(parameter.input);

@@ -48,6 +48,8 @@ public:
     void end_window();
     /// After `end_window`. Throws InputError, with nothing changed, where no step can be taken with that value.
     void set_parameter(const Parameter& parameter, double value);
+    /// The same with no check, for a value that was taken before the position that is about to be restored.
+    void set_input(formula::Id input, double number);
     double step() const { return window_.steps > 0 ? window_.step : first_window_.step; }
     std::vector<float> arrows();
 

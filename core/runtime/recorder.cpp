@@ -17,6 +17,8 @@ using Stage = Checkpoint::Stage;
 constexpr double seconds_between_commits = 0.1;
 constexpr std::uint64_t bytes_between_commits = std::uint64_t{64} << 10U;
 constexpr double seconds_between_statistics = 10;
+constexpr double seconds_on_trial = 5;
+constexpr long long steps_on_trial = 20;
 
 Recorder::Recorder(Engine& engine, const RunOptions& options, Resumption* resumption, const Steering& steering)
     : engine_(engine), model_(engine.model()), options_(options), steering_(steering), logged_(steering.log.size()),
@@ -41,7 +43,8 @@ Recorder::Recorder(Engine& engine, const RunOptions& options, Resumption* resump
     }
     if (checkpoint == nullptr) return;
     resumed_ = checkpoint->stage;
-    logged_ = checkpoint->steering.log.size();
+    saved_ = checkpoint->steering;
+    logged_ = saved_.log.size();
     peak_ = checkpoint->peaks;
     last_record_ = checkpoint->last_record;
     while (has_come(timetable_.next(), checkpoint->position.settled())) timetable_.skip(timetable_.next());
@@ -235,11 +238,25 @@ void Recorder::save(Stage stage) {
                                    error.what()));
     }
     since_checkpoint_ = {};
+    saved_ = steering_;
+}
+
+void Recorder::before_a_change() {
+    if (model_.output.checkpoint_every < infinity && !before_the_trial()) save(Stage::running);
+    since_change_ = {};
+    steps_at_change_ = engine_.steps();
+}
+
+std::optional<Steering> Recorder::before_the_trial() const {
+    const bool is_on = model_.output.checkpoint_every < infinity && saved_.log.size() != steering_.log.size();
+    return is_on ? std::optional(saved_) : std::nullopt;
 }
 
 void Recorder::attend(bool stopping) {
     const double every = model_.output.checkpoint_every;
-    if (every < infinity && (stopping || since_checkpoint_.seconds() >= every)) save(Stage::running);
+    const bool ends_a_trial = since_change_.seconds() >= seconds_on_trial &&
+                              engine_.steps() - steps_at_change_ >= steps_on_trial && before_the_trial();
+    if (every < infinity && (stopping || ends_a_trial || since_checkpoint_.seconds() >= every)) save(Stage::running);
     if (has_news_ && since_commit_.seconds() >= seconds_between_commits) commit();
 }
 

@@ -32,6 +32,10 @@ public:
     /// Between two batches of steps: commits what has waited long, and writes a checkpoint if one is due.
     void attend(bool stopping);
     void save(Checkpoint::Stage stage);
+    /// Makes a checkpoint to go back to, unless earlier changes are still on trial and have one.
+    void before_a_change();
+    /// The checkpoint's steering, while later changes are on trial: until the run has gone well with them for a while.
+    std::optional<Steering> before_the_trial() const;
     /// Adds a record for the present, unless there is one, and commits the file. Returns the last budget.
     std::vector<Budget> finish(bool reached_the_end);
 
@@ -69,6 +73,9 @@ private:
     const RunOptions& options_;
     const Steering& steering_;
     std::size_t logged_ = 0; ///< how much of its log the file has
+    Steering saved_;         ///< as the checkpoint has it
+    Stopwatch since_change_;
+    long long steps_at_change_ = 0;
     Timetable timetable_;
     std::vector<Box> slabs_;
     std::filesystem::path target_;

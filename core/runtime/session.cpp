@@ -4,6 +4,7 @@
 #include "core/runtime/brush.hpp"
 #include "core/runtime/overview.hpp"
 #include "core/runtime/registry.hpp"
+#include "core/text.hpp"
 #include "core/view/frames.hpp"
 #include "core/view/live.hpp"
 
@@ -61,19 +62,25 @@ Session::Session(Options options) : options_(std::move(options)) {
     if (resumption_)
         overview_.resumption = resumes ? "from the checkpoint at " + engine_->model().timing.describe(engine_->now())
                                        : "from the start, since there is no checkpoint";
-    for (const auto& [key, value] : steering_.settings)
+    for (const auto& [key, value, is_text] : steered_settings())
         overview_.resumption += fmt::format(", with {} = {} from the window", key, value);
     setup_seconds_ = stopwatch.seconds();
 }
 
-Options Session::steered_options() const {
-    Options steered = options_;
-    for (const auto& [key, value] : steering_.settings) steered.settings.push_back({key, value});
-    return steered;
+std::vector<Setting> Session::steered_settings() const {
+    std::vector<Setting> settings;
+    for (const auto& [key, value] : steering_.settings) settings.push_back({key, value});
+    for (const Parameter& parameter : engine_->model().parameters)
+        if (steering_.parameters.contains(parameter.name))
+            settings.push_back(parameter.setting(steering_.parameters.at(parameter.name)));
+    return settings;
 }
 
+// It has the config's own parameters, since one that was set later need not suit the start.
 std::unique_ptr<Model> Session::steered_model() const {
-    std::unique_ptr<Model> model = read_model(steered_options());
+    Options steered = options_;
+    for (const auto& [key, value] : steering_.settings) steered.settings.push_back({key, value});
+    std::unique_ptr<Model> model = read_model(steered);
     model->config_text = config_text_;
     return model;
 }
@@ -88,6 +95,9 @@ void Session::start_engine(std::unique_ptr<Model> model) {
                                        checkpoint != nullptr ? checkpoint->position.choice : "");
     overview_ = overview_of(*engine_);
     overview_.why_no_gpu = why_no_gpu;
+    for (const Parameter& parameter : engine_->model().parameters)
+        if (steering_.parameters.contains(parameter.name))
+            engine_->set_input(parameter.input, parameter.scale * steering_.parameters.at(parameter.name));
     if (checkpoint != nullptr) resumption_->restore(*engine_);
 }
 
@@ -99,24 +109,24 @@ void Session::start_recorder(const RunOptions& options) {
 
 void Session::note(std::string_view change) { steering_.log += fmt::format("t = {}: {}\n", engine_->now(), change); }
 
-void Session::set(const Setting& setting) {
-    steering_.settings[setting.key] = setting.value;
-    note(fmt::format("{} = {}", setting.key, setting.value));
+void Session::note(const Setting& setting) { note(fmt::format("{} = {}", setting.key, setting.value)); }
+
+void Session::restart() {
+    const DeviceChoice device = overview_.device == "gpu" ? DeviceChoice::gpu : DeviceChoice::cpu;
+    recorder_.reset();
+    if (engine_) earlier_steps_ += std::exchange(engine_, {})->steps();
+    std::unique_ptr<Model> model = steered_model();
+    model->device = device; // the pictures' memory is there
+    resumption_ = std::make_unique<Resumption>(*model);
+    start_engine(std::move(model));
 }
 
 // Another module or strategy may need other arrays. So the run goes through a checkpoint into a new engine.
 std::string Session::swap(const Setting& setting, const RunOptions& options) {
     recorder_->save(Checkpoint::Stage::running);
-    recorder_.reset();
     const Steering before = steering_;
-    set(setting);
-    earlier_steps_ += engine_->steps();
-    const auto restart = [&] {
-        engine_.reset();
-        std::unique_ptr<Model> model = steered_model();
-        resumption_ = std::make_unique<Resumption>(*model);
-        start_engine(std::move(model));
-    };
+    steering_.settings[setting.key] = setting.value;
+    note(setting);
     std::string message;
     try {
         restart();
@@ -129,14 +139,29 @@ std::string Session::swap(const Setting& setting, const RunOptions& options) {
     return message;
 }
 
+void Session::undo_or_fail(const RunError& error, const RunOptions& options, Live* live) {
+    if (steering_.log.empty()) throw RunError(error);
+    const std::optional<Steering> before = recorder_->before_the_trial();
+    if (live == nullptr || !before)
+        throw RunError(fmt::format("{}\n    the last change in the window was at {}", error.what(),
+                                   trimmed(steering_.log.substr(steering_.log.rfind("t = ")))));
+    steering_ = *before;
+    restart();
+    start_recorder(options);
+    live->pause(true);
+    live->report(*engine_, "The last changes are undone: " + cause_of(error));
+}
+
 std::string Session::carry_out(const Orders& orders, const RunOptions& options) {
     engine_->end_window();
+    recorder_->before_a_change();
     const Model& model = engine_->model();
     std::string message;
     for (const auto& [number, value] : orders.parameters) {
         try {
             engine_->set_parameter(model.parameters[number], value);
-            set(model.parameters[number].setting(value));
+            steering_.parameters[model.parameters[number].name] = value;
+            note(model.parameters[number].setting(value));
         } catch (const InputError& error) {
             message = cause_of(error);
         }
@@ -152,11 +177,13 @@ std::string Session::carry_out(const Orders& orders, const RunOptions& options) 
 }
 
 std::string Session::save_config(const graphics::Look& look) const {
-    Options present = steered_options();
+    Options present = options_;
+    std::ranges::copy(steered_settings(), std::back_inserter(present.settings));
     std::ranges::copy(settings_of(look, engine_->model().scene), std::back_inserter(present.settings));
     std::filesystem::path path;
     for (int n = 1; n == 1 || std::filesystem::exists(path); ++n)
         path = options_.config.parent_path() / fmt::format("{}_{}.toml", options_.config.stem().string(), n);
+    present.settings.push_back({"output.file", path.stem().string() + ".h5", true});
     try {
         write_whole(path, Document(present).effective_text());
         return "Saved " + path.string();
@@ -200,9 +227,14 @@ Summary Session::run(const RunOptions& options, Live* live) {
         summary.startup_seconds = setup_seconds_ + starting.seconds();
         const Stopwatch stepping;
         for (bool arrived = true; (arrived || wanted) && recorder_->next() != infinity;) {
-            arrived = engine_->advance_to(recorder_->next(), go_on);
-            summary.stepping_seconds = stepping.seconds();
-            if (arrived) recorder_->write_what_is_due();
+            try {
+                arrived = engine_->advance_to(recorder_->next(), go_on);
+                summary.stepping_seconds = stepping.seconds();
+                if (arrived) recorder_->write_what_is_due();
+            } catch (const RunError& error) {
+                undo_or_fail(error, options, live);
+                continue;
+            }
             if (live == nullptr) continue;
             if (arrived) live->note_probes(*engine_);
             if (arrived || !wanted) continue;

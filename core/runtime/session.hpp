@@ -22,15 +22,19 @@ public:
     std::string save_config(const graphics::Look& look) const;
 
 private:
-    Options steered_options() const;
+    std::vector<Setting> steered_settings() const;
     std::unique_ptr<Model> steered_model() const;
     void start_engine(std::unique_ptr<Model> model);
     void start_recorder(const RunOptions& options);
     void note(std::string_view change);
-    void set(const Setting& setting);
+    void note(const Setting& setting);
     /// Returns what to tell the user.
     std::string carry_out(const Orders& orders, const RunOptions& options);
     std::string swap(const Setting& setting, const RunOptions& options);
+    /// Makes a new engine from the checkpoint, under the present steering.
+    void restart();
+    /// A run that fails soon after a change goes back to before it, and pauses.
+    void undo_or_fail(const RunError& error, const RunOptions& options, Live* live);
 
     Options options_;
     std::string config_text_; ///< without the steering

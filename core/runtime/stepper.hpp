@@ -25,6 +25,8 @@ public:
     void take_steps(const Window& window, long long first, int count);
     /// Records the graph that a window begins with, without taking a step.
     void rehearse(const Window& window);
+    /// After the pass has changed, of which they hold copies.
+    void forget_graphs() { graphs_.clear(); }
 
 private:
     struct Graph {

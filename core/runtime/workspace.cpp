@@ -1,7 +1,6 @@
 #include "core/runtime/workspace.hpp"
 
 #include "core/cpu/cells.hpp"
-#include "core/runtime/pace.hpp"
 
 #include <fmt/format.h>
 
@@ -44,7 +43,6 @@ Workspace::Workspace(const Equations& of, Device& on, const Layout& laid_out, bo
     std::ranges::copy(model.diffusion.keys, pass.diffusion_keys);
     std::ranges::copy(model.reaction.keys, pass.reaction_keys);
 
-    pass.longest_substep = equations.chemistry.adaptive() ? pace_of_rates(model) : infinity;
     pass.matrix_operations = keep(equations.chemistry.operations());
     row_length_ = Clock::first_scalar + static_cast<int>(equations.recipes.scalars().size());
     pass.local_offset = equations.staggered() ? row_length_ : 0;

@@ -224,8 +224,12 @@ amount = "1 t"
 
 [output]
 every = {}
-statistics = ["max"])",
-            two_digits(0.02 * speed * cell_metres_), release_point(), round_interval(duration_ / 10));
+statistics = ["max"]
+
+[graphics]
+speed = {} # for each second of --view)",
+            two_digits(0.02 * speed * cell_metres_), release_point(), round_interval(duration_ / 10),
+            round_interval(duration_ / 20));
     }
 
     void add_mixing() {

@@ -6,6 +6,7 @@ namespace sim {
 
 void History::add(double time, std::vector<double> values) {
     constexpr std::size_t most_rows = 2000;
+    while (!rows_.empty() && rows_.back().first > time) rows_.pop_back(); // changes were undone
     const std::size_t count = rows_.size();
     if (count > 1 && (time == rows_.back().first || rows_.back().first - rows_[count - 2].first < spacing_))
         rows_.pop_back();

@@ -181,7 +181,7 @@ void Live::measure(const Engine& engine) {
     const long long steps = engine.steps() - std::exchange(steps_at_batch_, engine.steps());
     if (steps > 0) step_seconds_ = since_batch_.seconds() / static_cast<double>(steps);
     measured_steps_ += steps;
-    if (since_measure_.seconds() < 0.5) return;
+    if (since_measure_.seconds() < (measured_steps_ == 0 ? 5 : 0.5)) return;
     const double rate =
         static_cast<double>(std::exchange(measured_steps_, 0)) / std::exchange(since_measure_, {}).seconds();
     const std::scoped_lock lock(mutex_);
@@ -226,8 +226,15 @@ bool Live::attend(Engine& engine, const std::function<bool()>& is_wanted) {
 }
 
 void Live::linger(Engine& engine, const std::function<bool()>& is_wanted) {
-    tell([](Shared& shared) { shared.status.finished = true; });
+    tell([](Shared& shared) {
+        shared.status.finished = true;
+        if (shared.status.message.empty())
+            shared.status.message = shared.speed > 0
+                                        ? "Finished. `sim view` replays the result."
+                                        : "Finished. `sim view` replays the result, and graphics.speed slows a run.";
+    });
     while (!scene_.look.close_at_end && is_wanted() && !is_closed()) {
+        if (!take_orders().empty()) report(engine, "The run ended before that change.");
         serve(engine, true);
         wait(infinity);
     }

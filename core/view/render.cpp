@@ -32,8 +32,10 @@ std::size_t record_at(const std::string& text, const graphics::Scene& scene) {
         if (!date && quantity) time = quantity->measured_as(measures::time(), origin);
     }
     const auto [start, end] = scene.span;
+    const Timing timing{.epoch = scene.epoch};
     if (!(std::abs(time - std::clamp(time, start, end)) <= 1e-9 * (end - start)))
-        origin.reject(fmt::format("is t = {:.9g} s, and the records run from {:.9g} to {:.9g} s", time, start, end));
+        origin.reject(fmt::format("is {}, and the records run from {} to {}", timing.describe(time),
+                                  timing.describe(start), timing.describe(end)));
     const auto distance = [&](double record) { return std::abs(record - time); };
     return static_cast<std::size_t>(std::ranges::min_element(scene.records, {}, distance) - scene.records.begin());
 }

@@ -3,6 +3,7 @@
 #include "core/config/dates.hpp"
 #include "core/config/look.hpp"
 #include "core/io/result_layout.hpp"
+#include "core/text.hpp"
 
 #include <fmt/format.h>
 #include <sim/error.hpp>
@@ -42,14 +43,19 @@ Axis axis_of(const Variable& centres) {
 
 ResultScene::ResultScene(const std::filesystem::path& path, Options options) : path_(path) {
     with_file(path_, [&] {
-        file_ = netcdf::open_result(path, result_format_version);
+        file_ = std::make_unique<netcdf::File>(netcdf::open_result(path, result_format_version));
         read_scene();
         read_markers();
         if (!options.config.empty()) return;
         options.config = path.string() + " (its config)";
         options.text = Variable{file_->id(), netcdf::of_the_group}.text("config");
     });
-    read_look(Document(options).root()["graphics"], scene_);
+    for (const Setting& setting : options.settings)
+        if (const std::string_view key = trimmed(setting.key); key != "title" && !key.starts_with("graphics"))
+            Origin{}.fail(fmt::format("{} cannot be changed in a result", key), "title and the keys of [graphics] can");
+    const Document document(options);
+    scene_.title = document.root()["title"].text_or(scene_.title);
+    read_look(document.root()["graphics"], scene_);
 }
 
 std::optional<int> ResultScene::group(int parent, std::string_view name) const {
@@ -78,8 +84,10 @@ void ResultScene::read_scene() {
         const std::string name = variable.name(), units = variable.text("units");
         const std::vector<netcdf::Dimension> own = variable.dimensions();
         const bool is_field = own.size() == dimensions.size() + 1 && own[0].name == "time";
-        if (!is_field && variable.numbers("until").empty()) continue;
-        scene_.quantities.push_back({name, variable.text("long_name"), units == "1" ? "" : units});
+        const std::vector<double> until = variable.numbers("until");
+        if (!is_field && until.empty()) continue;
+        scene_.quantities.push_back({name, variable.text("long_name"), units == "1" ? "" : units,
+                                     until.empty() ? std::nullopt : std::optional(until[0])});
         scene_.species += budget && group(*budget, name) ? 1 : 0;
     }
     if (scene_.quantities.empty()) throw netcdf::Error("its run wrote no field; --frames draws a run as it goes");

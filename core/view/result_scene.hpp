@@ -32,7 +32,7 @@ private:
     graphics::Picture series_of(int plotted) const;
 
     std::filesystem::path path_;
-    std::optional<netcdf::File> file_;
+    std::unique_ptr<netcdf::File> file_;
     Grid grid_;
     graphics::Scene scene_;
     std::vector<unsigned char> fluid_;

@@ -32,7 +32,8 @@ void Chart::draw_axes(const Gui& gui, bool with_grid) const {
     }
     page.AddRect(plot.least - ImVec2(1, 1), plot.most + ImVec2(1, 1), muted, 0, 0, thin);
     gui.write(across.label, plot.at(0.5, 0) + ImVec2(0, 24 * s), {0.5, 0}, Type::small);
-    gui.write_upright(up.label, plot.at(0, 0.5) - ImVec2(std::min(widest + 20 * s, (left - 7) * s), 0));
+    gui.write_upright(up.label, plot.at(0, 0.5) -
+                                    ImVec2(std::min(widest + 20 * s, std::max(widest + 15 * s, (left - 7) * s)), 0));
 }
 
 void Chart::draw_line(const Gui& gui, std::span<const double> x, std::span<const double> y, ImU32 ink,
@@ -67,8 +68,10 @@ void draw_series(const Gui& gui, const Scene& scene, Rect area, const std::strin
               {0, 1}, Type::small);
     for (std::size_t n = 0; n < curves.size(); ++n) // the first is wider, so that it shows under an equal one
         chart.draw_line(gui, curves[n].times, curves[n].values, line_colour(n), n == 0 ? 3.5F : 1.6F);
-    ImVec2 entry(chart.plot.most.x + 8 * s, chart.plot.least.y + 7 * s);
-    for (std::size_t n = 0; n < curves.size() && entry.y < area.most.y - 8 * s; ++n, entry.y += 16 * s) {
+    for (std::size_t n = 0, row = 0; n < curves.size(); ++n) {
+        if (curves[n].times.empty()) continue;
+        const ImVec2 entry(chart.plot.most.x + 8 * s, chart.plot.least.y + (7 + 16 * static_cast<float>(row++)) * s);
+        if (entry.y >= area.most.y - 8 * s) break;
         Gui::page().AddLine(entry, entry + ImVec2(12 * s, 0), line_colour(n), 3 * s);
         gui.write(gui.fitted(curves[n].name, Type::small, legend - 26 * s), entry + ImVec2(17 * s, 0), {0, 0.5},
                   Type::small, muted);

@@ -56,12 +56,15 @@ GLuint FieldImage::paint(const gl::Shader& shader, const Plane& plane, const Pan
                          const Look& look) {
     if (!colours_ || colours_->texture.size != pane.pixels) colours_ = std::make_unique<gl::Target>(pane.pixels);
     std::array<float, 2> origin{}, extent{}, range{};
+    // Values that are specks beside the range stay so, and the range stays within single precision.
+    const double unit =
+        scale.logarithmic ? plane.unit : std::max({plane.unit, -1e-30 * scale.range[0], 1e-30 * scale.range[1]});
     for (std::size_t n = 0; n < 2; ++n) {
-        const double texels = plane.size[n] / (plane.extent[n][1] - plane.extent[n][0]),
-                     end = scale.range[n] / plane.unit;
+        const double texels = plane.size[n] / (plane.extent[n][1] - plane.extent[n][0]);
         origin[n] = static_cast<float>((pane.window[n][0] - plane.extent[n][0]) * texels);
         extent[n] = static_cast<float>((pane.window[n][1] - pane.window[n][0]) * texels);
-        range[n] = static_cast<float>(scale.logarithmic ? std::log2(end) : end);
+        range[n] =
+            static_cast<float>(scale.logarithmic ? std::log2(scale.range[n]) - std::log2(unit) : scale.range[n] / unit);
     }
     std::vector<float> colours;
     for (const unsigned rgb : colour_map(look.colormap))

@@ -17,16 +17,14 @@ bool is_light(unsigned rgb) { return 2 * (rgb >> 16U) + 7 * (rgb >> 8U & 255U) +
 } // namespace
 
 Figure::Figure(const Scene& scene, const Gui& gui, bool has_gpu)
-    : look(scene.look), scene_(scene), gui_(gui), uses_interop_(has_gpu && look.interop && Interop::works()) {
-    show_all();
-}
+    : look(scene.look), scene_(scene), gui_(gui), uses_interop_(has_gpu && look.interop && Interop::works()) {}
 
-void Figure::show_all() { std::ranges::transform(scene_.axes, windows.begin(), &Axis::range); }
+void Figure::show_all() { std::ranges::transform(scene_.axes, look.windows.begin(), &Axis::range); }
 
 Wish Figure::arrange(Rect area) {
     area_ = area;
     area.least.y += heading_height * gui_.scale;
-    tiles_ = lay_out(scene_, look, windows, area, gui_.scale);
+    tiles_ = lay_out(scene_, look, area, gui_.scale);
     Wish wish{.arrows = look.arrows && !scene_.lattice[0].empty()};
     for (Tile& tile : tiles_) {
         tile.pane.on_gpu = uses_interop_ && tile.is_a_map();
@@ -88,6 +86,8 @@ void Figure::draw_caption(const Tile& tile) const {
         note += fmt::format("{}{} stretched ×{:g}", note.empty() ? "" : ", ",
                             scene_.axes[tile.pane.axes[tile.stretch > 1 ? 1 : 0]].name,
                             std::max(tile.stretch, 1 / tile.stretch));
+    if (const std::optional<double>& until = scene_.quantities[tile.pane.quantity].until)
+        note += (note.empty() ? "until " : ", until ") + time_text(scene_, *until);
     const float s = gui_.scale, room = tile.plot.width() + (tile.is_a_map() ? bar_room * s : 0);
     Quantity quantity = scene_.quantities[tile.pane.quantity];
     if (gui_.size_of(label_of(quantity), Type::normal).x + gui_.size_of(note, Type::small).x + 10 * s > room)
@@ -151,10 +151,11 @@ void Figure::draw(const Picture& picture, bool is_new) {
             arrow_length = draw_arrows(gui_, scene_, tile, chart, picture.arrows, speed_,
                                        is_light(colours[0]) || is_light(colours[4]) ? colour(0x20242a, 130)
                                                                                     : colour(0xffffff, 150));
+        draw_cuts(gui_, look, tile, chart);
         Gui::page().PopClipRect();
         chart.draw_axes(gui_, false);
         draw_markers(gui_, scene_, tile, chart);
-        draw_colour_bar(gui_, tile.plot, scale, colours);
+        draw_colour_bar(gui_, tile.plot, scale, colours, plane->range);
     }
     draw_heading(picture, arrow_length);
 }

@@ -15,7 +15,6 @@ public:
     Figure(const Scene& scene, const Gui& gui, bool has_gpu);
 
     Look look;
-    std::array<Range, 3> windows{}; ///< the part of each axis that is in view
 
     bool uses_interop() const { return uses_interop_; }
     void show_all();

@@ -29,7 +29,7 @@ private:
 class Texture : public Object {
 public:
     /// `format` is GL_R32F or GL_RGBA8.
-    Texture(Size size, GLint format);
+    Texture(Size of, GLint format);
     const Size size;
 };
 

@@ -38,7 +38,7 @@ enum class Type : unsigned char { small, normal, large };
 class Gui {
 public:
     /// OpenGL's context must be current. `scale` multiplies every length.
-    Gui(const Scene& scene, float scale);
+    Gui(const Scene& scene, float by);
     ~Gui();
     Gui(const Gui&) = delete;
     Gui& operator=(const Gui&) = delete;

@@ -32,9 +32,32 @@ std::vector<Arrow> arrows_in(const Scene& scene, const Tile& tile, std::span<con
     return found;
 }
 
+/// Says where a probe is that does not lie in the tile's slice.
+std::string offset_of(const Scene& scene, const Tile& tile, const Marker& probe) {
+    if (tile.slice < 0) return "";
+    const Axis& axis = scene.axes[tile.slice];
+    return axis.cell_at(probe.at[tile.slice]) == tile.pane.cell[tile.slice]
+               ? ""
+               : ", " + coordinate_text(axis, probe.at[tile.slice]);
+}
+
+/// The first corner of a point at which it stays in the plot and, if that can be, clear of the others.
+Rect place_for_a_label(ImVec2 at, ImVec2 size, float gap, Rect plot, std::span<const Rect> others) {
+    std::vector<Rect> places;
+    for (const float y : {at.y - gap - size.y, at.y + gap})
+        for (const float x : {at.x + gap, at.x - gap - size.x}) places.push_back({{x, y}, ImVec2(x, y) + size});
+    return std::ranges::min(places, {}, [&](const Rect& own) {
+        const auto overlaps = [&](const Rect& other) {
+            return own.least.x < other.most.x && other.least.x < own.most.x && own.least.y < other.most.y &&
+                   other.least.y < own.most.y;
+        };
+        return std::pair(!plot.holds(own.least) || !plot.holds(own.most), std::ranges::count_if(others, overlaps));
+    });
+}
+
 } // namespace
 
-void draw_colour_bar(const Gui& gui, Rect plot, const Scale& scale, const ColourMap& colours) {
+void draw_colour_bar(const Gui& gui, Rect plot, const Scale& scale, const ColourMap& colours, Range values) {
     ImDrawList& page = Gui::page();
     const float s = gui.scale, left = std::round(plot.most.x + 12 * s);
     const Rect bar{{left, plot.least.y}, {left + std::round(14 * s), plot.most.y}};
@@ -45,6 +68,14 @@ void draw_colour_bar(const Gui& gui, Rect plot, const Scale& scale, const Colour
                                      bar.at(1, static_cast<double>(n) / parts), upper, upper, lower, lower);
     }
     page.AddRect(bar.least - ImVec2(1, 1), bar.most + ImVec2(1, 1), muted);
+    // A tip stands for values beyond the end. A log scale nearly always has some below.
+    for (const int end : {0, 1}) {
+        if (end == 0 ? scale.logarithmic || scale.share(values[0]) > -0.01 : scale.share(values[1]) < 1.01) continue;
+        const ImVec2 tip = bar.at(0.5, end) + ImVec2(0, end == 0 ? 9 * s : -9 * s);
+        page.AddTriangleFilled(bar.at(1 - end, end), tip, bar.at(end, end),
+                               colour(end == 0 ? colours.front() : colours.back()));
+        page.AddTriangle(bar.at(1 - end, end), tip, bar.at(end, end), muted);
+    }
     for (const Tick& tick : scale.ticks(static_cast<int>(bar.height() / (30 * s)))) {
         const ImVec2 at(bar.most.x, std::floor(bar.at(1, scale.share(tick.value)).y));
         page.AddLine(at, at + ImVec2(4 * s, 0), muted);
@@ -94,6 +125,20 @@ float draw_arrows(const Gui& gui, const Scene& scene, const Tile& tile, const Ch
     return length;
 }
 
+void draw_cuts(const Gui& gui, const Look& look, const Tile& tile, const Chart& chart) {
+    for (std::size_t n = 0; n < 2; ++n) {
+        const std::optional<double>& cut = look.slices[tile.pane.axes[n]];
+        if (!cut || tile.slice < 0) continue;
+        const double share = (n == 0 ? chart.across : chart.up).scale.share(*cut);
+        const int dashes = 1 + static_cast<int>((n == 0 ? chart.plot.height() : chart.plot.width()) / (10 * gui.scale));
+        const auto at = [&](double dash) {
+            return n == 0 ? chart.plot.at(share, dash / dashes) : chart.plot.at(dash / dashes, share);
+        };
+        for (int dash = 0; dash < dashes; ++dash)
+            Gui::page().AddLine(at(dash), at(dash + 0.5), colour(0x9098a0), gui.scale);
+    }
+}
+
 void draw_source(const Gui& gui, ImVec2 at) {
     Gui::page().AddCircle(at, 6 * gui.scale, white, 24, 4 * gui.scale);
     Gui::page().AddCircle(at, 6 * gui.scale, colour(0xd7263d), 24, 2 * gui.scale);
@@ -116,16 +161,17 @@ void draw_markers(const Gui& gui, const Scene& scene, const Tile& tile, const Ch
     };
     for (const Marker& source : scene.sources)
         if (const std::optional<ImVec2> at = place(source)) draw_source(gui, *at);
+    std::vector<Rect> labels;
     for (const Marker& probe : scene.probes) {
         const std::optional<ImVec2> at = place(probe);
         if (!at) continue;
         draw_probe(gui, *at);
-        const std::string name = gui.fitted(probe.name, Type::small, 140 * s);
+        const std::string name = gui.fitted(probe.name, Type::small, 140 * s) + offset_of(scene, tile, probe);
         const ImVec2 size = gui.size_of(name, Type::small) + s * ImVec2(8, 2);
-        const ImVec2 corner(at->x + 6 * s + size.x > chart.plot.most.x ? at->x - 6 * s - size.x : at->x + 6 * s,
-                            at->y - 6 * s - size.y < chart.plot.least.y ? at->y + 6 * s : at->y - 6 * s - size.y);
-        Gui::page().AddRectFilled(corner, corner + size, colour(0xffffff, 215), 3 * s);
-        gui.write(name, corner + 0.5F * size, {0.5, 0.5}, Type::small);
+        const Rect label = place_for_a_label(*at, size, 6 * s, chart.plot, labels);
+        labels.push_back(label);
+        Gui::page().AddRectFilled(label.least, label.most, colour(0xffffff, 215), 3 * s);
+        gui.write(name, label.middle(), {0.5, 0.5}, Type::small);
     }
 }
 

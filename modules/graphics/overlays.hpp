@@ -7,7 +7,9 @@
 
 namespace sim::graphics {
 
-void draw_colour_bar(const Gui& gui, Rect plot, const Scale& scale, const ColourMap& colours);
+void draw_colour_bar(const Gui& gui, Rect plot, const Scale& scale, const ColourMap& colours, Range values);
+/// Where the other slices of a solid cross this one.
+void draw_cuts(const Gui& gui, const Look& look, const Tile& tile, const Chart& chart);
 
 /// The round speed that a whole arrow stands for, or 0 where nothing moves.
 double arrow_speed(const Scene& scene, const Tile& tile, std::span<const float> arrows);

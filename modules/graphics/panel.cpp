@@ -3,10 +3,13 @@
 #include <GLFW/glfw3.h>
 #include <fmt/format.h>
 
+#include <charconv>
 #include <cmath>
 
 namespace sim::graphics {
 namespace {
+
+constexpr double largest = 1e300;
 
 /// Puts a label on the left, and leaves the rest of the line to the next widget.
 void label(const std::string& text) {
@@ -48,16 +51,33 @@ bool slider_around(const char* name, double size, double& value) {
     return true;
 }
 
-/// Returns true once a new one has been typed in full.
-bool number_box(const char* name, double& value) {
-    return ImGui::InputDouble(name, &value, 0, 0, "%.4g", ImGuiInputTextFlags_EnterReturnsTrue) && std::isfinite(value);
-}
-
 } // namespace
 
 Panel::Panel(Feed& feed, Figure& figure, Brush& brush)
     : feed_(feed), scene_(feed.scene()), figure_(figure), look_(figure.look), brush_(brush), chosen_(look_.shown[0]),
       speed_(look_.speed > 0 ? look_.speed : round_up(std::max(scene_.span[1] - scene_.span[0], 1e-30) / 60)) {}
+
+// ImGui's own box would read "1/day" as 1.
+bool Panel::number_box(const char* name, double& value, Range allowed) {
+    std::array<char, 40> room{};
+    fmt::format_to_n(room.data(), room.size() - 1, "{:.4g}", value);
+    if (!ImGui::InputText(name, room.data(), room.size(),
+                          ImGuiInputTextFlags_EnterReturnsTrue | ImGuiInputTextFlags_AutoSelectAll |
+                              ImGuiInputTextFlags_CharsNoBlank))
+        return false;
+    complaint.clear();
+    const std::string_view text = room.data();
+    double typed = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), typed);
+    if (error != std::errc{} || *end != 0 || !std::isfinite(typed))
+        complaint = fmt::format("'{}' is not a plain number, such as 0.5 or 2e-3, in the units of its label", text);
+    else if (typed <= allowed[0] || typed >= allowed[1])
+        complaint = fmt::format("That must be {} {}", typed <= allowed[0] ? "above" : "below",
+                                number_text(typed <= allowed[0] ? allowed[0] : allowed[1]));
+    else
+        value = typed;
+    return complaint.empty();
+}
 
 int Panel::plotted() const { return shows_series && chosen_ < scene_.species ? chosen_ : -1; }
 
@@ -133,7 +153,7 @@ void Panel::draw_parameters(const Status& status) {
         if (slid) dragged_ = {n, value};
         ImGui::SameLine();
         ImGui::SetNextItemWidth(-FLT_MIN);
-        if ((number_box("##number", value) || slid) && value != status.parameters[n])
+        if ((number_box("##number", value, {-largest, largest}) || slid) && value != status.parameters[n])
             feed_.helm()->set_parameter(n, value);
         ImGui::PopID();
     }
@@ -158,15 +178,13 @@ void Panel::draw_brush(const Picture& picture) {
     for (const int shown : look_.shown) {
         if (shown >= scene_.species) continue;
         const Quantity& species = scene_.quantities[shown];
-        double &concentration = brush_.concentration(shown, figure_, picture), typed = concentration;
         ImGui::TextUnformatted(("adds to " + label_of({species.name, "", species.units})).c_str());
         ImGui::SetNextItemWidth(-FLT_MIN);
-        if (number_box(("##adds" + species.name).c_str(), typed) && typed > 0 && typed < 1e30) concentration = typed;
+        number_box(("##adds" + species.name).c_str(), brush_.concentration(shown, figure_, picture), {0, 1e30});
     }
 }
 
 void Panel::draw_quantities() {
-    constexpr std::size_t most_shown = 12;
     std::vector<std::string> names;
     for (const int shown : look_.shown) names.push_back(scene_.quantities[shown].name);
     label("show");
@@ -174,7 +192,7 @@ void Panel::draw_quantities() {
         for (int n = 0; n < std::ssize(scene_.quantities); ++n) {
             bool is_shown = std::ranges::count(look_.shown, n) > 0;
             if (!ImGui::Checkbox(scene_.quantities[n].name.c_str(), &is_shown)) continue;
-            if (is_shown && look_.shown.size() < most_shown) look_.shown.push_back(chosen_ = n);
+            if (is_shown && look_.shown.size() < Look::most_shown) look_.shown.push_back(chosen_ = n);
             if (!is_shown && std::ranges::count(look_.shown, n) < std::ssize(look_.shown)) std::erase(look_.shown, n);
         }
         ImGui::EndCombo();
@@ -188,13 +206,13 @@ void Panel::draw_quantities() {
 void Panel::draw_colours(const Picture& picture) {
     std::optional<Range>& fixed = look_.ranges[chosen_];
     Range range = figure_.scale_of(chosen_, picture).range;
-    if (bool is_fixed = fixed.has_value(); ImGui::Checkbox("fixed", &is_fixed))
+    if (bool is_fixed = fixed == range; ImGui::Checkbox("fixed", &is_fixed))
         fixed = is_fixed ? std::optional(range) : std::nullopt;
     ImGui::SameLine(6.5F * ImGui::GetFontSize());
     ImGui::PushItemWidth((ImGui::GetContentRegionAvail().x - ImGui::GetStyle().ItemSpacing.x) / 2);
-    const bool has_least = number_box("##least", range[0]);
+    const bool has_least = number_box("##least", range[0], {look_.logarithmic ? 0 : -largest, range[1]});
     ImGui::SameLine();
-    if ((number_box("##most", range[1]) || has_least) && range[0] < range[1]) fixed = range;
+    if (number_box("##most", range[1], {range[0], largest}) || has_least) fixed = range;
     ImGui::PopItemWidth();
     if (const auto chosen = menu("colours", look_.colormap, colour_map_names()))
         look_.colormap = colour_map_names()[*chosen];
@@ -213,7 +231,8 @@ void Panel::draw_slices() {
     for (std::size_t n = 3; n-- > 0;) {
         const Axis& axis = scene_.axes[n];
         std::optional<double>& slice = look_.slices[n];
-        int cell = slice ? axis.cell_at(*slice) : axis.cells() / 2;
+        if (slice) last_slices_[n] = slice;
+        int cell = axis.cell_at(last_slices_[n].value_or(axis.centre(axis.cells() / 2)));
         bool is_on = slice.has_value();
         const bool is_last = is_on && std::ranges::count(look_.slices, std::optional<double>()) == 2;
         if (ImGui::Checkbox(("slice " + axis.name).c_str(), &is_on) && !is_last)
@@ -227,6 +246,7 @@ void Panel::draw_slices() {
 }
 
 void Panel::draw(Rect area, const Status& status, const Picture& picture) {
+    if (ImGui::IsMouseClicked(ImGuiMouseButton_Left)) complaint.clear();
     ImGui::SetNextWindowPos(area.least);
     ImGui::SetNextWindowSize(area.most - area.least);
     ImGui::Begin("panel", nullptr, ImGuiWindowFlags_NoTitleBar | ImGuiWindowFlags_NoResize | ImGuiWindowFlags_NoMove);

@@ -12,6 +12,7 @@ public:
     Panel(Feed& feed, Figure& figure, Brush& brush);
 
     bool shows_series = true;
+    std::string complaint; ///< about what was typed, until the next click
     /// The species whose series are shown, or -1.
     int plotted() const;
 
@@ -20,6 +21,8 @@ public:
     void press(int key, const Status& status);
 
 private:
+    /// Returns true once a new one has been typed in full, which lies between those allowed.
+    bool number_box(const char* name, double& value, Range allowed);
     void draw_clock(const Status& status);
     void draw_speed();
     void draw_parameters(const Status& status);
@@ -38,6 +41,7 @@ private:
     int chosen_;   ///< the quantity that the range, the brush and the series are for
     double speed_; ///< where it is limited
     std::optional<std::pair<std::size_t, double>> dragged_; ///< a parameter, and its slider's value
+    std::array<std::optional<double>, 3> last_slices_;      ///< where each was before it was turned off
 };
 
 } // namespace sim::graphics

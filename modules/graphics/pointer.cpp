@@ -26,13 +26,13 @@ Place Pointer::place_at(const Tile& tile, ImVec2 point) const {
 void Pointer::move_view(const Tile& tile, const Place& fixed, const Place& to, double zoom) {
     const Axis& first = scene_.axes[tile.pane.axes[0]];
     const double before = (tile.pane.window[0][1] - tile.pane.window[0][0]) / (first.range()[1] - first.range()[0]);
-    const double share = std::clamp(before * zoom, std::min(1.0, 2.0 / first.cells()), 1.0);
+    zoom = std::max(zoom, std::min(1.0, 2 / (before * first.cells())));
     for (std::size_t n = 0; n < scene_.axes.size(); ++n) {
         const auto [least, most] = scene_.axes[n].range();
-        const double length = share * (most - least);
-        const double from =
-            std::max(least, std::min(fixed[n] - (to[n] - figure_.windows[n][0]) * share / before, most - length));
-        figure_.windows[n] = {from, from + length};
+        Range& window = figure_.look.windows[n];
+        const double length = zoom * (window[1] - window[0]);
+        const double from = std::max(least, std::min(fixed[n] - (to[n] - window[0]) * zoom, most - length));
+        window = {from, std::min(from + length, most)};
     }
 }
 

@@ -28,7 +28,11 @@ TimeUnit unit_for(double seconds) {
     return {1, "s"};
 }
 
-bool is_in_kilometres(const Axis& axis) { return !axis.in_degrees && axis.edges.back() - axis.edges.front() >= 5000; }
+/// Also on a map projection, whose metres would have seven digits.
+bool is_in_kilometres(const Axis& axis) {
+    const auto [least, most] = axis.range();
+    return !axis.in_degrees && (most - least >= 5000 || std::max(-least, most) >= 1e5);
+}
 
 std::string degrees_text(double value, const char* hemispheres, int digits) {
     if (hemispheres[0] == 'E') value = std::remainder(value, 360);
@@ -149,7 +153,8 @@ std::string time_text(const Scene& scene, double time) {
     const double span = scene.span[1] - scene.span[0];
     if (!scene.epoch) {
         const int digits = span > 0 ? 5 + static_cast<int>(std::log10(std::max(1.0, std::abs(time) / span))) : 5;
-        return fmt::format("t = {} {}", number_text(time / unit_for(time).seconds, digits), unit_for(time).name);
+        const TimeUnit unit = unit_for(std::max(-scene.span[0], scene.span[1]));
+        return fmt::format("t = {} {}", number_text(time / unit.seconds, digits), unit.name);
     }
     const sys_seconds moment{seconds{std::llround(*scene.epoch + time)}};
     const year_month_day date(floor<days>(moment));
@@ -161,7 +166,9 @@ std::string time_text(const Scene& scene, double time) {
 
 std::string coordinate_text(const Axis& axis, double value) {
     if (axis.in_degrees) return degrees_text(value, axis.name == "lon" ? "EW" : "NS", 6);
-    return fmt::format("{} = {} {}", axis.name, number_text(is_in_kilometres(axis) ? value / 1000 : value, 6),
+    const auto [least, most] = axis.range();
+    const int digits = 3 + static_cast<int>(std::log10(std::max(-least, most) / (most - least) * axis.cells()));
+    return fmt::format("{} = {} {}", axis.name, number_text(is_in_kilometres(axis) ? value / 1000 : value, digits),
                        is_in_kilometres(axis) ? "km" : "m");
 }
 

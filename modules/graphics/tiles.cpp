@@ -8,8 +8,6 @@
 namespace sim::graphics {
 namespace {
 
-double length_of(const Axis& axis) { return axis.edges.back() - axis.edges.front(); }
-
 /// True to scale, unless that would leave a sliver. Returns its width over its height.
 double shape(const Scene& scene, Tile& tile, const Look& look) {
     constexpr double radian = std::numbers::pi / 180, degree = 6'371'000 * radian, comfortable = 3;
@@ -18,12 +16,15 @@ double shape(const Scene& scene, Tile& tile, const Look& look) {
         const Axis& axis = scene.axes[tile.pane.axes[n]];
         tile.metres[n] = axis.in_degrees ? degree : 1;
         if (axis.name != "lon" || scene.axes[1].name != "lat") continue;
-        const auto [south, north] = scene.axes[1].range();
+        const auto [south, north] = scene.look.windows[1]; // or the map would change its shape as it is dragged
         tile.metres[n] *= std::cos(radian * (tile.slice == 1 ? look.slices[1].value_or(0) : (south + north) / 2));
     }
-    const Axis &across = scene.axes[tile.pane.axes[0]], &up = scene.axes[tile.pane.axes[1]];
-    const double aspect = tile.metres[0] * length_of(across) / (tile.metres[1] * length_of(up));
-    if (aspect > (up.is_vertical ? 5 : 10)) tile.stretch = round_up(aspect / (1.5 * comfortable));
+    const Range across = look.windows[tile.pane.axes[0]], up = look.windows[tile.pane.axes[1]];
+    // In single precision, so that the rounding of a zoom moves nothing.
+    const double aspect =
+        static_cast<float>(tile.metres[0] * (across[1] - across[0]) / (tile.metres[1] * (up[1] - up[0])));
+    if (aspect > (scene.axes[tile.pane.axes[1]].is_vertical ? 5 : 10))
+        tile.stretch = round_up(aspect / (1.5 * comfortable));
     if (aspect < 0.2) tile.stretch = 1 / round_up(1 / (comfortable * aspect));
     return aspect / tile.stretch;
 }
@@ -85,8 +86,7 @@ double place(std::vector<Tile>& tiles, const std::vector<double>& aspects, std::
 
 } // namespace
 
-std::vector<Tile> lay_out(const Scene& scene, const Look& look, const std::array<Range, 3>& windows, Rect area,
-                          float scale) {
+std::vector<Tile> lay_out(const Scene& scene, const Look& look, Rect area, float scale) {
     const std::vector<Tile> cuts = cuts_of(scene, look);
     const std::size_t count = look.shown.size();
     std::vector<Tile> tiles;
@@ -111,7 +111,8 @@ std::vector<Tile> lay_out(const Scene& scene, const Look& look, const std::array
         const int width = static_cast<int>(tile.plot.width()), height = static_cast<int>(tile.plot.height());
         tile.pane.smooth = look.smooth;
         tile.pane.pixels = {tile.is_profile ? height : width, tile.is_a_map() ? height : 1};
-        for (std::size_t n = 0; n < (tile.is_a_map() ? 2U : 1U); ++n) tile.pane.window[n] = windows[tile.pane.axes[n]];
+        for (std::size_t n = 0; n < (tile.is_a_map() ? 2U : 1U); ++n)
+            tile.pane.window[n] = look.windows[tile.pane.axes[n]];
     }
     return tiles;
 }

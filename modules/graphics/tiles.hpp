@@ -20,7 +20,6 @@ struct Tile {
 };
 
 /// As large as they fit. `windows` has the part of each axis that is in view.
-std::vector<Tile> lay_out(const Scene& scene, const Look& look, const std::array<Range, 3>& windows, Rect area,
-                          float scale);
+std::vector<Tile> lay_out(const Scene& scene, const Look& look, Rect area, float scale);
 
 } // namespace sim::graphics

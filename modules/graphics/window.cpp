@@ -116,7 +116,10 @@ private:
 void Desktop::take_keys(Feed& feed, Panel& panel, const Status& status) {
     for (const auto& [key, with_control] : std::exchange(keys_, {})) {
         if (with_control && key == GLFW_KEY_Q) glfwSetWindowShouldClose(frame_.handle, GLFW_TRUE);
-        if (with_control && key == GLFW_KEY_S && feed.helm() != nullptr) feed.helm()->save(figure_.look);
+        if (with_control && key == GLFW_KEY_S && feed.helm() != nullptr) {
+            panel.complaint.clear();
+            feed.helm()->save(figure_.look);
+        }
         if (!with_control && !ImGui::GetIO().WantTextInput) panel.press(key, status);
     }
 }
@@ -136,9 +139,8 @@ void Desktop::draw_plots(Rect area, int species, const Picture& picture) const {
                     picture.probes, picture.time);
     }
     std::vector<Curve> terms = picture.budget;
-    std::erase_if(terms, [](const Curve& term) {
-        return term.name != "mass" && std::ranges::count(term.values, 0.0) == std::ssize(term.values);
-    });
+    for (Curve& term : terms) // those that are left out keep their colours
+        if (term.name != "mass" && std::ranges::count(term.values, 0.0) == std::ssize(term.values)) term = {};
     draw_series(gui_, scene_, budget, label_of({"budget of " + quantity.name, "", picture.mass_units}), terms,
                 picture.time);
 }
@@ -157,8 +159,8 @@ void Desktop::draw(Panel& panel, Pointer& pointer, const Status& status, const P
     pointer.act(picture, wish_);
     figure_.draw(picture, is_new);
     if (plotted >= 0) draw_plots({{area.least.x, area.most.y}, size}, plotted, picture);
-    if (!status.message.empty()) {
-        const std::string text = gui_.fitted(status.message, Type::small, area.width() - 20 * s);
+    if (const std::string& message = panel.complaint.empty() ? status.message : panel.complaint; !message.empty()) {
+        const std::string text = gui_.fitted(message, Type::small, area.width() - 20 * s);
         const ImVec2 corner(area.most.x - gui_.size_of(text, Type::small).x - 20 * s, 0);
         Gui::page().AddRectFilled(corner, {area.most.x, 26 * s}, colour(0xfff1c2));
         gui_.write(text, corner + s * ImVec2(10, 13), {0, 0.5}, Type::small);

@@ -30,6 +30,7 @@ struct Axis {
 /// A species, one of the output's formulas, or a statistic.
 struct Quantity {
     std::string name, long_name, units;
+    std::optional<double> until; ///< of a stored statistic, whatever the picture's time
 };
 
 struct Marker {
@@ -39,10 +40,13 @@ struct Marker {
 
 /// The table [graphics].
 struct Look {
+    static constexpr std::size_t most_shown = 12;
+
     std::string module, colormap;
     std::vector<int> shown;                      ///< quantities, side by side
     std::vector<std::optional<Range>> ranges;    ///< by quantity; none follows the values
     std::array<std::optional<double>, 3> slices; ///< by axis, of a solid
+    std::array<Range, 3> windows{};              ///< the part of each axis that is in view
     bool logarithmic = false, smooth = true, arrows = true, interop = true, close_at_end = false;
     std::optional<std::array<int, 2>> size; ///< none suits the figure, or the screen
     double speed = 0;                       ///< seconds of the run in one of the wall's; 0 for as fast as it can
