@@ -72,13 +72,27 @@ def test_an_interrupt_leaves_a_checkpoint(sim, interrupt):
     assert contents(sim.folder / "run.h5") == unbroken(sim, *SLOW)
 
 
+def read_while_it_grows(path, tries=3):
+    """As the manual says, a handle may fail once the file has outgrown it. Opening never may."""
+    with xarray.open_dataset(path, engine="netcdf4", decode_timedelta=False) as result:
+        try:
+            return result.load()
+        except RuntimeError:
+            records = len(result.time)
+            if tries == 1:
+                raise
+    again = read_while_it_grows(path, tries - 1)
+    assert len(again.time) > records
+    return again
+
+
 def test_others_can_read_a_running_file_and_none_can_write_it(sim):
     with start(sim, [*SLOW, "time.duration=1e9"]) as process:
         try:
-            for _ in range(20):
-                with xarray.open_dataset(sim.folder / "run.h5", engine="netcdf4", decode_timedelta=False) as result:
-                    assert result.c.min() > 0
-                    np.testing.assert_array_equal(result.time, 400 * np.arange(len(result.c)))
+            results = [read_while_it_grows(sim.folder / "run.h5") for _ in range(20)]
+            for result in results:
+                assert result.c.min() > 0
+                np.testing.assert_array_equal(result.time, 400 * np.arange(len(result.c)))
             for word in ("--resume", "--overwrite"):
                 assert "another run" in sim(*sim.words_for(DECAY), word, status=2).stderr
         finally:

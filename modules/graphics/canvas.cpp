@@ -3,7 +3,6 @@
 #include "opengl.hpp"
 
 #include <epoxy/egl.h>
-#include <sim/error.hpp>
 #include <stb_image_write.h>
 
 #include <cmath>

@@ -5,7 +5,6 @@
 #include <GLFW/glfw3.h>
 #include <backends/imgui_impl_glfw.h>
 #include <fmt/format.h>
-#include <sim/error.hpp>
 
 #include <chrono>
 #include <thread>

@@ -1,6 +1,7 @@
 // A graphics module: it shows what the core feeds it, in a window or off the screen.
 #pragma once
 
+#include <sim/error.hpp>
 #include <sim/module/scene.hpp>
 
 #include <span>
