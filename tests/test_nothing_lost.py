@@ -23,6 +23,14 @@ output.every = 1
 SLOW = ["time.duration=4e4", "output.every=400", "parameters.k=1e-5"]
 
 
+def opened(open_it):
+    """As the manual says, opening in the instant of a write may take a second try."""
+    try:
+        return open_it()
+    except OSError:
+        return open_it()
+
+
 def start(sim, settings, *words):
     """Returns once a reader finds three records."""
     process = subprocess.Popen(
@@ -30,10 +38,10 @@ def start(sim, settings, *words):
     )
     while process.poll() is None:
         if (sim.folder / "run.h5").exists():
-            with h5py.File(sim.folder / "run.h5") as result:
+            with opened(lambda: h5py.File(sim.folder / "run.h5")) as result:
                 if len(result["time"]) >= 3:
                     return process
-        time.sleep(0.002)
+        time.sleep(0.02)
     raise AssertionError(process.stderr.read())
 
 
@@ -72,27 +80,18 @@ def test_an_interrupt_leaves_a_checkpoint(sim, interrupt):
     assert contents(sim.folder / "run.h5") == unbroken(sim, *SLOW)
 
 
-def read_while_it_grows(path, tries=3):
-    """As the manual says, a handle may fail once the file has outgrown it. Opening never may."""
-    with xarray.open_dataset(path, engine="netcdf4", decode_timedelta=False) as result:
-        try:
-            return result.load()
-        except RuntimeError:
-            records = len(result.time)
-            if tries == 1:
-                raise
-    again = read_while_it_grows(path, tries - 1)
-    assert len(again.time) > records
-    return again
-
-
 def test_others_can_read_a_running_file_and_none_can_write_it(sim):
-    with start(sim, [*SLOW, "time.duration=1e9"]) as process:
+    path = sim.folder / "run.h5"
+    with start(sim, [*SLOW, "time.duration=1e9", "output.every=20"]) as process:
         try:
-            results = [read_while_it_grows(sim.folder / "run.h5") for _ in range(20)]
-            for result in results:
-                assert result.c.min() > 0
-                np.testing.assert_array_equal(result.time, 400 * np.arange(len(result.c)))
+            for _ in range(5):
+                with opened(lambda: xarray.open_dataset(path, engine="netcdf4", decode_timedelta=False)) as result:
+                    size = path.stat().st_size
+                    while path.stat().st_size < size + 70 * 40_000:  # more records than a node of the index holds
+                        assert process.poll() is None
+                        time.sleep(0.01)
+                    assert result.c.min() > 0
+                    np.testing.assert_array_equal(result.time, 20 * np.arange(len(result.c)))
             for word in ("--resume", "--overwrite"):
                 assert "another run" in sim(*sim.words_for(DECAY), word, status=2).stderr
         finally:

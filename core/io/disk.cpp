@@ -1,6 +1,7 @@
 #include "core/io/disk.hpp"
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -92,7 +93,8 @@ std::vector<ByteRange> DiskMark::outside_the_bulk() const {
     return ranges;
 }
 
-Disk::Disk(const std::filesystem::path& path) : file_(path, O_RDWR), committed_(file_.length()), length_(committed_) {
+Disk::Disk(const std::filesystem::path& path)
+    : file_(path, O_RDWR), lookout_(path, O_RDWR), committed_(file_.length()), length_(committed_) {
     struct flock own = claim(F_RDLCK);
     fcntl(file_.descriptor(), F_OFD_SETLK, &own); // a file system may have no locks
     if (is_claimed(file_)) throw DiskError("another run is writing it");
@@ -158,7 +160,7 @@ void Disk::check() const {
 }
 
 // The first page has the file's length. The rest goes from the back, where the leaves of the indices lie, to the front.
-void Disk::commit() {
+bool Disk::commit(bool may_wait) {
     check();
     try {
         file_.resize(length_);
@@ -167,6 +169,7 @@ void Disk::commit() {
                                         static_cast<off_t>(std::min(page_bytes, committed_ - page.first)));
                 errno == ENOSPC || errno == EDQUOT)
                 checked(-1);
+        if (may_wait && has_a_reader()) return false;
         const std::uint64_t old_length = std::exchange(committed_, length_);
         const auto put = [&](const auto& page) {
             file_.write(page.first, std::span(page.second).first(std::min(page_bytes, old_length - page.first)));
@@ -174,10 +177,17 @@ void Disk::commit() {
         if (const auto first = held_.extract(0)) put(std::pair(first.key(), first.mapped()));
         std::ranges::for_each(held_ | std::views::reverse, put);
         held_.clear();
+        return true;
     } catch (const DiskError& error) {
         failure_ = error.what();
         throw;
     }
+}
+
+bool Disk::has_a_reader() const {
+    if (flock(lookout_.descriptor(), LOCK_EX | LOCK_NB) != 0) return errno == EWOULDBLOCK;
+    flock(lookout_.descriptor(), LOCK_UN);
+    return false;
 }
 
 DiskMark Disk::mark() const {

@@ -82,7 +82,8 @@ public:
     std::uint64_t length() const { return length_; }
     std::uint64_t uncommitted() const { return length_ - committed_; }
     void grow_to(std::uint64_t length) { length_ = std::max(length_, length); }
-    void commit();
+    /// Where it `may_wait`, it leaves a file that has a reader as it is, and returns false.
+    bool commit(bool may_wait);
 
     const RawFile& file() const { return file_; }
     /// Of the last commit.
@@ -95,10 +96,13 @@ public:
 private:
     static constexpr std::uint64_t page_bytes = 4096;
 
+    /// HDF5 holds a lock on a file that it has open.
+    bool has_a_reader() const;
     void hold(std::uint64_t offset, std::span<const char> bytes);
     void note_bulk(ByteRange range);
 
     RawFile file_;
+    RawFile lookout_; ///< for that lock. On NFS, letting go of it through `file_` would end the run's claim too
     std::uint64_t committed_, length_;
     std::map<std::uint64_t, std::array<char, page_bytes>> held_; ///< pages, by where they begin
     DiskMark mark_;

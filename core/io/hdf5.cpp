@@ -88,11 +88,11 @@ File::File(Disk& disk) : disk_(disk) {
     file_ = Handle(H5Fopen("result", H5F_ACC_RDWR, access.id()));
 }
 
-void File::commit() {
+bool File::commit(bool may_wait) {
     const herr_t status = H5Fflush(id(), H5F_SCOPE_LOCAL);
     disk_.check();
     checked(status);
-    disk_.commit();
+    return disk_.commit(may_wait);
 }
 
 bool File::has(const char* group) const { return checked(H5Lexists(id(), group, H5P_DEFAULT)) > 0; }

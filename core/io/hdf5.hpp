@@ -31,7 +31,7 @@ class File {
 public:
     explicit File(Disk& disk);
     std::int64_t id() const { return file_.id(); }
-    void commit();
+    bool commit(bool may_wait);
     bool has(const char* group) const;
     /// As text of a fixed length, as NetCDF has it.
     void replace_attribute(const char* name, const std::string& text) const;

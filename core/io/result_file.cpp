@@ -89,14 +89,18 @@ void ResultFile::add_probe_values(double time, std::span<const double> values) {
     for (std::size_t n = 0; n < values.size(); ++n) by_probe_[n + 1].waiting.push_back(values[n]);
 }
 
-void ResultFile::commit() {
+bool ResultFile::commit(bool may_wait) {
     for (std::vector<Series>* group : {&by_record_, &by_probe_})
         for (auto& [variable, waiting] : *group) {
             const std::size_t start = variable.length(), count = waiting.size();
             if (count > 0) variable.write({&start, 1}, {&count, 1}, waiting.data());
             waiting.clear();
         }
-    file_.commit();
+    constexpr double longest_wait = 10;
+    if (!since_put_off_) since_put_off_.emplace();
+    if (!file_.commit(may_wait && since_put_off_->seconds() < longest_wait)) return false;
+    since_put_off_.reset();
+    return true;
 }
 
 } // namespace sim

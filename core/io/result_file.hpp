@@ -3,6 +3,7 @@
 
 #include "core/io/hdf5.hpp"
 #include "core/io/result_layout.hpp"
+#include "core/stopwatch.hpp"
 
 namespace sim {
 
@@ -30,7 +31,9 @@ public:
 
     /// Whether no record is half written.
     bool is_whole() const { return !in_a_record_; }
-    void commit();
+    /// Where it `may_wait`, a reader gets some seconds to finish, since the file would change under it. Returns whether
+    /// it is done.
+    bool commit(bool may_wait = false);
 
 private:
     struct Series {
@@ -52,6 +55,7 @@ private:
     std::optional<hdf5::Variable> arrows_;
     std::vector<double> volumes_;
     bool in_a_record_ = false;
+    std::optional<Stopwatch> since_put_off_;
 };
 
 } // namespace sim

@@ -174,7 +174,7 @@ void Recorder::write_record(double time) {
     if (!since_statistics_ || since_statistics_->seconds() > seconds_between_statistics) write_statistics();
     submit([this, time, budget] {
         file_->end_record(time, budget);
-        if (file_->disk().uncommitted() >= bytes_between_commits) file_->commit();
+        if (file_->disk().uncommitted() >= bytes_between_commits) file_->commit(true);
     });
     last_record_ = engine_.now();
 }
@@ -212,11 +212,13 @@ void Recorder::write_what_is_due() {
     has_news_ = true;
 }
 
-void Recorder::commit() {
+void Recorder::commit(bool may_wait) {
     if (logged_ != steering_.log.size()) submit([this, log = steering_.log] { file_->replace_changes(log); });
     logged_ = steering_.log.size();
-    submit([this] { file_->commit(); });
     has_news_ = false;
+    submit([this, may_wait] {
+        if (!file_->commit(may_wait)) has_news_ = true;
+    });
     since_commit_ = {};
 }
 
@@ -257,7 +259,7 @@ void Recorder::attend(bool stopping) {
     const bool ends_a_trial = since_change_.seconds() >= seconds_on_trial &&
                               engine_.steps() - steps_at_change_ >= steps_on_trial && before_the_trial();
     if (every < infinity && (stopping || ends_a_trial || since_checkpoint_.seconds() >= every)) save(Stage::running);
-    if (has_news_ && since_commit_.seconds() >= seconds_between_commits) commit();
+    if (has_news_ && since_commit_.seconds() >= seconds_between_commits) commit(true);
 }
 
 std::vector<Budget> Recorder::finish(bool reached_the_end) {

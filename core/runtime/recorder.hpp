@@ -6,6 +6,7 @@
 #include "core/runtime/schedule.hpp"
 #include "core/stopwatch.hpp"
 
+#include <atomic>
 #include <deque>
 
 namespace sim {
@@ -65,7 +66,7 @@ private:
     void allocate_parcels();
     void write_statistics();
     void write_record(double time);
-    void commit();
+    void commit(bool may_wait = false);
     void warn_if_negative(int species, const Totals& totals);
 
     Engine& engine_;
@@ -89,7 +90,7 @@ private:
     std::vector<double> peak_; ///< the largest value of each species so far; negative once it needs no watching
     std::optional<double> last_record_;
     bool is_durable_ = false;
-    bool has_news_ = false; ///< that no commit has been asked for
+    std::atomic<bool> has_news_ = false; ///< that no commit has been asked for, or that a reader has held up
     Stopwatch since_commit_, since_checkpoint_;
     std::optional<Stopwatch> since_statistics_;
 };
