@@ -127,6 +127,11 @@ def changes(result):
     return [(float(t), text) for t, text in re.findall(r"t = (\S+): (.*)", result.attrs["changes"].decode())]
 
 
+def assert_unsteered(result):
+    assert "changes" not in result.attrs
+    assert result["c"][-1] == pytest.approx(np.exp(-1.6), rel=1e-6)
+
+
 def test_a_paused_run_stands_still_and_takes_single_steps(sim, opened):
     window = opened("time.splitting=sequential")
     paused_at = window.pause()
@@ -233,8 +238,7 @@ def test_a_change_that_ruins_the_run_is_undone(sim, opened):
     until(lambda: window.shows_a_message() and "paused" in window.title())
     assert window.seconds() <= paused_at + LAG
     window.play_to_the_end()
-    assert "changes" not in sim.result().attrs
-    assert sim.result()["c"][-1] == pytest.approx(np.exp(-1.6), rel=1e-6)
+    assert_unsteered(sim.result())
 
 
 def test_a_change_outlasts_a_kill(sim, opened):
@@ -256,8 +260,7 @@ def test_a_value_that_would_be_unstable_is_refused(sim, opened):
     window.click(SLIDER_END)
     until(window.shows_a_message)
     window.play_to_the_end()
-    assert "changes" not in sim.result().attrs
-    assert sim.result()["c"][-1] == pytest.approx(np.exp(-1.6), rel=1e-6)
+    assert_unsteered(sim.result())
 
 
 def test_the_brush_is_booked_as_a_source(sim, opened):

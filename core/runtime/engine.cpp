@@ -26,10 +26,6 @@ Layout layout_for(const Equations& equations, bool gpu) {
     return {model.grid.domain(), {8, dimensions > 1 ? radius + (gpu ? 3 : 0) : 0, dimensions > 2 ? radius : 0}};
 }
 
-} // namespace
-
-namespace {
-
 /// A choice that works only on a GPU.
 struct Need {
     const Origin& origin;

@@ -244,20 +244,19 @@ void Recorder::save(Stage stage) {
 }
 
 void Recorder::before_a_change() {
-    if (model_.output.checkpoint_every < infinity && !before_the_trial()) save(Stage::running);
+    if (model_.output.checkpoint_every < infinity && !has_changes_on_trial()) save(Stage::running);
     since_change_ = {};
     steps_at_change_ = engine_.steps();
 }
 
-std::optional<Steering> Recorder::before_the_trial() const {
-    const bool is_on = model_.output.checkpoint_every < infinity && saved_.log.size() != steering_.log.size();
-    return is_on ? std::optional(saved_) : std::nullopt;
+bool Recorder::has_changes_on_trial() const {
+    return model_.output.checkpoint_every < infinity && saved_.log.size() != steering_.log.size();
 }
 
 void Recorder::attend(bool stopping) {
     const double every = model_.output.checkpoint_every;
-    const bool ends_a_trial = since_change_.seconds() >= seconds_on_trial &&
-                              engine_.steps() - steps_at_change_ >= steps_on_trial && before_the_trial();
+    const bool ends_a_trial = has_changes_on_trial() && since_change_.seconds() >= seconds_on_trial &&
+                              engine_.steps() - steps_at_change_ >= steps_on_trial;
     if (every < infinity && (stopping || ends_a_trial || since_checkpoint_.seconds() >= every)) save(Stage::running);
     if (has_news_ && since_commit_.seconds() >= seconds_between_commits) commit(true);
 }

@@ -35,8 +35,9 @@ public:
     void save(Checkpoint::Stage stage);
     /// Makes a checkpoint to go back to, unless earlier changes are still on trial and have one.
     void before_a_change();
-    /// The checkpoint's steering, while later changes are on trial: until the run has gone well with them for a while.
-    std::optional<Steering> before_the_trial() const;
+    /// Changes are on trial, and not in the checkpoint, until the run has gone well with them for a while.
+    bool has_changes_on_trial() const;
+    const Steering& saved_steering() const { return saved_; }
     /// Adds a record for the present, unless there is one, and commits the file. Returns the last budget.
     std::vector<Budget> finish(bool reached_the_end);
 

@@ -141,11 +141,10 @@ std::string Session::swap(const Setting& setting, const RunOptions& options) {
 
 void Session::undo_or_fail(const RunError& error, const RunOptions& options, Live* live) {
     if (steering_.log.empty()) throw RunError(error);
-    const std::optional<Steering> before = recorder_->before_the_trial();
-    if (live == nullptr || !before)
+    if (live == nullptr || !recorder_->has_changes_on_trial())
         throw RunError(fmt::format("{}\n    the last change in the window was at {}", error.what(),
                                    trimmed(steering_.log.substr(steering_.log.rfind("t = ")))));
-    steering_ = *before;
+    steering_ = recorder_->saved_steering();
     restart();
     start_recorder(options);
     live->pause(true);
@@ -154,7 +153,7 @@ void Session::undo_or_fail(const RunError& error, const RunOptions& options, Liv
 
 std::string Session::carry_out(const Orders& orders, const RunOptions& options) {
     engine_->end_window();
-    recorder_->before_a_change();
+    if (orders.swaps.empty()) recorder_->before_a_change(); // a swap writes its own checkpoint
     const Model& model = engine_->model();
     std::string message;
     for (const auto& [number, value] : orders.parameters) {

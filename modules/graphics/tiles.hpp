@@ -19,7 +19,7 @@ struct Tile {
     bool is_a_map() const { return pane.axes[1] >= 0; }
 };
 
-/// As large as they fit. `windows` has the part of each axis that is in view.
+/// As large as they fit.
 std::vector<Tile> lay_out(const Scene& scene, const Look& look, Rect area, float scale);
 
 } // namespace sim::graphics
