@@ -241,6 +241,16 @@ def test_a_change_that_ruins_the_run_is_undone(sim, opened):
     assert_unsteered(sim.result())
 
 
+def test_a_failure_that_cannot_be_undone_names_the_last_change(opened):
+    window = opened("parameters={ constant = 0.01 }", "species.c.rate=-constant * c", "output.checkpoint_every=never")
+    window.pause()
+    window.enter(NUMBER, "-1e5")
+    window.press("space")
+    said = window.process.communicate(timeout=120)[1]
+    assert window.process.returncode == 1
+    assert re.search(r"in the window was at t = [\d.]+: parameters.constant = -100000", said)
+
+
 def test_a_change_outlasts_a_kill(sim, opened):
     window = opened("graphics.speed=2")
     window.pause()

@@ -141,9 +141,10 @@ std::string Session::swap(const Setting& setting, const RunOptions& options) {
 
 void Session::undo_or_fail(const RunError& error, const RunOptions& options, Live* live) {
     if (steering_.log.empty()) throw RunError(error);
+    const std::string_view lines = trimmed(steering_.log);
     if (live == nullptr || !recorder_->has_changes_on_trial())
         throw RunError(fmt::format("{}\n    the last change in the window was at {}", error.what(),
-                                   trimmed(steering_.log.substr(steering_.log.rfind("t = ")))));
+                                   lines.substr(lines.rfind('\n') + 1)));
     steering_ = recorder_->saved_steering();
     restart();
     start_recorder(options);
