@@ -84,7 +84,8 @@ def test_others_can_read_a_running_file_and_none_can_write_it(sim):
     path = sim.folder / "run.h5"
     with start(sim, [*SLOW, "time.duration=1e9", "output.every=20"]) as process:
         try:
-            for _ in range(5):
+            for _ in range(20):
+                time.sleep(0.05)  # or the lock would never be free, and each reader would find the same records
                 with opened(lambda: xarray.open_dataset(path, engine="netcdf4", decode_timedelta=False)) as result:
                     size = path.stat().st_size
                     while path.stat().st_size < size + 70 * 40_000:  # more records than a node of the index holds
