@@ -175,7 +175,8 @@ def compare(problem: Problem, sim: Path, mf6: str, folder: Path) -> Iterator[Out
         "--quiet",
     ]
     command += [word for setting in [*problem.settings, "run.threads=1"] for word in ("--set", setting)]
-    for label, more in {"sim": [], "sim at `courant` 0.1": ["--set", "time.courant=0.1"]}.items():
+    ways = {"sim": [], "sim with `ppm` at `courant` 0.3": ["--advection", "ppm", "--set", "time.courant=0.3"]}
+    for label, more in ways.items():
         seconds = quickest(partial(subprocess.run, [*command, *more], check=True, capture_output=True))
         with h5py.File(result) as file:
             x, y = file["x"][:], file["y"][:] if "y" in file else np.zeros(1)

@@ -32,6 +32,11 @@ def billions(rate: float) -> str:
     return f"{rate / 1e9:,.0f}" if rate >= 1e11 else f"{rate / 1e9:.3g}"
 
 
+def until_closed(run: Summary) -> float:
+    """The seconds of the steps, and of the last record on its way to the file."""
+    return float(run["stepping_seconds"] + run["closing_seconds"])
+
+
 class Bench:
     def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
         self.program, self.device, self.data, self.scratch = options.sim, options.device, options.data, scratch
@@ -136,15 +141,16 @@ class Bench:
             run = self.typical("gray_scott", *square_of(256), f"run.launch={launch}")
             yield [f"gray_scott on 256², `{launch}`", f"{1e6 * run['stepping_seconds'] / run['steps']:.2f} µs a step"]
 
-        settings = [*square_of(2048), "time.duration=8000"]
-        quiet = self.typical("plankton", *settings)["cell_steps_per_second"]
+        settings = [*square_of(2048), "time.duration=8000", "output={ species = [], checkpoint_every = 'never' }"]
+        run = self.typical("plankton", *settings)
+        quiet = run["cells"] * run["steps"] / until_closed(run)
         yield ["plankton on 2048², no fields written", f"{billions(quiet)} G cell-steps/s"]
         for launch in ("sync", "async"):
-            output = ["output={ every = 200 }", f"run.launch={launch}"]
+            output = ["output={ every = 200, checkpoint_every = 'never' }", f"run.launch={launch}"]
             run = self.typical("plankton", *settings, *output)
             with h5py.File(self.result) as result:
                 size = sum(result[name][1:].nbytes for name in "NPZ")
-            seconds = run["stepping_seconds"] + run["closing_seconds"]
+            seconds = until_closed(run)
             share, speed = run["cells"] * run["steps"] / seconds / quiet, size / seconds
             yield [f"with a record every 200 steps, `{launch}`", f"{share:.0%} of that, at {speed / 1e9:.2f} GB/s"]
         self.result.unlink()

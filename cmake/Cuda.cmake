@@ -46,4 +46,3 @@ if(NOT CMAKE_CUDA20_STANDARD_COMPILE_OPTION) # CMake before 3.25.2 does not know
 endif()
 
 find_package(CUDAToolkit REQUIRED)
-find_library(SIM_NVJITLINK nvJitLink HINTS "${CUDAToolkit_LIBRARY_DIR}" REQUIRED)

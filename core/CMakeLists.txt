@@ -15,7 +15,8 @@ set_source_files_properties(runtime/catalogue.cpp PROPERTIES COMPILE_DEFINITIONS
 if(SIM_HAS_CUDA)
   target_sources(sim_core PRIVATE
     gpu/compiler.cpp gpu/device.cpp gpu/fused/plan.cpp gpu/fused/shapes.cpp gpu/fused/strategy.cpp gpu/fused/tiles.cpp)
-  target_link_libraries(sim_core_libraries INTERFACE CUDA::cudart_static CUDA::nvrtc "${SIM_NVJITLINK}")
+  target_link_libraries(sim_core_libraries INTERFACE CUDA::cudart_static)
+  target_link_options(sim_core_libraries INTERFACE "$<HOST_LINK:LINKER:-rpath,${CUDAToolkit_LIBRARY_DIR}>") # for NVRTC
   set(samplers "${CMAKE_CURRENT_BINARY_DIR}/samplers.fatbin")
   sim_link_time_code("${PROJECT_SOURCE_DIR}/textures/samplers.cu" "${samplers}")
   set_source_files_properties(gpu/compiler.cpp PROPERTIES

@@ -163,18 +163,22 @@ def test_frames_change_no_result(sim):
     assert np.array_equal(sim.result()["c"], plain, equal_nan=True)
 
 
-def test_a_picture_through_interop_is_that_through_the_host(sim):
-    frames = {}
-    for interop in (True, False):
-        words = sim.words_for(PLUME, ["grid.x.cells=3000", f"graphics.interop={str(interop).lower()}"])
-        sim(*words, "--set", "time.duration=1", "--frames", "frames", "--summary", "run.json", "--overwrite")
+@pytest.mark.parametrize("precision", ["single", "double"])
+def test_a_picture_is_the_same_through_interop_and_from_textures(sim, precision):
+    def frame(interop, strategy):
+        settings = ["grid.x.cells=3000", "time.duration=1", f"graphics.interop={str(interop).lower()}"]
+        words = sim.words_for(PLUME, [*settings, f"run.strategy={strategy}", f"run.precision={precision}"])
+        sim(*words, "--frames", "frames", "--summary", "run.json", "--overwrite")
         summary = json.loads((sim.folder / "run.json").read_text())
         if summary["device"] != "gpu":
             pytest.skip("there is no GPU")
-        assert summary["interop"] == interop
-        frames[interop] = pixels(sim.folder / "frames/frame_00001.png")
-    assert np.array_equal(frames[True], frames[False])
-    assert len(np.unique(frames[True].reshape(-1, 3), axis=0)) > 256
+        assert (summary["interop"], summary["strategy"]) == (interop, strategy)
+        return pixels(sim.folder / "frames/frame_00001.png")
+
+    plain = frame(False, "global")
+    assert len(np.unique(plain.reshape(-1, 3), axis=0)) > 256
+    assert np.array_equal(frame(True, "global"), plain)
+    assert np.array_equal(frame(True, "texture"), plain)
 
 
 @pytest.mark.parametrize("name", ["run.mp4", "-i http:$(x) %d.webm", "run.GIF"])

@@ -211,14 +211,14 @@ def test_a_pulse_that_is_turned_on_is_not_stepped_over(sim, opened):
     assert sim.result()["c"][-1] == pytest.approx(0.3 * (160 - when) / 10, rel=0.02)
 
 
-def test_a_change_that_comes_too_late_is_answered(sim, opened):
+def test_a_change_that_comes_too_late_is_dropped(sim, opened):
     window = opened("time.duration=0.5", "time.splitting=sequential", "graphics.speed=1e-3")
     window.pause()
     window.enter(NUMBER, "0.5")
     until(lambda: "finished" in window.title())
-    until(window.shows_a_message)
     window.click(SAVE)
     until((sim.folder / "run_1.toml").exists)
+    assert tomllib.loads((sim.folder / "run_1.toml").read_text())["parameters"]["k"] == 0.01
 
 
 def test_a_value_with_a_unit_is_not_misread(sim, opened):

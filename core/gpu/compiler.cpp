@@ -2,6 +2,8 @@
 
 #include "core/runtime/code_cache.hpp"
 
+#include <cuda_runtime_api.h>
+#include <dlfcn.h>
 #include <fmt/format.h>
 #include <nvJitLink.h>
 #include <nvrtc.h>
@@ -14,6 +16,24 @@ namespace sim::gpu {
 namespace {
 
 using Words = std::vector<std::string>;
+
+constexpr int cuda_major = CUDART_VERSION / 1000;
+
+/// Null where it is not installed. The two compilers are loaded only for a GPU: they have 200 MB, and neither a run on
+/// the CPU nor the link of a host program should need them.
+void* library(std::string_view name) {
+    return dlopen(fmt::format("lib{}.so.{}", name, cuda_major).c_str(), RTLD_NOW | RTLD_NODELETE);
+}
+
+void* function_of(std::string_view name, const char* symbol) {
+    void* handle = library(name);
+    void* found = handle != nullptr ? dlsym(handle, symbol) : nullptr;
+    if (found == nullptr) throw std::runtime_error(fmt::format("cannot load {} from lib{}", symbol, name));
+    return found;
+}
+
+#define SIM_NVRTC(name) reinterpret_cast<decltype(&nvrtc##name)>(function_of("nvrtc", "nvrtc" #name))
+#define SIM_JIT_LINK(name) reinterpret_cast<decltype(&nvJitLink##name)>(function_of("nvJitLink", "nvJitLink" #name))
 
 std::vector<const char*> pointers_to(const Words& words) {
     std::vector<const char*> pointers;
@@ -36,37 +56,44 @@ std::string compile_to_ir(const Code& code, const Words& flags) {
         texts.push_back(header.text.data()); // NOLINT(bugprone-suspicious-stringview-data-usage)
     }
     nvrtcProgram program = nullptr;
-    const std::unique_ptr<nvrtcProgram, decltype(&nvrtcDestroyProgram)> owner(&program, nvrtcDestroyProgram);
-    nvrtcResult status = nvrtcCreateProgram(&program, code.text.c_str(), "model.cu", static_cast<int>(names.size()),
-                                            texts.data(), names.data());
+    const std::unique_ptr<nvrtcProgram, nvrtcResult (*)(nvrtcProgram*)> owner(&program, SIM_NVRTC(DestroyProgram));
+    nvrtcResult status = SIM_NVRTC(CreateProgram)(&program, code.text.c_str(), "model.cu",
+                                                  static_cast<int>(names.size()), texts.data(), names.data());
     if (status == NVRTC_SUCCESS)
-        status = nvrtcCompileProgram(program, static_cast<int>(flags.size()), pointers_to(flags).data());
+        status = SIM_NVRTC(CompileProgram)(program, static_cast<int>(flags.size()), pointers_to(flags).data());
     if (status != NVRTC_SUCCESS)
         throw std::runtime_error(fmt::format("NVRTC could not compile the kernels ({}):\n{}",
-                                             nvrtcGetErrorString(status),
-                                             fetch(program, nvrtcGetProgramLogSize, nvrtcGetProgramLog)));
-    return fetch(program, nvrtcGetLTOIRSize, nvrtcGetLTOIR);
+                                             SIM_NVRTC(GetErrorString)(status),
+                                             fetch(program, SIM_NVRTC(GetProgramLogSize), SIM_NVRTC(GetProgramLog))));
+    return fetch(program, SIM_NVRTC(GetLTOIRSize), SIM_NVRTC(GetLTOIR));
 }
 
 std::string link(const std::string& ir, std::vector<std::string_view> libraries, const Words& flags) {
     nvJitLinkHandle linker = nullptr;
-    const std::unique_ptr<nvJitLinkHandle, nvJitLinkResult (*)(nvJitLinkHandle*)> owner(&linker, nvJitLinkDestroy);
+    const std::unique_ptr<nvJitLinkHandle, nvJitLinkResult (*)(nvJitLinkHandle*)> owner(&linker, SIM_JIT_LINK(Destroy));
     const auto check = [&](nvJitLinkResult status) {
         if (status != NVJITLINK_SUCCESS)
-            throw std::runtime_error(fmt::format("nvJitLink could not link the kernels (status {}):\n{}",
-                                                 static_cast<int>(status),
-                                                 fetch(linker, nvJitLinkGetErrorLogSize, nvJitLinkGetErrorLog)));
+            throw std::runtime_error(
+                fmt::format("nvJitLink could not link the kernels (status {}):\n{}", static_cast<int>(status),
+                            fetch(linker, SIM_JIT_LINK(GetErrorLogSize), SIM_JIT_LINK(GetErrorLog))));
     };
-    check(nvJitLinkCreate(&linker, static_cast<unsigned>(flags.size()), pointers_to(flags).data()));
-    check(nvJitLinkAddData(linker, NVJITLINK_INPUT_LTOIR, ir.data(), ir.size(), "model"));
+    check(SIM_JIT_LINK(Create)(&linker, static_cast<unsigned>(flags.size()), pointers_to(flags).data()));
+    check(SIM_JIT_LINK(AddData)(linker, NVJITLINK_INPUT_LTOIR, ir.data(), ir.size(), "model"));
     libraries.push_back(sim_samplers_code());
     for (const std::string_view library : libraries)
-        check(nvJitLinkAddData(linker, NVJITLINK_INPUT_FATBIN, library.data(), library.size(), "module"));
-    check(nvJitLinkComplete(linker));
-    return fetch(linker, nvJitLinkGetLinkedCubinSize, nvJitLinkGetLinkedCubin);
+        check(SIM_JIT_LINK(AddData)(linker, NVJITLINK_INPUT_FATBIN, library.data(), library.size(), "module"));
+    check(SIM_JIT_LINK(Complete)(linker));
+    return fetch(linker, SIM_JIT_LINK(GetLinkedCubinSize), SIM_JIT_LINK(GetLinkedCubin));
 }
 
 } // namespace
+
+std::string missing_compiler() {
+    for (const std::string_view name : {"nvrtc", "nvJitLink"})
+        if (library(name) == nullptr)
+            return fmt::format("lib{}.so.{} of the CUDA toolkit is not installed", name, cuda_major);
+    return {};
+}
 
 // The product is a CUBIN, because a driver older than the toolkit refuses its PTX. Contraction is off in both steps,
 // so that a formula has the same bits in every kernel.
@@ -79,7 +106,7 @@ std::string build(const Code& code, int architecture) {
                               "-fmad=false"};
     const Words link_flags{fmt::format("-arch=sm_{}", architecture), "-lto", "-fma=0"};
     int major = 0, minor = 0;
-    nvrtcVersion(&major, &minor);
+    SIM_NVRTC(Version)(&major, &minor);
     const std::string toolchain = fmt::format("NVRTC {}.{} {} {} {}", major, minor, fmt::join(compile_flags, " "),
                                               fmt::join(link_flags, " "), sim_samplers_code());
     const CachedCode cached(code, toolchain, "model.cu", "model.cubin", [&](const std::filesystem::path& folder) {

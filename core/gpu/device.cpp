@@ -100,6 +100,12 @@ std::size_t Gpu::available_memory() const {
     return free;
 }
 
+std::size_t Gpu::thread_memory() const {
+    std::size_t bytes = 0;
+    check(cudaDeviceGetLimit(&bytes, cudaLimitStackSize), "report its memory");
+    return bytes;
+}
+
 Memory Gpu::allocate(std::size_t bytes) {
     void* block = nullptr;
     check(cudaMalloc(&block, std::max<std::size_t>(bytes, 1)), "allocate memory");
@@ -212,8 +218,8 @@ std::unique_ptr<Device> open_gpu(std::string& why_not) {
     else if (10 * properties.major + properties.minor < oldest_architecture)
         why_not = fmt::format("the {} has a compute capability below 7.5", properties.name);
     else
-        return std::make_unique<gpu::Gpu>();
-    return nullptr;
+        why_not = gpu::missing_compiler();
+    return why_not.empty() ? std::make_unique<gpu::Gpu>() : nullptr;
 }
 
 std::size_t gpu_memory() {

@@ -2,6 +2,8 @@
 
 #include "core/scheme/layout.hpp"
 
+#include <sim/module/scene.hpp>
+
 #include <array>
 #include <optional>
 #include <string>
@@ -9,7 +11,7 @@
 
 namespace sim {
 
-constexpr double earth_radius = 6'371'000;
+using graphics::earth_radius;
 
 enum class Direction : unsigned char { east, north, up };
 

@@ -50,6 +50,8 @@ public:
     /// How many it can run at once.
     virtual int threads() const = 0;
     virtual std::size_t available_memory() const = 0;
+    /// What it has set aside for each thread's own variables. That stays when a run ends, and serves the next.
+    virtual std::size_t thread_memory() const { return 0; }
 
     /// Filled with zeros.
     virtual Memory allocate(std::size_t bytes) = 0;

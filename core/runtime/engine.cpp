@@ -109,7 +109,8 @@ Engine::Engine(std::unique_ptr<Model> model, std::unique_ptr<Device> device, con
 }
 
 void Engine::refuse_unless_it_fits(const Layout& layout) {
-    const std::size_t of_threads = equations_.chemistry.working_bytes() * static_cast<std::size_t>(device_->threads());
+    const auto threads = static_cast<std::size_t>(device_->threads());
+    const std::size_t of_threads = equations_.chemistry.working_bytes() * threads;
     memory_bytes_ = Workspace::bytes(equations_, layout) + Flows::bytes(equations_, layout) +
                     Statistics::bytes(*model_, layout) + of_threads;
     if (model_->has_land()) memory_bytes_ += static_cast<std::size_t>(layout.domain.box().count());
@@ -118,7 +119,9 @@ void Engine::refuse_unless_it_fits(const Layout& layout) {
         for (const Dataset::Span& span : field.region) bytes *= static_cast<std::size_t>(span.count);
         memory_bytes_ += bytes;
     }
-    if (const std::size_t available = device_->available_memory(); memory_bytes_ > available)
+    const std::size_t available =
+        device_->available_memory() + std::min(of_threads, device_->thread_memory() * threads);
+    if (memory_bytes_ > available)
         model_->grid_origin.reject(
             fmt::format("needs {} of memory, and the {} has {}", bytes_text(static_cast<double>(memory_bytes_)),
                         device_->is_gpu() ? "GPU" : "machine", bytes_text(static_cast<double>(available))),

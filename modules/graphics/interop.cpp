@@ -23,15 +23,11 @@ bool Interop::works() {
     }
 }
 
-// Its own stream does not wait for the steps.
 Interop::Interop(const gl::Texture& texture) : size_(texture.size) {
     cudaGraphicsResource_t resource = nullptr;
     check(cudaGraphicsGLRegisterImage(&resource, texture.id(), GL_TEXTURE_2D, cudaGraphicsRegisterFlagsWriteDiscard),
           "share a texture");
     resource_ = std::shared_ptr<cudaGraphicsResource>(resource, cudaGraphicsUnregisterResource);
-    cudaStream_t stream = nullptr;
-    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
-    stream_ = std::shared_ptr<CUstream_st>(stream, cudaStreamDestroy);
 }
 
 void Interop::copy(std::span<const Transfer> transfers) {
@@ -39,7 +35,7 @@ void Interop::copy(std::span<const Transfer> transfers) {
     std::vector<cudaGraphicsResource_t> resources;
     for (const Transfer& transfer : transfers)
         resources.push_back(static_cast<cudaGraphicsResource_t>(transfer.to->resource_.get()));
-    auto* stream = static_cast<cudaStream_t>(transfers[0].to->stream_.get());
+    cudaStream_t stream = cudaStreamPerThread; // which does not wait for the steps
     const auto count = static_cast<int>(resources.size());
     check(cudaGraphicsMapResources(count, resources.data(), stream), "map a texture");
     for (std::size_t n = 0; n < transfers.size(); ++n) {

@@ -25,7 +25,7 @@ public:
 
 private:
     gl::Size size_;
-    std::shared_ptr<void> resource_, stream_;
+    std::shared_ptr<void> resource_;
 };
 
 } // namespace sim::graphics

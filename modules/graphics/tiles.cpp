@@ -10,7 +10,7 @@ namespace {
 
 /// True to scale, unless that would leave a sliver. Returns its width over its height.
 double shape(const Scene& scene, Tile& tile, const Look& look) {
-    constexpr double radian = std::numbers::pi / 180, degree = 6'371'000 * radian, comfortable = 3;
+    constexpr double radian = std::numbers::pi / 180, degree = earth_radius * radian, comfortable = 3;
     if (!tile.is_a_map()) return 0;
     for (std::size_t n = 0; n < 2; ++n) {
         const Axis& axis = scene.axes[tile.pane.axes[n]];

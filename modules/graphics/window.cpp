@@ -177,7 +177,7 @@ std::size_t Desktop::show(Feed& feed) {
     Panel panel(feed, figure_, pointer.brush);
     const Picture none{.time = scene_.span[0]};
     std::shared_ptr<const Picture> drawn;
-    double drawn_at = -1, cost = 0;
+    double drawn_at = -1, cost = 0, next_frame = 0;
     std::size_t count = 0;
     for (Status status = feed.status(); !status.over && glfwWindowShouldClose(frame_.handle) == GLFW_FALSE;
          status = feed.status()) {
@@ -197,7 +197,8 @@ std::size_t Desktop::show(Feed& feed) {
             drawn_at = now;
             cost = shares_cores_ ? std::min(glfwGetTime() - now, 0.25) : 0;
         }
-        std::this_thread::sleep_for(std::chrono::duration<double>(now + frame_seconds - glfwGetTime()));
+        next_frame = std::max(next_frame, now - frame_seconds) + frame_seconds; // a late frame does not delay the next
+        std::this_thread::sleep_for(std::chrono::duration<double>(next_frame - glfwGetTime()));
     }
     return count;
 }

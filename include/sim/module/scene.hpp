@@ -10,6 +10,8 @@
 
 namespace sim::graphics {
 
+constexpr double earth_radius = 6'371'000; ///< in metres
+
 using Range = std::array<double, 2>;
 using Place = std::array<double, 3>; ///< a coordinate for each of the scene's axes
 
