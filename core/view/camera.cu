@@ -139,27 +139,36 @@ Memory Camera::unused_film(Device& device, std::size_t bytes) {
     return films_.emplace_back(Film{device.allocate(bytes), bytes}).memory;
 }
 
-void Camera::expose(Device& device, const Geometry& cells, const Subject& subject, graphics::Plane& plane) {
-    const graphics::Pane& pane = plane.pane;
+Camera::Binning Camera::binning_of(Device& device, const graphics::Pane& pane) {
+    for (const Binning& known : binnings_)
+        if (known.blank.pane == pane) return known;
+    Binning binning{{pane}, {pane.cell[0], pane.cell[1], pane.cell[2]}};
     std::vector<work::Bin> bins;
-    Cell corner{pane.cell[0], pane.cell[1], pane.cell[2]};
     for (std::size_t n = 0; n < 2; ++n) {
         const std::size_t before = bins.size();
-        if (pane.axes[n] < 0)
+        if (const int axis = pane.axes[n]; axis < 0) {
             bins.push_back({0, 1});
-        else
-            plane.extent[n] = add_bins(scene_.axes[pane.axes[n]], pane.window[n], pane.pixels[n], pane.smooth, bins);
-        if (pane.axes[n] >= 0) corner = corner.with(pane.axes[n], 0);
-        plane.size[n] = static_cast<int>(bins.size() - before);
+        } else {
+            binning.blank.extent[n] = add_bins(scene_.axes[axis], pane.window[n], pane.pixels[n], pane.smooth, bins);
+            binning.corner = binning.corner.with(axis, 0);
+        }
+        binning.blank.size[n] = static_cast<int>(bins.size() - before);
     }
+    binning.table = unused_film(device, bins.size() * sizeof(work::Bin));
+    device.upload_to(binning.table.get(), bins.data(), bins.size() * sizeof(work::Bin));
+    return binning;
+}
+
+void Camera::expose(Device& device, const Geometry& cells, const Subject& subject, const Binning& binning,
+                    graphics::Plane& plane) {
+    const graphics::Pane& pane = plane.pane;
     const Box pixels{{0, 0, 0}, {plane.size[0], plane.size[1], 1}};
     const auto count = static_cast<std::size_t>(pixels.count());
-    const Memory table = unused_film(device, bins.size() * sizeof(work::Bin)),
-                 means = unused_film(device, count * sizeof(float));
-    device.upload_to(table.get(), bins.data(), bins.size() * sizeof(work::Bin));
+    const Memory means = unused_film(device, count * sizeof(float));
     launch(device, pixels,
-           work::MeansOfBins{subject, cells, corner, pane.axes[0], pane.axes[1], plane.size[0],
-                             static_cast<const work::Bin*>(table.get()), plane.unit, static_cast<float*>(means.get())});
+           work::MeansOfBins{subject, cells, binning.corner, pane.axes[0], pane.axes[1], plane.size[0],
+                             static_cast<const work::Bin*>(binning.table.get()), plane.unit,
+                             static_cast<float*>(means.get())});
     if (pane.on_gpu && device.is_gpu())
         plane.on_gpu = means;
     else
@@ -168,21 +177,26 @@ void Camera::expose(Device& device, const Geometry& cells, const Subject& subjec
 
 std::vector<graphics::Plane> Camera::take(Device& device, const Geometry& cells, std::span<const graphics::Pane> panes,
                                           const std::function<Subject(int)>& subject) {
+    std::vector<Binning> binnings;
     std::vector<graphics::Plane> planes;
     std::set<int> quantities;
-    for (const graphics::Pane& pane : panes)
-        quantities.insert(planes.emplace_back(graphics::Plane{pane}).pane.quantity);
+    for (const graphics::Pane& pane : panes) {
+        planes.push_back(binnings.emplace_back(binning_of(device, pane)).blank);
+        quantities.insert(pane.quantity);
+    }
+    binnings_ = std::move(binnings);
     for (const int quantity : quantities) {
         const Subject own = subject(quantity);
         const int rows = device.is_gpu() ? 16 : 1, all_rows = cells.domain.cells.y;
         const auto [least, most] = reduce(device, cells.domain.box().with(1, 0, (all_rows + rows - 1) / rows),
                                           work::Extremes{own, rows, all_rows});
-        for (graphics::Plane& plane : planes) {
+        for (std::size_t n = 0; n < planes.size(); ++n) {
+            graphics::Plane& plane = planes[n];
             if (plane.pane.quantity != quantity) continue;
             if (least <= most) plane.range = {least, most};
             // Single precision would lose what lies outside its range.
             plane.unit = std::ldexp(1, std::ilogb(std::max({-plane.range[0], plane.range[1], 1e-300})));
-            expose(device, cells, own, plane);
+            expose(device, cells, own, binnings_[n], plane);
         }
     }
     device.fence()();

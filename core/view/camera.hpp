@@ -30,11 +30,21 @@ private:
         std::size_t bytes;
     };
 
+    /// Which cells fall into each value of a pane's planes.
+    struct Binning {
+        graphics::Plane blank;
+        Cell corner;
+        Memory table;
+    };
+
     Memory unused_film(Device& device, std::size_t bytes);
-    void expose(Device& device, const Geometry& cells, const Subject& subject, graphics::Plane& plane);
+    Binning binning_of(Device& device, const graphics::Pane& pane);
+    void expose(Device& device, const Geometry& cells, const Subject& subject, const Binning& binning,
+                graphics::Plane& plane);
 
     const graphics::Scene& scene_;
-    std::vector<Film> films_; ///< kept, since freeing memory on a GPU waits for its work
+    std::vector<Film> films_;       ///< kept, since freeing memory on a GPU waits for its work
+    std::vector<Binning> binnings_; ///< of the last picture, since a GPU would stand idle while they are worked out
 };
 
 } // namespace sim

@@ -11,8 +11,8 @@ namespace sim {
 namespace {
 
 constexpr double frame_seconds = 1.0 / 60;
-/// Of the run's time, for pictures.
-constexpr double largest_share = 0.06;
+/// Of the run's time, for pictures and for the budget's plot.
+constexpr double largest_share = 0.06, share_of_budgets = 0.002;
 constexpr double seconds_between_budgets = 0.1;
 
 } // namespace
@@ -137,11 +137,12 @@ void Live::report(Engine& engine, std::string message) {
 void Live::note_probes(Engine& engine) { probes_.add(engine.now(), engine.probes().read()); }
 
 void Live::note_budgets(Engine& engine) {
+    since_budgets_ = {};
     std::vector<double> terms;
     for (const Budget& budget : engine.budget())
         for (const BudgetTerm& term : budget_terms) terms.push_back(term.value(budget));
     budgets_.add(engine.now(), std::move(terms));
-    since_budgets_ = {};
+    budget_seconds_ = std::min(budget_seconds_, since_budgets_.seconds());
 }
 
 void Live::serve(Engine& engine, bool is_idle) {
@@ -161,7 +162,9 @@ void Live::serve(Engine& engine, bool is_idle) {
     since_picture_ = {};
     auto picture = std::make_shared<graphics::Picture>(photographer_.take(engine, wish));
     note_probes(engine);
-    if (is_idle || !shown_ || since_budgets_.seconds() >= seconds_between_budgets) note_budgets(engine);
+    if (is_idle || !shown_ ||
+        since_budgets_.seconds() >= std::max(seconds_between_budgets, budget_seconds_ / share_of_budgets))
+        note_budgets(engine);
     if (wish.plotted >= 0) {
         const auto plotted = static_cast<std::size_t>(wish.plotted);
         picture->mass_units = engine.model().species[plotted].mass_units;

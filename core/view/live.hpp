@@ -93,6 +93,7 @@ private:
     Stopwatch since_picture_, since_budgets_, since_batch_, since_measure_;
     /// Of the last few. The least is their cost, since one may wait for the window's turn on the device.
     std::array<double, 6> picture_seconds_{};
+    double budget_seconds_ = infinity; ///< the least that one has taken
     std::size_t pictures_ = 0;
     double step_seconds_ = 0;
     double time_at_batch_;

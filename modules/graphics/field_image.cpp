@@ -39,15 +39,16 @@ void main() {
     colour = vec4(mix(vec3(0.83, 0.80, 0.74), fluid, covered(blend.z)), 1);
 })";
 
-void FieldImage::load(const Plane& plane, std::vector<Interop::Transfer>& transfers) {
+void FieldImage::load(const Plane& plane) {
     if (!values_ || values_->size != plane.size) {
         interop_.reset();
         values_ = std::make_unique<gl::Texture>(plane.size, GL_R32F);
     }
     if (plane.on_gpu) {
         if (!interop_) interop_ = std::make_unique<Interop>(*values_);
-        return transfers.push_back({plane.on_gpu.get(), interop_.get()});
+        return interop_->copy(plane.on_gpu.get());
     }
+    interop_.reset();
     glBindTexture(GL_TEXTURE_2D, values_->id());
     glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, plane.size[0], plane.size[1], GL_RED, GL_FLOAT, plane.values.data());
 }

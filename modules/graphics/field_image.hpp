@@ -11,8 +11,9 @@ class FieldImage {
 public:
     static const char* const shader_text;
 
-    /// Values on a GPU are left to a transfer.
-    void load(const Plane& plane, std::vector<Interop::Transfer>& transfers);
+    void load(const Plane& plane);
+    /// Of values that came from a GPU, and else null. OpenGL must be given them for `paint`.
+    Interop* interop() const { return interop_.get(); }
     /// Of the part of the loaded plane that `pane` has in view, with the bottom row first. It leaves its own
     /// framebuffer bound.
     GLuint paint(const gl::Shader& shader, const Plane& plane, const Pane& pane, const Scale& scale, const Look& look);

@@ -119,10 +119,12 @@ void Figure::draw_line(const Tile& tile, const Plane& plane, const Scale& scale)
 
 void Figure::draw(const Picture& picture, bool is_new) {
     images_.resize(std::max(images_.size(), picture.planes.size()));
-    std::vector<Interop::Transfer> transfers;
-    for (std::size_t n = 0; is_new && n < picture.planes.size(); ++n)
-        if (picture.planes[n].pane.axes[1] >= 0) images_[n].load(picture.planes[n], transfers);
-    Interop::copy(transfers);
+    std::vector<Interop*> shared;
+    for (std::size_t n = 0; n < picture.planes.size(); ++n) {
+        if (is_new && picture.planes[n].pane.axes[1] >= 0) images_[n].load(picture.planes[n]);
+        if (images_[n].interop() != nullptr) shared.push_back(images_[n].interop());
+    }
+    Interop::give_to_opengl(shared);
     for (const Tile& tile : tiles_)
         speed_ = std::max(speed_, look.arrows ? arrow_speed(scene_, tile, picture.arrows) : 0);
 
@@ -157,6 +159,7 @@ void Figure::draw(const Picture& picture, bool is_new) {
         draw_markers(gui_, scene_, tile, chart);
         draw_colour_bar(gui_, tile.plot, scale, colours, plane->range);
     }
+    Interop::give_to_cuda(shared);
     draw_heading(picture, arrow_length);
 }
 

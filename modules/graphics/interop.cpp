@@ -1,6 +1,8 @@
 #include "interop.hpp"
 
 #include <stdexcept>
+#include <tuple>
+#include <utility>
 #include <vector>
 
 #ifdef SIM_HAS_CUDA
@@ -9,6 +11,8 @@
 #include <cuda_gl_interop.h>
 
 namespace sim::graphics {
+
+// All of it goes to cudaStreamPerThread, which does not wait for the steps.
 
 using textures::check;
 
@@ -25,30 +29,38 @@ bool Interop::works() {
 
 Interop::Interop(const gl::Texture& texture) : size_(texture.size) {
     cudaGraphicsResource_t resource = nullptr;
-    check(cudaGraphicsGLRegisterImage(&resource, texture.id(), GL_TEXTURE_2D, cudaGraphicsRegisterFlagsWriteDiscard),
+    check(cudaGraphicsGLRegisterImage(&resource, texture.id(), GL_TEXTURE_2D, cudaGraphicsRegisterFlagsNone),
           "share a texture");
-    resource_ = std::shared_ptr<cudaGraphicsResource>(resource, cudaGraphicsUnregisterResource);
+    resource_ = resource;
 }
 
-void Interop::copy(std::span<const Transfer> transfers) {
-    if (transfers.empty()) return;
+Interop::~Interop() {
+    auto* resource = static_cast<cudaGraphicsResource_t>(resource_);
+    if (is_with_cuda_) cudaGraphicsUnmapResources(1, &resource, cudaStreamPerThread);
+    cudaGraphicsUnregisterResource(resource);
+}
+
+void Interop::copy(const void* from) {
+    give_to_cuda(std::array{this});
+    const std::size_t row_bytes = static_cast<std::size_t>(size_[0]) * sizeof(float);
+    cudaArray_t array = nullptr;
+    check(cudaGraphicsSubResourceGetMappedArray(&array, static_cast<cudaGraphicsResource_t>(resource_), 0, 0),
+          "map a texture");
+    check(cudaMemcpy2DToArrayAsync(array, 0, 0, from, row_bytes, row_bytes, static_cast<std::size_t>(size_[1]),
+                                   cudaMemcpyDeviceToDevice, cudaStreamPerThread),
+          "copy a picture");
+}
+
+void Interop::hand_over(std::span<Interop* const> all, bool to_cuda) {
     std::vector<cudaGraphicsResource_t> resources;
-    for (const Transfer& transfer : transfers)
-        resources.push_back(static_cast<cudaGraphicsResource_t>(transfer.to->resource_.get()));
-    cudaStream_t stream = cudaStreamPerThread; // which does not wait for the steps
+    for (Interop* each : all)
+        if (std::exchange(each->is_with_cuda_, to_cuda) != to_cuda)
+            resources.push_back(static_cast<cudaGraphicsResource_t>(each->resource_));
+    if (resources.empty()) return;
     const auto count = static_cast<int>(resources.size());
-    check(cudaGraphicsMapResources(count, resources.data(), stream), "map a texture");
-    for (std::size_t n = 0; n < transfers.size(); ++n) {
-        const auto [width, height] = transfers[n].to->size_;
-        const std::size_t row_bytes = static_cast<std::size_t>(width) * sizeof(float);
-        cudaArray_t array = nullptr;
-        check(cudaGraphicsSubResourceGetMappedArray(&array, resources[n], 0, 0), "map a texture");
-        check(cudaMemcpy2DToArrayAsync(array, 0, 0, transfers[n].from, row_bytes, row_bytes,
-                                       static_cast<std::size_t>(height), cudaMemcpyDeviceToDevice, stream),
-              "copy a picture");
-    }
-    check(cudaGraphicsUnmapResources(count, resources.data(), stream), "unmap a texture");
-    check(cudaStreamSynchronize(stream), "copy a picture");
+    if (to_cuda) return check(cudaGraphicsMapResources(count, resources.data(), cudaStreamPerThread), "map a texture");
+    check(cudaStreamSynchronize(cudaStreamPerThread), "copy a picture");
+    check(cudaGraphicsUnmapResources(count, resources.data(), cudaStreamPerThread), "unmap a texture");
 }
 
 } // namespace sim::graphics
@@ -61,7 +73,11 @@ bool Interop::works() { return false; }
 
 Interop::Interop(const gl::Texture& texture) : size_(texture.size) { throw std::logic_error("this build has no CUDA"); }
 
-void Interop::copy(std::span<const Transfer> /*transfers*/) {}
+Interop::~Interop() = default;
+
+void Interop::copy(const void* /*from*/) {}
+
+void Interop::hand_over(std::span<Interop* const> /*all*/, bool /*to_cuda*/) {}
 
 } // namespace sim::graphics
 
