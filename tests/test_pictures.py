@@ -166,14 +166,19 @@ def test_frames_change_no_result(sim):
 @pytest.mark.parametrize("precision", ["single", "double"])
 def test_a_picture_is_the_same_through_interop_and_from_textures(sim, precision):
     def frame(interop, strategy):
-        settings = ["grid.x.cells=3000", "time.duration=1", f"graphics.interop={str(interop).lower()}"]
+        settings = [
+            "grid.x.cells=3000",
+            "time.duration=1",
+            "output.every=0.025",
+            f"graphics.interop={str(interop).lower()}",
+        ]
         words = sim.words_for(PLUME, [*settings, f"run.strategy={strategy}", f"run.precision={precision}"])
         sim(*words, "--frames", "frames", "--summary", "run.json", "--overwrite")
         summary = json.loads((sim.folder / "run.json").read_text())
         if summary["device"] != "gpu":
             pytest.skip("there is no GPU")
         assert (summary["interop"], summary["strategy"]) == (interop, strategy)
-        return pixels(sim.folder / "frames/frame_00001.png")
+        return np.stack([pixels(sim.folder / f"frames/frame_{n:05}.png") for n in (1, 17, 40)])  # textures are reused
 
     plain = frame(False, "global")
     assert len(np.unique(plain.reshape(-1, 3), axis=0)) > 256

@@ -40,16 +40,24 @@ void main() {
 })";
 
 void FieldImage::load(const Plane& plane) {
-    if (!values_ || values_->size != plane.size) {
-        interop_.reset();
-        values_ = std::make_unique<gl::Texture>(plane.size, GL_R32F);
+    constexpr int most_slots = 16, most_values = 1 << 23;
+    const bool is_shared = plane.on_gpu != nullptr;
+    if (!slots_.empty() && (slots_[0].values->size != plane.size || (interop() != nullptr) != is_shared))
+        slots_.clear();
+    const int round = is_shared ? std::clamp(most_values / (plane.size[0] * plane.size[1]), 1, most_slots) : 1;
+    shown_ = slots_.empty() ? 0 : (shown_ + 1) % static_cast<std::size_t>(round);
+    if (shown_ == slots_.size()) {
+        auto values = std::make_unique<gl::Texture>(plane.size, GL_R32F);
+        auto sharing = is_shared ? std::make_unique<Interop>(*values) : nullptr;
+        slots_.push_back({std::move(values), std::move(sharing)});
     }
-    if (plane.on_gpu) {
-        if (!interop_) interop_ = std::make_unique<Interop>(*values_);
-        return interop_->copy(plane.on_gpu.get());
+    if (is_shared) {
+        std::vector<Interop*> coming;
+        for (const Slot& slot : std::span(slots_).subspan(shown_)) coming.push_back(slot.interop.get());
+        Interop::give_to_cuda(coming);
+        return interop()->copy(plane.on_gpu.get());
     }
-    interop_.reset();
-    glBindTexture(GL_TEXTURE_2D, values_->id());
+    glBindTexture(GL_TEXTURE_2D, slots_[shown_].values->id());
     glTexSubImage2D(GL_TEXTURE_2D, 0, 0, 0, plane.size[0], plane.size[1], GL_RED, GL_FLOAT, plane.values.data());
 }
 
@@ -73,7 +81,7 @@ GLuint FieldImage::paint(const gl::Shader& shader, const Plane& plane, const Pan
 
     colours_->bind();
     shader.use();
-    glBindTexture(GL_TEXTURE_2D, values_->id());
+    glBindTexture(GL_TEXTURE_2D, slots_[shown_].values->id());
     glUniform2fv(shader["origin"], 1, origin.data());
     glUniform2fv(shader["extent"], 1, extent.data());
     glUniform2fv(shader["range"], 1, range.data());

@@ -159,7 +159,6 @@ void Figure::draw(const Picture& picture, bool is_new) {
         draw_markers(gui_, scene_, tile, chart);
         draw_colour_bar(gui_, tile.plot, scale, colours, plane->range);
     }
-    Interop::give_to_cuda(shared);
     draw_heading(picture, arrow_length);
 }
 

@@ -29,7 +29,7 @@ bool Interop::works() {
 
 Interop::Interop(const gl::Texture& texture) : size_(texture.size) {
     cudaGraphicsResource_t resource = nullptr;
-    check(cudaGraphicsGLRegisterImage(&resource, texture.id(), GL_TEXTURE_2D, cudaGraphicsRegisterFlagsNone),
+    check(cudaGraphicsGLRegisterImage(&resource, texture.id(), GL_TEXTURE_2D, cudaGraphicsRegisterFlagsWriteDiscard),
           "share a texture");
     resource_ = resource;
 }
@@ -41,7 +41,7 @@ Interop::~Interop() {
 }
 
 void Interop::copy(const void* from) {
-    give_to_cuda(std::array{this});
+
     const std::size_t row_bytes = static_cast<std::size_t>(size_[0]) * sizeof(float);
     cudaArray_t array = nullptr;
     check(cudaGraphicsSubResourceGetMappedArray(&array, static_cast<cudaGraphicsResource_t>(resource_), 0, 0),

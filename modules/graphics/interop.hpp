@@ -1,7 +1,7 @@
 // Copies from CUDA's memory into a texture, without the host.
 //
-// Each handover between CUDA and OpenGL waits for a turn on the GPU, and takes that from the run. So the textures of
-// a frame change hands together, and CUDA takes them back in the turn in which OpenGL has read them.
+// Each handover between CUDA and OpenGL waits for a turn on the GPU, and takes that from the run. So textures change
+// hands many at a time.
 #pragma once
 
 #include "gl.hpp"
@@ -21,7 +21,7 @@ public:
     Interop(const Interop&) = delete;
     Interop& operator=(const Interop&) = delete;
 
-    /// From packed floats, which must stay until `give_to_opengl`.
+    /// While CUDA has it, from packed floats, which must stay until `give_to_opengl`.
     void copy(const void* from);
     static void give_to_opengl(std::span<Interop* const> all) { hand_over(all, false); }
     static void give_to_cuda(std::span<Interop* const> all) { hand_over(all, true); }
