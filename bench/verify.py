@@ -41,8 +41,8 @@ largest relative one at the points of the table above. The second is the largest
 over the largest value. The time is that of the whole process in the quickest of three runs, so sim finds its formulas
 compiled; a first run takes about 2 s more.
 
-Each is shown at its longest step and at a tenth of that. MODFLOW has central differences and no XT3D, and its flow is
-solved beforehand.
+Each is shown at its longest step, and as someone would run it for more accuracy. MODFLOW has central differences and no
+XT3D, and its flow is solved beforehand. It holds the inlet's value at a cell's centre, and sim on a face.
 """
 
 
