@@ -4,6 +4,7 @@ project(sim VERSION 0.1.0 DESCRIPTION "Advection, diffusion and reaction on GPUs
 option(SIM_CUDA "Use the CUDA toolkit where there is one" ON)
 option(SIM_GRAPHICS "Build the window and the pictures where their libraries are installed" ON)
 option(SIM_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(SIM_INSTALL "Define what is installed and packaged" ${PROJECT_IS_TOP_LEVEL})
 option(SIM_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/Cuda.cmake)
@@ -17,9 +18,10 @@ add_subdirectory(modules)
 
 # The core names no module. They meet here, and a module registers itself when the library is loaded.
 add_library(libsim SHARED $<TARGET_OBJECTS:sim_core> $<TARGET_OBJECTS:sim_modules>)
-target_include_directories(libsim PUBLIC include)
+add_library(sim::sim ALIAS libsim)
+target_include_directories(libsim PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
 target_link_libraries(libsim PRIVATE sim_core_libraries)
-set_target_properties(libsim PROPERTIES OUTPUT_NAME sim)
+set_target_properties(libsim PROPERTIES OUTPUT_NAME sim EXPORT_NAME sim SOVERSION ${PROJECT_VERSION_MAJOR})
 target_link_options(libsim PRIVATE $<HOST_LINK:LINKER:--no-undefined>)
 if(SIM_HAS_CUDA)
   target_sources(libsim PRIVATE $<TARGET_OBJECTS:sim_textures>)
@@ -27,6 +29,11 @@ if(SIM_HAS_CUDA)
 endif()
 
 add_subdirectory(app)
+include(cmake/Plugins.cmake)
+
+if(SIM_INSTALL)
+  include(cmake/Install.cmake)
+endif()
 
 if(SIM_TESTS)
   enable_testing()

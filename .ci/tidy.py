@@ -21,6 +21,12 @@ def command_for(entry: dict[str, str], build: Path) -> list[str]:
     return [*tidy, "--", *as_cuda, *(flag for flag in flags if flag.startswith(("-I", "-D")))]
 
 
+def command_for_example(file: Path) -> list[str]:
+    """The examples have builds of their own. Their .cu files are also valid C++."""
+    language = ["-std=c99"] if file.suffix == ".c" else ["-x", "c++", "-std=c++20"]
+    return ["clang-tidy-22", "--quiet", str(file), "--", *language, "-Iinclude", "-I.", "-isystem/usr/include/opencv4"]
+
+
 def passes(command: list[str]) -> bool:
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     if done.returncode != 0:
@@ -35,6 +41,8 @@ def main() -> int:
         for entry in json.loads((build / "compile_commands.json").read_text())
         if not Path(entry["file"]).is_relative_to(build) and any(part in entry["file"] for part in wanted)
     ]
+    examples = [file for file in Path("examples").glob("*/*.c*") if file.suffix in (".c", ".cpp", ".cu")]
+    commands += [command_for_example(file) for file in examples if any(part in str(file) for part in wanted)]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         failed = list(pool.map(passes, commands)).count(False)
     print(f"clang-tidy: {failed} of {len(commands)} files have findings")

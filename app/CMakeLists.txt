@@ -4,3 +4,5 @@ target_link_libraries(sim PRIVATE libsim CLI11::CLI11 fmt::fmt nlohmann_json::nl
 if(TARGET sim_graphics)
   target_link_libraries(sim PRIVATE sim_graphics)
 endif()
+add_executable(sim::program ALIAS sim)
+set_target_properties(sim PROPERTIES EXPORT_NAME program)

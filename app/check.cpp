@@ -9,6 +9,7 @@ namespace sim::app {
 int check(const Arguments& arguments) {
     const Simulation simulation(arguments.options);
     const Overview& overview = simulation.overview();
+    simulation.check_output();
     check_summary_path(arguments.summary, overview.inputs, overview.output);
     if (!arguments.quiet) print_overview(overview);
     print_warnings(overview);

@@ -14,6 +14,7 @@ struct Arguments {
     std::string file;                    ///< what inspect, init, export, view and render work on
     std::string output;                  ///< of those; empty for standard output
     std::string frames, at;              ///< a folder; the moment of a picture
+    std::string module;                  ///< to test
     int frames_per_second = 10;
     bool view = false;
     bool probes = false, budget = false;
@@ -28,8 +29,9 @@ int init(const Arguments& arguments);
 int export_series(const Arguments& arguments);
 int view(const Arguments& arguments);
 int render(const Arguments& arguments);
-int list_modules();
-int list_keys();
+int list_modules(const Arguments& arguments);
+int test_module(const Arguments& arguments);
+int list_keys(const Arguments& arguments);
 
 /// Writes what a subcommand has made to `arguments.output`.
 void deliver(const Arguments& arguments, std::string_view text);

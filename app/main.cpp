@@ -1,5 +1,6 @@
 // Parses the command line and hands over to a subcommand.
 #include "commands.hpp"
+#include "shell_help.hpp"
 
 #include <CLI/CLI.hpp>
 #include <fmt/format.h>
@@ -36,15 +37,13 @@ void add_config_options(CLI::App& app, Arguments& arguments) {
            "--config", [&](const std::string& path) { arguments.options.config = path; }, "The run, in TOML")
         ->type_name("FILE");
     const auto add_settings = [&](const std::vector<std::string>& assignments) {
-        for (const std::string& assignment : assignments) {
-            const std::size_t equals = assignment.find('=');
-            if (equals == std::string::npos)
-                throw CLI::ValidationError("--set " + assignment, "write it as table.key=value");
-            settings.push_back({assignment.substr(0, equals), assignment.substr(equals + 1)});
-        }
+        std::ranges::transform(assignments, std::back_inserter(settings), sim::Setting::parse);
     };
     app.add_option_function<std::vector<std::string>>("--set", add_settings, "Replace or add a value of the config")
         ->type_name("TABLE.KEY=VALUE")
+        ->allow_extra_args(false);
+    app.add_option("--plugin", arguments.options.plugins, "Load a library of modules, beside those of run.plugins")
+        ->type_name("FILE")
         ->allow_extra_args(false);
     for (const Shortcut& shortcut : shortcuts)
         app.add_option_function<std::string>(
@@ -112,8 +111,17 @@ int dispatch(int count, char** words) {
         ->type_name("MOMENT");
     rendering->add_option("--fps", arguments.frames_per_second, "Records in a second of video; default 10")
         ->check(CLI::Range(1, 100));
-    const CLI::App* modules = app.add_subcommand("modules", "List the modules, with their keys");
-    const CLI::App* keys = app.add_subcommand("keys", "List the keys of the config");
+    CLI::App* modules = app.add_subcommand("modules", "List the modules, with their keys, or test one");
+    modules->fallthrough()->footer(
+        "It finds plug-ins through --plugin or --config, and a module's keys through --set.");
+    const CLI::Option* tested =
+        modules->add_option("--test", arguments.module, "Check its conservation, bounds and order, and CPU against GPU")
+            ->type_name("MODULE");
+    CLI::App* keys = app.add_subcommand("keys", "List the keys of the config");
+    keys->add_flag("--schema", arguments.json,
+                   "Print a JSON Schema, with which an editor completes and checks a config");
+    const CLI::App* completion = app.add_subcommand("completion", "Print the completion of commands for bash");
+    const CLI::App* manual = app.add_subcommand("man", "Print the man page");
 
     refuse_planned({words + 1, words + count});
     try {
@@ -125,8 +133,12 @@ int dispatch(int count, char** words) {
         throw sim::InputError(
             fmt::format("error: {}\n    {}", error.what(), bare_config ? "put --config before it" : "see sim --help"));
     }
-    if (modules->parsed()) return list_modules();
-    if (keys->parsed()) return list_keys();
+    if (completion->parsed() || manual->parsed()) {
+        deliver(arguments, manual->parsed() ? man_page(app) : bash_completion(app));
+        return 0;
+    }
+    if (modules->parsed()) return *tested ? test_module(arguments) : list_modules(arguments);
+    if (keys->parsed()) return list_keys(arguments);
     if (inspecting->parsed()) return inspect(arguments);
     if (starting->parsed()) return init(arguments);
     if (exporting->parsed()) return export_series(arguments);

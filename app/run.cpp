@@ -53,6 +53,7 @@ Summary run_with_progress(Simulation& simulation, const Arguments& arguments) {
 int run(const Arguments& arguments) {
     Simulation simulation(arguments.options);
     const Overview& overview = simulation.overview();
+    simulation.check_output();
     check_summary_path(arguments.summary, overview.inputs, overview.output);
     if (!arguments.quiet) print_overview(overview);
     if (overview.is_done) return 0;

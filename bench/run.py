@@ -124,6 +124,16 @@ class Bench:
             for run in map(json.loads, subprocess.check_output(command).splitlines()):
                 yield [f"diffrax, {solver}", f"{run['tolerance']:.0e}", f"{run['error']:.1e}", f"{run['seconds']:.3g}"]
 
+    def plugins(self) -> Iterator[Row]:
+        """G cell-steps/s with the files of mc and explicit built outside the tree"""
+        yield ["workload", "built in", "from a plug-in"]
+        plugin, builder = self.scratch / "outside.so", Path(self.program).with_name("sim-module")
+        files = [HERE.parent / "modules" / name for name in ("advection/mc.cu", "diffusion/explicit.cu")]
+        subprocess.run([builder, *files, "--output", plugin], check=True)
+        for workload in ("heat2d", "plankton", "plume3d"):
+            runs = (self.typical(workload, f"run.plugins={json.dumps(own)}") for own in ([], [str(plugin)]))
+            yield [workload, *(billions(run["cell_steps_per_second"]) for run in runs)]
+
     def disk_speed(self, size: int) -> float:
         """Bytes a second, of plain writes to a new file from more memory than the caches hold."""
         block, path = os.urandom(1 << 28), self.scratch / "plain"
@@ -195,11 +205,11 @@ def main() -> None:
     parser.add_argument(
         "--only",
         action="append",
-        choices=["peers", "strategies", "startup", "cases", "chemistry", "view"],
+        choices=["peers", "strategies", "startup", "cases", "chemistry", "plugins", "view"],
         help="a table",
     )
     options = parser.parse_args()
-    tables = ["peers", "strategies", *(["startup", "cases", "chemistry"] if options.device == "gpu" else [])]
+    tables = ["peers", "strategies", *(["startup", "cases", "chemistry", "plugins"] if options.device == "gpu" else [])]
     tables += ["view"] if options.device == "gpu" and os.environ.get("DISPLAY") else []
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options, Path(scratch))

@@ -4,15 +4,18 @@
 add_library(sim_module_api INTERFACE)
 target_include_directories(sim_module_api INTERFACE "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}")
 
-# Compiles a file to the LTO IR that is linked into a run's kernels. IR for the oldest GPU links for any later one.
+# IR for the oldest GPU links for any later one.
+set(SIM_IR_OPTIONS -fatbin -gencode arch=compute_75,code=lto_75 -DSIM_LINK_TIME_CODE)
+
+# Compiles a file to the LTO IR that is linked into a run's kernels.
 function(sim_link_time_code source output)
   get_filename_component(folder "${output}" DIRECTORY)
   file(MAKE_DIRECTORY "${folder}")
   file(RELATIVE_PATH shown "${sim_SOURCE_DIR}" "${source}")
   add_custom_command(
     OUTPUT "${output}"
-    COMMAND "${CMAKE_CUDA_COMPILER}" -x cu -std=c++20 -rdc=true -fatbin -gencode arch=compute_75,code=lto_75
-            ${SIM_DEVICE_OPTIONS} -DSIM_LINK_TIME_CODE "-I${sim_SOURCE_DIR}/include" "-I${sim_SOURCE_DIR}"
+    COMMAND "${SIM_PLAIN_ERRORS}" "${CMAKE_CUDA_COMPILER}" -x cu -std=c++20 -rdc=true ${SIM_IR_OPTIONS}
+            ${SIM_DEVICE_OPTIONS} "-I${sim_SOURCE_DIR}/include" "-I${sim_SOURCE_DIR}"
             -MD -MF "${output}.d" "${source}" -o "${output}"
     DEPENDS "${source}"
     DEPFILE "${output}.d"

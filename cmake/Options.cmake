@@ -17,9 +17,8 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 
 # Contraction is off so that every strategy gives the same bits; the code says fma() where it wants one. Without
 # traps, selections vectorise. There is no fast-math, which would remove the tests for NaN.
-set(host_options
-  -ffp-contract=off -fno-trapping-math -fno-math-errno -fno-semantic-interposition
-  -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+set(SIM_HOST_OPTIONS -ffp-contract=off -fno-trapping-math -fno-math-errno -fno-semantic-interposition)
+set(host_options ${SIM_HOST_OPTIONS} -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 set(SIM_DEVICE_OPTIONS -fmad=false)
 if(SIM_WERROR)
   list(APPEND host_options -Werror)
@@ -27,8 +26,12 @@ if(SIM_WERROR)
 endif()
 list(JOIN host_options "," through_nvcc)
 add_compile_options(
+  "$<$<CONFIG:>:-O3>" # within a project that names no build type
   "$<$<COMPILE_LANGUAGE:CXX>:${host_options}>"
   "$<$<COMPILE_LANGUAGE:CUDA>:${SIM_DEVICE_OPTIONS};-Xcompiler=${through_nvcc}>")
+
+set(SIM_PLAIN_ERRORS "${PROJECT_SOURCE_DIR}/cmake/plain-errors")
+list(PREPEND CMAKE_CUDA_COMPILER_LAUNCHER "${SIM_PLAIN_ERRORS}")
 
 # Adds files that hold code for both devices: as CUDA with separable compilation, or else as plain C++.
 function(sim_add_kernel_sources target)

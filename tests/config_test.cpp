@@ -1,5 +1,4 @@
 // What bad input is told.
-#include "core/config/keys.hpp"
 #include "tests/support/run.hpp"
 
 #include <fmt/format.h>
@@ -102,23 +101,6 @@ TEST(Errors, ANameAloneKeepsItsUnits) {
 TEST(Errors, APointOnLandNamesTheNearestFluid) {
     EXPECT_THAT(refusal(valid, {"grid.mask=x < 4", "probes=[{ name = \"a\", at = [6, 2.2] }]"}),
                 AllOf(HasSubstr("lies on land"), HasSubstr("x = 3.5, y = 2.5")));
-}
-
-TEST(Errors, APlannedKeyIsRefusedAndNeverIgnored) {
-    const std::map<std::string_view, std::string_view> forms{{"", "{}=1"},
-                                                             {"species.NAME", "species.oil.{}=1"},
-                                                             {"fields.NAME", "fields.u.{}=1"},
-                                                             {"boundary.SIDE", "boundary.west.{}=1"},
-                                                             {"sources", "sources=[{{ {} = 1 }}]"}};
-    int planned = 0;
-    for (const ConfigKey& key : config_keys()) {
-        if (!key.meaning.empty()) continue;
-        const std::string setting = forms.contains(key.table) ? fmt::format(fmt::runtime(forms.at(key.table)), key.name)
-                                                              : fmt::format("{}.{}=1", key.table, key.name);
-        EXPECT_THAT(refusal(valid, {setting}), HasSubstr(fmt::format("{} is not supported yet", key.name)));
-        ++planned;
-    }
-    EXPECT_GT(planned, 0);
 }
 
 TEST(Limits, AreRefusedBeforeAnyWork) {

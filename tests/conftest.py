@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 from pathlib import Path
 
@@ -7,6 +8,15 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = os.environ.get("SIM", str(ROOT / "build/bin/sim"))
+# The sample of the manual, so that it is known to work.
+MINMOD = re.search(r"```cpp\n(.*?)```", (ROOT / "docs/modules.md").read_text(), re.DOTALL)[1]
+SHIFT = """
+grid.x = { range = [0, 8], cells = 8 }
+time = { duration = 0.5, step = 0.5 }
+boundary.all = "periodic"
+advection = { module = "minmod", velocity = [1] }
+species.c.initial = "x"
+"""
 
 
 class Sim:

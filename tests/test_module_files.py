@@ -1,4 +1,4 @@
-"""Adding, overwriting and removing a module's file, in a copy of the tree."""
+"""What a change to one file builds again, in a copy of the tree."""
 
 import os
 import re
@@ -7,17 +7,7 @@ import subprocess
 
 import conftest
 import pytest
-from conftest import ROOT
-
-# The sample of the manual, so that it is known to work.
-SAMPLE = re.search(r"```cpp\n(.*?)```", (ROOT / "docs/modules.md").read_text(), re.DOTALL)[1]
-SHIFT = """
-grid.x = { range = [0, 8], cells = 8 }
-time = { duration = 0.5, step = 0.5 }
-boundary.all = "periodic"
-advection = { module = "minmod", velocity = [1] }
-species.c.initial = "x"
-"""
+from conftest import MINMOD, ROOT, SHIFT
 
 
 def test_a_module_file_is_all_that_changes(sim, tmp_path, monkeypatch):
@@ -26,7 +16,13 @@ def test_a_module_file_is_all_that_changes(sim, tmp_path, monkeypatch):
         shutil.copytree(ROOT / part, tree / part)
     shutil.copy(ROOT / "CMakeLists.txt", tree)
     cuda = os.environ.get("SIM_CUDA", "OFF")
-    quick = ["-DCMAKE_BUILD_TYPE=None", "-DSIM_TESTS=OFF", f"-DSIM_CUDA={cuda}", "-DCMAKE_CUDA_ARCHITECTURES=75"]
+    quick = [
+        "-DCMAKE_BUILD_TYPE=None",
+        "-DSIM_TESTS=OFF",
+        "-DSIM_INSTALL=OFF",
+        f"-DSIM_CUDA={cuda}",
+        "-DCMAKE_CUDA_ARCHITECTURES=75",
+    ]
     subprocess.run(["cmake", "-GNinja", "-S", tree, "-B", build, "-DSIM_GRAPHICS=OFF", *quick], check=True)
     monkeypatch.setattr(conftest, "PROGRAM", build / "bin/sim")
 
@@ -45,14 +41,22 @@ def test_a_module_file_is_all_that_changes(sim, tmp_path, monkeypatch):
 
     # Half a cell's shift is exact for a line under a second-order scheme. Upwind differs only at its foot.
     module = tree / "modules/advection/minmod.cu"
-    module.write_text(SAMPLE)
+    module.write_text(MINMOD)
     assert compiled() == {"minmod.cu"}
     assert list(sim.run(SHIFT)["c"][-1, 1:3]) == pytest.approx([0.875, 2])
 
-    module.write_text(SAMPLE.replace("minmod(behind, ahead)", "0 * minmod(behind, ahead)"))
+    module.write_text(MINMOD.replace("minmod(behind, ahead)", "0 * minmod(behind, ahead)"))
     assert compiled() == {"minmod.cu"}
     assert list(sim.run(SHIFT)["c"][-1, 1:3]) == pytest.approx([1, 2])
 
     module.unlink()
     assert compiled() == set()
     assert "unknown advection module 'minmod'" in sim.refusal(SHIFT)
+
+    # Of these, the first is built into the IR too, and the second is also kept in the program as text.
+    for header in ("include/sim/module/diffusion.hpp", "include/sim/module/reaction.hpp", "core/io/classic.hpp"):
+        (tree / header).touch()
+        name = header.removeprefix("include/")
+        includers = {file.name for file in tree.rglob("*.c*") if re.search(f'#include [<"]{name}', file.read_text())}
+        assert includers
+        assert compiled() == includers | ({"embedded_headers.cpp"} if "reaction" in header else set())

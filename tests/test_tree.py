@@ -1,9 +1,11 @@
 """The layers of the code, and the manual's agreement with the program."""
 
 import re
+import subprocess
+from pathlib import Path
 
 import pytest
-from conftest import ROOT
+from conftest import PROGRAM, ROOT
 
 
 @pytest.mark.parametrize(
@@ -32,3 +34,14 @@ def test_the_manual_has_every_key(sim):
 def test_the_config_of_the_readme_runs(sim):
     config = re.search(r"```toml\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[1]
     assert sim.run(config)["budget/dye/sources"][-1] == pytest.approx(2000)
+
+
+def test_an_editor_can_open_the_build():
+    presets = subprocess.check_output(["cmake", "--list-presets"], cwd=ROOT, text=True)
+    assert re.findall(r'^  "(\w+)"', presets, re.MULTILINE) == ["default", "cpu", "debug"]
+    build = Path(PROGRAM).parent.parent
+    for file in ("modules/advection/mc.cu", "modules/diffusion/row_sweep.cu"):
+        command = ["clangd-22", f"--compile-commands-dir={build}", f"--check={ROOT / file}", "--check-locations=false"]
+        done = subprocess.run(command, capture_output=True, text=True)
+        assert "Compile command from CDB" in done.stderr
+        assert done.returncode == 0, done.stderr

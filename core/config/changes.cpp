@@ -59,7 +59,7 @@ void flatten(const toml::node& node, const std::string& key, Flat& flat) {
 /// What is often given on the command line counts as given, at its default.
 Flat flattened(const std::string& config) {
     Flat flat{{"run.precision", "\"double\""}, {"run.seed", "0"}, {"output.compression", "0"}};
-    for (const ModuleKind kind : {ModuleKind::advection, ModuleKind::diffusion, ModuleKind::reaction})
+    for (const ModuleKind kind : module_kinds)
         flat[fmt::format("{}.module", kind_name(kind))] = fmt::format("\"{}\"", default_module(kind));
     try {
         flatten(toml::parse(config), "", flat);

@@ -33,12 +33,12 @@ std::shared_ptr<const SourceFile> read_file(const std::filesystem::path& path) {
     const Origin whole{.file = file};
     std::ifstream stream(path, std::ios::binary);
     std::array<char, 1U << 16U> block{};
-    while (stream) {
+    while (stream && file->text.size() <= largest_config) {
         stream.read(block.data(), block.size());
         file->text.append(block.data(), static_cast<std::size_t>(stream.gcount()));
-        if (file->text.size() > largest_config) whole.fail("a config may be at most 16 MiB");
     }
-    if (!stream.eof()) whole.fail(fmt::format("cannot read the config: {}", std::generic_category().message(errno)));
+    if (!stream && !stream.eof())
+        whole.fail(fmt::format("cannot read the config: {}", std::generic_category().message(errno)));
     if (file->text.starts_with("\xef\xbb\xbf")) file->text.erase(0, 3); // so that columns count from the text
     return file;
 }
@@ -108,11 +108,27 @@ void apply(toml::table& root, const Setting& setting) {
     }
 }
 
+/// What is no list of them is left for the reader to refuse.
+void add_plugin(toml::table& root, const std::filesystem::path& file) {
+    toml::table* run = root.emplace<toml::table>("run").first->second.as_table();
+    if (run == nullptr) return;
+    if (const auto only = (*run)["plugins"].value<std::string>()) run->insert_or_assign("plugins", toml::array{*only});
+    if (toml::array* list = run->emplace<toml::array>("plugins").first->second.as_array())
+        list->push_back(std::filesystem::absolute(file).lexically_normal().string());
+}
+
 std::string joined(std::string_view table, std::string_view name) {
     return table.empty() ? std::string(name) : fmt::format("{}.{}", table, name);
 }
 
 } // namespace
+
+Setting Setting::parse(const std::string& assignment) {
+    const std::size_t equals = assignment.find('=');
+    if (equals == std::string::npos)
+        Origin{}.fail(fmt::format("'{}' is no setting", assignment), "write it as table.key=value");
+    return {assignment.substr(0, equals), assignment.substr(equals + 1)};
+}
 
 Entry Entry::child(const void* node, std::string_view name, std::string key) const {
     Entry entry;
@@ -181,15 +197,13 @@ std::vector<Entry> Entry::items() const {
 void Entry::check_keys(std::string_view table, std::span<const std::string> also) const {
     std::vector<std::string> known(also.begin(), also.end());
     for (const ConfigKey& key : config_keys())
-        if (key.table == table && !key.meaning.empty()) known.emplace_back(key.name);
+        if (key.table == table) known.emplace_back(key.name);
     for (const Entry& member : members()) {
         if (std::ranges::find(known, member.name_) != known.end()) continue;
         std::string hint = member.name_ == "left" || member.name_ == "right" ? "the sides of x are west and east"
                                                                              : did_you_mean(member.name_, known);
         for (const ConfigKey& key : config_keys()) {
-            if (key.name != member.name_) continue;
-            if (key.table == table) member.name_origin_.reject("is not supported yet");
-            if (hint.empty() && !key.meaning.empty())
+            if (key.name == member.name_ && hint.empty())
                 hint = key.table.empty() ? "it belongs at the top of the file"
                                          : fmt::format("it belongs in [{}]", key.table);
         }
@@ -261,8 +275,10 @@ int Entry::choice(std::span<const std::string_view> words) const {
 Document::Document(const Options& options) {
     root_.file_ = options.text ? std::make_shared<SourceFile>(SourceFile{options.config.string(), *options.text})
                                : read_file(options.config);
+    if (root_.file_->text.size() > largest_config) Origin{.file = root_.file_}.fail("a config may be at most 16 MiB");
     const auto table = std::make_shared<toml::table>(parse_file(root_.file_));
     for (const Setting& setting : options.settings) apply(*table, setting);
+    for (const std::filesystem::path& plugin : options.plugins) add_plugin(*table, plugin);
     table_ = table;
     root_.node_ = static_cast<const toml::node*>(table.get());
     root_.origin_.file = root_.file_;

@@ -30,7 +30,7 @@ public:
     /// A table's entries, in the order of the file.
     std::vector<Entry> members() const;
     std::vector<Entry> items() const;
-    /// Refuses the keys that `table` of keys.cpp lacks or only plans, other than those in `also`.
+    /// Refuses the keys that `table` of keys.cpp lacks, other than those in `also`.
     void check_keys(std::string_view table, std::span<const std::string> also = {}) const;
 
     bool is_table() const;

@@ -3,6 +3,7 @@
 #include "core/config/dates.hpp"
 #include "core/config/look.hpp"
 #include "core/config/readers.hpp"
+#include "core/io/turn.hpp"
 #include "core/runtime/registry.hpp"
 #include "core/text.hpp"
 
@@ -16,6 +17,7 @@ namespace {
 
 void read_run(const Entry& run, Model& model) {
     run.check_keys("run");
+    model.offers = {run["plugins"], model.config_file.parent_path()};
     model.device = static_cast<DeviceChoice>(run["device"].choice({"auto", "gpu", "cpu"}));
     model.device_origin = run["device"].origin();
     model.doubles = run["precision"].choice({"double", "single"}) == 0;
@@ -71,21 +73,25 @@ std::array<double, max_keys> read_module_keys(const Entry& table, const Module& 
 
 } // namespace
 
-Method read_method(const Entry& table, ModuleKind kind, Values& values) {
-    const std::vector<const Module*> modules = modules_of(kind);
+Method read_method(const Entry& table, ModuleKind kind, Model& model, Values& values) {
+    const std::vector<Offer> offers = model.offers.of(kind);
     std::vector<std::string> names;
-    for (const Module* module : modules) names.emplace_back(module->name);
+    for (const Offer& offer : offers) names.emplace_back(offer.module->name);
     table.check_keys(kind_name(kind), names);
 
     const std::string wanted = table["module"].text_or(default_module(kind));
     Method method;
-    for (const Module* module : modules) {
-        const std::array<double, max_keys> keys = read_module_keys(table[module->name], *module, values);
-        if (lower_case(module->name) == lower_case(trimmed(wanted))) method = {module, keys, table["module"].origin()};
+    for (const Offer& offer : offers) {
+        const Module& module = *offer.module;
+        const std::array<double, max_keys> keys = read_module_keys(table[module.name], module, values);
+        if (lower_case(module.name) == lower_case(trimmed(wanted))) method = {offer, keys, table["module"].origin()};
     }
     if (method.module == nullptr)
         table["module"].origin().fail(fmt::format("unknown {} module '{}'", kind_name(kind), wanted),
                                       suggest_or_list(wanted, names));
+    if (method.replaces)
+        model.warnings.push_back(fmt::format("note: {} replaces the built-in {} module '{}'", method.plugin.string(),
+                                             kind_name(kind), method.module->name));
     return method;
 }
 
@@ -104,7 +110,8 @@ std::string FusedShape::text() const {
 }
 
 std::vector<std::filesystem::path> Model::inputs() const {
-    std::vector<std::filesystem::path> paths{config_file};
+    std::vector<std::filesystem::path> paths = offers.plugins();
+    paths.insert(paths.begin(), config_file);
     for (const Field& field : fields) paths.insert(paths.end(), field.files.begin(), field.files.end());
     return paths;
 }
@@ -119,6 +126,7 @@ std::string Timing::describe(double time) const {
 }
 
 std::unique_ptr<Model> read_model(const Options& options) {
+    const Turn turn;
     const Document document(options);
     const Entry& root = document.root();
     root.check_keys("");
@@ -155,7 +163,7 @@ std::unique_ptr<Model> read_model(const Options& options) {
     read_sources(root["sources"], model, values);
     read_probes(root["probes"], model, values);
     read_output(root["output"], model, values);
-    fit_fields(root["fields"], model, values);
+    fit_fields(root["fields"], options, model, values);
     model.parameters = values.steerable();
     model.scene = scene_of(model);
     read_look(root["graphics"], model.scene);

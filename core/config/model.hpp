@@ -1,7 +1,7 @@
 // The config, typed and validated. Nothing below this sees TOML.
 #pragma once
 
-#include "core/config/origin.hpp"
+#include "core/config/modules.hpp"
 #include "core/grid/metrics.hpp"
 #include "core/grid/regrid.hpp"
 #include "core/io/dataset.hpp"
@@ -23,15 +23,23 @@ struct Formula {
 };
 
 struct Field {
+    /// Of one that a host program feeds.
+    struct Host {
+        Conversion conversion;
+        bool is_fed = false;
+    };
+
     std::string name;
     Origin origin;
     std::vector<std::filesystem::path> files;
+    std::optional<Host> host;
     std::unique_ptr<Dataset> data;
     Dataset::Region region;      ///< what the grid draws on
     std::vector<double> times;   ///< of its records, on the clock of t; empty where it is steady
     std::size_t cycle = 0;       ///< how many of the file's records those times go round, where they do
     int uses = 0;                ///< by how many formulas
     bool at_start_only = false;  ///< none but `initial` formulas and the grid read it
+    bool is_settled = false;     ///< a formula that may not change reads it
     std::optional<int> on_faces; ///< the grid's axis on whose faces its points lie
     std::optional<double> missing;
     double beyond = 0;
@@ -39,6 +47,8 @@ struct Field {
     std::array<std::optional<AxisTaps>, 3> taps;  ///< by the grid's axes, into the region
     formula::Id earlier_time = -1, per_span = -1; ///< inputs: when the earlier record is, and 1 / the time to the later
 
+    bool is_read_once() const { return is_settled || at_start_only; }
+    Box box_of_host(const Domain& domain) const;
     /// For a message.
     std::string files_text() const;
 };
@@ -130,8 +140,7 @@ struct Timing {
     std::string describe(double time) const;
 };
 
-struct Method {
-    const Module* module = nullptr;
+struct Method : Offer {
     std::array<double, max_keys> keys{};
     Origin origin;
 };
@@ -217,6 +226,7 @@ struct Model {
         Formula longitudinal, transverse, vertical;
     } dispersivity;
     bool advective = false;
+    Offers offers;
     Method advection, diffusion, reaction;
     std::vector<int> reaction_species; ///< those that the reaction module names
     Integrator integrator = Integrator::automatic;
@@ -232,7 +242,7 @@ struct Model {
     int threads = 0; ///< 0 for all cores
     unsigned long long seed = 0;
 
-    /// The config and the data files.
+    /// The config, the data files and the plug-ins.
     std::vector<std::filesystem::path> inputs() const;
     std::vector<std::string> species_names() const;
     bool has_breadth() const { return !graph.is(breadth.id, 1); }

@@ -76,6 +76,7 @@ Dataset::Request request_of(const Entry& entry, const std::vector<fs::path>& fil
 } // namespace
 
 std::string Field::files_text() const {
+    if (host) return "the host program's values";
     return files.size() == 1 ? files[0].string() : fmt::format("{} with {} more", files[0].string(), files.size() - 1);
 }
 
@@ -93,6 +94,11 @@ void open_fields(const Entry& fields, Model& model) {
     for (const Entry& entry : fields.members()) {
         entry.check_keys("fields.NAME");
         Field& field = model.fields.emplace_back(Field{.name = entry.name(), .origin = entry.origin()});
+        if (entry["host"] && entry["host"].truth()) {
+            open_host_field(entry, field);
+            continue;
+        }
+        if (entry["faces"]) entry["faces"].name_origin().reject("needs host = true");
         field.files = files_of(entry.required("file"), model);
         field.stepwise = entry["time_interpolation"].choice({"linear", "previous"}) == 1;
         with_file_of(field, [&] { field.data = open_dataset(request_of(entry, field.files)); });

@@ -99,6 +99,7 @@ void fit_in_time(const Entry& entry, Field& field, const Timing& timing, Values&
 void define_fields(const Entry& fields, const std::vector<Axis>& directions, Model& model, Values& values) {
     formula::Graph& graph = model.graph;
     for (int number = 0; Field& field : model.fields) {
+        if (field.host) field.data->axes = directions;
         unsigned axes = 0;
         for (const Axis& axis : field.data->axes) axes |= 1U << matching_axis(field, axis, directions);
         Id value = graph.leaf(Op::record, number, axes, 0);
@@ -115,13 +116,18 @@ void define_fields(const Entry& fields, const std::vector<Axis>& directions, Mod
     }
 }
 
-void fit_fields(const Entry& fields, Model& model, Values& values) {
+void fit_fields(const Entry& fields, const Options& options, Model& model, Values& values) {
+    for (const auto& given : options.fields) host_field_named(given.first, model);
     std::vector<int> later_uses;
     for (const Field& field : model.fields) later_uses.push_back(field.uses);
     for (const Species& species : model.species)
         for (const int number : fields_in(model.graph, species.initial.id)) --later_uses[number];
     for (std::size_t n = 0; Field& field : model.fields) {
         field.at_start_only = later_uses[n++] == 0 && field.uses > 0;
+        if (field.host) {
+            fit_host_field(fields[field.name], field, model.grid, options);
+            continue;
+        }
         fit_in_space(fields[field.name], field, model.grid, values);
         fit_in_time(fields[field.name], field, model.timing, values);
     }

@@ -26,6 +26,7 @@ const Field* like_field(const Entry& grid, const Model& model) {
             names.push_back(field.name);
             continue;
         }
+        if (field.host) like.origin().reject("names a field of the host, which takes its cells from the grid");
         if (field.data->axes.empty()) like.origin().reject("names a field with no axis in space");
         return &field;
     }

@@ -130,7 +130,7 @@ std::vector<int> match_species(const Model& model) {
 } // namespace
 
 void read_reactions(const Entry& reaction, const Entry& reactions, Model& model, Values& values) {
-    model.reaction = read_method(reaction, ModuleKind::reaction, values);
+    model.reaction = read_method(reaction, ModuleKind::reaction, model, values);
     model.reaction_species = match_species(model);
     warn_of_unlike_units(model.reaction_species, model.reaction.origin, model);
     model.integrator = static_cast<Integrator>(reaction["integrator"].choice(integrator_names));

@@ -52,14 +52,14 @@ void read_medium(const Entry& grid, Model& model, Values& values) {
 }
 
 void read_advection(const Entry& advection, Model& model, Values& values) {
-    model.advection = read_method(advection, ModuleKind::advection, values);
+    model.advection = read_method(advection, ModuleKind::advection, model, values);
     model.advective = advection["form"].choice({"flux", "advective"}) == 1;
     if (const Entry flow = advection.one_of({"velocity", "streamfunction", "discharge"}, false))
         read_flow(flow, model, values);
 }
 
 void read_diffusion(const Entry& diffusion, Model& model, Values& values) {
-    model.diffusion = read_method(diffusion, ModuleKind::diffusion, values);
+    model.diffusion = read_method(diffusion, ModuleKind::diffusion, model, values);
     const Entry given = diffusion["dispersivity"];
     if (given && !given.is_table())
         given.origin().reject("must be a table", "write { longitudinal = 10, transverse = 1 }");

@@ -25,10 +25,15 @@ void read_sources(const Entry& sources, Model& model, Values& values);
 void read_probes(const Entry& probes, Model& model, Values& values);
 void read_output(const Entry& entry, Model& model, Values& values);
 /// Ties the fields to the grid and the clock.
-void fit_fields(const Entry& fields, Model& model, Values& values);
+void fit_fields(const Entry& fields, const Options& options, Model& model, Values& values);
+
+void open_host_field(const Entry& entry, Field& field);
+void fit_host_field(const Entry& entry, Field& field, const Grid& grid, const Options& options);
+/// Its number. Throws InputError.
+std::size_t host_field_named(std::string_view name, const Model& model);
 
 /// The chosen module of a table. The keys of the others are checked too.
-Method read_method(const Entry& table, ModuleKind kind, Values& values);
+Method read_method(const Entry& table, ModuleKind kind, Model& model, Values& values);
 /// A list with an entry for each axis or, where `shared` or the grid has one axis, a single entry for all.
 std::vector<Entry> per_axis(const Entry& entry, bool shared, const Grid& grid);
 /// Its number. Fails at `origin` where there is none.

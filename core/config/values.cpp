@@ -232,8 +232,9 @@ Formula Values::formula(const Entry& entry, const Measure& measure, unsigned for
         origin.reject("cannot depend on a species", "species may appear in rates, sources and boundary conditions");
     if (graph_.depends(value.id, forbidden & formula::on_time)) origin.reject("cannot depend on time");
     if (graph_.depends(value.id, forbidden & formula::on_axes)) origin.reject("cannot depend on position");
-    if ((forbidden & formula::on_time) != 0 && !origin.key.starts_with("diffusion.dispersivity"))
-        settled_.push_back(value.id);
+    if ((forbidden & formula::on_time) == 0 || origin.key.starts_with("diffusion.dispersivity")) return value;
+    settled_.push_back(value.id);
+    for (const int number : fields_in(graph_, value.id)) model_.fields[number].is_settled = true;
     return value;
 }
 

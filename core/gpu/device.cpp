@@ -143,22 +143,25 @@ int Gpu::slots(const Box& box) const {
 
 void Gpu::launch(const Kernel& kernel, const void* arguments, const Box& box) {
     const auto [blocks, threads] = launch_over(box);
-    launch_blocks(kernel.gpu, blocks, threads, arguments, &box);
+    launch_blocks(kernel, blocks, threads, arguments, &box);
 }
 
-void Gpu::launch_blocks(const void* kernel, Extent blocks, Extent threads, const void* first_argument,
+void Gpu::launch_blocks(const Kernel& kernel, Extent blocks, Extent threads, const void* first_argument,
                         const void* second_argument) {
     const void* constants[] = {first_argument, second_argument};
     auto** arguments = const_cast<void**>(constants); // NOLINT(cppcoreguidelines-pro-type-const-cast)
-    check(cudaLaunchKernel(kernel, {blocks.x, blocks.y, blocks.z}, {threads.x, threads.y, threads.z}, arguments, 0,
-                           stream_of(stream_)),
+    using Launcher = cudaError_t (*)(const void*, dim3, dim3, void**, std::size_t, cudaStream_t);
+    const auto own = reinterpret_cast<Launcher>(kernel.runtime.launch_kernel);
+    const Launcher launcher = own != nullptr ? own : &cudaLaunchKernel;
+    check(launcher(kernel.gpu, {blocks.x, blocks.y, blocks.z}, {threads.x, threads.y, threads.z}, arguments, 0,
+                   stream_of(stream_)),
           "launch a kernel");
     if (!queues) check(cudaStreamSynchronize(stream_of(stream_)), "finish a kernel");
 }
 
-void Gpu::launch_own(const std::function<void(void* stream)>& launches) {
+void Gpu::launch_own(const Runtime& runtime, const std::function<void(void* stream)>& launches) {
     launches(stream_.get());
-    check(cudaGetLastError(), "launch a module's kernel");
+    check(reinterpret_cast<cudaError_t (*)()>(runtime.last_error)(), "launch a module's kernel");
     if (!queues) check(cudaStreamSynchronize(stream_of(stream_)), "finish a module's kernel");
 }
 

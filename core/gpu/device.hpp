@@ -26,14 +26,14 @@ public:
     void download_to(void* to, const void* from, std::size_t bytes) override;
     int slots(const Box& box) const override;
     void launch(const Kernel& kernel, const void* arguments, const Box& box) override;
-    void launch_own(const std::function<void(void* stream)>& launches) override;
+    void launch_own(const Runtime& runtime, const std::function<void(void* stream)>& launches) override;
     std::function<void()> fence() override;
     std::function<void()> send(void* to, const void* from, std::size_t bytes) override;
     std::function<void()> record(const std::function<void()>& launches) override;
     std::unique_ptr<Program> compile(const Code& code) override;
     double copy_bandwidth() override;
 
-    void launch_blocks(const void* kernel, Extent blocks, Extent threads, const void* first_argument,
+    void launch_blocks(const Kernel& kernel, Extent blocks, Extent threads, const void* first_argument,
                        const void* second_argument = nullptr);
     /// How many blocks of a kernel the whole GPU runs at once.
     int resident_blocks(const void* kernel, int threads) const;

@@ -44,7 +44,7 @@ fs::path draft_path(const fs::path& path) { return path.parent_path() / ("." + p
 CheckpointWriter::CheckpointWriter(const fs::path& path, const Checkpoint& checkpoint)
     : path_(path), file_(draft_path(path), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW), hash_(new_hash()) {
     nlohmann::json head = checkpoint;
-    if (!checkpoint.steering.log.empty()) head["steering"] = checkpoint.steering;
+    head["steering"] = checkpoint.steering;
     head["format_version"] = Checkpoint::format_version;
     std::string bytes;
     nlohmann::json::to_cbor(head, bytes);

@@ -1,9 +1,9 @@
 #include "core/io/netcdf.hpp"
 
 #include "core/io/classic.hpp"
+#include "core/io/turn.hpp"
 #include "core/text.hpp"
 
-#include <H5Epublic.h>
 #include <fmt/format.h>
 #include <netcdf.h>
 
@@ -30,8 +30,6 @@ std::filesystem::path plain(const std::filesystem::path& path) {
 void check(int status) {
     if (status != NC_NOERR) throw Error(nc_strerror(status));
 }
-
-void prepare_thread() { H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr); }
 
 // The library does not offer this by itself, so a file in memory takes the name.
 std::string normalised(const std::string& name) {
@@ -79,6 +77,7 @@ File& File::operator=(File&& other) noexcept {
 }
 
 File::~File() {
+    const Turn turn;
     if (id_ >= 0) nc_close(id_);
 }
 

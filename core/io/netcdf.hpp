@@ -21,10 +21,6 @@ struct Foreign : Error {
 
 void check(int status);
 
-/// For each thread but the first that works on files. netCDF-C probes with calls that fail, and has kept HDF5 from
-/// printing those failures on that first thread alone.
-void prepare_thread();
-
 /// A name as the library stores it, in Unicode's composed form.
 std::string normalised(const std::string& name);
 

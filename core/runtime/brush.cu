@@ -55,9 +55,7 @@ double release(Workspace& workspace, const graphics::Dab& dab) {
         ++n;
     }
     const double mass = reduce(workspace.device, box, work).mass;
-    double* tally = workspace.pass.tally(0, dab.species) + term_sources;
-    const double booked = workspace.device.download<double>(tally, 1)[0] + mass;
-    workspace.device.upload_to(tally, &booked, sizeof booked);
+    workspace.book_source(dab.species, mass);
     return mass * model.metrics->reference_volume();
 }
 

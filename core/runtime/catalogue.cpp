@@ -1,4 +1,5 @@
 #include "core/config/keys.hpp"
+#include "core/config/modules.hpp"
 #include "core/runtime/registry.hpp"
 
 #include <fmt/format.h>
@@ -10,12 +11,15 @@ namespace sim {
 
 std::string version() { return SIM_VERSION; }
 
-std::vector<ModuleDescription> modules() {
+std::vector<ModuleDescription> modules(const Options& options) {
+    const Offers offers = offers_for(options);
     std::vector<ModuleDescription> all;
-    for (const ModuleKind kind : {ModuleKind::advection, ModuleKind::diffusion, ModuleKind::reaction})
-        for (const Module* module : modules_of(kind)) {
+    for (const ModuleKind kind : module_kinds)
+        for (const Offer& offer : offers.of(kind)) {
+            const Module* module = offer.module;
             ModuleDescription& description = all.emplace_back(ModuleDescription{
                 std::string(kind_name(kind)), module->name, module->summary, module->name == default_module(kind)});
+            description.plugin = offer.plugin;
             if (module->is_kernel_module())
                 description.properties = fmt::format("its own kernels{}{}{}", module->supports.cpu ? "" : ", GPU only",
                                                      std::isinf(module->stability) ? ", stable at any step" : "",
@@ -37,7 +41,7 @@ std::vector<TableDescription> config_tables() {
     std::vector<TableDescription> tables;
     for (const ConfigKey& key : config_keys()) {
         if (tables.empty() || tables.back().name != key.table) tables.push_back({std::string(key.table)});
-        if (!key.meaning.empty()) tables.back().keys.push_back({std::string(key.name), std::string(key.meaning)});
+        tables.back().keys.push_back({std::string(key.name), std::string(key.meaning)});
     }
     return tables;
 }

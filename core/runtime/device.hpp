@@ -69,7 +69,9 @@ public:
     virtual void launch(const Kernel& kernel, const void* arguments, const Box& box) = 0;
     bool queues = false;
     /// For code that launches kernels itself.
-    virtual void launch_own(const std::function<void(void* stream)>& launches) { launches(nullptr); }
+    virtual void launch_own(const Runtime& /*runtime*/, const std::function<void(void* stream)>& launches) {
+        launches(nullptr);
+    }
     /// Gives a function with which any thread can wait for the work so far.
     virtual std::function<void()> fence() {
         return [] {};
@@ -124,5 +126,8 @@ std::size_t host_memory();
 std::unique_ptr<Device> open_gpu(std::string& why_not);
 /// 0 where there is no GPU.
 std::size_t gpu_memory();
+/// Copies rows of bytes where either side lies on a GPU, and else returns false.
+bool copy_through_gpu(void* to, std::size_t to_pitch, const void* from, std::size_t from_pitch, std::size_t row_bytes,
+                      std::size_t rows);
 
 } // namespace sim

@@ -43,6 +43,14 @@ std::optional<Need> need_of_a_gpu(const Model& model) {
     return std::nullopt;
 }
 
+/// Empty unless a module lacks the code for a GPU.
+std::string built_without_cuda(const Model& model) {
+    for (const Method* method : {&model.advection, &model.diffusion})
+        if (!method->plugin.empty() && method->module->runtime.launch_kernel == nullptr)
+            return fmt::format("{} was built without CUDA", method->plugin.string());
+    return {};
+}
+
 } // namespace
 
 // One thread of a GPU takes hundreds of times as long as a core over a large mechanism.
@@ -53,6 +61,8 @@ std::unique_ptr<Device> open_device(const Model& model, std::string& why_no_gpu)
         model.grid.domain().box().count() < 1000)
         why_not = "so many species in so few cells run faster on the CPU";
     else if (model.device != DeviceChoice::cpu)
+        why_not = built_without_cuda(model);
+    if (why_not.empty())
         if (std::unique_ptr<Device> gpu = open_gpu(why_not)) return gpu;
     if (model.device == DeviceChoice::gpu)
         model.device_origin.reject(fmt::format("is \"gpu\", but no GPU can be used: {}", why_not));
@@ -201,6 +211,24 @@ void Engine::set_parameter(const Parameter& parameter, double value) {
     }
 }
 
+void Engine::note_fed(const FieldRange& range) {
+    std::ranges::replace_if(field_ranges_, [&](const FieldRange& each) { return each.name == range.name; }, range);
+    was_fed_ = true;
+}
+
+void Engine::take_up_fields(bool plans) {
+    if (!std::exchange(was_fed_, false)) return;
+    end_window();
+    workspace_->refill(Recipes::Refresh::with_records, workspace_->clock_at(now_));
+    planner_ = std::make_unique<Planner>(*workspace_, *flows_);
+    if (!feedbacks_.empty()) find_pace();
+    try {
+        if (plans) plan(model_->timing.end);
+    } catch (const StepError& error) {
+        throw RunError(error.origin.describe("error", error.what(), error.hint));
+    }
+}
+
 std::vector<float> Engine::arrows() {
     return arrows_->read(now_, done_ == 0 ? 0 : static_cast<double>(done_) / static_cast<double>(window_.steps));
 }
@@ -316,6 +344,7 @@ void Engine::raise_failure() {
     const Failure failure = workspace_->failure();
     const auto trouble = static_cast<Trouble>(failure.trouble);
     if (trouble == Trouble::none) return;
+    has_failed_ = true;
     const std::string& species = model_->species[failure.species].name;
     const std::string when = fmt::format("at {}, {}", model_->timing.describe(failure.time), place(failure.at));
     if (trouble == Trouble::not_finite_nearby)
@@ -340,6 +369,7 @@ Totals Engine::totals(int species) {
     steps_at_last_check_ = steps_;
     const Totals totals = workspace_->operations.totals(workspace_->state(species), workspace_->geometry(species),
                                                         workspace_->layout.domain.box());
+    has_failed_ |= !totals.all_finite();
     if (!totals.all_finite())
         throw RunError(fmt::format("error: {} had become NaN or infinite by {}, at {}", model_->species[species].name,
                                    model_->timing.describe(now_), place(totals.least_at)));

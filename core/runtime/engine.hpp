@@ -50,6 +50,17 @@ public:
     void set_parameter(const Parameter& parameter, double value);
     /// The same with no check, for a value that was taken before the position that is about to be restored.
     void set_input(formula::Id input, double number);
+    bool is_between_windows() const { return done_ == window_.steps; }
+    /// Whether steps have left the state of no use.
+    bool has_failed() const { return has_failed_; }
+
+    /// Of a host's field; null where no formula reads it.
+    const Store* record_of(std::size_t field) const { return records_->steady_record(field); }
+    /// After new values have been written there.
+    void note_fed(const FieldRange& range);
+    /// Works out what depends on such values. Where it `plans`, the flows have them too. Throws RunError.
+    void take_up_fields(bool plans);
+
     double step() const { return window_.steps > 0 ? window_.step : first_window_.step; }
     std::vector<float> arrows();
 
@@ -103,6 +114,7 @@ private:
     long long done_ = 0; ///< of its steps
 
     Window first_window_;
+    bool has_failed_ = false, was_fed_ = false;
     bool first_window_is_ready_ = false; ///< the flows still hold it
 
     std::vector<FieldRange> field_ranges_;

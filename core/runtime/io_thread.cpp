@@ -1,6 +1,6 @@
 #include "core/runtime/io_thread.hpp"
 
-#include "core/io/netcdf.hpp"
+#include "core/io/turn.hpp"
 
 namespace sim {
 
@@ -15,7 +15,10 @@ IoThread::~IoThread() {
 }
 
 std::shared_future<void> IoThread::submit(std::function<void()> job, bool jumps_the_queue) {
-    std::packaged_task<void()> task(std::move(job));
+    std::packaged_task<void()> task([job = std::move(job)] {
+        const Turn turn;
+        job();
+    });
     std::shared_future<void> done = task.get_future();
     if (overlaps()) {
         const std::scoped_lock lock(mutex_);
@@ -28,7 +31,7 @@ std::shared_future<void> IoThread::submit(std::function<void()> job, bool jumps_
 }
 
 void IoThread::serve() {
-    netcdf::prepare_thread();
+
     while (!closing_) {
         std::unique_lock lock(mutex_);
         wake_.wait(lock, [&] { return !jobs_.empty(); });

@@ -22,6 +22,10 @@ public:
     bool overlaps() const { return thread_.joinable(); }
     /// What the job throws comes out of the future. One that the steps will soon wait for `jumps_the_queue`.
     std::shared_future<void> submit(std::function<void()> job, bool jumps_the_queue = false);
+    /// Until it is idle.
+    void wait() {
+        submit([] {}).wait();
+    }
 
 private:
     void serve();

@@ -102,9 +102,9 @@ template <class Work> __global__ void reduce_on_gpu(const __grid_constant__ Redu
     }
     if (thread == 0) reduction.results[gpu::block_rank()] = results[0];
 }
-#define SIM_ON_GPU(kernel) reinterpret_cast<const void*>(&(kernel))
+#define SIM_ON_GPU(kernel) reinterpret_cast<const void*>(&(kernel)), SIM_RUNTIME
 #else
-#define SIM_ON_GPU(kernel) nullptr
+#define SIM_ON_GPU(kernel) nullptr, SIM_RUNTIME
 #endif
 
 /// Returns how many parts it has written.

@@ -1,6 +1,5 @@
 #include "core/runtime/overview.hpp"
 
-#include "core/runtime/registry.hpp"
 #include "core/runtime/schedule.hpp"
 #include "core/text.hpp"
 
@@ -21,17 +20,21 @@ std::string describe_grid(const Grid& grid) {
     return fmt::format("{}", fmt::join(axes, "; "));
 }
 
+std::string name_of(const Method& method) {
+    return method.module->name + (method.plugin.empty() ? "" : " from " + method.plugin.string());
+}
+
 std::string describe_methods(const Equations& equations) {
     constexpr std::string_view integrators[] = {"error-controlled", "euler", "rk4", "rosenbrock"};
     const Model& model = equations.model;
     std::vector<std::string> methods;
     if (!equations.sweep_axes.empty())
-        methods.push_back(fmt::format("advection {} ({} form)", model.advection.module->name,
-                                      model.advective ? "advective" : "flux"));
-    if (equations.diffuses) methods.push_back(fmt::format("diffusion {}", model.diffusion.module->name));
+        methods.push_back(
+            fmt::format("advection {} ({} form)", name_of(model.advection), model.advective ? "advective" : "flux"));
+    if (equations.diffuses) methods.push_back(fmt::format("diffusion {}", name_of(model.diffusion)));
     if (equations.chemistry.reacts())
-        methods.push_back(fmt::format("reaction {} ({})", model.reaction.module->name,
-                                      integrators[static_cast<int>(model.integrator)]));
+        methods.push_back(
+            fmt::format("reaction {} ({})", name_of(model.reaction), integrators[static_cast<int>(model.integrator)]));
     for (std::size_t n = 0; n < model.reaction_species.size(); ++n) {
         const std::string_view role = model.reaction.module->species[n];
         if (const std::string& name = model.species[model.reaction_species[n]].name;
@@ -101,8 +104,8 @@ void warn_of_slow_diffusion(Engine& engine, const Limit& limit, double interval)
         otherwise <= tenfold * limit.step)
         return;
     std::vector<std::string> names;
-    for (const Module* module : modules_of(ModuleKind::diffusion))
-        if (module->stability == infinity) names.push_back(fmt::format("\"{}\"", module->name));
+    for (const Offer& offer : model.offers.of(ModuleKind::diffusion))
+        if (offer.module->stability == infinity) names.push_back(fmt::format("\"{}\"", offer.module->name));
     model.warnings.push_back(model.species[limit.species].diffusivity[0].origin.describe(
         "warning", fmt::format("explicit diffusion shortens the step from {:.3g} s to {:.3g} s", otherwise, limit.step),
         fmt::format("diffusion.module = {} takes longer ones, if the reactions are slower still",

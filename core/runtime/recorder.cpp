@@ -1,6 +1,7 @@
 #include "core/runtime/recorder.hpp"
 
 #include "core/io/result_layout.hpp"
+#include "core/io/turn.hpp"
 
 #include <fmt/format.h>
 
@@ -30,7 +31,8 @@ Recorder::Recorder(Engine& engine, const RunOptions& options, Resumption* resump
     const Checkpoint* checkpoint = resumption != nullptr ? resumption->checkpoint() : nullptr;
     const fs::path draft = draft_path(target_);
     try {
-        engine.io().submit([] {}).wait(); // what it was reading ahead
+        engine.io().wait(); // what it was reading ahead
+        const Turn turn;
         if (checkpoint == nullptr)
             create(draft);
         else
@@ -124,6 +126,10 @@ std::shared_future<void> Recorder::submit(std::function<void()> job) {
         job();
         broken_ = false;
     }));
+}
+
+void Recorder::wait() {
+    for (const std::shared_future<void>& job : std::exchange(jobs_, {})) job.get();
 }
 
 void Recorder::warn_if_negative(int species, const Totals& totals) {
@@ -226,7 +232,7 @@ void Recorder::commit(bool may_wait) {
 void Recorder::save(Stage stage) {
     is_durable_ = is_durable_ || resumed_ || stage == Stage::running;
     commit();
-    for (const std::shared_future<void>& job : std::exchange(jobs_, {})) job.get();
+    wait();
     Checkpoint checkpoint;
     checkpoint.stage = stage;
     checkpoint.peaks = peak_;
@@ -265,7 +271,7 @@ std::vector<Budget> Recorder::finish(bool reached_the_end) {
     if (last_record_ != engine_.now()) write_record(engine_.now());
     write_statistics();
     commit();
-    for (const std::shared_future<void>& job : jobs_) job.get();
+    wait();
     if (reached_the_end) {
         std::error_code ignored;
         try {

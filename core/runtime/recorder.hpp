@@ -33,6 +33,8 @@ public:
     /// Between two batches of steps: commits what has waited long, and writes a checkpoint if one is due.
     void attend(bool stopping);
     void save(Checkpoint::Stage stage);
+    /// For all that is on its way to the file. Throws DiskError.
+    void wait();
     /// Makes a checkpoint to go back to, unless earlier changes are still on trial and have one.
     void before_a_change();
     /// Changes are on trial, and not in the checkpoint, until the run has gone well with them for a while.

@@ -2,6 +2,7 @@
 
 #include "core/config/readers.hpp"
 #include "core/cpu/cells.hpp"
+#include "core/io/turn.hpp"
 #include "core/runtime/schedule.hpp"
 
 #include <fmt/format.h>
@@ -92,6 +93,7 @@ Box Records::record_box(const Field& field) const {
 
 std::vector<double> Records::read(Stream& stream, std::size_t record) const {
     const Field& field = *stream.field;
+    const Turn turn;
     std::vector<double> values;
     with_file_of(field,
                  [&] { values = field.data->read(field.cycle > 0 ? record % field.cycle : record, field.region); });
@@ -117,7 +119,7 @@ void Records::check_gaps(Stream& stream, const std::vector<double>& values, std:
             fmt::format("has no value for the fluid at {}{}", model_.grid.describe(model_.grid.centre(at)),
                         field.times.empty() ? ""
                                             : ", in its record for " + model_.timing.describe(field.times[record])),
-            "give `missing` a value, or mask those cells");
+            field.host ? "" : "give `missing` a value, or mask those cells");
     };
     const std::vector<Stretch> along_x = stretches_of(field.taps[0], cells.x),
                                along_y = stretches_of(field.taps[1], cells.y);
@@ -228,7 +230,7 @@ bool Records::move_to(double time, bool stepwise_only) {
 
 void Records::fingerprint(std::map<std::string, std::uint64_t>& hashes) const {
     for (const Stream& stream : streams_)
-        if (stream.used)
+        if (stream.used && (!stream.field->host || stream.field->is_read_once()))
             hashes["the data of " + stream.field->origin.key] = XXH3_64bits(stream.hashes.data(), sizeof stream.hashes);
 }
 

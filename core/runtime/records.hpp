@@ -23,6 +23,10 @@ public:
     bool move_to(double time, bool stepwise_only = false);
     /// Starts to read the records that come next, while the steps run.
     void read_ahead();
+    /// Null where no formula reads the field.
+    const Store* steady_record(std::size_t field) const {
+        return streams_[field].used ? &streams_[field].stores[0].store : nullptr;
+    }
     /// Adds a hash of the records that each field holds.
     void fingerprint(std::map<std::string, std::uint64_t>& hashes) const;
 

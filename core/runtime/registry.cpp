@@ -1,30 +1,32 @@
 #include "core/runtime/registry.hpp"
 
-#include <algorithm>
-#include <deque>
 #include <stdexcept>
 #include <string>
 
 namespace sim {
 namespace {
 
-std::deque<Module>& registered() {
-    static std::deque<Module> modules;
+ModuleList& registered() {
+    static ModuleList modules;
     return modules;
 }
+
+thread_local ModuleList* of_a_plugin = nullptr;
 
 } // namespace
 
 bool register_module(const Module& module) noexcept {
-    registered().push_back(module);
+    (of_a_plugin != nullptr ? *of_a_plugin : registered()).push_back(module);
     return true;
 }
 
-std::vector<const Module*> modules_of(ModuleKind kind) {
-    std::vector<const Module*> modules;
-    for (const Module& module : registered())
-        if (module.kind == kind) modules.push_back(&module);
-    std::ranges::sort(modules, {}, [](const Module* module) { return std::string_view(module->name); });
+const ModuleList& built_in_modules() { return registered(); }
+
+ModuleList registered_by(const std::function<void()>& load) {
+    ModuleList modules;
+    of_a_plugin = &modules;
+    load();
+    of_a_plugin = nullptr;
     return modules;
 }
 

@@ -3,18 +3,25 @@
 #include <sim/module/graphics.hpp>
 #include <sim/module/registry.hpp>
 
-#include <vector>
+#include <deque>
+#include <functional>
 
 namespace sim {
 
-/// In the order of their names.
-std::vector<const Module*> modules_of(ModuleKind kind);
+using ModuleList = std::deque<Module>;
+
+constexpr ModuleKind module_kinds[] = {ModuleKind::advection, ModuleKind::diffusion, ModuleKind::reaction};
+
+const ModuleList& built_in_modules();
+/// Those that register themselves on this thread during `load`. They do not count as built in.
+ModuleList registered_by(const std::function<void()>& load);
 
 /// Also the name of the kind's table in the config.
 std::string_view kind_name(ModuleKind kind);
 
 /// The value of `module` in a config that gives none.
 std::string_view default_module(ModuleKind kind);
+/// The built-in one, whatever a plug-in replaces.
 const Module& default_of(ModuleKind kind);
 
 constexpr std::string_view default_graphics_module = "opengl";

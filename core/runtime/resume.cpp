@@ -3,6 +3,7 @@
 #include "core/config/changes.hpp"
 #include "core/io/netcdf.hpp"
 #include "core/io/result_layout.hpp"
+#include "core/io/turn.hpp"
 #include "core/runtime/schedule.hpp"
 #include "core/text.hpp"
 
@@ -105,6 +106,7 @@ void write_checkpoint(const fs::path& target, Checkpoint checkpoint, Engine& eng
 }
 
 Resumption::Resumption(const Model& model) : model_(model), target_(checked_target(model, true)) {
+    const Turn turn;
     const fs::path path = checkpoint_path(target_);
     try {
         if (fs::exists(path)) reader_ = std::make_unique<CheckpointReader>(path);
@@ -187,6 +189,7 @@ void Resumption::check_against_model(const Checkpoint& checkpoint) const {
 }
 
 void Resumption::read_last_record(int species, const Box& slab, void* values) const {
+    const Turn turn;
     try {
         const netcdf::File file = netcdf::File::open(target_);
         const std::optional<netcdf::Variable> variable =

@@ -41,7 +41,6 @@ Session::Session(Options options) : options_(std::move(options)) {
     options_.text = Document(options_).source_text(); // the file may be edited while the run goes on
     std::unique_ptr<Model> model = read_model(options_);
     config_text_ = model->config_text;
-    checked_target(*model, true);
     if (options_.resume) resumption_ = std::make_unique<Resumption>(*model);
     if (const std::optional<double> end = resumption_ ? resumption_->finished_at() : std::nullopt) {
         overview_ = {.output = model->output.file,
@@ -63,7 +62,8 @@ Session::Session(Options options) : options_(std::move(options)) {
         overview_.resumption = resumes ? "from the checkpoint at " + engine_->model().timing.describe(engine_->now())
                                        : "from the start, since there is no checkpoint";
     for (const auto& [key, value, is_text] : steered_settings())
-        overview_.resumption += fmt::format(", with {} = {} from the window", key, value);
+        overview_.resumption += fmt::format(", with {} = {} as it was steered", key, value);
+    engine_->io().wait(); // the caller may use NetCDF itself
     setup_seconds_ = stopwatch.seconds();
 }
 
@@ -101,8 +101,29 @@ void Session::start_engine(std::unique_ptr<Model> model) {
     if (checkpoint != nullptr) resumption_->restore(*engine_);
 }
 
+void Session::refuse_unfed_fields() const {
+    for (const Field& field : engine_->model().fields)
+        if (field.host && !field.host->is_fed && field.uses > 0)
+            field.origin.reject("has no values yet", "a program that links libsim must feed it before the first step");
+}
+
+void Session::set_parameter(const Parameter& parameter, double value) {
+    engine_->end_window();
+    engine_->set_parameter(parameter, value);
+    steering_.parameters[parameter.name] = value;
+}
+
+std::string Session::describe(const DiskError& error) const {
+    return fmt::format("error: cannot write {} at {}: {}\n    it keeps the records before that, and --resume goes on",
+                       overview_.output.string(), engine_->model().timing.describe(engine_->now()), error.what());
+}
+
+std::unique_ptr<Recorder> Session::make_recorder(const RunOptions& options) {
+    return std::make_unique<Recorder>(*engine_, options, resumption_.get(), steering_);
+}
+
 void Session::start_recorder(const RunOptions& options) {
-    recorder_ = std::make_unique<Recorder>(*engine_, options, resumption_.get(), steering_);
+    recorder_ = make_recorder(options);
     recorder_->on_record = on_record_;
     recorder_->begin();
 }
@@ -159,8 +180,7 @@ std::string Session::carry_out(const Orders& orders, const RunOptions& options) 
     std::string message;
     for (const auto& [number, value] : orders.parameters) {
         try {
-            engine_->set_parameter(model.parameters[number], value);
-            steering_.parameters[model.parameters[number].name] = value;
+            set_parameter(model.parameters[number], value);
             note(model.parameters[number].setting(value));
         } catch (const InputError& error) {
             message = cause_of(error);
@@ -247,9 +267,7 @@ Summary Session::run(const RunOptions& options, Live* live) {
         if (options.warn) warn_of_lost_mass(engine_->model(), summary.budget, options.warn);
         summary.closing_seconds = stepping.seconds() - summary.stepping_seconds;
     } catch (const DiskError& error) {
-        throw RunError(
-            fmt::format("error: cannot write {} at {}: {}\n    it keeps the records before that, and --resume goes on",
-                        overview_.output.string(), timing.describe(engine_->now()), error.what()));
+        throw RunError(describe(error));
     }
     if (engine_->model().output.checkpoint_every < infinity) summary.checkpoint = checkpoint_path(overview_.output);
     summary.reached = timing.describe(engine_->now());

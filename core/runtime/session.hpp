@@ -21,6 +21,13 @@ public:
     /// Writes the present settings beside the config, under a new name. Returns what to tell the user.
     std::string save_config(const graphics::Look& look) const;
 
+    /// Throws InputError.
+    void refuse_unfed_fields() const;
+    /// A checkpoint keeps it. Throws InputError, with nothing changed.
+    void set_parameter(const Parameter& parameter, double value);
+    std::unique_ptr<Recorder> make_recorder(const RunOptions& options);
+    std::string describe(const DiskError& error) const;
+
 private:
     std::vector<Setting> steered_settings() const;
     std::unique_ptr<Model> steered_model() const;

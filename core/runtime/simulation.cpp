@@ -1,8 +1,9 @@
-#include "core/io/netcdf.hpp"
+#include "core/config/readers.hpp"
+#include "core/host/coupling.hpp"
 #include "core/runtime/registry.hpp"
-#include "core/runtime/session.hpp"
 #include "core/view/live.hpp"
 
+#include <fmt/format.h>
 #include <sim/simulation.hpp>
 
 #include <future>
@@ -13,13 +14,41 @@ std::vector<std::filesystem::path> inputs_of(const Options& options) { return re
 
 Simulation::Simulation(const Options& options) : session_(std::make_unique<Session>(options)) {}
 
+Simulation Simulation::from_file(const std::filesystem::path& config, std::vector<Setting> settings) {
+    return Simulation({.config = config, .settings = std::move(settings)});
+}
+
+Simulation Simulation::from_text(std::string toml, std::vector<Setting> settings) {
+    return Simulation({.config = unnamed_config, .settings = std::move(settings), .text = std::move(toml)});
+}
+
+Simulation::Simulation(Simulation&& other) noexcept = default;
+
+Simulation& Simulation::operator=(Simulation&& other) noexcept {
+    session_.swap(other.session_);
+    coupling_.swap(other.coupling_);
+    return *this;
+}
+
 Simulation::~Simulation() = default;
 
 const Overview& Simulation::overview() const { return session_->overview(); }
 
+void Simulation::check_output() const {
+    if (!overview().is_done) checked_target(session_->engine().model(), true);
+}
+
 // Windows belong on the program's first thread, so it is the run that moves to another.
 Summary Simulation::run(const RunOptions& options) {
     if (overview().is_done) return {.finished = true};
+    if (!coupling().is_fresh())
+        throw InputError("error: run() needs a simulation that has taken no step and has no output open");
+    session_->refuse_unfed_fields();
+    if (options.view &&
+        std::ranges::any_of(coupling().model().fields, [](const Field& field) { return field.host.has_value(); }))
+        throw InputError("error: the window cannot show a run with a host's fields");
+    coupling_.reset(); // steering may replace the engine
+    session_->engine().take_up_fields(true);
     if (!options.view) return session_->run(options, nullptr);
 
     Engine& engine = session_->engine();
@@ -30,7 +59,7 @@ Summary Simulation::run(const RunOptions& options) {
     using Guard = std::unique_ptr<Live, void (*)(Live*)>;
     std::future<Summary> running = std::async(std::launch::async, [&] {
         const Guard ender(&live, [](Live* self) { self->end(); });
-        netcdf::prepare_thread();
+
         return session_->run(options, &live);
     });
     Guard closer(&live, [](Live* self) { self->close(); });
@@ -41,5 +70,68 @@ Summary Simulation::run(const RunOptions& options) {
     summary.used_interop = summary.used_interop || live.uses_interop();
     return summary;
 }
+
+Coupling& Simulation::coupling() const {
+    if (overview().is_done)
+        throw InputError(fmt::format("error: there is nothing to resume in {}: {}", overview().output.string(),
+                                     overview().resumption));
+    if (!coupling_) coupling_ = std::make_unique<Coupling>(*session_);
+    return *coupling_;
+}
+
+std::vector<std::string> Simulation::species() const { return coupling().model().species_names(); }
+
+Shape Simulation::shape() const { return shape_of(coupling().model().grid.domain().box()); }
+
+Shape Simulation::shape(const std::string& name) const {
+    const Model& model = coupling().model();
+    if (std::ranges::count(model.species, name, &Species::name) > 0) return shape();
+    return shape_of(model.fields[host_field_named(name, model)].box_of_host(model.grid.domain()));
+}
+
+std::vector<double> Simulation::edges(int axis) const {
+    const std::vector<graphics::Axis>& axes = coupling().model().scene.axes;
+    if (axis < 0 || axis >= std::ssize(axes))
+        throw InputError(fmt::format("error: the grid has no axis {}; its own go from 0 to {}", axis, axes.size() - 1));
+    return axes[static_cast<std::size_t>(axis)].edges;
+}
+
+double Simulation::time() const { return coupling().engine().now(); }
+
+double Simulation::end_time() const { return coupling().model().timing.end; }
+
+void Simulation::advance_to(double time) { coupling().advance_to(time); }
+
+void Simulation::read(const std::string& species, View into) { coupling().read(species, into); }
+
+std::vector<double> Simulation::read(const std::string& species) {
+    std::vector<double> values(shape().count());
+    read(species, values);
+    return values;
+}
+
+void Simulation::write(const std::string& species, ConstView values) { coupling().write(species, values); }
+
+void Simulation::feed(const std::string& field, ConstView values) { coupling().feed(field, values); }
+
+double Simulation::parameter(const std::string& name) const {
+    const Parameter& parameter = coupling().parameter_named(name);
+    return coupling().model().graph.input_value(parameter.input) / parameter.scale;
+}
+
+void Simulation::set_parameter(const std::string& name, double value) { coupling().set_parameter(name, value); }
+
+std::vector<Budget> Simulation::budget() { return coupling().engine().budget(); }
+
+Budget Simulation::budget(const std::string& species) {
+    const int number = coupling().species_named(species);
+    return budget()[static_cast<std::size_t>(number)];
+}
+
+void Simulation::open_output(bool overwrite, std::function<void(const std::string&)> warn) {
+    coupling().open_output(overwrite, std::move(warn));
+}
+
+void Simulation::close_output() { coupling().close_output(); }
 
 } // namespace sim

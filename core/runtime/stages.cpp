@@ -95,7 +95,7 @@ void run_kernel_module(const Workspace& workspace, const Stage& stage) {
         step.state = module.needs.texture ? workspace.module_texture.store : workspace.state(s);
         step.result = workspace.next_state(s);
         if (module.needs.texture) lent.copy(workspace.state(s), step.state);
-        workspace.device.launch_own([&](void* stream) {
+        workspace.device.launch_own(module.runtime, [&](void* stream) {
             step.stream = static_cast<CUstream_st*>(stream);
             module.launch[workspace.equations.model.doubles ? 1 : 0](step);
         });

@@ -271,6 +271,12 @@ void Workspace::reserve_tallies(int slots) {
     clear_books();
 }
 
+void Workspace::book_source(int species, double mass) {
+    double* tally = pass.tally(0, species) + term_sources;
+    const double booked = device.download<double>(tally, 1)[0] + mass;
+    device.upload_to(tally, &booked, sizeof booked);
+}
+
 void Workspace::clear_books() {
     const std::size_t bytes = tally_slots_ * pass.species * term_count * sizeof(double);
     tallies_ = device.allocate(bytes);

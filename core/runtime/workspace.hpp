@@ -92,6 +92,8 @@ public:
     void pack(int species, const Box& box, void* values) const;
 
     void reserve_tallies(int slots);
+    /// Of what has been added to the state between steps, in reference volumes.
+    void book_source(int species, double mass);
     /// Forgets what steps have booked and reported.
     void clear_books();
     /// By species and term, in units of the reference volume.

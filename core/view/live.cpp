@@ -20,8 +20,8 @@ constexpr double seconds_between_budgets = 0.1;
 Live::Live(Engine& engine, std::function<std::string(const graphics::Look&)> save)
     : scene_(engine.model().scene), save_(std::move(save)), photographer_(scene_), time_at_batch_(engine.now()) {
     const bool gpu = engine.workspace().device.is_gpu();
-    for (const Module* module : modules_of(ModuleKind::advection))
-        if (!engine.workspace().equations.sweep_axes.empty()) scene_.advection_modules.emplace_back(module->name);
+    for (const Offer& offer : engine.model().offers.of(ModuleKind::advection))
+        if (!engine.workspace().equations.sweep_axes.empty()) scene_.advection_modules.emplace_back(offer.module->name);
     for (const std::string_view name : strategy_names)
         if (gpu || (name != "texture" && name != "shared")) scene_.strategies.emplace_back(name);
     shared_.speed = scene_.look.speed;

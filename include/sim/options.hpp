@@ -1,6 +1,9 @@
 #pragma once
 
+#include <sim/view.hpp>
+
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,13 +15,22 @@ struct Setting {
     std::string key;      ///< such as `time.duration` or `sources[0].rate`
     std::string value;    ///< TOML; anything else is taken as a string
     bool is_text = false; ///< take `value` as a string even where it is valid TOML
+
+    /// From "table.key=value". Throws InputError.
+    static Setting parse(const std::string& assignment);
 };
+
+/// What a config from a string is called, in messages and for its default output.
+constexpr const char* unnamed_config = "run.toml";
 
 struct Options {
     std::filesystem::path config;
     std::vector<Setting> settings;   ///< applied in order
     bool resume = false;             ///< go on from the output's checkpoint, or start afresh where there is none
     std::optional<std::string> text; ///< stands for the content of `config`
+    std::vector<std::filesystem::path> plugins; ///< beside those of `run.plugins`
+    /// The first values of fields with `host = true`. They are copied when the run is set up.
+    std::map<std::string, ConstView> fields;
 };
 
 } // namespace sim

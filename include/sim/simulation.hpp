@@ -89,20 +89,69 @@ struct RunOptions {
     std::filesystem::path frames; ///< a folder for a picture of each record
 };
 
+class Coupling;
 class Session;
 
+/// `run` takes it from its start to its end. Or a host program steps it with `advance_to`, and looks at it and changes
+/// it in between. A call that throws InputError has changed nothing. One thread at a time may use it, and others may
+/// use other simulations meanwhile.
 class Simulation {
 public:
     /// Reads and checks everything, compiles the formulas and sets up the first step. Throws InputError.
     explicit Simulation(const Options& options);
+    static Simulation from_file(const std::filesystem::path& config, std::vector<Setting> settings = {});
+    /// Its paths start from the working directory.
+    static Simulation from_text(std::string toml, std::vector<Setting> settings = {});
+    Simulation(Simulation&& other) noexcept;
+    Simulation& operator=(Simulation&& other) noexcept;
     ~Simulation();
 
     const Overview& overview() const;
-    /// Writes the output file. Throws InputError where that cannot be created, and RunError after that. Call it once.
-    Summary run(const RunOptions& options);
+    /// Throws InputError where the output could not be written, even in place of an earlier one.
+    void check_output() const;
+    /// Writes the output file. Throws InputError where that cannot be created, and RunError after that. Call it once,
+    /// and not after `advance_to`.
+    Summary run(const RunOptions& options = {});
+
+    std::vector<std::string> species() const;
+    /// Of the cells.
+    Shape shape() const;
+    /// Of a species, or of a host's field.
+    Shape shape(const std::string& name) const;
+    /// Of the cells along the first, second or third axis (0, 1 or 2), in metres or degrees.
+    std::vector<double> edges(int axis) const;
+    /// In seconds, as `t` is in formulas.
+    double time() const;
+    double end_time() const;
+
+    /// Lands on the time, in as many steps as it takes. Throws RunError where one fails.
+    void advance_to(double time);
+
+    /// With NaN on land.
+    void read(const std::string& species, View into);
+    std::vector<double> read(const std::string& species);
+    /// Land is passed over. What the mass changes by is booked under `sources`.
+    void write(const std::string& species, ConstView values);
+    /// Of a field with `host = true`. The values hold until the next are fed.
+    void feed(const std::string& field, ConstView values);
+
+    /// In the units that the config gives it.
+    double parameter(const std::string& name) const;
+    void set_parameter(const std::string& name, double value);
+
+    std::vector<Budget> budget();
+    Budget budget(const std::string& species);
+
+    /// Before the first step. `advance_to` then writes the records of `[output]` as it passes them.
+    void open_output(bool overwrite = false, std::function<void(const std::string&)> warn = {});
+    /// Adds a record of the present, and a checkpoint. Reaching the end does this too.
+    void close_output();
 
 private:
+    Coupling& coupling() const;
+
     std::unique_ptr<Session> session_;
+    mutable std::unique_ptr<Coupling> coupling_;
 };
 
 } // namespace sim

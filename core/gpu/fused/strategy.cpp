@@ -55,7 +55,8 @@ public:
                 fused.batch[n].to = workspace.next_state(species).array;
                 std::ranges::copy(workspace.transport[species].conductance, fused.batch[n].conductance);
             }
-            gpu_->launch_blocks(kernel, {tile_count_}, {warp_size, static_cast<unsigned>(plan_.shape.warps)}, &fused);
+            gpu_->launch_blocks({.gpu = kernel}, {tile_count_}, {warp_size, static_cast<unsigned>(plan_.shape.warps)},
+                                &fused);
         }
         workspace.flip();
     }

@@ -119,6 +119,7 @@ struct KernelStep {
 #define SIM_KERNEL_MODULE(kind, name, Type, summary)                                                                   \
     static bool sim_##kind##_##name##_register() noexcept {                                                            \
         sim::Module entry = sim::describe_module<Type>(sim::ModuleKind::kind, #name, summary);                         \
+        entry.runtime = SIM_RUNTIME;                                                                                   \
         entry.supports = Type::supports;                                                                               \
         entry.launch[0] = &Type::launch<float>;                                                                        \
         entry.launch[1] = &Type::launch<double>;                                                                       \

@@ -1,6 +1,7 @@
 // What a module's macro hands to the core when the program starts.
 #pragma once
 
+#include <sim/module/plugin.hpp>
 #include <sim/module/point.hpp>
 
 #include <limits>
@@ -16,6 +17,7 @@ struct KernelStep;
 struct Kernel {
     void (*cpu)(const void* arguments, const Box& box, int slot) = nullptr;
     const void* gpu = nullptr;
+    Runtime runtime{};       ///< that knows `gpu`; none stands for the core's
     int cells_in_a_call = 1; ///< more where each point of the box stands for a line
 };
 
@@ -51,6 +53,7 @@ struct Module {
     const char* name = "";
     const char* summary = "";
     std::span<const Key> keys;
+    Runtime runtime; ///< of its kernels; none where it was built without CUDA
 
     int radius = 0;
     double stability = 1; ///< the module's longest step, as a share of what first-order fluxes allow
@@ -71,7 +74,7 @@ struct Module {
     bool formulas_only = false;           ///< a reaction module that changes only the species that have a `rate`
 };
 
-/// Adds a module to the program's list, and returns true.
+/// Adds a module to the program's list or to its plug-in's, and returns true.
 bool register_module(const Module& module) noexcept;
 
 template <class Type> Module describe_module(ModuleKind kind, const char* name, const char* summary) noexcept {

@@ -38,7 +38,7 @@
 
 #ifdef __CUDACC__
 #include "core/gpu/stage_kernels.cuh"
-#define SIM_GPU_KERNEL(kernel, ...) reinterpret_cast<const void*>(&sim::gpu::kernel<__VA_ARGS__>)
+#define SIM_GPU_KERNEL(kernel, ...) reinterpret_cast<const void*>(&sim::gpu::kernel<__VA_ARGS__>), SIM_RUNTIME
 #define SIM_TRANSPORT_CODE(symbol) SIM_EMBED(symbol, SIM_MODULE_IR)
 #else
 #define SIM_GPU_KERNEL(kernel, ...) nullptr
@@ -61,6 +61,7 @@
         sim::Module entry = sim::describe_module<Type>(sim::ModuleKind::kind, #name, summary);                         \
         SIM_TRANSPORT_KERNELS(entry.kernels[0], Rows, kernel, sim_##kind##_##name, float);                             \
         SIM_TRANSPORT_KERNELS(entry.kernels[1], Rows, kernel, sim_##kind##_##name, double);                            \
+        entry.runtime = SIM_RUNTIME;                                                                                   \
         entry.code = sim_##kind##_##name##_code();                                                                     \
         return sim::register_module(entry);                                                                            \
     }                                                                                                                  \

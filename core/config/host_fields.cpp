@@ -1,0 +1,107 @@
+// Fields with `host = true`, whose values a host program feeds on the run's own grid.
+#include "core/config/readers.hpp"
+#include "core/host/foreign.hpp"
+#include "core/text.hpp"
+
+#include <fmt/format.h>
+#include <sim/error.hpp>
+
+#include <algorithm>
+
+namespace sim {
+namespace {
+
+/// The values that the run starts with.
+struct FirstValues : Dataset {
+    std::vector<double> values;
+
+    std::vector<double> read(std::size_t /*record*/, const Region& /*region*/) override { return values; }
+};
+
+/// What is given stays as it is, and is interpolated linearly to the points between.
+AxisTaps taps_along(const Axis& axis, bool on_faces) {
+    AxisTaps taps;
+    const auto add = [&](int index, double weight) {
+        taps.index.push_back(index);
+        taps.weight.push_back(weight);
+    };
+    const int cells = axis.cells();
+    for (int half = 0; half <= 2 * cells; ++half) {
+        const int above = half / 2;
+        if ((half % 2 == 0) == on_faces) {
+            add(above, 1);
+        } else if (on_faces) {
+            add(above, 0.5);
+            add(axis.periodic ? axis.stored(above + 1) : above + 1, 0.5);
+        } else if (!axis.periodic && (above == 0 || above == cells)) {
+            add(std::min(above, cells - 1), 1);
+        } else {
+            const double share =
+                (axis.edge(above) - axis.centre(above - 1)) / (axis.centre(above) - axis.centre(above - 1));
+            add(axis.stored(above - 1), 1 - share);
+            add(axis.stored(above), share);
+        }
+        taps.first.push_back(static_cast<int>(taps.index.size()));
+    }
+    return taps;
+}
+
+std::vector<double> copied(const Field& field, ConstView view, const Box& box) {
+    const Foreign<const void> foreign(view, box, field.name);
+    std::vector<double> values(static_cast<std::size_t>(box.count()));
+    std::vector<float> floats(foreign.doubles() ? 0 : values.size());
+    foreign.copy_out(box, foreign.doubles() ? static_cast<void*>(values.data()) : floats.data());
+    std::ranges::copy(floats, values.begin());
+    for (double& value : values) value = std::isfinite(value) ? field.host->conversion(value) : std::nan("");
+    return values;
+}
+
+} // namespace
+
+Box Field::box_of_host(const Domain& domain) const {
+    return {{0, 0, 0}, on_faces ? domain.cells.moved(*on_faces, 1) : domain.cells};
+}
+
+void open_host_field(const Entry& entry, Field& field) {
+    for (const Entry& member : entry.members())
+        if (std::ranges::count(Entry::Words{"host", "faces", "units", "convert_to"}, member.name()) == 0)
+            member.name_origin().reject("is for a field from a file, and this one is the host's");
+    field.data = std::make_unique<FirstValues>();
+    field.host.emplace();
+    const Dataset::Request request{
+        .variable = field.name, .units = entry["units"].text_or(""), .convert_to = entry["convert_to"].text_or("")};
+    if (entry["units"] || entry["convert_to"])
+        with_file_of(field, [&] { field.host->conversion = settle_units(*field.data, request, ""); });
+}
+
+void fit_host_field(const Entry& entry, Field& field, const Grid& grid, const Options& options) {
+    std::vector<std::string> names;
+    for (const Axis& axis : grid.axes) names.push_back(axis.name());
+    if (entry["faces"])
+        field.on_faces = entry["faces"].choice(std::vector<std::string_view>(names.begin(), names.end()));
+    const Box box = field.box_of_host(grid.domain());
+    for (int axis = 0; axis < grid.dimensions(); ++axis) {
+        field.taps[axis] = taps_along(grid.axis(axis), field.on_faces == axis);
+        field.region[axis] = {0, box.size(axis)};
+    }
+    const auto first = options.fields.find(field.name);
+    field.host->is_fed = first != options.fields.end();
+    if (!field.host->is_fed && field.is_read_once())
+        field.origin.reject("is read when the run is set up, so the host program must give it first values",
+                            "they go into the options' `fields`");
+    dynamic_cast<FirstValues&>(*field.data).values = field.host->is_fed
+                                                         ? copied(field, first->second, box)
+                                                         : std::vector<double>(static_cast<std::size_t>(box.count()));
+}
+
+std::size_t host_field_named(std::string_view name, const Model& model) {
+    std::vector<std::string> names;
+    for (const Field& field : model.fields) {
+        if (field.host && field.name == name) return static_cast<std::size_t>(&field - model.fields.data());
+        if (field.host) names.push_back(field.name);
+    }
+    throw InputError(with_hint(fmt::format("error: the config has no field '{}' with host = true", name),
+                               names.empty() ? "" : suggest_or_list(name, names)));
+}
+
+} // namespace sim
