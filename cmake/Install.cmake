@@ -43,6 +43,7 @@ sim_install_printed("completion" bash-completion/completions sim)
 sim_install_printed("keys --schema" sim config.schema.json)
 install(FILES README.md LICENSE DESTINATION share/doc/sim)
 install(DIRECTORY configs docs examples DESTINATION share/doc/sim)
+install(DIRECTORY modules/advection modules/diffusion modules/reaction DESTINATION share/doc/sim/modules)
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_CONTACT "The sim project")

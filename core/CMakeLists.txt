@@ -19,7 +19,7 @@ if(SIM_HAS_CUDA)
   target_link_libraries(sim_core_libraries INTERFACE CUDA::cudart_static)
   # Where NVRTC is looked for, here and on another machine.
   target_link_options(sim_core_libraries INTERFACE
-    "$<HOST_LINK:LINKER:-rpath,${CUDAToolkit_LIBRARY_DIR}:/usr/local/cuda/lib64>")
+    "$<HOST_LINK:LINKER:-rpath=${CUDAToolkit_LIBRARY_DIR}:/usr/local/cuda/lib64>")
   set(samplers "${CMAKE_CURRENT_BINARY_DIR}/samplers.fatbin")
   sim_link_time_code("${PROJECT_SOURCE_DIR}/textures/samplers.cu" "${samplers}")
   set_source_files_properties(gpu/compiler.cpp PROPERTIES

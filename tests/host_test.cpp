@@ -219,6 +219,71 @@ TEST_P(Host, SimulationsShareAProcessAndItsThreads) {
     for (const int k : {1, 2, 3}) EXPECT_NEAR(running[k - 1].get().field("c")[0], 2 * std::exp(-k), 1e-5);
 }
 
+// c′ = −c²/10 has c = 1 / (1/100 + t/10).
+TEST_P(Host, AWrittenStartIsTheStart) {
+    Simulation run = start(R"toml(
+        grid.x = { range = [0, 1], cells = 1 }
+        time.duration = 10
+        species = { c = {}, d.initial = 5 }
+        sources = [{ species = "c", at = [0.5], rate = "-0.1 * c^2" }]
+        output.statistics = ["max"]
+    )toml");
+    run.open_output();
+    run.write("c", Values{100});
+    run.write("d", Values{1});
+    run.advance_to(10);
+    EXPECT_NEAR(run.read("c")[0], 1 / 1.01, 0.01);
+    EXPECT_THAT(Result{run.overview()}.read("d_max"), ElementsAre(1));
+}
+
+TEST_P(Host, AFlowNeedNotBeFiniteBeforeItIsFed) {
+    Simulation run = start(ring, {"advection.velocity=['u / v', 0]", "time.start=1.7e9"});
+    Values u(28, 600);
+    for (std::size_t last = 6; last < u.size(); last += 7) u[last] = std::nan("");
+    run.feed("u", u);
+    run.feed("v", Values(24, 0.09375));
+    run.advance_to(run.time() + 1.0 / 32);
+    run.advance_to(run.time() + 1.0 / 128);
+    EXPECT_EQ(run.time(), 1.7e9 + 5.0 / 128);
+    const Values c = run.read("c");
+    EXPECT_NEAR(std::inner_product(c.begin(), c.begin() + 6, Values{0, 1, 2, 3, 4, 5}.begin(), 0.0), 2.5, 1e-12);
+}
+
+TEST_P(Host, WhatLiesOnLandStaysOutOfTheFlow) {
+    Options river = options(R"toml(
+        grid = { x = { range = [0, 4], cells = 4 }, mask = "x < 3" }
+        time.duration = 10
+        boundary.shore = "open"
+        fields.u.host = true
+        advection.velocity = ["u"]
+        species.c = { initial = 1, background = 1 }
+    )toml");
+    const Values first{1, 1, 1, -9999}, later{2, 2, 2, 0};
+    river.fields = {{"u", first}};
+    Simulation run(river);
+    for (const double time : {5, 10}) {
+        run.advance_to(time);
+        EXPECT_NEAR(run.read("c")[2], 1, 1e-12);
+        run.feed("u", later);
+    }
+}
+
+TEST_P(Host, ClosingKeepsWhatWasWrittenWithNoStep) {
+    Options same = options(decay, {"time.start=100"});
+    for (const double value : {3, 7, 9}) {
+        Simulation run(same);
+        if (same.resume) {
+            EXPECT_EQ(run.read("c")[0], value == 7 ? 3 : 7);
+        }
+        run.open_output();
+        run.write("c", Values(6, value));
+        if (value == 9) run.advance_to(3700);
+        if (value == 3) run.close_output(); // else the destructor does
+        same.resume = true;
+    }
+    EXPECT_NEAR(Simulation(same).read("c")[0], 9 * std::exp(-1), 1e-4);
+}
+
 TEST(HostErrors, NameTheCauseAndChangeNothing) {
     Simulation run = Simulation::from_text(ring, {{"run.device", "cpu"}});
     Values values(24);
@@ -239,6 +304,7 @@ TEST(HostErrors, NameTheCauseAndChangeNothing) {
     expect_refusal([&] { run.run(); }, "has taken no step");
     EXPECT_EQ(run.read("c"), one_at(0, 0));
     EXPECT_THAT(refusal(ring, {"fields.v.file=v.nc"}), HasSubstr("is for a field from a file"));
+    EXPECT_THAT(refusal(ring, {"species.c.initial=v"}), HasSubstr("must give it first values"));
     EXPECT_THAT(refusal(ring, {"fields.v.faces=z"}), HasSubstr("unknown value 'z'"));
 }
 

@@ -134,6 +134,26 @@ def test_the_library_prints_nothing_and_keeps_to_decimal_points(shell, tmp_path)
     assert shell(None, "LOCPATH=. ./a.out 2>&1") == ""
 
 
+def test_a_host_has_its_own_names_traps_and_signals(shell, tmp_path):
+    (tmp_path / "host.cpp").write_text(r"""
+        #include <sim/sim.hpp>
+        #include <cfenv>
+        #include <csignal>
+        namespace sim { struct Model { std::vector<double> u{1, 2}; }; struct Engine { Model model; }; }
+        int main() {
+            const sim::Engine own;
+            std::signal(SIGCHLD, SIG_IGN);
+            feenableexcept(FE_INVALID | FE_DIVBYZERO | FE_OVERFLOW);
+            #pragma omp parallel
+            feenableexcept(FE_INVALID);
+            auto run = sim::Simulation::from_text("grid = { x = { range = [0, 1], cells = 40000 }, mask = 'x < 0.9' }\n"
+                                                  "time.duration = 1\n species.c = {initial = 1, diffusivity = 1e-9}");
+            run.advance_to(1);
+            return run.read("c")[0] == 1 && (fegetexcept() & FE_OVERFLOW) ? 0 : 1;
+        }""")
+    shell(None, "g++ -fopenmp host.cpp $(pkg-config --cflags --libs sim) && SIM_CACHE_DIR=cache ./a.out")
+
+
 def test_the_man_page_has_every_option(prefix, shell):
     page = shell(None, f"groff -man -ww -Tascii -P-cbou -rLL=200n {prefix}/share/man/man1/sim.1 2>&1")
     assert "warning:" not in page

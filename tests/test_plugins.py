@@ -84,6 +84,48 @@ def test_a_reaction_module_comes_from_a_plugin_too(sim, plugins):
     assert sim.run(SHIFT, *settings)["c"][-1, 0] == pytest.approx(0.5 * np.exp(-1), rel=1e-5)
 
 
+def test_a_module_adds_to_the_formulas_with_any_of_its_functions(sim):
+    text = (ROOT / "tests/modules/fading.cu").read_text()
+    roundabout = "max(expm1(log1p(exp2(log2(cbrt(c[s] * c[s] * c[s]))))), 0.0)"
+    (sim.folder / "fading.cu").write_text(text.replace("* c[s]", "* " + roundabout))
+    build(sim.folder, "--cpu", "fading.cu")
+    reaction = "reaction={ module = 'fading', fading.rate = 2, integrator = 'rosenbrock' }"
+    result = sim.run(SHIFT, "run.plugins=fading.so", "advection={}", reaction, "species.c.rate=-4 * c")
+    assert result["c"][-1, 0] == pytest.approx(0.5 * np.exp(-3), rel=1e-5)
+
+
+def test_the_test_finds_a_radius_that_is_too_small(sim):
+    (sim.folder / "minmod.cu").write_text(MINMOD.replace("radius = 2", "radius = 1"))
+    build(sim.folder, "--cpu", "minmod.cu")
+    found = verdicts(sim, "minmod", "--plugin", "minmod.so", status=1)
+    assert found["radius"] == ("FAILED", "it reads c[-1], past its radius of 1")
+
+
+def test_the_kernel_module_of_the_manual_passes_the_test(sim):
+    (sim.folder / "plain.cu").write_text(
+        re.findall(r"```cpp\n(.*?)```", (ROOT / "docs/modules.md").read_text(), re.DOTALL)[2]
+    )
+    build(sim.folder, "--cpu", "plain.cu")
+    assert verdicts(sim, "plain", "--plugin", "plain.so")["order"][1].startswith("2.0")
+
+
+def test_a_definition_reaches_a_reaction_and_a_moved_plugin_resumes(sim):
+    text = (ROOT / "tests/modules/fading.cu").read_text()
+    (sim.folder / "fading.cu").write_text("#ifndef K\n#define K 1\n#endif\n" + text.replace("cell.key(0)", "K"))
+    build(sim.folder, "--cpu", "fading.cu", "--", "-DK=3")
+    words = sim.words_for(SHIFT, ["advection={}", "reaction.module=fading"])
+    sim(*words, "--plugin", "fading.so")
+    (sim.folder / "moved").mkdir()
+    sim(
+        *words,
+        "--plugin",
+        shutil.move(sim.folder / "fading.so", sim.folder / "moved"),
+        "--resume",
+        "--set=time.duration=1",
+    )
+    assert list(sim.result()["c"][:, 0]) == pytest.approx(0.5 * np.exp([0, -1.5, -3]), rel=1e-5)
+
+
 @pytest.mark.parametrize("device", ["cpu", "gpu"])
 def test_a_copy_of_a_built_in_module_gives_its_bits(sim, copies, device):
     if device == "gpu" and "device   gpu" not in sim("check", *sim.words_for(SWIRL)).stdout:

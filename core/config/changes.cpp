@@ -8,6 +8,7 @@
 #include <toml++/toml.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <map>
 #include <sstream>
 
@@ -45,6 +46,8 @@ void flatten(const toml::node& node, const std::string& key, Flat& flat) {
         for (std::size_t n = 0; n < list->size(); ++n) flatten((*list)[n], fmt::format("{}[{}]", key, n), flat);
     } else if (node.is_floating_point()) {
         flat[key] = fmt::format("{}", node.value_or(0.0));
+    } else if (key.starts_with("run.plugins")) { // wherever it lies
+        flat["the plug-in " + std::filesystem::path(node.value_or("")).filename().string()] = "there";
     } else if (node.is_string()) {
         const std::string text = node.value_or("");
         flat[key] = fmt::format("\"{}\"",

@@ -52,7 +52,7 @@ std::vector<double> copied(const Field& field, ConstView view, const Box& box) {
     std::vector<float> floats(foreign.doubles() ? 0 : values.size());
     foreign.copy_out(box, foreign.doubles() ? static_cast<void*>(values.data()) : floats.data());
     std::ranges::copy(floats, values.begin());
-    for (double& value : values) value = std::isfinite(value) ? field.host->conversion(value) : std::nan("");
+    for (double& value : values) value = std::isfinite(value) ? field.conversion(value) : std::nan("");
     return values;
 }
 
@@ -62,16 +62,22 @@ Box Field::box_of_host(const Domain& domain) const {
     return {{0, 0, 0}, on_faces ? domain.cells.moved(*on_faces, 1) : domain.cells};
 }
 
+const Field* Model::unfed_field() const {
+    const auto found =
+        std::ranges::find_if(fields, [](const Field& field) { return field.host && !field.is_fed && field.uses > 0; });
+    return found == fields.end() ? nullptr : &*found;
+}
+
 void open_host_field(const Entry& entry, Field& field) {
     for (const Entry& member : entry.members())
         if (std::ranges::count(Entry::Words{"host", "faces", "units", "convert_to"}, member.name()) == 0)
             member.name_origin().reject("is for a field from a file, and this one is the host's");
     field.data = std::make_unique<FirstValues>();
-    field.host.emplace();
+    field.host = true;
     const Dataset::Request request{
         .variable = field.name, .units = entry["units"].text_or(""), .convert_to = entry["convert_to"].text_or("")};
     if (entry["units"] || entry["convert_to"])
-        with_file_of(field, [&] { field.host->conversion = settle_units(*field.data, request, ""); });
+        with_file_of(field, [&] { field.conversion = settle_units(*field.data, request, ""); });
 }
 
 void fit_host_field(const Entry& entry, Field& field, const Grid& grid, const Options& options) {
@@ -85,13 +91,12 @@ void fit_host_field(const Entry& entry, Field& field, const Grid& grid, const Op
         field.region[axis] = {0, box.size(axis)};
     }
     const auto first = options.fields.find(field.name);
-    field.host->is_fed = first != options.fields.end();
-    if (!field.host->is_fed && field.is_read_once())
+    field.is_fed = first != options.fields.end();
+    if (!field.is_fed && (field.is_initial || field.is_settled))
         field.origin.reject("is read when the run is set up, so the host program must give it first values",
                             "they go into the options' `fields`");
-    dynamic_cast<FirstValues&>(*field.data).values = field.host->is_fed
-                                                         ? copied(field, first->second, box)
-                                                         : std::vector<double>(static_cast<std::size_t>(box.count()));
+    dynamic_cast<FirstValues&>(*field.data).values =
+        field.is_fed ? copied(field, first->second, box) : std::vector<double>(static_cast<std::size_t>(box.count()));
 }
 
 std::size_t host_field_named(std::string_view name, const Model& model) {

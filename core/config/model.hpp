@@ -23,22 +23,18 @@ struct Formula {
 };
 
 struct Field {
-    /// Of one that a host program feeds.
-    struct Host {
-        Conversion conversion;
-        bool is_fed = false;
-    };
-
     std::string name;
     Origin origin;
     std::vector<std::filesystem::path> files;
-    std::optional<Host> host;
+    bool host = false, is_fed = false; ///< a host program feeds it, and has done so
+    Conversion conversion;             ///< of what that feeds
     std::unique_ptr<Dataset> data;
     Dataset::Region region;      ///< what the grid draws on
     std::vector<double> times;   ///< of its records, on the clock of t; empty where it is steady
     std::size_t cycle = 0;       ///< how many of the file's records those times go round, where they do
     int uses = 0;                ///< by how many formulas
     bool at_start_only = false;  ///< none but `initial` formulas and the grid read it
+    bool is_initial = false;     ///< an `initial` formula reads it
     bool is_settled = false;     ///< a formula that may not change reads it
     std::optional<int> on_faces; ///< the grid's axis on whose faces its points lie
     std::optional<double> missing;
@@ -246,6 +242,8 @@ struct Model {
     std::vector<std::filesystem::path> inputs() const;
     std::vector<std::string> species_names() const;
     bool has_breadth() const { return !graph.is(breadth.id, 1); }
+    /// A field of the host that a formula reads, and that has no values yet; or null.
+    const Field* unfed_field() const;
     bool has_land() const { return mask || !like_fluid.empty(); }
     std::size_t value_bytes() const { return doubles ? sizeof(double) : sizeof(float); }
 };

@@ -121,7 +121,10 @@ void fit_fields(const Entry& fields, const Options& options, Model& model, Value
     std::vector<int> later_uses;
     for (const Field& field : model.fields) later_uses.push_back(field.uses);
     for (const Species& species : model.species)
-        for (const int number : fields_in(model.graph, species.initial.id)) --later_uses[number];
+        for (const int number : fields_in(model.graph, species.initial.id)) {
+            --later_uses[number];
+            model.fields[number].is_initial = true;
+        }
     for (std::size_t n = 0; Field& field : model.fields) {
         field.at_start_only = later_uses[n++] == 0 && field.uses > 0;
         if (field.host) {

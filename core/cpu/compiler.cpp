@@ -22,6 +22,7 @@ namespace {
 // No contraction, so that a formula has the same bits wherever it is inlined; no fast-math, which hides NaN.
 constexpr std::string_view flags[] = {
     "-std=c++20",
+    "-fmax-errors=3",
     "-O2",
     "-march=native",
     "-ffp-contract=off",
@@ -62,7 +63,7 @@ std::string processor() {
 }
 
 /// There is no shell between us and the compiler.
-void run_compiler(std::vector<std::string> words, const fs::path& log) {
+void run_compiler(std::vector<std::string> words, const fs::path& product, const fs::path& log) {
     std::vector<char*> arguments;
     arguments.reserve(words.size() + 1);
     for (std::string& word : words) arguments.push_back(word.data());
@@ -75,11 +76,12 @@ void run_compiler(std::vector<std::string> words, const fs::path& log) {
     const int error = posix_spawn(&child, arguments[0], &actions, nullptr, arguments.data(), environ);
     posix_spawn_file_actions_destroy(&actions);
     if (error != 0) throw std::system_error(error, std::generic_category(), "cannot start " + words[0]);
-    int status = -1;
+    int status = 0; // a host program that ignores SIGCHLD leaves none
     while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
     }
-    if (status != 0)
-        throw std::runtime_error(fmt::format("{} could not compile the formulas:\n{}", words[0], read_file(log)));
+    if (status != 0 || !fs::exists(product))
+        throw std::runtime_error(
+            fmt::format("{} could not compile the formulas and the reaction module:\n{}", words[0], read_file(log)));
 }
 
 class SharedObject : public Program {
@@ -110,7 +112,7 @@ std::unique_ptr<Program> compile(const Code& code) {
     const CachedCode cached(code, toolchain, "model.cpp", "model.so", [&](const fs::path& folder) {
         std::vector<std::string> words{compiler, "-I", folder, folder / "model.cpp", "-o", folder / "model.so"};
         words.insert(words.end(), std::begin(flags), std::end(flags));
-        run_compiler(words, folder / "compiler.log");
+        run_compiler(words, folder / "model.so", folder / "compiler.log");
     });
     return std::make_unique<SharedObject>(cached.product());
 }

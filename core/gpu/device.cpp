@@ -72,8 +72,12 @@ std::shared_ptr<CUevent_st> event_after(cudaStream_t stream) {
     return owner;
 }
 
-std::function<void()> wait_for(const std::shared_ptr<CUevent_st>& event) {
-    return [event] { check(cudaEventSynchronize(event.get()), "finish its work"); };
+/// Another thread may wait, and would else start the first GPU.
+std::function<void()> wait_for(const std::shared_ptr<CUevent_st>& event, int device) {
+    return [event, device] {
+        check(cudaSetDevice(device), "finish its work");
+        check(cudaEventSynchronize(event.get()), "finish its work");
+    };
 }
 
 } // namespace
@@ -82,7 +86,8 @@ namespace gpu {
 
 Gpu::Gpu() {
     cudaDeviceProp properties{};
-    check(cudaGetDeviceProperties(&properties, 0), "describe itself");
+    check(cudaGetDevice(&number_), "describe itself");
+    check(cudaGetDeviceProperties(&properties, number_), "describe itself");
     name_ = properties.name;
     architecture_ = 10 * properties.major + properties.minor;
     multiprocessors_ = properties.multiProcessorCount;
@@ -165,12 +170,12 @@ void Gpu::launch_own(const Runtime& runtime, const std::function<void(void* stre
     if (!queues) check(cudaStreamSynchronize(stream_of(stream_)), "finish a module's kernel");
 }
 
-std::function<void()> Gpu::fence() { return wait_for(event_after(stream_of(stream_))); }
+std::function<void()> Gpu::fence() { return wait_for(event_after(stream_of(stream_)), number_); }
 
 std::function<void()> Gpu::send(void* to, const void* from, std::size_t bytes) {
     check(cudaStreamWaitEvent(stream_of(sending_), event_after(stream_of(stream_)).get()), "order two streams");
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream_of(sending_)), "copy memory");
-    return wait_for(event_after(stream_of(sending_)));
+    return wait_for(event_after(stream_of(sending_)), number_);
 }
 
 std::function<void()> Gpu::record(const std::function<void()>& launches) {
@@ -188,6 +193,7 @@ std::function<void()> Gpu::record(const std::function<void()>& launches) {
 }
 
 std::unique_ptr<Program> Gpu::compile(const Code& code) {
+    check(cudaSetDevice(number_), "load the compiled kernels"); // on a thread of its own
     return std::make_unique<Library>(build(code, architecture_));
 }
 
@@ -212,8 +218,10 @@ int Gpu::resident_blocks(const void* kernel, int threads) const {
 
 std::unique_ptr<Device> open_gpu(std::string& why_not) {
     cudaDeviceProp properties{};
-    cudaError_t status = cudaSetDevice(0);
-    if (status == cudaSuccess) status = cudaGetDeviceProperties(&properties, 0);
+    int number = 0;
+    cudaError_t status = cudaGetDevice(&number);
+    if (status == cudaSuccess) status = cudaSetDevice(number); // which starts it
+    if (status == cudaSuccess) status = cudaGetDeviceProperties(&properties, number);
     if (status == cudaErrorInsufficientDriver)
         why_not = fmt::format("there is no NVIDIA driver for CUDA {}", CUDART_VERSION / 1000);
     else if (status != cudaSuccess)

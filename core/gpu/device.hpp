@@ -11,7 +11,7 @@ struct Extent {
 /// All its work goes to one stream, in order, but for what it sends.
 class Gpu : public Device {
 public:
-    /// Of device 0, which `open_gpu` has found fit.
+    /// Of the thread's current device, which `open_gpu` has found fit.
     Gpu();
 
     bool is_gpu() const override { return true; }
@@ -40,7 +40,7 @@ public:
 
 private:
     std::string name_;
-    int architecture_, multiprocessors_, threads_;
+    int number_ = 0, architecture_, multiprocessors_, threads_;
     std::shared_ptr<void> stream_, sending_;
 };
 

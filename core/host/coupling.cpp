@@ -1,6 +1,7 @@
 #include "core/host/coupling.hpp"
 
 #include "core/config/readers.hpp"
+#include "core/host/arithmetic.hpp"
 #include "core/text.hpp"
 
 #include <fmt/format.h>
@@ -9,6 +10,15 @@ namespace sim {
 
 Coupling::Coupling(Session& session)
     : session_(session), engine_(session.engine()), model_(engine_.model()), transfer_(engine_.workspace()) {}
+
+Coupling::~Coupling() {
+    const PlainArithmetic plain;
+    output_options_.warn = {}; // what it refers to may be gone
+    try {
+        close_output();
+    } catch (const std::exception&) { // NOLINT(bugprone-empty-catch): who wants to know calls close_output
+    }
+}
 
 int Coupling::species_named(std::string_view name) const {
     const std::vector<std::string> names = model_.species_names();
@@ -61,12 +71,18 @@ void Coupling::begin_output() {
 void Coupling::advance_to(double time) {
     require_whole_steps();
     const Timing& timing = model_.timing;
-    const double slack = 1e-11 * std::max(std::abs(time), std::abs(timing.start)); // a host adds up its own steps
+    const double slack =
+        std::max(1e-12 * std::abs(time), 1e-11 * (time - timing.start)); // a host adds up its own steps
     if (!std::isfinite(time) || time < engine_.now() - slack || time > timing.end + slack)
         throw InputError(fmt::format("error: cannot advance to t = {} s: the run is at {}, and ends at {}", time,
                                      timing.describe(engine_.now()), timing.describe(timing.end)));
     if (time > timing.end - slack) time = timing.end;
     session_.refuse_unfed_fields();
+    // A checkpoint may hold what the host wrote earlier.
+    for (int s = 0; engine_.steps() == 0 && engine_.now() != timing.start && s < std::ssize(model_.species); ++s) {
+        const Totals totals = engine_.totals(s);
+        engine_.note_written(s, totals.least, totals.most);
+    }
     with_output([&] {
         engine_.take_up_fields(recorder_ && !has_begun_);
         begin_output();
@@ -91,7 +107,10 @@ void Coupling::read(std::string_view species, View into) { transfer_.read(specie
 void Coupling::write(std::string_view species, ConstView values) {
     require_whole_steps();
     const int number = species_named(species);
-    engine_.workspace().book_source(number, transfer_.write(number, values));
+    const Totals written = transfer_.write(number, values);
+    engine_.workspace().book_source(number, written.mass());
+    engine_.note_written(number, written.least, written.most);
+    if (engine_.now() == model_.timing.start) engine_.statistics().clear(); // the start that it replaces never was
     engine_.statistics().observe(engine_.now(), 0);
 }
 
@@ -103,7 +122,7 @@ void Coupling::feed(std::string_view name, ConstView values) {
         throw InputError(
             fmt::format("error: {} was read when the run was set up, and cannot change", field.origin.key));
     const auto [least, most] = transfer_.feed(field, engine_.record_of(number), values);
-    field.host->is_fed = true;
+    field.is_fed = true;
     engine_.note_fed({field.name, field.data->units, least, most});
 }
 
@@ -125,9 +144,11 @@ void Coupling::close_output() {
     if (!recorder_) return;
     if (failure_.empty())
         with_output([&] {
+            if (engine_.is_between_windows()) engine_.end_window();
+            engine_.take_up_fields(false);
             begin_output();
             const bool is_finished = recorder_->next() == infinity;
-            recorder_->attend(!is_finished && engine_.steps() > 0);
+            recorder_->attend(!is_finished);
             recorder_->finish(is_finished);
         });
     recorder_.reset();

@@ -9,6 +9,10 @@ namespace sim {
 class Coupling {
 public:
     explicit Coupling(Session& session);
+    /// Closes the output, as far as it can.
+    ~Coupling();
+    Coupling(const Coupling&) = delete;
+    Coupling& operator=(const Coupling&) = delete;
 
     Engine& engine() { return engine_; }
     const Model& model() const { return model_; }
@@ -20,7 +24,7 @@ public:
     void advance_to(double time);
     void read(std::string_view species, View into);
     void write(std::string_view species, ConstView values);
-    void feed(std::string_view field, ConstView values);
+    void feed(std::string_view name, ConstView values);
     void set_parameter(std::string_view name, double value);
     void open_output(bool overwrite, std::function<void(const std::string&)> warn);
     void close_output();

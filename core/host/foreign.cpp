@@ -42,7 +42,9 @@ Foreign<Void>::Foreign(BasicView<Void> view, const Box& box, std::string_view na
     if (view.data == nullptr) refuse("is a null pointer");
     const auto settle = [&](std::size_t& pitch, std::size_t least, std::string_view of) {
         if (pitch == 0) pitch = least;
-        if (pitch < least) refuse(fmt::format("has a {0} pitch of {1} bytes, and a {0} takes {2}", of, pitch, least));
+        if (pitch < least || pitch % value_bytes() != 0)
+            refuse(fmt::format("has a {0} pitch of {1} bytes, and a {0} takes {2} in values of {3}", of, pitch, least,
+                               value_bytes()));
     };
     settle(view_.row_pitch, wanted.x * value_bytes(), "row");
     settle(view_.layer_pitch, wanted.y * view_.row_pitch, "layer");

@@ -36,6 +36,7 @@ struct Incoming {
     SIM_POINT double value(Cell at) const { return to.rounded(scale * from.read(at) + offset); }
     SIM_POINT bool is_needed(Cell at) const {
         if (faces < 0) return cells.is_fluid(at);
+        if (cells.domain.wraps(faces) && at[faces] == cells.domain.cells[faces]) return false;
         const Beyond below = cells.kind_of(at.moved(faces, -1)), above = cells.kind_of(at);
         return below != Beyond::land && above != Beyond::land;
     }
@@ -70,7 +71,8 @@ struct Record {
 
     SIM_POINT void operator()(Cell at) const {
         const double value = values.value(at);
-        values.to.write(at, is_finite(value) ? value : not_a_number<double>());
+        values.to.write(
+            at, is_finite(value) && (values.faces >= 0 || values.cells.is_fluid(at)) ? value : not_a_number<double>());
     }
 };
 
@@ -129,16 +131,17 @@ template <class Work> auto Transfer::take(const Foreign<const void>& values, con
     return std::pair(totals.least, totals.most);
 }
 
-double Transfer::write(int species, ConstView values) {
+Totals Transfer::write(int species, ConstView values) {
     const Model& model = workspace_.equations.model;
     const Target target{model.species[species].name,
                         workspace_.layout.domain.box(),
                         {{}, {workspace_.state(species), model.doubles}, 1, 0, workspace_.geometry(species), -1}};
     Totals gain;
-    take({values, target.box, target.name}, target, [&](const Box& slab, const work::Incoming& incoming) {
-        gain.merge(reduce(workspace_.device, slab, work::Replace{incoming}));
-    });
-    return gain.mass();
+    std::tie(gain.least, gain.most) =
+        take({values, target.box, target.name}, target, [&](const Box& slab, const work::Incoming& incoming) {
+            gain.merge(reduce(workspace_.device, slab, work::Replace{incoming}));
+        });
+    return gain;
 }
 
 std::pair<double, double> Transfer::feed(const Field& field, const Store* record, ConstView values) {
@@ -146,8 +149,8 @@ std::pair<double, double> Transfer::feed(const Field& field, const Store* record
                         field.box_of_host(workspace_.layout.domain),
                         {{},
                          {record != nullptr ? *record : Store{}, true},
-                         field.host->conversion.scale,
-                         field.host->conversion.offset,
+                         field.conversion.scale,
+                         field.conversion.offset,
                          workspace_.geometry(0),
                          field.on_faces.value_or(-1)}};
     return take({values, target.box, target.name}, target, [&](const Box& slab, const work::Incoming& incoming) {

@@ -11,9 +11,9 @@ public:
     explicit Transfer(Workspace& workspace) : workspace_(workspace) {}
 
     void read(int species, View into);
-    /// Returns the mass that it adds, in reference volumes. These two throw InputError, with nothing changed, where a
-    /// value in the fluid is not finite.
-    double write(int species, ConstView values);
+    /// Returns the mass that it adds, in reference volumes, with the range of the values. These two throw InputError,
+    /// with nothing changed, where a value in the fluid is not finite.
+    Totals write(int species, ConstView values);
     /// Into the field's record, where a formula reads it. Returns the range of its values.
     std::pair<double, double> feed(const Field& field, const Store* record, ConstView values);
 

@@ -182,6 +182,7 @@ void Engine::find_pace() {
 }
 
 void Engine::end_window() {
+    if (done_ == 0) window_.start = now_;
     window_.end = now_;
     window_.steps = done_;
     window_.last_step = done_ - 1;
@@ -216,6 +217,11 @@ void Engine::note_fed(const FieldRange& range) {
     was_fed_ = true;
 }
 
+void Engine::note_written(int species, double least, double most) {
+    initial_[species].merge({.least = least, .most = most}); // the pace of the steps is taken over this range
+    was_fed_ |= !feedbacks_.empty();
+}
+
 void Engine::take_up_fields(bool plans) {
     if (!std::exchange(was_fed_, false)) return;
     end_window();
@@ -240,7 +246,8 @@ void Engine::plan_first_window() {
         first_window_ = plan(timetable.next());
         first_window_is_ready_ = true;
     } catch (const StepError& error) {
-        error.origin.fail(error.what(), error.hint);
+        if (model_->unfed_field() == nullptr) error.origin.fail(error.what(), error.hint);
+        first_window_ = {now_, timetable.next(), 2, (timetable.next() - now_) / 2}; // for the tuner alone
     }
 }
 

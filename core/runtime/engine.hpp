@@ -58,6 +58,8 @@ public:
     const Store* record_of(std::size_t field) const { return records_->steady_record(field); }
     /// After new values have been written there.
     void note_fed(const FieldRange& range);
+    /// After a species has been given values in that range.
+    void note_written(int species, double least, double most);
     /// Works out what depends on such values. Where it `plans`, the flows have them too. Throws RunError.
     void take_up_fields(bool plans);
 

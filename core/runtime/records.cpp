@@ -97,6 +97,9 @@ std::vector<double> Records::read(Stream& stream, std::size_t record) const {
     std::vector<double> values;
     with_file_of(field,
                  [&] { values = field.data->read(field.cycle > 0 ? record % field.cycle : record, field.region); });
+    if (land_ != nullptr && field.host && !field.on_faces && !field.is_settled) // as when it is fed
+        for (std::size_t n = 0; n < land_->fluid().size(); ++n)
+            values[n] = land_->fluid()[n] != 0 ? values[n] : std::nan("");
     if (land_ != nullptr && !field.missing) check_gaps(stream, values, record);
     return values;
 }
@@ -137,6 +140,10 @@ std::vector<FieldRange> Records::survey(const Land& land) {
     for (Stream& stream : streams_) {
         if (!stream.used) continue;
         const Field& field = *stream.field;
+        if (field.host) { // again, now that the land is known
+            stream.held[0] = stream.fetched = std::nullopt;
+            load(stream, 0, 0);
+        }
         FieldRange& range = ranges.emplace_back(FieldRange{field.name, field.data->units, infinity, -infinity});
         std::size_t surveyed = 0;
         for (std::size_t record = stream.held[0].value_or(0); record < std::max<std::size_t>(field.times.size(), 1);

@@ -102,9 +102,8 @@ void Session::start_engine(std::unique_ptr<Model> model) {
 }
 
 void Session::refuse_unfed_fields() const {
-    for (const Field& field : engine_->model().fields)
-        if (field.host && !field.host->is_fed && field.uses > 0)
-            field.origin.reject("has no values yet", "a program that links libsim must feed it before the first step");
+    if (const Field* field = engine_->model().unfed_field())
+        field->origin.reject("has no values yet", "it needs a host program, which calls feed() before the first step");
 }
 
 void Session::set_parameter(const Parameter& parameter, double value) {

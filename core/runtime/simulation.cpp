@@ -1,4 +1,5 @@
 #include "core/config/readers.hpp"
+#include "core/host/arithmetic.hpp"
 #include "core/host/coupling.hpp"
 #include "core/runtime/registry.hpp"
 #include "core/view/live.hpp"
@@ -12,7 +13,10 @@ namespace sim {
 
 std::vector<std::filesystem::path> inputs_of(const Options& options) { return read_model(options)->inputs(); }
 
-Simulation::Simulation(const Options& options) : session_(std::make_unique<Session>(options)) {}
+Simulation::Simulation(const Options& options) {
+    const PlainArithmetic plain;
+    session_ = std::make_unique<Session>(options);
+}
 
 Simulation Simulation::from_file(const std::filesystem::path& config, std::vector<Setting> settings) {
     return Simulation({.config = config, .settings = std::move(settings)});
@@ -40,12 +44,13 @@ void Simulation::check_output() const {
 
 // Windows belong on the program's first thread, so it is the run that moves to another.
 Summary Simulation::run(const RunOptions& options) {
+    const PlainArithmetic plain;
+
     if (overview().is_done) return {.finished = true};
     if (!coupling().is_fresh())
         throw InputError("error: run() needs a simulation that has taken no step and has no output open");
     session_->refuse_unfed_fields();
-    if (options.view &&
-        std::ranges::any_of(coupling().model().fields, [](const Field& field) { return field.host.has_value(); }))
+    if (options.view && std::ranges::any_of(coupling().model().fields, &Field::host))
         throw InputError("error: the window cannot show a run with a host's fields");
     coupling_.reset(); // steering may replace the engine
     session_->engine().take_up_fields(true);
@@ -100,9 +105,15 @@ double Simulation::time() const { return coupling().engine().now(); }
 
 double Simulation::end_time() const { return coupling().model().timing.end; }
 
-void Simulation::advance_to(double time) { coupling().advance_to(time); }
+void Simulation::advance_to(double time) {
+    const PlainArithmetic plain;
+    coupling().advance_to(time);
+}
 
-void Simulation::read(const std::string& species, View into) { coupling().read(species, into); }
+void Simulation::read(const std::string& species, View into) {
+    const PlainArithmetic plain;
+    coupling().read(species, into);
+}
 
 std::vector<double> Simulation::read(const std::string& species) {
     std::vector<double> values(shape().count());
@@ -110,18 +121,30 @@ std::vector<double> Simulation::read(const std::string& species) {
     return values;
 }
 
-void Simulation::write(const std::string& species, ConstView values) { coupling().write(species, values); }
+void Simulation::write(const std::string& species, ConstView values) {
+    const PlainArithmetic plain;
+    coupling().write(species, values);
+}
 
-void Simulation::feed(const std::string& field, ConstView values) { coupling().feed(field, values); }
+void Simulation::feed(const std::string& field, ConstView values) {
+    const PlainArithmetic plain;
+    coupling().feed(field, values);
+}
 
 double Simulation::parameter(const std::string& name) const {
     const Parameter& parameter = coupling().parameter_named(name);
     return coupling().model().graph.input_value(parameter.input) / parameter.scale;
 }
 
-void Simulation::set_parameter(const std::string& name, double value) { coupling().set_parameter(name, value); }
+void Simulation::set_parameter(const std::string& name, double value) {
+    const PlainArithmetic plain;
+    coupling().set_parameter(name, value);
+}
 
-std::vector<Budget> Simulation::budget() { return coupling().engine().budget(); }
+std::vector<Budget> Simulation::budget() {
+    const PlainArithmetic plain;
+    return coupling().engine().budget();
+}
 
 Budget Simulation::budget(const std::string& species) {
     const int number = coupling().species_named(species);
@@ -129,9 +152,14 @@ Budget Simulation::budget(const std::string& species) {
 }
 
 void Simulation::open_output(bool overwrite, std::function<void(const std::string&)> warn) {
+    const PlainArithmetic plain;
+
     coupling().open_output(overwrite, std::move(warn));
 }
 
-void Simulation::close_output() { coupling().close_output(); }
+void Simulation::close_output() {
+    const PlainArithmetic plain;
+    coupling().close_output();
+}
 
 } // namespace sim

@@ -44,6 +44,8 @@ struct Dual {
     SIM_POINT friend Dual fabs(Dual a) { return a.value < 0 ? -a : a; }
     SIM_POINT friend Dual fmin(Dual a, Dual b) { return formula::least(a, b); }
     SIM_POINT friend Dual fmax(Dual a, Dual b) { return formula::greatest(a, b); }
+    SIM_POINT friend Dual min(Dual a, Dual b) { return point::min(a, b); } // these take a plain number on one side
+    SIM_POINT friend Dual max(Dual a, Dual b) { return point::max(a, b); }
     SIM_POINT friend Dual floor(Dual a) { return ::floor(a.value); }
     SIM_POINT friend Dual ceil(Dual a) { return ::ceil(a.value); }
     SIM_POINT friend Dual fmod(Dual a, Dual b) {
@@ -65,6 +67,11 @@ struct Dual {
         return {f, x.through(partial)};                                                                                \
     }
     SIM_EACH_SLOPE(SIM_ON_A_DUAL)
+    SIM_ON_A_DUAL(cbrt, f / (3 * a))
+    SIM_ON_A_DUAL(exp2, 0.6931471805599453 * f)
+    SIM_ON_A_DUAL(expm1, f + 1)
+    SIM_ON_A_DUAL(log2, 1.4426950408889634 / a)
+    SIM_ON_A_DUAL(log1p, 1 / (1 + a))
 };
 
 } // namespace sim

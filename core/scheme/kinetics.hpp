@@ -39,7 +39,10 @@ template <class Model, bool Fed> struct Kinetics {
     const bool* holds;
 
     template <class Number, class Time> SIM_POINT void rates(Time time, const Number* c, Number* rate) const {
-        Model::Module::rates(ReactingCell<Model, Number, Time>{pass, clock, at, time}, c, rate);
+        const ReactingCell<Model, Number, Time> cell{pass, clock, at, time};
+        if constexpr (!requires { requires Model::Module::formulas_only; })
+            cell.formula_rates(c, rate); // a module adds to these
+        Model::Module::rates(cell, c, rate);
         if constexpr (Fed) {
             SIM_EACH_SPECIES
             for (int s = 0; s < Count; ++s) rate[s] = holds[s] ? Number(0) : rate[s] + supply[s];

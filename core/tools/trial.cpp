@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 namespace sim {
 
@@ -54,12 +55,33 @@ void Trial::check(const char* name, const std::function<Finding()>& work) const 
     Finding finding;
     try {
         finding = work();
-    } catch (const InputError&) {
-        throw;
-    } catch (const std::runtime_error& error) {
+    } catch (const RunError& error) {
         finding = {Verdict::failed, error.what()};
     }
     report_({fmt::format("{} {}", kind_name(module.kind), module.name), name, finding.first, finding.second});
+}
+
+void Trial::check_radius() const {
+    if (module.is_kernel_module()) return;
+    check("radius", [&]() -> Finding {
+        std::array<double, max_keys> keys{};
+        std::ranges::transform(module.keys, keys.begin(), &Key::fallback);
+        double scattered = 0;
+        const auto any = [&] { return scattered = std::fmod(scattered * 997 + std::numbers::phi, 1); };
+        for (int sample = 0; sample < 1000; ++sample) {
+            Stencil<double> c{};
+            std::ranges::generate(c.values, any);
+            const double number = any(), result = module.at_face(c, number, keys.data());
+            for (int offset = 1 - max_radius; offset <= max_radius; ++offset) {
+                if (offset > -module.radius && offset <= module.radius) continue;
+                c[offset] = any();
+                if (std::abs(module.at_face(c, number, keys.data()) - result) > 0)
+                    return {Verdict::failed,
+                            fmt::format("it reads c[{}], past its radius of {}", offset, module.radius)};
+            }
+        }
+        return {Verdict::passed, fmt::format("it keeps to c[{}] to c[{}]", 1 - module.radius, module.radius)};
+    });
 }
 
 void Trial::check_conservation(const std::string& config) const {
@@ -93,6 +115,7 @@ void Trial::check_bounds(const std::string& config, double least, double most) c
             simulation.advance_to(simulation.end_time() * look / looks);
             for (const std::string& name : simulation.species())
                 for (const double value : simulation.read(name)) {
+                    if (!std::isfinite(value)) return {Verdict::failed, "a value is not finite"};
                     low = std::min(low, value);
                     high = std::max(high, value);
                 }
@@ -125,9 +148,7 @@ void Trial::check_agreement(const std::string& config) const {
         for (const char* other : others)
             if (const double difference = relative_difference(run(config, {{"run.strategy", other}}).last, plain.last);
                 difference != 0)
-                return {Verdict::failed,
-                        fmt::format("{} differs from global by {:.1e}; does it read past its `radius`?", other,
-                                    difference)};
+                return {Verdict::failed, fmt::format("{} differs from global by {:.1e}", other, difference)};
         return {Verdict::passed, fmt::format("the same bits under global, {}", fmt::join(others, ", "))};
     });
     const auto beside = [&](const Setting& setting, double tolerance) -> Finding {
@@ -167,7 +188,8 @@ void test_module(const std::string& name, const Options& options,
                      : (kind == ModuleKind::diffusion ? test_diffusion : test_reaction))(trial);
             } catch (const InputError&) {
                 throw;
-            } catch (const std::runtime_error& error) { // in a run that several checks share
+            } catch (
+                const std::runtime_error& error) { // code that does not compile, or a run that several checks share
                 trial.check("a plain run", [&]() -> Trial::Finding { return {Trial::Verdict::failed, error.what()}; });
             }
         }

@@ -26,9 +26,11 @@ public:
     /// The module is chosen, and `settings` come last.
     Simulation start(const std::string& config, const std::vector<Setting>& settings = {}) const;
     Outcome run(const std::string& config, const std::vector<Setting>& settings = {}) const;
-    /// A run that fails, or code that does not compile, fails the check.
+    /// A run that fails fails the check.
     void check(const char* name, const std::function<Finding()>& work) const;
 
+    /// Of a point module of transport.
+    void check_radius() const;
     void check_conservation(const std::string& config) const;
     /// It fails only a module that declares that it keeps them.
     void check_bounds(const std::string& config, double least, double most) const;

@@ -50,6 +50,7 @@ void test_advection(const Trial& trial) {
     const std::string swirl =
         setting(64, is_flat(module) ? "streamfunction = '(sin(pi * x) * sin(pi * y))^2 / pi'" : straight);
 
+    trial.check_radius();
     trial.check_conservation(swirl + land(module) + species(top_hat));
     trial.check("uniform field", [&]() -> Finding {
         const Trial::Outcome outcome = trial.run(swirl + species("1", "background = 1"));
@@ -76,6 +77,7 @@ void test_diffusion(const Trial& trial) {
     };
     const std::string spreading = species(top_hat, "diffusivity = 1");
 
+    trial.check_radius();
     trial.check_conservation(setting(64) + land(module) + spreading);
     trial.check_bounds(setting(64) + spreading, 0, 1);
     const auto wave = [&](double time) {

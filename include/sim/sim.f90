@@ -326,7 +326,7 @@ contains
     integer function sim_open_output(simulation, overwrite)
         type(sim_simulation), intent(in) :: simulation
         logical, intent(in) :: overwrite
-        sim_open_output = c_open_output(simulation%handle, merge(1, 0, overwrite))
+        sim_open_output = c_open_output(simulation%handle, merge(1_c_int, 0_c_int, overwrite))
     end function
 
     integer function sim_close_output(simulation)

@@ -144,7 +144,8 @@ public:
 
     /// Before the first step. `advance_to` then writes the records of `[output]` as it passes them.
     void open_output(bool overwrite = false, std::function<void(const std::string&)> warn = {});
-    /// Adds a record of the present, and a checkpoint. Reaching the end does this too.
+    /// Adds a record of the present, and a checkpoint. Reaching the end does this too, and so does the destructor,
+    /// which cannot report a failure.
     void close_output();
 
 private:

@@ -12,7 +12,6 @@ struct GrayScott {
     template <class Cell, class Real> SIM_POINT static void rates(const Cell& cell, const Real* c, Real* rate) {
         constexpr int u = Cell::index(0), v = Cell::index(1);
         const Real converted = c[u] * c[v] * c[v];
-        cell.formula_rates(c, rate);
         rate[u] += cell.key(feed) * (1 - c[u]) - converted;
         rate[v] += converted - (cell.key(feed) + cell.key(kill)) * c[v];
     }

@@ -22,7 +22,6 @@ struct Npz {
             rate[to] += amount;
         };
         const Real grazed = cell.key(grazing) * c[Z] * (1 - exp(-cell.key(ivlev) * c[P]));
-        cell.formula_rates(c, rate);
         move(N, P, cell.key(uptake) * c[N] * c[P] / (cell.key(half_saturation) + c[N]));
         move(P, Z, grazed);
         move(P, N, cell.key(phytoplankton_death) * c[P]);

@@ -16,7 +16,6 @@ struct StreeterPhelps {
     template <class Cell, class Real> SIM_POINT static void rates(const Cell& cell, const Real* c, Real* rate) {
         constexpr int bod = Cell::index(0), oxygen = Cell::index(1);
         const Real consumed = cell.key(deoxygenation) * c[bod];
-        cell.formula_rates(c, rate);
         rate[bod] -= consumed + cell.key(settling) * c[bod];
         rate[oxygen] += cell.key(reaeration) * (cell.key(saturation) - c[oxygen]) - consumed - cell.key(bed_demand);
     }

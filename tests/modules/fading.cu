@@ -5,7 +5,6 @@ struct Fading {
     static constexpr Key keys[] = {{"rate", 1, "per second"}};
 
     template <class Cell, class Real> SIM_POINT static void rates(const Cell& cell, const Real* c, Real* rate) {
-        cell.formula_rates(c, rate);
         for (int s = 0; s < Cell::species; ++s) rate[s] -= cell.key(0) * c[s];
     }
 };

@@ -58,6 +58,7 @@ struct Module {
     int radius = 0;
     double stability = 1; ///< the module's longest step, as a share of what first-order fluxes allow
     bool keeps_bounds = false;
+    double (*at_face)(const Stencil<double>& c, double number, const double* keys) = nullptr; ///< for its test
     Kernel kernels[2][3]; ///< of a point module: [in double precision][Reading]
 
     void (*launch[2])(const KernelStep&) = {}; ///< of a kernel module: [in double precision]

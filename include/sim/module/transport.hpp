@@ -61,6 +61,7 @@
         sim::Module entry = sim::describe_module<Type>(sim::ModuleKind::kind, #name, summary);                         \
         SIM_TRANSPORT_KERNELS(entry.kernels[0], Rows, kernel, sim_##kind##_##name, float);                             \
         SIM_TRANSPORT_KERNELS(entry.kernels[1], Rows, kernel, sim_##kind##_##name, double);                            \
+        entry.at_face = &sim_##kind##_##name::at_face<double>;                                                         \
         entry.runtime = SIM_RUNTIME;                                                                                   \
         entry.code = sim_##kind##_##name##_code();                                                                     \
         return sim::register_module(entry);                                                                            \
