@@ -40,7 +40,7 @@ template <class Model, bool Fed> struct Kinetics {
 
     template <class Number, class Time> SIM_POINT void rates(Time time, const Number* c, Number* rate) const {
         const ReactingCell<Model, Number, Time> cell{pass, clock, at, time};
-        if constexpr (!requires { requires Model::Module::formulas_only; })
+        if constexpr (!requires { Model::Module::formulas_only; })
             cell.formula_rates(c, rate); // a module adds to these
         Model::Module::rates(cell, c, rate);
         if constexpr (Fed) {
