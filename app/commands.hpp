@@ -1,7 +1,7 @@
 // The subcommands. Each returns the program's exit status.
 #pragma once
 
-#include <sim/options.hpp>
+#include <sim/compare.hpp>
 
 namespace sim::app {
 
@@ -11,11 +11,11 @@ struct Arguments {
     Options options;
     std::filesystem::path summary;
     std::vector<std::string> variations; ///< each key=a,b
-    std::string file;                    ///< what inspect, init, export, view and render work on
+    std::string file;                    ///< what inspect, init, export, view and render work on; a sweep's table
     std::string output;                  ///< of those; empty for standard output
     std::string frames, at;              ///< a folder; the moment of a picture
     std::string module;                  ///< to test
-    int frames_per_second = 10;
+    int frames_per_second = 10, at_once = 0;
     bool view = false;
     bool probes = false, budget = false;
     bool overwrite = false, quiet = false, json = false;
@@ -24,6 +24,7 @@ struct Arguments {
 int run(const Arguments& arguments);
 int check(const Arguments& arguments);
 int compare(const Arguments& arguments);
+int sweep(const Arguments& arguments);
 int inspect(const Arguments& arguments);
 int init(const Arguments& arguments);
 int export_series(const Arguments& arguments);
@@ -33,6 +34,7 @@ int list_modules(const Arguments& arguments);
 int test_module(const Arguments& arguments);
 int list_keys(const Arguments& arguments);
 
+std::vector<Variation> variations_of(const Arguments& arguments);
 /// Writes what a subcommand has made to `arguments.output`.
 void deliver(const Arguments& arguments, std::string_view text);
 

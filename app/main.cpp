@@ -29,8 +29,6 @@ constexpr Shortcut shortcuts[] = {
     {"--reaction", "reaction.module", "MODULE"},
 };
 
-constexpr const char* planned_commands[] = {"sweep"};
-
 void add_config_options(CLI::App& app, Arguments& arguments) {
     std::vector<sim::Setting>& settings = arguments.options.settings;
     app.add_option_function<std::string>(
@@ -51,11 +49,6 @@ void add_config_options(CLI::App& app, Arguments& arguments) {
                fmt::format("Set {}", shortcut.key))
             ->type_name(shortcut.values)
             ->take_last();
-}
-
-void refuse_planned(const std::vector<std::string_view>& words) {
-    if (!words.empty() && std::ranges::count(planned_commands, words[0]) > 0)
-        throw sim::InputError(fmt::format("error: `sim {}` is not supported yet", words[0]));
 }
 
 int dispatch(int count, char** words) {
@@ -80,9 +73,17 @@ int dispatch(int count, char** words) {
     checking->fallthrough()->footer("It takes --config, --set and the other options of a run.");
     CLI::App* comparing = app.add_subcommand("compare", "Time a config under each strategy, or with what --vary names");
     comparing->fallthrough()->footer("It takes --config, --set and the other options of a run, and writes no result.");
-    comparing->add_option("--vary", arguments.variations, "Give a key each of these values; several multiply")
-        ->type_name("TABLE.KEY=A,B")
-        ->allow_extra_args(false);
+    CLI::App* sweeping =
+        app.add_subcommand("sweep", "Run many scenarios into one file, with maps of the mean and the risk");
+    sweeping->fallthrough()->footer("It takes --config, --set, --resume and the other options of a run.");
+    for (CLI::App* command : {comparing, sweeping})
+        command->add_option("--vary", arguments.variations, "Give a key each of these values; several multiply")
+            ->type_name("TABLE.KEY=A,B")
+            ->allow_extra_args(false);
+    sweeping->add_option("--scenarios", arguments.file, "A CSV table with keys in its header and a member in each row")
+        ->type_name("FILE");
+    sweeping->add_option("--at-once", arguments.at_once, "How many members share the device; default what suits it")
+        ->check(CLI::Range(1, 256));
     comparing->add_flag("--json", arguments.json, "Print JSON in place of the table");
     CLI::App* inspecting =
         app.add_subcommand("inspect", "Show the variables of a NetCDF or CSV file, as fields would have them");
@@ -123,7 +124,6 @@ int dispatch(int count, char** words) {
     const CLI::App* completion = app.add_subcommand("completion", "Print the completion of commands for bash");
     const CLI::App* manual = app.add_subcommand("man", "Print the man page");
 
-    refuse_planned({words + 1, words + count});
     try {
         app.parse(count, words);
     } catch (const CLI::Success& request) {
@@ -145,6 +145,7 @@ int dispatch(int count, char** words) {
     if (viewing->parsed()) return view(arguments);
     if (rendering->parsed()) return render(arguments);
     if (arguments.options.config.empty()) throw sim::InputError("error: --config FILE is required\n    see sim --help");
+    if (sweeping->parsed()) return sweep(arguments);
     if (comparing->parsed()) return compare(arguments);
     return checking->parsed() ? check(arguments) : run(arguments);
 }

@@ -1,45 +1,20 @@
 #include "commands.hpp"
+#include "interrupts.hpp"
 #include "progress_bar.hpp"
 #include "report.hpp"
 #include "summary_file.hpp"
 
 #include <fmt/format.h>
 
-#include <atomic>
-#include <chrono>
-#include <csignal>
-
 namespace sim::app {
 
 namespace {
-
-volatile std::sig_atomic_t caught_signal = 0;
-std::atomic<std::chrono::steady_clock::time_point> caught_at;
-
-/// The first interrupt ends the run in good order, and another, a second or more later, at once. `timeout` and some
-/// launchers send each signal twice.
-void on_interrupt(int signal) {
-    const auto now = std::chrono::steady_clock::now();
-    if (caught_signal == 0) {
-        caught_at = now;
-        caught_signal = signal;
-    } else if (now - caught_at.load() >= std::chrono::seconds(1)) {
-        std::_Exit(128 + signal);
-    }
-}
-
-void catch_interrupts() {
-    struct sigaction action{};
-    action.sa_handler = on_interrupt;
-    action.sa_flags = SA_RESTART;
-    for (const int signal : {SIGINT, SIGTERM}) sigaction(signal, &action, nullptr);
-}
 
 Summary run_with_progress(Simulation& simulation, const Arguments& arguments) {
     ProgressBar bar(!arguments.quiet && !arguments.view);
     const auto progress = [&](double share) {
         bar.show(share);
-        return caught_signal == 0;
+        return caught_signal() == 0;
     };
     const auto warn = [&](const std::string& warning) {
         bar.clear();
@@ -66,9 +41,9 @@ int run(const Arguments& arguments) {
     if (summary.finished) return 0;
     fmt::print(
         stderr, "{} at {}; {} ends with a record of that moment{}\n",
-        caught_signal != 0 ? "interrupted" : "the window was closed", summary.reached, overview.output.string(),
+        caught_signal() != 0 ? "interrupted" : "the window was closed", summary.reached, overview.output.string(),
         summary.checkpoint.empty() ? "" : ", and --resume goes on from the checkpoint " + summary.checkpoint.string());
-    return caught_signal != 0 ? 128 + caught_signal : 0;
+    return caught_signal() != 0 ? 128 + caught_signal() : 0;
 }
 
 } // namespace sim::app

@@ -134,6 +134,17 @@ class Bench:
             runs = (self.typical(workload, f"run.plugins={json.dumps(own)}") for own in ([], [str(plugin)]))
             yield [workload, *(billions(run["cell_steps_per_second"]) for run in runs)]
 
+    def sweep(self) -> Iterator[Row]:
+        """stepping seconds of 64 members of gray_scott on 256², for 24,000 steps"""
+        yield ["in a row", "as a sweep", "share"]
+        settings = [*square_of(256), "time.duration=24000"]
+        alone = 64 * self.typical("gray_scott", *settings)["stepping_seconds"]
+        vary = ["--vary", "parameters.k=" + ",".join(f"{k:.4f}" for k in np.linspace(0.055, 0.065, 64))]
+        together = statistics.median(
+            self.call("gray_scott", settings, "sweep", *vary)["stepping_seconds"] for _ in range(3)
+        )
+        yield [f"{alone:.3g}", f"{together:.3g}", f"{together / alone:.0%}"]
+
     def disk_speed(self, size: int) -> float:
         """Bytes a second, of plain writes to a new file from more memory than the caches hold."""
         block, path = os.urandom(1 << 28), self.scratch / "plain"
@@ -205,11 +216,15 @@ def main() -> None:
     parser.add_argument(
         "--only",
         action="append",
-        choices=["peers", "strategies", "startup", "cases", "chemistry", "plugins", "view"],
+        choices=["peers", "strategies", "startup", "cases", "chemistry", "plugins", "sweep", "view"],
         help="a table",
     )
     options = parser.parse_args()
-    tables = ["peers", "strategies", *(["startup", "cases", "chemistry", "plugins"] if options.device == "gpu" else [])]
+    tables = [
+        "peers",
+        "strategies",
+        *(["startup", "cases", "chemistry", "plugins", "sweep"] if options.device == "gpu" else []),
+    ]
     tables += ["view"] if options.device == "gpu" and os.environ.get("DISPLAY") else []
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options, Path(scratch))

@@ -5,7 +5,7 @@ target_link_libraries(sim_core_libraries INTERFACE
   OpenMP::OpenMP_CXX Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp config/*.cpp cpu/*.cpp formula/*.cpp grid/*.cpp host/*.cpp io/*.cpp runtime/*.cpp
-  tools/*.cpp view/*.cpp)
+  sweep/*.cpp tools/*.cpp view/*.cpp)
 add_library(sim_core OBJECT ${sources})
 sim_add_kernel_sources(sim_core host/transfer.cu runtime/arrows.cu runtime/brush.cu runtime/corrections.cu runtime/operations.cu
   runtime/statistics.cu view/camera.cu)

@@ -236,6 +236,7 @@ struct Model {
     Origin device_origin, strategy_origin, launch_origin, shape_origin;
     bool doubles = true;
     int threads = 0; ///< 0 for all cores
+    int sharers = 1; ///< how many runs step on the device at once
     unsigned long long seed = 0;
 
     /// The config, the data files and the plug-ins.

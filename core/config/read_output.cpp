@@ -53,20 +53,10 @@ void read_statistics(const Entry& list, Model& model) {
         const auto kind = static_cast<Statistic>(item.choice(statistic_names));
         bool any = false;
         for (int s = 0; s < std::ssize(model.species); ++s) {
-            Species& species = model.species[s];
+            const Species& species = model.species[s];
             if (!(species.written || for_all) || (kind >= Statistic::arrival && !species.threshold)) continue;
             any = true;
-            if (keeps(species.statistics, kind)) continue;
-            species.statistics |= 1U << static_cast<unsigned>(kind);
-            const std::string name = fmt::format("{}_{}", species.name, statistic_names[static_cast<int>(kind)]);
-            if (std::ranges::count(model.species, name, &Species::name) +
-                    std::ranges::count(output.formulas, name, &OutputFormula::name) >
-                0)
-                item.origin().fail(
-                    fmt::format("'{}' is defined twice in the output: this statistic has that name too", name),
-                    "rename the species or the formula");
-            output.statistics.push_back({s, kind, name, meanings[static_cast<int>(kind)] + model.species[s].long_name,
-                                         kind >= Statistic::arrival ? "s" : model.species[s].units});
+            keep_statistic(model, s, kind, item.origin());
         }
         if (!any)
             item.origin().reject("needs a threshold",
@@ -75,6 +65,21 @@ void read_statistics(const Entry& list, Model& model) {
 }
 
 } // namespace
+
+void keep_statistic(Model& model, int s, Statistic kind, const Origin& origin) {
+    Output& output = model.output;
+    Species& species = model.species[s];
+    if (keeps(species.statistics, kind)) return;
+    species.statistics |= 1U << static_cast<unsigned>(kind);
+    const std::string name = fmt::format("{}_{}", species.name, statistic_names[static_cast<int>(kind)]);
+    if (std::ranges::count(model.species, name, &Species::name) +
+            std::ranges::count(output.formulas, name, &OutputFormula::name) >
+        0)
+        origin.fail(fmt::format("'{}' is defined twice in the output: this statistic has that name too", name),
+                    "rename the species or the formula");
+    output.statistics.push_back({s, kind, name, meanings[static_cast<int>(kind)] + model.species[s].long_name,
+                                 kind >= Statistic::arrival ? "s" : model.species[s].units});
+}
 
 void read_probes(const Entry& probes, Model& model, Values& values) {
     std::set<std::string> names;

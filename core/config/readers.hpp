@@ -24,6 +24,8 @@ void read_reactions(const Entry& reaction, const Entry& reactions, Model& model,
 void read_sources(const Entry& sources, Model& model, Values& values);
 void read_probes(const Entry& probes, Model& model, Values& values);
 void read_output(const Entry& entry, Model& model, Values& values);
+/// Of the species `s`, unless it is kept already.
+void keep_statistic(Model& model, int s, Statistic kind, const Origin& origin);
 /// Ties the fields to the grid and the clock.
 void fit_fields(const Entry& fields, const Options& options, Model& model, Values& values);
 

@@ -64,6 +64,12 @@ private:
 
 cudaStream_t stream_of(const std::shared_ptr<void>& owner) { return static_cast<cudaStream_t>(owner.get()); }
 
+std::shared_ptr<CUstream_st> new_stream() {
+    cudaStream_t stream = nullptr;
+    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
+    return {stream, cudaStreamDestroy};
+}
+
 std::shared_ptr<CUevent_st> event_after(cudaStream_t stream) {
     cudaEvent_t event = nullptr;
     check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "create an event");
@@ -92,11 +98,7 @@ Gpu::Gpu() {
     architecture_ = 10 * properties.major + properties.minor;
     multiprocessors_ = properties.multiProcessorCount;
     threads_ = multiprocessors_ * properties.maxThreadsPerMultiProcessor;
-    for (std::shared_ptr<void>* owner : {&stream_, &sending_}) {
-        cudaStream_t stream = nullptr;
-        check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "create a stream");
-        *owner = std::shared_ptr<CUstream_st>(stream, cudaStreamDestroy);
-    }
+    stream_ = new_stream();
 }
 
 std::size_t Gpu::available_memory() const {
@@ -110,6 +112,8 @@ std::size_t Gpu::thread_memory() const {
     check(cudaDeviceGetLimit(&bytes, cudaLimitStackSize), "report its memory");
     return bytes;
 }
+
+void Gpu::enter() const { check(cudaSetDevice(number_), "serve another thread"); }
 
 Memory Gpu::allocate(std::size_t bytes) {
     void* block = nullptr;
@@ -173,6 +177,7 @@ void Gpu::launch_own(const Runtime& runtime, const std::function<void(void* stre
 std::function<void()> Gpu::fence() { return wait_for(event_after(stream_of(stream_)), number_); }
 
 std::function<void()> Gpu::send(void* to, const void* from, std::size_t bytes) {
+    if (!sending_) sending_ = new_stream(); // not before, since streams share a few queues
     check(cudaStreamWaitEvent(stream_of(sending_), event_after(stream_of(stream_)).get()), "order two streams");
     check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToHost, stream_of(sending_)), "copy memory");
     return wait_for(event_after(stream_of(sending_)), number_);
@@ -193,7 +198,7 @@ std::function<void()> Gpu::record(const std::function<void()>& launches) {
 }
 
 std::unique_ptr<Program> Gpu::compile(const Code& code) {
-    check(cudaSetDevice(number_), "load the compiled kernels"); // on a thread of its own
+    enter();
     return std::make_unique<Library>(build(code, architecture_));
 }
 

@@ -19,6 +19,7 @@ public:
     int threads() const override { return threads_; }
     std::size_t available_memory() const override;
     std::size_t thread_memory() const override;
+    void enter() const override;
     Memory allocate(std::size_t bytes) override;
     Memory allocate_shared(std::size_t bytes) override;
     OwnedStore allocate_texture(const Box& box, std::size_t value_bytes) override;

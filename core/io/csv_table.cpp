@@ -13,54 +13,10 @@
 namespace sim::csv {
 namespace {
 
-constexpr std::size_t all_rows = SIZE_MAX;
-
 bool is_blank(const std::string& cell) { return cell.empty(); }
 
 std::size_t first_filled(const Row& row) {
     return static_cast<std::size_t>(std::ranges::find_if_not(row.cells, is_blank) - row.cells.begin());
-}
-
-/// The rows that are not empty, without the empty cells at their ends.
-std::vector<Row> split(std::string_view text, char separator, std::size_t most_rows) {
-    struct Progress {
-        std::vector<Row> rows;
-        Row open;
-    } progress;
-    const auto add_cell = [](void* bytes, std::size_t length, void* data) {
-        static_cast<Progress*>(data)->open.cells.emplace_back(trimmed({static_cast<const char*>(bytes), length}));
-    };
-    const auto end_row = [](int /*terminator*/, void* data) {
-        auto& [rows, open] = *static_cast<Progress*>(data);
-        while (!open.cells.empty() && open.cells.back().empty()) open.cells.pop_back();
-        if (!open.cells.empty()) rows.push_back(std::move(open));
-        open = {};
-    };
-    csv_parser parser{};
-    csv_init(&parser, 0);
-    const std::unique_ptr<csv_parser, void (*)(csv_parser*)> owner(&parser, csv_free);
-    csv_set_delim(&parser, static_cast<unsigned char>(separator));
-    csv_set_blk_size(&parser, std::size_t{1} << 16U);
-
-    int lines = 0;
-    while (!text.empty() && progress.rows.size() < most_rows) {
-        ++lines;
-        std::size_t end = std::min(text.find_first_of("\r\n"), text.size() - 1);
-        if (text.substr(end, 2) == "\r\n") ++end;
-        const std::string_view piece = text.substr(0, end + 1);
-        text.remove_prefix(piece.size());
-        const bool begins_a_row = progress.open.line == 0;
-        if (begins_a_row && trimmed(piece).empty()) continue;
-        if (begins_a_row) progress.open.line = lines;
-        if (csv_parse(&parser, piece.data(), piece.size(), add_cell, end_row, &progress) != piece.size())
-            throw std::bad_alloc();
-    }
-    // Only a quote keeps a row open past the end of a line.
-    csv_parse(&parser, "\n", 1, add_cell, end_row, &progress);
-    if (const int line = progress.open.line; most_rows == all_rows && line != 0)
-        throw DataError(fmt::format("a quote in line {} is never closed", line), "");
-    csv_fini(&parser, add_cell, end_row, &progress);
-    return progress.rows;
 }
 
 bool is_number(std::string_view cell) { return number_in(cell, '.') || number_in(cell, ','); }
@@ -90,14 +46,6 @@ char separator_of(std::string_view text) {
             "none of its rows has a date or a number first, and a number after that",
             "the first column is the time, as in 2024-10-29 06:00, and commas, semicolons or tabs part the columns");
     return best;
-}
-
-Column column_of(const std::string& heading) {
-    const bool bracketed = heading.ends_with(')') || heading.ends_with(']');
-    const std::size_t opening = bracketed ? heading.find(heading.ends_with(')') ? '(' : '[') : std::string::npos;
-    if (opening == std::string::npos) return {heading, heading, ""};
-    return {heading, std::string(trimmed(heading.substr(0, opening))),
-            std::string(trimmed(heading.substr(opening + 1, heading.size() - opening - 2)))};
 }
 
 /// A row under the header with units, and nothing else.
@@ -152,6 +100,61 @@ void join_dates_and_clocks(Table& table) {
 
 } // namespace
 
+std::vector<Row> split(std::string_view text, char separator, std::size_t most_rows) {
+    struct Progress {
+        std::vector<Row> rows;
+        Row open;
+    } progress;
+    const auto add_cell = [](void* bytes, std::size_t length, void* data) {
+        static_cast<Progress*>(data)->open.cells.emplace_back(trimmed({static_cast<const char*>(bytes), length}));
+    };
+    const auto end_row = [](int /*terminator*/, void* data) {
+        auto& [rows, open] = *static_cast<Progress*>(data);
+        while (!open.cells.empty() && open.cells.back().empty()) open.cells.pop_back();
+        if (!open.cells.empty()) rows.push_back(std::move(open));
+        open = {};
+    };
+    csv_parser parser{};
+    csv_init(&parser, 0);
+    const std::unique_ptr<csv_parser, void (*)(csv_parser*)> owner(&parser, csv_free);
+    csv_set_delim(&parser, static_cast<unsigned char>(separator));
+    csv_set_blk_size(&parser, std::size_t{1} << 16U);
+
+    int lines = 0;
+    while (!text.empty() && progress.rows.size() < most_rows) {
+        ++lines;
+        std::size_t end = std::min(text.find_first_of("\r\n"), text.size() - 1);
+        if (text.substr(end, 2) == "\r\n") ++end;
+        const std::string_view piece = text.substr(0, end + 1);
+        text.remove_prefix(piece.size());
+        const bool begins_a_row = progress.open.line == 0;
+        if (begins_a_row && trimmed(piece).empty()) continue;
+        if (begins_a_row) progress.open.line = lines;
+        if (csv_parse(&parser, piece.data(), piece.size(), add_cell, end_row, &progress) != piece.size())
+            throw std::bad_alloc();
+    }
+    // Only a quote keeps a row open past the end of a line.
+    csv_parse(&parser, "\n", 1, add_cell, end_row, &progress);
+    if (const int line = progress.open.line; most_rows == all_rows && line != 0)
+        throw DataError(fmt::format("a quote in line {} is never closed", line), "");
+    csv_fini(&parser, add_cell, end_row, &progress);
+    return progress.rows;
+}
+
+Column column_of(const std::string& heading) {
+    const bool bracketed = heading.ends_with(')') || heading.ends_with(']');
+    const std::size_t opening = bracketed ? heading.find(heading.ends_with(')') ? '(' : '[') : std::string::npos;
+    if (opening == std::string::npos) return {heading, heading, ""};
+    return {heading, std::string(trimmed(heading.substr(0, opening))),
+            std::string(trimmed(heading.substr(opening + 1, heading.size() - opening - 2)))};
+}
+
+std::string_view checked_text(std::string_view text) {
+    if (text.find('\0') != std::string_view::npos)
+        throw DataError("it is not text in UTF-8", "save it as \"CSV UTF-8\"");
+    return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
+}
+
 std::size_t Table::column(const std::string& wanted) const {
     if (wanted.empty() && columns.size() == 2) return 1;
     std::vector<std::string> names;
@@ -176,9 +179,7 @@ std::size_t Table::column(const std::string& wanted) const {
 }
 
 Table read_table(std::string_view text) {
-    if (text.find('\0') != std::string_view::npos)
-        throw DataError("it is not text in UTF-8", "save it as \"CSV UTF-8\"");
-    if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+    text = checked_text(text);
     Table table{separator_of(text)};
     std::vector<Row> rows = split(text, table.separator, all_rows);
 

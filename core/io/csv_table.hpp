@@ -1,6 +1,7 @@
 // Finds the table in the text of a CSV file: its separator, its header and its rows.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -26,7 +27,15 @@ struct Table {
     std::size_t column(const std::string& wanted) const;
 };
 
-/// Throws DataError.
+constexpr std::size_t all_rows = SIZE_MAX;
+
+// These throw DataError.
+
+/// Without a byte order mark.
+std::string_view checked_text(std::string_view text);
+/// The rows that are not empty, without the empty cells at their ends.
+std::vector<Row> split(std::string_view text, char separator, std::size_t most_rows = all_rows);
+Column column_of(const std::string& heading);
 Table read_table(std::string_view text);
 
 } // namespace sim::csv

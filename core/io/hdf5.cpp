@@ -79,6 +79,24 @@ Handle::~Handle() {
     if (id_ >= 0) H5Idec_ref(id_);
 }
 
+std::map<std::string, Place> places_in(const std::filesystem::path& path) {
+    const Handle file(H5Fopen(path.c_str(), H5F_ACC_RDONLY, H5P_DEFAULT));
+    std::vector<std::string> names;
+    const auto note = [](hid_t, const char* name, const H5L_info_t*, void* list) {
+        static_cast<std::vector<std::string>*>(list)->emplace_back(name);
+        return 0;
+    };
+    checked(H5Lvisit(file.id(), H5_INDEX_NAME, H5_ITER_NATIVE, note, &names));
+    std::map<std::string, Place> places;
+    for (const std::string& name : names) {
+        const Handle object(H5Oopen(file.id(), name.c_str(), H5P_DEFAULT));
+        if (H5Iget_type(object.id()) != H5I_DATASET) continue;
+        if (const haddr_t offset = H5Dget_offset(object.id()); offset != HADDR_UNDEF)
+            places[name] = {offset, H5Tget_size(Handle(H5Dget_type(object.id())).id())};
+    }
+    return places;
+}
+
 File::File(Disk& disk) : disk_(disk) {
     static const H5FD_class_t table = driver_class();
     static const hid_t driver = checked(H5FDregister(&table));

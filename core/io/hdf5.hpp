@@ -26,6 +26,15 @@ private:
     std::int64_t id_ = -1;
 };
 
+/// Where the values of a variable lie in its file.
+struct Place {
+    std::uint64_t offset;
+    std::size_t value_bytes;
+};
+
+/// By path, of those that lie in one piece. Throws DiskError.
+std::map<std::string, Place> places_in(const std::filesystem::path& path);
+
 /// These throw DiskError.
 class File {
 public:

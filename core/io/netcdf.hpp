@@ -49,8 +49,8 @@ private:
     std::uintmax_t least_length_ = 0;
 };
 
-/// Also throws where the file is no result of this program, or of a format after `latest`.
-File open_result(const std::filesystem::path& path, int latest);
+/// Also throws where the file is no result of this program, or of a format after `latest`, or of the other kind.
+File open_result(const std::filesystem::path& path, int latest, bool of_a_sweep = false);
 
 /// By name, in the order in which they were made.
 std::vector<std::pair<std::string, int>> groups_in(int parent);

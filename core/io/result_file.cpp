@@ -46,17 +46,7 @@ void ResultFile::write_cells(const Box& box, std::span<const unsigned char> flui
         write_box("mask", box, fluid.data() + grid.domain().box().rank(box.begin), {}, Disk::Cargo::record);
     if (has_equal_cells(model_)) return;
 
-    std::array<std::vector<double>, 3> factors;
-    for (int axis = 0; axis < 3; ++axis)
-        for (int cell = box.begin[axis]; cell < box.end[axis]; ++cell)
-            factors[axis].push_back(axis < grid.dimensions() ? grid.volume_factor(axis, cell) : 1);
-    volumes_.resize(static_cast<std::size_t>(box.count()));
-    double* next = volumes_.data();
-    for (const double depth : factors[2])
-        for (const double height : factors[1])
-            for (const double width : factors[0]) *next++ = width * height * depth;
-    for (std::size_t n = 0; n < breadths.size(); ++n) volumes_[n] *= breadths[n];
-    write_box("cell_volume", box, volumes_.data(), {}, Disk::Cargo::record);
+    write_box("cell_volume", box, cell_volumes(grid, box, breadths).data(), {}, Disk::Cargo::record);
 }
 
 void ResultFile::write_field(const std::string& name, const Box& box, const void* values) {

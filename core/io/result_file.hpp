@@ -53,7 +53,6 @@ private:
     std::map<std::string, hdf5::Variable> grids_;
     std::vector<Series> by_record_, by_probe_; ///< each begins with its time
     std::optional<hdf5::Variable> arrows_;
-    std::vector<double> volumes_;
     bool in_a_record_ = false;
     std::optional<Stopwatch> since_put_off_;
 };

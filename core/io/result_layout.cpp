@@ -1,13 +1,17 @@
 #include "core/io/result_layout.hpp"
 
 #include "core/config/dates.hpp"
+#include "core/io/csv_cells.hpp"
 #include "core/io/netcdf.hpp"
+#include "core/runtime/schedule.hpp"
 
+#include <fmt/format.h>
 #include <netcdf.h>
 #include <sim/catalogue.hpp>
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace sim {
 namespace {
@@ -34,6 +38,20 @@ void set_number(const Variable& variable, const char* attribute, double value) {
     check(nc_put_att_double(variable.group, variable.id, attribute, variable.type(), 1, &value));
 }
 
+constexpr const char *mask_meaning = "1 in the fluid, 0 on land", *volume_meaning = "volume of the cell";
+
+/// Gives a variable all its room, full of NaN or of a byte.
+Variable in_one_piece(const Variable& variable, signed char byte = 0) {
+    check(nc_def_var_chunking(variable.group, variable.id, NC_CONTIGUOUS, nullptr));
+    const bool of_bytes = variable.type() == NC_BYTE;
+    const double value = of_bytes ? byte : std::nan("");
+    set_number(variable, "_FillValue", value);
+    const std::vector<std::size_t> first(variable.dimensions().size());
+    check(nc_put_var1_double(variable.group, variable.id, first.data(), &value));
+    if (of_bytes) check(nc_del_att(variable.group, variable.id, "_FillValue"));
+    return variable;
+}
+
 /// Whole rows and layers of about a million values, in the file's order of axes, after one record. A compressed chunk
 /// must not lie in two slabs, or it would be stored twice.
 std::vector<std::size_t> chunk_of(const Model& model, const Box& slab) {
@@ -55,14 +73,21 @@ std::vector<std::size_t> chunk_of(const Model& model, const Box& slab) {
 
 class Definitions {
 public:
-    Definitions(const std::filesystem::path& path, const Model& model, const Box& slab)
-        : model_(model), file_(netcdf::File::create(path)), root_(file_.id()), chunk_(chunk_of(model, slab)) {}
+    Definitions(const std::filesystem::path& path, const Model& model, const Box& slab,
+                std::span<const Scenario> scenarios = {})
+        : model_(model), scenarios_(scenarios), file_(netcdf::File::create(path)), root_(file_.id()),
+          chunk_(chunk_of(model, slab)) {}
 
     void define_all();
 
 private:
     std::string time_units() const;
-    int define_time(int group) const;
+    int define_time(int group, const Schedule& schedule) const;
+    /// In a sweep, for each member.
+    Variable define_values(int group, const std::string& name, int type, std::vector<int> dimensions,
+                           std::string_view long_name, std::string_view units) const;
+    void define_members();
+    void define_cells_of_a_run();
     void define_axes();
     void define_field(int time, const std::string& name, std::string_view long_name, std::string_view units) const;
     void define_statistic(const KeptStatistic& kept) const;
@@ -71,6 +96,8 @@ private:
     void define_flow(int time) const;
 
     const Model& model_;
+    std::span<const Scenario> scenarios_; ///< empty for a single run
+    int members_ = -1;
     netcdf::File file_;
     int root_;
     std::vector<std::size_t> chunk_;
@@ -87,17 +114,22 @@ void Definitions::define_all() {
     global.set("config", model_.config_text);
     check(nc_put_att_int(root_, NC_GLOBAL, "format_version", NC_INT, 1, &result_format_version));
 
-    const int time = define_time(root_);
+    const int time = define_time(root_, Timetable(model_).records);
     define_axes();
-    const Variable mask = define(root_, "mask", NC_BYTE, axes_, "1 in the fluid, 0 on land", "1");
-    const Variable volumes = define(root_, "cell_volume", NC_DOUBLE, axes_, "volume of the cell", "m3");
-    // A variable that has one value is never written: HDF5 gives its fill value in place of what is absent. The
-    // attribute that comes with that would tell readers that the values are missing, so it goes again.
-    const signed char fluid = 1;
-    const double volume = model_.grid.volume({0, 0, 0});
-    const bool all_fluid = !model_.has_land(), equal_cells = has_equal_cells(model_);
-    check(nc_def_var_fill(root_, mask.id, all_fluid ? NC_FILL : NC_NOFILL, all_fluid ? &fluid : nullptr));
-    check(nc_def_var_fill(root_, volumes.id, equal_cells ? NC_FILL : NC_NOFILL, equal_cells ? &volume : nullptr));
+    if (scenarios_.empty()) {
+        define_cells_of_a_run();
+    } else {
+        define_members();
+        define_values(root_, "mask", NC_BYTE, axes_, mask_meaning, "1");
+        define_values(root_, "cell_volume", NC_DOUBLE, axes_, volume_meaning, "m3");
+        for (const SweepMap& map : sweep_maps(model_)) {
+            std::vector<int> dimensions = axes_;
+            if (map.by_record) dimensions.insert(dimensions.begin(), time);
+            const Variable variable =
+                in_one_piece(define(root_, map.name, NC_DOUBLE, dimensions, map.long_name, map.units));
+            if (map.threshold) set_number(variable, "threshold", *map.threshold);
+        }
+    }
 
     for (const Species& species : model_.species)
         if (species.written) define_field(time, species.name, species.long_name, species.units);
@@ -110,12 +142,65 @@ void Definitions::define_all() {
     std::vector<double> sources;
     for (const graphics::Marker& source : model_.scene.sources)
         sources.insert(sources.end(), source.at.begin(), source.at.begin() + model_.grid.dimensions());
-    if (!sources.empty())
+    if (!sources.empty() && scenarios_.empty())
         check(nc_put_att_double(root_, NC_GLOBAL, "source_points", NC_DOUBLE, sources.size(), sources.data()));
+    file_.close();
+}
+
+void Definitions::define_cells_of_a_run() {
+    const Variable mask = define(root_, "mask", NC_BYTE, axes_, mask_meaning, "1");
+    const Variable volumes = define(root_, "cell_volume", NC_DOUBLE, axes_, volume_meaning, "m3");
+    // A variable that has one value is never written: HDF5 gives its fill value in place of what is absent. The
+    // attribute that comes with that would tell readers that the values are missing, so it goes again.
+    const signed char fluid = 1;
+    const double volume = model_.grid.volume({0, 0, 0});
+    const bool all_fluid = !model_.has_land(), equal_cells = has_equal_cells(model_);
+    check(nc_def_var_fill(root_, mask.id, all_fluid ? NC_FILL : NC_NOFILL, all_fluid ? &fluid : nullptr));
+    check(nc_def_var_fill(root_, volumes.id, equal_cells ? NC_FILL : NC_NOFILL, equal_cells ? &volume : nullptr));
     check(nc_sync(root_));
     if (all_fluid) check(nc_del_att(root_, mask.id, "_FillValue"));
     if (equal_cells) check(nc_del_att(root_, volumes.id, "_FillValue"));
-    file_.close();
+}
+
+Variable Definitions::define_values(int group, const std::string& name, int type, std::vector<int> dimensions,
+                                    std::string_view long_name, std::string_view units) const {
+    if (scenarios_.empty()) return define(group, name, type, dimensions, long_name, units);
+    dimensions.insert(dimensions.begin(), members_);
+    return in_one_piece(define(group, name, type, dimensions, long_name, units),
+                        type == NC_BYTE && name != status_name ? 1 : 0);
+}
+
+// A key's values are numbers where all of them are.
+void Definitions::define_members() {
+    Variable{root_, NC_GLOBAL}.set("scenarios", listing_of(scenarios_));
+    check(nc_def_dim(root_, "member", scenarios_.size(), &members_));
+    std::vector<int> numbers(scenarios_.size());
+    std::iota(numbers.begin(), numbers.end(), 0);
+    const Variable member = define(root_, "member", NC_INT, {members_}, "member of the sweep", "1");
+    member.set("standard_name", "realization");
+    check(nc_put_var_int(root_, member.id, numbers.data()));
+    define_values(root_, status_name, NC_BYTE, {}, "0 waiting, 1 done, 2 failed", "1");
+
+    std::map<std::string, std::vector<const char*>> columns;
+    for (std::size_t n = 0; n < scenarios_.size(); ++n) {
+        const auto note = [&](const std::string& key, const std::string& text) {
+            columns.try_emplace(key, scenarios_.size(), "").first->second[n] = text.c_str();
+        };
+        if (!scenarios_[n].name.empty()) note("member_name", scenarios_[n].name);
+        for (const Setting& setting : scenarios_[n].settings) note(setting.key, setting.value);
+    }
+    for (auto& [key, texts] : columns) {
+        std::vector<double> values;
+        for (const char* text : texts)
+            if (const std::optional<double> value = csv::number_in(text, '.'); value && key != "member_name")
+                values.push_back(*value);
+        const bool are_numbers = values.size() == texts.size();
+        Variable variable{root_};
+        check(nc_def_var(root_, key.c_str(), are_numbers ? NC_DOUBLE : NC_STRING, 1, &members_, &variable.id));
+        variable.set("long_name", key);
+        check(are_numbers ? nc_put_var_double(root_, variable.id, values.data())
+                          : nc_put_var_string(root_, variable.id, texts.data()));
+    }
 }
 
 std::string Definitions::time_units() const {
@@ -124,15 +209,16 @@ std::string Definitions::time_units() const {
     return units;
 }
 
-int Definitions::define_time(int group) const {
+int Definitions::define_time(int group, const Schedule& schedule) const {
     int dimension = -1;
-    check(nc_def_dim(group, "time", NC_UNLIMITED, &dimension));
+    check(nc_def_dim(group, "time", scenarios_.empty() ? NC_UNLIMITED : schedule.count(), &dimension));
     const Variable time = define(group, "time", NC_DOUBLE, {dimension}, "time", time_units());
     time.set("axis", "T");
     if (model_.timing.epoch) {
         time.set("standard_name", "time");
         time.set("calendar", "proleptic_gregorian");
     }
+    if (!scenarios_.empty()) check(nc_put_var_double(group, time.id, schedule.all().data()));
     return dimension;
 }
 
@@ -164,7 +250,9 @@ void Definitions::define_field(int time, const std::string& name, std::string_vi
                                std::string_view units) const {
     std::vector<int> dimensions{time};
     dimensions.insert(dimensions.end(), axes_.begin(), axes_.end());
-    const Variable variable = define(root_, name, model_.doubles ? NC_DOUBLE : NC_FLOAT, dimensions, long_name, units);
+    const Variable variable =
+        define_values(root_, name, model_.doubles ? NC_DOUBLE : NC_FLOAT, dimensions, long_name, units);
+    if (!scenarios_.empty()) return;
     check(nc_def_var_chunking(root_, variable.id, NC_CHUNKED, chunk_.data()));
     if (model_.output.compression > 0) check(nc_def_var_deflate(root_, variable.id, 1, 1, model_.output.compression));
     check(nc_def_var_fill(root_, variable.id, NC_NOFILL, nullptr));
@@ -173,10 +261,12 @@ void Definitions::define_field(int time, const std::string& name, std::string_vi
 
 // It is rewritten in place, and so is not compressed.
 void Definitions::define_statistic(const KeptStatistic& kept) const {
-    const Variable variable = define(root_, kept.name, NC_DOUBLE, axes_, kept.long_name, kept.units);
-    check(nc_def_var_fill(root_, variable.id, NC_NOFILL, nullptr));
-    set_number(variable, "_FillValue", std::nan(""));
-    set_number(variable, "until", model_.timing.start);
+    const Variable variable = define_values(root_, kept.name, NC_DOUBLE, axes_, kept.long_name, kept.units);
+    if (scenarios_.empty()) {
+        check(nc_def_var_fill(root_, variable.id, NC_NOFILL, nullptr));
+        set_number(variable, "_FillValue", std::nan(""));
+        set_number(variable, "until", model_.timing.start);
+    }
     if (kept.kind >= Statistic::arrival)
         set_number(variable, "threshold", model_.species[kept.species].threshold.value_or(0));
 }
@@ -186,25 +276,25 @@ void Definitions::define_budget(int time) const {
     for (const Species& species : model_.species) {
         const int group = define_group(budget, species.name);
         for (const BudgetTerm& term : budget_terms)
-            define(group, term.name, NC_DOUBLE, {time}, term.meaning, species.mass_units);
+            define_values(group, term.name, NC_DOUBLE, {time}, term.meaning, species.mass_units);
     }
 }
 
 void Definitions::define_probes() const {
     if (model_.probes.empty()) return;
-    const int probes = define_group(root_, "probes"), time = define_time(probes);
+    const int probes = define_group(root_, "probes"), time = define_time(probes, Timetable(model_).probes);
     for (const Probe& probe : model_.probes) {
         const int group = define_group(probes, probe.name);
         for (int axis = 0; axis < model_.grid.dimensions(); ++axis)
             check(nc_put_att_double(group, NC_GLOBAL, model_.grid.axis(axis).name().c_str(), NC_DOUBLE, 1,
                                     &probe.at.point[axis]));
         for (const Species& species : model_.species)
-            define(group, species.name, NC_DOUBLE, {time}, species.long_name, species.units);
+            define_values(group, species.name, NC_DOUBLE, {time}, species.long_name, species.units);
     }
 }
 
 void Definitions::define_flow(int time) const {
-    if (!keeps_the_flow(model_)) return;
+    if (!keeps_the_flow(model_) || !scenarios_.empty()) return;
     const int group = define_group(root_, "flow_arrows");
     std::size_t count = 1;
     for (int axis = 0; axis < model_.grid.dimensions(); ++axis) {
@@ -222,6 +312,46 @@ void Definitions::define_flow(int time) const {
 }
 
 } // namespace
+
+std::vector<double> cell_volumes(const Grid& grid, const Box& box, std::span<const double> breadths) {
+    std::array<std::vector<double>, 3> factors;
+    for (int axis = 0; axis < 3; ++axis)
+        for (int cell = box.begin[axis]; cell < box.end[axis]; ++cell)
+            factors[axis].push_back(axis < grid.dimensions() ? grid.volume_factor(axis, cell) : 1);
+    std::vector<double> volumes(static_cast<std::size_t>(box.count()));
+    double* next = volumes.data();
+    for (const double depth : factors[2])
+        for (const double height : factors[1])
+            for (const double width : factors[0]) *next++ = width * height * depth;
+    for (std::size_t n = 0; n < breadths.size(); ++n) volumes[n] *= breadths[n];
+    return volumes;
+}
+
+std::vector<SweepMap> sweep_maps(const Model& model) {
+    std::vector<SweepMap> maps;
+    for (const Species& species : model.species) {
+        const std::string &name = species.name,
+                          above = "share of members in which " + species.long_name + " is above its threshold";
+        if (species.written)
+            maps.push_back(
+                {name + "_ensemble_mean", name, "mean over members of " + species.long_name, species.units, true});
+        if (species.written && species.threshold)
+            maps.push_back({name + "_probability", name, above, "1", true, species.threshold});
+        if (species.threshold)
+            maps.push_back({name + "_risk", name + "_max", above + " at any step", "1", false, species.threshold});
+    }
+    return maps;
+}
+
+std::string listing_of(std::span<const Scenario> scenarios) {
+    std::string text;
+    for (std::size_t n = 0; n < scenarios.size(); ++n) text += fmt::format("{}. {}\n", n, describe(scenarios[n]));
+    return text;
+}
+
+void lay_out_sweep(const std::filesystem::path& path, const Model& model, std::span<const Scenario> scenarios) {
+    Definitions(path, model, model.grid.domain().box(), scenarios).define_all();
+}
 
 std::optional<double> epoch_of(const std::string& units) {
     constexpr std::string_view since = "seconds since ";

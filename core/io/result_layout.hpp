@@ -3,7 +3,7 @@
 
 #include "core/config/model.hpp"
 
-#include <sim/simulation.hpp>
+#include <sim/sweep.hpp>
 
 namespace sim {
 
@@ -33,6 +33,23 @@ void append_box(const Grid& grid, const Box& box, std::vector<std::size_t>& star
 
 /// Makes a file with no record. Records will come in boxes like `slab`. Throws netcdf::Error.
 void lay_out_result(const std::filesystem::path& path, const Model& model, const Box& slab);
+
+/// `breadths` has a value for each cell, or none.
+std::vector<double> cell_volumes(const Grid& grid, const Box& box, std::span<const double> breadths);
+
+/// A map over the members of a sweep: the mean of a variable, or the share of members in which it is above a threshold.
+struct SweepMap {
+    std::string name, source, long_name, units;
+    bool by_record;
+    std::optional<double> threshold;
+};
+std::vector<SweepMap> sweep_maps(const Model& model);
+
+constexpr const char* status_name = "member_status";
+/// A line for each.
+std::string listing_of(std::span<const Scenario> scenarios);
+/// With all its room, and each variable in one piece. Throws netcdf::Error.
+void lay_out_sweep(const std::filesystem::path& path, const Model& model, std::span<const Scenario> scenarios);
 
 /// The date at t = 0, from the units of a result's time.
 std::optional<double> epoch_of(const std::string& units);

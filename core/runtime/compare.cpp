@@ -1,6 +1,7 @@
 #include "core/runtime/overview.hpp"
 #include "core/runtime/schedule.hpp"
 #include "core/stopwatch.hpp"
+#include "core/sweep/scenarios.hpp"
 
 #include <fmt/format.h>
 #include <sim/compare.hpp>
@@ -30,24 +31,6 @@ Variation every_strategy(const Options& options) {
     if (open_device(*model_with(options, {{"run.strategy", "auto"}}), why_no_gpu)->is_gpu())
         return {"run.strategy", {"global", "texture", "shared", "fused"}};
     return {"run.strategy", {"global", "fused"}};
-}
-
-std::vector<Settings> combinations(const std::vector<Variation>& variations) {
-    constexpr std::size_t most_runs = 1000;
-    std::vector<Settings> all(1);
-    for (const Variation& variation : variations) {
-        if (std::ranges::count(variations, variation.key, &Variation::key) > 1)
-            throw InputError(
-                fmt::format("error: {} is varied twice\n    give all its values at once, as a,b", variation.key));
-        if (all.size() * variation.values.size() > most_runs)
-            throw InputError("error: a comparison has at most 1,000 runs");
-        std::vector<Settings> longer;
-        for (const Settings& settings : all)
-            for (const std::string& value : variation.values)
-                longer.emplace_back(settings).push_back({variation.key, value});
-        all = std::move(longer);
-    }
-    return all;
 }
 
 /// The shortest of the automatic steps, where they differ and the step is not what is varied.
@@ -139,7 +122,9 @@ private:
 Comparison compare(const Options& options, std::vector<Variation> variations,
                    const std::function<void(const Settings&)>& starting) {
     if (variations.empty()) variations.push_back(every_strategy(options));
-    const std::vector<Settings> all = combinations(variations);
+    constexpr std::size_t most_runs = 1000;
+    std::vector<Settings> all;
+    for (const Scenario& scenario : combined({{}}, variations, most_runs)) all.push_back(scenario.settings);
     for (const Settings& settings : all) model_with(options, settings); // a typing error costs no wait
     const double step = common_step(options, all);
 

@@ -53,6 +53,9 @@ public:
     /// What it has set aside for each thread's own variables. That stays when a run ends, and serves the next.
     virtual std::size_t thread_memory() const { return 0; }
 
+    /// For a thread that is about to take over from the one that opened it.
+    virtual void enter() const {}
+
     /// Filled with zeros.
     virtual Memory allocate(std::size_t bytes) = 0;
     /// A texture over a box of cells. The CPU's is plain memory.

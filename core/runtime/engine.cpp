@@ -372,6 +372,27 @@ void Engine::raise_failure() {
         species, when));
 }
 
+void Engine::each_output(const std::function<void(const std::string&, const Packer&)>& visit) {
+    Workspace& workspace = *workspace_;
+    for (int s = 0; s < workspace.pass.species; ++s)
+        if (model_->species[s].written)
+            visit(model_->species[s].name, [&](const Box& slab, void* values) { workspace.pack(s, slab, values); });
+    const Clock clock = model_->output.formulas.empty() ? Clock{} : workspace.clock_at(now_);
+    workspace.refill(Recipes::Refresh::before_output, clock);
+    for (std::size_t n = 0; n < model_->output.formulas.size(); ++n)
+        visit(model_->output.formulas[n].name, [&](const Box& slab, void* values) {
+            workspace.fill(workspace.equations.output_formulas[n],
+                           {.array = packed_array(values, slab, model_->value_bytes())}, slab, clock);
+        });
+}
+
+std::vector<double> Engine::breadths(const Box& slab) {
+    std::vector<double> values;
+    if (model_->has_breadth())
+        workspace_->each_value(equations_.breadth, slab, [&](Cell /*at*/, double value) { values.push_back(value); });
+    return values;
+}
+
 Totals Engine::totals(int species) {
     steps_at_last_check_ = steps_;
     const Totals totals = workspace_->operations.totals(workspace_->state(species), workspace_->geometry(species),

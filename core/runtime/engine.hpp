@@ -71,6 +71,13 @@ public:
     /// The arrays are the caller's to restore. Gives what differs from the position's fingerprints.
     std::vector<std::string> restore(const Position& position);
 
+    /// Writes a slab's values, packed, to memory that the device can reach.
+    using Packer = std::function<void(const Box& slab, void* values)>;
+    /// For each species and formula that a record holds, in the run's precision.
+    void each_output(const std::function<void(const std::string& name, const Packer& pack)>& visit);
+    /// The thickness or cross-section of each cell; empty where it is 1.
+    std::vector<double> breadths(const Box& slab);
+
     /// Throws RunError where a value is not finite.
     Totals totals(int species);
     std::vector<Budget> budget(std::span<const Totals> totals);

@@ -167,16 +167,7 @@ void Recorder::write_record(double time) {
         send(model_.value_bytes(), pack,
              [this, &name](const Box& slab, const void* values) { file_->write_field(name, slab, values); });
     };
-    for (int s = 0; s < workspace.pass.species; ++s)
-        if (model_.species[s].written)
-            send_field(model_.species[s].name, [&](const Box& slab, void* values) { workspace.pack(s, slab, values); });
-    const Clock clock = model_.output.formulas.empty() ? Clock{} : workspace.clock_at(engine_.now());
-    workspace.refill(Recipes::Refresh::before_output, clock);
-    for (std::size_t n = 0; n < model_.output.formulas.size(); ++n)
-        send_field(model_.output.formulas[n].name, [&](const Box& slab, void* values) {
-            workspace.fill(workspace.equations.output_formulas[n],
-                           {.array = packed_array(values, slab, model_.value_bytes())}, slab, clock);
-        });
+    engine_.each_output(send_field);
     if (!since_statistics_ || since_statistics_->seconds() > seconds_between_statistics) write_statistics();
     submit([this, time, budget] {
         file_->end_record(time, budget);
@@ -192,13 +183,8 @@ void Recorder::begin() {
         submit([this] { file_->replace_config(); });
         return commit();
     }
-    Workspace& workspace = engine_.workspace();
     for (const Box& slab : slabs_) {
-        std::vector<double> breadths;
-        if (model_.has_breadth())
-            workspace.each_value(workspace.equations.breadth, slab,
-                                 [&](Cell /*at*/, double value) { breadths.push_back(value); });
-        submit([this, slab, breadths = std::move(breadths)] {
+        submit([this, slab, breadths = engine_.breadths(slab)] {
             file_->write_cells(slab, engine_.land().fluid(), breadths);
         });
     }

@@ -56,8 +56,7 @@ private:
         std::function<void()> left = [] {};
     };
 
-    /// Writes a slab's values, packed, to memory that the device can reach.
-    using Packer = std::function<void(const Box& slab, void* values)>;
+    using Packer = Engine::Packer;
     using Writer = std::function<void(const Box& slab, const void* values)>;
 
     void create(const std::filesystem::path& draft);

@@ -20,6 +20,12 @@ double Schedule::next() const {
     return std::abs(time) < 1e-12 * std::abs(start_) ? 0 : time;
 }
 
+std::vector<double> Schedule::all() const {
+    std::vector<double> times;
+    for (Schedule rest = *this; rest.next() != infinity; ++rest.taken_) times.push_back(rest.next());
+    return times;
+}
+
 std::optional<double> Schedule::take(double now) {
     const double time = next();
     if (!has_come(time, now)) return std::nullopt;

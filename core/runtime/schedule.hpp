@@ -19,6 +19,8 @@ public:
     std::size_t taken() const { return taken_; }
     /// Infinite after the last.
     double next() const;
+    /// Those that are still to come.
+    std::vector<double> all() const;
     /// Moves past the next moment if it is due, and returns it.
     std::optional<double> take(double now);
 

@@ -33,6 +33,10 @@ void Tuner::list_candidates(const Equations& equations) {
 
     launches_ = {model.launch == Launch::automatic ? Launch::async : model.launch};
     if (model.launch == Launch::automatic && gpu && moves) launches_.push_back(Launch::graph);
+    if (!gpu || model.sharers == 1) return;
+    // Timed alone, a run would choose what is quickest on an empty GPU.
+    strategies_.resize(1);
+    launches_ = {launches_.back()};
 }
 
 std::string Tuner::key_of(const Equations& equations) const {

@@ -134,7 +134,8 @@ private:
 } // namespace
 
 std::vector<Tile> cut_into_tiles(const FusedPlan& plan, const Land& land, const Sources& sources, int blocks_at_once) {
-    return Cutter(plan, land, sources).tiles(static_cast<double>(plan.shape.waves) * blocks_at_once);
+    return Cutter(plan, land, sources)
+        .tiles(static_cast<double>(plan.shape.waves) * blocks_at_once / plan.equations.model.sharers);
 }
 
 } // namespace sim::gpu

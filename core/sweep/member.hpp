@@ -1,0 +1,34 @@
+// One member of a sweep on its way through the run.
+#pragma once
+
+#include "core/runtime/engine.hpp"
+#include "core/runtime/schedule.hpp"
+#include "core/sweep/file.hpp"
+
+#include <atomic>
+
+namespace sim {
+
+class Runner {
+public:
+    Runner(std::size_t of_member, std::unique_ptr<Engine> with);
+
+    const std::size_t member;
+    const std::unique_ptr<Engine> engine;
+    std::atomic<double> share = 0; ///< of its run
+
+    void write_cells(const SweepFile& file);
+    /// Returns whether it reached the end before `stops` was set. Any thread may call it. Throws RunError and
+    /// DiskError.
+    bool run(const SweepFile& file, const std::atomic<bool>& stops);
+
+private:
+    /// As the `number`-th grid of its variable.
+    void write_grid(const SweepFile& file, const std::string& name, std::size_t number, const Engine::Packer& pack);
+    void write_what_is_due(const SweepFile& file, Timetable& timetable);
+
+    std::vector<std::string> probe_groups_;
+    Memory room_; ///< for a slab
+};
+
+} // namespace sim

@@ -1,0 +1,163 @@
+"""Many scenarios in one file."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+
+import conftest
+import h5py
+import numpy as np
+import pytest
+import xarray
+
+DECAY = """
+grid = { x = { range = [0, 4], cells = 4 }, mask = "x < 3" }
+time.duration = 2
+parameters = { k = 0, Load = 1 }
+species.c = { initial = "Load * (x + 0.5)", rate = "-k * c", threshold = 1.5 }
+output.every = 1
+"""
+SPILL = """
+grid.x = { range = [0, 256], cells = 256 }
+grid.y = { range = [0, 256], cells = 256 }
+grid.mask = "x + y > 40"
+grid.thickness = "1 + x / 99"
+time.duration = 40
+parameters = { wind = 0.5, k = 0.01 }
+advection.velocity = ["wind", "0.3 * sin(x / 20)"]
+species.oil = { diffusivity = 0.1, rate = "-k * oil" }
+sources = [{ species = "oil", at = [40, 60], amount = 50, end = 10 }]
+probes = [{ name = "cape", at = [50, 61] }]
+output = { every = 20, probes_every = 5, formulas.twice = "2 * oil", statistics = ["mean"] }
+"""
+
+
+def swept(sim, config, *words, status=0):
+    done = sim("sweep", *sim.words_for(config), *words, status=status)
+    return sim.result() if status == 0 else done.stderr
+
+
+def test_the_maps_are_those_of_the_exact_solutions(sim):
+    result = swept(sim, DECAY, "--vary", "parameters.k=0,0.5,1", "--vary", "parameters.Load=1,2")
+    k, load = result["parameters.k"][:], result["parameters.Load"][:]
+    assert (list(k), list(load)) == ([0, 0, 0.5, 0.5, 1, 1], [1, 2] * 3)
+    exact = (load[:, None] * np.exp(-k[:, None] * [0, 1, 2]))[:, :, None] * [1, 2, 3, np.nan]
+    for name, expected in [
+        ("c", exact),
+        ("c_ensemble_mean", exact.mean(axis=0)),
+        ("c_probability", (exact > 1.5).mean(axis=0) + 0 * exact[0]),
+        ("c_risk", [0.5, 1, 1, np.nan]),
+        ("budget/c/mass", np.nansum(exact, axis=2)),
+    ]:
+        np.testing.assert_allclose(result[name], expected, rtol=1e-5)
+    with xarray.open_dataset(sim.folder / "run.h5") as fields:
+        assert fields.c.dims == ("member", "time", "x")
+        assert list(fields.member_status) == [1] * 6
+        assert list(fields.mask[5]) == [1, 1, 1, 0]
+
+
+def test_the_risk_sees_a_peak_between_the_records(sim):
+    pulse = ["--set", "species.c.initial=0", "--set", "species.c.rate=Load * cos(pi * t)", "--set", "time.step=0.05"]
+    result = swept(sim, DECAY, *pulse, "--vary", "parameters.Load=1,4,5,6")  # the peaks are Load / pi
+    assert (result["c_risk"][0], result["c_probability"][:, 0].max()) == (0.5, 0)
+
+
+@pytest.mark.parametrize("precision", ["single", "double"])
+def test_a_member_is_the_same_run_made_alone_and_all_share_one_compile(sim, precision):
+    config = SPILL + f"run.precision = '{precision}'\n"
+    winds = ",".join(str(n / 16) for n in range(1, 18))
+    words = ["sweep", *sim.words_for(config), "--overwrite", "--vary"]
+
+    def compiled(name, values):
+        sim(*words, f"parameters.wind={values}", env=os.environ | {"SIM_CACHE_DIR": str(sim.folder / name)})
+        return len([entry for entry in (sim.folder / name).iterdir() if entry.is_dir()])
+
+    assert compiled("alike", ",".join(["0.5"] * 17)) == compiled("varied", winds)
+    together = sim.result()
+    for member in (0, 16):
+        (sim.folder / "run.h5").unlink()
+        alone = sim.run(config, f"parameters.wind={(member + 1) / 16}")
+        for name in ("oil", "twice", "oil_mean", "probes/cape/oil", "mask", "cell_volume"):
+            assert np.array_equal(together[name][member], alone[name], equal_nan=True), name
+        assert np.array_equal(together["probes/time"], alone["probes/time"])
+        assert together["budget/oil/reaction"][member] == pytest.approx(alone["budget/oil/reaction"][:], rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "name,parameters.k,parameters.Load\nslow,0.25,2\n=fast,1.5,\n",
+        "\ufeffScenarios, 2024\r\n\r\nScenario;K;load\r\nslow;0,25;2\r\n;;\r\n=fast;1,5;\r\n",
+        '# by hand\nName\tParameters.k (1/min)\tLoad\n"slow"\t15\t2\n=fast\t90\n',
+    ],
+)
+def test_a_table_as_people_save_it(sim, table):
+    (sim.folder / "cases.csv").write_text(table, newline="")
+    result = swept(sim, DECAY, "--scenarios", "cases.csv")
+    assert list(result["member_name"].asstr()) == ["slow", "=fast"]
+    assert list(result["c"][:, -1, 0]) == pytest.approx([2 * np.exp(-0.5), np.exp(-3)], rel=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("table", "words", "cause"),
+    [
+        ("k;Load\n1,250;1", [], "may have a decimal comma or one between thousands"),
+        ("k,Lode\n1,1", [], "its column 'Lode' is no key"),
+        ("k,Load\n0,5,1", [], "line 2 has more cells than the header"),
+        ("1,2\n3,4", [], "no row of it names a key"),
+        ("k\n", [], "no row below its header"),
+        ("k\n1\nmuch", [], "in member 1: parameters.k = much"),
+        ("k\n1", ["--vary", "parameters.k=1,2"], "varied twice"),
+        ("k\n1", ["--vary", "grid.x.cells=4,8"], "differs from the first in its grid"),
+        ("k\n1", ["--vary", "time.duration=1,2"], "differs from the first in its output times"),
+        ("k\n" + "1\n" * 10_001, [], "more than the limit of 10,000 runs"),
+        ("k\n1\n2", ["--set", "species.c.diffusivity=9", "--set", "time.step=1"], "is unstable"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_what_is_refused_writes_nothing(sim, table, words, cause):
+    (sim.folder / "cases.csv").write_text(table)
+    assert cause in swept(sim, DECAY, "--scenarios", "cases.csv", *words, status=2)
+    assert not (sim.folder / "run.h5").exists()
+
+
+def test_a_member_that_fails_leaves_the_others(sim):
+    said = swept(sim, DECAY, "--set", "species.c.rate=k * c^2", "--vary", "parameters.k=0,9,-1", status=1)
+    assert "member 1 (parameters.k = 9) failed" in said
+    result = sim.result()
+    assert list(result["member_status"]) == [1, 2, 1]
+    assert result["c_ensemble_mean"][-1, 0] == pytest.approx((1 + 1 / 3) / 2, rel=1e-5)
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+def test_a_stopped_sweep_resumes(sim, how):
+    config = SPILL.replace("duration = 40", "duration = 40\ntime.step = 0.2")
+    words = ["sweep", *sim.words_for(config), "--at-once=1", "--vary", "run.seed=" + ",".join(map(str, range(24)))]
+    running = subprocess.Popen([conftest.PROGRAM, *words, "--quiet"], cwd=sim.folder, stderr=subprocess.PIPE)
+
+    def done():
+        if not (sim.folder / "run.h5").exists():
+            return 0
+        with h5py.File(sim.folder / "run.h5") as file:
+            return (file["member_status"][:] == 1).sum()
+
+    while done() == 0:
+        assert running.poll() is None
+        time.sleep(0.005)
+    running.send_signal(how)
+    running.communicate()
+    before = done()
+    assert 0 < before < 24
+    assert "exists already" in sim(*words, status=2).stderr
+    assert "parameters.k was 0.01, and is 1" in sim(*words, "--resume", "--set", "parameters.k=1", status=2).stderr
+    assert "other scenarios" in sim(*words[:-1], "run.seed=1,2", "--resume", status=2).stderr
+
+    sim(*words, "--resume", "--summary", "run.json")
+    assert json.loads((sim.folder / "run.json").read_text())["steps"] == (24 - before) * 208
+    oil = sim.result()["oil"][:]
+    assert np.nanmax(oil[0]) > 0
+    assert all(np.array_equal(each, oil[0], equal_nan=True) for each in oil)
+    np.testing.assert_allclose(sim.result()["oil_ensemble_mean"], oil[0], rtol=1e-12, atol=1e-300)
+    assert "result of a sweep" in sim("export", "run.h5", "--budget", status=2).stderr
