@@ -153,9 +153,9 @@ void Sweeper::create_file() {
     }
 }
 
-// A GPU has 32 queues of work at most. Past so many cells, one member keeps it busy alone.
+// An H100 gains nothing from more members than this. Past so many cells, one keeps it busy alone.
 std::deque<Runner> Sweeper::set_up(std::deque<std::size_t>& waiting) {
-    constexpr Index most_on_a_gpu = 32, cells_that_fill_it = Index{1} << 23U;
+    constexpr Index most_on_a_gpu = 16, cells_that_fill_it = Index{1} << 23U;
     const int cores = cpu::thread_count(first_->threads);
     std::deque<Runner> wave;
     int width = 0;

@@ -89,7 +89,7 @@ std::vector<FusedShape> likely_shapes(const Fusion& fusion) {
     if (domain.dimensions == 3) return solid_shapes(fusion);
     if (domain.dimensions == 1) return {strip(fusion, steps_up_to(fusion, 8 / reach), width)};
     // A march would leave most of the GPU idle, so a block holds its whole tile.
-    if (domain.box().count() * fusion.equations.model.sharers <= small)
+    if (domain.box().count() <= small)
         return {{.steps = steps_up_to(fusion, 8 / reach),
                  .width = width == 4 && fusion.batch <= 2 ? 2 : 1,
                  .rows = 4,
