@@ -26,7 +26,7 @@ if(SIM_WERROR)
 endif()
 list(JOIN host_options "," through_nvcc)
 add_compile_options(
-  "$<$<CONFIG:>:-O3>" # within a project that names no build type
+  "$<$<CONFIG:>:-O3;-DNDEBUG>" # within a project that names no build type
   "$<$<COMPILE_LANGUAGE:CXX>:${host_options}>"
   "$<$<COMPILE_LANGUAGE:CUDA>:${SIM_DEVICE_OPTIONS};-Xcompiler=${through_nvcc}>")
 

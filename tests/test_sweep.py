@@ -89,6 +89,7 @@ def test_a_member_is_the_same_run_made_alone_and_all_share_one_compile(sim, prec
     "table",
     [
         "name,parameters.k,parameters.Load\nslow,0.25,2\n=fast,1.5,\n",
+        '```\nname,k (1/h),Load\nslow,900,2\n=fast,"5,400.0",1\n```\n',
         "\ufeffScenarios, 2024\r\n\r\nScenario;K;load\r\nslow;0,25;2\r\n;;\r\n=fast;1,5;\r\n",
         '# by hand\nName\tParameters.k (1/min)\tLoad\n"slow"\t15\t2\n=fast\t90\n',
     ],
@@ -104,6 +105,7 @@ def test_a_table_as_people_save_it(sim, table):
     ("table", "words", "cause"),
     [
         ("k;Load\n1,250;1", [], "may have a decimal comma or one between thousands"),
+        ("name,k\na,1\nTotal,1", [], "line 3 looks like a row of sums"),
         ("k,Lode\n1,1", [], "its column 'Lode' is no key"),
         ("k,Load\n0,5,1", [], "line 2 has more cells than the header"),
         ("1,2\n3,4", [], "no row of it names a key"),

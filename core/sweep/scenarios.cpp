@@ -2,6 +2,7 @@
 
 #include "core/config/document.hpp"
 #include "core/config/keys.hpp"
+#include "core/io/csv_cells.hpp"
 #include "core/io/csv_table.hpp"
 #include "core/io/dataset.hpp"
 #include "core/runtime/code_cache.hpp"
@@ -24,8 +25,8 @@ constexpr std::size_t longest_plain_cell = 200;
 }
 
 bool is_a_label(const std::string& heading) {
-    constexpr std::string_view words[] = {"",     "#",  "case", "id",  "label",   "member",
-                                          "name", "no", "no.",  "run", "scenario"};
+    constexpr std::string_view words[] = {"",     "#",  "case", "comment", "description", "id",  "label",   "member",
+                                          "name", "no", "no.",  "note",    "notes",       "run", "scenario"};
     return std::ranges::count(words, lower_case(heading)) > 0;
 }
 
@@ -95,6 +96,9 @@ std::string value_of(std::string cell, const std::string& units, int line) {
                 fmt::format("'{}' in line {} may have a decimal comma or one between thousands", cell, line),
                 "write it with a decimal point, or with no comma");
         std::ranges::replace(cell, ',', '.');
+    } else if (const auto english = csv::number_in(cell, '.'), other = csv::number_in(cell, ',');
+               (english || other) && !std::regex_match(cell, plain)) { // with marks between the thousands
+        cell = fmt::format("{}", english.value_or(other.value_or(0)));
     }
     return !units.empty() && units != "-" && std::regex_match(cell, plain) ? cell + " " + units : cell;
 }
@@ -110,9 +114,12 @@ std::vector<Scenario> scenarios_of(const Sheet& sheet) {
     }
     std::vector<Scenario> scenarios;
     for (const csv::Row& row : std::span(sheet.rows).subspan(sheet.header + 1)) {
-        if ((row.cells[0].starts_with('#') && (!sheet.keys[0].empty() || row.cells.size() == 1)) ||
-            row.cells == headings)
-            continue;
+        const bool is_a_remark = row.cells[0].starts_with('#') && (!sheet.keys[0].empty() || row.cells.size() == 1);
+        if (is_a_remark || row.cells[0].starts_with("```") || row.cells == headings) continue;
+        if (const std::string first = lower_case(row.cells[0]);
+            &row == &sheet.rows.back() && (first == "total" || first == "sum"))
+            throw DataError(fmt::format("line {} looks like a row of sums", row.line),
+                            "remove it, or give it another name");
         if (row.cells.size() > headings.size())
             throw DataError(fmt::format("line {} has more cells than the header", row.line),
                             "put a value that holds the separator in quotes");
