@@ -63,7 +63,7 @@ private:
     std::vector<Scenario> scenarios_;
     std::unique_ptr<Model> first_;
     fs::path target_;
-    std::optional<SweepFile> file_;
+    std::unique_ptr<SweepFile> file_;
     std::vector<Status> statuses_;
     std::set<std::string> warnings_;
     Sweep result_;
@@ -231,7 +231,8 @@ Sweep Sweeper::run() {
     const Stopwatch whole;
     if (options_.resume && fs::exists(target_)) {
         check_earlier_sweep();
-        statuses_ = file_.emplace(target_, scenarios_.size()).statuses();
+        file_ = std::make_unique<SweepFile>(target_, scenarios_.size());
+        statuses_ = file_->statuses();
     }
     std::deque<std::size_t> waiting;
     for (std::size_t member = 0; member < statuses_.size(); ++member)
@@ -241,7 +242,7 @@ Sweep Sweeper::run() {
         std::deque<Runner> wave = set_up(waiting);
         if (!file_) {
             create_file();
-            file_.emplace(target_, scenarios_.size());
+            file_ = std::make_unique<SweepFile>(target_, scenarios_.size());
         }
         if (!wave.empty() && !std::exchange(has_started, true) && how_.starting) how_.starting(result_.overview);
         for (Runner& runner : wave) runner.write_cells(*file_);
