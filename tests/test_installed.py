@@ -168,7 +168,7 @@ def test_the_man_page_has_every_option(prefix, shell):
         ("co", "compare completion"),
         ("--stra", "--strategy"),
         ("--config a.toml --precision ''", "double single"),
-        ("check --diffusion r", "rkl2 row_sweep"),
+        ("check --advection s", "semi_lagrangian superbee"),
         ("render a.h5 --f", "--fps --frames"),
         ("--set time.d", "time.duration="),
         ("--config ''", ""),
