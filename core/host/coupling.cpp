@@ -49,7 +49,6 @@ void Coupling::require_whole_steps() const {
 }
 
 void Coupling::with_output(const std::function<void()>& work) {
-
     try {
         work();
         if (recorder_) recorder_->wait();
@@ -79,7 +78,8 @@ void Coupling::advance_to(double time) {
     if (time > timing.end - slack) time = timing.end;
     session_.refuse_unfed_fields();
     // A checkpoint may hold what the host wrote earlier.
-    for (int s = 0; engine_.steps() == 0 && engine_.now() != timing.start && s < std::ssize(model_.species); ++s) {
+    const bool has_just_resumed = engine_.steps() == 0 && engine_.now() != timing.start;
+    for (int s = 0; has_just_resumed && s < std::ssize(model_.species); ++s) {
         const Totals totals = engine_.totals(s);
         engine_.note_written(s, totals.least, totals.most);
     }

@@ -72,14 +72,15 @@ private:
 Sweeper::Sweeper(Options options, const SweepOptions& how) : options_(std::move(options)), how_(how) {
     if (how.table.empty() && how.variations.empty())
         throw InputError("error: a sweep needs scenarios\n    give --vary key=a,b or --scenarios FILE.csv");
-    options_.text = Document(options_).source_text(); // the file may be edited while the sweep goes on
+    const Document document(options_);
+    options_.text = document.source_text(); // the file may be edited while the sweep goes on
     scenarios_ =
         combined(how.table.empty() ? std::vector<Scenario>(1) : read_scenarios(how.table, options_, most_members),
                  how.variations, most_members);
     for (const Scenario& scenario : scenarios_) result_.members.push_back({scenario});
     statuses_.resize(scenarios_.size());
     first_ = model_of(0);
-    first_->config_text = Document(options_).effective_text();
+    first_->config_text = document.effective_text();
     if (const Field* field = first_->unfed_field()) field->origin.reject("has no values", "a sweep cannot feed it");
     check_members();
     result_.output = first_->output.file;
@@ -252,7 +253,7 @@ Sweep Sweeper::run() {
     result_.summary.startup_seconds = whole.seconds() - result_.summary.stepping_seconds;
     result_.summary.finished = waiting.empty() && std::ranges::count(statuses_, Status::waiting) == 0;
     const Stopwatch closing;
-    if (file_ && result_.summary.finished) write_maps(*file_, *first_);
+    if (result_.summary.finished) write_maps(*file_, *first_);
     result_.summary.closing_seconds = closing.seconds();
     for (std::size_t member = 0; member < statuses_.size(); ++member)
         result_.members[member].is_done = statuses_[member] == Status::done;
