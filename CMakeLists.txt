@@ -3,6 +3,7 @@ project(sim VERSION 0.1.0 DESCRIPTION "Advection, diffusion and reaction on GPUs
 
 option(SIM_CUDA "Use the CUDA toolkit where there is one" ON)
 option(SIM_GRAPHICS "Build the window and the pictures where their libraries are installed" ON)
+option(SIM_MPI "Let the program share a run among ranks where MPI is installed" ON)
 option(SIM_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SIM_INSTALL "Define what is installed and packaged" ${PROJECT_IS_TOP_LEVEL})
 option(SIM_WERROR "Treat compiler warnings as errors" OFF)

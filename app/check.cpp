@@ -12,10 +12,11 @@ int check(const Arguments& arguments) {
     simulation.check_output();
     check_summary_path(arguments.summary, overview.inputs, overview.output);
     if (!arguments.quiet) print_overview(overview);
-    print_warnings(overview);
+    for (const std::string& warning : overview.warnings) arguments.tell(warning);
     if (std::error_code ignored;
         !arguments.overwrite && !arguments.options.resume && std::filesystem::exists(overview.output, ignored))
-        fmt::print(stderr, "note: {} exists, so a run needs --overwrite or --resume\n", overview.output.string());
+        arguments.tell(
+            fmt::format("note: {} exists, so a run needs --overwrite or --resume", overview.output.string()));
     if (!arguments.quiet) fmt::print("{} is valid\n", arguments.options.config.string());
     return 0;
 }

@@ -1,6 +1,8 @@
 // The subcommands. Each returns the program's exit status.
 #pragma once
 
+#include "job.hpp"
+
 #include <sim/compare.hpp>
 
 namespace sim::app {
@@ -19,6 +21,11 @@ struct Arguments {
     bool view = false;
     bool probes = false, budget = false;
     bool overwrite = false, quiet = false, json = false;
+    Job* job = nullptr; ///< null for a process that is alone
+
+    bool is_first() const { return job == nullptr || job->number == 0; }
+    /// Prints a warning or a note. Ranks that share a run all have the same ones, so only the first does.
+    void tell(std::string_view text) const;
 };
 
 int run(const Arguments& arguments);

@@ -1,9 +1,11 @@
 #include "interrupts.hpp"
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
+#include <vector>
 
 namespace sim::app {
 namespace {
@@ -33,5 +35,13 @@ void catch_interrupts() {
 }
 
 int caught_signal() { return caught; }
+
+int signal_of_any_rank(Ranks* ranks) {
+    const int own = caught;
+    if (ranks == nullptr) return own;
+    std::vector<int> all(static_cast<std::size_t>(ranks->count));
+    ranks->gather(&own, all.data(), sizeof own);
+    return std::ranges::max(all);
+}
 
 } // namespace sim::app

@@ -51,13 +51,13 @@ void add_config_options(CLI::App& app, Arguments& arguments) {
             ->take_last();
 }
 
-int dispatch(int count, char** words) {
+int dispatch(int count, char** words, Job* job) {
     CLI::App app("Simulates how things spread and react in water, air and ground.", "sim");
     app.footer(
         "Exit status: 0 done; 2 bad input, nothing written; 1 failure during the run; 128 + signal after an interrupt.");
     app.set_version_flag("--version", "sim " + sim::version());
     app.require_subcommand(0, 1);
-    Arguments arguments;
+    Arguments arguments{.options = {.ranks = job}, .job = job};
     add_config_options(app, arguments);
     app.add_flag("--overwrite", arguments.overwrite, "Replace an existing output file");
     app.add_flag("--resume", arguments.options.resume, "Go on from the last checkpoint, or extend a finished run");
@@ -127,11 +127,21 @@ int dispatch(int count, char** words) {
     try {
         app.parse(count, words);
     } catch (const CLI::Success& request) {
-        return app.exit(request);
+        return arguments.is_first() ? app.exit(request) : 0;
     } catch (const CLI::ParseError& error) {
         const bool bare_config = std::string_view(error.what()).ends_with(".toml");
         throw sim::InputError(
             fmt::format("error: {}\n    {}", error.what(), bare_config ? "put --config before it" : "see sim --help"));
+    }
+    if (job != nullptr && comparing->parsed())
+        throw sim::InputError("error: sim compare times one device\n    run it without mpirun");
+    if (!app.get_subcommands().empty() && !sweeping->parsed() && !checking->parsed()) { // these need one process
+        arguments.options.ranks = nullptr;
+        if (!arguments.is_first()) return 0;
+    }
+    if (!arguments.is_first()) {
+        arguments.quiet = true;
+        arguments.summary.clear();
     }
     if (completion->parsed() || manual->parsed()) {
         deliver(arguments, manual->parsed() ? man_page(app) : bash_completion(app));
@@ -153,22 +163,30 @@ int dispatch(int count, char** words) {
 } // namespace
 
 int main(int count, char** words) {
+    std::unique_ptr<Job> job;
     // Exit handlers are skipped, since HDF5's crashes on a file that a full disk kept it from closing.
-    const auto fail = [](const char* prefix, const std::exception& error, int status) {
+    const auto fail = [&](const std::string& message, int status) {
         std::fflush(stdout); // NOLINT(cert-err33-c)
-        std::cerr << prefix << error.what() << '\n';
+        if (job) job->fail(message, status);
+        std::cerr << message << '\n';
         std::_Exit(status);
     };
     std::ignore = std::signal(SIGXFSZ, SIG_IGN); // a file past its quota then fails as on a full disk
     try {
-        return dispatch(count, words);
+        job = join_job();
+        const int status = dispatch(count, words, job.get());
+        std::fflush(stdout); // NOLINT(cert-err33-c)
+        if (job) job->finish();
+        return job && job->number > 0 ? 0 : status;
+    } catch (const FailedElsewhere& failure) {
+        fail(failure.text, failure.status);
     } catch (const sim::InputError& error) {
-        fail("", error, exit_bad_input);
+        fail(error.what(), exit_bad_input);
     } catch (const sim::RunError& error) {
-        fail("", error, exit_failure);
+        fail(error.what(), exit_failure);
     } catch (const std::bad_alloc& error) {
-        fail("error: out of memory: ", error, exit_failure);
+        fail(std::string("error: out of memory: ") + error.what(), exit_failure);
     } catch (const std::exception& error) {
-        fail("error: ", error, exit_failure);
+        fail(std::string("error: ") + error.what(), exit_failure);
     }
 }

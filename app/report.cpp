@@ -1,5 +1,7 @@
 #include "report.hpp"
 
+#include "commands.hpp"
+
 #include <fmt/format.h>
 #include <sim/format.hpp>
 
@@ -63,15 +65,16 @@ void print_overview(const Overview& overview) {
                                      overview.processor, overview.strategy, overview.launch,
                                      overview.choice.empty() ? "" : " (" + overview.choice + ")", overview.precision,
                                      overview.why_no_gpu.empty() ? "" : "; no GPU: " + overview.why_no_gpu));
+    if (!overview.cut.empty()) print_line("ranks", overview.cut);
     if (!overview.shape.empty()) print_line("fused", overview.shape);
-    print_line("memory", bytes_text(overview.memory_bytes));
+    print_line("memory", bytes_text(overview.memory_bytes) + (overview.cut.empty() ? "" : " on the largest rank"));
     print_line("output", fmt::format("{}, {}, {}", overview.output.string(), counted(overview.records, "record"),
                                      bytes_text(overview.output_bytes)));
     std::fflush(stdout); // NOLINT(cert-err33-c): a closed pipe must not stop the run
 }
 
-void print_warnings(const Overview& overview) {
-    for (const std::string& warning : overview.warnings) fmt::print(stderr, "{}\n", warning);
+void Arguments::tell(std::string_view text) const {
+    if (is_first()) fmt::print(stderr, "{}\n", text);
 }
 
 void print_summary(const Overview& overview, const Summary& summary) {

@@ -6,7 +6,6 @@
 namespace sim::app {
 
 void print_overview(const Overview& overview);
-void print_warnings(const Overview& overview);
 void print_summary(const Overview& overview, const Summary& summary);
 std::vector<std::pair<const char*, double>> terms_of(const Budget& budget);
 

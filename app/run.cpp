@@ -18,7 +18,7 @@ Summary run_with_progress(Simulation& simulation, const Arguments& arguments) {
     };
     const auto warn = [&](const std::string& warning) {
         bar.clear();
-        fmt::print(stderr, "{}\n", warning);
+        arguments.tell(warning);
     };
     return simulation.run({arguments.overwrite, progress, warn, arguments.view, arguments.frames});
 }
@@ -32,18 +32,19 @@ int run(const Arguments& arguments) {
     check_summary_path(arguments.summary, overview.inputs, overview.output);
     if (!arguments.quiet) print_overview(overview);
     if (overview.is_done) return 0;
-    print_warnings(overview);
+    for (const std::string& warning : overview.warnings) arguments.tell(warning);
 
     catch_interrupts();
     const Summary summary = run_with_progress(simulation, arguments);
     if (!arguments.quiet) print_summary(overview, summary);
     write_summary(arguments.summary, summary_json(overview, summary));
     if (summary.finished) return 0;
-    fmt::print(
-        stderr, "{} at {}; {} ends with a record of that moment{}\n",
-        caught_signal() != 0 ? "interrupted" : "the window was closed", summary.reached, overview.output.string(),
-        summary.checkpoint.empty() ? "" : ", and --resume goes on from the checkpoint " + summary.checkpoint.string());
-    return caught_signal() != 0 ? 128 + caught_signal() : 0;
+    const int signal = signal_of_any_rank(arguments.job);
+    arguments.tell(fmt::format(
+        "{} at {}; {} ends with a record of that moment{}", signal != 0 ? "interrupted" : "the window was closed",
+        summary.reached, overview.output.string(),
+        summary.checkpoint.empty() ? "" : ", and --resume goes on from the checkpoint " + summary.checkpoint.string()));
+    return signal != 0 ? 128 + signal : 0;
 }
 
 } // namespace sim::app

@@ -34,7 +34,7 @@ nlohmann::ordered_json summary_json(const Overview& overview, const Summary& sum
                                 {"shape", overview.shape},
                                 {"launch", overview.launch},
                                 {"precision", overview.precision},
-                                {"ranks", 1},
+                                {"ranks", overview.parts.size()},
                                 {"cells", overview.fluid_cells},
                                 {"grid_cells", overview.cells},
                                 {"steps", summary.steps},
@@ -46,6 +46,11 @@ nlohmann::ordered_json summary_json(const Overview& overview, const Summary& sum
                                 {"stepping_seconds", summary.stepping_seconds},
                                 {"closing_seconds", summary.closing_seconds},
                                 {"cell_steps_per_second", cell_steps_per_second(overview, summary)}};
+    if (overview.parts.size() > 1)
+        json.update({{"cells_by_rank", overview.parts},
+                     {"halo_exchanges", summary.halos.exchanges},
+                     {"halo_bytes", summary.halos.bytes},
+                     {"halo_seconds", summary.halos.seconds}});
     for (const Budget& budget : summary.budget)
         for (const auto& [name, value] : terms_of(budget)) json["budget"][budget.species][name] = value;
     return json;

@@ -23,6 +23,7 @@ int sweep(const Arguments& arguments) {
                            .progress =
                                [&](double share) {
                                    bar.show(share);
+                                   if (arguments.job != nullptr) arguments.job->look_for_failure();
                                    return caught_signal() == 0;
                                },
                            .warn =
@@ -30,12 +31,17 @@ int sweep(const Arguments& arguments) {
                                    bar.clear();
                                    fmt::print(stderr, "{}\n", warning);
                                },
+                           .checking =
+                               [&](const std::filesystem::path& output, std::vector<std::filesystem::path> inputs) {
+                                   inputs.emplace_back(arguments.file);
+                                   check_summary_path(arguments.summary, inputs, output);
+                               },
                            .starting =
                                [&](const Overview& overview) {
-                                   if (!arguments.quiet) print_overview(overview);
+                                   if (!arguments.quiet && overview.cells > 0) print_overview(overview);
                                    catch_interrupts();
                                }};
-    check_summary_path(arguments.summary, {arguments.options.config, arguments.file});
+
     const Sweep swept = sim::sweep(arguments.options, how);
     bar.clear();
 
@@ -45,7 +51,7 @@ int sweep(const Arguments& arguments) {
         done += member.is_done ? 1 : 0;
         failed += member.failure.empty() ? 0 : 1;
         if (!member.failure.empty())
-            fmt::print(stderr, "member {} ({}) failed:\n{}\n", n, describe(member.scenario), member.failure);
+            arguments.tell(fmt::format("member {} ({}) failed:\n{}", n, describe(member.scenario), member.failure));
     }
     if (!arguments.quiet)
         fmt::print(
@@ -53,15 +59,16 @@ int sweep(const Arguments& arguments) {
             counted(swept.members.size(), "member"), counted(static_cast<std::size_t>(swept.summary.steps), "step"),
             duration_text(swept.summary.stepping_seconds), swept.at_once, duration_text(swept.summary.startup_seconds));
     nlohmann::ordered_json json = summary_json(swept.overview, swept.summary);
-    json.update({{"members", swept.members.size()},
+    json.update({{"ranks", arguments.job != nullptr ? arguments.job->count : 1},
+                 {"members", swept.members.size()},
                  {"members_done", done},
                  {"members_failed", failed},
                  {"at_once", swept.at_once}});
-    check_summary_path(arguments.summary, {}, swept.output);
+
     write_summary(arguments.summary, json);
     if (swept.summary.finished) return failed > 0 ? exit_failure : 0;
-    fmt::print(stderr, "interrupted; --resume runs the members that {} lacks\n", swept.output.string());
-    return 128 + caught_signal();
+    arguments.tell(fmt::format("interrupted; --resume runs the members that {} lacks", swept.output.string()));
+    return 128 + signal_of_any_rank(arguments.job);
 }
 
 } // namespace sim::app

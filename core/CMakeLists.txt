@@ -4,18 +4,18 @@ target_link_libraries(sim_core_libraries INTERFACE
   PkgConfig::xxhash nlohmann_json::nlohmann_json "${SIM_CSV}" "${SIM_UDUNITS}"
   OpenMP::OpenMP_CXX Threads::Threads ${CMAKE_DL_LIBS})
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp config/*.cpp cpu/*.cpp formula/*.cpp grid/*.cpp host/*.cpp io/*.cpp runtime/*.cpp
-  sweep/*.cpp tools/*.cpp view/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp config/*.cpp cpu/*.cpp formula/*.cpp grid/*.cpp host/*.cpp io/*.cpp ranks/*.cpp
+  runtime/*.cpp sweep/*.cpp tools/*.cpp view/*.cpp)
 add_library(sim_core OBJECT ${sources})
-sim_add_kernel_sources(sim_core host/transfer.cu runtime/arrows.cu runtime/brush.cu runtime/corrections.cu runtime/operations.cu
-  runtime/statistics.cu view/camera.cu)
+sim_add_kernel_sources(sim_core host/transfer.cu ranks/halos.cu runtime/arrows.cu runtime/brush.cu runtime/corrections.cu
+  runtime/operations.cu runtime/statistics.cu view/camera.cu)
 target_link_libraries(sim_core PRIVATE sim_module_api sim_core_libraries)
 set_source_files_properties(runtime/catalogue.cpp PROPERTIES COMPILE_DEFINITIONS "SIM_VERSION=\"${PROJECT_VERSION}\"")
 
 if(SIM_HAS_CUDA)
   target_sources(sim_core PRIVATE
     gpu/compiler.cpp gpu/device.cpp gpu/foreign.cpp
-    gpu/fused/plan.cpp gpu/fused/shapes.cpp gpu/fused/strategy.cpp gpu/fused/tiles.cpp)
+    gpu/fused/launches.cpp gpu/fused/plan.cpp gpu/fused/shapes.cpp gpu/fused/strategy.cpp gpu/fused/tiles.cpp)
   target_link_libraries(sim_core_libraries INTERFACE CUDA::cudart_static)
   # Where NVRTC is looked for, here and on another machine.
   target_link_options(sim_core_libraries INTERFACE

@@ -30,5 +30,5 @@ foreach(script IN LISTS scripts)
   get_filename_component(name "${script}" NAME_WE)
   add_test(NAME "python.${name}" COMMAND "${SIM_TEST_PYTHON}" -m pytest -q -rs -p no:cacheprovider "${script}")
   set_tests_properties("python.${name}" PROPERTIES
-    ENVIRONMENT "SIM=$<TARGET_FILE:sim>;SIM_CUDA=${SIM_HAS_CUDA};PYTHONDONTWRITEBYTECODE=1" COST 100)
+    ENVIRONMENT "SIM=$<TARGET_FILE:sim>;SIM_CUDA=${SIM_HAS_CUDA};SIM_MPI=${SIM_HAS_MPI};PYTHONDONTWRITEBYTECODE=1" COST 100)
 endforeach()

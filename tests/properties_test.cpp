@@ -171,6 +171,23 @@ TEST(Properties, BudgetsCloseBoundsHoldMirrorsMirrorAndStrategiesAgree) {
     });
 }
 
+TEST(Properties, RanksGiveTheSameBits) {
+    expect_always([](const Scenario& scenario) {
+        const bool solves_across = scenario.diffusion == "implicit" && !scenario.thin_layers;
+        RC_PRE(!scenario.is_lagrangian() && !solves_across && scenario.cells[0] >= 12);
+        const std::filesystem::path config = write_config(common);
+        const Result alone = run_file(config, scenario.settings());
+        for (const auto& [count, backend] : {std::pair{2, cpu_fused}, {3, cpu}}) {
+            try {
+                RC_ASSERT(difference_between(alone, run_on_ranks(count, config, scenario.settings(), backend)).empty());
+            } catch (const InputError& error) {
+                RC_ASSERT(std::string_view(error.what()).find("too few for") != std::string_view::npos);
+                RC_PRE(count == 3);
+            }
+        }
+    });
+}
+
 TEST(Properties, HoldOnTheGpu) {
     SIM_NEEDS_GPU();
     expect_always([](const Scenario& scenario) {

@@ -3,6 +3,7 @@
 #include "core/config/dates.hpp"
 #include "core/config/look.hpp"
 #include "core/config/readers.hpp"
+#include "core/cpu/threads.hpp"
 #include "core/io/turn.hpp"
 #include "core/runtime/registry.hpp"
 #include "core/text.hpp"
@@ -31,6 +32,7 @@ void read_run(const Entry& run, Model& model) {
         if (const Entry given = run["fused"][name])
             model.shape.*member = static_cast<int>(given.integer(1, member == &FusedShape::steps ? 64 : 1 << 20));
     if (run["threads"]) model.threads = static_cast<int>(run["threads"].integer(1, 1024));
+
     if (run["seed"])
         model.seed = static_cast<unsigned long long>(run["seed"].integer(0, std::numeric_limits<long long>::max()));
 }
@@ -125,8 +127,15 @@ std::string Timing::describe(double time) const {
     return fmt::format("t = {:.9g} s{}", time, epoch ? " (" + date_text(*epoch + std::round(time)) + "Z)" : "");
 }
 
+void refuse_other_configs(const Document& document, const Peers& peers) {
+    const std::size_t hash = std::hash<std::string>()(document.effective_text());
+    if (peers.any(hash != peers.of_the_first(hash)))
+        throw InputError(
+            "error: the ranks were given different configs or settings\n    they share one run; for many runs, use sim sweep");
+}
+
 std::unique_ptr<Model> read_model(const Options& options) {
-    const Turn turn;
+    std::optional<Turn> turn(std::in_place);
     const Document document(options);
     const Entry& root = document.root();
     root.check_keys("");
@@ -134,6 +143,8 @@ std::unique_ptr<Model> read_model(const Options& options) {
     Model& model = *result;
     model.config_file = options.config;
     model.title = root["title"].text_or("");
+    model.peers = Peers(options.ranks);
+
     read_run(root["run"], model);
 
     open_fields(root["fields"], model);
@@ -147,7 +158,15 @@ std::unique_ptr<Model> read_model(const Options& options) {
     define_fields(root["fields"], directions, model, values);
     for (const Entry& parameter : root["parameters"].members()) values.define_parameter(parameter);
 
-    read_grid(root["grid"], directions, model, values);
+    const bool sees_land = read_grid(root["grid"], directions, model, values);
+    turn.reset();
+    if (!model.peers.is_alone()) {
+        refuse_other_configs(document, model.peers);
+        // All must find the same shapes of `fused`.
+        model.threads = model.peers.least(cpu::thread_count(model.threads > 0 ? model.threads : model.peers.cores()));
+    }
+    if (!model.peers.any(sees_land)) model.like_fluid = nullptr;
+    turn.emplace();
     read_periodicity(root["boundary"], model);
     model.metrics = std::make_unique<Metrics>(model.grid, model.graph);
     values.read_parameters();

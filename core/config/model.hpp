@@ -5,6 +5,7 @@
 #include "core/grid/metrics.hpp"
 #include "core/grid/regrid.hpp"
 #include "core/io/dataset.hpp"
+#include "core/ranks/peers.hpp"
 #include "core/scheme/statistics.hpp"
 
 #include <sim/module/registry.hpp>
@@ -14,6 +15,8 @@
 #include <algorithm>
 
 namespace sim {
+
+class Convoy;
 
 struct Formula {
     formula::Id id = -1; ///< negative where none was given
@@ -200,7 +203,8 @@ struct Model {
     Grid grid;
     Origin grid_origin;
     std::unique_ptr<Metrics> metrics;
-    std::vector<unsigned char> like_fluid; ///< for each cell; empty where `like` gave no land
+    /// For each cell of a box inside the grid. It is empty where `like` gave no land.
+    std::function<std::vector<unsigned char>(const Box&)> like_fluid;
     Formula mask, porosity;
     Formula breadth; ///< the thickness of a 2D grid, or the cross-section of a 1D one
 
@@ -235,8 +239,10 @@ struct Model {
     FusedShape shape;
     Origin device_origin, strategy_origin, launch_origin, shape_origin;
     bool doubles = true;
-    int threads = 0; ///< 0 for all cores
-    int sharers = 1; ///< how many runs step on the device at once
+    int threads = 0;          ///< 0 for all cores
+    int sharers = 1;          ///< how many runs step on the device at once
+    Convoy* convoy = nullptr; ///< those of them whose launches it may share
+    Peers peers;
     unsigned long long seed = 0;
 
     /// The config, the data files and the plug-ins.
@@ -245,7 +251,7 @@ struct Model {
     bool has_breadth() const { return !graph.is(breadth.id, 1); }
     /// A field of the host that a formula reads, and that has no values yet; or null.
     const Field* unfed_field() const;
-    bool has_land() const { return mask || !like_fluid.empty(); }
+    bool has_land() const { return mask || like_fluid; }
     std::size_t value_bytes() const { return doubles ? sizeof(double) : sizeof(float); }
 };
 

@@ -45,7 +45,7 @@ void fit_in_space(const Entry& entry, Field& field, const Grid& grid, Values& va
                     field.files_text(), axis.name(), own.position.front(), own.position.back(), axis.position.front(),
                     axis.position.back()),
                 "shrink the grid, or set `beyond` to \"nearest\" or a value");
-        const auto [first, count] = narrow(taps, own);
+        const auto [first, count] = narrow(taps, own.cells(), own.circles_the_globe());
         field.region[n++] = {first, count};
     }
 }

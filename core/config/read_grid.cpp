@@ -1,5 +1,6 @@
 #include "core/config/readers.hpp"
 #include "core/cpu/cells.hpp"
+#include "core/io/turn.hpp"
 #include "core/runtime/device.hpp"
 #include "core/text.hpp"
 
@@ -115,10 +116,11 @@ void refuse_if_huge(const std::vector<Cut>& cuts, const Model& model) {
         cells *= cut.cells();
         tables += cut.cells() * 8 * sizeof(double);
     }
-    const double state = cells * 2 * static_cast<double>(model.species.size() * model.value_bytes());
+    const double share = cells / model.peers.count();
+    const double state = share * 2 * static_cast<double>(model.species.size() * model.value_bytes());
     const auto host = static_cast<double>(host_memory());
     const bool too_long = std::ranges::any_of(cuts, [](const Cut& cut) { return cut.cells() > longest_axis; });
-    if (tables > host || cells > host || (state > host && state > static_cast<double>(gpu_memory())))
+    if (tables > host || share > host || (state > host && state > static_cast<double>(gpu_memory())))
         model.grid_origin.reject(
             fmt::format("has {:.4g} cells and needs at least {} of memory, which is more than there is", cells,
                         bytes_text(state + tables)));
@@ -128,37 +130,71 @@ void refuse_if_huge(const std::vector<Cut>& cuts, const Model& model) {
 }
 
 /// Land is what is missing in every record.
-void read_land(const Field& like, const std::vector<Cut>& cuts, Model& model) {
-    Dataset::Region region;
-    for (std::size_t n = 0; const Axis& axis : like.data->axes) {
-        const Cut& cut = cuts[model.grid.axis_towards(axis.direction)];
-        region[n++] = {cut.first, cut.end - cut.first};
-    }
-    std::vector<unsigned char> valid;
-    with_file_of(like, [&] {
-        for (std::size_t record = 0; record < like.data->records(); ++record) {
-            const std::vector<double> values = like.data->read(record, region);
-            valid.resize(values.size());
-            for (std::size_t n = 0; n < values.size(); ++n)
-                valid[n] |= static_cast<unsigned char>(!std::isnan(values[n]));
-            if (std::ranges::count(valid, 0) == 0) break;
-        }
-    });
-    if (std::ranges::count(valid, 0) == 0) return;
+class LandOfFile {
+public:
+    LandOfFile(const Field& like, std::vector<Cut> cuts, const Grid& grid)
+        : like_(like), cuts_(std::move(cuts)), grid_(grid) {}
 
-    const Box box = model.grid.domain().box();
-    std::array<std::vector<std::size_t>, 3> offset;
-    for (int number = 0; number < 3; ++number) offset[number].resize(static_cast<std::size_t>(box.size(number)));
-    std::size_t stride = 1;
-    for (const Axis& axis : like.data->axes) {
-        const int number = model.grid.axis_towards(axis.direction);
-        for (int cell = 0; cell < box.size(number); ++cell)
-            offset[number][cell] = stride * static_cast<std::size_t>(cell / cuts[number].parts);
-        stride *= static_cast<std::size_t>(cuts[number].end - cuts[number].first);
+    /// Of a box of the grid.
+    bool has_any(const Box& box) {
+        load(box);
+        return std::ranges::count(valid_, 0) > 0;
     }
-    model.like_fluid.resize(static_cast<std::size_t>(box.count()));
-    unsigned char* next = model.like_fluid.data();
-    cpu::each_cell(box, [&](Cell at) { *next++ = valid[offset[0][at.x] + offset[1][at.y] + offset[2][at.z]]; });
+
+    std::vector<unsigned char> operator()(const Box& box) {
+        load(box);
+        std::vector<unsigned char> fluid(static_cast<std::size_t>(box.count()));
+        unsigned char* next = fluid.data();
+        cpu::each_cell(box, [&](Cell at) { *next++ = valid_[static_cast<std::size_t>(loaded_.rank(in_file(at)))]; });
+        return fluid;
+    }
+
+private:
+    /// Counted from the crop's corner.
+    Cell in_file(Cell at) const { return {at.x / parts_.x, at.y / parts_.y, at.z / parts_.z}; }
+
+    void load(const Box& box) {
+        Box wanted{{0, 0, 0}, {1, 1, 1}};
+        Dataset::Region region;
+        for (std::size_t n = 0; const Axis& axis : like_.data->axes) {
+            const int number = grid_.axis_towards(axis.direction);
+            const Cut& cut = cuts_[number];
+            wanted = wanted.with(number, box.begin[number] / cut.parts, (box.end[number] - 1) / cut.parts + 1);
+            region[n++] = {axis.stored(cut.first + wanted.begin[number]), wanted.size(number)};
+            parts_ = parts_.with(number, cut.parts);
+        }
+        if (wanted.within(loaded_).count() == wanted.count()) return;
+        loaded_ = wanted;
+        valid_.assign(static_cast<std::size_t>(wanted.count()), 0);
+        const Turn turn;
+        with_file_of(like_, [&] {
+            for (std::size_t record = 0; record < like_.data->records() && std::ranges::count(valid_, 0) > 0;
+                 ++record) {
+                const std::vector<double> values = like_.data->read(record, region);
+                for (std::size_t n = 0; n < values.size(); ++n)
+                    valid_[n] |= static_cast<unsigned char>(!std::isnan(values[n]));
+            }
+        });
+    }
+
+    const Field& like_;
+    std::vector<Cut> cuts_;
+    const Grid& grid_;
+    Cell parts_{longest_axis, longest_axis, longest_axis}; ///< of a cell of the file, which may lack an axis
+    Box loaded_{};
+    std::vector<unsigned char> valid_;
+};
+
+// Each rank looks at a share of it, since the parts are not known yet.
+bool read_land(const Field& like, const std::vector<Cut>& cuts, Model& model) {
+    LandOfFile land(like, cuts, model.grid);
+    const Box whole = model.grid.domain().box();
+    const int axis = model.grid.axis_to_cut();
+    const auto edge = [&](Index rank) { return static_cast<int>(whole.size(axis) * rank / model.peers.count()); };
+    const Box share = whole.with(axis, edge(model.peers.number()), edge(model.peers.number() + 1));
+    const bool has_any = share.count() > 0 && land.has_any(share);
+    model.like_fluid = std::move(land);
+    return has_any;
 }
 
 const Axis* axis_of(const Field* like, Direction direction) {
@@ -188,7 +224,7 @@ std::vector<Axis> grid_directions(const Entry& grid, const Model& model) {
     return axes;
 }
 
-void read_grid(const Entry& grid, const std::vector<Axis>& directions, Model& model, Values& values) {
+bool read_grid(const Entry& grid, const std::vector<Axis>& directions, Model& model, Values& values) {
     model.grid_origin = grid.origin();
     const Field* like = like_field(grid, model);
     std::vector<Cut> cuts;
@@ -207,7 +243,7 @@ void read_grid(const Entry& grid, const std::vector<Axis>& directions, Model& mo
                                       ? taken->cut(cuts[n].first, cuts[n].end, cuts[n].parts)
                                       : read_axis(grid[directions[n].name()], directions[n], cuts[n].end, values));
     }
-    if (like != nullptr) read_land(*like, cuts, model);
+    return like != nullptr && read_land(*like, cuts, model);
 }
 
 } // namespace sim

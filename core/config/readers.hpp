@@ -5,13 +5,17 @@
 
 namespace sim {
 
+class Document;
+
+void refuse_other_configs(const Document& document, const Peers& peers);
 /// Opens the data files.
 void open_fields(const Entry& fields, Model& model);
 /// The grid's axes without their cells, which formulas may give.
 std::vector<Axis> grid_directions(const Entry& grid, const Model& model);
 void define_species(const Entry& table, unsigned axes, Model& model, Values& values);
 void define_fields(const Entry& fields, const std::vector<Axis>& directions, Model& model, Values& values);
-void read_grid(const Entry& grid, const std::vector<Axis>& directions, Model& model, Values& values);
+/// Returns whether `like` has land in this rank's share of the grid.
+bool read_grid(const Entry& grid, const std::vector<Axis>& directions, Model& model, Values& values);
 /// Finds the periodic axes.
 void read_periodicity(const Entry& boundary, Model& model);
 void read_medium(const Entry& grid, Model& model, Values& values);

@@ -20,10 +20,12 @@ template <class Visit> void each_block(const Box& box, Cell size, Visit visit) {
                            point::min(z + size.z, box.end.z)}});
 }
 
-/// Calls `visit(part)` for the parts of the grid that a box covers, through periodic sides too.
+/// Calls `visit(part)` for the parts of memory that a box covers, through periodic sides too.
 template <int Axis = 0, class Visit> void each_part(const Box& box, const Domain& domain, Visit visit) {
     if constexpr (Axis == 3) {
         visit(box);
+    } else if (domain.is_cut(Axis)) {
+        if (box.size(Axis) > 0) each_part<Axis + 1>(box, domain, visit);
     } else {
         for (int index = box.begin[Axis]; index < box.end[Axis];) {
             const int inside = domain.wrapped(Axis, index);

@@ -102,7 +102,7 @@ private:
                                holds_doubles_(node.index) ? "double" : "Real");
         default:
             if (context_ != Context::array) return fmt::format("c[{}]", node.index);
-            return fmt::format("pass.from[{}].read<Real>(cell_of(pass.domain, {}))", node.index, half);
+            return fmt::format("species_at<Real>(pass, {}, {})", half, node.index);
         }
     }
 

@@ -221,10 +221,11 @@ int Gpu::resident_blocks(const void* kernel, int threads) const {
 
 } // namespace gpu
 
-std::unique_ptr<Device> open_gpu(std::string& why_not) {
+std::unique_ptr<Device> open_gpu(std::string& why_not, int turn) {
     cudaDeviceProp properties{};
     int number = 0;
-    cudaError_t status = cudaGetDevice(&number);
+    cudaError_t status = turn < 0 ? cudaGetDevice(&number) : cudaGetDeviceCount(&number);
+    if (status == cudaSuccess && turn >= 0) number = turn % number;
     if (status == cudaSuccess) status = cudaSetDevice(number); // which starts it
     if (status == cudaSuccess) status = cudaGetDeviceProperties(&properties, number);
     if (status == cudaErrorInsufficientDriver)

@@ -3,7 +3,7 @@
 
 namespace sim {
 
-std::unique_ptr<Device> open_gpu(std::string& why_not) {
+std::unique_ptr<Device> open_gpu(std::string& why_not, int /*turn*/) {
     why_not = "this program was built without CUDA";
     return nullptr;
 }

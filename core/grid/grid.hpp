@@ -66,6 +66,11 @@ struct Grid {
     /// The number of the axis that points this way, or -1.
     int axis_towards(Direction direction) const;
     int vertical_axis() const { return axis_towards(Direction::up); }
+    /// Along which ranks share the grid. Columns stay whole. So do rows, which lie together in memory, unless the halo
+    /// across them would be far larger.
+    int axis_to_cut() const {
+        return dimensions() > 1 && vertical_axis() != 1 && axis(0).cells() <= 4LL * axis(1).cells() ? 1 : 0;
+    }
     Domain domain() const;
 
     Point centre(Cell cell) const;

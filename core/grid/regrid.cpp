@@ -130,21 +130,36 @@ bool lies_on_faces(const Axis& file_axis, const Axis& grid) {
     return grid.cells() > 2;
 }
 
-// Around the globe, the cells that are left out are the longest run of unused ones.
-std::pair<int, int> narrow(AxisTaps& taps, const Axis& file) {
+AxisTaps taps_within(const AxisTaps& taps, int begin, int end) {
+    const int cells = static_cast<int>(taps.first.size()) / 2 - 1;
+    std::vector<bool> kept(taps.first.size() - 1);
+    for (int cell = begin; cell < end; ++cell) std::fill_n(kept.begin() + Index{2} * ((cell + cells) % cells), 3, true);
+    AxisTaps part;
+    for (std::size_t half = 0; half < kept.size(); ++half) {
+        for (int n = taps.first[half]; kept[half] && n < taps.first[half + 1]; ++n) {
+            part.index.push_back(taps.index[n]);
+            part.weight.push_back(taps.weight[n]);
+        }
+        part.first.push_back(static_cast<int>(part.index.size()));
+    }
+    return part;
+}
+
+// In a ring, the cells that are left out are the longest run of unused ones.
+std::pair<int, int> narrow(AxisTaps& taps, int cells, bool is_a_ring) {
     std::set<int> used(taps.index.begin(), taps.index.end());
     used.erase(Taps::beyond);
     if (used.empty()) return {0, 1};
     int first = *used.begin(), count = *used.rbegin() - first + 1;
     for (int before = first; const int cell : used) {
-        if (const int rest = file.cells() - (cell - before - 1); file.circles_the_globe() && rest < count) {
+        if (const int rest = cells - (cell - before - 1); is_a_ring && rest < count) {
             first = cell;
             count = rest;
         }
         before = cell;
     }
     for (int& index : taps.index)
-        if (index != Taps::beyond) index = file.stored(index - first);
+        if (index != Taps::beyond) index = (index - first + cells) % cells;
     return {first, count};
 }
 

@@ -19,6 +19,10 @@ AxisTaps taps_between(const Axis& file, const Axis& grid, bool nearest, bool nea
 bool lies_on_faces(const Axis& file, const Axis& grid);
 
 /// Gives the first and the number of the file's cells that the taps draw on, and counts their indices from that first.
-std::pair<int, int> narrow(AxisTaps& taps, const Axis& file);
+/// Where the file's `cells` make a ring, those may go on past its seam.
+std::pair<int, int> narrow(AxisTaps& taps, int cells, bool is_a_ring);
+
+/// With none but those of the cells from `begin` to `end` and of their faces. They may lie past a periodic side.
+AxisTaps taps_within(const AxisTaps& taps, int begin, int end);
 
 } // namespace sim

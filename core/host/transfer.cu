@@ -6,29 +6,14 @@
 namespace sim {
 namespace work {
 
-/// A store with its precision.
-struct Typed {
-    Store store;
-    bool doubles;
-
-    SIM_POINT double read(Cell at) const { return doubles ? store.read<double>(at) : store.read<float>(at); }
-    SIM_POINT double rounded(double value) const { return doubles ? value : static_cast<float>(value); }
-    SIM_POINT void write(Cell at, double value) const {
-        if (doubles)
-            store.write(at, value);
-        else
-            store.write(at, static_cast<float>(value));
-    }
-};
-
 struct Convert {
-    Typed from, to;
+    TypedStore from, to;
     SIM_POINT void operator()(Cell at) const { to.write(at, from.read(at)); }
 };
 
 /// The values of a slab, as the run will hold them.
 struct Incoming {
-    Typed from, to;
+    TypedStore from, to;
     double scale, offset;
     Geometry cells;
     int faces; ///< the axis on whose faces the values lie, or -1

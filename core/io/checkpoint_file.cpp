@@ -37,17 +37,31 @@ std::shared_ptr<XXH3_state_t> new_hash() {
 
 } // namespace
 
+std::string Checkpoint::bytes() const {
+    nlohmann::json head = *this;
+    head["steering"] = steering;
+    head["format_version"] = format_version;
+    std::string packed;
+    nlohmann::json::to_cbor(head, packed);
+    return packed;
+}
+
+Checkpoint Checkpoint::from_bytes(const std::string& bytes) {
+    const nlohmann::json head = nlohmann::json::from_cbor(bytes);
+    if (head.at("format_version") > format_version)
+        throw DiskError(fmt::format("it has the format {}, of a later release", head.at("format_version").get<int>()));
+    auto checkpoint = head.get<Checkpoint>();
+    checkpoint.steering = head.value("steering", Steering{});
+    return checkpoint;
+}
+
 fs::path checkpoint_path(const fs::path& result) { return result.string() + ".checkpoint"; }
 
 fs::path draft_path(const fs::path& path) { return path.parent_path() / ("." + path.filename().string() + ".part"); }
 
 CheckpointWriter::CheckpointWriter(const fs::path& path, const Checkpoint& checkpoint)
     : path_(path), file_(draft_path(path), O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW), hash_(new_hash()) {
-    nlohmann::json head = checkpoint;
-    head["steering"] = checkpoint.steering;
-    head["format_version"] = Checkpoint::format_version;
-    std::string bytes;
-    nlohmann::json::to_cbor(head, bytes);
+    const std::string bytes = checkpoint.bytes();
     const auto length = std::bit_cast<Word>(std::uint64_t{bytes.size()});
     waiting_ = std::string(signature).append(length.begin(), length.end()) + bytes;
     XXH3_64bits_update(hash_.get(), waiting_.data(), waiting_.size());
@@ -99,11 +113,7 @@ CheckpointReader::CheckpointReader(const fs::path& path) : file_(path, O_RDONLY)
     take(word);
     bytes.resize(std::bit_cast<std::uint64_t>(word));
     take(bytes);
-    const nlohmann::json head = nlohmann::json::from_cbor(bytes);
-    if (head.at("format_version") > Checkpoint::format_version)
-        throw DiskError(fmt::format("it has the format {}, of a later release", head.at("format_version").get<int>()));
-    checkpoint_ = head.get<Checkpoint>();
-    checkpoint_.steering = head.value("steering", Steering{});
+    checkpoint_ = Checkpoint::from_bytes(bytes);
 }
 
 void CheckpointReader::take(std::span<char> bytes) {

@@ -35,6 +35,10 @@ struct Checkpoint {
     double last_record = 0;
     DiskMark result;
     Steering steering;
+
+    std::string bytes() const;
+    /// Throws DiskError.
+    static Checkpoint from_bytes(const std::string& bytes);
 };
 
 std::filesystem::path checkpoint_path(const std::filesystem::path& result);

@@ -1,23 +1,16 @@
 #include "core/io/result_file.hpp"
 
-#include "core/io/netcdf.hpp"
-
-#include <fmt/format.h>
-
 namespace sim {
 
 ResultFile::ResultFile(std::unique_ptr<Disk> disk, const Model& model)
     : model_(model), disk_(std::move(disk)), file_(*disk_) {
     by_record_.push_back({{file_, "time"}});
     for (const Species& species : model.species)
-        for (const BudgetTerm& term : budget_terms)
-            by_record_.push_back({{file_, fmt::format("budget/{}/{}", species.name, term.name)}});
+        for (const BudgetTerm& term : budget_terms) by_record_.push_back({{file_, path_of(species, term)}});
     if (file_.has("flow_arrows")) arrows_.emplace(file_, "flow_arrows/velocity");
     if (!model.probes.empty()) by_probe_.push_back({{file_, "probes/time"}});
-    for (const Probe& probe : model.probes) {
-        const std::string group = "probes/" + netcdf::normalised(probe.name) + "/";
-        for (const Species& species : model.species) by_probe_.push_back({{file_, group + species.name}});
-    }
+    for (const Probe& probe : model.probes)
+        for (const Species& species : model.species) by_probe_.push_back({{file_, path_of(probe, species)}});
 }
 
 void ResultFile::write_box(const std::string& name, const Box& box, const void* values,
@@ -42,8 +35,7 @@ void ResultFile::write_bulk(hdf5::Variable& variable, std::span<const std::size_
 
 void ResultFile::write_cells(const Box& box, std::span<const unsigned char> fluid, std::span<const double> breadths) {
     const Grid& grid = model_.grid;
-    if (!fluid.empty())
-        write_box("mask", box, fluid.data() + grid.domain().box().rank(box.begin), {}, Disk::Cargo::record);
+    if (!fluid.empty()) write_box("mask", box, fluid.data(), {}, Disk::Cargo::record);
     if (has_equal_cells(model_)) return;
 
     write_box("cell_volume", box, cell_volumes(grid, box, breadths).data(), {}, Disk::Cargo::record);

@@ -363,6 +363,14 @@ bool keeps_the_flow(const Model& model) {
            (!model.output.formulas.empty() || std::ranges::any_of(model.species, &Species::written));
 }
 
+std::string path_of(const Species& species, const BudgetTerm& term) {
+    return "budget/" + species.name + "/" + term.name;
+}
+
+std::string path_of(const Probe& probe, const Species& species) {
+    return "probes/" + netcdf::normalised(probe.name) + "/" + species.name;
+}
+
 bool has_equal_cells(const Model& model) {
     return !model.grid.spherical() && !model.has_breadth() && std::ranges::all_of(model.grid.axes, &Axis::uniform);
 }

@@ -25,6 +25,10 @@ inline constexpr BudgetTerm budget_terms[] = {
     {"residual", "change of mass that the other terms leave unexplained", [](const Budget& b) { return b.residual(); }},
 };
 
+std::string path_of(const Species& species, const BudgetTerm& term);
+/// Call it in a `Turn`.
+std::string path_of(const Probe& probe, const Species& species);
+
 /// Then `cell_volume` is never written.
 bool has_equal_cells(const Model& model);
 

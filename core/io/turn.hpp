@@ -7,7 +7,7 @@
 namespace sim {
 
 /// Gives this thread those libraries alone, and the C locale, which a host program may have left. It may nest. Its
-/// holder must not wait for an I/O thread.
+/// holder must not wait for an I/O thread or another rank.
 class Turn {
 public:
     Turn();

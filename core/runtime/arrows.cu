@@ -26,6 +26,7 @@ struct CrossingRates {
     SIM_POINT void operator()(Cell point) const {
         const Cell at = cells[point.x];
         const int dimensions = geometry.domain.dimensions;
+        if (!geometry.domain.box().holds(at)) return; // another rank adds to its zeros
         const double volume = doubles ? geometry.volume.load<double>(at) : geometry.volume.load<float>(at);
         for (int axis = 0; axis < dimensions; ++axis) {
             const double crossing = start_weight * mean(flow.start[axis], at, axis) +
@@ -100,7 +101,7 @@ std::vector<float> Arrows::read(double now, double blend) {
                                equations.model.doubles, (1 - blend) * per_second(Flows::End::start),
                                blend * per_second(Flows::End::finish), table_, static_cast<double*>(rates_.get())});
     const std::vector<double> rates =
-        workspace_.device.download<double>(rates_.get(), cells_.size() * grid.axes.size());
+        workspace_.peers.sums(workspace_.device.download<double>(rates_.get(), cells_.size() * grid.axes.size()));
     std::vector<float> velocities;
     for (const Cell at : cells_)
         for (int axis = 0; axis < grid.dimensions(); ++axis)

@@ -125,8 +125,9 @@ inline Array packed_array(void* values, const Box& box, std::size_t value_bytes)
 std::unique_ptr<Device> open_cpu(int threads);
 std::size_t host_memory();
 
-/// Null where there is no GPU to use, with the reason in `why_not`.
-std::unique_ptr<Device> open_gpu(std::string& why_not);
+/// Null where there is no GPU to use, with the reason in `why_not`. Processes that give their `turn` on the machine
+/// take its GPUs in turn; any other takes its thread's present one.
+std::unique_ptr<Device> open_gpu(std::string& why_not, int turn = -1);
 /// 0 where there is no GPU.
 std::size_t gpu_memory();
 /// Copies rows of bytes where either side lies on a GPU, and else returns false.

@@ -19,11 +19,25 @@ constexpr long long steps_between_checks = 4000;
 
 /// One halo serves every strategy. On a GPU, a thread of `fused` may read a whole run of cells past either end of a
 /// row, and one of the others three rows past the last.
-Layout layout_for(const Equations& equations, bool gpu) {
+Layout layout_for(const Equations& equations, bool gpu, const Parts& parts, int margin) {
     const Model& model = equations.model;
     const int radius = equations.radius();
     const int dimensions = model.grid.dimensions();
-    return {model.grid.domain(), {8, dimensions > 1 ? radius + (gpu ? 3 : 0) : 0, dimensions > 2 ? radius : 0}};
+    Layout layout{
+        model.grid.domain(), {8, dimensions > 1 ? radius + (gpu ? 3 : 0) : 0, dimensions > 2 ? radius : 0}, parts};
+    if (margin == 0) return layout;
+    layout.domain.part = {parts.axis, parts.edges[model.peers.number()], parts.edges[model.peers.number() + 1], margin};
+    layout.halo = layout.halo.moved(parts.axis, margin);
+    return layout;
+}
+
+/// Of `least` layers or more. With no `weights`, all layers count alike.
+Parts parts_for(const Equations& equations, int least, std::vector<double> weights = {}) {
+    const GridCut& cut = equations.cut;
+    const Cell cells = equations.model.grid.domain().cells;
+    if (cut.axis < 0) return {0, {0, cells.x}};
+    weights.resize(static_cast<std::size_t>(cells[cut.axis]), 1);
+    return balanced_parts(cut.axis, weights, equations.model.peers.count(), least, cut.unit());
 }
 
 /// A choice that works only on a GPU.
@@ -62,8 +76,11 @@ std::unique_ptr<Device> open_device(const Model& model, std::string& why_no_gpu)
         why_not = "so many species in so few cells run faster on the CPU";
     else if (model.device != DeviceChoice::cpu)
         why_not = built_without_cuda(model);
+    std::unique_ptr<Device> gpu;
     if (why_not.empty())
-        if (std::unique_ptr<Device> gpu = open_gpu(why_not)) return gpu;
+        gpu = open_gpu(why_not, model.peers.count_on_machine() > 1 ? model.peers.number_on_machine() : -1);
+    if (!model.peers.any(!gpu)) return gpu;
+    if (gpu) why_not = "another rank has none";
     if (model.device == DeviceChoice::gpu)
         model.device_origin.reject(fmt::format("is \"gpu\", but no GPU can be used: {}", why_not));
     if (need) need->origin.reject(fmt::format("\"{}\" needs a GPU, and {}", need->word, why_not), need->hint);
@@ -75,19 +92,27 @@ Engine::Engine(std::unique_ptr<Model> model, std::unique_ptr<Device> device, con
     : model_(std::move(model)), device_(std::move(device)), equations_(*model_),
       io_(std::make_unique<IoThread>(model_->launch != Launch::sync)), longest_given_(model_->timing.longest_automatic),
       now_(model_->timing.start) {
-    const Layout layout = layout_for(equations_, device_->is_gpu());
+    const bool gpu = device_->is_gpu();
+    const int reach = equations_.cut.reach;
+    Layout layout = layout_for(equations_, gpu, parts_for(equations_, reach), reach);
     refuse_unless_it_fits(layout);
     device_->queues = model_->launch != Launch::sync;
     Tuner tuner(equations_, *device_, earlier_choice); // compiles while the rest is set up
 
-    try {
-        workspace_ =
-            std::make_unique<Workspace>(equations_, *device_, layout, model_->strategy == StrategyChoice::texture);
-    } catch (const std::length_error& error) {
-        model_->strategy_origin.reject(fmt::format("\"texture\" cannot hold this grid: {}", error.what()));
+    if (!model_->peers.is_alone()) {
+        std::vector<double> fluid;
+        if (model_->has_land()) { // which is found on even parts
+            lay_out(layout);
+            fluid = land_->layers();
+            land_.reset();
+            records_.reset();
+            workspace_.reset();
+        }
+        const int margin = reach * tuner.most_steps_in_a_pass();
+        layout = layout_for(equations_, gpu, parts_for(equations_, margin, std::move(fluid)), margin);
+        refuse_unless_it_fits(layout);
     }
-    records_ = std::make_unique<Records>(*workspace_, *io_);
-    land_ = std::make_unique<Land>(*workspace_);
+    lay_out(layout);
     field_ranges_ = records_->survey(*land_);
     land_->check_medium(*workspace_);
     probes_ = std::make_unique<Probes>(*workspace_, *land_);
@@ -118,6 +143,17 @@ Engine::Engine(std::unique_ptr<Model> model, std::unique_ptr<Device> device, con
     records_->read_ahead();
 }
 
+void Engine::lay_out(const Layout& layout) {
+    try {
+        workspace_ =
+            std::make_unique<Workspace>(equations_, *device_, layout, model_->strategy == StrategyChoice::texture);
+    } catch (const std::length_error& error) {
+        model_->strategy_origin.reject(fmt::format("\"texture\" cannot hold this grid: {}", error.what()));
+    }
+    records_ = std::make_unique<Records>(*workspace_, *io_);
+    land_ = std::make_unique<Land>(*workspace_);
+}
+
 void Engine::refuse_unless_it_fits(const Layout& layout) {
     const auto threads = static_cast<std::size_t>(device_->threads());
     const std::size_t of_threads = equations_.chemistry.working_bytes() * threads;
@@ -127,14 +163,17 @@ void Engine::refuse_unless_it_fits(const Layout& layout) {
     for (const Field& field : model_->fields) {
         std::size_t bytes = 3 * sizeof(double); // two records, and one on its way
         for (const Dataset::Span& span : field.region) bytes *= static_cast<std::size_t>(span.count);
-        memory_bytes_ += bytes;
+        const int axis = layout.parts.axis;
+        memory_bytes_ += field.taps[axis] ? bytes / layout.domain.cells[axis] * layout.domain.held().size(axis) : bytes;
     }
     const std::size_t available =
-        device_->available_memory() + std::min(of_threads, device_->thread_memory() * threads);
+        device_->available_memory() / (device_->is_gpu() ? 1 : model_->peers.count_on_machine()) +
+        std::min(of_threads, device_->thread_memory() * threads);
     if (memory_bytes_ > available)
         model_->grid_origin.reject(
             fmt::format("needs {} of memory, and the {} has {}", bytes_text(static_cast<double>(memory_bytes_)),
-                        device_->is_gpu() ? "GPU" : "machine", bytes_text(static_cast<double>(available))),
+                        device_->is_gpu() ? "GPU" : "machine", bytes_text(static_cast<double>(available))) +
+                (model_->peers.is_alone() ? "" : " for each rank"),
             of_threads > available ? "the reactions need that whatever the grid; use fewer species, or device = \"cpu\""
             : model_->doubles      ? "use fewer cells, or precision = \"single\""
                                    : "use fewer cells");
@@ -144,17 +183,16 @@ std::string Engine::place(Cell at) const { return model_->grid.describe(model_->
 
 void Engine::set_initial_state() {
     Workspace& workspace = *workspace_;
-    const Box whole = workspace.layout.domain.box();
     const Clock clock = workspace.clock_at(now_);
     workspace.clear_state();
     initial_.clear();
     for (int s = 0; s < workspace.pass.species; ++s)
-        workspace.fill(equations_.species[s].initial, workspace.next_state(s), whole, clock);
+        workspace.fill(equations_.species[s].initial, workspace.next_state(s), workspace.layout.domain.box(), clock);
     workspace.flip();
     workspace.fill_all(clock);
     for (int s = 0; s < workspace.pass.species; ++s) {
         const Totals& totals =
-            initial_.emplace_back(workspace.operations.totals(workspace.state(s), workspace.geometry(s), whole));
+            initial_.emplace_back(workspace.totals(workspace.state(s), s, workspace.layout.domain.whole()));
         if (!totals.all_finite())
             model_->species[s].initial.origin.reject(fmt::format("is not finite at {}", place(totals.least_at)));
     }
@@ -303,8 +341,10 @@ bool Engine::run_window(const std::function<bool(double)>& go_on) {
 }
 
 std::map<std::string, std::uint64_t> Engine::fingerprints() const {
+    const auto pack = [&](const Box& box, void* values) { land_->pack(box, values); };
     std::map<std::string, std::uint64_t> hashes{
-        {"the land", XXH3_64bits(land_->fluid().data(), land_->fluid().size())}};
+        {"the land",
+         workspace_->courier.hash(model_->has_land() ? workspace_->layout.domain.whole() : Box{}, 1, pack)}};
     for (const Axis& axis : model_->grid.axes)
         hashes["the axis " + axis.name()] = XXH3_64bits(axis.position.data(), axis.position.size() * sizeof(double));
     records_->fingerprint(hashes);
@@ -386,17 +426,24 @@ void Engine::each_output(const std::function<void(const std::string&, const Pack
         });
 }
 
-std::vector<double> Engine::breadths(const Box& slab) {
-    std::vector<double> values;
-    if (model_->has_breadth())
-        workspace_->each_value(equations_.breadth, slab, [&](Cell /*at*/, double value) { values.push_back(value); });
-    return values;
+Engine::Cells Engine::cells(const Box& slab) {
+    const auto count = static_cast<std::size_t>(model_->peers.is_first() ? slab.count() : 0);
+    Cells found{std::vector<unsigned char>(model_->has_land() ? count : 0),
+                std::vector<double>(model_->has_breadth() ? count : 0)};
+    const auto breadths = [&](const Box& box, void* values) {
+        workspace_->each_value(equations_.breadth, box,
+                               [&](Cell at, double value) { static_cast<double*>(values)[box.rank(at)] = value; });
+    };
+    if (model_->has_land())
+        workspace_->courier.collect(
+            slab, 1, [&](const Box& box, void* values) { land_->pack(box, values); }, found.fluid.data());
+    if (model_->has_breadth()) workspace_->courier.collect(slab, sizeof(double), breadths, found.breadths.data());
+    return found;
 }
 
 Totals Engine::totals(int species) {
     steps_at_last_check_ = steps_;
-    const Totals totals = workspace_->operations.totals(workspace_->state(species), workspace_->geometry(species),
-                                                        workspace_->layout.domain.box());
+    const Totals totals = workspace_->totals(workspace_->state(species), species, workspace_->layout.domain.whole());
     has_failed_ |= !totals.all_finite();
     if (!totals.all_finite())
         throw RunError(fmt::format("error: {} had become NaN or infinite by {}, at {}", model_->species[species].name,

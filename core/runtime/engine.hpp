@@ -1,4 +1,5 @@
 // A model on a device: it owns the clock, the arrays, the textures and the budget, and advances them.
+// Where ranks share the grid, each has an engine for its part, and all make the same calls.
 #pragma once
 
 #include "core/runtime/arrows.hpp"
@@ -71,12 +72,14 @@ public:
     /// The arrays are the caller's to restore. Gives what differs from the position's fingerprints.
     std::vector<std::string> restore(const Position& position);
 
-    /// Writes a slab's values, packed, to memory that the device can reach.
-    using Packer = std::function<void(const Box& slab, void* values)>;
     /// For each species and formula that a record holds, in the run's precision.
     void each_output(const std::function<void(const std::string& name, const Packer& pack)>& visit);
-    /// The thickness or cross-section of each cell; empty where it is 1.
-    std::vector<double> breadths(const Box& slab);
+    struct Cells {
+        std::vector<unsigned char> fluid; ///< empty where all are
+        std::vector<double> breadths;     ///< the thickness or cross-section; empty where it is 1
+    };
+    /// Only the first rank gets them.
+    Cells cells(const Box& slab);
 
     /// Throws RunError where a value is not finite.
     Totals totals(int species);
@@ -85,6 +88,7 @@ public:
     std::span<const Totals> initial_totals() const { return initial_; }
 
 private:
+    void lay_out(const Layout& layout);
     void refuse_unless_it_fits(const Layout& layout);
     void set_initial_state();
     void find_pace();

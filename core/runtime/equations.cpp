@@ -29,6 +29,7 @@ Equations::Equations(Model& of)
             recipes.for_output(medium.fluid().select(medium.term(formula.value), std::nan("")).id()));
     order_stages();
     refuse_what_modules_lack(*this);
+    cut = cut_for(*this);
 }
 
 /// The factor along axis 0 stays apart only where that keeps the rest from varying along it.

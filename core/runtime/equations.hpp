@@ -2,6 +2,7 @@
 // needs a device.
 #pragma once
 
+#include "core/ranks/cut.hpp"
 #include "core/runtime/chemistry.hpp"
 #include "core/runtime/device.hpp"
 #include "core/runtime/medium.hpp"
@@ -125,6 +126,7 @@ public:
     bool has_contacts = false, has_cross_terms = false;
     std::array<ProductArrays, 3> area; ///< for the cross terms
     std::array<int, 3> per_distance{-1, -1, -1};
+    GridCut cut;
 
     int sweeps() const { return model.advection.module->is_kernel_module() ? 0 : static_cast<int>(sweep_axes.size()); }
     bool changes_locally() const { return chemistry.reacts() || !sources.empty(); }

@@ -16,20 +16,21 @@ Rank rank_of(Cell at) { return {at.z, at.y, at.x}; }
 /// The fluid cells with a face for which `wanted(species, against_land, axis, end)` holds for some species.
 template <class Wanted> std::set<Rank> cells_with(const Workspace& workspace, const Land& land, Wanted wanted) {
     const Geometry cells = land.cells();
-    const Box whole = cells.domain.box();
+    const Box own = cells.domain.box();
     std::set<Rank> found;
     for (int face = 0; face < 2 * cells.domain.dimensions; ++face)
         for (const int against_land : {0, 1}) {
-            const int axis = face / 2, end = face % 2, outermost = end * (whole.end[axis] - 1);
+            const int axis = face / 2, end = face % 2, outermost = end * (cells.domain.cells[axis] - 1);
             if (std::ranges::none_of(workspace.equations.species, [&](const SpeciesArrays& species) {
                     return wanted(species, against_land, axis, end);
                 }))
                 continue;
-            cpu::each_cell(against_land == 1 ? whole : whole.with(axis, outermost, outermost + 1), [&](Cell at) {
-                if (cells.is_fluid(at) &&
-                    cells.beyond(at, axis, end) == (against_land == 1 ? Beyond::land : Beyond::side))
-                    found.insert(rank_of(at));
-            });
+            cpu::each_cell(against_land == 1 ? own : own.within(own.with(axis, outermost, outermost + 1)),
+                           [&](Cell at) {
+                               if (cells.is_fluid(at) &&
+                                   cells.beyond(at, axis, end) == (against_land == 1 ? Beyond::land : Beyond::side))
+                                   found.insert(rank_of(at));
+                           });
         }
     return found;
 }
@@ -42,38 +43,57 @@ CellList keep_list(Workspace& workspace, const std::set<Rank>& keys) {
     return list;
 }
 
-/// The shares of a well's flow, which add up to 1.
-std::vector<std::pair<Cell, double>> shares_of(Workspace& workspace, const Land& land, std::size_t number) {
+/// Of a well's flow.
+struct Share {
+    Cell at;
+    double share;
+
+    /// Keeps the larger, or else the first in storage order.
+    void merge(const Share& other) {
+        if (other.share > share || (other.share == share && rank_of(other.at) < rank_of(at))) *this = other;
+    }
+};
+
+/// Those in this rank's cells. Over all ranks they add up to 1.
+std::vector<Share> shares_of(Workspace& workspace, const Land& land, std::size_t number) {
     const Model& model = workspace.equations.model;
     const Well& well = model.wells[number];
-    if (well.at) return {{land.cell_at(*well.at), 1}};
-    std::vector<std::pair<Cell, double>> shares;
-    double total = 0;
-    workspace.each_value(workspace.equations.wells[number].weight, workspace.layout.domain.box(),
-                         [&](Cell at, double weight) {
-                             if (weight == 0 || !land.is_fluid(at)) return;
-                             if (weight < 0 || !is_finite(weight))
-                                 well.region.origin.reject(fmt::format("is negative or not finite at {}",
-                                                                       model.grid.describe(model.grid.centre(at))));
-                             shares.emplace_back(at, weight);
-                             total += weight;
-                         });
-    if (shares.empty())
+    const Box own = workspace.layout.domain.box();
+    std::vector<Share> shares;
+    if (well.at) {
+        if (const Cell at = land.cell_at(*well.at); own.holds(at)) shares.push_back({at, 1});
+        return shares;
+    }
+    workspace.each_value(workspace.equations.wells[number].weight, own, [&](Cell at, double weight) {
+        if (weight == 0 || !land.is_fluid(at)) return;
+        if (weight < 0 || !is_finite(weight))
+            well.region.origin.reject(
+                fmt::format("is negative or not finite at {}", model.grid.describe(model.grid.centre(at))));
+        shares.push_back({at, weight});
+    });
+    const auto sum = [&](double scale) {
+        ExactSum total;
+        for (const Share& each : shares) total.add(each.share, scale);
+        return workspace.peers.joined(total);
+    };
+    const ExactSum sizes = sum(0);
+    if (sizes.most == 0)
         well.region.origin.reject("is zero at the centre of every fluid cell",
                                   "widen it, refine the grid, or use `at`");
-    for (auto& share : shares) share.second /= total;
+    const double total = sum(sizes.scale()).value();
+    for (Share& each : shares) each.share /= total;
     return shares;
 }
 
 /// A well flushes its cell as a sink would that is proportional to the cell's value.
-Feedback flushing(const Equations& equations, const Well& well, std::pair<Cell, double> largest) {
+Feedback flushing(const Equations& equations, const Well& well, const Share& largest) {
     const Model& model = equations.model;
     const Medium& medium = equations.medium;
     const Symbol c =
         medium.term(equations.model.graph.leaf(formula::Op::species, 0, (1U << model.grid.dimensions()) - 1));
     const Symbol gain =
         medium.term(well.flow).apply(formula::Op::abs) * (1 - c) / (medium.term(model.porosity) * medium.breadth());
-    return {gain.id(), largest.second / model.grid.volume(largest.first), 0, well.flow.origin.key, largest.first};
+    return {gain.id(), largest.share / model.grid.volume(largest.at), 0, well.flow.origin.key, largest.at};
 }
 
 } // namespace
@@ -96,16 +116,16 @@ std::vector<Feedback> list_exchanges(Workspace& workspace, const Land& land) {
     std::multimap<Rank, Inlet> inlets_by_cell;
     std::vector<WellArrays> wells;
     for (std::size_t number = 0; number < equations.wells.size(); ++number) {
-        const std::vector<std::pair<Cell, double>> shares = shares_of(workspace, land, number);
-        for (const auto& [at, share] : shares) {
+        Share largest{};
+        for (const auto& [at, share] : shares_of(workspace, land, number)) {
+            largest.merge({at, share});
             open.insert(rank_of(at));
             inlets_by_cell.emplace(rank_of(at), Inlet{static_cast<int>(number), share});
         }
         for (const auto& [flow, concentration] : equations.wells[number].arrays)
             wells.push_back({workspace.array(flow).array, workspace.array(concentration).array});
         if (equations.sweep_axes.empty())
-            feedbacks.push_back(flushing(equations, equations.model.wells[number],
-                                         std::ranges::max(shares, {}, &std::pair<Cell, double>::second)));
+            feedbacks.push_back(flushing(equations, equations.model.wells[number], workspace.peers.joined(largest)));
     }
     std::vector<int> first{0};
     std::vector<Inlet> inlets;

@@ -19,6 +19,7 @@ Flows::Flows(Workspace& workspace)
             tables_[flow][end] = workspace.keep(std::vector{faces[0].store, faces[1].store, faces[2].store});
         }
     if (equations_.divergence_shape) divergence_ = allocate(*equations_.divergence_shape);
+    divergence_table_ = workspace.keep(std::vector{divergence_.store});
 
     for (const auto& [start, finish] : flows_) {
         Flow& flow = workspace.flows.emplace_back();
@@ -67,12 +68,14 @@ Discharge Flows::arrays_of(std::size_t flow, End end) const {
 // Only sweeps are corrected for the divergence.
 Discharge Flows::discharge(std::size_t flow, End end) {
     Discharge result = arrays_of(flow, end);
-    if (equations_.sweeps() == 0)
+    if (equations_.sweeps() == 0) {
         result.divergence = {};
-    else if (equations_.divergence_shape && divergence_of_ != std::pair(flow, end))
+    } else if (equations_.divergence_shape && divergence_of_ != std::pair(flow, end)) {
         workspace_.operations.find_divergence(result, workspace_.geometry(equations_.flows[flow].species),
                                               workspace_.layout.interior(*equations_.divergence_shape),
                                               workspace_.openings);
+        workspace_.halos.exchange(divergence_table_, 1, *equations_.divergence_shape, 1);
+    }
     divergence_of_ = {flow, end};
     return result;
 }
@@ -80,13 +83,14 @@ Discharge Flows::discharge(std::size_t flow, End end) {
 Fastest Flows::limit(End end, const Box& box) {
     Fastest fastest;
     if (equations_.sweep_axes.empty()) return fastest;
+    const Box own = box.within(workspace_.layout.domain.box());
     const unsigned shape = equations_.flow_shape[0] | equations_.flow_shape[1] | equations_.flow_shape[2];
     for (std::size_t flow = 0; flow < flows_.size(); ++flow) {
         const Geometry cells = workspace_.geometry(equations_.flows[flow].species);
         fastest.merge(workspace_.operations.advection_limit(discharge(flow, end), cells,
-                                                            representative(box, shape | cells.volume.shape())));
+                                                            representative(own, shape | cells.volume.shape())));
     }
-    return fastest;
+    return workspace_.peers.joined(fastest);
 }
 
 void Flows::scale_to(End end, double step, Clock clock) {
@@ -97,9 +101,10 @@ void Flows::scale_to(End end, double step, Clock clock) {
         for (const int axis : equations_.sweep_axes) {
             const unsigned shape = equations_.flow_shape[axis];
             Box faces = layout.interior(shape);
-            if ((shape >> axis & 1U) != 0 && !layout.domain.wraps(axis)) faces.end = faces.end.moved(axis, 1);
+            if ((shape >> axis & 1U) != 0 && !layout.domain.wraps(axis) && faces.end[axis] == layout.domain.cells[axis])
+                faces.end = faces.end.moved(axis, 1);
             workspace_.operations.scale_to_step(of_flow, axis, clock, faces);
-            workspace_.operations.wrap(tables_[flow][slot] + axis, 1, layout.domain, layout.halo, shape);
+            workspace_.wrap(tables_[flow][slot] + axis, 1, layout.halo, shape);
         }
     }
     steps_[slot] = step;

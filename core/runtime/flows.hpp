@@ -36,6 +36,7 @@ private:
     std::vector<std::array<Faces, 2>> flows_;
     std::vector<std::array<const Store*, 2>> tables_; ///< the same, on the device
     OwnedStore divergence_;
+    const Store* divergence_table_ = nullptr;
     std::optional<std::pair<std::size_t, End>> divergence_of_;
     std::array<double, 2> steps_{};
 };

@@ -13,20 +13,29 @@
 namespace sim {
 
 Land::Land(Workspace& workspace)
-    : grid_(workspace.equations.model.grid), box_(workspace.layout.domain.box()),
-      fluid_(workspace.equations.model.like_fluid) {
+    : grid_(workspace.equations.model.grid), peers_(workspace.peers), domain_(workspace.layout.domain),
+      box_(domain_.held()) {
     const Model& model = workspace.equations.model;
+    if (model.has_land()) fluid_.resize(static_cast<std::size_t>(box_.count()), 1);
+    if (model.like_fluid) take_from_like(model);
     if (model.mask) apply_mask(workspace);
-    fluid_cells_ = fluid_cells(box_);
-    if (fluid_cells_ == 0) (model.mask ? model.mask.origin : model.grid_origin).reject("leaves no fluid cell");
+    parts_ = peers_.all(fluid_cells(domain_.box()));
+    if (std::ranges::max(parts_) == 0)
+        (model.mask ? model.mask.origin : model.grid_origin).reject("leaves no fluid cell");
     if (!fluid_.empty()) workspace.pass.inputs.mask = workspace.keep(fluid_);
+}
+
+void Land::take_from_like(const Model& model) {
+    const int axis = domain_.part.axis;
+    for (const int turn : {0, -domain_.cells[axis], domain_.cells[axis]}) // past a periodic side too
+        if (const Box inside = box_.moved(axis, turn).within(domain_.whole()); inside.count() > 0)
+            paste(model.like_fluid(inside).data(), inside.moved(axis, -turn), fluid_.data(), box_, 1);
 }
 
 void Land::apply_mask(Workspace& workspace) {
     const Model& model = workspace.equations.model;
-    fluid_.resize(static_cast<std::size_t>(box_.count()), 1);
     workspace.each_value(workspace.equations.mask, box_, [&](Cell at, double value) {
-        if (std::isnan(value) && is_fluid(at))
+        if (std::isnan(value) && domain_.box().holds(at) && is_fluid(at))
             model.mask.origin.reject(fmt::format("is not a number at {}", grid_.describe(grid_.centre(at))));
         if (value == 0) fluid_[static_cast<std::size_t>(box_.rank(at))] = 0;
     });
@@ -36,7 +45,8 @@ void Land::check_medium(Workspace& workspace) const {
     for (const MediumCheck& check : workspace.equations.checks) {
         const bool everywhere = check.shape == 0 || fluid_.empty();
         workspace.each_value(
-            check.recipe, everywhere ? representative(box_, check.shape) : box_, [&](Cell at, double value) {
+            check.recipe, representative(domain_.box(), everywhere ? check.shape : formula::on_axes),
+            [&](Cell at, double value) {
                 if (((check.may_be_zero ? value >= 0 : value > 0) && value <= check.most && std::isfinite(value)) ||
                     !(everywhere || is_fluid(at)))
                     return;
@@ -50,13 +60,21 @@ void Land::check_medium(Workspace& workspace) const {
 }
 
 Index Land::fluid_cells(const Box& box) const {
-    if (fluid_.empty()) return box.count();
+    if (fluid_.empty() || box.count() == 0) return box.count();
     Index count = 0;
     cpu::each_cell({box.begin, box.end.with(0, box.begin.x + 1)}, [&](Cell first) {
         const auto row = fluid_.begin() + box_.rank(first);
         count += std::accumulate(row, row + box.size(0), 0);
     });
     return count;
+}
+
+std::vector<double> Land::layers() const {
+    const auto [axis, begin, end, margin] = domain_.part;
+    std::vector<double> counts(static_cast<std::size_t>(domain_.cells[axis]));
+    for (int layer = begin; layer < end; ++layer)
+        counts[layer] = static_cast<double>(fluid_cells(domain_.box().with(axis, layer, layer + 1)));
+    return peers_.sums(std::move(counts));
 }
 
 Cell Land::nearest_fluid(const Point& point) const {
@@ -70,15 +88,15 @@ Cell Land::nearest_fluid(const Point& point) const {
         for (int cell = 0; cell < axis.cells(); ++cell)
             squared[number].push_back(std::pow(metres * (axis.centre(cell) - axis.in_own_terms(point[number])), 2));
     }
-    Cell nearest{};
-    double least = infinity;
-    cpu::each_cell(box_, [&](Cell at) {
+    struct Nearest {
+        double distance = infinity;
+        Cell at{};
+    } nearest;
+    cpu::each_cell(domain_.box(), [&](Cell at) {
         const double distance = squared[0][at.x] + squared[1][at.y] + squared[2][at.z];
-        if (distance >= least || !is_fluid(at)) return;
-        least = distance;
-        nearest = at;
+        if (distance < nearest.distance && is_fluid(at)) nearest = {distance, at};
     });
-    return nearest;
+    return std::ranges::min(peers_.all(nearest), {}, &Nearest::distance).at;
 }
 
 Cell Land::cell_at(const Location& location) const {
@@ -96,7 +114,7 @@ Cell Land::cell_at(const Location& location) const {
                                axis.position.front(), axis.position.back()));
         cell = cell.with(number, index.value_or(0));
     }
-    if (!is_fluid(cell)) refuse("on land");
+    if (!is_fluid_anywhere(cell)) refuse("on land");
     return cell;
 }
 

@@ -4,34 +4,48 @@
 
 namespace sim {
 
-/// Which cells are fluid, on the host.
+/// Which cells are fluid, on the host. A rank knows only those that it holds.
 class Land {
 public:
     /// Combines the land of `like` with the mask's formula, and hands the result to the workspace.
     explicit Land(Workspace& workspace);
 
-    bool is_fluid(Cell at) const { return fluid_.empty() || fluid_[static_cast<std::size_t>(box_.rank(at))] != 0; }
-    /// For each cell; empty where all are fluid.
+    bool is_fluid(Cell at) const { return cells().is_fluid(at); }
+    /// For each cell that is held; empty where all are fluid.
     std::span<const unsigned char> fluid() const { return fluid_; }
-    Geometry cells() const { return {.domain = grid_.domain(), .mask = fluid_.empty() ? nullptr : fluid_.data()}; }
-    Index fluid_cells() const { return fluid_cells_; }
-    /// Of a box inside the grid.
+    Geometry cells() const { return {.domain = domain_, .mask = fluid_.empty() ? nullptr : fluid_.data()}; }
+    /// Of a box that is held.
     Index fluid_cells(const Box& box) const;
+    /// The same, and where there is land.
+    void pack(const Box& box, void* values) const { paste(fluid_.data(), box_, values, box, 1); }
+    /// The fluid cells of each rank.
+    const std::vector<Index>& parts() const { return parts_; }
 
     /// Throws InputError where a property of the medium is out of range in the fluid.
     void check_medium(Workspace& workspace) const;
 
+    // All ranks call these together.
+
+    /// Of any cell of the grid.
+    bool is_fluid_anywhere(Cell at) const {
+        return fluid_.empty() || peers_.any(domain_.box().holds(at) && is_fluid(at));
+    }
+    /// The fluid cells in each layer of the grid along the axis that ranks share.
+    std::vector<double> layers() const;
     /// The cell that holds a point. Throws InputError, naming the nearest fluid cell, where it is land or outside.
     Cell cell_at(const Location& location) const;
 
 private:
+    void take_from_like(const Model& model);
     void apply_mask(Workspace& workspace);
     Cell nearest_fluid(const Point& point) const;
 
     const Grid& grid_;
-    Box box_;
+    const Peers& peers_;
+    Domain domain_;
+    Box box_;                          ///< that is held
     std::vector<unsigned char> fluid_; ///< empty where all is
-    Index fluid_cells_;
+    std::vector<Index> parts_;
 };
 
 } // namespace sim

@@ -133,6 +133,7 @@ void launch_booking(Device& device, const Box& box, const Pass& pass, int specie
 template <class Work> typename Work::Result reduce(Device& device, const Box& box, const Work& work) {
     using Result = typename Work::Result;
     static_assert(sizeof(Result) <= Device::slot_bytes);
+    if (box.count() == 0) return {};
     auto* parts = static_cast<Result*>(device.partial_results());
     int count = detail::reduce_to_slots(device, box, work, parts);
     if (count > Device::few_slots) { // the bus would take longer than the work

@@ -1,6 +1,7 @@
 // How the grid's arrays lie in memory.
 #pragma once
 
+#include "core/ranks/cut.hpp"
 #include "core/runtime/device.hpp"
 
 namespace sim {
@@ -16,9 +17,10 @@ Box representative(Box box, unsigned shape);
 struct Layout {
     Domain domain{};
     Cell halo{};
+    Parts parts;
 
     unsigned full_shape() const { return (1U << domain.dimensions) - 1; }
-    /// The grid's own cells, with one along the axes that the shape lacks.
+    /// The rank's own cells, with one along the axes that the shape lacks.
     Box interior(unsigned shape) const { return representative(domain.box(), shape); }
     /// With the halo.
     Box padded(unsigned shape) const;

@@ -26,7 +26,7 @@ template <class Real> struct Wrap {
     int axis;
     SIM_POINT void operator()(Cell at) const {
         if (at[axis] >= 0) at = at.moved(axis, domain.cells[axis]);
-        const Cell inside = domain.wrapped(at);
+        const Cell inside = domain.folded(at);
         for (int n = 0; n < count; ++n) stores[n].write<Real>(at, stores[n].read<Real>(inside));
     }
 };
@@ -86,6 +86,16 @@ template <class Real> struct Total {
             }
             for (int i = 0; i < point::min(stretch, count - x); ++i) (*this)(totals, at.moved(0, i));
         }
+    }
+};
+
+template <class Real> struct ExactTotal {
+    using Result = ExactSum;
+    Store store;
+    Geometry cells;
+    double scale;
+    SIM_POINT void operator()(ExactSum& sum, Cell at) const {
+        if (cells.is_fluid(at)) sum.add(static_cast<double>(store.read<Real>(at)) * cells.volume.load<Real>(at), scale);
     }
 };
 
@@ -206,9 +216,10 @@ void Operations::wrap(const Store* stores, int count, const Domain& domain, Cell
     const auto varies = [&](int axis) { return (shape >> axis & 1U) != 0; };
     Box filled{{0, 0, 0}, {1, 1, 1}};
     for (int axis = 0; axis < domain.dimensions; ++axis) // an array of faces has one more value
-        if (varies(axis)) filled.end = filled.end.with(axis, domain.cells[axis] + (domain.wraps(axis) ? 0 : 1));
+        if (varies(axis))
+            filled = filled.with(axis, domain.box().begin[axis], domain.box().end[axis] + (domain.wraps(axis) ? 0 : 1));
     for (int axis = 0; axis < domain.dimensions; ++axis) {
-        if (!varies(axis) || !domain.wraps(axis) || halo[axis] == 0) continue;
+        if (!varies(axis) || !domain.folds(axis) || halo[axis] == 0) continue;
         filled.begin = filled.begin.with(axis, -halo[axis]);
         run<work::Wrap>({filled.begin, filled.end.with(axis, halo[axis])}, stores, count, domain, axis);
         filled.end = filled.end.moved(axis, halo[axis]);
@@ -233,6 +244,10 @@ std::vector<double> Operations::column_sums(double* table, int columns, int rows
 
 Totals Operations::totals(const Store& store, const Geometry& cells, const Box& box) const {
     return sum<work::Total>(box, store, cells);
+}
+
+ExactSum Operations::exact_total(const Store& store, const Geometry& cells, double scale) const {
+    return sum<work::ExactTotal>(cells.domain.box(), store, cells, scale);
 }
 
 void Operations::sum_above(const Array& values, const Geometry& cells, const Box& box) const {

@@ -5,6 +5,9 @@
 #include "core/scheme/balance.hpp"
 #include "core/scheme/limits.hpp"
 
+#include <algorithm>
+#include <cmath>
+
 namespace sim {
 
 /// What the fluid cells of a store hold.
@@ -27,6 +30,23 @@ struct Totals {
     }
 };
 
+/// A sum of numbers that are not negative, in fixed point, so that their order does not matter. It takes two rounds:
+/// one with the scale 0, and one with the scale that this gives.
+struct ExactSum {
+    __extension__ using Units = unsigned __int128;
+    Units units = 0;
+    double most = 0;
+
+    SIM_POINT void add(double value, double scale) { merge({static_cast<Units>(value * scale), value}); }
+    SIM_POINT void merge(const ExactSum& other) {
+        units += other.units;
+        most = other.most > most ? other.most : most;
+    }
+    /// It leaves room for 2^44 terms.
+    double scale() const { return std::ldexp(1.0, std::min(83 - std::ilogb(most), 1000)); }
+    double value() const { return static_cast<double>(units) / scale(); }
+};
+
 /// The cell that limits the step, and one over the step that it allows.
 struct Fastest {
     double rate = 0;
@@ -43,13 +63,16 @@ public:
 
     void set(const Store& store, const Box& box, double value) const;
     void copy(const Store& from, const Store& to, const Box& box) const;
-    /// Fills the periodic halos of `count` stores, whose table is on the device. They vary along the axes of `shape`.
+    /// Fills those periodic halos that the rank's own cells give, of `count` stores, whose table is on the device. They
+    /// vary along the axes of `shape`.
     void wrap(const Store* stores, int count, const Domain& domain, Cell halo, unsigned shape) const;
     /// Writes, as doubles, the value of each of `count` stores at each of `points` cells.
     void gather(const Store* stores, int count, const Cell* cells, int points, double* values) const;
     /// Of a table on the device, in a fixed order.
     std::vector<double> column_sums(double* table, int columns, int rows) const;
     Totals totals(const Store& store, const Geometry& cells, const Box& box) const;
+    /// Of value × volume, over the rank's own cells.
+    ExactSum exact_total(const Store& store, const Geometry& cells, double scale) const;
 
     /// Turns an array of doubles into the sums down from the top of the last axis, with half of each cell's own.
     void sum_above(const Array& values, const Geometry& cells, const Box& box) const;

@@ -7,6 +7,7 @@
 #include <sim/format.hpp>
 
 #include <algorithm>
+#include <numeric>
 
 namespace sim {
 namespace {
@@ -18,6 +19,14 @@ std::string describe_grid(const Grid& grid) {
                                    axis.position.back(), axis.in_degrees ? "" : " m",
                                    axis.periodic ? ", periodic" : ""));
     return fmt::format("{}", fmt::join(axes, "; "));
+}
+
+std::string describe_cut(const Model& model, const Layout& layout) {
+    if (model.peers.is_alone()) return {};
+    const auto [thinnest, thickest] = std::ranges::minmax(model.peers.all(layout.domain.box().size(layout.parts.axis)));
+    return fmt::format("{}, each with {}{} cells along {} and a halo of {}", model.peers.count(),
+                       thinnest == thickest ? "" : fmt::format("{} to ", thinnest), thickest,
+                       model.grid.axis(layout.parts.axis).name(), layout.domain.part.margin);
 }
 
 std::string name_of(const Method& method) {
@@ -48,15 +57,14 @@ std::string describe_methods(const Equations& equations) {
 bool would_wash_out(Engine& engine, int species) {
     Workspace& workspace = engine.workspace();
     const auto largest = [](const Totals& totals) { return std::max(totals.most, -totals.least); };
-    const Box whole = workspace.layout.domain.box();
+    const Box whole = workspace.layout.domain.whole();
     const double peak = largest(engine.initial_totals()[species]);
     for (const int axis : workspace.equations.sweep_axes)
         for (const int end : {0, 1}) {
             if (engine.model().species[species].sides[axis][end].kind != Boundary::Kind::open) continue;
             const int index = end * (whole.end[axis] - 1);
             const Box side{whole.begin.with(axis, index), whole.end.with(axis, index + 1)};
-            if (peak > 0 && largest(workspace.operations.totals(workspace.state(species), workspace.geometry(species),
-                                                                side)) > 1e-3 * peak)
+            if (peak > 0 && largest(workspace.totals(workspace.state(species), species, side)) > 1e-3 * peak)
                 return true;
         }
     return false;
@@ -200,11 +208,12 @@ void describe_step(Engine& engine, Overview& overview) {
 Overview overview_of(Engine& engine) {
     const Model& model = engine.model();
     const Device& device = engine.workspace().device;
+    const std::vector<Index>& parts = engine.land().parts();
     Overview overview{.title = model.title,
                       .grid = describe_grid(model.grid),
                       .methods = describe_methods(engine.workspace().equations),
                       .cells = model.grid.domain().box().count(),
-                      .fluid_cells = engine.land().fluid_cells(),
+                      .fluid_cells = std::reduce(parts.begin(), parts.end()),
                       .fields = engine.field_ranges(),
                       .device = device.is_gpu() ? "gpu" : "cpu",
                       .processor = device.name(),
@@ -213,7 +222,9 @@ Overview overview_of(Engine& engine) {
                       .launch = std::string(launch_names[static_cast<int>(engine.stepper().launch())]),
                       .precision = model.doubles ? "double" : "single",
                       .choice = std::string(engine.basis_of_choice()),
-                      .memory_bytes = static_cast<double>(engine.memory_bytes())};
+                      .memory_bytes = static_cast<double>(model.peers.most(engine.memory_bytes())),
+                      .parts = {parts.begin(), parts.end()},
+                      .cut = describe_cut(model, engine.workspace().layout)};
     describe_step(engine, overview);
     describe_output(model, overview);
     warn_of_washing_out(engine);

@@ -32,7 +32,7 @@ double step_for(double stability, double rate) { return rate < infinity ? stabil
 
 Planner::Planner(Workspace& workspace, Flows& flows)
     : workspace_(workspace), flows_(flows), equations_(workspace.equations), model_(equations_.model),
-      whole_(workspace.layout.domain.box()),
+      whole_(workspace.layout.domain.whole()),
       samples_(equations_.flow_timing == FlowTiming::each_step || equations_.diffusion_changes) {}
 
 std::string Planner::describe(const Limit& limit) const {
@@ -70,13 +70,17 @@ Fastest Planner::fastest_diffusion(int s, int axes, const Box& box) const {
     // Along an axis on which nothing varies, the two end cells and one between them stand for all.
     Geometry geometry = workspace_.geometry(s);
     geometry.domain.dimensions = axes;
-    Box cells = box;
+    const Box own = geometry.domain.box();
+    Box cells = box.within(own);
     for (int axis = 0; axis < 3; ++axis) {
         if ((shape >> axis & 1U) != 0) continue;
-        geometry.domain.cells = geometry.domain.cells.with(axis, std::min(3, whole_.end[axis]));
-        cells = cells.with(axis, 0, geometry.domain.cells[axis]);
+        const int count = std::min(3, whole_.end[axis]);
+        geometry.domain.cells = geometry.domain.cells.with(axis, count);
+        // Only the rank at a side knows the values there.
+        cells = cells.with(axis, own.begin[axis] == 0 ? 0 : 1, own.end[axis] == whole_.end[axis] ? count : count - 1);
     }
-    Fastest fastest = workspace_.operations.diffusion_limit(workspace_.transport[s], geometry, cells);
+    Fastest fastest =
+        workspace_.peers.joined(workspace_.operations.diffusion_limit(workspace_.transport[s], geometry, cells));
     for (int axis = 0; axis < 3; ++axis)
         if (fastest.at[axis] == geometry.domain.cells[axis] - 1)
             fastest.at = fastest.at.with(axis, whole_.end[axis] - 1);

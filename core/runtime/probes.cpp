@@ -35,9 +35,9 @@ Probes::Probes(Workspace& workspace, const Land& land) : workspace_(workspace) {
                 if (corner[axis] == 1) at = at.with(axis, others[axis].first);
                 weight *= corner[axis] == 1 ? others[axis].second : 1 - others[axis].second;
             }
-            if (weight <= 0 || !land.is_fluid(at)) return;
-            cells.push_back(at);
-            shares_.push_back({probe, weight});
+            if (weight <= 0 || !land.is_fluid_anywhere(at)) return;
+            cells.push_back(workspace.layout.domain.place_of(at));
+            shares_.push_back({probe, weight, workspace.layout.domain.box().holds(at)});
             total += weight;
         });
         for (Share& share : std::span(shares_).subspan(first)) share.weight /= total;
@@ -53,7 +53,9 @@ std::vector<double> Probes::read() {
     if (points == 0) return result;
     workspace_.operations.gather(workspace_.pass.from, workspace_.pass.species, cells_, static_cast<int>(points),
                                  values_);
-    const std::vector<double> values = workspace_.device.download<double>(values_, points * species);
+    std::vector<double> values = workspace_.device.download<double>(values_, points * species);
+    for (std::size_t n = 0; n < values.size(); ++n) values[n] = shares_[n % points].is_own ? values[n] : 0;
+    values = workspace_.peers.sums(std::move(values));
     for (std::size_t s = 0; s < species; ++s)
         for (std::size_t n = 0; n < points; ++n)
             result[shares_[n].probe * species + s] += shares_[n].weight * values[s * points + n];

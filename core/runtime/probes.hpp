@@ -16,6 +16,7 @@ private:
     struct Share {
         std::size_t probe;
         double weight;
+        bool is_own; ///< its cell is this rank's
     };
 
     Workspace& workspace_;

@@ -81,6 +81,7 @@ int Recipes::store(Id value, unsigned shape, bool doubles) {
     const Refresh refresh = each_step
                                 ? Refresh::each_step
                                 : (graph_.depends(value, formula::on_window) ? Refresh::with_records : Refresh::once);
+    stores_species_ |= graph_.depends(value, formula::on_species);
     const int number = recipe(value, each_step);
     arrays_.push_back({number, shape, doubles, refresh});
     return stored_[key] = static_cast<int>(arrays_.size()) - 1;

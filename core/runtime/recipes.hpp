@@ -44,6 +44,8 @@ public:
     const std::vector<formula::Id>& scalars() const { return scalars_; }
     const std::vector<Stored>& arrays() const { return arrays_; }
     bool refreshes(Refresh when) const;
+    /// Whether an array that is filled for each step depends on a species.
+    bool stores_species() const { return stores_species_; }
     bool reads_field(int field) const { return fields_.contains(field); }
     /// The functions `array` and `source` of the generated model.
     std::string functions() const;
@@ -61,6 +63,7 @@ private:
     std::map<std::pair<formula::Id, Refresh>, int> columns_;
     std::map<std::tuple<formula::Id, unsigned, bool>, int> stored_;
     std::set<int> fields_;
+    bool stores_species_ = false;
     std::string array_cases_, source_cases_;
 };
 

@@ -22,20 +22,18 @@ constexpr double seconds_on_trial = 5;
 constexpr long long steps_on_trial = 20;
 
 Recorder::Recorder(Engine& engine, const RunOptions& options, Resumption* resumption, const Steering& steering)
-    : engine_(engine), model_(engine.model()), options_(options), steering_(steering), logged_(steering.log.size()),
-      timetable_(model_), slabs_(slabs_of(model_.grid.domain().box())),
-      target_(checked_target(model_, options.overwrite || resumption != nullptr)) {
-    allocate_parcels();
-    for (const Totals& initial : engine.initial_totals())
-        peak_.push_back(initial.least < 0 ? -1 : initial.most); // a species that starts below zero has a sign
+    : engine_(engine), model_(engine.model()), peers_(model_.peers), options_(options), steering_(steering),
+      logged_(steering.log.size()), timetable_(model_), slabs_(slabs_of(model_.grid.domain().box())),
+      target_(checked_target(model_, options.overwrite || resumption != nullptr)), signs_(engine) {
+    if (peers_.is_first()) allocate_parcels();
     const Checkpoint* checkpoint = resumption != nullptr ? resumption->checkpoint() : nullptr;
     const fs::path draft = draft_path(target_);
     try {
         engine.io().wait(); // what it was reading ahead
         const Turn turn;
-        if (checkpoint == nullptr)
+        if (peers_.is_first() && checkpoint == nullptr)
             create(draft);
-        else
+        else if (peers_.is_first())
             file_ = std::make_unique<ResultFile>(resumption->take_back(), model_);
     } catch (const std::runtime_error& error) {
         std::error_code ignored;
@@ -47,7 +45,7 @@ Recorder::Recorder(Engine& engine, const RunOptions& options, Resumption* resump
     resumed_ = checkpoint->stage;
     saved_ = checkpoint->steering;
     logged_ = saved_.log.size();
-    peak_ = checkpoint->peaks;
+    signs_.peaks = checkpoint->peaks;
     last_record_ = checkpoint->last_record;
     while (has_come(timetable_.next(), checkpoint->position.settled())) timetable_.skip(timetable_.next());
 }
@@ -83,7 +81,7 @@ void Recorder::allocate_parcels() {
     const std::size_t count =
         std::min({2 * in_a_record, most_bytes / bytes, engine_.io().overlaps() ? most_parcels : 1});
     for (std::size_t n = 0; n < count; ++n) parcels_.push_back({device.allocate_shared(bytes)});
-    if (!device.is_gpu() || !engine_.io().overlaps()) return;
+    if (!device.is_gpu() || !engine_.io().overlaps() || !peers_.is_alone()) return;
     for (std::size_t n = 0; n < std::min(in_a_record, most_docked / bytes); ++n)
         docks_.push_back({device.allocate(bytes)});
 }
@@ -91,7 +89,7 @@ void Recorder::allocate_parcels() {
 std::function<void()> Recorder::dispatch(const Box& slab, std::size_t value_bytes, const Packer& pack, void* to) {
     Device& device = engine_.workspace().device;
     if (docks_.empty()) {
-        pack(slab, to);
+        engine_.workspace().courier.collect(slab, value_bytes, pack, to);
         return device.fence();
     }
     Dock& dock = docks_.emplace_back(docks_.front());
@@ -103,6 +101,10 @@ std::function<void()> Recorder::dispatch(const Box& slab, std::size_t value_byte
 
 void Recorder::send(std::size_t value_bytes, const Packer& pack, const Writer& write) {
     for (const Box& slab : slabs_) {
+        if (!peers_.is_first()) {
+            dispatch(slab, value_bytes, pack, nullptr);
+            continue;
+        }
         Parcel& parcel = parcels_.emplace_back(parcels_.front());
         parcels_.pop_front();
         if (parcel.written.valid()) parcel.written.get();
@@ -116,6 +118,7 @@ void Recorder::send(std::size_t value_bytes, const Packer& pack, const Writer& w
 
 std::shared_future<void> Recorder::submit(std::function<void()> job) {
     constexpr std::size_t most_waiting = 4096;
+    if (!peers_.is_first()) return {};
     const auto is_done = [](const auto& other) {
         return other.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
     };
@@ -132,19 +135,6 @@ void Recorder::wait() {
     for (const std::shared_future<void>& job : std::exchange(jobs_, {})) job.get();
 }
 
-void Recorder::warn_if_negative(int species, const Totals& totals) {
-    double& peak = peak_[species];
-    if (peak < 0) return;
-    peak = std::max(peak, totals.most);
-    const double round_off = (model_.doubles ? 1e-12 : 1e-5) * peak;
-    if (totals.least >= -round_off) return;
-    peak = -1;
-    if (options_.warn)
-        options_.warn(fmt::format("warning: {} is negative ({:.3g}) at {}, {}; it is not clipped",
-                                  model_.species[species].name, totals.least, model_.timing.describe(engine_.now()),
-                                  model_.grid.describe(model_.grid.centre(totals.least_at))));
-}
-
 void Recorder::write_statistics() {
     const double now = engine_.now();
     for (std::size_t n = 0; n < model_.output.statistics.size(); ++n)
@@ -157,10 +147,7 @@ void Recorder::write_statistics() {
 }
 
 void Recorder::write_record(double time) {
-    Workspace& workspace = engine_.workspace();
-    std::vector<Totals> totals;
-    for (int s = 0; s < workspace.pass.species; ++s) warn_if_negative(s, totals.emplace_back(engine_.totals(s)));
-    const std::vector<Budget> budget = engine_.budget(totals);
+    const std::vector<Budget> budget = signs_.look(engine_, options_.warn);
 
     if (keeps_the_flow(model_)) submit([this, arrows = engine_.arrows()] { file_->write_arrows(arrows); });
     const auto send_field = [&](const std::string& name, const Packer& pack) {
@@ -168,7 +155,7 @@ void Recorder::write_record(double time) {
              [this, &name](const Box& slab, const void* values) { file_->write_field(name, slab, values); });
     };
     engine_.each_output(send_field);
-    if (!since_statistics_ || since_statistics_->seconds() > seconds_between_statistics) write_statistics();
+    if (peers_.any(!since_statistics_ || since_statistics_->seconds() > seconds_between_statistics)) write_statistics();
     submit([this, time, budget] {
         file_->end_record(time, budget);
         if (file_->disk().uncommitted() >= bytes_between_commits) file_->commit(true);
@@ -184,9 +171,8 @@ void Recorder::begin() {
         return commit();
     }
     for (const Box& slab : slabs_) {
-        submit([this, slab, breadths = engine_.breadths(slab)] {
-            file_->write_cells(slab, engine_.land().fluid(), breadths);
-        });
+        submit([this, slab, cells = engine_.cells(slab)] { file_->write_cells(slab, cells.fluid, cells.breadths); });
+        if (model_.has_land() || model_.has_breadth()) wait(); // or all slabs might be in memory at once
     }
     write_what_is_due();
     commit();
@@ -221,11 +207,11 @@ void Recorder::save(Stage stage) {
     wait();
     Checkpoint checkpoint;
     checkpoint.stage = stage;
-    checkpoint.peaks = peak_;
+    checkpoint.peaks = signs_.peaks;
     checkpoint.last_record = last_record_.value_or(0);
     checkpoint.steering = steering_;
     try {
-        write_checkpoint(target_, std::move(checkpoint), engine_, &file_->disk(), is_durable_);
+        write_checkpoint(target_, std::move(checkpoint), engine_, file_ ? &file_->disk() : nullptr, is_durable_);
     } catch (const DiskError& error) {
         throw RunError(fmt::format("error: cannot write the checkpoint {} at {}: {}",
                                    checkpoint_path(model_.output.file).string(), model_.timing.describe(engine_.now()),
@@ -249,7 +235,8 @@ void Recorder::attend(bool stopping) {
     const double every = model_.output.checkpoint_every;
     const bool ends_a_trial = has_changes_on_trial() && since_change_.seconds() >= seconds_on_trial &&
                               engine_.steps() - steps_at_change_ >= steps_on_trial;
-    if (every < infinity && (stopping || ends_a_trial || since_checkpoint_.seconds() >= every)) save(Stage::running);
+    if (every < infinity && peers_.any(stopping || ends_a_trial || since_checkpoint_.seconds() >= every))
+        save(Stage::running);
     if (has_news_ && since_commit_.seconds() >= seconds_between_commits) commit(true);
 }
 
@@ -263,10 +250,12 @@ std::vector<Budget> Recorder::finish(bool reached_the_end) {
         try {
             if (model_.output.checkpoint_every < infinity)
                 save(Stage::finished);
-            else
+            else if (peers_.is_first())
                 fs::remove(checkpoint_path(target_), ignored);
         } catch (const std::runtime_error& error) {
-            fs::remove(checkpoint_path(target_), ignored);
+            if (peers_.is_first()) fs::remove(checkpoint_path(target_), ignored);
+            if (!peers_.is_alone()) // the others may be amid their parts of it
+                throw RunError(fmt::format("{}\n    the result is whole, but cannot be extended", error.what()));
             if (options_.warn)
                 options_.warn(fmt::format("warning: the result is whole, but cannot be extended\n{}", error.what()));
         }

@@ -1,9 +1,11 @@
-// Writes an engine's state to the output file when the schedules say so.
+// Writes an engine's state to the output file when the schedules say so. Of several ranks, the first has the file,
+// and the others send it their parts.
 #pragma once
 
 #include "core/io/result_file.hpp"
 #include "core/runtime/resume.hpp"
 #include "core/runtime/schedule.hpp"
+#include "core/runtime/signs.hpp"
 #include "core/stopwatch.hpp"
 
 #include <atomic>
@@ -56,7 +58,6 @@ private:
         std::function<void()> left = [] {};
     };
 
-    using Packer = Engine::Packer;
     using Writer = std::function<void(const Box& slab, const void* values)>;
 
     void create(const std::filesystem::path& draft);
@@ -69,10 +70,10 @@ private:
     void write_statistics();
     void write_record(double time);
     void commit(bool may_wait = false);
-    void warn_if_negative(int species, const Totals& totals);
 
     Engine& engine_;
     const Model& model_;
+    const Peers& peers_;
     const RunOptions& options_;
     const Steering& steering_;
     std::size_t logged_ = 0; ///< how much of its log the file has
@@ -89,7 +90,7 @@ private:
     std::deque<std::shared_future<void>> jobs_;
     bool broken_ = false; ///< only the I/O thread uses this
 
-    std::vector<double> peak_; ///< the largest value of each species so far; negative once it needs no watching
+    SignWatch signs_;
     std::optional<double> last_record_;
     bool is_durable_ = false;
     std::atomic<bool> has_news_ = false; ///< that no commit has been asked for, or that a reader has held up

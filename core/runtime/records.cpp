@@ -57,6 +57,13 @@ std::size_t records_by(const Field& field, double time) {
         field.times.begin());
 }
 
+/// As the device has it.
+Box from_zero(const Box& box) { return {{0, 0, 0}, {box.size(0), box.size(1), box.size(2)}}; }
+
+std::uint64_t seed_of(const Field& field, std::size_t record) {
+    return std::bit_cast<std::uint64_t>(field.times.empty() ? 0 : field.times[record]);
+}
+
 } // namespace
 
 Records::Records(Workspace& workspace, IoThread& io)
@@ -66,15 +73,15 @@ Records::Records(Workspace& workspace, IoThread& io)
             Stream{&field, workspace.equations.recipes.reads_field(static_cast<int>(forcing_.size()))});
         Forcing& forcing = forcing_.emplace_back(Forcing{.beyond = field.beyond});
         if (!stream.used) continue;
-        stream.buffer =
-            workspace.device.allocate_shared(static_cast<std::size_t>(record_box(field).count()) * sizeof(double));
+        find_part(stream);
+        stream.buffer = workspace.device.allocate_shared(static_cast<std::size_t>(stream.box.count()) * sizeof(double));
         for (int axis = 0; axis < 3; ++axis)
-            if (const std::optional<AxisTaps>& taps = field.taps[axis])
+            if (const std::optional<AxisTaps>& taps = stream.taps[axis])
                 forcing.taps[axis] = {workspace.keep(taps->first), workspace.keep(taps->index),
                                       workspace.keep(taps->weight)};
         try {
             for (std::size_t slot = 0; slot < (field.times.empty() ? 1 : 2); ++slot)
-                stream.stores[slot] = workspace.device.allocate_texture(record_box(field), sizeof(double));
+                stream.stores[slot] = workspace.device.allocate_texture(from_zero(stream.box), sizeof(double));
         } catch (const std::length_error& error) {
             field.origin.reject(fmt::format("is too large: {}", error.what()), "coarsen the file, or shrink the grid");
         }
@@ -91,12 +98,43 @@ Box Records::record_box(const Field& field) const {
     return box;
 }
 
-std::vector<double> Records::read(Stream& stream, std::size_t record) const {
-    const Field& field = *stream.field;
+void Records::find_part(Stream& stream) const {
+    const Domain& domain = workspace_.layout.domain;
+    const int axis = domain.part.axis;
+    stream.taps = stream.field->taps;
+    stream.box = record_box(*stream.field);
+    std::optional<AxisTaps>& taps = stream.taps[axis];
+    if (!domain.is_cut(axis) || !taps) return;
+    taps = taps_within(*taps, domain.held().begin[axis], domain.held().end[axis]);
+    const auto [first, count] =
+        narrow(*taps, stream.box.size(axis), domain.wraps(axis) || model_.grid.axis(axis).is_longitude());
+    stream.box = stream.box.with(axis, first, first + count);
+}
+
+std::vector<double> Records::read_box(const Field& field, std::size_t record, const Box& box) const {
+    Dataset::Region region;
+    for (std::size_t n = 0; const Axis& own : field.data->axes) {
+        const int axis = model_.grid.axis_towards(own.direction), first = field.region[n].first + box.begin[axis];
+        region[n] = {field.host ? first : own.stored(first), box.size(axis)};
+        ++n;
+    }
     const Turn turn;
     std::vector<double> values;
-    with_file_of(field,
-                 [&] { values = field.data->read(field.cycle > 0 ? record % field.cycle : record, field.region); });
+    with_file_of(field, [&] { values = field.data->read(field.cycle > 0 ? record % field.cycle : record, region); });
+    return values;
+}
+
+std::vector<double> Records::read(Stream& stream, std::size_t record) const {
+    const Field& field = *stream.field;
+    const Box whole = record_box(field), before_the_end = stream.box.within(whole);
+    std::vector<double> values = read_box(field, record, before_the_end);
+    if (before_the_end.count() < stream.box.count()) {
+        const int axis = workspace_.layout.domain.part.axis, turn = whole.size(axis);
+        const Box rest = stream.box.moved(axis, -turn).within(whole);
+        const std::vector<double> first = std::exchange(values, std::vector<double>(stream.box.count()));
+        paste(first.data(), before_the_end, values.data(), stream.box, sizeof(double));
+        paste(read_box(field, record, rest).data(), rest.moved(axis, turn), values.data(), stream.box, sizeof(double));
+    }
     if (land_ != nullptr && field.host && !field.on_faces && !field.is_settled) // as when it is fed
         for (std::size_t n = 0; n < land_->fluid().size(); ++n)
             values[n] = land_->fluid()[n] != 0 ? values[n] : std::nan("");
@@ -113,7 +151,7 @@ void Records::check_gaps(Stream& stream, const std::vector<double>& values, std:
 
     const Field& field = *stream.field;
     const Cell cells = workspace_.layout.domain.cells;
-    const Box box = record_box(field);
+    const Box box = from_zero(stream.box);
     const Geometry water = land_->cells();
     const auto refuse = [&](Cell at) {
         const auto is_shut = [&](int end) { return water.beyond(at, *field.on_faces, end) != Beyond::fluid; };
@@ -124,12 +162,12 @@ void Records::check_gaps(Stream& stream, const std::vector<double>& values, std:
                                             : ", in its record for " + model_.timing.describe(field.times[record])),
             field.host ? "" : "give `missing` a value, or mask those cells");
     };
-    const std::vector<Stretch> along_x = stretches_of(field.taps[0], cells.x),
-                               along_y = stretches_of(field.taps[1], cells.y);
-    for (const Stretch& z : stretches_of(field.taps[2], cells.z))
+    const std::vector<Stretch> along_x = stretches_of(stream.taps[0], cells.x),
+                               along_y = stretches_of(stream.taps[1], cells.y);
+    for (const Stretch& z : stretches_of(stream.taps[2], cells.z))
         for (const Stretch& y : along_y)
             for (const Stretch& x : along_x) {
-                const Box block{{x.begin, y.begin, z.begin}, {x.end, y.end, z.end}};
+                const Box block = water.domain.box().within({{x.begin, y.begin, z.begin}, {x.end, y.end, z.end}});
                 if (all_missing(values, box, x, y, z) && land_->fluid_cells(block) > 0) cpu::each_cell(block, refuse);
             }
 }
@@ -151,14 +189,15 @@ std::vector<FieldRange> Records::survey(const Land& land) {
             for (const double value : read(stream, record)) {
                 range.least = std::fmin(range.least, value);
                 range.most = std::fmax(range.most, value);
-                ++surveyed;
             }
-            surveyed += least_cost;
+            surveyed += static_cast<std::size_t>(record_box(field).count()) + least_cost;
             const bool is_last =
                 field.times.empty() ||
                 has_come(field.at_start_only ? model_.timing.start : model_.timing.end, field.times[record]);
             if (is_last || (surveyed > most_surveyed && record >= stream.held[1])) break;
         }
+        range.least = workspace_.peers.least(range.least);
+        range.most = workspace_.peers.most(range.most);
     }
     return ranges;
 }
@@ -170,9 +209,9 @@ void Records::fetch(Stream& stream, std::size_t record) {
     const auto job = [this, &stream, record, buffer_is_free = workspace_.device.fence()] {
         const std::vector<double> values = read(stream, record);
         const double missing = stream.field->missing.value_or(std::nan(""));
-        const double time = stream.field->times.empty() ? 0 : stream.field->times[record];
+
         stream.fetched_hash =
-            XXH3_64bits_withSeed(values.data(), values.size() * sizeof(double), std::bit_cast<std::uint64_t>(time));
+            XXH3_64bits_withSeed(values.data(), values.size() * sizeof(double), seed_of(*stream.field, record));
         buffer_is_free();
         std::ranges::replace_copy_if(
             values, static_cast<double*>(stream.buffer.get()), [](double value) { return std::isnan(value); }, missing);
@@ -184,15 +223,33 @@ void Records::load(Stream& stream, std::size_t slot, std::size_t record) {
     if (stream.held[slot] == record) return;
     fetch(stream, record);
     stream.fetching.get();
-    const Box box = record_box(*stream.field);
+    const Box box = from_zero(stream.box);
     Operations(workspace_.device, true)
         .copy({.array = packed_array(stream.buffer.get(), box, sizeof(double))}, stream.stores[slot].store, box);
     stream.held[slot] = record;
     stream.hashes[slot] = stream.fetched_hash;
+    if (!stream.field->times.empty()) stream.samples[slot] = samples_of(stream);
+}
+
+// They lie at the same places of the whole record, however it is shared.
+std::vector<double> Records::samples_of(const Stream& stream) const {
     constexpr Index most_samples = 1000;
-    stream.samples[slot].clear();
-    for (Index n = 0; n < box.count(); n += box.count() / most_samples | 1)
-        stream.samples[slot].push_back(static_cast<const double*>(stream.buffer.get())[n]);
+    const Box whole = record_box(*stream.field);
+    const int axis = workspace_.layout.domain.part.axis;
+    std::array<double, 2 * most_samples> own{};
+    own.fill(std::nan(""));
+    std::size_t count = 0;
+    for (Index n = 0; n < whole.count(); n += whole.count() / most_samples | 1, ++count) {
+        const Index row = n / whole.size(0);
+        Cell at{static_cast<int>(n % whole.size(0)), static_cast<int>(row % whole.size(1)),
+                static_cast<int>(row / whole.size(1))};
+        if (!stream.box.holds(at)) at = at.moved(axis, whole.size(axis));
+        if (stream.box.holds(at)) own[count] = static_cast<const double*>(stream.buffer.get())[stream.box.rank(at)];
+    }
+    std::vector<double> samples(count, std::nan(""));
+    for (const auto& of_rank : workspace_.peers.all(own))
+        for (std::size_t n = 0; n < count; ++n) samples[n] = std::fmax(samples[n], of_rank[n]);
+    return samples;
 }
 
 void Records::read_ahead() {
@@ -235,10 +292,28 @@ bool Records::move_to(double time, bool stepwise_only) {
     return changed;
 }
 
+// No rank has the whole record, and their parts overlap. So each reads an equal share of it again.
+std::uint64_t Records::hash_together(const Field& field, std::size_t record) const {
+    const Box whole = record_box(field);
+    const Peers& peers = workspace_.peers;
+    Parts shares{workspace_.layout.domain.part.axis};
+    for (Index rank = 0; rank <= peers.count(); ++rank)
+        shares.edges.push_back(static_cast<int>(whole.size(shares.axis) * rank / peers.count()));
+    const auto pack = [&](const Box& box, void* values) {
+        std::ranges::copy(read_box(field, record, box), static_cast<double*>(values));
+    };
+    return Courier(workspace_.device, peers, shares).hash(whole, sizeof(double), pack, seed_of(field, record));
+}
+
 void Records::fingerprint(std::map<std::string, std::uint64_t>& hashes) const {
-    for (const Stream& stream : streams_)
-        if (stream.used && (!stream.field->host || stream.field->is_read_once()))
-            hashes["the data of " + stream.field->origin.key] = XXH3_64bits(stream.hashes.data(), sizeof stream.hashes);
+    for (const Stream& stream : streams_) {
+        if (!stream.used || (stream.field->host && !stream.field->is_read_once())) continue;
+        std::array<std::uint64_t, 2> both = stream.hashes;
+        for (const int slot : {0, 1})
+            if (const std::optional<std::size_t> record = stream.held[slot]; record && !workspace_.peers.is_alone())
+                both[slot] = hash_together(*stream.field, *record);
+        hashes["the data of " + stream.field->origin.key] = XXH3_64bits(both.data(), sizeof both);
+    }
 }
 
 double Records::step_that_follows(const std::set<int>& fields) const {

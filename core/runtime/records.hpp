@@ -39,6 +39,8 @@ private:
     struct Stream {
         const Field* field = nullptr;
         bool used = false;
+        std::array<std::optional<AxisTaps>, 3> taps; ///< of the cells that this rank holds
+        Box box{}; ///< what those draw on, of the field's region. It may go on past the end, and so round to the start
         std::array<OwnedStore, 2> stores;
         std::array<std::optional<std::size_t>, 2> held; ///< which record each store has
         std::array<std::uint64_t, 2> hashes{};          ///< of those
@@ -51,6 +53,10 @@ private:
         std::shared_future<void> fetching;
     };
 
+    void find_part(Stream& stream) const;
+    std::vector<double> read_box(const Field& field, std::size_t record, const Box& box) const;
+    std::uint64_t hash_together(const Field& field, std::size_t record) const;
+    std::vector<double> samples_of(const Stream& stream) const;
     std::vector<double> read(Stream& stream, std::size_t record) const;
     void check_gaps(Stream& stream, const std::vector<double>& values, std::size_t record) const;
     void fetch(Stream& stream, std::size_t record);

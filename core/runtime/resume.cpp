@@ -18,30 +18,36 @@ namespace {
 namespace fs = std::filesystem;
 using Stage = Checkpoint::Stage;
 
-/// A piece of an array on its way between the device and a file.
+/// A piece of an array on its way between the devices and a file.
 struct Slab {
     int species; ///< -1 for a statistic
-    Store store, packed;
+    Store store;
     Box box;
     Operations operations;
-    std::span<char> bytes; ///< of `packed`
+    std::size_t value_bytes;
+    std::span<char> bytes; ///< packed, on the first rank
+
+    Store packed(const Box& part, void* values) const { return {.array = packed_array(values, part, value_bytes)}; }
 };
 
 /// In the order of a checkpoint.
 template <class Visit> void each_slab(Engine& engine, Visit visit) {
     Workspace& workspace = engine.workspace();
     const Model& model = engine.model();
-    const std::vector<Box> slabs = slabs_of(workspace.layout.domain.box());
-    const Memory room = workspace.device.allocate_shared(static_cast<std::size_t>(slabs[0].count()) * sizeof(double));
+    const std::vector<Box> slabs = slabs_of(workspace.layout.domain.whole());
+    const auto cells = [&](const Box& slab) {
+        return static_cast<std::size_t>(model.peers.is_first() ? slab.count() : 0);
+    };
+    const Memory room = workspace.device.allocate_shared(cells(slabs[0]) * sizeof(double));
     const auto in_slabs = [&](int species, const Store& store, bool doubles) {
         const std::size_t bytes = doubles ? sizeof(double) : sizeof(float);
         for (const Box& slab : slabs)
             visit(Slab{species,
                        store,
-                       {.array = packed_array(room.get(), slab, bytes)},
                        slab,
                        Operations(workspace.device, doubles),
-                       {static_cast<char*>(room.get()), static_cast<std::size_t>(slab.count()) * bytes}});
+                       bytes,
+                       {static_cast<char*>(room.get()), cells(slab) * bytes}});
     };
     for (int s = 0; s < workspace.pass.species; ++s) in_slabs(s, workspace.state(s), model.doubles);
     for (std::size_t n = 0; n < model.output.statistics.size(); ++n) in_slabs(-1, engine.statistics().store(n), true);
@@ -63,6 +69,7 @@ template <class Visit> void each_changeable_block(const DiskMark& mark, Visit vi
 
 fs::path checked_target(const Model& model, bool overwrite) {
     const Output& output = model.output;
+    if (!model.peers.is_first()) return output.file;
     const auto refuse = [&](std::string_view cause, std::string_view hint = {}) {
         throw InputError(with_hint(fmt::format("error: the output {} {}", output.file.string(), cause), hint));
     };
@@ -83,29 +90,44 @@ fs::path checked_target(const Model& model, bool overwrite) {
 void write_checkpoint(const fs::path& target, Checkpoint checkpoint, Engine& engine, const Disk* result, bool durable) {
     const Model& model = engine.model();
     checkpoint.config = model.config_text;
-    if (result == nullptr) return CheckpointWriter(checkpoint_path(target), checkpoint).publish(durable);
+    if (checkpoint.stage == Stage::begun) return CheckpointWriter(checkpoint_path(target), checkpoint).publish(durable);
 
     checkpoint.species = model.species_names();
     checkpoint.times = model.output.times;
     checkpoint.position = engine.position();
-    checkpoint.result = result->mark();
-    CheckpointWriter writer(checkpoint_path(target), checkpoint);
+    std::unique_ptr<CheckpointWriter> writer;
+    if (result != nullptr) {
+        checkpoint.result = result->mark();
+        writer = std::make_unique<CheckpointWriter>(checkpoint_path(target), checkpoint);
+    }
     each_slab(engine, [&](const Slab& slab) {
         if (is_in_the_result(slab, checkpoint.stage, model)) return;
-        slab.operations.copy(slab.store, slab.packed, slab.box);
+        const auto pack = [&](const Box& part, void* values) {
+            slab.operations.copy(slab.store, slab.packed(part, values), part);
+        };
+        engine.workspace().courier.collect(slab.box, slab.value_bytes, pack, slab.bytes.data());
         engine.workspace().device.fence()();
-        writer.add(slab.bytes);
+        if (writer) writer->add(slab.bytes);
     });
+    if (result == nullptr) return;
     if (checkpoint.stage == Stage::running)
         each_changeable_block(checkpoint.result, [&](std::uint64_t offset, std::span<char> room) {
             result->file().read(offset, room);
-            writer.add(room);
+            writer->add(room);
         });
     if (durable) result->file().sync();
-    writer.publish(durable);
+    writer->publish(durable);
 }
 
 Resumption::Resumption(const Model& model) : model_(model), target_(checked_target(model, true)) {
+    if (model.peers.is_first()) examine_files();
+    finished_at_ = model.peers.of_the_first(finished_at_);
+    if (const std::string bytes = model.peers.of_the_first(reader_ ? reader_->checkpoint().bytes() : "");
+        !bytes.empty())
+        checkpoint_ = Checkpoint::from_bytes(bytes);
+}
+
+void Resumption::examine_files() {
     const Turn turn;
     const fs::path path = checkpoint_path(target_);
     try {
@@ -119,10 +141,10 @@ Resumption::Resumption(const Model& model) : model_(model), target_(checked_targ
         reader_.reset();
         return;
     }
-    if (reader_) refuse_changes(changes_between(reader_->checkpoint().config, model.config_text));
+    if (reader_) refuse_changes(changes_between(reader_->checkpoint().config, model_.config_text));
     const bool is_unfinished = is_at(Stage::begun) || is_at(Stage::running);
     const std::optional<double> last = read_result(is_unfinished);
-    if (!is_unfinished && last && has_come(model.timing.end, *last)) finished_at_ = last;
+    if (!is_unfinished && last && has_come(model_.timing.end, *last)) finished_at_ = last;
     if (finished_at_ || is_at(Stage::begun)) reader_.reset();
     if (!reader_) return;
 
@@ -209,15 +231,16 @@ void Resumption::read_last_record(int species, const Box& slab, void* values) co
 }
 
 void Resumption::restore(Engine& engine) {
-    const Checkpoint& checkpoint = reader_->checkpoint();
-    refuse_changes(engine.restore(checkpoint.position));
+    refuse_changes(engine.restore(checkpoint()->position));
     each_slab(engine, [&](const Slab& slab) {
-        if (is_in_the_result(slab, checkpoint.stage, model_))
+        if (reader_ && is_in_the_result(slab, checkpoint()->stage, model_))
             engine.io().submit([&] { read_last_record(slab.species, slab.box, slab.bytes.data()); }).get();
-        else
+        else if (reader_)
             reader_->take(slab.bytes);
-        slab.operations.copy(slab.packed, slab.store, slab.box);
-        engine.workspace().device.fence()();
+        const auto unpack = [&](const Box& part, void* values) {
+            slab.operations.copy(slab.packed(part, values), slab.store, part);
+        };
+        engine.workspace().courier.deal(slab.box, slab.value_bytes, unpack, slab.bytes.data());
     });
 }
 

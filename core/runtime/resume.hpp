@@ -6,7 +6,8 @@
 
 namespace sim {
 
-/// The file that the output's path leads to. Throws InputError where it may not be written.
+/// The file that the output's path leads to. Throws InputError where it may not be written. Only the first
+/// rank looks.
 std::filesystem::path checked_target(const Model& model, bool overwrite);
 
 /// Throws InputError, and touches no file but in `take_back`.
@@ -17,13 +18,14 @@ public:
     /// The end of the earlier run, where this one asks for no more.
     std::optional<double> finished_at() const { return finished_at_; }
     /// Null where the run starts afresh.
-    const Checkpoint* checkpoint() const { return reader_ ? &reader_->checkpoint() : nullptr; }
+    const Checkpoint* checkpoint() const { return checkpoint_ ? &*checkpoint_ : nullptr; }
 
     void restore(Engine& engine);
     /// Opens the result as it was at the checkpoint. Call it once, after `restore`.
     std::unique_ptr<Disk> take_back();
 
 private:
+    void examine_files();
     [[noreturn]] void refuse(std::string_view cause) const;
     void refuse_changes(std::vector<std::string> changes) const;
     std::optional<double> read_result(bool may_be_torn) const;
@@ -32,12 +34,13 @@ private:
 
     const Model& model_;
     std::filesystem::path target_;
-    std::unique_ptr<CheckpointReader> reader_;
+    std::unique_ptr<CheckpointReader> reader_; ///< of the first rank
+    std::optional<Checkpoint> checkpoint_;
     std::optional<double> finished_at_;
 };
 
 /// Adds what the engine knows to a checkpoint, and writes it with the arrays. `result` has been committed, and is null
-/// for the stage `begun`. If `durable`, both outlast a power cut. Throws DiskError.
+/// for the stage `begun` and on all ranks but the first. If `durable`, both outlast a power cut. Throws DiskError.
 void write_checkpoint(const std::filesystem::path& target, Checkpoint checkpoint, Engine& engine, const Disk* result,
                       bool durable);
 

@@ -232,8 +232,8 @@ Summary Session::run(const RunOptions& options, Live* live) {
     bool wanted = true;
     const auto is_wanted = [&] {
         const double share = (engine_->now() - timing.start) / (timing.end - timing.start);
-        return wanted =
-                   wanted && (!options.progress || options.progress(share)) && (live == nullptr || !live->is_closed());
+        wanted = wanted && (!options.progress || options.progress(share)) && (live == nullptr || !live->is_closed());
+        return wanted = !engine_->model().peers.any(!wanted);
     };
     const auto go_on = [&](double /*now*/) {
         const bool goes_on = live != nullptr ? live->attend(*engine_, is_wanted) : is_wanted();
@@ -244,6 +244,7 @@ Summary Session::run(const RunOptions& options, Live* live) {
     try {
         start_recorder(options);
         summary.startup_seconds = setup_seconds_ + starting.seconds();
+        engine_->workspace().halos.traffic = {};
         const Stopwatch stepping;
         for (bool arrived = true; (arrived || wanted) && recorder_->next() != infinity;) {
             try {
@@ -269,6 +270,7 @@ Summary Session::run(const RunOptions& options, Live* live) {
         throw RunError(describe(error));
     }
     if (engine_->model().output.checkpoint_every < infinity) summary.checkpoint = checkpoint_path(overview_.output);
+    summary.halos = engine_->workspace().halos.traffic;
     summary.reached = timing.describe(engine_->now());
     summary.steps = earlier_steps_ + engine_->steps();
     if (live != nullptr && summary.finished) live->linger(*engine_, is_wanted);

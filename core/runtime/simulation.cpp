@@ -47,6 +47,12 @@ Summary Simulation::run(const RunOptions& options) {
     const PlainArithmetic plain;
 
     if (overview().is_done) return {.finished = true};
+    if (overview().parts.size() > 1) {
+        if (options.view || !options.frames.empty())
+            throw InputError(
+                "error: a run on several ranks has no window and draws no frames\n    sim view and sim render show its result, also while it runs");
+        return session_->run(options, nullptr);
+    }
     if (!coupling().is_fresh())
         throw InputError("error: run() needs a simulation that has taken no step and has no output open");
     session_->refuse_unfed_fields();
@@ -80,6 +86,7 @@ Coupling& Simulation::coupling() const {
     if (overview().is_done)
         throw InputError(fmt::format("error: there is nothing to resume in {}: {}", overview().output.string(),
                                      overview().resumption));
+    if (overview().parts.size() > 1) throw InputError("error: a simulation on several ranks can only run() as a whole");
     if (!coupling_) coupling_ = std::make_unique<Coupling>(*session_);
     return *coupling_;
 }

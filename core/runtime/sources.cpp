@@ -44,7 +44,8 @@ double Sources::capacity(int species, Cell at) const {
                               : workspace_.device.download<float>(array.address<float>(at), 1)[0];
     };
     const Product& volume = workspace_.transport[species].volume;
-    return value(volume.along) * value(volume.rest) * model_.metrics->reference_volume();
+    const double own = workspace_.layout.domain.box().holds(at) ? value(volume.along) * value(volume.rest) : 0;
+    return workspace_.peers.sums({own})[0] * model_.metrics->reference_volume();
 }
 
 Feed Sources::feed_of(std::size_t number) const {
@@ -64,8 +65,8 @@ void Sources::note_feedback(std::size_t number, double scale) {
 
 Feed Sources::region_feed(std::size_t number) {
     const Store weight = workspace_.array(workspace_.equations.sources[number].weight);
-    const Totals totals = workspace_.operations.totals(weight, workspace_.geometry(model_.sources[number].species),
-                                                       workspace_.layout.domain.box());
+    const int species = model_.sources[number].species;
+    const Totals totals = workspace_.totals(weight, species, workspace_.layout.domain.whole());
     const Origin& origin = model_.sources[number].region.origin;
     if (totals.least < 0)
         origin.reject(fmt::format("is {} at {}", totals.all_finite() ? "negative" : "not finite",
@@ -74,12 +75,21 @@ Feed Sources::region_feed(std::size_t number) {
         origin.reject("is zero at the centre of every fluid cell", "widen it, refine the grid, or use `at`");
     Feed feed = feed_of(number);
     feed.weight = weight.array;
-    feed.scale = 1 / (totals.mass() * model_.metrics->reference_volume());
+    const auto sum = [&](double scale) {
+        return workspace_.peers.joined(workspace_.operations.exact_total(weight, workspace_.geometry(species), scale));
+    };
+    feed.scale = 1 / (sum(sum(0).scale()).value() * model_.metrics->reference_volume());
     note_feedback(number, feed.scale * totals.most);
     return feed;
 }
 
 void Sources::place_points(std::vector<std::pair<Cell, Feed>> points) {
+    const Domain& domain = workspace_.layout.domain;
+    for (const auto& [at, feed] : std::exchange(points, {}))
+        for (const int turn : {-1, 0, 1}) // a halo may hold it past a periodic side
+            if (const Cell image = at.moved(domain.part.axis, turn * domain.cells[domain.part.axis]);
+                domain.held().holds(image))
+                points.emplace_back(image, feed);
     const Box padded = workspace_.layout.padded(workspace_.layout.full_shape());
     const Box rows{padded.begin.with(0, 0), padded.end.with(0, 1)};
     const auto row_of = [&](const std::pair<Cell, Feed>& point) { return rows.rank(point.first.with(0, 0)); };

@@ -13,7 +13,7 @@ public:
     /// Hands the table of feeds to the workspace, whose arrays must be filled.
     Sources(Workspace& workspace, const Land& land);
 
-    /// The cells of the point sources.
+    /// The cells of the point sources that this rank holds.
     const std::vector<Cell>& cells() const { return cells_; }
     const std::vector<Feedback>& feedbacks() const { return feedbacks_; }
     bool has_regions() const { return workspace_.pass.feeds.region_count > 0; }

@@ -4,29 +4,23 @@
 namespace sim {
 namespace work {
 
-SIM_POINT double value_of(const Store& state, bool doubles, Cell at) {
-    return doubles ? state.read<double>(at) : state.read<float>(at);
-}
-
 struct Observe {
-    Store state;
-    bool doubles;
+    TypedStore state;
     Watch watch;
     unsigned kinds;
     double time, weight;
     SIM_POINT void operator()(Cell at) const {
-        if (const double c = value_of(state, doubles, at); is_fluid(c)) watch.observe(kinds, at, c, time, weight);
+        if (const double c = state.read(at); is_fluid(c)) watch.observe(kinds, at, c, time, weight);
     }
 };
 
 /// The mean over no time is the value itself.
 struct PackStatistic {
-    Store state;
-    bool doubles;
+    TypedStore state;
     Array kept, packed;
     double divisor;
     SIM_POINT void operator()(Cell at) const {
-        const double c = value_of(state, doubles, at);
+        const double c = state.read(at);
         *packed.address<double>(at) = is_fluid(c) && divisor > 0 ? kept.load<double>(at) / divisor : c;
     }
 };
@@ -57,13 +51,14 @@ void Statistics::observe(double time, double weight) const {
     for (int s = 0; s < workspace_.pass.species; ++s)
         if (const unsigned kinds = model_.species[s].statistics; kinds != 0)
             launch(workspace_.device, workspace_.layout.domain.box(),
-                   work::Observe{workspace_.state(s), model_.doubles, watches_[s], kinds, time, weight});
+                   work::Observe{{workspace_.state(s), model_.doubles}, watches_[s], kinds, time, weight});
 }
 
 void Statistics::pack(std::size_t number, double now, const Box& box, void* values) const {
     const KeptStatistic& kept = model_.output.statistics[number];
     launch(workspace_.device, box,
-           work::PackStatistic{workspace_.state(kept.species), model_.doubles, store(number).array,
+           work::PackStatistic{{workspace_.state(kept.species), model_.doubles},
+                               store(number).array,
                                packed_array(values, box, sizeof(double)),
                                kept.kind == Statistic::mean ? now - model_.timing.start : 1});
 }

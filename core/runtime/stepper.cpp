@@ -8,7 +8,8 @@ namespace sim {
 int Stepper::unit() const { return std::lcm(strategy_->steps_in_a_pass(), workspace_.equations.paired() ? 2 : 1); }
 
 int Stepper::batch(long long steps_left) const {
-    const double work = static_cast<double>(workspace_.layout.domain.box().count()) * workspace_.pass.species;
+    const double work = static_cast<double>(workspace_.layout.domain.whole().count()) * workspace_.pass.species /
+                        workspace_.peers.count();
     const double wanted = std::min<double>((workspace_.device.is_gpu() ? 2e10 : 4e7) / work, Workspace::most_steps);
     return static_cast<int>(std::min<long long>(steps_left, unit() * std::max(1, static_cast<int>(wanted) / unit())));
 }
@@ -17,6 +18,9 @@ void Stepper::launch_steps(double step, int count) {
     if (!workspace_.equations.refills_each_step()) return strategy_->advance(workspace_, 0, count);
     for (int row = 0; row < count; ++row) {
         const Clock clock = workspace_.clock(row);
+        if (workspace_.equations.recipes.stores_species()) // a pass needs such a side's values in its halo too
+            workspace_.halos.exchange(workspace_.pass.from, workspace_.pass.species, workspace_.layout.full_shape(),
+                                      workspace_.layout.domain.part.margin);
         workspace_.refill(Recipes::Refresh::each_step, clock);
         if (workspace_.equations.flow_timing == FlowTiming::each_step) {
             flows_.evaluate(Flows::End::start, clock);

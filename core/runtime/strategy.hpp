@@ -15,6 +15,8 @@ public:
     /// The value of `run.fused` that asks for this very one; empty for the other kinds.
     virtual std::string shape() const { return {}; }
     virtual int steps_in_a_pass() const { return 1; }
+    /// Whether it launches through the model's convoy, which must then count it.
+    virtual bool rides() const { return false; }
     /// What it needs compiled beside the model's own kernels.
     virtual std::vector<Code> code() const { return {}; }
 

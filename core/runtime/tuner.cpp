@@ -32,7 +32,8 @@ void Tuner::list_candidates(const Equations& equations) {
     if (open && moves && gpu) strategies_.push_back(make_staged(equations, StrategyChoice::shared));
 
     launches_ = {model.launch == Launch::automatic ? Launch::async : model.launch};
-    if (model.launch == Launch::automatic && gpu && moves) launches_.push_back(Launch::graph);
+    if (model.launch == Launch::automatic && gpu && moves && peers_.is_alone() && !strategies_[0]->rides())
+        launches_.push_back(Launch::graph);
     if (!gpu || model.sharers == 1) return;
     // Timed alone, a run would choose what is quickest on an empty GPU.
     strategies_.resize(1);
@@ -50,6 +51,7 @@ std::string Tuner::key_of(const Equations& equations) const {
         fmt::format("{} {} {} {} {} {} {} {} {}", device_.name(), domain.cells.x, domain.cells.y, domain.cells.z,
                     domain.periodic, model.advection.module->name, model.diffusion.module->name, std::ilogb(interval),
                     equations.model_code(device_.is_gpu(), false).text);
+    if (!peers_.is_alone()) key += fmt::format("on {} ranks", peers_.count());
     for (const std::shared_ptr<Strategy>& strategy : strategies_) {
         for (const Launch launch : launches_) key += label_of(*strategy, launch);
         for (const Code& code : strategy->code()) key += code.text;
@@ -57,10 +59,11 @@ std::string Tuner::key_of(const Equations& equations) const {
     return key;
 }
 
-Tuner::Tuner(const Equations& equations, Device& device, const std::string& earlier) : device_(device) {
+Tuner::Tuner(const Equations& equations, Device& device, const std::string& earlier)
+    : device_(device), peers_(equations.model.peers) {
     list_candidates(equations);
     key_ = key_of(equations);
-    for (const std::string& remembered : {earlier, recall(key_)})
+    for (const std::string& remembered : {earlier, peers_.of_the_first(recall(key_))})
         for (const std::shared_ptr<Strategy>& strategy : std::vector(strategies_))
             for (const Launch launch : std::vector(launches_))
                 if (label_of(*strategy, launch) == remembered) {
@@ -76,6 +79,10 @@ Tuner::Tuner(const Equations& equations, Device& device, const std::string& earl
                     std::launch::async, [&device, code] { return std::shared_ptr<Program>(device.compile(code)); });
 }
 
+int Tuner::most_steps_in_a_pass() const {
+    return std::ranges::max(strategies_, {}, &Strategy::steps_in_a_pass)->steps_in_a_pass();
+}
+
 // A trial grows until it is long enough to time, and ends early where it is plainly lost.
 double Tuner::seconds_per_step(Stepper& stepper, const Window& window, double to_beat) {
     constexpr double long_enough = 2e-3, too_long_to_repeat = 0.05;
@@ -83,10 +90,10 @@ double Tuner::seconds_per_step(Stepper& stepper, const Window& window, double to
     const int most =
         stepper.batch(first == 0 ? window.steps : window.steps - first - (window.steps - first) % stepper.unit());
     const auto time = [&](int count, int trials = 1) {
-        return least_seconds(trials, [&] {
+        return peers_.most(least_seconds(trials, [&] {
             stepper.take_steps(window, first, count);
             device_.fence()();
-        });
+        }));
     };
     took_steps_ = true;
     int count = std::min(most, stepper.unit());
@@ -122,7 +129,7 @@ std::unique_ptr<Stepper> Tuner::choose(Workspace& workspace, Flows& flows, const
             }
             if (seconds * stepper.unit() > 1e-3) break; // no launch mode matters to passes this long
         }
-    remember(key_, label_of(*chosen.first, chosen.second));
+    if (peers_.is_first()) remember(key_, label_of(*chosen.first, chosen.second));
     return std::make_unique<Stepper>(workspace, flows, chosen.first, chosen.second);
 }
 

@@ -16,6 +16,8 @@ public:
     /// Starts to compile what the candidates need. An `earlier` choice is kept where it is among them.
     Tuner(const Equations& equations, Device& device, const std::string& earlier);
 
+    /// Of any candidate.
+    int most_steps_in_a_pass() const;
     std::unique_ptr<Stepper> choose(Workspace& workspace, Flows& flows, const Land& land, const Sources& sources,
                                     const Window& window);
     /// Whether `choose` has changed the state and the books.
@@ -29,6 +31,7 @@ private:
     double seconds_per_step(Stepper& stepper, const Window& window, double to_beat);
 
     Device& device_;
+    const Peers& peers_;
     std::vector<std::shared_ptr<Strategy>> strategies_;
     std::vector<Launch> launches_;
     std::string key_;

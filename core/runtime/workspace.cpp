@@ -29,6 +29,7 @@ int spares_of(const Equations& equations) {
 
 Workspace::Workspace(const Equations& of, Device& on, const Layout& laid_out, bool on_textures)
     : equations(of), device(on), layout(laid_out), operations(on, of.model.doubles), textured(on_textures),
+      peers(of.model.peers), halos(on, layout, peers, of.model.doubles), courier(on, peers, layout.parts),
       program_(on.compile(of.model_code(on.is_gpu(), on_textures))), fill_kernel_(program_->kernel("sim_fill")),
       react_kernel_(program_->kernel("sim_react")),
       scalars_(of.model.graph, of.recipes.scalars(),
@@ -111,7 +112,7 @@ void Workspace::lend_to_modules() {
 int Workspace::first_own_spare() const { return static_cast<int>(spares_.size()) - (layout.domain.dimensions + 2); }
 
 void Workspace::wrap_spares(int first, int count) const {
-    operations.wrap(spare_table_ + first, count, layout.domain, {1, 1, 1}, layout.full_shape());
+    wrap(spare_table_ + first, count, {1, 1, 1}, layout.full_shape());
 }
 
 void Workspace::describe_grid() {
@@ -203,7 +204,7 @@ Clock Workspace::clock_over(double time, double step, double middle) {
 }
 
 void Workspace::fill(int recipe, const Store& target, const Box& box, Clock clock, bool doubles) {
-    Fill arguments{pass, target, recipe, doubles || equations.model.doubles};
+    Fill arguments{pass, {target, doubles || equations.model.doubles}, recipe};
     arguments.pass.clock = clock;
     device.launch(fill_kernel_, &arguments, box);
 }
@@ -211,7 +212,9 @@ void Workspace::fill(int recipe, const Store& target, const Box& box, Clock cloc
 void Workspace::fill_array(std::size_t number, Clock clock) {
     const Recipes::Stored& stored = equations.recipes.arrays()[number];
     fill(stored.recipe, arrays_[number].store, layout.padded(stored.shape), clock, stored.doubles);
-    if (stored.summed) operations.sum_above(arrays_[number].store.array, geometry(0), layout.interior(stored.shape));
+    if (stored.summed)
+        operations.sum_above(arrays_[number].store.array, geometry(0),
+                             representative(layout.domain.held(), stored.shape));
 }
 
 void Workspace::each_value(int recipe, const Box& box, const std::function<void(Cell, double)>& visit) {
@@ -250,8 +253,13 @@ void Workspace::flip() {
     point_at_states();
 }
 
-void Workspace::wrap_state(Cell depth) const {
-    operations.wrap(pass.from, pass.species, layout.domain, depth, layout.full_shape());
+void Workspace::wrap(const Store* stores, int count, Cell depth, unsigned shape) const {
+    operations.wrap(stores, count, layout.domain, depth, shape);
+    halos.exchange(stores, count, shape, std::min(depth[layout.domain.part.axis], layout.domain.part.margin));
+}
+
+Totals Workspace::totals(const Store& store, int species, const Box& box) const {
+    return peers.joined(operations.totals(store, geometry(species), box.within(layout.domain.box())));
 }
 
 void Workspace::react(Pass arguments) {
@@ -286,23 +294,25 @@ void Workspace::clear_books() {
 }
 
 std::vector<double> Workspace::tallies() const {
-    return operations.column_sums(pass.tallies, pass.species * term_count, static_cast<int>(tally_slots_));
+    return peers.sums(operations.column_sums(pass.tallies, pass.species * term_count, static_cast<int>(tally_slots_)));
 }
 
 std::vector<double> Workspace::tallies_by_slot() const {
+    if (!peers.is_alone()) return tallies();
     return device.download<double>(pass.tallies, tally_slots_ * pass.species * term_count);
 }
 
 void Workspace::restore_tallies(std::span<const double> by_slot) {
     std::vector<double> table(tally_slots_ * pass.species * term_count);
-    for (std::size_t n = 0; n < by_slot.size(); ++n) table[n % table.size()] += by_slot[n];
+    for (std::size_t n = 0; peers.is_first() && n < by_slot.size(); ++n) table[n % table.size()] += by_slot[n];
     device.upload_to(pass.tallies, table.data(), table.size() * sizeof(double));
 }
 
 Failure Workspace::failure() {
     Failure failure{};
     device.download_to(&failure, pass.failure, sizeof failure);
-    return failure;
+    return std::ranges::min(peers.all(failure), {},
+                            [](const Failure& each) { return each.trouble == 0 ? infinity : each.time; });
 }
 
 } // namespace sim

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "core/formula/evaluator.hpp"
+#include "core/ranks/courier.hpp"
+#include "core/ranks/halos.hpp"
 #include "core/runtime/equations.hpp"
 #include "core/runtime/layout.hpp"
 #include "core/runtime/operations.hpp"
@@ -21,6 +23,9 @@ public:
     const Layout layout;
     const Operations operations;
     const bool textured;
+    const Peers& peers;
+    mutable Halos halos; ///< it holds only room and a count
+    Courier courier;
     /// The arguments of a kernel that goes from the present state to the next.
     Pass pass{};
     /// The host's copy of `pass.transport`; `publish_transport` sends it over.
@@ -56,7 +61,7 @@ public:
     /// Arrays laid out as the state is, with NaN outside the grid: first those of kernel modules, then the core's own.
     const Store& spare(int number) const { return spares_[number].store; }
     int first_own_spare() const;
-    /// Fills their periodic halos, one cell deep.
+    /// Fills their halos, one cell deep.
     void wrap_spares(int first, int count) const;
 
     /// Writes the rows of `count` steps of a window, from its step `first`.
@@ -83,8 +88,11 @@ public:
     void flip();
     /// Which of the two copies is the present one.
     std::size_t present() const { return present_; }
-    /// Fills the present state's periodic halos, to a depth for each axis.
-    void wrap_state(Cell depth) const;
+    /// Fills halos from across periodic sides and from other ranks, to a depth for each axis.
+    void wrap(const Store* stores, int count, Cell depth, unsigned shape) const;
+    void wrap_state(Cell depth) const { wrap(pass.from, pass.species, depth, layout.full_shape()); }
+    /// Of the cells of a box, on whichever ranks they lie.
+    Totals totals(const Store& store, int species, const Box& box) const;
     /// Runs the local stage over the whole grid: in place, unless the state is in textures.
     void react(Pass arguments);
     const Kernel& react_kernel() const { return react_kernel_; }
@@ -96,12 +104,13 @@ public:
     void book_source(int species, double mass);
     /// Forgets what steps have booked and reported.
     void clear_books();
-    /// By species and term, in units of the reference volume.
+    /// Of all ranks, by species and term, in units of the reference volume.
     std::vector<double> tallies() const;
-    /// The same for each slot, on which the rounding of later sums depends.
+    /// The same for each slot, on which the rounding of later sums depends. Several ranks give one slot.
     std::vector<double> tallies_by_slot() const;
     /// Takes them from a run that may have had other slots.
     void restore_tallies(std::span<const double> by_slot);
+    /// The earliest of any rank.
     Failure failure();
 
 private:

@@ -13,7 +13,9 @@ struct Geometry {
     Product volume, inverse_volume;
     const unsigned char* mask; ///< null where all is fluid
 
-    SIM_POINT bool is_fluid(Cell at) const { return mask == nullptr || mask[domain.box().rank(at)] != 0; }
+    SIM_POINT bool is_fluid(Cell at) const {
+        return mask == nullptr || mask[domain.held().rank(domain.place_of(at))] != 0;
+    }
 
     /// Of any cell, past the sides too.
     SIM_POINT Beyond kind_of(Cell at) const {

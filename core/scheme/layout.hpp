@@ -31,7 +31,21 @@ struct Box {
     SIM_POINT Box grown(Cell by) const {
         return {{begin.x - by.x, begin.y - by.y, begin.z - by.z}, {end.x + by.x, end.y + by.y, end.z + by.z}};
     }
+    SIM_POINT Box moved(int axis, int by) const { return {begin.moved(axis, by), end.moved(axis, by)}; }
     SIM_POINT Box with(int axis, int first, int last) const { return {begin.with(axis, first), end.with(axis, last)}; }
+
+    /// It counts no cell where the two do not meet.
+    SIM_POINT Box within(const Box& other) const {
+        Box both = *this;
+        for (int axis = 0; axis < 3; ++axis) {
+            const int first = point::max(begin[axis], other.begin[axis]);
+            both = both.with(axis, first, point::max(first, point::min(end[axis], other.end[axis])));
+        }
+        return both;
+    }
+    SIM_POINT bool holds(Cell at) const {
+        return at.x >= begin.x && at.x < end.x && at.y >= begin.y && at.y < end.y && at.z >= begin.z && at.z < end.z;
+    }
 
     /// The position of a cell among the box's own, with x running fastest.
     SIM_POINT Index rank(Cell at) const {
@@ -52,13 +66,40 @@ struct Domain {
     Cell cells;
     unsigned periodic; ///< a bit for each axis
 
-    SIM_POINT Box box() const { return {{0, 0, 0}, cells}; }
+    /// Where several ranks share the grid, each steps the layers from `begin` to `end` along one axis, and keeps copies
+    /// of `margin` more on either side. Past a periodic side, those have indices outside the grid.
+    struct {
+        int axis, begin, end, margin;
+    } part; ///< all zero for a rank that is alone
+
+    SIM_POINT bool is_cut(int axis) const { return part.margin > 0 && axis == part.axis; }
+    SIM_POINT Box whole() const { return {{0, 0, 0}, cells}; }
+    /// The cells that this rank steps.
+    SIM_POINT Box box() const { return part.margin > 0 ? whole().with(part.axis, part.begin, part.end) : whole(); }
+    /// With its copies.
+    SIM_POINT Box held() const {
+        if (part.margin == 0) return whole();
+        const Box grown = whole().with(part.axis, part.begin - part.margin, part.end + part.margin);
+        return wraps(part.axis) ? grown : grown.within(whole());
+    }
     SIM_POINT bool wraps(int axis) const { return (periodic >> axis & 1U) != 0; }
     SIM_POINT int wrapped(int axis, int index) const {
         const int count = cells[axis];
         return !wraps(axis) || (index >= 0 && index < count) ? index : (index % count + count) % count;
     }
     SIM_POINT Cell wrapped(Cell at) const { return {wrapped(0, at.x), wrapped(1, at.y), wrapped(2, at.z)}; }
+
+    /// Whether what lies past a side is in this rank's own cells, at the other side.
+    SIM_POINT bool folds(int axis) const { return wraps(axis) && !is_cut(axis); }
+    SIM_POINT int folded(int axis, int index) const { return is_cut(axis) ? index : wrapped(axis, index); }
+    SIM_POINT Cell folded(Cell at) const { return {folded(0, at.x), folded(1, at.y), folded(2, at.z)}; }
+    /// Where this rank holds a cell of the grid. For one that it lacks, this is some other, whose value no step uses.
+    SIM_POINT Cell place_of(Cell at) const {
+        if (part.margin == 0) return at;
+        const int axis = part.axis, first = held().begin[axis], last = held().end[axis] - 1;
+        const int turn = !wraps(axis) ? 0 : (at[axis] < first ? cells[axis] : (at[axis] > last ? -cells[axis] : 0));
+        return at.with(axis, point::max(first, point::min(at[axis] + turn, last)));
+    }
 };
 
 /// Values in linear memory. `origin` points at cell (0, 0, 0), and the stride is 0 along an axis on which the values
@@ -119,6 +160,21 @@ struct Store {
             write<Real, true>(at, value);
         else
             write<Real, false>(at, value);
+    }
+};
+
+/// A store with its precision, for work that is not worth compiling for each.
+struct TypedStore {
+    Store store;
+    bool doubles;
+
+    SIM_POINT double read(Cell at) const { return doubles ? store.read<double>(at) : store.read<float>(at); }
+    SIM_POINT double rounded(double value) const { return doubles ? value : static_cast<float>(value); }
+    SIM_POINT void write(Cell at, double value) const {
+        if (doubles)
+            store.write(at, value);
+        else
+            store.write(at, static_cast<float>(value));
     }
 };
 

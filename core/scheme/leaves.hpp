@@ -44,7 +44,11 @@ SIM_POINT Cell cell_of(const Domain& domain, Cell half) {
 }
 
 SIM_POINT double mask_at(const Pass& pass, Cell half) {
-    return pass.inputs.mask[pass.domain.box().rank(cell_of(pass.domain, half))];
+    return pass.inputs.mask[pass.domain.held().rank(pass.domain.place_of(cell_of(pass.domain, half)))];
+}
+
+template <class Real> SIM_POINT Real species_at(const Pass& pass, Cell half, int which) {
+    return pass.from[which].read<Real>(pass.domain.place_of(cell_of(pass.domain, half)));
 }
 
 /// Uniform in [0, 1), from the output function of SplitMix64. It has 24 bits, so single precision holds it exactly.
@@ -55,7 +59,7 @@ SIM_POINT double random_at(const Pass& pass, Cell half, unsigned call) {
         bits = (bits ^ bits >> 27U) * 0x94d049bb133111ebULL;
         return bits ^ bits >> 31U;
     };
-    const auto cell = static_cast<unsigned long long>(pass.domain.box().rank(cell_of(pass.domain, half)));
+    const auto cell = static_cast<unsigned long long>(pass.domain.whole().rank(cell_of(pass.domain, half)));
     return static_cast<int>(mix(mix(mix(pass.inputs.seed) + call) ^ mix(cell)) >> 40U) / 16777216.0;
 }
 
@@ -98,18 +102,13 @@ SIM_RARE inline double record_at(const Pass& pass, Cell half, int which, int rec
 /// Evaluates one formula over a box.
 struct Fill {
     Pass pass;
-    Store target;
+    TypedStore target;
     int recipe; ///< which formula; or, where negative, minus a slot of the clock's row
-    bool doubles;
 };
 
 template <class Model> SIM_POINT void fill_cell(const Fill& fill, Cell at) {
     const Pass& pass = fill.pass;
-    const double value = fill.recipe < 0 ? pass.clock[-fill.recipe] : Model::array(fill.recipe, pass, pass.clock, at);
-    if (fill.doubles)
-        fill.target.write<double>(at, value);
-    else
-        fill.target.write<float>(at, static_cast<float>(value));
+    fill.target.write(at, fill.recipe < 0 ? pass.clock[-fill.recipe] : Model::array(fill.recipe, pass, pass.clock, at));
 }
 
 } // namespace sim

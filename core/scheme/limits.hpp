@@ -29,7 +29,7 @@ struct Discharge {
         const int inward = face[axis] == 0 ? 1 : (face[axis] == domain.cells[axis] ? -1 : 0);
         if (!domain.wraps(axis) && inward * at_face<Real>(axis, face) > 0) return 0;
         const auto of_cell = [&](int index) {
-            const int inside = domain.wraps(axis) ? domain.wrapped(axis, index)
+            const int inside = domain.wraps(axis) ? domain.folded(axis, index)
                                                   : point::max(0, point::min(index, domain.cells[axis] - 1));
             return static_cast<double>(divergence.load<Real>(face.with(axis, inside)));
         };

@@ -123,7 +123,7 @@ struct Forcing {
 struct Inputs {
     const double* position[3]; ///< by half cells
     const double* size[3];     ///< by half cells: a cell's width, or the distance between centres across a face
-    const unsigned char* mask; ///< without halo; null where all is fluid
+    const unsigned char* mask; ///< over `Domain::held`; null where all is fluid
     const Array* arrays;
     const Forcing* fields;
     unsigned long long seed;

@@ -12,20 +12,21 @@ class SweepFile {
 public:
     enum class Status : signed char { waiting, done, failed };
 
-    /// Of a file that `lay_out_sweep` has made.
+    /// Of a file that `lay_out_sweep` has made. Each rank opens its own.
     SweepFile(const std::filesystem::path& path, std::size_t members);
 
     /// `first` counts values from the variable's start. Any thread may call these two.
     void write(const std::string& variable, std::size_t first, const void* values, std::size_t count) const;
     std::vector<double> read(const std::string& variable, std::size_t first, std::size_t count) const;
 
+    /// As they were when it was opened.
     const std::vector<Status>& statuses() const { return statuses_; }
-    /// A member counts as done only once its values would outlast a power cut.
-    void set_statuses(const std::vector<Status>& statuses);
+    /// By member. One counts as done only once its values would outlast a power cut.
+    void set_statuses(const std::map<std::size_t, Status>& statuses) const;
 
 private:
     std::map<std::string, hdf5::Place> places_;
-    Disk disk_;
+    RawFile file_;
     std::vector<Status> statuses_;
 };
 

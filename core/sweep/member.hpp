@@ -1,8 +1,9 @@
 // One member of a sweep on its way through the run.
 #pragma once
 
-#include "core/runtime/engine.hpp"
+#include "core/runtime/convoy.hpp"
 #include "core/runtime/schedule.hpp"
+#include "core/runtime/signs.hpp"
 #include "core/sweep/file.hpp"
 
 #include <atomic>
@@ -16,6 +17,7 @@ public:
     const std::size_t member;
     const std::unique_ptr<Engine> engine;
     std::atomic<double> share = 0; ///< of its run
+    std::vector<std::string> warnings;
 
     void write_cells(const SweepFile& file);
     /// Returns whether it reached the end before `stops` was set. Any thread may call it. Throws RunError and
@@ -24,10 +26,12 @@ public:
 
 private:
     /// As the `number`-th grid of its variable.
-    void write_grid(const SweepFile& file, const std::string& name, std::size_t number, const Engine::Packer& pack);
+    void write_grid(const SweepFile& file, const std::string& name, std::size_t number, const Packer& pack);
     void write_what_is_due(const SweepFile& file, Timetable& timetable);
 
-    std::vector<std::string> probe_groups_;
+    SignWatch signs_;
+    Convoy* convoy_; ///< null unless it rides in one
+    std::vector<std::string> probe_paths_;
     Memory room_; ///< for a slab
 };
 

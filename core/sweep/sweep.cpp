@@ -1,4 +1,5 @@
 // Members run in waves: all of a wave are set up, and then each takes its steps on a thread and a stream of its own.
+// Ranks take the members in turn, and meet only at the start and at the end.
 #include "core/config/changes.hpp"
 #include "core/config/readers.hpp"
 #include "core/cpu/threads.hpp"
@@ -15,6 +16,8 @@
 #include <fmt/format.h>
 
 #include <deque>
+#include <numeric>
+#include <ranges>
 
 namespace sim {
 namespace {
@@ -53,38 +56,53 @@ private:
     void check_members() const;
     void check_earlier_sweep() const;
     void create_file();
+    void open_file();
+    /// Those of this rank.
+    std::deque<std::size_t> members_to_run();
+    /// How many members suit a device.
+    int width_for(const Device& device) const;
+    void warn_once(const std::string& kind, const std::string& warning);
+    void hear_from_all_ranks();
     /// Takes members from the front of `waiting`.
     std::deque<Runner> set_up(std::deque<std::size_t>& waiting);
-    /// Returns false where the sweep is stopped.
-    bool step(std::deque<Runner>& wave, std::size_t still_waiting);
+    /// Returns false where the sweep is stopped. This rank has `count` members in all.
+    bool step(std::deque<Runner>& wave, std::size_t done_before, std::size_t count);
 
     Options options_;
+    Peers peers_;
     const SweepOptions& how_;
     std::vector<Scenario> scenarios_;
     std::unique_ptr<Model> first_;
     fs::path target_;
+    int cores_ = 1;
+    std::unique_ptr<Disk> claim_; ///< the first rank's, which keeps other runs out
     std::unique_ptr<SweepFile> file_;
-    std::vector<Status> statuses_;
+    std::deque<Convoy> convoys_;         ///< of the wave at hand
+    std::map<std::size_t, Status> news_; ///< that the file lacks
     std::set<std::string> warnings_;
     Sweep result_;
 };
 
-Sweeper::Sweeper(Options options, const SweepOptions& how) : options_(std::move(options)), how_(how) {
+Sweeper::Sweeper(Options options, const SweepOptions& how)
+    : options_(std::move(options)), peers_(std::exchange(options_.ranks, nullptr)), how_(how) {
     if (how.table.empty() && how.variations.empty())
         throw InputError("error: a sweep needs scenarios\n    give --vary key=a,b or --scenarios FILE.csv");
     const Document document(options_);
     options_.text = document.source_text(); // the file may be edited while the sweep goes on
+    refuse_other_configs(document, peers_);
     scenarios_ =
         combined(how.table.empty() ? std::vector<Scenario>(1) : read_scenarios(how.table, options_, most_members),
                  how.variations, most_members);
     for (const Scenario& scenario : scenarios_) result_.members.push_back({scenario});
-    statuses_.resize(scenarios_.size());
+
     first_ = model_of(0);
     first_->config_text = document.effective_text();
     if (const Field* field = first_->unfed_field()) field->origin.reject("has no values", "a sweep cannot feed it");
     check_members();
     result_.output = first_->output.file;
-    target_ = checked_target(*first_, how.overwrite || options_.resume);
+    cores_ = cpu::thread_count(first_->threads > 0 ? first_->threads : peers_.cores());
+    if (how.checking) how.checking(result_.output, first_->inputs());
+    target_ = peers_.is_first() ? checked_target(*first_, how.overwrite || options_.resume) : result_.output;
     if (std::error_code ignored; fs::equivalent(target_, how.table, ignored))
         throw InputError(fmt::format("error: the output {} is the table of scenarios", result_.output.string()));
 }
@@ -95,6 +113,7 @@ std::unique_ptr<Model> Sweeper::model_of(std::size_t member) const {
     std::ranges::copy(scenarios_[member].settings, std::back_inserter(own.settings));
     try {
         std::unique_ptr<Model> model = read_model(own);
+        model->peers = peers_.apart();
         for (int s = 0; s < std::ssize(model->species); ++s)
             if (model->species[s].threshold) keep_statistic(*model, s, Statistic::max, model->output.statistics_origin);
         return model;
@@ -154,10 +173,41 @@ void Sweeper::create_file() {
     }
 }
 
-// An H100 gains nothing from more members than this. Past so many cells, one keeps it busy alone.
+void Sweeper::open_file() {
+    if (peers_.is_first()) claim_ = std::make_unique<Disk>(target_);
+    peers_.meet();
+    file_ = std::make_unique<SweepFile>(target_, scenarios_.size());
+    peers_.meet(); // all have the same statuses
+}
+
+std::deque<std::size_t> Sweeper::members_to_run() {
+    if (peers_.of_the_first(options_.resume && fs::exists(target_))) {
+        if (peers_.is_first()) check_earlier_sweep();
+        open_file();
+    }
+    std::deque<std::size_t> own;
+    for (std::size_t member = 0, turn = 0; member < scenarios_.size(); ++member)
+        if ((!file_ || file_->statuses()[member] != Status::done) &&
+            std::cmp_equal(turn++ % peers_.count(), peers_.number()))
+            own.push_back(member);
+    return own;
+}
+
+// Past so many cells, one member keeps an H100 busy alone.
+int Sweeper::width_for(const Device& device) const {
+    constexpr Index most_on_a_gpu = 64, cells_that_fill_it = Index{1} << 23U;
+    if (how_.at_once > 0) return how_.at_once;
+    if (!device.is_gpu()) return cores_;
+    return static_cast<int>(
+        std::clamp<Index>(cells_that_fill_it / first_->grid.domain().box().count(), 1, most_on_a_gpu));
+}
+
+void Sweeper::warn_once(const std::string& kind, const std::string& warning) {
+    if (warnings_.insert(kind).second && how_.warn) how_.warn(warning);
+}
+
 std::deque<Runner> Sweeper::set_up(std::deque<std::size_t>& waiting) {
-    constexpr Index most_on_a_gpu = 16, cells_that_fill_it = Index{1} << 23U;
-    const int cores = cpu::thread_count(first_->threads);
+    constexpr int most_that_launch_alone = 16; // more would only queue
     std::deque<Runner> wave;
     int width = 0;
     for (std::size_t room = SIZE_MAX; !waiting.empty() && (wave.empty() || std::ssize(wave) < width);
@@ -170,44 +220,44 @@ std::deque<Runner> Sweeper::set_up(std::deque<std::size_t>& waiting) {
         std::unique_ptr<Device> device = open_device(*model, why_no_gpu);
         if (result_.at_once == 0 && wave.empty()) result_.summary.device_seconds += opening.seconds();
         if (wave.empty()) {
-            const Index suited =
-                device->is_gpu()
-                    ? std::clamp<Index>(cells_that_fill_it / model->grid.domain().box().count(), 1, most_on_a_gpu)
-                    : cores;
-            width = static_cast<int>(std::min<Index>(how_.at_once > 0 ? how_.at_once : suited, std::ssize(waiting)));
-            room = device->available_memory();
+            width = static_cast<int>(std::min<Index>(width_for(*device), std::ssize(waiting)));
+            room = device->available_memory() / (device->is_gpu() ? 1 : peers_.count_on_machine());
+            // One convoy has the GPU while the host attends to another.
+            convoys_ = std::deque<Convoy>(std::max(2, (width + Convoy::most_riders - 1) / Convoy::most_riders));
         }
-        if (!device->is_gpu()) device = open_cpu(model->threads = std::max(1, cores / width));
+        if (!device->is_gpu()) device = open_cpu(model->threads = std::max(1, cores_ / width));
         model->sharers = width;
+        if (width > 1) model->convoy = &convoys_[wave.size() % convoys_.size()];
         try {
             Engine& engine =
                 *wave.emplace_back(member, std::make_unique<Engine>(std::move(model), std::move(device))).engine;
             room -= std::min(room, engine.memory_bytes());
+            if (how_.at_once == 0 && engine.workspace().device.is_gpu() && !engine.stepper().strategy().rides())
+                width = std::min(width, most_that_launch_alone);
             Overview overview = overview_of(engine);
             overview.why_no_gpu = why_no_gpu;
             for (const std::string& warning : overview.warnings) // once for each place in the config
-                if (warnings_.insert(warning.substr(0, warning.find(' '))).second && how_.warn) how_.warn(warning);
+                warn_once(warning.substr(0, warning.find(' ')), warning);
             if (result_.overview.cells == 0) result_.overview = overview;
         } catch (const InputError& error) {
-            if (waiting.size() == 1 && !file_ && wave.empty()) throw;
             result_.members[member].failure = error.what();
-            statuses_[member] = Status::failed;
+            news_[member] = Status::failed;
         }
     }
     result_.at_once = std::max(result_.at_once, static_cast<int>(wave.size()));
     return wave;
 }
 
-bool Sweeper::step(std::deque<Runner>& wave, std::size_t still_waiting) {
+bool Sweeper::step(std::deque<Runner>& wave, std::size_t done_before, std::size_t count) {
     std::atomic<bool> stops = false;
     std::vector<std::future<bool>> running;
     const Stopwatch stepping;
     for (Runner& runner : wave)
         running.push_back(std::async(std::launch::async, [&] { return runner.run(*file_, stops); }));
     const auto report = [&] {
-        auto done = static_cast<double>(scenarios_.size() - still_waiting - wave.size());
+        auto done = static_cast<double>(done_before);
         for (const Runner& runner : wave) done += runner.share;
-        if (how_.progress && !how_.progress(done / static_cast<double>(scenarios_.size()))) stops = true;
+        if (how_.progress && !how_.progress(done / static_cast<double>(count))) stops = true;
     };
     const std::unique_ptr<std::atomic<bool>, void (*)(std::atomic<bool>*)> stopper(
         &stops, [](std::atomic<bool>* flag) { *flag = true; });
@@ -218,45 +268,60 @@ bool Sweeper::step(std::deque<Runner>& wave, std::size_t still_waiting) {
 
     for (std::size_t n = 0; n < wave.size(); ++n) {
         result_.summary.steps += wave[n].engine->steps();
+        for (const std::string& warning : wave[n].warnings) // once for each species
+            warn_once(warning.substr(0, warning.find('(')),
+                      fmt::format("{}\n    in member {}, and maybe in others", warning, wave[n].member));
         try {
-            statuses_[wave[n].member] = running[n].get() ? Status::done : Status::waiting;
+            news_[wave[n].member] = running[n].get() ? Status::done : Status::waiting;
         } catch (const RunError& error) {
             result_.members[wave[n].member].failure = error.what();
-            statuses_[wave[n].member] = Status::failed;
+            news_[wave[n].member] = Status::failed;
         }
     }
     return !stops;
 }
 
+void Sweeper::hear_from_all_ranks() {
+    Summary& summary = result_.summary;
+    const std::vector<std::int64_t> steps = peers_.all(summary.steps);
+    summary.steps = std::reduce(steps.begin(), steps.end());
+    summary.stepping_seconds = peers_.most(summary.stepping_seconds);
+    file_ = std::make_unique<SweepFile>(target_, scenarios_.size()); // NFS shows others' bytes only once it is opened
+    for (std::size_t n = 0; Member& member : result_.members) {
+        const Status status = file_->statuses()[n++];
+        member.is_done = status == Status::done;
+        if (status == Status::failed) member.failure = std::ranges::max(peers_.all(member.failure));
+    }
+}
+
 Sweep Sweeper::run() {
     const Stopwatch whole;
-    if (options_.resume && fs::exists(target_)) {
-        check_earlier_sweep();
-        file_ = std::make_unique<SweepFile>(target_, scenarios_.size());
-        statuses_ = file_->statuses();
+    std::deque<std::size_t> waiting = members_to_run();
+    const std::size_t count = waiting.size();
+    std::deque<Runner> wave = set_up(waiting);
+    if (!file_) {
+        if (!peers_.any(!wave.empty())) throw InputError(peers_.of_the_first(result_.members[0].failure));
+        if (peers_.is_first()) create_file();
+        open_file();
     }
-    std::deque<std::size_t> waiting;
-    for (std::size_t member = 0; member < statuses_.size(); ++member)
-        if (statuses_[member] != Status::done) waiting.push_back(member);
+    if (how_.starting) how_.starting(result_.overview);
 
-    for (bool goes_on = true, has_started = false; goes_on && !waiting.empty();) {
-        std::deque<Runner> wave = set_up(waiting);
-        if (!file_) {
-            create_file();
-            file_ = std::make_unique<SweepFile>(target_, scenarios_.size());
-        }
-        if (!wave.empty() && !std::exchange(has_started, true) && how_.starting) how_.starting(result_.overview);
+    while (!wave.empty() || !news_.empty()) {
         for (Runner& runner : wave) runner.write_cells(*file_);
-        goes_on = step(wave, waiting.size());
-        file_->set_statuses(statuses_);
+        const bool goes_on = step(wave, count - waiting.size() - wave.size(), count);
+        file_->set_statuses(news_);
+        result_.summary.finished =
+            waiting.empty() && std::ranges::count(news_ | std::views::values, Status::waiting) == 0;
+        news_.clear();
+        wave.clear();
+        if (goes_on) wave = set_up(waiting);
     }
+    result_.summary.finished = !peers_.any(count > 0 && !result_.summary.finished);
+    hear_from_all_ranks();
     result_.summary.startup_seconds = whole.seconds() - result_.summary.stepping_seconds;
-    result_.summary.finished = waiting.empty() && std::ranges::count(statuses_, Status::waiting) == 0;
     const Stopwatch closing;
-    if (result_.summary.finished) write_maps(*file_, *first_);
+    if (result_.summary.finished && peers_.is_first()) write_maps(*file_, *first_);
     result_.summary.closing_seconds = closing.seconds();
-    for (std::size_t member = 0; member < statuses_.size(); ++member)
-        result_.members[member].is_done = statuses_[member] == Status::done;
     return result_;
 }
 

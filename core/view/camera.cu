@@ -8,10 +8,10 @@ namespace sim {
 namespace work {
 
 /// Calls `use(read)`, where `read(cell)` holds no branch for the common ways to store values.
-template <class Use> SIM_POINT void with_reader(const Camera::Subject& subject, Use use) {
-    const Store& store = subject.values;
+template <class Use> SIM_POINT void with_reader(const TypedStore& subject, Use use) {
+    const Store& store = subject.store;
     if (store.handles.texture != 0)
-        use([&](Cell at) -> double { return subject.doubles ? store.read<double>(at) : store.read<float>(at); });
+        use([&](Cell at) { return subject.read(at); });
     else if (subject.doubles)
         use([&](Cell at) { return store.array.load<double>(at); });
     else
@@ -27,7 +27,7 @@ struct Extremes {
         }
     };
 
-    Camera::Subject subject;
+    TypedStore subject;
     int rows, all_rows; ///< a call takes several, so that a GPU has their loads under way together
 
     SIM_POINT void operator()(Result& result, Cell at) const {
@@ -53,7 +53,7 @@ struct Bin {
 
 /// A bin is land where most of it is.
 struct MeansOfBins {
-    Camera::Subject subject;
+    TypedStore subject;
     Geometry cells;
     Cell corner;
     int across, up, width;
@@ -159,7 +159,7 @@ Camera::Binning Camera::binning_of(Device& device, const graphics::Pane& pane) {
     return binning;
 }
 
-void Camera::expose(Device& device, const Geometry& cells, const Subject& subject, const Binning& binning,
+void Camera::expose(Device& device, const Geometry& cells, const TypedStore& subject, const Binning& binning,
                     graphics::Plane& plane) {
     const graphics::Pane& pane = plane.pane;
     const Box pixels{{0, 0, 0}, {plane.size[0], plane.size[1], 1}};
@@ -176,7 +176,7 @@ void Camera::expose(Device& device, const Geometry& cells, const Subject& subjec
 }
 
 std::vector<graphics::Plane> Camera::take(Device& device, const Geometry& cells, std::span<const graphics::Pane> panes,
-                                          const std::function<Subject(int)>& subject) {
+                                          const std::function<TypedStore(int)>& subject) {
     std::vector<Binning> binnings;
     std::vector<graphics::Plane> planes;
     std::set<int> quantities;
@@ -186,7 +186,7 @@ std::vector<graphics::Plane> Camera::take(Device& device, const Geometry& cells,
     }
     binnings_ = std::move(binnings);
     for (const int quantity : quantities) {
-        const Subject own = subject(quantity);
+        const TypedStore own = subject(quantity);
         const int rows = device.is_gpu() ? 16 : 1, all_rows = cells.domain.cells.y;
         const auto [least, most] = reduce(device, cells.domain.box().with(1, 0, (all_rows + rows - 1) / rows),
                                           work::Extremes{own, rows, all_rows});

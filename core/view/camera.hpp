@@ -12,17 +12,12 @@ namespace sim {
 
 class Camera {
 public:
-    struct Subject {
-        Store values;
-        bool doubles;
-    };
-
     /// Its memory outlives a device, so it may serve one after another.
     explicit Camera(const graphics::Scene& scene) : scene_(scene) {}
 
     /// `subject` is asked once for each quantity, and its answer is used before the next is asked for.
     std::vector<graphics::Plane> take(Device& device, const Geometry& cells, std::span<const graphics::Pane> panes,
-                                      const std::function<Subject(int quantity)>& subject);
+                                      const std::function<TypedStore(int quantity)>& subject);
 
 private:
     struct Film {
@@ -39,7 +34,7 @@ private:
 
     Memory unused_film(Device& device, std::size_t bytes);
     Binning binning_of(Device& device, const graphics::Pane& pane);
-    void expose(Device& device, const Geometry& cells, const Subject& subject, const Binning& binning,
+    void expose(Device& device, const Geometry& cells, const TypedStore& subject, const Binning& binning,
                 graphics::Plane& plane);
 
     const graphics::Scene& scene_;

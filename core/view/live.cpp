@@ -189,7 +189,7 @@ void Live::measure(const Engine& engine) {
         static_cast<double>(std::exchange(measured_steps_, 0)) / std::exchange(since_measure_, {}).seconds();
     const std::scoped_lock lock(mutex_);
     shared_.status.steps_per_second = rate;
-    shared_.status.cell_steps_per_second = rate * static_cast<double>(engine.land().fluid_cells());
+    shared_.status.cell_steps_per_second = rate * static_cast<double>(engine.land().parts()[0]);
 }
 
 // Half a frame at most, so that a picture is there for the next. Whole passes keep the budget's sums in their order,

@@ -2,7 +2,7 @@
 
 namespace sim {
 
-Camera::Subject Photographer::subject(Engine& engine, int quantity) {
+TypedStore Photographer::subject(Engine& engine, int quantity) {
     Workspace& workspace = engine.workspace();
     const Model& model = engine.model();
     if (quantity < model.scene.species) return {workspace.state(quantity), model.doubles};

@@ -14,7 +14,7 @@ public:
     graphics::Picture take(Engine& engine, const graphics::Wish& wish);
 
 private:
-    Camera::Subject subject(Engine& engine, int quantity);
+    TypedStore subject(Engine& engine, int quantity);
 
     Camera camera_;
     Memory derived_; ///< a formula or a statistic

@@ -115,7 +115,7 @@ void ResultScene::read_markers() {
     }
 }
 
-Camera::Subject ResultScene::subject(int quantity, std::size_t record) {
+TypedStore ResultScene::subject(int quantity, std::size_t record) {
     Held& held = held_[quantity];
     const Box whole = grid_.domain().box();
     if (held.record != record) {

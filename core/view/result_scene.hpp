@@ -28,7 +28,7 @@ private:
     void read_scene();
     void read_markers();
     std::optional<int> group(int parent, std::string_view name) const;
-    Camera::Subject subject(int quantity, std::size_t record);
+    TypedStore subject(int quantity, std::size_t record);
     graphics::Picture series_of(int plotted) const;
 
     std::filesystem::path path_;

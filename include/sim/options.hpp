@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sim/ranks.hpp>
 #include <sim/view.hpp>
 
 #include <filesystem>
@@ -31,6 +32,8 @@ struct Options {
     std::vector<std::filesystem::path> plugins; ///< beside those of `run.plugins`
     /// The first values of fields with `host = true`. They are copied when the run is set up.
     std::map<std::string, ConstView> fields;
+    /// Those that share the grid of `Simulation::run`, or the members of a sweep. Each must give the same options.
+    Ranks* ranks = nullptr;
 };
 
 } // namespace sim

@@ -37,8 +37,10 @@ struct Overview {
     std::string strategy;
     std::string shape; ///< of `fused`, as the value of `run.fused` that pins it
     std::string launch, precision;
-    std::string choice; ///< "timed" or "remembered", where `auto` had several ways to choose from
-    double memory_bytes = 0;
+    std::string choice;              ///< "timed" or "remembered", where `auto` had several ways to choose from
+    double memory_bytes = 0;         ///< of the rank that needs most
+    std::vector<std::int64_t> parts; ///< the fluid cells of each rank
+    std::string cut;                 ///< how they share the grid, in words; empty for one
 
     std::string span; ///< from when to when
     double first_step = 0;
@@ -55,6 +57,13 @@ struct Overview {
     bool is_done = false; ///< the output has the whole run already. All but `output` and `inputs` is then empty
 };
 
+/// Of the halos of one rank.
+struct Traffic {
+    std::int64_t exchanges = 0;
+    double bytes = 0;   ///< to each neighbour
+    double seconds = 0; ///< in which its host waited for them
+};
+
 struct Summary {
     bool finished = false;            ///< false where the observer stopped it
     std::string reached;              ///< the time, in words
@@ -64,6 +73,7 @@ struct Summary {
     double device_seconds = 0;        ///< the part of that in which CUDA started
     double stepping_seconds = 0;      ///< from there to the end of the last step, with forcing and output
     double closing_seconds = 0;       ///< from there until the file is complete
+    Traffic halos;
     std::vector<Budget> budget;
     std::size_t pictures = 0;  ///< of different moments or parts, in the window or as frames
     bool used_interop = false; ///< they went from CUDA to OpenGL without the host

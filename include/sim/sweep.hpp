@@ -21,7 +21,9 @@ struct SweepOptions {
     /// Called often with the share that is done. Returning false stops the sweep, which keeps its finished members.
     std::function<bool(double)> progress;
     std::function<void(const std::string&)> warn;
-    /// Called before the first step, with the first member that runs.
+    /// Called before anything is written, with the output and the files that are read.
+    std::function<void(const std::filesystem::path&, const std::vector<std::filesystem::path>&)> checking;
+    /// Called before the first step, with the first member that runs, or with no cells where none does.
     std::function<void(const Overview&)> starting;
 };
 
@@ -40,7 +42,7 @@ struct Sweep {
 };
 
 /// With `options.resume` it runs only the members that the output lacks. Throws InputError and RunError; a member that
-/// fails does not stop the others.
+/// fails does not stop the others. With `options.ranks`, each rank runs some of the members.
 Sweep sweep(const Options& options, const SweepOptions& how);
 
 } // namespace sim

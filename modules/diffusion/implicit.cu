@@ -86,6 +86,7 @@ struct ImplicitDiffusion {
     static constexpr sim::Supports supports = [] {
         sim::Supports all = sim::Supports::everything();
         all.cross_terms = false;
+        all.ranks = true;
         return all;
     }();
     static constexpr sim::Needs needs{.texture = false, .scratch = sizeof(SolveLine<float>::Weights), .arrays = 2};
@@ -106,9 +107,12 @@ struct ImplicitDiffusion {
         }
         for (int n = first; n < dimensions; ++n) {
             const int axis = step.pass.mirrored ? dimensions - 1 + first - n : n;
-            const Cell cells = step.domain.cells;
-            const sim::Box lines{{0, 0, 0}, {axis == 0 ? cells.y : cells.x, axis == 2 ? cells.y : cells.z, 1}};
-            step.launch(lines, SolveLine<Real>{step, step.arrays[solved].array, axis}, cells[axis]);
+            const sim::Box cells = step.domain.box();
+            const auto across = [&](Cell at, int z) {
+                return Cell{axis == 0 ? at.y : at.x, axis == 2 ? at.y : at.z, z};
+            };
+            step.launch({across(cells.begin, 0), across(cells.end, 1)},
+                        SolveLine<Real>{step, step.arrays[solved].array, axis}, cells.size(axis));
             step.book(solved, 1U << axis);
         }
         step.copy(step.arrays[solved], step.result);

@@ -43,6 +43,7 @@ struct RungeKuttaLegendre {
     static constexpr sim::Supports supports = [] {
         sim::Supports all = sim::Supports::everything();
         all.deposition_by_species = false; // the stages are counted before the steps
+        all.ranks = true;
         return all;
     }();
     static constexpr sim::Needs needs{.texture = false, .scratch = 0, .arrays = 4};

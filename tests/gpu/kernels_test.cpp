@@ -1,5 +1,6 @@
 // NVRTC and nvJitLink need no GPU, so every example's kernels are built wherever there is a toolkit.
 #include "core/gpu/compiler.hpp"
+#include "core/runtime/convoy.hpp"
 #include "core/runtime/strategy.hpp"
 #include "tests/support/examples.hpp"
 
@@ -25,6 +26,19 @@ TEST_P(GpuKernels, CompileAndLink) {
         const std::vector<Code> fused = gpu::fused_strategies(equations).front()->code();
         ASSERT_FALSE(fused.empty());
         expect_kernels(doubles ? fused.front() : fused.back(), architecture, {"sim_fused"});
+    }
+}
+
+TEST(FusedKernels, CompileForAConvoyAndForPartsOfAGrid) {
+    Convoy convoy;
+    for (const int cut : {-1, 0, 1}) {
+        const std::unique_ptr<Model> model = read_model(options_for("configs/gray_scott.toml", {}));
+        if (cut < 0) model->convoy = &convoy;
+        Equations equations(*model);
+        equations.cut.axis = cut;
+        const Strategies strategies = gpu::fused_strategies(equations);
+        EXPECT_EQ(strategies.front()->rides(), cut < 0);
+        expect_kernels(strategies.front()->code().front(), 90, {"sim_fused"});
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include "core/io/netcdf.hpp"
 #include "core/runtime/code_cache.hpp"
+#include "tests/support/threads_as_ranks.hpp"
 
 #include <netcdf.h>
 
@@ -46,6 +47,32 @@ void expect_closed(const Result& result, const Budget& budget) {
     EXPECT_LE(std::abs(budget.residual()), tolerance * largest) << "the budget of " << budget.species;
     EXPECT_GE(budget.inflow, 0);
     EXPECT_GE(budget.outflow, 0);
+}
+
+/// The paths of those that hold numbers.
+std::vector<std::string> variables_of(const fs::path& result) {
+    const netcdf::File file = netcdf::File::open(result);
+    std::vector<std::string> paths;
+    std::array<char, NC_MAX_NAME + 1> name{};
+    for (std::vector<std::pair<int, std::string>> groups{{file.id(), ""}}; !groups.empty();) {
+        const auto [group, prefix] = groups.back();
+        groups.pop_back();
+        int count = 0;
+        netcdf::check(nc_inq_nvars(group, &count));
+        for (int variable = 0; variable < count; ++variable) {
+            nc_type type = NC_NAT;
+            netcdf::check(nc_inq_var(group, variable, name.data(), &type, nullptr, nullptr, nullptr));
+            if (type != NC_CHAR && type != NC_STRING) paths.push_back(prefix + name.data());
+        }
+        netcdf::check(nc_inq_grps(group, &count, nullptr));
+        std::vector<int> inner(static_cast<std::size_t>(count));
+        netcdf::check(nc_inq_grps(group, nullptr, inner.data()));
+        for (const int each : inner) {
+            netcdf::check(nc_inq_grpname(each, name.data()));
+            groups.emplace_back(each, prefix + name.data() + "/");
+        }
+    }
+    return paths;
 }
 
 Values differences(const Values& a, const Values& b) {
@@ -97,16 +124,63 @@ Values Result::field(const std::string& species, int record) const {
     return {first, first + overview.cells};
 }
 
-Result run_file(const fs::path& config, Settings settings, Backend backend) {
+Result run_on_ranks(int count, const fs::path& config, Settings settings, Backend backend, bool resume) {
     settings.insert(settings.end(),
                     {fmt::format("run.device={}", backend.device), fmt::format("run.strategy={}", backend.strategy)});
-    Simulation simulation(options_for(config, settings));
-    Result result{.overview = simulation.overview(), .warnings = simulation.overview().warnings};
-    result.summary = simulation.run({.warn = [&](const std::string& warning) { result.warnings.push_back(warning); }});
+    const Options shared = options_for(config, settings);
+    Result result;
+    const auto run = [&](Ranks* ranks) {
+        Options options = shared;
+        options.resume = resume;
+        options.ranks = ranks;
+        Simulation simulation(options);
+        Result own{.overview = simulation.overview(), .warnings = simulation.overview().warnings};
+        own.summary = simulation.run({.warn = [&](const std::string& warning) { own.warnings.push_back(warning); }});
+        if (ranks == nullptr || ranks->number == 0) result = own;
+    };
+    if (count == 1)
+        run(nullptr);
+    else
+        on_ranks(count, [&](Ranks& ranks) { run(&ranks); });
     EXPECT_EQ(result.overview.device, backend.device);
     EXPECT_TRUE(result.overview.strategy == backend.strategy || std::string_view(backend.strategy) == "auto");
     for (const Budget& budget : result.summary.budget) expect_closed(result, budget);
     return result;
+}
+
+Result run_file(const fs::path& config, Settings settings, Backend backend) {
+    Result result = run_on_ranks(1, config, settings, backend);
+    const char* count = std::getenv("SIM_TEST_RANKS"); // NOLINT(concurrency-mt-unsafe): no thread sets it
+    if (count == nullptr) return result;
+    std::erase_if(settings, [](const std::string& setting) { return setting.starts_with("output.file="); });
+    try {
+        EXPECT_EQ(difference_between(result, run_on_ranks(std::stoi(count), config, settings, backend)), "");
+    } catch (const InputError& error) {
+        EXPECT_THAT(error.what(), HasSubstr(" rank"));
+    }
+    return result;
+}
+
+std::string difference_between(const Result& a, const Result& b) {
+    const double round_off = a.overview.precision == "double" ? 1e-12 : 1e-5;
+    const std::vector<std::string> paths = variables_of(a.overview.output);
+    if (paths != variables_of(b.overview.output)) return "they have other variables";
+    const auto size_of_budget = [&](const std::string& group) {
+        double size = 0;
+        for (const std::string& path : paths)
+            if (path.starts_with(group)) size = std::max({size, most(a.read(path)), -least(a.read(path))});
+        return size;
+    };
+    for (const std::string& path : paths) {
+        const Values left = a.read(path), right = b.read(path);
+        if (left.size() != right.size()) return path + " has another size";
+        const double allowed =
+            path.starts_with("budget/") ? round_off * size_of_budget(path.substr(0, path.rfind('/') + 1)) : 0;
+        for (std::size_t n = 0; n < left.size(); ++n)
+            if (std::isnan(left[n]) != std::isnan(right[n]) || std::abs(left[n] - right[n]) > allowed)
+                return fmt::format("{}[{}] is {} and {}", path, n, left[n], right[n]);
+    }
+    return {};
 }
 
 std::string refusal(std::string_view config, const Settings& settings) {

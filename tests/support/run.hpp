@@ -47,11 +47,18 @@ public:
     const Budget& budget(std::size_t species = 0) const { return summary.budget.at(species); }
 };
 
-/// Also expects that the backend was the one used, and that every budget closes.
+/// Also expects that the backend was the one used, and that every budget closes. Under SIM_TEST_RANKS=N it expects the
+/// same result of N ranks too.
 Result run_file(const std::filesystem::path& config, Settings settings = {}, Backend backend = cpu);
 inline Result run_text(std::string_view config, const Settings& settings = {}, Backend backend = cpu) {
     return run_file(write_config(config), settings, backend);
 }
+
+/// The same on several ranks. Throws the InputError of a config that cannot be cut so.
+Result run_on_ranks(int count, const std::filesystem::path& config, Settings settings, Backend backend,
+                    bool resume = false);
+/// Of two whole results: the same bits, but for budgets that agree to round-off. Empty where they are alike.
+std::string difference_between(const Result& a, const Result& b);
 
 /// The message of the InputError that a config gives before it runs; empty where it gives none.
 std::string refusal(std::string_view config, const Settings& settings = {});

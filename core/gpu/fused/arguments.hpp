@@ -35,4 +35,12 @@ struct Fused {
     } batch[max_batch];
 };
 
+/// The passes of several runs in one launch, with a row of blocks for each. A kernel's arguments may have 32 KiB.
+struct Riders {
+    static constexpr int most = 16;
+
+    unsigned tiles[most];
+    Fused passes[most];
+};
+
 } // namespace sim::gpu

@@ -130,6 +130,12 @@ template <class Plan> __device__ __forceinline__ void run_fused(const Fused& fus
         sim::gpu::run_fused<Plan>(fused);                                                                              \
     }
 
+#define SIM_CONVOY_KERNEL(name, Plan)                                                                                  \
+    extern "C" __global__ void __launch_bounds__(sim::gpu::warp_size* Plan::warps, Plan::blocks)                       \
+        name(const __grid_constant__ sim::gpu::Riders riders) {                                                        \
+        if (blockIdx.x < riders.tiles[blockIdx.y]) sim::gpu::run_fused<Plan>(riders.passes[blockIdx.y]);               \
+    }
+
 /// A transport module as the stages call it. Its function is in the module's LTO IR, and is inlined by the link.
 #define SIM_LINKED_METHOD(Method, symbol, Real, method_radius)                                                         \
     extern "C" __device__ Real symbol(const sim::Stencil<Real>& c, Real number, const double* keys);                   \

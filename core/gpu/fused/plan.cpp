@@ -71,6 +71,12 @@ Fusion::Fusion(const Equations& of) : equations(of) {
              stages() == equations.transports();
 }
 
+bool Fusion::rides() const {
+    const Model& model = equations.model;
+    return model.convoy != nullptr && is_whole() && stages() > 0 &&
+           (model.launch == Launch::automatic || model.launch == Launch::async);
+}
+
 int Fusion::reach(int axis) const {
     const Model& model = equations.model;
     if (axis >= model.grid.dimensions()) return 0;
@@ -131,7 +137,8 @@ using Diffusion = generated::Diffusion;
     define("int", "radius", equations.radius());
     const Domain domain = model.grid.domain();
     define("unsigned", "periodic", domain.periodic);
-    define("bool", "ragged", domain.wraps(0) && domain.cells.x % shape.width != 0);
+    define("int", "cut", equations.cut.axis);
+    define("bool", "ragged", domain.wraps(0) && equations.cut.axis != 0 && domain.cells.x % shape.width != 0);
     // A late stage reads coefficients as far behind the first layer as the pass reaches.
     define("bool", "long_march",
            domain.cells[march_axis()] > 2 * pass_reach()[march_axis()] + shape.unroll + prefetch_distance);
@@ -157,7 +164,8 @@ using Diffusion = generated::Diffusion;
     define_list("flow_shape", flow_shape);
     define_list("conductance_along", conductance_shapes(equations, true));
     define_list("conductance_rest", conductance_shapes(equations, false));
-    text += "};\n}\nSIM_FUSED_KERNEL(sim_fused, sim::generated::Plan)\n";
+    text += fmt::format("}};\n}}\n{}(sim_fused, sim::generated::Plan)\n",
+                        rides() ? "SIM_CONVOY_KERNEL" : "SIM_FUSED_KERNEL");
     return {text, model.reaction.module->code, linked};
 }
 

@@ -21,6 +21,8 @@ struct Fusion {
     int stages() const { return sweeps + (diffuses ? 1 : 0) + (reacts ? 1 : 0); }
     /// Whether nothing has to happen between two steps, so that a pass may take several.
     bool is_whole() const { return stages() == std::ssize(equations.stages()) && !equations.refills_each_step(); }
+    /// Whether its passes share their launches with those of other runs.
+    bool rides() const;
     /// How far one step reaches along an axis.
     int reach(int axis) const;
 };

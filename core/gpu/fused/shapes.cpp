@@ -17,6 +17,7 @@ std::string fault_of(const Fusion& fusion, const FusedShape& shape) {
     const int dimensions = model.grid.dimensions();
     const FusedPlan plan(fusion, shape);
     if (shape.steps > most_steps) return "takes at most 16 steps in a pass";
+    if (std::string fault = fusion.equations.cut.fault_of(shape.steps); !fault.empty()) return fault;
     if (shape.steps > 1 && !fusion.is_whole())
         return "takes one step in a pass here, since a stage or a coefficient that changes has a kernel of its own";
     if (shape.steps > 1 && shape.steps % 2 == 1 && fusion.equations.paired())
@@ -47,6 +48,7 @@ int steps_up_to(const Fusion& fusion, int wanted) {
     const Equations& equations = fusion.equations;
     if (!fusion.is_whole() || (fusion.reacts && equations.chemistry.adaptive())) return 1;
     const int evaluations = equations.model.integrator == Integrator::rk4 ? 4 : 1;
+    wanted = std::min(wanted, equations.cut.most_steps);
     int steps = std::min(wanted, 160 / std::max(1, fusion.reacts ? evaluations * equations.chemistry.length() : 0));
     if (steps > 3 || equations.paired()) steps -= steps % 2;
     return std::max(steps, 1);
@@ -62,7 +64,7 @@ FusedShape strip(const Fusion& fusion, int steps, int width) {
             .warps = 1,
             .blocks = values <= 24 ? 16 : (values <= 32 ? 12 : 8),
             .unroll = fusion.sweeps == 0 || values <= 8 ? 2 : 1,
-            .waves = steps > 1 ? 2 : 3};
+            .waves = fusion.rides() ? 1 : (steps > 1 ? 2 : 3)};
 }
 
 std::vector<FusedShape> solid_shapes(const Fusion& fusion) {
@@ -84,12 +86,13 @@ std::vector<FusedShape> likely_shapes(const Fusion& fusion) {
     constexpr Index tiny = 4096, small = Index{1} << 20U;
     const Domain domain = fusion.equations.model.grid.domain();
     const int width = full_width(fusion), reach = std::max({fusion.reach(0), fusion.reach(1), 1});
-    if (domain.box().count() < tiny || (fusion.sweeps == 0 && !fusion.diffuses))
-        return {}; // not worth the compiler's time
+    const Model& model = fusion.equations.model;
+    const Index cells = domain.box().count() * (fusion.rides() ? model.sharers : 1) / model.peers.count();
+    if (cells < tiny || (fusion.sweeps == 0 && !fusion.diffuses)) return {}; // not worth the compiler's time
     if (domain.dimensions == 3) return solid_shapes(fusion);
     if (domain.dimensions == 1) return {strip(fusion, steps_up_to(fusion, 8 / reach), width)};
     // A march would leave most of the GPU idle, so a block holds its whole tile.
-    if (domain.box().count() <= small)
+    if (cells <= small)
         return {{.steps = steps_up_to(fusion, 8 / reach),
                  .width = width == 4 && fusion.batch <= 2 ? 2 : 1,
                  .rows = 4,

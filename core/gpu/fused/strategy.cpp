@@ -1,6 +1,6 @@
 #include "core/runtime/strategy.hpp"
 
-#include "core/gpu/device.hpp"
+#include "core/gpu/fused/launches.hpp"
 #include "core/gpu/fused/shapes.hpp"
 #include "core/gpu/fused/tiles.hpp"
 #include "core/gpu/sizes.hpp"
@@ -12,6 +12,8 @@
 namespace sim::gpu {
 
 namespace {
+
+using Launcher = std::function<void(const FusedLaunch&)>;
 
 /// The kernels of one shape, and their tiles.
 class Passes {
@@ -31,19 +33,53 @@ public:
     void start(Workspace& workspace, const Land& land, const Sources& sources, const Strategy::Programs& programs) {
         if (programs.empty()) return;
         programs_ = programs;
-        for (const std::shared_ptr<Program>& program : programs) kernels_.push_back(program->kernel("sim_fused").gpu);
-        gpu_ = &dynamic_cast<Gpu&>(workspace.device);
-        const std::vector<Tile> tiles =
-            cut_into_tiles(plan_, land, sources, gpu_->resident_blocks(kernels_[0], warp_size * plan_.shape.warps));
-        tiles_ = workspace.keep(tiles);
-        tile_count_ = static_cast<unsigned>(tiles.size());
-        workspace.reserve_tallies(static_cast<int>(tiles.size()));
+
+        for (std::size_t n = 0; const Code& each : code()) {
+            std::size_t hash = std::hash<std::string>()(each.text + std::string(each.reaction_module));
+            for (const std::string_view linked : each.linked) hash = 31 * hash + std::hash<std::string_view>()(linked);
+            kernels_.push_back(
+                {programs[n++]->kernel("sim_fused").gpu, hash, 0, static_cast<unsigned>(plan_.shape.warps)});
+        }
+        const int resident =
+            dynamic_cast<Gpu&>(workspace.device).resident_blocks(kernels_[0].kernel, warp_size * plan_.shape.warps);
+        const auto tiles_of = [&](const std::vector<Box>& boxes) {
+            const std::vector<Tile> tiles = cut_into_tiles(plan_, land, sources, boxes, resident);
+            workspace.reserve_tallies(static_cast<int>(tiles.size()));
+            return std::span<const Tile>(workspace.keep(tiles), tiles.size());
+        };
+
+        // The tiles at a neighbour wait for its halo. They are as thin as a pass allows, but for a row of blocks.
+        const Domain& domain = workspace.layout.domain;
+        const Box own = domain.box();
+        const auto [axis, begin, end, margin] = domain.part;
+        depth_ = margin > 0 ? plan_.pass_reach()[axis] : 0;
+        if (depth_ == 0) {
+            inner_ = tiles_of({own});
+            return;
+        }
+        const int rim = std::max(depth_, plan_.tile_size()[axis]), unit = axis == 0 ? plan_.shape.width : 1;
+        const int thickness = (rim + unit - 1) / unit * unit;
+        const int low = domain.held().begin[axis] < begin ? std::min(begin + thickness, end) : begin;
+        const int high = domain.held().end[axis] > end ? std::max(low, (end - thickness) / unit * unit) : end;
+        inner_ = tiles_of({own.with(axis, low, high)});
+        outer_ = tiles_of({own.with(axis, begin, low), own.with(axis, high, end)});
     }
 
-    void run(Workspace& workspace, int row) const {
-        Fused fused{.pass = pass_for(workspace, row), .tiles = tiles_};
-        const void* kernel = fused.pass.mirrored ? kernels_.front() : kernels_.back();
-        for (; fused.first_species < fused.pass.species; fused.first_species += plan_.batch) {
+    void run(Workspace& workspace, int row, const Launcher& launcher) const {
+        workspace.halos.exchange(workspace.pass.from, workspace.pass.species, workspace.layout.full_shape(), depth_,
+                                 [&] { launch(workspace, row, inner_, launcher); });
+        launch(workspace, row, outer_, launcher);
+        workspace.flip();
+    }
+
+private:
+    void launch(const Workspace& workspace, int row, std::span<const Tile> tiles, const Launcher& launcher) const {
+        if (tiles.empty()) return;
+        const Pass pass = pass_for(workspace, row);
+        FusedLaunch next = pass.mirrored ? kernels_.front() : kernels_.back();
+        next.tiles = static_cast<unsigned>(tiles.size());
+        for (Fused& fused = next.arguments = {.pass = pass, .tiles = tiles.data()}; fused.first_species < pass.species;
+             fused.first_species += plan_.batch) {
             const Transport& transport = workspace.transport[fused.first_species];
             if (!transport.moves) continue;
             fused.volume = transport.volume;
@@ -55,19 +91,15 @@ public:
                 fused.batch[n].to = workspace.next_state(species).array;
                 std::ranges::copy(workspace.transport[species].conductance, fused.batch[n].conductance);
             }
-            gpu_->launch_blocks({.gpu = kernel}, {tile_count_}, {warp_size, static_cast<unsigned>(plan_.shape.warps)},
-                                &fused);
+            launcher(next);
         }
-        workspace.flip();
     }
 
-private:
     FusedPlan plan_;
-    Gpu* gpu_ = nullptr;
     Strategy::Programs programs_;
-    std::vector<const void*> kernels_;
-    const Tile* tiles_ = nullptr;
-    unsigned tile_count_ = 0;
+    std::vector<FusedLaunch> kernels_;    ///< without tiles and arguments
+    std::span<const Tile> inner_, outer_; ///< on the device
+    int depth_ = 0;                       ///< of the halo that a pass needs from other ranks
 };
 
 class FusedStrategy : public Strategy {
@@ -80,6 +112,7 @@ public:
     StrategyChoice kind() const override { return StrategyChoice::fused; }
     std::string shape() const override { return shape_.text(); }
     int steps_in_a_pass() const override { return shape_.steps; }
+    bool rides() const override { return fusion_.rides(); }
 
     std::vector<Code> code() const override {
         std::vector<Code> all;
@@ -97,9 +130,20 @@ public:
     }
 
     void advance(Workspace& workspace, int first_row, int count) override {
+        Gpu& gpu = dynamic_cast<Gpu&>(workspace.device);
+        if (!rides())
+            return launch(workspace, first_row, count, [&](const FusedLaunch& next) { launch_alone(gpu, next); });
+        std::vector<FusedLaunch> launches;
+        launch(workspace, first_row, count, [&](const FusedLaunch& next) { launches.push_back(next); });
+        launch_in_convoy(gpu, *fusion_.equations.model.convoy, launches);
+    }
+
+private:
+    void launch(Workspace& workspace, int first_row, int count, const Launcher& launcher) const {
         const int end = first_row + count;
         int row = first_row;
-        for (; shape_.steps > 1 && row + shape_.steps <= end; row += shape_.steps) passes_.front().run(workspace, row);
+        for (; shape_.steps > 1 && row + shape_.steps <= end; row += shape_.steps)
+            passes_.front().run(workspace, row, launcher);
         for (; row < end; ++row) {
             bool done = false;
             for (std::size_t place = 0; place < fusion_.equations.stages().size(); ++place) {
@@ -107,12 +151,11 @@ public:
                 if (!fusion_.holds(stage.kind))
                     run_stage(workspace, stage, Reading::linear);
                 else if (!std::exchange(done, true))
-                    passes_.back().run(workspace, row);
+                    passes_.back().run(workspace, row, launcher);
             }
         }
     }
 
-private:
     Fusion fusion_;
     FusedShape shape_;
     std::vector<Passes> passes_; ///< of the shape, and then of single steps for what a window leaves over

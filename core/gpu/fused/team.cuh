@@ -64,7 +64,10 @@ public:
         constexpr int margin = (reach(0) + width - 1) / width * width;
         const int count = domain_.cells.x;
         x_ = tile.begin.x - margin + static_cast<int>(threadIdx.x) * width;
-        read_x_ = wraps(0) ? folded<0>(x_) : ::max(-width, ::min(x_, (count + width - 1) / width * width));
+        if constexpr (Plan::cut == 0)
+            read_x_ = ::min(x_, (domain_.part.end + domain_.part.margin + width - 1) / width * width);
+        else
+            read_x_ = wraps(0) ? folded<0>(x_) : ::max(-width, ::min(x_, (count + width - 1) / width * width));
         ragged_ = Plan::ragged && (x_ < 0 || x_ + width > count);
         if constexpr (march == 2) {
             y_ = tile.begin.y - reach(1) + static_cast<int>(threadIdx.y) * rows;
@@ -74,7 +77,8 @@ public:
     }
 
     /// Where a cell's values are. Past a periodic side that is inside the grid, and past any other in the first cells
-    /// of the halo, so a pass of any length needs no deeper halo. The row above the patch may be asked for too.
+    /// of the halo, so a pass of any length needs a deeper halo only between ranks. The row above the patch may be
+    /// asked for too.
     __device__ Cell position(int cell, int layer) const {
         const int x = ragged_ ? folded<0>(x_ + cell % width) : read_x_ + cell % width;
         return march == 2 ? Cell{x, read_y_[cell / width], folded<2>(layer)} : Cell{x, folded<1>(layer), 0};
@@ -176,6 +180,9 @@ private:
         const int count = domain_.cells[Axis];
         if constexpr (Axis >= Plan::dimensions)
             return 0;
+        else if constexpr (Axis == Plan::cut)
+            return ::max(domain_.part.begin - domain_.part.margin - 1,
+                         ::min(index, domain_.part.end + domain_.part.margin));
         else if constexpr (!wraps(Axis))
             return ::max(-1, ::min(index, count));
         else if constexpr (Axis == march && Plan::long_march)

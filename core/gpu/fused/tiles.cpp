@@ -13,16 +13,15 @@ int parts(int length, int size) { return (length + size - 1) / size; }
 
 class Cutter {
 public:
-    Cutter(const FusedPlan& plan, const Land& land, const Sources& sources)
-        : plan_(plan), land_(land), domain_(plan.equations.model.grid.domain()), reach_(plan.pass_reach()),
-          march_(plan.march_axis()), all_fed_(plan.reacts && sources.has_regions()) {
+    Cutter(const FusedPlan& plan, const Land& land, const Sources& sources, std::span<const Box> boxes)
+        : plan_(plan), land_(land), domain_(land.cells().domain), reach_(plan.pass_reach()), march_(plan.march_axis()),
+          all_fed_(plan.reacts && sources.has_regions()) {
         if (plan.reacts) fed_ = sources.cells();
         std::ranges::sort(fed_, {}, [&](Cell at) { return at[march_]; });
-        const Cell size = plan.tile_size(), cells = domain_.cells;
-        cpu::each_cell({{0, 0, 0}, {parts(cells.x, size.x), march_ == 2 ? parts(cells.y, size.y) : 1, 1}}, [&](Cell n) {
-            add_column({{n.x * size.x, n.y * size.y, 0},
-                        {std::min((n.x + 1) * size.x, cells.x), std::min((n.y + 1) * size.y, cells.y), 1}});
-        });
+        for (const Box& box : boxes)
+            if (box.count() > 0)
+                cpu::each_block(box, plan.tile_size().with(march_, box.size(march_)),
+                                [&](const Box& column) { add_column(column); });
     }
 
     /// Tiles of about equal cost, as deep as they can be while they fill `places` blocks.
@@ -90,8 +89,8 @@ private:
     }
 
     /// Sorts a column along the march into stretches that are lean and that are not, and leaves out its land.
-    void add_column(const Box& footprint) {
-        const int length = domain_.cells[march_], reach = reach_[march_];
+    void add_column(const Box& column) {
+        const int end = column.end[march_], reach = reach_[march_];
         const int chunk = std::max(reach, land_.fluid().empty() && march_ == 2 ? 4 : 16);
         const std::size_t first = stretches_.size();
         const auto join = [&] {
@@ -104,8 +103,8 @@ private:
             return stretches_.size() > first + back &&
                    stretches_[n - 1].cells.end[march_] == stretches_[n].cells.begin[march_];
         };
-        for (int begin = 0; begin < length; begin += chunk) {
-            const Box box = footprint.with(march_, begin, std::min(begin + chunk, length));
+        for (int begin = column.begin[march_]; begin < end; begin += chunk) {
+            const Box box = column.with(march_, begin, std::min(begin + chunk, end));
             const bool lean = is_lean(box);
             if (!lean && land_.fluid_cells(box) == 0) continue;
             stretches_.push_back({box, lean ? 1 : 0});
@@ -133,8 +132,9 @@ private:
 
 } // namespace
 
-std::vector<Tile> cut_into_tiles(const FusedPlan& plan, const Land& land, const Sources& sources, int blocks_at_once) {
-    return Cutter(plan, land, sources)
+std::vector<Tile> cut_into_tiles(const FusedPlan& plan, const Land& land, const Sources& sources,
+                                 std::span<const Box> boxes, int blocks_at_once) {
+    return Cutter(plan, land, sources, boxes)
         .tiles(static_cast<double>(plan.shape.waves) * blocks_at_once / plan.equations.model.sharers);
 }
 

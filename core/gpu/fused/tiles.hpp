@@ -6,7 +6,8 @@
 
 namespace sim::gpu {
 
-/// Covers the fluid with tiles for a GPU that runs `blocks_at_once` of them.
-std::vector<Tile> cut_into_tiles(const FusedPlan& plan, const Land& land, const Sources& sources, int blocks_at_once);
+/// Covers the fluid of some boxes with tiles for a GPU that runs `blocks_at_once` of them.
+std::vector<Tile> cut_into_tiles(const FusedPlan& plan, const Land& land, const Sources& sources,
+                                 std::span<const Box> boxes, int blocks_at_once);
 
 } // namespace sim::gpu

@@ -35,7 +35,11 @@ struct Supports {
     bool cross_terms = false; ///< of the dispersion tensor
     bool cpu = false;
     bool deposition_by_species = false; ///< a velocity of deposition that may grow with a species from step to step
+    /// A grid that is cut among MPI ranks. It then launches over `domain.box()`, and reaches neighbours only through
+    /// `KernelStep::diffuse`. One with `solves_z_alone` gets such a grid only where that holds, with whole columns.
+    bool ranks = false;
 
+    /// But for `ranks`.
     static constexpr Supports everything() { return {3, true, true, true, true, true, true, true, true, true, true}; }
 };
 

@@ -1,0 +1,54 @@
+#include "job.hpp"
+
+#include <sched.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdlib>
+#include <vector>
+
+namespace sim::app {
+namespace {
+
+const char* variable(const char* name) {
+    return std::getenv(name); // NOLINT(concurrency-mt-unsafe): no thread sets one
+}
+
+/// Unless it is told otherwise, Open MPI 4 ties each of two ranks to one core, and the other cores would idle.
+bool is_bound_by_default() {
+    return variable("OMPI_MCA_orte_bound_at_launch") != nullptr &&
+           std::ranges::none_of(std::array{"OMPI_MCA_hwloc_base_binding_policy", "OMPI_MCA_rmaps_base_mapping_policy",
+                                           "OMPI_MCA_hwloc_base_cpu_list", "OMPI_MCA_hwloc_base_cpu_set",
+                                           "OMPI_MCA_orte_rankfile"},
+                                variable);
+}
+
+} // namespace
+
+// MPI takes a third of a second to start, so a plain run leaves it alone.
+std::unique_ptr<Job> join_job() {
+    const char* size = variable("OMPI_COMM_WORLD_SIZE");
+    if (size == nullptr) size = variable("PMI_SIZE");
+    if (size == nullptr && variable("PMIX_RANK") != nullptr) size = variable("SLURM_STEP_NUM_TASKS");
+    return size == nullptr || std::string_view(size) == "1" ? nullptr : start_mpi();
+}
+
+int share_of_cores(int count_on_machine, const std::function<void(const void*, void*, std::size_t)>& all) {
+    cpu_set_t own{}, of_launcher{};
+    sched_getaffinity(0, sizeof own, &own);
+    sched_getaffinity(getppid(), sizeof of_launcher, &of_launcher);
+    if (is_bound_by_default() && CPU_COUNT(&of_launcher) / count_on_machine > CPU_COUNT(&own) &&
+        sched_setaffinity(0, sizeof of_launcher, &of_launcher) == 0)
+        own = of_launcher;
+    std::vector<cpu_set_t> others(static_cast<std::size_t>(count_on_machine));
+    all(&own, others.data(), sizeof own);
+    const auto sharers = std::ranges::count_if(others, [&](cpu_set_t other) {
+        CPU_AND(&other, &other, &own);
+        return CPU_COUNT(&other) > 0;
+    });
+    if (variable("OMP_NUM_THREADS") != nullptr) return 0;
+    return std::max(1, CPU_COUNT(&own) / std::max(1, static_cast<int>(sharers)));
+}
+
+} // namespace sim::app

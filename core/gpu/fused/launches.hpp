@@ -1,0 +1,22 @@
+// The launches of a fused kernel, alone or together with those of other runs.
+#pragma once
+
+#include "core/gpu/device.hpp"
+#include "core/gpu/fused/arguments.hpp"
+#include "core/runtime/convoy.hpp"
+
+namespace sim::gpu {
+
+struct FusedLaunch {
+    const void* kernel;
+    std::size_t code; ///< a hash of its text. Each run has loaded its own copy
+    unsigned tiles, warps;
+    Fused arguments;
+};
+
+void launch_alone(Gpu& gpu, const FusedLaunch& launch);
+
+/// The kernels take `Riders`. They are done when it returns.
+void launch_in_convoy(Gpu& gpu, Convoy& convoy, const std::vector<FusedLaunch>& launches);
+
+} // namespace sim::gpu

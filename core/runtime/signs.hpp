@@ -1,0 +1,18 @@
+#pragma once
+
+#include "core/runtime/engine.hpp"
+
+namespace sim {
+
+/// Warns of each species that turns negative, once.
+class SignWatch {
+public:
+    explicit SignWatch(const Engine& engine);
+
+    std::vector<double> peaks; ///< the largest value of each species so far; negative once it needs no watching
+
+    /// Gives the engine's budget, from the same look at its state. `warn` may be empty.
+    std::vector<Budget> look(Engine& engine, const std::function<void(const std::string&)>& warn);
+};
+
+} // namespace sim

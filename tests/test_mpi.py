@@ -1,0 +1,207 @@
+"""One run, or one sweep, under mpirun. These run on the GPU where there is one, and the ranks then share it."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+from pathlib import Path
+
+import conftest
+import h5py
+import numpy as np
+import pytest
+
+pytestmark = pytest.mark.skipif(os.environ.get("SIM_MPI") == "OFF", reason="this sim was built without MPI")
+
+LAUNCHER = ["mpirun", "--allow-run-as-root", "--oversubscribe"]
+SEA = """
+fields.u = { file = "sea.nc", variable = "u" }
+fields.v = { file = "sea.nc", variable = "v" }
+fields.light = { file = "sea.nc", variable = "light" }
+grid = { like = "u", refine = 3 }
+time.duration = 30
+boundary.all = "periodic"
+advection.velocity = ["u", "v"]
+species.c = { initial = "random()", diffusivity = 0.02, rate = "(light - c) / 40", threshold = 0.6 }
+sources = [{ species = "c", at = [1, 0.1], rate = 2 }]
+probes = [{ name = "seam", at = [3, 23.95] }]
+output = { every = 10, statistics = ["max", "arrival"] }
+"""
+PLAIN = """
+grid.x = { range = [0, 64], cells = 64 }
+grid.y = { range = [0, 64], cells = 64 }
+time = { duration = 4, step = 0.25 }
+parameters.k = 0
+species.c = { initial = "y", diffusivity = 0.1, rate = "-k * c", threshold = 30 }
+output.every = 1
+"""
+
+
+def command(sim, ranks, config, *words):
+    return [*LAUNCHER, "-n", str(ranks), conftest.PROGRAM, *words, *sim.words_for(config)]
+
+
+def mpirun(sim, ranks, config, *words, status=0):
+    done = subprocess.run(
+        command(sim, ranks, config, *words), cwd=sim.folder, capture_output=True, text=True, timeout=300
+    )
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def write_sea(sim, gap=None):
+    """Currents with a coast across the southern seam, and a field that has no gap."""
+    shape = (4, 24, 20)
+    u, v, light = np.random.default_rng(2).uniform(-0.4, 0.4, (3, *shape))
+    for current in (u, v):
+        current[:, :9, 6:] = current[:, -2:, 10:15] = np.nan
+    if gap:
+        light[gap] = np.nan
+    with h5py.File(sim.folder / "sea.nc", "w") as file:
+        for name, points, units in [
+            ("time", [0, 12.0, 18, 1e6], "s"),
+            ("y", np.arange(24) + 0.5, "m"),
+            ("x", np.arange(20) + 0.5, "m"),
+        ]:
+            file[name] = points
+            file[name].attrs["units"] = np.bytes_(units)
+            file[name].make_scale(name)
+        for name, values, units in [("u", u, "m/s"), ("v", v, "m/s"), ("light", 1 + light, "1")]:
+            file[name] = values
+            file[name].attrs["units"] = np.bytes_(units)
+            for dimension, scale in zip(file[name].dims, ("time", "y", "x"), strict=True):
+                dimension.attach_scale(file[scale])
+
+
+def arrays(result):
+    found = {}
+    result.visititems(lambda name, item: found.update({name: item[()]}) if isinstance(item, h5py.Dataset) else None)
+    return found
+
+
+def assert_alike(found, expected):
+    assert found.keys() == expected.keys()
+    largest_term = max(abs(values).max() for name, values in expected.items() if name.startswith("budget/"))
+    for name, values in expected.items():
+        if name.startswith("budget/"):
+            np.testing.assert_allclose(
+                found[name], values, rtol=0, atol=1e-12 * largest_term, err_msg=name
+            )
+        else:
+            np.testing.assert_array_equal(found[name], values, err_msg=name)
+
+
+@pytest.mark.parametrize("ranks", [2, 3, 4])
+def test_fields_from_files_with_land_and_seams_have_the_same_bits(sim, ranks):
+    write_sea(sim)
+    alone = arrays(sim.run(SEA))
+    done = mpirun(sim, ranks, SEA, "--overwrite", "--summary", "summary.json")
+    assert_alike(arrays(sim.result()), alone)
+    assert done.stdout.count("Wrote run.h5") == 1
+    summary = json.loads((sim.folder / "summary.json").read_text())
+    assert (summary["ranks"], sum(summary["cells_by_rank"])) == (ranks, alone["mask"].sum())
+    assert np.ptp(summary["cells_by_rank"]) <= 2 * alone["mask"].shape[1]
+
+
+def ranks_of(launcher):
+    children = [
+        int(word)
+        for task in Path(f"/proc/{launcher.pid}/task").iterdir()
+        for word in (task / "children").read_text().split()
+    ]
+    return sorted(children)
+
+
+def test_an_interrupt_of_one_rank_stops_all_and_another_number_goes_on(sim):
+    write_sea(sim)
+    config = SEA.replace("duration = 30", "duration = 6000").replace("every = 10", "every = 3000")
+    whole = arrays(sim.run(config))
+    (sim.folder / "run.h5").unlink()
+    with subprocess.Popen(command(sim, 2, config), cwd=sim.folder, stderr=subprocess.PIPE, text=True) as launcher:
+        while not (sim.folder / "run.h5").exists():
+            assert launcher.poll() is None
+            time.sleep(0.005)
+        time.sleep(0.05)
+        os.kill(ranks_of(launcher)[-1], signal.SIGTERM)
+        message = launcher.communicate(timeout=300)[1]
+    assert (launcher.returncode, message.count("interrupted at")) == (128 + signal.SIGTERM, 1)
+
+    with h5py.File(sim.folder / "sea.nc", "r+") as file:
+        file["light"][:, 20, 3] *= 2
+    assert "the data of fields.light changed" in mpirun(sim, 3, config, "--resume", status=2).stderr
+    write_sea(sim)
+    assert "from the checkpoint" in mpirun(sim, 3, config, "--resume").stdout
+    assert_alike(arrays(sim.result()), whole)
+    sim(*sim.words_for(config, ["time.duration=6010"]), "--resume")
+    assert sim.result()["time"][-1] == 6010
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "cause"),
+    [
+        (["--set", "time.stop=1"], 2, "unknown key"),
+        (["--set", "grid.porosity=if(y > 60, 2, 1)"], 2, "y = 60.5"),
+        (
+            ["--set", "species.c.rate=if(y > 60 and t > 2.1, log(-c), 0)", "--set", "reaction.integrator=euler"],
+            1,
+            "NaN",
+        ),
+        (["--output", "no/such/run.h5"], 2, "folder that does not exist"),
+        (["--frames", "pictures"], 2, "draws no frames"),
+        (["--launch", "graph"], 2, '"graph"'),
+        (["--frobnicate"], 2, "--frobnicate"),
+    ],
+)
+def test_an_error_on_any_rank_ends_all_with_one_message(sim, words, status, cause):
+    message = mpirun(sim, 3, PLAIN, *words, status=status).stderr
+    assert (message.count("error:"), cause in message) == (1, True), message
+    if status == 1:
+        assert list(sim.result()["time"]) == [0, 1, 2]
+    else:
+        assert not (sim.folder / "run.h5").exists()
+
+
+def test_a_gap_in_the_last_ranks_part_of_a_file_is_named(sim):
+    write_sea(sim, gap=np.s_[2, 17:22, 1:6])
+    message = mpirun(sim, 3, SEA, status=2).stderr
+    assert message.count("fields.light has no value for the fluid") == 1
+
+
+def test_ranks_with_different_settings_are_refused(sim):
+    words = command(sim, 1, PLAIN)
+    done = subprocess.run(
+        [*words, ":", *words[len(LAUNCHER) :], "--set", "parameters.k=1"],
+        cwd=sim.folder,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert (done.returncode, done.stderr.count("different configs")) == (2, 1)
+
+
+def test_a_rank_needs_memory_only_for_its_part(sim):
+    config = PLAIN.replace("cells = 64", "cells = 3000").replace("duration = 4, step = 0.25", "duration = 0.004")
+    needs = [mpirun(sim, ranks, config, "check").stdout.split("memory")[1].split()[:2] for ranks in (1, 4)]
+    assert needs[0][1] == needs[1][1]
+    assert float(needs[1][0]) < 0.3 * float(needs[0][0])
+
+
+def test_a_sweep_is_spread_over_the_ranks(sim):
+    vary = ["--vary", "parameters.k=0,0.1,-1e30,0.2,0.3,0.4,0.5"]
+    sim("sweep", *sim.words_for(PLAIN), *vary, status=1)
+    alone = arrays(sim.result())
+    done = mpirun(sim, 4, PLAIN, "sweep", *vary, "--overwrite", "--summary", "summary.json", status=1)
+    assert done.stderr.count("member 2 (parameters.k = -1e30) failed:\nerror:") == 1
+    found = arrays(sim.result())
+    assert list(found["member_status"]) == [1, 1, 2, 1, 1, 1, 1]
+    for name in ("c", "c_risk", "c_ensemble_mean", "mask"):
+        np.testing.assert_array_equal(found[name], alone[name])
+    summary = json.loads((sim.folder / "summary.json").read_text())
+    assert (summary["ranks"], summary["members_done"]) == (4, 6)
+    assert summary["steps"] >= 6 * 16
+
+    with h5py.File(sim.folder / "run.h5", "r+") as file:
+        file["member_status"][5] = file["c"][5] = 0
+    mpirun(sim, 3, PLAIN, "sweep", *vary, "--resume", status=1)
+    np.testing.assert_array_equal(sim.result()["c"], alone["c"])
