@@ -19,13 +19,18 @@ from mechanism import Mechanism
 HERE = Path(__file__).resolve().parent
 WORKLOADS = {"gpu": ["heat2d", "gray_scott", "plankton", "heat3d", "plume3d", "coast"], "cpu": ["heat2d", "gray_scott"]}
 PEERS = {"gpu": {"JAX": "jax", "torch.compile": "torch"}, "cpu": {"Devito": "devito", "py-pde": "py_pde"}}
+TABLES = {"cpu": ["peers", "strategies", "ranks"]}
+TABLES["gpu"] = [*TABLES["cpu"], "scaling", "startup", "cases", "chemistry", "plugins", "sweep", "view"]
 STIFF_PEERS = ["Kvaerno3", "Kvaerno4", "Kvaerno5"]
+MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n"]
+NETWORK_SPEED, NETWORK_LATENCY = 12.5e9, 5e-6  # what the scaling model assumes of each GPU's link, in bytes/s and s
+NO_FILES = "output={ species = [], checkpoint_every = 'never' }"
 Summary = dict[str, Any]
 Row = list[str]
 
 
-def square_of(cells: int) -> list[str]:
-    return [f"grid.{axis}={{ range = [0, {cells}], cells = {cells} }}" for axis in "xy"]
+def grid_of(*counts: int) -> list[str]:
+    return [f"grid.{axis}={{ range = [0, {n}], cells = {n} }}" for axis, n in zip("xyz", counts, strict=False)]
 
 
 def billions(rate: float) -> str:
@@ -37,20 +42,27 @@ def until_closed(run: Summary) -> float:
     return float(run["stepping_seconds"] + run["closing_seconds"])
 
 
+def seconds_a_step(run: Summary) -> float:
+    return float(run["stepping_seconds"] / run["steps"])
+
+
 class Bench:
     def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
         self.program, self.device, self.data, self.scratch = options.sim, options.device, options.data, scratch
         self.result = scratch / "result.h5"
         self.workloads = [name for name in WORKLOADS[self.device] if name != "coast" or self.data]
 
-    def call(self, workload: str, settings: Iterable[str], *words: str, cache: str = "cache") -> Summary:
+    def call(
+        self, workload: str, settings: Iterable[str], *words: str, cache: str = "cache", ranks: int = 1
+    ) -> Summary:
         settings = [f"run.device={self.device}", *settings]
         if workload == "coast":
             settings += ["species.oil.background=0"]  # the default, said aloud to spare a warning
             settings += [f"fields.{name}.file={self.data.resolve() / 'wa_RTOFS_global.nc'}" for name in "uv"]
         summary = self.scratch / "summary.json"
         self.result.unlink(missing_ok=True)
-        command = [self.program, *words, "--config", HERE / f"{workload}.toml", "--quiet", "--summary", summary]
+        command = [*MPIRUN, str(ranks), self.program] if ranks > 1 else [self.program]
+        command += [*words, "--config", HERE / f"{workload}.toml", "--quiet", "--summary", summary]
         command += [*(word for setting in settings for word in ("--set", setting))]
         command += [] if "compare" in words else ["--output", self.result]
         # CUDA keeps compiled code too, which would flatter a cold start.
@@ -58,10 +70,16 @@ class Bench:
         subprocess.run(command, check=True, env={**os.environ, **caches})
         return dict(json.loads(summary.read_text()))
 
-    def typical(self, workload: str, *settings: str, view: bool = False) -> Summary:
+    def typical(self, workload: str, *settings: str, view: bool = False, ranks: int = 1) -> Summary:
         """The middle one of three runs."""
-        runs = (self.call(workload, settings, *["--view"] * view) for _ in range(3))
+        runs = (self.call(workload, settings, *["--view"] * view, ranks=ranks) for _ in range(3))
         return sorted(runs, key=lambda run: run["stepping_seconds"])[1]
+
+    def last_record(self) -> np.ndarray:
+        """Of every species; in a sweep, of the last member."""
+        with h5py.File(self.result) as result:
+            member = (-1,) if "member" in result else ()
+            return np.stack([result[name][(*member, -1)] for name in result["budget"]])
 
     def peers(self) -> Iterator[Row]:
         """G cell-steps/s in single precision; a peer is timed once it has matched sim's fields"""
@@ -135,15 +153,58 @@ class Bench:
             yield [workload, *(billions(run["cell_steps_per_second"]) for run in runs)]
 
     def sweep(self) -> Iterator[Row]:
-        """stepping seconds of 64 members of gray_scott on 256², for 24,000 steps"""
-        yield ["in a row", "as a sweep", "share"]
-        settings = [*square_of(256), "time.duration=24000"]
-        alone = 64 * self.typical("gray_scott", *settings)["stepping_seconds"]
-        vary = ["--vary", "parameters.k=" + ",".join(f"{k:.4f}" for k in np.linspace(0.055, 0.065, 64))]
-        together = statistics.median(
-            self.call("gray_scott", settings, "sweep", *vary)["stepping_seconds"] for _ in range(3)
-        )
-        yield [f"{alone:.3g}", f"{together:.3g}", f"{together / alone:.0%}"]
+        """stepping seconds of 64 members on 256², once the last has matched its own run"""
+        yield ["workload", "steps", "in a row", "as a sweep", "share"]
+        for workload, steps, key, values in (
+            ("gray_scott", 24_000, "parameters.k", np.linspace(0.055, 0.065, 64)),
+            ("plankton", 4_800, "species.P.diffusivity", np.linspace(0.05, 0.15, 64)),
+        ):
+            settings = [*grid_of(256, 256), f"time.duration={steps}", "output={}"]
+            texts = [f"{value:.4f}" for value in values]
+            alone = 64 * self.typical(workload, *settings, f"{key}={texts[-1]}")["stepping_seconds"]
+            expected = self.last_record()
+            sweeps = (self.call(workload, settings, "sweep", "--vary", f"{key}={','.join(texts)}") for _ in range(3))
+            together = statistics.median(sweep["stepping_seconds"] for sweep in sweeps)
+            np.testing.assert_array_equal(self.last_record(), expected)
+            yield [workload, f"{steps:,}", f"{alone:.3g}", f"{together:.3g}", f"{together / alone:.0%}"]
+
+    def ranks(self) -> Iterator[Row]:
+        """G cell-steps/s of one process, and of two ranks on the same cores or GPU, once their fields have matched"""
+        yield ["workload", "one process", "two ranks", "share"]
+        for workload, steps in {"heat2d": 240, "gray_scott": 96, "plankton": 24, "plume3d": 16}.items():
+            self.call(workload, ["time.duration=16", "output={}"])
+            expected = self.last_record()
+            self.call(workload, ["time.duration=16", "output={}"], ranks=2)
+            np.testing.assert_array_equal(self.last_record(), expected)
+            settings = [NO_FILES, *([f"time.duration={steps}"] if self.device == "cpu" else [])]
+            rates = [
+                [self.call(workload, settings, ranks=n)["cell_steps_per_second"] for n in (1, 2)] for _ in range(3)
+            ]
+            one, two = np.median(rates, axis=0)
+            yield [workload, billions(one), billions(two), f"{two / one:.0%}"]
+
+    def scaling(self) -> Iterator[Row]:
+        """the model of docs/cluster.md; times are µs a step"""
+        yield ["workload", "GPUs", "part", "halo", "exchange", "network", "G cell-steps/s", "efficiency"]
+        for workload, (x, y, *z) in (("plankton", (32768, 32768)), ("plume3d", (2048, 2048, 256))):
+            settings = [NO_FILES, "time.duration=96"]
+            parts = {
+                n: seconds_a_step(self.typical(workload, *settings, *grid_of(x, y // n, *z))) for n in (8, 64, 512)
+            }
+            pair = self.typical(workload, *settings, *grid_of(x, y // 4, *z), ranks=2)
+            halo, messages = (pair[name] / pair["steps"] for name in ("halo_bytes", "halo_exchanges"))
+            exchange = max(0, seconds_a_step(pair) / 2 - parts[8])
+            network = 2 * halo / NETWORK_SPEED + messages * NETWORK_LATENCY
+            for count, part in parts.items():
+                step = part + exchange + network
+                times = [
+                    f"{1e6 * part:,.0f}",
+                    f"{halo / 1024:,.0f} KiB",
+                    f"{1e6 * exchange:.0f}",
+                    f"{1e6 * network:.0f}",
+                ]
+                rate, efficiency = 4 * pair["cells"] / step, 8 * parts[8] / (count * step)
+                yield [workload, str(count), *times, billions(rate), f"{efficiency:.0%}"]
 
     def disk_speed(self, size: int) -> float:
         """Bytes a second, of plain writes to a new file from more memory than the caches hold."""
@@ -159,10 +220,10 @@ class Bench:
         """small grids, output and the baseline"""
         yield ["case", "figure"]
         for launch in ("sync", "async", "graph"):
-            run = self.typical("gray_scott", *square_of(256), f"run.launch={launch}")
-            yield [f"gray_scott on 256², `{launch}`", f"{1e6 * run['stepping_seconds'] / run['steps']:.2f} µs a step"]
+            run = self.typical("gray_scott", *grid_of(256, 256), f"run.launch={launch}")
+            yield [f"gray_scott on 256², `{launch}`", f"{1e6 * seconds_a_step(run):.2f} µs a step"]
 
-        settings = [*square_of(2048), "time.duration=8000", "output={ species = [], checkpoint_every = 'never' }"]
+        settings = [*grid_of(2048, 2048), "time.duration=8000", NO_FILES]
         run = self.typical("plankton", *settings)
         quiet = run["cells"] * run["steps"] / until_closed(run)
         yield ["plankton on 2048², no fields written", f"{billions(quiet)} G cell-steps/s"]
@@ -187,7 +248,7 @@ class Bench:
         """4096² in a window of 1280 by 720"""
         yield ["workload", "G cell-steps/s unwatched", "way", "pictures a second", "share of that rate"]
         for workload, duration in (("gray_scott", 120_000), ("plankton", 12_000)):
-            settings = [*square_of(4096), f"time.duration={duration}", "graphics={ size = [1280, 720] }"]
+            settings = [*grid_of(4096, 4096), f"time.duration={duration}", "graphics={ size = [1280, 720] }"]
             alone = self.typical(workload, *settings)["cell_steps_per_second"]
             for interop in ("true", "false"):
                 look = [f"graphics.interop={interop}", "graphics.close_at_end=true"]
@@ -213,19 +274,9 @@ def main() -> None:
     parser.add_argument("device", choices=WORKLOADS)
     parser.add_argument("--sim", default=HERE.parent / "build/bin/sim", help="the program")
     parser.add_argument("--data", type=Path, help="the folder of wa_RTOFS_global.nc, without which coast is left out")
-    parser.add_argument(
-        "--only",
-        action="append",
-        choices=["peers", "strategies", "startup", "cases", "chemistry", "plugins", "sweep", "view"],
-        help="a table",
-    )
+    parser.add_argument("--only", action="append", choices=TABLES["gpu"], help="a table")
     options = parser.parse_args()
-    tables = [
-        "peers",
-        "strategies",
-        *(["startup", "cases", "chemistry", "plugins", "sweep"] if options.device == "gpu" else []),
-    ]
-    tables += ["view"] if options.device == "gpu" and os.environ.get("DISPLAY") else []
+    tables = [name for name in TABLES[options.device] if name != "view" or os.environ.get("DISPLAY")]
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options, Path(scratch))
         for name in options.only or tables:

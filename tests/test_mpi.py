@@ -85,9 +85,7 @@ def assert_alike(found, expected):
     largest_term = max(abs(values).max() for name, values in expected.items() if name.startswith("budget/"))
     for name, values in expected.items():
         if name.startswith("budget/"):
-            np.testing.assert_allclose(
-                found[name], values, rtol=0, atol=1e-12 * largest_term, err_msg=name
-            )
+            np.testing.assert_allclose(found[name], values, rtol=0, atol=1e-12 * largest_term, err_msg=name)
         else:
             np.testing.assert_array_equal(found[name], values, err_msg=name)
 
@@ -182,6 +180,7 @@ def test_ranks_with_different_settings_are_refused(sim):
 
 def test_a_rank_needs_memory_only_for_its_part(sim):
     config = PLAIN.replace("cells = 64", "cells = 3000").replace("duration = 4, step = 0.25", "duration = 0.004")
+    config = config.replace('rate = "-k * c", ', "")  # a GPU sets aside the integrator's room whatever the grid
     needs = [mpirun(sim, ranks, config, "check").stdout.split("memory")[1].split()[:2] for ranks in (1, 4)]
     assert needs[0][1] == needs[1][1]
     assert float(needs[1][0]) < 0.3 * float(needs[0][0])

@@ -104,7 +104,7 @@ private:
 
 } // namespace
 
-std::unique_ptr<Program> compile(const Code& code) {
+std::shared_ptr<Program> compile(const Code& code) {
     const fs::path compiler = find_compiler();
     const std::string toolchain =
         fmt::format("{} {} {} {}", fs::canonical(compiler).string(),

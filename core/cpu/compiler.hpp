@@ -5,6 +5,6 @@
 namespace sim::cpu {
 
 /// Compiles with the system's C++ compiler, for this very processor, and loads the result.
-std::unique_ptr<Program> compile(const Code& code);
+std::shared_ptr<Program> compile(const Code& code);
 
 } // namespace sim::cpu

@@ -100,7 +100,7 @@ public:
                });
     }
 
-    std::unique_ptr<Program> compile(const Code& code) override { return cpu::compile(code); }
+    std::shared_ptr<Program> compile(const Code& code) override { return cpu::compile(code); }
 
 private:
     int threads_;

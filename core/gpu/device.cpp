@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <mutex>
 
 namespace sim {
 
@@ -48,6 +49,8 @@ public:
     ~Library() override { cudaLibraryUnload(library_); }
     Library(const Library&) = delete;
     Library& operator=(const Library&) = delete;
+
+    const std::string& cubin() const { return cubin_; }
 
     Kernel kernel(const char* name) const override {
         cudaKernel_t found = nullptr;
@@ -197,9 +200,19 @@ std::function<void()> Gpu::record(const std::function<void()>& launches) {
     return [owner, stream] { check(cudaGraphLaunch(owner.get(), stream), "launch a graph"); };
 }
 
-std::unique_ptr<Program> Gpu::compile(const Code& code) {
+// Runs side by side share one copy of the same code. Copies would push one another out of the instruction cache.
+std::shared_ptr<Program> Gpu::compile(const Code& code) {
+    static std::mutex mutex;
+    static std::vector<std::weak_ptr<Library>> loaded;
     enter();
-    return std::make_unique<Library>(build(code, architecture_));
+    std::string cubin = build(code, architecture_);
+    const std::scoped_lock lock(mutex);
+    std::erase_if(loaded, [](const std::weak_ptr<Library>& each) { return each.expired(); });
+    for (const std::weak_ptr<Library>& each : loaded)
+        if (std::shared_ptr<Library> library = each.lock(); library && library->cubin() == cubin) return library;
+    auto library = std::make_shared<Library>(std::move(cubin));
+    loaded.push_back(library);
+    return library;
 }
 
 double Gpu::copy_bandwidth() {
@@ -211,6 +224,15 @@ double Gpu::copy_bandwidth() {
                      "copy memory");
                fence()();
            });
+}
+
+void Gpu::share_stream(std::span<Gpu* const> gpus) {
+    if (std::ranges::all_of(gpus, [&](const Gpu* gpu) { return gpu->stream_ == gpus[0]->stream_; })) return;
+    const std::shared_ptr<void> stream = new_stream();
+    for (Gpu* gpu : gpus) {
+        gpu->fence()();
+        gpu->stream_ = stream;
+    }
 }
 
 int Gpu::resident_blocks(const void* kernel, int threads) const {

@@ -31,13 +31,15 @@ public:
     std::function<void()> fence() override;
     std::function<void()> send(void* to, const void* from, std::size_t bytes) override;
     std::function<void()> record(const std::function<void()>& launches) override;
-    std::unique_ptr<Program> compile(const Code& code) override;
+    std::shared_ptr<Program> compile(const Code& code) override;
     double copy_bandwidth() override;
 
     void launch_blocks(const Kernel& kernel, Extent blocks, Extent threads, const void* first_argument,
                        const void* second_argument = nullptr);
     /// How many blocks of a kernel the whole GPU runs at once.
     int resident_blocks(const void* kernel, int threads) const;
+    /// Makes them all queue their work on one stream from now on.
+    static void share_stream(std::span<Gpu* const> gpus);
 
 private:
     std::string name_;

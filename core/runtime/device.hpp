@@ -89,7 +89,7 @@ public:
 
     /// Bytes read and written in a second, by a copy that is too large for the caches.
     virtual double copy_bandwidth() = 0;
-    virtual std::unique_ptr<Program> compile(const Code& code) = 0;
+    virtual std::shared_ptr<Program> compile(const Code& code) = 0;
 
     template <class Value> Memory upload(const std::vector<Value>& values) {
         Memory memory = allocate(values.size() * sizeof(Value));

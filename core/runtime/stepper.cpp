@@ -10,7 +10,11 @@ int Stepper::unit() const { return std::lcm(strategy_->steps_in_a_pass(), worksp
 int Stepper::batch(long long steps_left) const {
     const double work = static_cast<double>(workspace_.layout.domain.whole().count()) * workspace_.pass.species /
                         workspace_.peers.count();
-    const double wanted = std::min<double>((workspace_.device.is_gpu() ? 2e10 : 4e7) / work, Workspace::most_steps);
+    const double affordable = (workspace_.device.is_gpu() ? 2e10 : 4e7) / work;
+    // Between two batches, the runs of a convoy take turns at the driver.
+    const double wanted =
+        strategy_->rides() ? std::min<double>(affordable / workspace_.equations.model.sharers, workspace_.clock_steps())
+                           : std::min<double>(affordable, Workspace::most_steps);
     return static_cast<int>(std::min<long long>(steps_left, unit() * std::max(1, static_cast<int>(wanted) / unit())));
 }
 

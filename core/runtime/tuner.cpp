@@ -75,8 +75,7 @@ Tuner::Tuner(const Equations& equations, Device& device, const std::string& earl
     for (const std::shared_ptr<Strategy>& strategy : strategies_)
         for (const Code& code : strategy->code())
             if (!programs_.contains(code.text))
-                programs_[code.text] = std::async(
-                    std::launch::async, [&device, code] { return std::shared_ptr<Program>(device.compile(code)); });
+                programs_[code.text] = std::async(std::launch::async, [&device, code] { return device.compile(code); });
 }
 
 int Tuner::most_steps_in_a_pass() const {

@@ -48,7 +48,8 @@ Workspace::Workspace(const Equations& of, Device& on, const Layout& laid_out, bo
     row_length_ = Clock::first_scalar + static_cast<int>(equations.recipes.scalars().size());
     pass.local_offset = equations.staggered() ? row_length_ : 0;
     pass.clock_stride = row_length_ + pass.local_offset;
-    rows_.resize(static_cast<std::size_t>(pass.clock_stride) * (most_steps + 1));
+    const int steps = std::clamp((1 << 16) / pass.clock_stride, most_steps, 16 * most_steps);
+    rows_.resize(static_cast<std::size_t>(pass.clock_stride) * (steps + 1));
     clock_ = device.allocate(rows_.size() * sizeof(double));
     reserve_tallies(device.slots(layout.domain.box()));
 
@@ -197,10 +198,10 @@ Clock Workspace::clock(int row) const {
 }
 
 Clock Workspace::clock_over(double time, double step, double middle) {
-    const Index offset = Index{most_steps} * pass.clock_stride;
+    const Index offset = Index{clock_steps()} * pass.clock_stride;
     write_row(rows_.data() + offset, time, step, middle);
     device.upload_to(static_cast<double*>(clock_.get()) + offset, rows_.data() + offset, row_length_ * sizeof(double));
-    return clock(most_steps);
+    return clock(clock_steps());
 }
 
 void Workspace::fill(int recipe, const Store& target, const Box& box, Clock clock, bool doubles) {

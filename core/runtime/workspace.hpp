@@ -13,7 +13,7 @@ namespace sim {
 
 class Workspace {
 public:
-    /// The most steps whose rows the clock holds at once. One more row serves for work between steps.
+    /// The most steps in a batch of a run that launches alone.
     static constexpr int most_steps = 240;
 
     Workspace(const Equations& of, Device& on, const Layout& laid_out, bool on_textures);
@@ -64,6 +64,8 @@ public:
     /// Fills their halos, one cell deep.
     void wrap_spares(int first, int count) const;
 
+    /// How many steps the clock holds at once, `most_steps` or more. One more row serves for work between steps.
+    int clock_steps() const { return static_cast<int>(rows_.size()) / pass.clock_stride - 1; }
     /// Writes the rows of `count` steps of a window, from its step `first`.
     void set_clock(const Window& steps, long long first, int count);
     Clock clock(int row) const;
@@ -121,7 +123,7 @@ private:
     void describe_grid();
     void describe_transport();
 
-    std::unique_ptr<Program> program_;
+    std::shared_ptr<Program> program_;
     Kernel fill_kernel_, react_kernel_;
     std::vector<Memory> kept_;
     std::vector<OwnedStore> arrays_, spares_;

@@ -21,8 +21,8 @@ public:
         Gpu::launch(kernel, arguments, box);
     }
 
-    std::unique_ptr<Program> compile(const Code& code) override {
-        std::unique_ptr<Program> program = Gpu::compile(code);
+    std::shared_ptr<Program> compile(const Code& code) override {
+        std::shared_ptr<Program> program = Gpu::compile(code);
         reaction_kernel = program->kernel("sim_react").gpu;
         return program;
     }

@@ -69,11 +69,12 @@ template <class Plan> __device__ __noinline__ void report_first_lost(const Fused
         }
 }
 
-template <class Plan, bool Edges> __device__ __forceinline__ void run_tile(const Fused& fused, const Box& tile) {
+template <class Plan, bool Edges> __device__ __forceinline__ void run_tile(const Fused& arguments, const Box& tile) {
     constexpr int march = Team<Plan>::march, reach = Team<Plan>::reach(march);
     constexpr bool marches = Team<Plan>::marches;
     constexpr int unroll = Edges || !marches ? 1 : Plan::unroll; // so that windows slide by renaming, not by copies
-    Worker<Plan, Edges> worker{fused, Team<Plan>(fused, tile)};
+    typename Plan::Arguments fused = arguments;
+    Worker<Plan, Edges> worker{fused, arguments.pass, Team<Plan>(fused, tile)};
     Pipeline<Plan, Edges, 0> pipeline;
     const Team<Plan>& team = worker.team;
 
@@ -106,7 +107,7 @@ template <class Plan, bool Edges> __device__ __forceinline__ void run_tile(const
     SIM_EACH_OF_BATCH {
         double* tally = fused.pass.tally(blockIdx.x, fused.first_species + s);
         if (Plan::reacts && !is_finite(worker.reaction[s]))
-            report_first_lost<Plan>(fused, tile, s, worker.local_clock(0).time());
+            report_first_lost<Plan>(arguments, tile, s, worker.local_clock(0).time());
         if constexpr (Edges && (Plan::advective_sides | Plan::diffusive_sides) != 0) book(tally, worker.crossed[s]);
         if constexpr (Edges && Plan::reacts && Plan::Model::feeds) book(tally[term_sources], worker.sources[s]);
         if constexpr (Plan::reacts) book(tally[term_reaction], worker.reaction[s]);

@@ -10,22 +10,27 @@ namespace {
 
 static_assert(Riders::most == Convoy::most_riders && sizeof(Riders) <= 32764);
 
-/// The launch number `n` of each run that has so many. Those with the same code go as one.
+struct Load {
+    Gpu* gpu;
+    std::span<const FusedLaunch> launches;
+};
+
+/// The launch number `n` of each run that has so many. Those with the same kernel go as one.
 bool launch_together(Gpu& gpu, std::span<const void* const> loads, std::size_t n, Riders& riders) {
-    std::map<std::size_t, std::vector<const FusedLaunch*>> by_code;
+    std::map<const void*, std::vector<const FusedLaunch*>> by_kernel;
     for (const void* load : loads)
-        if (const auto& launches = *static_cast<const std::vector<FusedLaunch>*>(load); n < launches.size())
-            by_code[launches[n].code].push_back(&launches[n]);
-    for (const auto& [code, alike] : by_code) {
+        if (const auto launches = static_cast<const Load*>(load)->launches; n < launches.size())
+            by_kernel[launches[n].kernel].push_back(&launches[n]);
+    for (const auto& [kernel, alike] : by_kernel) {
         Extent blocks{0, 0};
         for (const FusedLaunch* launch : alike) {
             riders.tiles[blocks.y] = launch->tiles;
             riders.passes[blocks.y] = launch->arguments;
             blocks = {std::max(blocks.x, launch->tiles), blocks.y + 1};
         }
-        gpu.launch_blocks({.gpu = alike[0]->kernel}, blocks, {warp_size, alike[0]->warps}, &riders);
+        gpu.launch_blocks({.gpu = kernel}, blocks, {warp_size, alike[0]->warps}, &riders);
     }
-    return !by_code.empty();
+    return !by_kernel.empty();
 }
 
 } // namespace
@@ -34,13 +39,16 @@ void launch_alone(Gpu& gpu, const FusedLaunch& launch) {
     gpu.launch_blocks({.gpu = launch.kernel}, {launch.tiles}, {warp_size, launch.warps}, &launch.arguments);
 }
 
-// Each run has a stream of its own, so waiting on the host puts them in order. Other convoys keep the GPU busy.
+// Streams share a few queues. With one for each run, the copies of one convoy would wait for the passes of another.
 void launch_in_convoy(Gpu& gpu, Convoy& convoy, const std::vector<FusedLaunch>& launches) {
-    gpu.fence()();
-    convoy.ride(&launches, [&](std::span<const void* const> loads) {
+    const Load own{&gpu, launches};
+    convoy.ride(&own, [&](std::span<const void* const> loads) {
+        std::vector<Gpu*> gpus;
+        for (const void* load : loads) gpus.push_back(static_cast<const Load*>(load)->gpu);
+        Gpu::share_stream(gpus);
         const auto riders = std::make_unique<Riders>();
         for (std::size_t n = 0; launch_together(gpu, loads, n, *riders);) ++n;
-        gpu.fence()();
+        gpu.fence()(); // so that one thread waits for the GPU, and the others sleep
     });
 }
 

@@ -9,7 +9,6 @@ namespace sim::gpu {
 
 struct FusedLaunch {
     const void* kernel;
-    std::size_t code; ///< a hash of its text. Each run has loaded its own copy
     unsigned tiles, warps;
     Fused arguments;
 };

@@ -122,6 +122,8 @@ using Real = Model::Real;
 using Advection = generated::Advection;
 using Diffusion = generated::Diffusion;
 )";
+    // Those that a block picks by its number would be loaded anew in each turn of the loop, unless they are copied.
+    text += fmt::format("using Arguments = const gpu::Fused{};\n", rides() ? "" : "&");
     const auto define = [&](std::string_view type, std::string_view name, const auto& value) {
         text += fmt::format("static constexpr {} {} = {};\n", type, name, value);
     };

@@ -64,7 +64,7 @@ FusedShape strip(const Fusion& fusion, int steps, int width) {
             .warps = 1,
             .blocks = values <= 24 ? 16 : (values <= 32 ? 12 : 8),
             .unroll = fusion.sweeps == 0 || values <= 8 ? 2 : 1,
-            .waves = fusion.rides() ? 1 : (steps > 1 ? 2 : 3)};
+            .waves = steps > 1 || fusion.rides() ? 2 : 3};
 }
 
 std::vector<FusedShape> solid_shapes(const Fusion& fusion) {

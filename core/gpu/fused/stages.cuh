@@ -24,7 +24,8 @@ template <class Plan> struct Layer {
 template <class Plan, bool Edges> struct Worker {
     using Real = typename Plan::Real;
 
-    const Fused& fused;
+    const Fused& fused; ///< may be a copy in registers, so no call may get its address
+    const Pass& pass;   ///< for those calls
     Team<Plan> team;
     Crossed crossed[Plan::batch] = {};
     double reaction[Plan::batch] = {}, sources[Plan::batch] = {}, divergence[Plan::batch] = {};
@@ -54,8 +55,8 @@ template <class Plan, bool Edges> struct Worker {
                 Patch<Plan> values[] = {c, faces.patches[0], faces.patches[1]};
 #pragma unroll 1
                 for (int cell = 0; cell < Plan::width * Plan::rows; ++cell)
-                    apply_sides<By>(fused.pass, fused.first_species + s, clock(step), Axis,
-                                    team.any_position(cell, layer), values[0][cell], values[1][cell], values[2][cell],
+                    apply_sides<By>(pass, fused.first_species + s, clock(step), Axis, team.any_position(cell, layer),
+                                    values[0][cell], values[1][cell], values[2][cell],
                                     team.template covers<true>(cell, layer), crossed[s]);
                 faces.patches[0] = values[1];
                 faces.patches[1] = values[2];
@@ -141,13 +142,13 @@ private:
             Real line[2 * radius];
             line_of(c_[s].patches, cell, line);
             if constexpr (Edges && (Plan::inlets >> Axis & 1U) != 0) {
-                const Pass& pass = worker.fused.pass;
+                const Pass& pass = worker.pass;
                 look_past_inlet(pass.domain, pass.transport[worker.fused.first_species + s], worker.clock(Step), Axis,
                                 worker.team.position(cell, layer.index + (marching ? 1 : 0)), moved[cell],
                                 inverse_.patches[0][cell], inverse_.patches[1][cell], line);
             }
             flux[cell] = advective_flux<Method, Edges>(line, moved[cell], inverse_.patches[0][cell],
-                                                       inverse_.patches[1][cell], worker.fused.pass.advection_keys);
+                                                       inverse_.patches[1][cell], worker.pass.advection_keys);
         }
         flux_[s].take(worker.team, flux);
         const Cells& before = c_[s].centre();
@@ -224,7 +225,7 @@ private:
             Real line[2 * radius];
             line_of(around, cell, line);
             flux[cell] = diffusive_flux<Method, Edges>(line, exchanged_volume(step, along[cell], rest[cell]),
-                                                       worker.fused.pass.diffusion_keys);
+                                                       worker.pass.diffusion_keys);
         }
         return flux;
     }
@@ -250,7 +251,7 @@ public:
     static constexpr Cell reach{0, 0, 0};
 
     __device__ void advance(Worker<Plan, Edges>& worker, Layer<Plan>& layer, Cell still_to_reach) {
-        const Pass& pass = worker.fused.pass;
+        const Pass& pass = worker.pass;
         const Clock clock = worker.local_clock(Step);
         const Cells volume = worker.volume(layer.index);
         Cells gained[Plan::batch];

@@ -33,13 +33,8 @@ public:
     void start(Workspace& workspace, const Land& land, const Sources& sources, const Strategy::Programs& programs) {
         if (programs.empty()) return;
         programs_ = programs;
-
-        for (std::size_t n = 0; const Code& each : code()) {
-            std::size_t hash = std::hash<std::string>()(each.text + std::string(each.reaction_module));
-            for (const std::string_view linked : each.linked) hash = 31 * hash + std::hash<std::string_view>()(linked);
-            kernels_.push_back(
-                {programs[n++]->kernel("sim_fused").gpu, hash, 0, static_cast<unsigned>(plan_.shape.warps)});
-        }
+        for (const auto& program : programs)
+            kernels_.push_back({program->kernel("sim_fused").gpu, 0, static_cast<unsigned>(plan_.shape.warps)});
         const int resident =
             dynamic_cast<Gpu&>(workspace.device).resident_blocks(kernels_[0].kernel, warp_size * plan_.shape.warps);
         const auto tiles_of = [&](const std::vector<Box>& boxes) {
@@ -121,7 +116,6 @@ public:
     }
 
     void start(Workspace& workspace, const Land& land, const Sources& sources, const Programs& programs) override {
-
         auto next = programs.begin();
         for (Passes& passes : passes_) {
             const auto first = std::exchange(next, next + std::ssize(passes.code()));
@@ -133,9 +127,9 @@ public:
         Gpu& gpu = dynamic_cast<Gpu&>(workspace.device);
         if (!rides())
             return launch(workspace, first_row, count, [&](const FusedLaunch& next) { launch_alone(gpu, next); });
-        std::vector<FusedLaunch> launches;
-        launch(workspace, first_row, count, [&](const FusedLaunch& next) { launches.push_back(next); });
-        launch_in_convoy(gpu, *fusion_.equations.model.convoy, launches);
+        load_.clear();
+        launch(workspace, first_row, count, [&](const FusedLaunch& next) { load_.push_back(next); });
+        launch_in_convoy(gpu, *fusion_.equations.model.convoy, load_);
     }
 
 private:
@@ -158,7 +152,8 @@ private:
 
     Fusion fusion_;
     FusedShape shape_;
-    std::vector<Passes> passes_; ///< of the shape, and then of single steps for what a window leaves over
+    std::vector<Passes> passes_;    ///< of the shape, and then of single steps for what a window leaves over
+    std::vector<FusedLaunch> load_; ///< for the convoy. It is kept, since fresh pages take longer than filling them
 };
 
 } // namespace
