@@ -86,6 +86,41 @@ def test_a_member_is_the_same_run_made_alone_and_all_share_one_compile(sim, prec
 
 
 @pytest.mark.parametrize(
+    "settings",
+    [
+        [],
+        ["boundary.all=periodic", "output.statistics=[]", "time.splitting=sequential", "reaction.integrator=euler"],
+        ["grid.z={ range = [0, 6], cells = 6 }", "advection.velocity=['wind', 0.1, 0.05]", "reaction.integrator=rk4"],
+        ["advection.velocity=['wind * (1 + t / 99)', 0.2]", "output.statistics=[]"],
+    ],
+    ids=["statistics", "periodic", "solid", "quickening"],
+)
+def test_members_that_differ_in_steps_land_and_kernels_or_fail_keep_apart(sim, settings):
+    config = """
+    grid = { x = { range = [0, 96], cells = 96 }, y = { range = [0, 80], cells = 80 }, mask = "x + y > shore" }
+    time.duration = 60
+    parameters = { wind = 0.5, k = 0.01, shore = 20 }
+    advection.velocity = ["wind", "0.3 * sin(x / 20)"]
+    species.oil = { initial = "random()", diffusivity = 0.1, rate = "-k * oil^2" }
+    sources = [{ species = "oil", region = "x > 40 and x < 44 and y < 30", amount = 50, end = 10 }]
+    output = { every = 30, statistics = ["max", "mean"] }
+    """
+    keys = ["parameters.wind", "parameters.shore", "advection.module", "parameters.k"]
+    rows = [[0.2 + n / 2, 10 + 3 * n, ("mc", "upwind")[n % 3 == 0], -9 if n == 5 else n / 100] for n in range(20)]
+    (sim.folder / "cases.csv").write_text("\n".join(",".join(map(str, row)) for row in [keys, *rows]))
+    sim("sweep", *sim.words_for(config, settings), "--scenarios", "cases.csv", "--at-once=20", status=1)
+    together = sim.result()
+    assert list(together["member_status"]) == [1] * 5 + [2] + [1] * 14
+    for member in (0, 7, 19):
+        (sim.folder / "run.h5").unlink()
+        alone = sim.run(config, *settings, *(f"{key}={value}" for key, value in zip(keys, rows[member], strict=True)))
+        for name in (name for name in alone if name.startswith("oil")):
+            np.testing.assert_array_equal(together[name][member], alone[name], err_msg=name)
+        for term in ("mass", "outflow", "sources", "reaction"):
+            assert together["budget/oil"][term][member] == pytest.approx(alone["budget/oil"][term][:], rel=1e-5)
+
+
+@pytest.mark.parametrize(
     "table",
     [
         "name,parameters.k,parameters.Load\nslow,0.25,2\n=fast,1.5,\n",
