@@ -58,7 +58,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS "g++ (>= 4:11), libudunits2-data") # formulas are compiled when a run starts
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libegl1, libgl1, libgl1-mesa-dri")
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "ffmpeg, pkg-config")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "ffmpeg, openmpi-bin, pkg-config")
 if(SIM_HAS_CUDA) # NVIDIA's names
   set(release "${CUDAToolkit_VERSION_MAJOR}-${CUDAToolkit_VERSION_MINOR}")
   string(APPEND CPACK_DEBIAN_PACKAGE_SUGGESTS ", cuda-nvrtc-${release}, libnvjitlink-${release}")
