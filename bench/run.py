@@ -33,6 +33,14 @@ def grid_of(*counts: int) -> list[str]:
     return [f"grid.{axis}={{ range = [0, {n}], cells = {n} }}" for axis, n in zip("xyz", counts, strict=False)]
 
 
+ON_TWO_CORES = {
+    "heat2d": ["time.duration=240"],
+    "gray_scott": ["time.duration=96"],
+    "plankton": [*grid_of(2048, 2048), "time.duration=24"],
+    "plume3d": [*grid_of(256, 256, 256), "time.duration=16"],
+}
+
+
 def billions(rate: float) -> str:
     return f"{rate / 1e9:,.0f}" if rate >= 1e11 else f"{rate / 1e9:.3g}"
 
@@ -171,16 +179,14 @@ class Bench:
     def ranks(self) -> Iterator[Row]:
         """G cell-steps/s of one process, and of two ranks on the same cores or GPU, once their fields have matched"""
         yield ["workload", "one process", "two ranks", "share"]
-        for workload, steps in {"heat2d": 240, "gray_scott": 96, "plankton": 24, "plume3d": 16}.items():
-            self.call(workload, ["time.duration=16", "output={}"])
+        for workload, smaller in ON_TWO_CORES.items():
+            size = smaller if self.device == "cpu" else []
+            self.call(workload, [*size, "time.duration=16", "output={}"])
             expected = self.last_record()
-            self.call(workload, ["time.duration=16", "output={}"], ranks=2)
+            self.call(workload, [*size, "time.duration=16", "output={}"], ranks=2)
             np.testing.assert_array_equal(self.last_record(), expected)
-            settings = [NO_FILES, *([f"time.duration={steps}"] if self.device == "cpu" else [])]
-            rates = [
-                [self.call(workload, settings, ranks=n)["cell_steps_per_second"] for n in (1, 2)] for _ in range(3)
-            ]
-            one, two = np.median(rates, axis=0)
+            runs = [self.call(workload, [*size, NO_FILES], ranks=n) for n in (1, 2) * 3]
+            one, two = (statistics.median(run["cell_steps_per_second"] for run in runs[n::2]) for n in (0, 1))
             yield [workload, billions(one), billions(two), f"{two / one:.0%}"]
 
     def scaling(self) -> Iterator[Row]:
