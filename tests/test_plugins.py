@@ -55,8 +55,18 @@ def copies(tmp_path_factory):
     for file in ("advection/mc.cu", "diffusion/implicit.cu", "diffusion/row_sweep.cu"):
         text = (ROOT / "modules" / file).read_text()
         (folder / Path(file).name).write_text(re.sub(r"(_MODULE\()(\w+)", r"\1my_\2", text))
-    build(folder, "mc.cu", "implicit.cu", "row_sweep.cu", "--output", "copies.so")
+    report = ("-Xcompiler=" if os.environ.get("SIM_CUDA") == "ON" else "") + "-fopt-info-vec-optimized"
+    loops = build(folder, "mc.cu", "implicit.cu", "row_sweep.cu", "--output", "copies.so", "--", report)
+    (folder / "loops.txt").write_text(loops)
     return folder / "copies.so"
+
+
+def test_a_chain_of_min_and_max_is_vectorised_on_the_cpu(copies):
+    lines = (ROOT / "core/cpu/sweep_rows.hpp").read_text().splitlines()
+    (loop,) = (number for number, line in enumerate(lines, 1) if "compute(i, false)" in line)
+    assert re.search(
+        rf"sweep_rows.hpp:{loop}:.*loop vectorized using 32 byte", copies.with_name("loops.txt").read_text()
+    )
 
 
 def test_a_plugin_is_found_from_its_config(sim, plugins):

@@ -24,10 +24,12 @@
 #define SIM_UNROLL
 
 // In a module's file, min and max find CUDA's own overloads first. On the host those call the C library, and a loop
-// with a call does not vectorise. These are the same functions, inline.
+// with a call does not vectorise. These are the same functions, inline. They select twice, since GCC does not
+// vectorise a chain of them that joins the two conditions.
 #define SIM_INLINE_EXTREME(name, Real, beats)                                                                          \
     extern "C" inline __attribute__((gnu_inline, always_inline)) Real name(Real a, Real b) noexcept {                  \
-        return a beats b || b != b ? a : b;                                                                            \
+        const Real other = b != b ? a : b;                                                                             \
+        return a beats other ? a : other;                                                                              \
     }
 SIM_INLINE_EXTREME(fmin, double, <)
 SIM_INLINE_EXTREME(fminf, float, <)
