@@ -23,7 +23,7 @@ TABLES = {"cpu": ["peers", "strategies", "ranks"]}
 TABLES["gpu"] = [*TABLES["cpu"], "scaling", "startup", "cases", "chemistry", "plugins", "sweep", "view"]
 STIFF_PEERS = ["Kvaerno3", "Kvaerno4", "Kvaerno5"]
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n"]
-NETWORK_SPEED, NETWORK_LATENCY = 12.5e9, 5e-6  # what the scaling model assumes of each GPU's link, in bytes/s and s
+LINK_SPEED, LINK_LATENCY = 25e9, 5e-6  # what the scaling model assumes of each GPU's link, in bytes/s and s
 NO_FILES = "output={ species = [], checkpoint_every = 'never' }"
 Summary = dict[str, Any]
 Row = list[str]
@@ -191,26 +191,28 @@ class Bench:
 
     def scaling(self) -> Iterator[Row]:
         """the model of docs/cluster.md; times are µs a step"""
-        yield ["workload", "GPUs", "part", "halo", "exchange", "network", "G cell-steps/s", "efficiency"]
-        for workload, (x, y, *z) in (("plankton", (32768, 32768)), ("plume3d", (2048, 2048, 256))):
+        links = ["at the measured transfer", f"at {LINK_SPEED / 1e9:.0f} GB/s"]
+        yield ["workload", "halo", "copies", "transfer", "GPUs", "part", *links]
+        for workload, (x, y, *z) in (("plankton", (65536, 65536)), ("plume3d", (4096, 8192, 64))):
             settings = [NO_FILES, "time.duration=96"]
             parts = {
                 n: seconds_a_step(self.typical(workload, *settings, *grid_of(x, y // n, *z))) for n in (8, 64, 512)
             }
-            pair = self.typical(workload, *settings, *grid_of(x, y // 4, *z), ranks=2)
-            halo, messages = (pair[name] / pair["steps"] for name in ("halo_bytes", "halo_exchanges"))
-            exchange = max(0, seconds_a_step(pair) / 2 - parts[8])
-            network = 2 * halo / NETWORK_SPEED + messages * NETWORK_LATENCY
+            # Two of the thinnest parts do little but exchange their halos.
+            pair = self.typical(workload, *settings, *grid_of(x, y // 256, *z), ranks=2)
+            halo, messages, transfer = (
+                pair[f"halo_{name}"] / pair["steps"] for name in ("bytes", "exchanges", "seconds")
+            )
+            copies = seconds_a_step(pair) - transfer
+            exchange = [f"{halo / 2**20:.2f} MiB", f"{1e6 * copies:,.0f}", f"{1e6 * transfer:,.0f}"]
             for count, part in parts.items():
-                step = part + exchange + network
-                times = [
-                    f"{1e6 * part:,.0f}",
-                    f"{halo / 1024:,.0f} KiB",
-                    f"{1e6 * exchange:.0f}",
-                    f"{1e6 * network:.0f}",
+                steps = [
+                    copies + max(part, wire) for wire in (transfer, 2 * halo / LINK_SPEED + messages * LINK_LATENCY)
                 ]
-                rate, efficiency = 4 * pair["cells"] / step, 8 * parts[8] / (count * step)
-                yield [workload, str(count), *times, billions(rate), f"{efficiency:.0%}"]
+                rates = [
+                    f"{billions(256 * pair['cells'] / step)} ({8 * parts[8] / count / step:.0%})" for step in steps
+                ]
+                yield [workload, *exchange, str(count), f"{1e6 * part:,.0f}", *rates]
 
     def disk_speed(self, size: int) -> float:
         """Bytes a second, of plain writes to a new file from more memory than the caches hold."""

@@ -179,11 +179,14 @@ def test_ranks_with_different_settings_are_refused(sim):
 
 
 def test_a_rank_needs_memory_only_for_its_part(sim):
-    config = PLAIN.replace("cells = 64", "cells = 3000").replace("duration = 4, step = 0.25", "duration = 0.004")
-    config = config.replace('rate = "-k * c", ', "")  # a GPU sets aside the integrator's room whatever the grid
-    needs = [mpirun(sim, ranks, config, "check").stdout.split("memory")[1].split()[:2] for ranks in (1, 4)]
-    assert needs[0][1] == needs[1][1]
-    assert float(needs[1][0]) < 0.3 * float(needs[0][0])
+    def need(ranks, cells):
+        config = PLAIN.replace("cells = 64", f"cells = {cells}").replace("= 4, step = 0.25", "= 0.002")
+        number, unit = mpirun(sim, ranks, config, "check").stdout.split("memory")[1].split()[:2]
+        return float(number) * {"MiB": 1, "GiB": 1024}[unit]
+
+    # A GPU also sets aside room for its threads, whatever the grid.
+    one, four = (need(ranks, 3000) - need(ranks, 1000) for ranks in (1, 4))
+    assert 0.2 * one < four < 0.3 * one
 
 
 def test_a_sweep_is_spread_over_the_ranks(sim):
