@@ -127,6 +127,9 @@ def test_members_that_differ_in_steps_land_and_kernels_or_fail_keep_apart(sim, s
         '```\nname,k (1/h),Load\nslow,900,2\n=fast,"5,400.0",1\n```\n',
         "\ufeffScenarios, 2024\r\n\r\nScenario;K;load\r\nslow;0,25;2\r\n;;\r\n=fast;1,5;\r\n",
         '# by hand\nName\tParameters.k (1/min)\tLoad\n"slow"\t15\t2\n=fast\t90\n',
+        "name;k (1/h);Load\nslow;900;2\n=fast;5.400;1,0\n",
+        'name,k,Load\n,1/h,[-]\nslow,900.0,2\n=fast,"5,400",1\n',
+        "name;k;Load\nslow;0,25 1/s;2\n=fast;5 400 / hour;1\n",
     ],
 )
 def test_a_table_as_people_save_it(sim, table):
@@ -139,7 +142,13 @@ def test_a_table_as_people_save_it(sim, table):
 @pytest.mark.parametrize(
     ("table", "words", "cause"),
     [
-        ("k;Load\n1,250;1", [], "may have a decimal comma or one between thousands"),
+        ('k,Load\n"1,250",1', [], "'1,250' in line 2 may have decimals or thousands"),
+        ("k;Load\n1;1.000", [], "'1.000' in line 2 may have decimals or thousands"),
+        ("name,k (1/h)\na,2*5", [], "'2*5' in line 2 is no number, so it cannot be in 1/h"),
+        ("time.end\n10/11/2024", [], "it may have the day or the month first"),
+        ("name,k\nK\xfcste,1", [], "member 0 is not in UTF-8"),
+        ("parameters.Lode\n1", [], "the config has no parameters.Lode\n    did you mean 'Load'?"),
+        ("k\n1", ["--vary", "species.oil.initial=1,2"], "the config has no species.oil"),
         ("name,k\na,1\nTotal,1", [], "line 3 looks like a row of sums"),
         ("k,Lode\n1,1", [], "its column 'Lode' is no key"),
         ("k,Load\n0,5,1", [], "line 2 has more cells than the header"),
@@ -155,9 +164,41 @@ def test_a_table_as_people_save_it(sim, table):
     ids=lambda value: str(value)[:30],
 )
 def test_what_is_refused_writes_nothing(sim, table, words, cause):
-    (sim.folder / "cases.csv").write_text(table)
+    (sim.folder / "cases.csv").write_text(table, encoding="latin-1")
     assert cause in swept(sim, DECAY, "--scenarios", "cases.csv", *words, status=2)
     assert not (sim.folder / "run.h5").exists()
+
+
+def test_places_dates_and_units_of_a_release(sim):
+    config = """
+    grid.x = { range = [0, 400], cells = 4 }
+    time = { start = 2024-10-01, duration = "31 days" }
+    parameters.full = { value = "1 kg", units = "g" }
+    species.c = { units = "g/m3", initial = "full" }
+    sources = [{ species = "c", at = [50], rate = "1 g/day" }]
+    """
+    (sim.folder / "cases.csv").write_text(
+        "sources[0].at[0];sources[0].rate [kg/day];sources[0].start;sources[0].end;full (mg)\n"
+        "150;1.000;10/02/2024;12.10.2024;2000\n"
+        "350;2.500,5;10/20/2024 12:00 PM;21.10.2024 12:00;3000\n"
+    )
+    result = swept(sim, config, "--scenarios", "cases.csv")
+    np.testing.assert_allclose(result["c"][:, -1], [[2, 2 + 1e5, 2, 2], [3, 3, 3, 3 + 25_005]])
+    rate = result["sources[0].rate"]
+    assert (list(rate), rate.attrs["units"]) == ([1000, 2500.5], b"kg/day")
+
+
+def test_values_with_and_without_units_get_a_warning_and_the_files_size_is_said(sim):
+    config = SPILL.replace("duration = 40", "duration = 1")
+    done = sim("sweep", *sim.words_for(config), "--vary", "wind=0,1,2 km/h")
+    assert "parameters.wind is given as '1' and as '2 km/h'" in done.stderr
+    assert f"{(sim.folder / 'run.h5').stat().st_size / 2**20:.3g} MiB" in done.stdout
+
+
+def test_a_setting_that_no_formula_uses_gets_a_warning(sim):
+    said = sim("check", *sim.words_for(DECAY, ["parameters.Lode=2", "parameters.b=1", "parameters.k=b"])).stderr
+    assert said.count("warning") == 1
+    assert "no formula uses parameters.Lode\n    did you mean 'Load'?" in said
 
 
 def test_a_member_that_fails_leaves_the_others(sim):

@@ -1,6 +1,7 @@
 #include "core/config/document.hpp"
 
 #include "core/config/keys.hpp"
+#include "core/config/quantity.hpp"
 #include "core/text.hpp"
 
 #include <fmt/format.h>
@@ -83,6 +84,11 @@ std::vector<std::string> split_key(std::string_view key) {
     return parts;
 }
 
+bool is_a_quantity(const std::string& text) {
+    const std::optional<Quantity> quantity = Quantity::split(text);
+    return quantity && Unit::parse(quantity->unit);
+}
+
 void apply(toml::table& root, const Setting& setting) {
     const std::vector<std::string> parts = split_key(setting.key);
     toml::table parsed = parse_value(setting);
@@ -100,7 +106,12 @@ void apply(toml::table& root, const Setting& setting) {
                 list->replace(list->begin() + static_cast<std::ptrdiff_t>(index), std::move(*parsed.get("value")));
             node = list->get(index);
         } else if (toml::table* table = node->as_table()) {
-            if (last) table->insert_or_assign(part, std::move(*parsed.get("value")));
+            // A parameter that says which units formulas see it in keeps those, where it is given another quantity.
+            if (last && parts.size() == 2 && parts[0] == "parameters" && (*table)[part]["units"] &&
+                is_a_quantity(parsed["value"].value_or(std::string())))
+                (*table)[part].as_table()->insert_or_assign("value", std::move(*parsed.get("value")));
+            else if (last)
+                table->insert_or_assign(part, std::move(*parsed.get("value")));
             node = &table->emplace<toml::table>(part).first->second;
         } else {
             Origin{}.fail(fmt::format("{}: what stands before '{}' is a single value, not a table", setting.key, part));

@@ -183,6 +183,7 @@ std::unique_ptr<Model> read_model(const Options& options) {
     read_probes(root["probes"], model, values);
     read_output(root["output"], model, values);
     fit_fields(root["fields"], options, model, values);
+    values.warn_of_idle_settings();
     model.parameters = values.steerable();
     model.scene = scene_of(model);
     read_look(root["graphics"], model.scene);

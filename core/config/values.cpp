@@ -80,6 +80,17 @@ void Values::read_parameters() {
     for (const auto& name : names_) value_of(name.first, {});
 }
 
+void Values::warn_of_idle_settings() const {
+    std::vector<std::string> used;
+    for (const auto& [name, known] : names_)
+        if (known.is_used) used.push_back(name);
+    for (const auto& [name, known] : names_)
+        if (const Origin& origin = known.entry.name_origin();
+            !known.is_used && !origin.file && origin.key == "parameters." + name)
+            model_.warnings.push_back(
+                origin.describe("warning", fmt::format("no formula uses {}", origin.key), did_you_mean(name, used)));
+}
+
 std::vector<std::string> Values::built_in_names() const {
     std::vector<std::string> names{"t", "hour_of_day", "day_of_year"};
     for (const Constant& constant : constants) names.emplace_back(constant.name);
@@ -128,6 +139,7 @@ Id Values::value_of(std::string_view name, Span span) {
         throw SyntaxError(fmt::format("unknown name '{}'", name), span, hint);
     }
     Name& known = found->second;
+    known.is_used |= span.length > 0;
     if (known.value >= 0) return known.value;
     if (known.being_read) known.entry.origin().reject("is defined in terms of itself");
     if (++depth_ > formula::deepest_formula) known.entry.origin().reject("lies more than 200 parameters deep");

@@ -43,6 +43,8 @@ public:
     /// A parameter is read when it is first used, so parameters may stand in any order.
     void define_parameter(const Entry& entry);
     void read_parameters();
+    /// Once all is read: of parameters that a setting has added, and that no formula names.
+    void warn_of_idle_settings() const;
     /// Of the formulas so far: the parameters that the steps read, and that nothing settled at the start depends on.
     std::vector<Parameter> steerable() const;
 
@@ -69,7 +71,7 @@ private:
         Entry entry;
         formula::Id value = -1;
         std::string units; ///< of a field, or of a parameter that is a quantity
-        bool being_read = false;
+        bool being_read = false, is_used = false;
     };
 
     formula::Id read(const Entry& entry, const Measure& measure);

@@ -86,6 +86,11 @@ std::optional<double> clock_in(std::string_view cell) {
     return 3600 * hour + 60 * part(2) + part(3);
 }
 
+bool is_dotted(std::string_view date) {
+    const std::size_t mark = date.find_first_not_of("0123456789");
+    return mark <= 2 && date[mark] == '.';
+}
+
 bool has_zone(std::string_view cell) {
     static const std::regex zone(R"(:\d\d[\d.]* *(?:[ap]\.?m\.?)? *(?:z|utc|gmt|[+-]))");
     return std::regex_search(plain(cell.substr(0, longest_cell)), zone);

@@ -16,43 +16,14 @@ namespace sim {
 namespace {
 
 using csv::DateOrder;
+using csv::refuse_cell;
 using csv::Row;
 using csv::Table;
 
-[[noreturn]] void refuse_cell(const Row& row, std::size_t column, std::string_view predicate,
-                              const std::string& hint = {}) {
-    throw DataError(fmt::format("'{}' in line {} {}", row.cells[column].substr(0, 80), row.line, predicate), hint);
-}
-
-/// The first cell that can be read in just one way decides: in the column, or else anywhere.
-char decimal_mark(const Table& table, std::size_t column, const std::string& given) {
-    if (!given.empty()) return given[0];
-    const auto evidence = [](const std::string& cell) {
-        if (cell.find_first_of(".,") == std::string::npos) return '\0';
-        const bool point = csv::number_in(cell, '.').has_value(), comma = csv::number_in(cell, ',').has_value();
-        return point == comma ? '\0' : (point ? '.' : ',');
-    };
-    const Row* ambiguous = nullptr;
-    for (const Row& row : table.rows) {
-        if (const char mark = evidence(row.cells[column])) return mark;
-        if (ambiguous == nullptr && row.cells[column].find_first_of(".,") != std::string::npos &&
-            csv::number_in(row.cells[column], '.'))
-            ambiguous = &row;
-    }
-    if (ambiguous == nullptr) return '.';
-    for (const Row& row : table.rows)
-        for (const std::string& cell : row.cells)
-            if (const char mark = evidence(cell)) return mark;
-    // Semicolons are there because commas are decimal; and where commas part the columns, points are.
-    const bool has_comma = ambiguous->cells[column].find(',') != std::string::npos;
-    if (has_comma == (table.separator == ';')) return has_comma ? ',' : '.';
-    refuse_cell(*ambiguous, column, "may have decimals or thousands",
-                R"(say which mark is decimal: decimal = "." or ",")");
-}
-
 std::vector<double> numbers_of(const Table& table, std::size_t column, const std::string& decimal,
                                Conversion conversion = {}, std::optional<double> gap = {}) {
-    const char mark = decimal_mark(table, column, decimal);
+    const char mark =
+        decimal.empty() ? table.decimal_mark(column, R"(say which mark is decimal: decimal = "." or ",")") : decimal[0];
     std::vector<double> values;
     for (const Row& row : table.rows) {
         const std::optional<double> value = csv::number_in(row.cells[column], mark);
@@ -80,10 +51,7 @@ std::vector<double> dates_of(const Table& table, const std::string& order) {
         return dates;
     };
     std::vector<double> dates = read(order == "mdy" ? DateOrder::month_first : DateOrder::day_first);
-    const std::string& example = table.rows[0].cells[0];
-    const std::size_t mark = example.find_first_not_of("0123456789");
-    const bool is_dotted = mark <= 2 && example[mark] == '.'; // as only those write it who put the day first
-    if (order.empty() && !is_dotted) {
+    if (order.empty() && !csv::is_dotted(table.rows[0].cells[0])) {
         std::vector<double> other = read(DateOrder::month_first);
         if (other.size() == table.rows.size() && dates.size() == other.size() && dates != other)
             refuse_cell(table.rows[static_cast<std::size_t>(std::ranges::mismatch(dates, other).in1 - dates.begin())],
@@ -157,7 +125,7 @@ private:
     std::vector<double> times_of(const Table& table) {
         const std::string& example = table.rows[0].cells[0];
         std::string unit = request_.time_units.empty() ? units_of(table.columns[0], {0, 1}) : request_.time_units;
-        const bool is_number = csv::number_in(example, '.') || csv::number_in(example, ',');
+        const bool is_number = csv::is_number(example);
         const bool is_packed_date = (unit.empty() || lower_case(unit).starts_with("yyyymmdd")) && example.size() >= 8 &&
                                     (example.starts_with("19") || example.starts_with("20")) &&
                                     csv::date_in(example, {});

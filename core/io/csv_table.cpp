@@ -19,8 +19,6 @@ std::size_t first_filled(const Row& row) {
     return static_cast<std::size_t>(std::ranges::find_if_not(row.cells, is_blank) - row.cells.begin());
 }
 
-bool is_number(std::string_view cell) { return number_in(cell, '.') || number_in(cell, ','); }
-
 bool is_date(std::string_view cell) {
     return date_in(cell, DateOrder::day_first) || date_in(cell, DateOrder::month_first);
 }
@@ -153,6 +151,33 @@ std::string_view checked_text(std::string_view text) {
     if (text.find('\0') != std::string_view::npos)
         throw DataError("it is not text in UTF-8", "save it as \"CSV UTF-8\"");
     return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
+}
+
+void refuse_cell(const Row& row, std::size_t column, std::string_view predicate, const std::string& hint) {
+    throw DataError(fmt::format("'{}' in line {} {}", row.cells[column].substr(0, 80), row.line, predicate), hint);
+}
+
+char Table::decimal_mark(std::size_t column, const std::string& hint) const {
+    const auto evidence = [](const std::string& cell) {
+        if (cell.find_first_of(".,") == std::string::npos) return '\0';
+        const bool point = number_in(cell, '.').has_value(), comma = number_in(cell, ',').has_value();
+        return point == comma ? '\0' : (point ? '.' : ',');
+    };
+    const Row* ambiguous = nullptr;
+    for (const Row& row : rows) {
+        if (const char mark = evidence(row.cells[column])) return mark;
+        if (ambiguous == nullptr && row.cells[column].find_first_of(".,") != std::string::npos &&
+            number_in(row.cells[column], '.'))
+            ambiguous = &row;
+    }
+    if (ambiguous == nullptr) return '.';
+    for (const Row& row : rows)
+        for (const std::string& cell : row.cells)
+            if (const char mark = evidence(cell)) return mark;
+    // Semicolons are there because commas are decimal; and where commas part the columns, points are.
+    const bool has_comma = ambiguous->cells[column].find(',') != std::string::npos;
+    if (has_comma == (separator == ';')) return has_comma ? ',' : '.';
+    refuse_cell(*ambiguous, column, "may have decimals or thousands", hint);
 }
 
 std::size_t Table::column(const std::string& wanted) const {

@@ -25,12 +25,17 @@ struct Table {
 
     /// By its heading or its name, in any letter case; or the only one, where none is named. Throws DataError.
     std::size_t column(const std::string& wanted) const;
+    /// The first cell that can be read in just one way decides: in the column, or else anywhere. Throws DataError, with
+    /// the hint, where that leaves a doubt.
+    char decimal_mark(std::size_t column, const std::string& hint) const;
 };
 
 constexpr std::size_t all_rows = SIZE_MAX;
 
 // These throw DataError.
 
+[[noreturn]] void refuse_cell(const Row& row, std::size_t column, std::string_view predicate,
+                              const std::string& hint = {});
 /// Without a byte order mark.
 std::string_view checked_text(std::string_view text);
 /// The rows that are not empty, without the empty cells at their ends.

@@ -1,6 +1,7 @@
 #include "core/io/result_layout.hpp"
 
 #include "core/config/dates.hpp"
+#include "core/config/quantity.hpp"
 #include "core/io/csv_cells.hpp"
 #include "core/io/netcdf.hpp"
 #include "core/runtime/schedule.hpp"
@@ -170,7 +171,7 @@ Variable Definitions::define_values(int group, const std::string& name, int type
                         type == NC_BYTE && name != status_name ? 1 : 0);
 }
 
-// A key's values are numbers where all of them are.
+// A key's values are numbers where all of them are, in the same units or in none.
 void Definitions::define_members() {
     Variable{root_, NC_GLOBAL}.set("scenarios", listing_of(scenarios_));
     check(nc_def_dim(root_, "member", scenarios_.size(), &members_));
@@ -190,14 +191,20 @@ void Definitions::define_members() {
         for (const Setting& setting : scenarios_[n].settings) note(setting.key, setting.value);
     }
     for (auto& [key, texts] : columns) {
+        const std::string units = Quantity::split(texts[0]).value_or(Quantity{}).unit;
         std::vector<double> values;
-        for (const char* text : texts)
-            if (const std::optional<double> value = csv::number_in(text, '.'); value && key != "member_name")
+        for (const char* text : texts) {
+            if (const std::optional<double> value = csv::number_in(text, '.'); value && units.empty())
                 values.push_back(*value);
-        const bool are_numbers = values.size() == texts.size();
+            if (const std::optional<Quantity> given = Quantity::split(text); given && given->unit == units)
+                values.push_back(given->number);
+        }
+        const bool are_numbers =
+            values.size() == texts.size() && key != "member_name" && (units.empty() || Unit::parse(units));
         Variable variable{root_};
         check(nc_def_var(root_, key.c_str(), are_numbers ? NC_DOUBLE : NC_STRING, 1, &members_, &variable.id));
         variable.set("long_name", key);
+        if (are_numbers && !units.empty()) variable.set("units", units);
         check(are_numbers ? nc_put_var_double(root_, variable.id, values.data())
                           : nc_put_var_string(root_, variable.id, texts.data()));
     }

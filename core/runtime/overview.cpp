@@ -155,17 +155,9 @@ void warn_of_fast_fronts(Engine& engine, const Limit& limit) {
 }
 
 void describe_output(const Model& model, Overview& overview) {
-    const auto [records, probes] = Timetable(model);
-    const auto written = static_cast<std::size_t>(std::ranges::count_if(model.species, &Species::written)) +
-                         model.output.formulas.size();
-    const auto cells = static_cast<double>(overview.cells);
-    const std::size_t series = records.count() * (term_count + 2) + probes.count() * model.probes.size();
     overview.output = model.output.file;
-    overview.records = records.count();
-    overview.output_bytes = cells * (static_cast<double>(written * model.value_bytes() * records.count() +
-                                                         (model.output.statistics.size() + 1) * sizeof(double)) +
-                                     1) +
-                            static_cast<double>(series * model.species.size() * sizeof(double));
+    overview.records = Timetable(model).records.count();
+    overview.output_bytes = output_bytes(model);
     overview.inputs = model.inputs();
 }
 
@@ -204,6 +196,17 @@ void describe_step(Engine& engine, Overview& overview) {
 }
 
 } // namespace
+
+double output_bytes(const Model& model) {
+    const auto [records, probes] = Timetable(model);
+    const auto written = static_cast<std::size_t>(std::ranges::count_if(model.species, &Species::written)) +
+                         model.output.formulas.size();
+    const std::size_t of_a_cell =
+        written * model.value_bytes() * records.count() + (model.output.statistics.size() + 1) * sizeof(double) + 1;
+    const std::size_t series = records.count() * (term_count + 2) + probes.count() * model.probes.size();
+    return static_cast<double>(model.grid.domain().whole().count()) * static_cast<double>(of_a_cell) +
+           static_cast<double>(series * model.species.size() * sizeof(double));
+}
 
 Overview overview_of(Engine& engine) {
     const Model& model = engine.model();

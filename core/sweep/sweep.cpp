@@ -90,9 +90,9 @@ Sweeper::Sweeper(Options options, const SweepOptions& how)
     const Document document(options_);
     options_.text = document.source_text(); // the file may be edited while the sweep goes on
     refuse_other_configs(document, peers_);
-    scenarios_ =
-        combined(how.table.empty() ? std::vector<Scenario>(1) : read_scenarios(how.table, options_, most_members),
-                 how.variations, most_members);
+    scenarios_ = scenarios_of(how, document.root(), most_members);
+    if (peers_.is_first())
+        for (const std::string& warning : warnings_of(scenarios_)) warn_once(warning, warning);
     for (const Scenario& scenario : scenarios_) result_.members.push_back({scenario});
 
     first_ = model_of(0);
@@ -168,8 +168,10 @@ void Sweeper::create_file() {
         fs::remove(checkpoint_path(target_), ignored);
     } catch (const std::runtime_error& error) {
         fs::remove(draft, ignored);
-        throw InputError(
-            fmt::format("error: the output {} cannot be written: {}", result_.output.string(), error.what()));
+        const double bytes = output_bytes(*first_) * static_cast<double>(scenarios_.size());
+        throw InputError(fmt::format(
+            "error: the output {} cannot be written: {}\n    it takes all its room at the start, which is about {}",
+            result_.output.string(), error.what(), bytes_text(bytes)));
     }
 }
 
@@ -286,6 +288,7 @@ void Sweeper::hear_from_all_ranks() {
     const std::vector<std::int64_t> steps = peers_.all(summary.steps);
     summary.steps = std::reduce(steps.begin(), steps.end());
     summary.stepping_seconds = peers_.most(summary.stepping_seconds);
+    result_.at_once = peers_.most(result_.at_once);
     file_ = std::make_unique<SweepFile>(target_, scenarios_.size()); // NFS shows others' bytes only once it is opened
     for (std::size_t n = 0; Member& member : result_.members) {
         const Status status = file_->statuses()[n++];
@@ -304,6 +307,7 @@ Sweep Sweeper::run() {
         if (peers_.is_first()) create_file();
         open_file();
     }
+    result_.overview.output_bytes = static_cast<double>(fs::file_size(target_));
     if (how_.starting) how_.starting(result_.overview);
 
     while (!wave.empty() || !news_.empty()) {
