@@ -1,6 +1,8 @@
 #include "job.hpp"
 
+#include <fmt/format.h>
 #include <sched.h>
+#include <sim/error.hpp>
 #include <unistd.h>
 
 #include <algorithm>
@@ -31,7 +33,13 @@ std::unique_ptr<Job> join_job() {
     const char* size = variable("OMPI_COMM_WORLD_SIZE");
     if (size == nullptr) size = variable("PMI_SIZE");
     if (size == nullptr && variable("PMIX_RANK") != nullptr) size = variable("SLURM_STEP_NUM_TASKS");
-    return size == nullptr || std::string_view(size) == "1" ? nullptr : start_mpi();
+    if (size == nullptr || std::string_view(size) == "1") return nullptr;
+    std::unique_ptr<Job> job = start_mpi();
+    if (std::to_string(job->count) != size)
+        throw InputError(fmt::format("error: the launcher has started {} ranks, and MPI has found {}\n"
+                                     "    use the mpirun of the MPI that sim was built with, or srun --mpi=pmix",
+                                     size, job->count));
+    return job;
 }
 
 int share_of_cores(int count_on_machine, const std::function<void(const void*, void*, std::size_t)>& all) {

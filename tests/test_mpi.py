@@ -102,6 +102,28 @@ def test_fields_from_files_with_land_and_seams_have_the_same_bits(sim, ranks):
     assert np.ptp(summary["cells_by_rank"]) <= 2 * alone["mask"].shape[1]
 
 
+def test_a_regional_file_is_no_ring_where_the_grid_crosses_its_antipode(sim):
+    with h5py.File(sim.folder / "region.nc", "w") as file:
+        for name, points, units in [("time", [0, 5e4, 1e5], "s"), ("lon", np.arange(20.0), "degrees_east")]:
+            file[name] = points
+            file[name].attrs["units"] = np.bytes_(units)
+            file[name].make_scale(name)
+        file["k"] = 1e-6 * (1 + np.outer([0, 900, 0], np.arange(20) == 9))
+        file["k"].attrs["units"] = np.bytes_("1/s")
+        for dimension, scale in zip(file["k"].dims, ("time", "lon"), strict=True):
+            dimension.attach_scale(file[scale])
+    config = """
+        grid = { lon = { range = [150, 230], cells = 80 }, lat = { range = [0, 4], cells = 4 } }
+        fields.k = { file = "region.nc", variable = "k", beyond = "nearest" }
+        time.duration = 1e5
+        species.c = { initial = "sin(lon)^2", diffusivity = "1e9 * k", rate = "-k * c" }
+        output.every = 5e4
+    """
+    alone = arrays(sim.run(config))
+    mpirun(sim, 3, config, "--overwrite")
+    assert_alike(arrays(sim.result()), alone)
+
+
 def ranks_of(launcher):
     children = [
         int(word)
@@ -166,16 +188,24 @@ def test_a_gap_in_the_last_ranks_part_of_a_file_is_named(sim):
     assert message.count("fields.light has no value for the fluid") == 1
 
 
-def test_ranks_with_different_settings_are_refused(sim):
-    words = command(sim, 1, PLAIN)
-    done = subprocess.run(
-        [*words, ":", *words[len(LAUNCHER) :], "--set", "parameters.k=1"],
-        cwd=sim.folder,
-        capture_output=True,
-        text=True,
-        timeout=300,
-    )
+def unlike_pair(sim, words, before=(), after=()):
+    """Two ranks, of which the second has further words around its command."""
+    first = command(sim, 1, PLAIN, *words)
+    second = ["-n", "1", *before, *first[len(LAUNCHER) + 2 :], *after]
+    return subprocess.run([*first, ":", *second], cwd=sim.folder, capture_output=True, text=True, timeout=300)
+
+
+@pytest.mark.parametrize(
+    ("words", "more"), [([], ["--set", "parameters.k=1"]), (["sweep", "--vary", "k=0,1"], ["--vary", "run.seed=1,2"])]
+)
+def test_ranks_with_different_settings_are_refused(sim, words, more):
+    done = unlike_pair(sim, words, after=more)
     assert (done.returncode, done.stderr.count("different configs")) == (2, 1)
+
+
+def test_the_launcher_of_another_mpi_is_refused(sim):
+    assert "has started 4 ranks, and MPI has found 1" in sim(*sim.words_for(PLAIN), status=2, env={**os.environ, "PMI_SIZE": "4"}).stderr
+    assert not (sim.folder / "run.h5").exists()
 
 
 def test_a_rank_needs_memory_only_for_its_part(sim):
@@ -207,3 +237,25 @@ def test_a_sweep_is_spread_over_the_ranks(sim):
         file["member_status"][5] = file["c"][5] = 0
     mpirun(sim, 3, PLAIN, "sweep", *vary, "--resume", status=1)
     np.testing.assert_array_equal(sim.result()["c"], alone["c"])
+
+
+def test_a_sweep_goes_into_one_file_from_ranks_in_different_folders(sim):
+    (sim.folder / "other").mkdir()
+    (sim.folder / "other/run.toml").write_text(PLAIN)
+    done = unlike_pair(sim, ["sweep", "--vary", "k=0,0.1,0.2,0.3"], before=["-wdir", "other"])
+    assert done.returncode == 0, done.stderr
+    assert list(sim.result()["member_status"]) == [1] * 4
+
+
+def test_a_warning_of_several_ranks_or_of_the_last_alone_is_told_once(sim):
+    config = PLAIN.replace('"-k * c"', '"-k"')
+    for values in ("1,2,3", "0,0,3"):
+        done = mpirun(sim, 3, config, "sweep", "--vary", f"k={values}", "--overwrite")
+        assert done.stderr.count("c is negative") == 1
+
+
+def test_a_rank_of_a_sweep_that_lacks_the_gpu_says_so(sim):
+    if "device   gpu" not in sim("check", *sim.words_for(PLAIN)).stdout:
+        pytest.skip("there is no GPU")
+    done = unlike_pair(sim, ["sweep", "--vary", "k=0,1"], before=["env", "CUDA_VISIBLE_DEVICES="])
+    assert (done.returncode, done.stderr.count("rank 1 runs its members on the CPU")) == (0, 1)

@@ -239,3 +239,37 @@ def test_a_stopped_sweep_resumes(sim, how):
     assert all(np.array_equal(each, oil[0], equal_nan=True) for each in oil)
     np.testing.assert_allclose(sim.result()["oil_ensemble_mean"], oil[0], rtol=1e-12, atol=1e-300)
     assert "result of a sweep" in sim("export", "run.h5", "--budget", status=2).stderr
+
+
+def test_a_member_that_ends_early_outlasts_a_kill(sim):
+    config = SPILL.replace("time.duration = 40", "time.duration = 4e4").replace("every = 20, probes_every = 5", "every = 4e4")
+    words = ["sweep", *sim.words_for(config), "--vary", "time.step=1,1e-5", "--at-once", "2", "--strategy", "global"]
+    words += ["--set", "grid.x.cells=8", "--set", "grid.y.cells=8"]
+    statuses = []
+    with subprocess.Popen([conftest.PROGRAM, *words], cwd=sim.folder, stdout=subprocess.DEVNULL) as process:
+        for _ in range(3000):
+            time.sleep(0.1)
+            if (sim.folder / "run.h5").exists():
+                with h5py.File(sim.folder / "run.h5", locking=False) as file:
+                    statuses = list(file["member_status"])
+            if any(statuses) or process.poll() is not None:
+                break
+        process.kill()
+    assert statuses == [1, 0]
+
+
+def test_a_member_that_loses_mass_is_named(sim):
+    config = """
+        grid = { x = { range = [-1, 1], cells = 12 }, y = { range = [-1, 1], cells = 12 } }
+        time = { duration = "2 * pi", step = "2 * pi / 40" }
+        advection = { velocity = ["-y", "x"] }
+        species.c = { initial = "exp(-((x - 0.4)^2 + y^2) / 0.03)", background = 0 }
+    """
+    words = ["--vary", "advection.module=mc,semi_lagrangian", "--set", "time.step=2 * pi / 80"]
+    assert "would keep it\n    in member 1" in sim("sweep", *sim.words_for(config), *words).stderr
+
+
+def test_a_member_that_the_device_cannot_run_fails_alone(sim):
+    message = swept(sim, DECAY, "--device", "cpu", "--vary", "run.strategy=texture,global", status=1)
+    assert "needs a GPU" in message
+    assert list(sim.result()["member_status"]) == [2, 1]

@@ -58,6 +58,12 @@ public:
             });
     }
 
+    void nudge() noexcept override {
+        int is_done = 0;
+        for (MPI_Request request : std::span(requests_).subspan(1))
+            MPI_Request_get_status(request, &is_done, MPI_STATUS_IGNORE);
+    }
+
     void wait() override {
         for (std::size_t left = requests_.size() - 1; left > 0; --left) {
             int which = 0;

@@ -127,8 +127,8 @@ std::string Timing::describe(double time) const {
     return fmt::format("t = {:.9g} s{}", time, epoch ? " (" + date_text(*epoch + std::round(time)) + "Z)" : "");
 }
 
-void refuse_other_configs(const Document& document, const Peers& peers) {
-    const std::size_t hash = std::hash<std::string>()(document.effective_text());
+void refuse_other_configs(const std::string& text, const Peers& peers) {
+    const std::size_t hash = std::hash<std::string>()(text);
     if (peers.any(hash != peers.of_the_first(hash)))
         throw InputError(
             "error: the ranks were given different configs or settings\n    they share one run; for many runs, use sim sweep");
@@ -161,7 +161,7 @@ std::unique_ptr<Model> read_model(const Options& options) {
     const bool sees_land = read_grid(root["grid"], directions, model, values);
     turn.reset();
     if (!model.peers.is_alone()) {
-        refuse_other_configs(document, model.peers);
+        refuse_other_configs(document.effective_text(), model.peers);
         // All must find the same shapes of `fused`.
         model.threads = model.peers.least(cpu::thread_count(model.threads > 0 ? model.threads : model.peers.cores()));
     }

@@ -5,9 +5,8 @@
 
 namespace sim {
 
-class Document;
-
-void refuse_other_configs(const Document& document, const Peers& peers);
+/// Unless all ranks have the same text.
+void refuse_other_configs(const std::string& text, const Peers& peers);
 /// Opens the data files.
 void open_fields(const Entry& fields, Model& model);
 /// The grid's axes without their cells, which formulas may give.

@@ -125,8 +125,11 @@ private:
         for (Link& link : std::ranges::reverse_view(links_))
             link.still_to_reach = std::exchange(depth_, depth_ + link.reach);
         const auto run = [&](const std::vector<Cell>& tiles) {
-            if (!tiles.empty())
-                in_parallel(threads_, static_cast<int>(tiles.size()), [&](int n) { run_tile(tiles[n]); });
+            if (tiles.empty()) return;
+            in_parallel(threads_, static_cast<int>(tiles.size()), [&](int n) {
+                workspace.halos.nudge();
+                run_tile(tiles[n]);
+            });
         };
         workspace.halos.exchange(links_[0].pass.from, workspace.pass.species, workspace.layout.full_shape(), depth_,
                                  [&] { run(phases_[0]); });

@@ -73,7 +73,9 @@ void Halos::exchange(const Store* stores, int count, unsigned shape, int depth,
     if (device_.is_gpu()) meanwhile(); // which only queues its work
     packed();
     ranks.start(sends, receives);
+    sender_ = std::this_thread::get_id();
     if (!device_.is_gpu()) meanwhile();
+    sender_ = {};
     const Stopwatch waiting;
     ranks.wait();
     traffic = {traffic.exchanges + 1, traffic.bytes + static_cast<double>(size), traffic.seconds + waiting.seconds()};

@@ -6,6 +6,8 @@
 
 #include <sim/simulation.hpp>
 
+#include <thread>
+
 namespace sim {
 
 class Halos {
@@ -18,6 +20,11 @@ public:
     void
     exchange(const Store* stores, int count, unsigned shape, int depth, const std::function<void()>& meanwhile = [] {});
 
+    /// From any thread of the CPU's `meanwhile`, so that the messages move.
+    void nudge() const {
+        if (std::this_thread::get_id() == sender_) peers_.ranks().nudge();
+    }
+
     Traffic traffic;
 
 private:
@@ -27,6 +34,7 @@ private:
     bool doubles_;
     Memory room_;
     std::size_t room_bytes_ = 0;
+    std::thread::id sender_; ///< none unless messages are under way
 };
 
 } // namespace sim

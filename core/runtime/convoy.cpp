@@ -2,10 +2,10 @@
 
 namespace sim {
 
-void Convoy::leave() {
-    const std::scoped_lock lock(mutex_);
-    --riders_;
-    changed_.notify_all();
+void Convoy::Leave::operator()(Convoy* convoy) const {
+    const std::scoped_lock lock(convoy->mutex_);
+    --convoy->riders_;
+    convoy->changed_.notify_all();
 }
 
 void Convoy::ride(const void* load, const Drive& drive) {

@@ -4,6 +4,7 @@
 
 #include <condition_variable>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <span>
 #include <vector>
@@ -15,10 +16,17 @@ public:
     static constexpr int most_riders = 16;
     using Drive = std::function<void(std::span<const void* const> loads)>;
 
+    struct Leave {
+        void operator()(Convoy* convoy) const;
+    };
+    /// The others wait for its holder.
+    using Seat = std::unique_ptr<Convoy, Leave>;
+
     /// Before any rides.
-    void join() { ++riders_; }
-    /// The others no longer wait for this one.
-    void leave();
+    Seat join() {
+        ++riders_;
+        return Seat(this);
+    }
     /// Waits until each rider has brought a load, and one of them has called its `drive` with all. What that throws,
     /// all do.
     void ride(const void* load, const Drive& drive);

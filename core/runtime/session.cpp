@@ -4,6 +4,7 @@
 #include "core/runtime/brush.hpp"
 #include "core/runtime/overview.hpp"
 #include "core/runtime/registry.hpp"
+#include "core/runtime/signs.hpp"
 #include "core/text.hpp"
 #include "core/view/frames.hpp"
 #include "core/view/live.hpp"
@@ -12,19 +13,6 @@
 
 namespace sim {
 namespace {
-
-/// Under the flux form, `divergence` is a module's error.
-void warn_of_lost_mass(const Model& model, std::span<const Budget> budgets,
-                       const std::function<void(const std::string&)>& warn) {
-    for (const Budget& budget : budgets) {
-        const double share = budget.divergence / (std::abs(budget.initial) + budget.inflow +
-                                                  std::max(budget.sources, 0.0) + std::max(budget.reaction, 0.0));
-        if (!model.advective && std::abs(share) > 0.01)
-            warn(fmt::format("warning: \"{}\" has {} {:.0f}% of {}; a finer grid or another module would keep it",
-                             model.advection.module->name, share < 0 ? "lost" : "added", 100 * std::abs(share),
-                             budget.species));
-    }
-}
 
 /// An error's cause, without its place in the config.
 std::string cause_of(const std::exception& error) {

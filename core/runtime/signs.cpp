@@ -27,4 +27,17 @@ std::vector<Budget> SignWatch::look(Engine& engine, const std::function<void(con
     return engine.budget(all);
 }
 
+// Under the flux form, `divergence` is a module's error.
+void warn_of_lost_mass(const Model& model, std::span<const Budget> budgets,
+                       const std::function<void(const std::string&)>& warn) {
+    for (const Budget& budget : budgets) {
+        const double share = budget.divergence / (std::abs(budget.initial) + budget.inflow +
+                                                  std::max(budget.sources, 0.0) + std::max(budget.reaction, 0.0));
+        if (!model.advective && std::abs(share) > 0.01)
+            warn(fmt::format("warning: \"{}\" has {} {:.0f}% of {}; a finer grid or another module would keep it",
+                             model.advection.module->name, share < 0 ? "lost" : "added", 100 * std::abs(share),
+                             budget.species));
+    }
+}
+
 } // namespace sim

@@ -1,3 +1,4 @@
+// Signs that a run has gone wrong, short of an error.
 #pragma once
 
 #include "core/runtime/engine.hpp"
@@ -14,5 +15,9 @@ public:
     /// Gives the engine's budget, from the same look at its state. `warn` may be empty.
     std::vector<Budget> look(Engine& engine, const std::function<void(const std::string&)>& warn);
 };
+
+/// At the end of a run.
+void warn_of_lost_mass(const Model& model, std::span<const Budget> budgets,
+                       const std::function<void(const std::string&)>& warn);
 
 } // namespace sim

@@ -5,8 +5,7 @@
 namespace sim {
 
 Runner::Runner(std::size_t of_member, std::unique_ptr<Engine> with)
-    : member(of_member), engine(std::move(with)), signs_(*engine),
-      convoy_(engine->stepper().strategy().rides() ? engine->model().convoy : nullptr) {
+    : member(of_member), engine(std::move(with)), signs_(*engine) {
     const Model& model = engine->model();
     if (std::ranges::any_of(model.species, &Species::written) || !model.output.formulas.empty() ||
         !model.output.statistics.empty())
@@ -15,7 +14,7 @@ Runner::Runner(std::size_t of_member, std::unique_ptr<Engine> with)
     const Turn turn;
     for (const Probe& probe : model.probes)
         for (const Species& species : model.species) probe_paths_.push_back(path_of(probe, species));
-    if (convoy_ != nullptr) convoy_->join();
+    if (engine->stepper().strategy().rides()) seat_ = model.convoy->join();
 }
 
 void Runner::write_grid(const SweepFile& file, const std::string& name, std::size_t number, const Packer& pack) {
@@ -48,7 +47,7 @@ void Runner::write_what_is_due(const SweepFile& file, Timetable& timetable) {
     if (!timetable.records.take(engine->now())) return;
     const std::size_t number = member * timetable.records.count() + timetable.records.taken() - 1;
     const std::vector<Budget> budgets =
-        signs_.look(*engine, [&](const std::string& text) { warnings.push_back(text); });
+        signs_.look(*engine, [&](const std::string& text) { warnings[text.substr(0, text.find('('))] = text; });
     for (std::size_t s = 0; s < budgets.size(); ++s)
         for (const BudgetTerm& term : budget_terms) {
             const double value = term.value(budgets[s]);
@@ -59,7 +58,7 @@ void Runner::write_what_is_due(const SweepFile& file, Timetable& timetable) {
 
 bool Runner::run(const SweepFile& file, const std::atomic<bool>& stops) {
     const Model& model = engine->model();
-    const std::unique_ptr<Convoy, void (*)(Convoy*)> seat(convoy_, [](Convoy* convoy) { convoy->leave(); });
+    const Convoy::Seat seat = std::move(seat_);
     engine->workspace().device.enter();
     const auto go_on = [&](double now) {
         share = (now - model.timing.start) / (model.timing.end - model.timing.start);
@@ -71,6 +70,7 @@ bool Runner::run(const SweepFile& file, const std::atomic<bool>& stops) {
     for (std::size_t n = 0; n < model.output.statistics.size(); ++n)
         write_grid(file, model.output.statistics[n].name, member,
                    [&](const Box& slab, void* values) { engine->statistics().pack(n, engine->now(), slab, values); });
+    warn_of_lost_mass(model, engine->budget(), [&](const std::string& text) { warnings["lost mass"] = text; });
     return true;
 }
 

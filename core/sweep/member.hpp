@@ -17,12 +17,14 @@ public:
     const std::size_t member;
     const std::unique_ptr<Engine> engine;
     std::atomic<double> share = 0; ///< of its run
-    std::vector<std::string> warnings;
+    std::map<std::string, std::string> warnings; ///< by kind
 
     void write_cells(const SweepFile& file);
     /// Returns whether it reached the end before `stops` was set. Any thread may call it. Throws RunError and
     /// DiskError.
     bool run(const SweepFile& file, const std::atomic<bool>& stops);
+    /// In place of `run`, so that its convoy does not wait for it.
+    void stay_behind() { seat_.reset(); }
 
 private:
     /// As the `number`-th grid of its variable.
@@ -30,7 +32,7 @@ private:
     void write_what_is_due(const SweepFile& file, Timetable& timetable);
 
     SignWatch signs_;
-    Convoy* convoy_; ///< null unless it rides in one
+    Convoy::Seat seat_; ///< null unless it rides in one
     std::vector<std::string> probe_paths_;
     Memory room_; ///< for a slab
 };

@@ -11,6 +11,7 @@
 #include "core/stopwatch.hpp"
 #include "core/sweep/member.hpp"
 #include "core/sweep/scenarios.hpp"
+#include "core/sweep/warnings.hpp"
 #include "core/text.hpp"
 
 #include <fmt/format.h>
@@ -61,12 +62,16 @@ private:
     std::deque<std::size_t> members_to_run();
     /// How many members suit a device.
     int width_for(const Device& device) const;
-    void warn_once(const std::string& kind, const std::string& warning);
+    void warn_of_ranks_without_a_gpu();
     void hear_from_all_ranks();
+    [[noreturn]] void refuse_other_files() const;
     /// Takes members from the front of `waiting`.
     std::deque<Runner> set_up(std::deque<std::size_t>& waiting);
     /// Returns false where the sweep is stopped. This rank has `count` members in all.
     bool step(std::deque<Runner>& wave, std::size_t done_before, std::size_t count);
+    void note_end(const Runner& runner, std::future<bool> run);
+    void fail(std::size_t member, const std::string& cause);
+    void save_news();
 
     Options options_;
     Peers peers_;
@@ -79,20 +84,20 @@ private:
     std::unique_ptr<SweepFile> file_;
     std::deque<Convoy> convoys_;         ///< of the wave at hand
     std::map<std::size_t, Status> news_; ///< that the file lacks
-    std::set<std::string> warnings_;
+    std::map<std::size_t, Status> saved_;
+    Warnings warnings_;
     Sweep result_;
 };
 
 Sweeper::Sweeper(Options options, const SweepOptions& how)
-    : options_(std::move(options)), peers_(std::exchange(options_.ranks, nullptr)), how_(how) {
+    : options_(std::move(options)), peers_(std::exchange(options_.ranks, nullptr)), how_(how), warnings_(peers_, how.warn) {
     if (how.table.empty() && how.variations.empty())
         throw InputError("error: a sweep needs scenarios\n    give --vary key=a,b or --scenarios FILE.csv");
     const Document document(options_);
     options_.text = document.source_text(); // the file may be edited while the sweep goes on
-    refuse_other_configs(document, peers_);
     scenarios_ = scenarios_of(how, document.root(), most_members);
-    if (peers_.is_first())
-        for (const std::string& warning : warnings_of(scenarios_)) warn_once(warning, warning);
+    refuse_other_configs(document.effective_text() + listing_of(scenarios_), peers_);
+    for (const std::string& warning : warnings_of(scenarios_)) warnings_.add(warning, warning);
     for (const Scenario& scenario : scenarios_) result_.members.push_back({scenario});
 
     first_ = model_of(0);
@@ -102,7 +107,8 @@ Sweeper::Sweeper(Options options, const SweepOptions& how)
     result_.output = first_->output.file;
     cores_ = cpu::thread_count(first_->threads > 0 ? first_->threads : peers_.cores());
     if (how.checking) how.checking(result_.output, first_->inputs());
-    target_ = peers_.is_first() ? checked_target(*first_, how.overwrite || options_.resume) : result_.output;
+    if (peers_.is_first()) target_ = fs::absolute(checked_target(*first_, how.overwrite || options_.resume));
+    target_ = peers_.of_the_first(target_.string());
     if (std::error_code ignored; fs::equivalent(target_, how.table, ignored))
         throw InputError(fmt::format("error: the output {} is the table of scenarios", result_.output.string()));
 }
@@ -179,7 +185,14 @@ void Sweeper::open_file() {
     if (peers_.is_first()) claim_ = std::make_unique<Disk>(target_);
     peers_.meet();
     file_ = std::make_unique<SweepFile>(target_, scenarios_.size());
-    peers_.meet(); // all have the same statuses
+    const std::size_t hash = std::hash<std::string_view>()(
+        {reinterpret_cast<const char*>(file_->statuses().data()), scenarios_.size()});
+    if (peers_.any(hash != peers_.of_the_first(hash))) refuse_other_files();
+}
+
+void Sweeper::refuse_other_files() const {
+    throw RunError(fmt::format("error: the ranks do not see the same {}\n    a sweep needs a file system that all share",
+                               target_.string()));
 }
 
 std::deque<std::size_t> Sweeper::members_to_run() {
@@ -204,8 +217,9 @@ int Sweeper::width_for(const Device& device) const {
         std::clamp<Index>(cells_that_fill_it / first_->grid.domain().box().count(), 1, most_on_a_gpu));
 }
 
-void Sweeper::warn_once(const std::string& kind, const std::string& warning) {
-    if (warnings_.insert(kind).second && how_.warn) how_.warn(warning);
+void Sweeper::fail(std::size_t member, const std::string& cause) {
+    result_.members[member].failure = cause;
+    news_[member] = Status::failed;
 }
 
 std::deque<Runner> Sweeper::set_up(std::deque<std::size_t>& waiting) {
@@ -216,21 +230,21 @@ std::deque<Runner> Sweeper::set_up(std::deque<std::size_t>& waiting) {
          waiting.pop_front()) {
         if (!wave.empty() && room < 2 * wave.back().engine->memory_bytes()) break;
         const std::size_t member = waiting.front();
-        std::unique_ptr<Model> model = model_of(member);
-        std::string why_no_gpu;
-        const Stopwatch opening;
-        std::unique_ptr<Device> device = open_device(*model, why_no_gpu);
-        if (result_.at_once == 0 && wave.empty()) result_.summary.device_seconds += opening.seconds();
-        if (wave.empty()) {
-            width = static_cast<int>(std::min<Index>(width_for(*device), std::ssize(waiting)));
-            room = device->available_memory() / (device->is_gpu() ? 1 : peers_.count_on_machine());
-            // One convoy has the GPU while the host attends to another.
-            convoys_ = std::deque<Convoy>(std::max(2, (width + Convoy::most_riders - 1) / Convoy::most_riders));
-        }
-        if (!device->is_gpu()) device = open_cpu(model->threads = std::max(1, cores_ / width));
-        model->sharers = width;
-        if (width > 1) model->convoy = &convoys_[wave.size() % convoys_.size()];
         try {
+            std::unique_ptr<Model> model = model_of(member);
+            std::string why_no_gpu;
+            const Stopwatch opening;
+            std::unique_ptr<Device> device = open_device(*model, why_no_gpu);
+            if (result_.at_once == 0 && wave.empty()) result_.summary.device_seconds += opening.seconds();
+            if (wave.empty()) {
+                width = static_cast<int>(std::min<Index>(width_for(*device), std::ssize(waiting)));
+                room = device->available_memory() / peers_.count_on_machine(); // which may share a GPU too
+                // One convoy has the GPU while the host attends to another.
+                convoys_ = std::deque<Convoy>(std::max(2, (width + Convoy::most_riders - 1) / Convoy::most_riders));
+            }
+            if (!device->is_gpu()) device = open_cpu(model->threads = std::max(1, cores_ / width));
+            model->sharers = width;
+            if (width > 1) model->convoy = &convoys_[wave.size() % convoys_.size()];
             Engine& engine =
                 *wave.emplace_back(member, std::make_unique<Engine>(std::move(model), std::move(device))).engine;
             room -= std::min(room, engine.memory_bytes());
@@ -239,47 +253,69 @@ std::deque<Runner> Sweeper::set_up(std::deque<std::size_t>& waiting) {
             Overview overview = overview_of(engine);
             overview.why_no_gpu = why_no_gpu;
             for (const std::string& warning : overview.warnings) // once for each place in the config
-                warn_once(warning.substr(0, warning.find(' ')), warning);
+                warnings_.add(warning.substr(0, warning.find(' ')), warning);
             if (result_.overview.cells == 0) result_.overview = overview;
         } catch (const InputError& error) {
-            result_.members[member].failure = error.what();
-            news_[member] = Status::failed;
+            fail(member, error.what());
         }
     }
     result_.at_once = std::max(result_.at_once, static_cast<int>(wave.size()));
     return wave;
 }
 
+void Sweeper::warn_of_ranks_without_a_gpu() {
+    const Overview& own = result_.overview;
+    if (peers_.any(own.device == "gpu") && !own.why_no_gpu.empty())
+        warnings_.add("no GPU", fmt::format("warning: rank {} runs its members on the CPU while others have a GPU: {}",
+                                            peers_.number(), own.why_no_gpu));
+}
+
+void Sweeper::note_end(const Runner& runner, std::future<bool> run) {
+    result_.summary.steps += runner.engine->steps();
+    for (const auto& [kind, text] : runner.warnings)
+        warnings_.add(kind, fmt::format("{}\n    in member {}, and maybe in others", text, runner.member));
+    try {
+        if (run.get()) news_[runner.member] = Status::done;
+    } catch (const RunError& error) {
+        fail(runner.member, error.what());
+    }
+}
+
+void Sweeper::save_news() {
+    file_->set_statuses(news_);
+    saved_.merge(news_);
+}
+
 bool Sweeper::step(std::deque<Runner>& wave, std::size_t done_before, std::size_t count) {
+    using namespace std::chrono_literals;
     std::atomic<bool> stops = false;
     std::vector<std::future<bool>> running;
     const Stopwatch stepping;
-    for (Runner& runner : wave)
-        running.push_back(std::async(std::launch::async, [&] { return runner.run(*file_, stops); }));
-    const auto report = [&] {
-        auto done = static_cast<double>(done_before);
-        for (const Runner& runner : wave) done += runner.share;
-        if (how_.progress && !how_.progress(done / static_cast<double>(count))) stops = true;
-    };
-    const std::unique_ptr<std::atomic<bool>, void (*)(std::atomic<bool>*)> stopper(
-        &stops, [](std::atomic<bool>* flag) { *flag = true; });
-    for (const std::future<bool>& each : running)
-        while (each.wait_for(std::chrono::milliseconds(50)) != std::future_status::ready) report();
-    result_.summary.stepping_seconds += stepping.seconds();
-    report();
-
-    for (std::size_t n = 0; n < wave.size(); ++n) {
-        result_.summary.steps += wave[n].engine->steps();
-        for (const std::string& warning : wave[n].warnings) // once for each species
-            warn_once(warning.substr(0, warning.find('(')),
-                      fmt::format("{}\n    in member {}, and maybe in others", warning, wave[n].member));
-        try {
-            news_[wave[n].member] = running[n].get() ? Status::done : Status::waiting;
-        } catch (const RunError& error) {
-            result_.members[wave[n].member].failure = error.what();
-            news_[wave[n].member] = Status::failed;
+    try {
+        for (Runner& runner : wave)
+            running.push_back(std::async(std::launch::async, [&] { return runner.run(*file_, stops); }));
+        Stopwatch unsaved;
+        for (auto next = running.begin(); next != running.end();
+             next = std::ranges::find_if(running, &std::future<bool>::valid)) {
+            next->wait_for(50ms);
+            auto done = static_cast<double>(done_before);
+            for (std::size_t n = 0; n < wave.size(); ++n) {
+                if (running[n].valid() && running[n].wait_for(0s) == std::future_status::ready)
+                    note_end(wave[n], std::move(running[n]));
+                done += wave[n].share;
+            }
+            if (how_.progress && !how_.progress(done / static_cast<double>(count))) stops = true;
+            if (!news_.empty() && unsaved.seconds() > 2) { // a kill need not cost those that ended early
+                save_news();
+                unsaved = {};
+            }
         }
+    } catch (...) { // the futures wait for their threads
+        stops = true;
+        for (Runner& runner : wave | std::views::drop(running.size())) runner.stay_behind();
+        throw;
     }
+    result_.summary.stepping_seconds += stepping.seconds();
     return !stops;
 }
 
@@ -289,10 +325,17 @@ void Sweeper::hear_from_all_ranks() {
     summary.steps = std::reduce(steps.begin(), steps.end());
     summary.stepping_seconds = peers_.most(summary.stepping_seconds);
     result_.at_once = peers_.most(result_.at_once);
+    warnings_.collect();
+
+    std::vector<double> told(scenarios_.size());
+    for (const auto& [member, status] : saved_) told[member] = static_cast<double>(status);
+    told = peers_.sums(told);
     file_ = std::make_unique<SweepFile>(target_, scenarios_.size()); // NFS shows others' bytes only once it is opened
-    for (std::size_t n = 0; Member& member : result_.members) {
-        const Status status = file_->statuses()[n++];
-        member.is_done = status == Status::done;
+    for (std::size_t n = 0; n < told.size(); ++n) {
+        Member& member = result_.members[n];
+        const auto status = static_cast<Status>(told[n]);
+        if (peers_.is_first() && status != Status::waiting && status != file_->statuses()[n]) refuse_other_files();
+        member.is_done = file_->statuses()[n] == Status::done;
         if (status == Status::failed) member.failure = std::ranges::max(peers_.all(member.failure));
     }
 }
@@ -307,20 +350,19 @@ Sweep Sweeper::run() {
         if (peers_.is_first()) create_file();
         open_file();
     }
+    warn_of_ranks_without_a_gpu();
+    warnings_.collect();
     result_.overview.output_bytes = static_cast<double>(fs::file_size(target_));
     if (how_.starting) how_.starting(result_.overview);
 
     while (!wave.empty() || !news_.empty()) {
         for (Runner& runner : wave) runner.write_cells(*file_);
         const bool goes_on = step(wave, count - waiting.size() - wave.size(), count);
-        file_->set_statuses(news_);
-        result_.summary.finished =
-            waiting.empty() && std::ranges::count(news_ | std::views::values, Status::waiting) == 0;
-        news_.clear();
+        save_news();
         wave.clear();
         if (goes_on) wave = set_up(waiting);
     }
-    result_.summary.finished = !peers_.any(count > 0 && !result_.summary.finished);
+    result_.summary.finished = !peers_.any(saved_.size() < count);
     hear_from_all_ranks();
     result_.summary.startup_seconds = whole.seconds() - result_.summary.stepping_seconds;
     const Stopwatch closing;

@@ -25,6 +25,8 @@ public:
 
     /// Messages between two ranks pair up in their order.
     virtual void start(std::span<const Message> sends, std::span<const Message> receives) = 0;
+    /// Called now and then before `wait`, for a transport that moves messages only while it is called.
+    virtual void nudge() noexcept {}
     /// Until all that were started are done.
     virtual void wait() = 0;
     /// Gives each rank the `size` bytes of every rank, in order.
