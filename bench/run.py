@@ -185,7 +185,9 @@ class Bench:
             expected = self.last_record()
             self.call(workload, [*size, "time.duration=16", "output={}"], ranks=2)
             np.testing.assert_array_equal(self.last_record(), expected)
-            runs = [self.call(workload, [*size, NO_FILES], ranks=n) for n in (1, 2) * 3]
+            runs = [
+                self.call(workload, [*size, NO_FILES], ranks=n) for n in (1, 2) * (7 if size else 3)
+            ]  # cores vary more
             one, two = (statistics.median(run["cell_steps_per_second"] for run in runs[n::2]) for n in (0, 1))
             yield [workload, billions(one), billions(two), f"{two / one:.0%}"]
 

@@ -204,7 +204,10 @@ def test_ranks_with_different_settings_are_refused(sim, words, more):
 
 
 def test_the_launcher_of_another_mpi_is_refused(sim):
-    assert "has started 4 ranks, and MPI has found 1" in sim(*sim.words_for(PLAIN), status=2, env={**os.environ, "PMI_SIZE": "4"}).stderr
+    assert (
+        "has started 4 ranks, and MPI has found 1"
+        in sim(*sim.words_for(PLAIN), status=2, env={**os.environ, "PMI_SIZE": "4"}).stderr
+    )
     assert not (sim.folder / "run.h5").exists()
 
 

@@ -242,7 +242,9 @@ def test_a_stopped_sweep_resumes(sim, how):
 
 
 def test_a_member_that_ends_early_outlasts_a_kill(sim):
-    config = SPILL.replace("time.duration = 40", "time.duration = 4e4").replace("every = 20, probes_every = 5", "every = 4e4")
+    config = SPILL.replace("time.duration = 40", "time.duration = 4e4").replace(
+        "every = 20, probes_every = 5", "every = 4e4"
+    )
     words = ["sweep", *sim.words_for(config), "--vary", "time.step=1,1e-5", "--at-once", "2", "--strategy", "global"]
     words += ["--set", "grid.x.cells=8", "--set", "grid.y.cells=8"]
     statuses = []

@@ -107,8 +107,8 @@ void Records::find_part(Stream& stream) const {
     if (!domain.is_cut(axis) || !taps) return;
     taps = taps_within(*taps, domain.held().begin[axis], domain.held().end[axis]);
     // The parts must cover the whole box between them, since the automatic step draws on all its values.
-    const bool circles =
-        model_.grid.axis(axis).is_longitude() && std::ranges::any_of(stream.field->data->axes, &Axis::circles_the_globe);
+    const bool circles = model_.grid.axis(axis).is_longitude() &&
+                         std::ranges::any_of(stream.field->data->axes, &Axis::circles_the_globe);
     const auto [first, count] = narrow(*taps, stream.box.size(axis), domain.wraps(axis) || circles);
     stream.box = stream.box.with(axis, first, first + count);
 }

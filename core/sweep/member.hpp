@@ -16,7 +16,7 @@ public:
 
     const std::size_t member;
     const std::unique_ptr<Engine> engine;
-    std::atomic<double> share = 0; ///< of its run
+    std::atomic<double> share = 0;               ///< of its run
     std::map<std::string, std::string> warnings; ///< by kind
 
     void write_cells(const SweepFile& file);

@@ -90,7 +90,8 @@ private:
 };
 
 Sweeper::Sweeper(Options options, const SweepOptions& how)
-    : options_(std::move(options)), peers_(std::exchange(options_.ranks, nullptr)), how_(how), warnings_(peers_, how.warn) {
+    : options_(std::move(options)), peers_(std::exchange(options_.ranks, nullptr)), how_(how),
+      warnings_(peers_, how.warn) {
     if (how.table.empty() && how.variations.empty())
         throw InputError("error: a sweep needs scenarios\n    give --vary key=a,b or --scenarios FILE.csv");
     const Document document(options_);
@@ -185,14 +186,14 @@ void Sweeper::open_file() {
     if (peers_.is_first()) claim_ = std::make_unique<Disk>(target_);
     peers_.meet();
     file_ = std::make_unique<SweepFile>(target_, scenarios_.size());
-    const std::size_t hash = std::hash<std::string_view>()(
-        {reinterpret_cast<const char*>(file_->statuses().data()), scenarios_.size()});
+    const std::size_t hash =
+        std::hash<std::string_view>()({reinterpret_cast<const char*>(file_->statuses().data()), scenarios_.size()});
     if (peers_.any(hash != peers_.of_the_first(hash))) refuse_other_files();
 }
 
 void Sweeper::refuse_other_files() const {
-    throw RunError(fmt::format("error: the ranks do not see the same {}\n    a sweep needs a file system that all share",
-                               target_.string()));
+    throw RunError(fmt::format(
+        "error: the ranks do not see the same {}\n    a sweep needs a file system that all share", target_.string()));
 }
 
 std::deque<std::size_t> Sweeper::members_to_run() {
