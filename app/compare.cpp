@@ -1,10 +1,8 @@
 #include "commands.hpp"
-#include "report.hpp"
 #include "summary_file.hpp"
 
 #include <fmt/format.h>
 #include <sim/compare.hpp>
-#include <sim/format.hpp>
 #include <unistd.h>
 
 #include <algorithm>

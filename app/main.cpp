@@ -105,6 +105,7 @@ int dispatch(int count, char** words, Job* job) {
         command->fallthrough()->footer(
             "Its look is [graphics] of the result's config, or of --config; --set changes it.");
     }
+    rendering->footer(rendering->get_footer() + " --overwrite replaces the output.");
     rendering->add_option("--output", arguments.output, "A .png; a .mp4, .webm or .gif; or a folder for frames")
         ->required()
         ->type_name("FILE");

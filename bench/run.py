@@ -147,8 +147,8 @@ class Bench:
         for solver in STIFF_PEERS:
             files = [HERE / "peers/with_diffrax.py", HERE / "smog.toml", arrays]
             command = [sys.executable, *map(str, files), solver, "1e-4"]
-            for run in map(json.loads, subprocess.check_output(command).splitlines()):
-                yield [f"diffrax, {solver}", f"{run['tolerance']:.0e}", f"{run['error']:.1e}", f"{run['seconds']:.3g}"]
+            run = json.loads(subprocess.check_output(command).splitlines()[-1])
+            yield [f"diffrax, {solver}", f"{run['tolerance']:.0e}", f"{run['error']:.1e}", f"{run['seconds']:.3g}"]
 
     def plugins(self) -> Iterator[Row]:
         """G cell-steps/s with the files of mc and explicit built outside the tree"""

@@ -26,7 +26,7 @@ OPENING = """# Verification
 
 `./dev verify` writes this page from the tests, in double precision on the CPU. The same tests run under every
 strategy of the GPU. A "published" reference is from the source named, and a "computed" one from an exact solution or an
-independent solver. Every test also checks that its budget closes to 1e-11 of the largest term.
+independent solver. Every test also checks that its [budget](output.md#the-budget) closes.
 
 `tests/properties_test.cpp` draws grids, land, flows and modules at random. In each case the budget must close, bounds
 must hold for the modules that declare them, mirrored input must give mirrored output, and strategies the same bits.
@@ -37,7 +37,7 @@ BESIDE_MODFLOW = """
 ## Beside MODFLOW {version}
 
 Both programs get the grids of `bench/mt3dms_1.toml` and `bench/mt3dms_3.toml`, and one core. The first error is the
-largest relative one at the points of the table above. The second is the largest anywhere but within 20 m of the well,
+largest relative one in the cells nearest the points of [Groundwater](#groundwater). The second is the largest anywhere but within 20 m of the well,
 over the largest value. The time is that of the whole process in the quickest of three runs, so sim finds its formulas
 compiled; a first run takes about 2 s more.
 

@@ -102,7 +102,8 @@ def test_fields_from_files_with_land_and_seams_have_the_same_bits(sim, ranks):
     assert np.ptp(summary["cells_by_rank"]) <= 2 * alone["mask"].shape[1]
 
 
-def test_a_regional_file_is_no_ring_where_the_grid_crosses_its_antipode(sim):
+@pytest.mark.parametrize("sides", ["wall", "periodic"])
+def test_a_regional_file_is_no_ring_where_the_grid_crosses_its_antipode(sim, sides):
     with h5py.File(sim.folder / "region.nc", "w") as file:
         for name, points, units in [("time", [0, 5e4, 1e5], "s"), ("lon", np.arange(20.0), "degrees_east")]:
             file[name] = points
@@ -119,6 +120,7 @@ def test_a_regional_file_is_no_ring_where_the_grid_crosses_its_antipode(sim):
         species.c = { initial = "sin(lon)^2", diffusivity = "1e9 * k", rate = "-k * c" }
         output.every = 5e4
     """
+    config += f'boundary.x = "{sides}"'
     alone = arrays(sim.run(config))
     mpirun(sim, 3, config, "--overwrite")
     assert_alike(arrays(sim.result()), alone)
@@ -262,3 +264,10 @@ def test_a_rank_of_a_sweep_that_lacks_the_gpu_says_so(sim):
         pytest.skip("there is no GPU")
     done = unlike_pair(sim, ["sweep", "--vary", "k=0,1"], before=["env", "CUDA_VISIBLE_DEVICES="])
     assert (done.returncode, done.stderr.count("rank 1 runs its members on the CPU")) == (0, 1)
+
+
+def test_the_summary_of_a_sweep_is_whole_where_the_first_rank_runs_nothing(sim):
+    words = ["sweep", "--device", "cpu", "--vary", "run.strategy=texture,global", "--summary", "summary.json"]
+    mpirun(sim, 2, PLAIN, *words, status=1)
+    summary = json.loads((sim.folder / "summary.json").read_text())
+    assert (summary["device"], summary["strategy"], summary["cells"]) == ("cpu", "global", 64 * 64)

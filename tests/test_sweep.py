@@ -275,3 +275,21 @@ def test_a_member_that_the_device_cannot_run_fails_alone(sim):
     message = swept(sim, DECAY, "--device", "cpu", "--vary", "run.strategy=texture,global", status=1)
     assert "needs a GPU" in message
     assert list(sim.result()["member_status"]) == [2, 1]
+
+
+def test_a_resume_without_the_device_changes_nothing(sim):
+    swept(sim, DECAY, "--vary", "k=0,1,2")
+    with h5py.File(sim.folder / "run.h5", "r+") as file:
+        file["member_status"][1:] = 0
+    words = ["sweep", *sim.words_for(DECAY), "--vary", "k=0,1,2", "--resume", "--device", "gpu"]
+    assert "no GPU can be used" in sim(*words, status=2, env={**os.environ, "CUDA_VISIBLE_DEVICES": ""}).stderr
+    assert list(sim.result()["member_status"]) == [1, 0, 0]
+
+
+def test_each_kind_of_warning_is_told_once(sim):
+    said = sim("sweep", *sim.words_for(DECAY, ["parameters.a1=1", "parameters.a2=1"]), "--vary", "k=0,1,2").stderr
+    assert [said.count(f"no formula uses parameters.{name}") for name in ("a1", "a2")] == [1, 1]
+
+
+def test_a_species_that_is_no_table_is_refused(sim):
+    assert "species.d must be a table" in swept(sim, DECAY + "species.d = 3", "--vary", "k=0,1", status=2)

@@ -15,14 +15,13 @@ sys.path.append(str(Path(__file__).resolve().parent.parent))
 from mechanism import Mechanism
 
 jax.config.update("jax_enable_x64", True)
-SOLVERS = {"Kvaerno3": diffrax.Kvaerno3, "Kvaerno4": diffrax.Kvaerno4, "Kvaerno5": diffrax.Kvaerno5}
 
 
 def solver(mechanism: Mechanism, name: str, tolerance: float) -> Any:
     """One call for the whole span, which spares it the stops at the steps of sim."""
     term = diffrax.ODETerm(lambda _t, c, _args: jnp.stack(mechanism.rates(c)))
     control = diffrax.PIDController(rtol=tolerance, atol=1e-6 * tolerance, pcoeff=0.3, icoeff=0.4)
-    method = SOLVERS[name]()
+    method = getattr(diffrax, name)()
 
     def cell(start: jax.Array) -> jax.Array:
         return diffrax.diffeqsolve(
@@ -33,17 +32,17 @@ def solver(mechanism: Mechanism, name: str, tolerance: float) -> Any:
 
 
 def main() -> None:
-    config, arrays, name, *tolerances = sys.argv[1:]
+    config, arrays, name, text = sys.argv[1:]
+    tolerance = float(text)
     mechanism = Mechanism(Path(config))
     with np.load(arrays) as stored:
         first, exact = jnp.asarray(stored["first"]), stored["exact"]
-    for tolerance in map(float, tolerances):
-        solve = solver(mechanism, name, tolerance).lower(first).compile()
-        start = time.perf_counter()
-        last = solve(first).block_until_ready()
-        seconds = time.perf_counter() - start
-        error = mechanism.error(np.asarray(last[: len(exact)]), exact)
-        print(json.dumps({"tolerance": tolerance, "seconds": seconds, "error": error}), flush=True)
+    solve = solver(mechanism, name, tolerance).lower(first).compile()
+    start = time.perf_counter()
+    last = solve(first).block_until_ready()
+    seconds = time.perf_counter() - start
+    error = mechanism.error(np.asarray(last[: len(exact)]), exact)
+    print(json.dumps({"tolerance": tolerance, "seconds": seconds, "error": error}))
 
 
 main()

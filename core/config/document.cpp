@@ -302,6 +302,7 @@ std::string Document::effective_text() const {
     std::ostringstream text;
     text << rest << '\n';
     for (const Entry& species : root_["species"].members()) {
+        if (!species.is_table()) continue; // which the model refuses
         toml::table own = *toml_of(species.node_).as_table();
         own.is_inline(false);
         text << '\n' << toml::table{{"species", toml::table{{species.name(), own}}}} << '\n';

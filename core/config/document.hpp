@@ -30,6 +30,8 @@ public:
     /// A table's entries, in the order of the file.
     std::vector<Entry> members() const;
     std::vector<Entry> items() const;
+    /// Of a list, or of one text that stands for a list.
+    std::vector<Entry> texts() const { return is_text() ? std::vector{*this} : items(); }
     /// Refuses the keys that `table` of keys.cpp lacks, other than those in `also`.
     void check_keys(std::string_view table, std::span<const std::string> also = {}) const;
 

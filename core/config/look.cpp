@@ -109,10 +109,9 @@ void read_slices(const Entry& entry, Scene& scene) {
 
 std::vector<graphics::Axis> axes_to_show(const Grid& grid) {
     std::vector<graphics::Axis> axes;
-    for (const Axis& axis : grid.axes) {
-        axes.push_back({axis.name(), axis.in_degrees, axis.direction == Direction::up});
-        for (int edge = 0; edge <= axis.cells(); ++edge) axes.back().edges.push_back(axis.edge(edge));
-    }
+    axes.reserve(grid.axes.size());
+    for (const Axis& axis : grid.axes)
+        axes.push_back({axis.name(), axis.in_degrees, axis.direction == Direction::up, axis.edges()});
     return axes;
 }
 
@@ -157,7 +156,7 @@ void read_look(const Entry& table, Scene& scene) {
         if (table[name]) look.*member = table[name].truth();
 
     const Entry species = table["species"];
-    for (const Entry& name : species.is_text() ? std::vector{species} : species.items())
+    for (const Entry& name : species.texts())
         look.shown.push_back(number_named(scene.quantities, name.text(), name.origin()));
     if (look.shown.size() > graphics::Look::most_shown)
         species.origin().reject(fmt::format("may have {} names at most", graphics::Look::most_shown));

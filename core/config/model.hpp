@@ -160,7 +160,6 @@ struct KeptStatistic {
 
 struct Output {
     std::filesystem::path file;
-    Origin origin;
     std::optional<double> every, probes_every;
     std::vector<double> times;
     std::vector<OutputFormula> formulas;
@@ -251,6 +250,10 @@ struct Model {
     bool has_breadth() const { return !graph.is(breadth.id, 1); }
     /// A field of the host that a formula reads, and that has no values yet; or null.
     const Field* unfed_field() const;
+    /// The species that are written, and the output's formulas.
+    std::size_t grids_in_a_record() const {
+        return static_cast<std::size_t>(std::ranges::count_if(species, &Species::written)) + output.formulas.size();
+    }
     bool has_land() const { return mask || like_fluid; }
     std::size_t value_bytes() const { return doubles ? sizeof(double) : sizeof(float); }
 };

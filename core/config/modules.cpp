@@ -16,7 +16,7 @@ Offers::Offers() {
 }
 
 Offers::Offers(const Entry& plugins, const std::filesystem::path& folder) : Offers() {
-    for (const Entry& item : plugins.is_text() ? std::vector{plugins} : plugins.items()) {
+    for (const Entry& item : plugins.texts()) {
         const std::filesystem::path file = folder / item.text();
         std::vector<const Module*> modules;
         try {

@@ -1,6 +1,5 @@
 // The keys of [fields] that say which data a field has.
 #include "core/config/readers.hpp"
-#include "core/text.hpp"
 
 #include <fmt/format.h>
 #include <glob.h>

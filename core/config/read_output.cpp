@@ -1,5 +1,4 @@
 #include "core/config/readers.hpp"
-#include "core/text.hpp"
 
 #include <fmt/format.h>
 
@@ -49,7 +48,7 @@ void read_statistics(const Entry& list, Model& model) {
     Output& output = model.output;
     output.statistics_origin = list.origin();
     const bool for_all = std::ranges::none_of(model.species, &Species::written);
-    for (const Entry& item : list.is_text() ? std::vector{list} : list.items()) {
+    for (const Entry& item : list.texts()) {
         const auto kind = static_cast<Statistic>(item.choice(statistic_names));
         bool any = false;
         for (int s = 0; s < std::ssize(model.species); ++s) {
@@ -100,9 +99,8 @@ void read_output(const Entry& entry, Model& model, Values& values) {
     entry.check_keys("output");
     Output& output = model.output;
     const Timing& timing = model.timing;
-    output.origin = entry["file"].origin();
     output.file = entry["file"].text_or(model.config_file.stem().string() + ".h5");
-    if (output.file.filename().empty()) output.origin.reject("must name a file");
+    if (output.file.filename().empty()) entry["file"].origin().reject("must name a file");
 
     entry.one_of({"every", "times"}, false);
     output.every = read_interval(entry["every"], timing, values);

@@ -6,7 +6,7 @@
 namespace sim {
 namespace {
 
-constexpr unsigned changing = formula::on_species | formula::on_time;
+using formula::changing;
 
 void read_flow(const Entry& flow, Model& model, Values& values) {
     if (flow.name() == "streamfunction") {

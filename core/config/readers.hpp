@@ -5,8 +5,6 @@
 
 namespace sim {
 
-/// Unless all ranks have the same text.
-void refuse_other_configs(const std::string& text, const Peers& peers);
 /// Opens the data files.
 void open_fields(const Entry& fields, Model& model);
 /// The grid's axes without their cells, which formulas may give.
@@ -15,6 +13,8 @@ void define_species(const Entry& table, unsigned axes, Model& model, Values& val
 void define_fields(const Entry& fields, const std::vector<Axis>& directions, Model& model, Values& values);
 /// Returns whether `like` has land in this rank's share of the grid.
 bool read_grid(const Entry& grid, const std::vector<Axis>& directions, Model& model, Values& values);
+/// Unless all ranks have the same text.
+void refuse_other_configs(const std::string& text, const Peers& peers);
 /// Finds the periodic axes.
 void read_periodicity(const Entry& boundary, Model& model);
 void read_medium(const Entry& grid, Model& model, Values& values);

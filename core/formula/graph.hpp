@@ -51,6 +51,7 @@ enum Dependence : unsigned {
     on_species = 64,
     on_column = 128, ///< it holds a sum over the cells above
 };
+constexpr unsigned changing = on_time | on_species;
 
 using Place = std::array<Spot, 3>;
 constexpr Place centres{Spot::centre, Spot::centre, Spot::centre};

@@ -7,6 +7,13 @@
 namespace sim::formula {
 namespace {
 
+/// Whether a node is read from the clock's row rather than computed in the kernel.
+/// An integrator takes the rates at times of its own choosing, so there the time stays in the kernel.
+bool is_slot(const Node& node, Context context) {
+    return node.is_scalar() && node.op != Op::constant &&
+           (context != Context::rates || (node.dependence & on_time) == 0);
+}
+
 std::string literal(double number) {
     if (std::isnan(number)) return "not_a_number<double>()";
     if (std::isinf(number)) return number > 0 ? "infinity" : "-infinity";
@@ -115,12 +122,6 @@ private:
 };
 
 } // namespace
-
-// An integrator takes the rates at times of its own choosing, so there the time stays in the kernel.
-bool is_slot(const Node& node, Context context) {
-    return node.is_scalar() && node.op != Op::constant &&
-           (context != Context::rates || (node.dependence & on_time) == 0);
-}
 
 std::string print(const Graph& graph, std::span<const Result> results, Context context,
                   const std::function<int(Id)>& slot_of, const std::function<bool(int)>& holds_doubles) {

@@ -20,9 +20,6 @@ struct Result {
     std::string statement; ///< with {} for the value
 };
 
-/// Whether a node is read from the clock's row rather than computed in the kernel.
-bool is_slot(const Node& node, Context context);
-
 /// `slot_of` gives a scalar its place in the clock's row, and `holds_doubles` tells the type of an array.
 std::string print(const Graph& graph, std::span<const Result> results, Context context,
                   const std::function<int(Id)>& slot_of, const std::function<bool(int)>& holds_doubles);

@@ -4,13 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 namespace sim {
 namespace {
 
 constexpr double full_circle = 360, pole = 90;
-constexpr double radian = std::numbers::pi / 180;
 
 } // namespace
 
@@ -69,6 +67,16 @@ Axis Axis::cut(int first, int end, int parts) const {
 }
 
 bool Axis::circles_the_globe() const { return is_longitude() && std::abs(extent() - full_circle) < 1e-9; }
+
+std::vector<double> Axis::edges() const {
+    std::vector<double> all(static_cast<std::size_t>(cells()) + 1);
+    for (int index = 0; index <= cells(); ++index) all[index] = edge(index);
+    return all;
+}
+
+double Axis::metres_in_a_unit(double latitude) const {
+    return in_degrees ? earth_radius * radian * (is_longitude() ? std::cos(radian * latitude) : 1) : 1;
+}
 
 double Axis::size(int half) const {
     const int last = 2 * cells();

@@ -5,6 +5,7 @@
 #include <sim/module/scene.hpp>
 
 #include <array>
+#include <numbers>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,6 +13,7 @@
 namespace sim {
 
 using graphics::earth_radius;
+constexpr double radian = std::numbers::pi / 180; ///< in a degree
 
 enum class Direction : unsigned char { east, north, up };
 
@@ -45,6 +47,8 @@ struct Axis {
     double extent() const { return position.back() - position.front(); }
     bool is_longitude() const { return in_degrees && direction == Direction::east; }
     bool circles_the_globe() const;
+    std::vector<double> edges() const;
+    double metres_in_a_unit(double latitude) const;
 
     /// At a centre, the cell's width. On a face, the distance between the centres beside it.
     double size(int half) const;
@@ -72,10 +76,13 @@ struct Grid {
         return dimensions() > 1 && vertical_axis() != 1 && axis(0).cells() <= 4LL * axis(1).cells() ? 1 : 0;
     }
     Domain domain() const;
+    /// A bit for each axis.
+    unsigned full_shape() const { return (1U << dimensions()) - 1; }
 
     Point centre(Cell cell) const;
     /// "lon = -125.2, lat = 48.1"
     std::string describe(const Point& point) const;
+    std::string place(Cell cell) const { return describe(centre(cell)); }
     /// In cubic metres. A missing axis is one metre wide.
     double volume(Cell cell) const;
     /// The factor of the volume that depends on one axis.

@@ -1,15 +1,11 @@
 #include "core/grid/metrics.hpp"
 
-#include <numbers>
-
 namespace sim {
 
 using formula::Id;
 using formula::Op;
 
-namespace {
-constexpr double radian = std::numbers::pi / 180;
-}
+namespace {}
 
 // Sizes enter as inputs rather than constants, so a run at another resolution finds its code in the cache.
 Metrics::Metrics(const Grid& grid, formula::Graph& graph) : grid_(grid), graph_(graph) {

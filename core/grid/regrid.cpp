@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <ranges>
 #include <set>
 
@@ -41,7 +40,6 @@ public:
 
     /// What a stretch of the axis counts for in a mean: on a sphere, its area.
     double measure(double from, double to) const {
-        constexpr double radian = std::numbers::pi / 180;
         return axis_.in_degrees && !axis_.is_longitude() ? std::sin(radian * to) - std::sin(radian * from) : to - from;
     }
 

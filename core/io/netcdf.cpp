@@ -69,13 +69,6 @@ File File::create(const std::filesystem::path& path) {
 File::File(File&& other) noexcept
     : id_(std::exchange(other.id_, -1)), path_(std::move(other.path_)), least_length_(other.least_length_) {}
 
-File& File::operator=(File&& other) noexcept {
-    std::swap(id_, other.id_);
-    path_ = std::move(other.path_);
-    least_length_ = other.least_length_;
-    return *this;
-}
-
 File::~File() {
     const Turn turn;
     if (id_ >= 0) nc_close(id_);

@@ -31,7 +31,7 @@ public:
     static File create(const std::filesystem::path& path);
 
     File(File&& other) noexcept;
-    File& operator=(File&& other) noexcept;
+
     ~File();
 
     int id() const { return id_; }

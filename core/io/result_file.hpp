@@ -14,8 +14,7 @@ public:
 
     const Disk& disk() const { return *disk_; }
 
-    /// Writes the mask and the volumes of a run of whole rows or layers. `fluid` covers the grid, and `breadths` the
-    /// box. Either may be empty.
+    /// Writes the mask and the volumes of a run of whole rows or layers. Either span may be empty.
     void write_cells(const Box& box, std::span<const unsigned char> fluid, std::span<const double> breadths);
     /// Writes a box of a species or a formula for the next record, from packed values in the run's precision.
     void write_field(const std::string& name, const Box& box, const void* values);

@@ -108,7 +108,7 @@ private:
 void Definitions::define_all() {
     const Variable global{root_, NC_GLOBAL};
     global.set("Conventions", "CF-1.8");
-    global.set("title", model_.title.empty() ? model_.config_file.stem().string() : model_.title);
+    global.set("title", model_.scene.title);
     global.set("source", "sim " + version());
     global.set("history", "computed by sim from the attribute config");
     global.set("sim_version", version());
@@ -244,8 +244,7 @@ void Definitions::define_axes() {
         centres.set("axis", std::string_view("XYZ").substr(direction, 1));
         centres.set("standard_name", axis.in_degrees ? round : flat[direction]);
         if (axis.direction == Direction::up) centres.set("positive", "up");
-        std::vector<double> values(static_cast<std::size_t>(axis.cells()) + 1);
-        for (int edge = 0; edge <= axis.cells(); ++edge) values[edge] = axis.edge(edge);
+        std::vector<double> values = axis.edges();
         if (!axis.uniform || axis.cells() == 1)
             check(nc_put_att_double(root_, centres.id, "cell_edges", NC_DOUBLE, values.size(), values.data()));
         for (int cell = 0; cell < axis.cells(); ++cell) values[cell] = axis.centre(cell);
@@ -365,10 +364,7 @@ std::optional<double> epoch_of(const std::string& units) {
     return units.starts_with(since) ? parse_date(units.substr(since.size())) : std::nullopt;
 }
 
-bool keeps_the_flow(const Model& model) {
-    return !model.scene.lattice[0].empty() &&
-           (!model.output.formulas.empty() || std::ranges::any_of(model.species, &Species::written));
-}
+bool keeps_the_flow(const Model& model) { return !model.scene.lattice[0].empty() && model.grids_in_a_record() > 0; }
 
 std::string path_of(const Species& species, const BudgetTerm& term) {
     return "budget/" + species.name + "/" + term.name;

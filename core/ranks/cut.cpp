@@ -63,9 +63,7 @@ GridCut cut_for(const Equations& equations) {
     if (model.peers.is_alone()) return {};
     GridCut cut{model.grid.axis_to_cut()};
     refuse_what_needs_the_whole(equations, cut.axis);
-    const bool sweeps = equations.sweeps() > 0 && std::ranges::count(equations.sweep_axes, cut.axis) > 0;
-    cut.reach = std::max(1, (sweeps ? model.advection.module->radius : 0) +
-                                (equations.diffuses ? model.diffusion.module->radius : 0));
+    cut.reach = std::max(1, equations.reach(cut.axis, equations.diffuses));
     const Axis& axis = model.grid.axis(cut.axis);
     const int units = axis.cells() / cut.unit();
     cut.most_steps = units / model.peers.count() * cut.unit() / cut.reach;

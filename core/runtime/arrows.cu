@@ -1,8 +1,6 @@
 #include "core/runtime/arrows.hpp"
 #include "core/runtime/launch.hpp"
 
-#include <numbers>
-
 namespace sim {
 namespace work {
 
@@ -40,17 +38,11 @@ struct CrossingRates {
 
 namespace {
 
-double metres_in_a_unit(const Grid& grid, int axis, double latitude) {
-    constexpr double radian = std::numbers::pi / 180;
-    if (!grid.axis(axis).in_degrees) return 1;
-    return earth_radius * radian * (grid.axis(axis).is_longitude() ? std::cos(radian * latitude) : 1);
-}
-
 /// Evenly spaced, as far apart along both axes of a map, and at most one in three cells.
 std::vector<int> lattice_along(const Grid& grid, int number) {
     const Axis& axis = grid.axis(number);
     const auto length = [&](int n) {
-        return grid.axis(n).extent() * metres_in_a_unit(grid, n, grid.axis(1).centre(grid.axis(1).cells() / 2));
+        return grid.axis(n).extent() * grid.axis(n).metres_in_a_unit(grid.axis(1).centre(grid.axis(1).cells() / 2));
     };
     const double longest = grid.dimensions() == 2 ? 36 : 24;
     const double wanted = axis.direction == Direction::up ? longest / 3
@@ -106,7 +98,7 @@ std::vector<float> Arrows::read(double now, double blend) {
     for (const Cell at : cells_)
         for (int axis = 0; axis < grid.dimensions(); ++axis)
             velocities.push_back(static_cast<float>(rates[velocities.size()] * grid.axis(axis).size(2 * at[axis] + 1) *
-                                                    metres_in_a_unit(grid, axis, grid.axis(1).centre(at.y))));
+                                                    grid.axis(axis).metres_in_a_unit(grid.axis(1).centre(at.y))));
     return velocities;
 }
 

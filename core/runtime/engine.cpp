@@ -179,8 +179,6 @@ void Engine::refuse_unless_it_fits(const Layout& layout) {
                                    : "use fewer cells");
 }
 
-std::string Engine::place(Cell at) const { return model_->grid.describe(model_->grid.centre(at)); }
-
 void Engine::set_initial_state() {
     Workspace& workspace = *workspace_;
     const Clock clock = workspace.clock_at(now_);
@@ -194,7 +192,8 @@ void Engine::set_initial_state() {
         const Totals& totals =
             initial_.emplace_back(workspace.totals(workspace.state(s), s, workspace.layout.domain.whole()));
         if (!totals.all_finite())
-            model_->species[s].initial.origin.reject(fmt::format("is not finite at {}", place(totals.least_at)));
+            model_->species[s].initial.origin.reject(
+                fmt::format("is not finite at {}", model_->grid.place(totals.least_at)));
     }
 }
 
@@ -393,7 +392,8 @@ void Engine::raise_failure() {
     if (trouble == Trouble::none) return;
     has_failed_ = true;
     const std::string& species = model_->species[failure.species].name;
-    const std::string when = fmt::format("at {}, {}", model_->timing.describe(failure.time), place(failure.at));
+    const std::string when =
+        fmt::format("at {}, {}", model_->timing.describe(failure.time), model_->grid.place(failure.at));
     if (trouble == Trouble::not_finite_nearby)
         throw RunError(
             fmt::format("error: {} became NaN or infinite within {} steps and a few cells of {}\n"
@@ -447,7 +447,7 @@ Totals Engine::totals(int species) {
     has_failed_ |= !totals.all_finite();
     if (!totals.all_finite())
         throw RunError(fmt::format("error: {} had become NaN or infinite by {}, at {}", model_->species[species].name,
-                                   model_->timing.describe(now_), place(totals.least_at)));
+                                   model_->timing.describe(now_), model_->grid.place(totals.least_at)));
     return totals;
 }
 

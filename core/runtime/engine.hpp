@@ -100,7 +100,6 @@ private:
     std::map<std::string, std::uint64_t> fingerprints() const;
 
     void raise_failure();
-    std::string place(Cell at) const;
 
     std::unique_ptr<Model> model_;
     std::unique_ptr<Device> device_;

@@ -22,7 +22,7 @@ Equations::Equations(Model& of)
     add_sides();
     if (divergence_shape &&
         (!wells.empty() || std::ranges::any_of(species, &SpeciesArrays::has_contacts))) // it is cleared in single cells
-        flow_shape.fill(divergence_shape.emplace((1U << model.grid.dimensions()) - 1));
+        flow_shape.fill(divergence_shape.emplace(model.grid.full_shape()));
     add_diffusion();
     for (const OutputFormula& formula : model.output.formulas)
         output_formulas.push_back(
@@ -108,7 +108,7 @@ void Equations::add_flows() {
         sweep_axes.push_back(axis);
     }
 
-    unsigned everywhere = model.by_continuity ? (1U << model.grid.dimensions()) - 1 : 0;
+    unsigned everywhere = model.by_continuity ? model.grid.full_shape() : 0;
     bool diverges = model.by_continuity;
     std::vector<std::array<Id, 3>> discharges;
     std::map<std::tuple<std::array<Id, 3>, Id, int, std::vector<bool>>, int> known;

@@ -129,6 +129,11 @@ public:
     GridCut cut;
 
     int sweeps() const { return model.advection.module->is_kernel_module() ? 0 : static_cast<int>(sweep_axes.size()); }
+    /// How many cells a step's sweeps, and its diffusion if that counts, read along an axis.
+    int reach(int axis, bool with_diffusion) const {
+        return (sweeps() > 0 && std::ranges::count(sweep_axes, axis) > 0 ? model.advection.module->radius : 0) +
+               (with_diffusion ? model.diffusion.module->radius : 0);
+    }
     bool changes_locally() const { return chemistry.reacts() || !sources.empty(); }
     bool has_local_stage() const { return changes_locally() || !model.output.statistics.empty(); }
     /// The stages of a step, in order.

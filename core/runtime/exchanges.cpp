@@ -67,8 +67,7 @@ std::vector<Share> shares_of(Workspace& workspace, const Land& land, std::size_t
     workspace.each_value(workspace.equations.wells[number].weight, own, [&](Cell at, double weight) {
         if (weight == 0 || !land.is_fluid(at)) return;
         if (weight < 0 || !is_finite(weight))
-            well.region.origin.reject(
-                fmt::format("is negative or not finite at {}", model.grid.describe(model.grid.centre(at))));
+            well.region.origin.reject(fmt::format("is negative or not finite at {}", model.grid.place(at)));
         shares.push_back({at, weight});
     });
     const auto sum = [&](double scale) {
@@ -89,8 +88,7 @@ std::vector<Share> shares_of(Workspace& workspace, const Land& land, std::size_t
 Feedback flushing(const Equations& equations, const Well& well, const Share& largest) {
     const Model& model = equations.model;
     const Medium& medium = equations.medium;
-    const Symbol c =
-        medium.term(equations.model.graph.leaf(formula::Op::species, 0, (1U << model.grid.dimensions()) - 1));
+    const Symbol c = medium.term(equations.model.graph.leaf(formula::Op::species, 0, model.grid.full_shape()));
     const Symbol gain =
         medium.term(well.flow).apply(formula::Op::abs) * (1 - c) / (medium.term(model.porosity) * medium.breadth());
     return {gain.id(), largest.share / model.grid.volume(largest.at), 0, well.flow.origin.key, largest.at};

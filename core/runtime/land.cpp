@@ -7,7 +7,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <numbers>
 #include <numeric>
 
 namespace sim {
@@ -36,7 +35,7 @@ void Land::apply_mask(Workspace& workspace) {
     const Model& model = workspace.equations.model;
     workspace.each_value(workspace.equations.mask, box_, [&](Cell at, double value) {
         if (std::isnan(value) && domain_.box().holds(at) && is_fluid(at))
-            model.mask.origin.reject(fmt::format("is not a number at {}", grid_.describe(grid_.centre(at))));
+            model.mask.origin.reject(fmt::format("is not a number at {}", grid_.place(at)));
         if (value == 0) fluid_[static_cast<std::size_t>(box_.rank(at))] = 0;
     });
 }
@@ -50,11 +49,11 @@ void Land::check_medium(Workspace& workspace) const {
                 if (((check.may_be_zero ? value >= 0 : value > 0) && value <= check.most && std::isfinite(value)) ||
                     !(everywhere || is_fluid(at)))
                     return;
-                check.origin.reject(
-                    fmt::format("must be {}{}, and is {:g}{}", check.may_be_zero ? "zero or more" : "more than zero",
-                                check.most < infinity ? fmt::format(" and at most {}", check.most) : "", value,
-                                check.shape == 0 ? "" : " at " + grid_.describe(grid_.centre(at))),
-                    value <= 0 && check.shape != 0 ? "leave such cells out with grid.mask" : "");
+                check.origin.reject(fmt::format("must be {}{}, and is {:g}{}",
+                                                check.may_be_zero ? "zero or more" : "more than zero",
+                                                check.most < infinity ? fmt::format(" and at most {}", check.most) : "",
+                                                value, check.shape == 0 ? "" : " at " + grid_.place(at)),
+                                    value <= 0 && check.shape != 0 ? "leave such cells out with grid.mask" : "");
             });
     }
 }
@@ -78,12 +77,10 @@ std::vector<double> Land::layers() const {
 }
 
 Cell Land::nearest_fluid(const Point& point) const {
-    constexpr double radian = std::numbers::pi / 180;
     std::array<std::vector<double>, 3> squared{{{0}, {0}, {0}}};
     for (int number = 0; number < grid_.dimensions(); ++number) {
         const Axis& axis = grid_.axis(number);
-        const double metres =
-            axis.in_degrees ? earth_radius * radian * (axis.is_longitude() ? std::cos(radian * point[1]) : 1) : 1;
+        const double metres = axis.metres_in_a_unit(point[1]);
         squared[number].clear();
         for (int cell = 0; cell < axis.cells(); ++cell)
             squared[number].push_back(std::pow(metres * (axis.centre(cell) - axis.in_own_terms(point[number])), 2));
@@ -101,9 +98,8 @@ Cell Land::nearest_fluid(const Point& point) const {
 
 Cell Land::cell_at(const Location& location) const {
     const auto refuse = [&](std::string_view where) {
-        location.origin.reject(fmt::format("lies {}", where),
-                               fmt::format("the nearest fluid cell is at {}",
-                                           grid_.describe(grid_.centre(nearest_fluid(location.point)))));
+        location.origin.reject(fmt::format("lies {}", where), fmt::format("the nearest fluid cell is at {}",
+                                                                          grid_.place(nearest_fluid(location.point))));
     };
     Cell cell{};
     for (int number = 0; number < grid_.dimensions(); ++number) {

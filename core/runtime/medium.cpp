@@ -15,7 +15,7 @@ bool ignores_breadth(const Species& species, const Grid& grid) {
 } // namespace
 
 Symbol Medium::fluid() const {
-    return model_.has_land() ? term(model_.graph.leaf(Op::mask, 0, (1U << model_.grid.dimensions()) - 1)) : number(1);
+    return model_.has_land() ? term(model_.graph.leaf(Op::mask, 0, model_.grid.full_shape())) : number(1);
 }
 
 Symbol Medium::breadth() const { return positive_or(1, term(model_.breadth)); }

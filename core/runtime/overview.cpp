@@ -199,8 +199,7 @@ void describe_step(Engine& engine, Overview& overview) {
 
 double output_bytes(const Model& model) {
     const auto [records, probes] = Timetable(model);
-    const auto written = static_cast<std::size_t>(std::ranges::count_if(model.species, &Species::written)) +
-                         model.output.formulas.size();
+    const auto written = model.grids_in_a_record();
     const std::size_t of_a_cell =
         written * model.value_bytes() * records.count() + (model.output.statistics.size() + 1) * sizeof(double) + 1;
     const std::size_t series = records.count() * (term_count + 2) + probes.count() * model.probes.size();

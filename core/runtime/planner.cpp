@@ -38,7 +38,7 @@ Planner::Planner(Workspace& workspace, Flows& flows)
 std::string Planner::describe(const Limit& limit) const {
     return fmt::format("{} at {}",
                        limit.species < 0 ? "the flow" : "the diffusion of " + model_.species[limit.species].name,
-                       model_.grid.describe(model_.grid.centre(limit.at)));
+                       model_.grid.place(limit.at));
 }
 
 const Origin& Planner::origin_of(const Limit& limit) const {

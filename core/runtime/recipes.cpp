@@ -11,7 +11,7 @@ using formula::Id;
 
 namespace {
 
-constexpr unsigned changing = formula::on_time | formula::on_species;
+using formula::changing;
 
 } // namespace
 

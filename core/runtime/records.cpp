@@ -106,10 +106,16 @@ void Records::find_part(Stream& stream) const {
     std::optional<AxisTaps>& taps = stream.taps[axis];
     if (!domain.is_cut(axis) || !taps) return;
     taps = taps_within(*taps, domain.held().begin[axis], domain.held().end[axis]);
-    // The parts must cover the whole box between them, since the automatic step draws on all its values.
-    const bool circles = model_.grid.axis(axis).is_longitude() &&
-                         std::ranges::any_of(stream.field->data->axes, &Axis::circles_the_globe);
-    const auto [first, count] = narrow(*taps, stream.box.size(axis), domain.wraps(axis) || circles);
+    // The parts must cover the whole box between them, since the automatic step draws on all its values. As pieces of a
+    // line they do. As pieces of a ring, which are smaller at a seam, they may not.
+    const int cells = stream.box.size(axis);
+    const bool may_be_a_ring = domain.wraps(axis) || model_.grid.axis(axis).is_longitude();
+    AxisTaps in_a_ring = *taps;
+    const auto [from, length] = narrow(in_a_ring, cells, may_be_a_ring);
+    std::vector<double> holders(static_cast<std::size_t>(cells));
+    for (int cell = from; cell < from + length; ++cell) holders[cell % cells] = 1;
+    const bool covers = std::ranges::min(workspace_.peers.sums(holders)) > 0;
+    const auto [first, count] = narrow(*taps, cells, may_be_a_ring && covers);
     stream.box = stream.box.with(axis, first, first + count);
 }
 
@@ -158,11 +164,11 @@ void Records::check_gaps(Stream& stream, const std::vector<double>& values, std:
     const auto refuse = [&](Cell at) {
         const auto is_shut = [&](int end) { return water.beyond(at, *field.on_faces, end) != Beyond::fluid; };
         if (!land_->is_fluid(at) || (field.on_faces && is_shut(0) && is_shut(1))) return;
-        field.origin.reject(
-            fmt::format("has no value for the fluid at {}{}", model_.grid.describe(model_.grid.centre(at)),
-                        field.times.empty() ? ""
+        field.origin.reject(fmt::format("has no value for the fluid at {}{}", model_.grid.place(at),
+                                        field.times.empty()
+                                            ? ""
                                             : ", in its record for " + model_.timing.describe(field.times[record])),
-            field.host ? "" : "give `missing` a value, or mask those cells");
+                            field.host ? "" : "give `missing` a value, or mask those cells");
     };
     const std::vector<Stretch> along_x = stretches_of(stream.taps[0], cells.x),
                                along_y = stretches_of(stream.taps[1], cells.y);

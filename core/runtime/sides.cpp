@@ -158,7 +158,7 @@ ContactArrays Equations::store_contact(const Face& face) {
         const Symbol conductance = face.on_face(side.deposition) * face.area();
         contact.deposition = store(conductance);
         diffusion_changes |= conductance.depends(formula::on_time | formula::on_species);
-        const Symbol c = medium.term(model.graph.leaf(Op::species, face.species, (1U << model.grid.dimensions()) - 1));
+        const Symbol c = medium.term(model.graph.leaf(Op::species, face.species, model.grid.full_shape()));
         if (model.diffusion.module->stability < infinity || face.conductivity().is(0))
             note_feedback(face, max(conductance - max(outward, 0), 0) * (1 - c), side.deposition);
     }

@@ -21,8 +21,7 @@ std::vector<Budget> SignWatch::look(Engine& engine, const std::function<void(con
         peaks[s] = -1;
         if (warn)
             warn(fmt::format("warning: {} is negative ({:.3g}) at {}, {}; it is not clipped", model.species[s].name,
-                             totals.least, model.timing.describe(engine.now()),
-                             model.grid.describe(model.grid.centre(totals.least_at))));
+                             totals.least, model.timing.describe(engine.now()), model.grid.place(totals.least_at)));
     }
     return engine.budget(all);
 }

@@ -70,7 +70,7 @@ Feed Sources::region_feed(std::size_t number) {
     const Origin& origin = model_.sources[number].region.origin;
     if (totals.least < 0)
         origin.reject(fmt::format("is {} at {}", totals.all_finite() ? "negative" : "not finite",
-                                  model_.grid.describe(model_.grid.centre(totals.least_at))));
+                                  model_.grid.place(totals.least_at)));
     if (totals.most <= 0)
         origin.reject("is zero at the centre of every fluid cell", "widen it, refine the grid, or use `at`");
     Feed feed = feed_of(number);

@@ -98,7 +98,7 @@ public:
     /// Runs the local stage over the whole grid: in place, unless the state is in textures.
     void react(Pass arguments);
     const Kernel& react_kernel() const { return react_kernel_; }
-    /// Copies a box of a species into memory from `allocate_shared`, packed, in the run's precision.
+    /// Copies a box of a species into memory that the device can reach, packed, in the run's precision.
     void pack(int species, const Box& box, void* values) const;
 
     void reserve_tallies(int slots);

@@ -7,8 +7,7 @@ namespace sim {
 Runner::Runner(std::size_t of_member, std::unique_ptr<Engine> with)
     : member(of_member), engine(std::move(with)), signs_(*engine) {
     const Model& model = engine->model();
-    if (std::ranges::any_of(model.species, &Species::written) || !model.output.formulas.empty() ||
-        !model.output.statistics.empty())
+    if (model.grids_in_a_record() > 0 || !model.output.statistics.empty())
         room_ = engine->workspace().device.allocate_shared(
             static_cast<std::size_t>(slabs_of(model.grid.domain().box())[0].count()) * sizeof(double));
     const Turn turn;
@@ -70,7 +69,8 @@ bool Runner::run(const SweepFile& file, const std::atomic<bool>& stops) {
     for (std::size_t n = 0; n < model.output.statistics.size(); ++n)
         write_grid(file, model.output.statistics[n].name, member,
                    [&](const Box& slab, void* values) { engine->statistics().pack(n, engine->now(), slab, values); });
-    warn_of_lost_mass(model, engine->budget(), [&](const std::string& text) { warnings["lost mass"] = text; });
+    for (const Budget& budget : engine->budget())
+        warn_of_lost_mass(model, {&budget, 1}, [&](const std::string& text) { warnings[budget.species] = text; });
     return true;
 }
 

@@ -47,6 +47,12 @@ std::map<std::string, std::string> layout_of(const Model& model) {
     return parts;
 }
 
+/// What a warning's first line has alike in all members.
+std::string before_any_number(const std::string& warning) {
+    const auto ends = [](char last, char next) { return next == '\n' || (last == ' ' && next >= '0' && next <= '9'); };
+    return {warning.begin(), std::ranges::adjacent_find(warning, ends)};
+}
+
 class Sweeper {
 public:
     Sweeper(Options options, const SweepOptions& how);
@@ -85,6 +91,7 @@ private:
     std::deque<Convoy> convoys_;         ///< of the wave at hand
     std::map<std::size_t, Status> news_; ///< that the file lacks
     std::map<std::size_t, Status> saved_;
+    std::string device_refusal_; ///< of a member that has not been tried before
     Warnings warnings_;
     Sweep result_;
 };
@@ -231,11 +238,13 @@ std::deque<Runner> Sweeper::set_up(std::deque<std::size_t>& waiting) {
          waiting.pop_front()) {
         if (!wave.empty() && room < 2 * wave.back().engine->memory_bytes()) break;
         const std::size_t member = waiting.front();
+        bool has_device = false;
         try {
             std::unique_ptr<Model> model = model_of(member);
             std::string why_no_gpu;
             const Stopwatch opening;
             std::unique_ptr<Device> device = open_device(*model, why_no_gpu);
+            has_device = true;
             if (result_.at_once == 0 && wave.empty()) result_.summary.device_seconds += opening.seconds();
             if (wave.empty()) {
                 width = static_cast<int>(std::min<Index>(width_for(*device), std::ssize(waiting)));
@@ -253,11 +262,11 @@ std::deque<Runner> Sweeper::set_up(std::deque<std::size_t>& waiting) {
                 width = std::min(width, most_that_launch_alone);
             Overview overview = overview_of(engine);
             overview.why_no_gpu = why_no_gpu;
-            for (const std::string& warning : overview.warnings) // once for each place in the config
-                warnings_.add(warning.substr(0, warning.find(' ')), warning);
+            for (const std::string& warning : overview.warnings) warnings_.add(before_any_number(warning), warning);
             if (result_.overview.cells == 0) result_.overview = overview;
         } catch (const InputError& error) {
             fail(member, error.what());
+            if (!has_device && file_ && file_->statuses()[member] == Status::waiting) device_refusal_ = error.what();
         }
     }
     result_.at_once = std::max(result_.at_once, static_cast<int>(wave.size()));
@@ -276,7 +285,7 @@ void Sweeper::note_end(const Runner& runner, std::future<bool> run) {
     for (const auto& [kind, text] : runner.warnings)
         warnings_.add(kind, fmt::format("{}\n    in member {}, and maybe in others", text, runner.member));
     try {
-        if (run.get()) news_[runner.member] = Status::done;
+        news_[runner.member] = run.get() ? Status::done : Status::waiting;
     } catch (const RunError& error) {
         fail(runner.member, error.what());
     }
@@ -326,6 +335,12 @@ void Sweeper::hear_from_all_ranks() {
     summary.steps = std::reduce(steps.begin(), steps.end());
     summary.stepping_seconds = peers_.most(summary.stepping_seconds);
     result_.at_once = peers_.most(result_.at_once);
+    Overview& overview = result_.overview; // the first rank may have run none
+    const int teller = peers_.least(overview.cells > 0 ? peers_.number() : peers_.count()) % peers_.count();
+    for (std::string* word : {&overview.device, &overview.processor, &overview.strategy, &overview.shape,
+                              &overview.launch, &overview.precision})
+        *word = peers_.all(*word)[teller];
+    for (std::int64_t* cells : {&overview.cells, &overview.fluid_cells}) *cells = peers_.all(*cells)[teller];
     warnings_.collect();
 
     std::vector<double> told(scenarios_.size());
@@ -346,8 +361,12 @@ Sweep Sweeper::run() {
     std::deque<std::size_t> waiting = members_to_run();
     const std::size_t count = waiting.size();
     std::deque<Runner> wave = set_up(waiting);
+    if (!peers_.any(!wave.empty())) { // and nothing is written
+        const std::string cause =
+            file_ ? std::ranges::max(peers_.all(device_refusal_)) : peers_.of_the_first(result_.members[0].failure);
+        if (!cause.empty()) throw InputError(cause);
+    }
     if (!file_) {
-        if (!peers_.any(!wave.empty())) throw InputError(peers_.of_the_first(result_.members[0].failure));
         if (peers_.is_first()) create_file();
         open_file();
     }
@@ -363,7 +382,8 @@ Sweep Sweeper::run() {
         wave.clear();
         if (goes_on) wave = set_up(waiting);
     }
-    result_.summary.finished = !peers_.any(saved_.size() < count);
+    result_.summary.finished =
+        !peers_.any(saved_.size() < count || std::ranges::count(saved_ | std::views::values, Status::waiting) > 0);
     hear_from_all_ranks();
     result_.summary.startup_seconds = whole.seconds() - result_.summary.stepping_seconds;
     const Stopwatch closing;

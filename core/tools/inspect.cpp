@@ -49,9 +49,8 @@ std::string describe_values(const Surveyed& variable) {
     if (!variable.stored_units.empty() && variable.stored_units != data.units)
         text += fmt::format(" (stored in {})", variable.stored_units);
     if (const double gaps = std::accumulate(scan.gaps.begin(), scan.gaps.end(), 0.0); gaps > 0) {
-        const bool move = std::ranges::any_of(scan.gaps, [&](std::size_t count) { return count % scan.records != 0; });
         text += fmt::format("; {:.2g}% missing{}", 100 * gaps / static_cast<double>(scan.gaps.size() * scan.records),
-                            move ? ", in gaps that move" : "");
+                            scan.gaps_move() ? ", in gaps that move" : "");
     }
     return scan.records < data.records() ? fmt::format("{}; judged by {}", text, counted(scan.records, "record"))
                                          : text;

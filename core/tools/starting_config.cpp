@@ -9,7 +9,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <sstream>
 
 namespace sim {
@@ -127,9 +126,8 @@ private:
         for (const auto& selection : request.select)
             add("select.{} = 0 # the nearest to this", quoted_text(selection.first));
         const Scan& scan = scans_[n];
-        const auto comes_and_goes = [&](std::size_t count) { return count % scan.records != 0; };
         if (is_staggered() || scan.records < variable.data->records() || scan.gaps != scans_[0].gaps ||
-            std::ranges::any_of(scan.gaps, comes_and_goes))
+            scan.gaps_move())
             add("missing = 0 # for gaps that are not land");
         if (is_staggered()) add("beyond = \"nearest\"");
         if (n > 0 && variable.data->times != data_.times) add("outside = \"hold\" # its times are not those of u");
@@ -138,8 +136,7 @@ private:
     /// The cells of a C-grid have the points of v along the first axis, and those of u along the second.
     void add_staggered_axis(std::size_t n) {
         const Axis &centres = variables_[1 - n]->data->axes[n], &faces = variables_[n]->data->axes[n];
-        std::vector<double> edges;
-        for (int edge = 0; edge <= centres.cells(); ++edge) edges.push_back(centres.edge(edge));
+        std::vector<double> edges = centres.edges();
         for (int face = 0; face < faces.cells(); ++face)
             *std::ranges::min_element(edges, {}, [&](double edge) { return std::abs(edge - faces.centre(face)); }) =
                 faces.centre(face);
@@ -158,11 +155,9 @@ private:
         } else {
             add_grid_like_the_field();
         }
-        constexpr double degree = earth_radius * std::numbers::pi / 180;
         for (const Axis& axis : data_.axes)
             for (int cell = 0; cell < axis.cells(); ++cell)
-                cell_metres_ =
-                    std::min(cell_metres_, axis.size(2 * cell + 1) * (axis.in_degrees ? degree : 1) / refine_);
+                cell_metres_ = std::min(cell_metres_, axis.size(2 * cell + 1) * axis.metres_in_a_unit(0) / refine_);
     }
 
     void add_grid_like_the_field() {

@@ -23,6 +23,10 @@ struct Scan {
 
     /// Throws DataError.
     explicit Scan(Dataset& data);
+
+    bool gaps_move() const {
+        return std::ranges::any_of(gaps, [&](std::size_t count) { return count % records != 0; });
+    }
 };
 
 } // namespace sim

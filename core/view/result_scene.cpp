@@ -1,6 +1,5 @@
 #include "core/view/result_scene.hpp"
 
-#include "core/config/dates.hpp"
 #include "core/config/look.hpp"
 #include "core/io/result_layout.hpp"
 #include "core/text.hpp"

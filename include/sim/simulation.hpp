@@ -10,7 +10,7 @@
 
 namespace sim {
 
-/// One species' mass, and what has changed it since the start, in its units times cubic metres.
+/// One species' mass, and what has changed it since the start, in `units`.
 struct Budget {
     std::string species, units;
     double initial = 0, mass = 0;

@@ -38,8 +38,8 @@ private:
     Figure& figure_;
     Look& look_;
     Brush& brush_;
-    int chosen_;   ///< the quantity that the range, the brush and the series are for
-    double speed_; ///< where it is limited
+    int chosen_;                                            ///< the quantity that the range and the series are for
+    double speed_;                                          ///< where it is limited
     std::optional<std::pair<std::size_t, double>> dragged_; ///< a parameter, and its slider's value
     std::array<std::optional<double>, 3> last_slices_;      ///< where each was before it was turned off
 };

@@ -12,17 +12,17 @@ namespace {
 double shape(const Scene& scene, Tile& tile, const Look& look) {
     constexpr double radian = std::numbers::pi / 180, degree = earth_radius * radian, comfortable = 3;
     if (!tile.is_a_map()) return 0;
+    std::array<double, 2> metres{}; // in a unit of each coordinate
     for (std::size_t n = 0; n < 2; ++n) {
         const Axis& axis = scene.axes[tile.pane.axes[n]];
-        tile.metres[n] = axis.in_degrees ? degree : 1;
+        metres[n] = axis.in_degrees ? degree : 1;
         if (axis.name != "lon" || scene.axes[1].name != "lat") continue;
         const auto [south, north] = scene.look.windows[1]; // or the map would change its shape as it is dragged
-        tile.metres[n] *= std::cos(radian * (tile.slice == 1 ? look.slices[1].value_or(0) : (south + north) / 2));
+        metres[n] *= std::cos(radian * (tile.slice == 1 ? look.slices[1].value_or(0) : (south + north) / 2));
     }
     const Range across = look.windows[tile.pane.axes[0]], up = look.windows[tile.pane.axes[1]];
     // In single precision, so that the rounding of a zoom moves nothing.
-    const double aspect =
-        static_cast<float>(tile.metres[0] * (across[1] - across[0]) / (tile.metres[1] * (up[1] - up[0])));
+    const double aspect = static_cast<float>(metres[0] * (across[1] - across[0]) / (metres[1] * (up[1] - up[0])));
     if (aspect > (scene.axes[tile.pane.axes[1]].is_vertical ? 5 : 10))
         tile.stretch = round_up(aspect / (1.5 * comfortable));
     if (aspect < 0.2) tile.stretch = 1 / round_up(1 / (comfortable * aspect));

@@ -11,10 +11,9 @@ constexpr float bar_room = 98;
 struct Tile {
     Pane pane;
     Rect plot;
-    int slice = -1;                     ///< the axis that it cuts
-    std::array<double, 2> metres{1, 1}; ///< in a unit of each coordinate
-    double stretch = 1;                 ///< of its second axis against the first
-    bool is_profile = false;            ///< a line along the vertical, which is drawn upright
+    int slice = -1;          ///< the axis that it cuts
+    double stretch = 1;      ///< of its second axis against the first
+    bool is_profile = false; ///< a line along the vertical, which is drawn upright
 
     bool is_a_map() const { return pane.axes[1] >= 0; }
 };

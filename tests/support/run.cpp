@@ -53,24 +53,12 @@ void expect_closed(const Result& result, const Budget& budget) {
 std::vector<std::string> variables_of(const fs::path& result) {
     const netcdf::File file = netcdf::File::open(result);
     std::vector<std::string> paths;
-    std::array<char, NC_MAX_NAME + 1> name{};
     for (std::vector<std::pair<int, std::string>> groups{{file.id(), ""}}; !groups.empty();) {
         const auto [group, prefix] = groups.back();
         groups.pop_back();
-        int count = 0;
-        netcdf::check(nc_inq_nvars(group, &count));
-        for (int variable = 0; variable < count; ++variable) {
-            nc_type type = NC_NAT;
-            netcdf::check(nc_inq_var(group, variable, name.data(), &type, nullptr, nullptr, nullptr));
-            if (type != NC_CHAR && type != NC_STRING) paths.push_back(prefix + name.data());
-        }
-        netcdf::check(nc_inq_grps(group, &count, nullptr));
-        std::vector<int> inner(static_cast<std::size_t>(count));
-        netcdf::check(nc_inq_grps(group, nullptr, inner.data()));
-        for (const int each : inner) {
-            netcdf::check(nc_inq_grpname(each, name.data()));
-            groups.emplace_back(each, prefix + name.data() + "/");
-        }
+        for (const netcdf::Variable& variable : netcdf::Variable::all(group))
+            if (variable.type() != NC_CHAR && variable.type() != NC_STRING) paths.push_back(prefix + variable.name());
+        for (const auto& [name, inner] : netcdf::groups_in(group)) groups.emplace_back(inner, prefix + name + "/");
     }
     return paths;
 }
@@ -100,8 +88,7 @@ fs::path write_config(std::string_view text) {
 
 Options options_for(const fs::path& config, const Settings& settings) {
     Options options{config};
-    for (const std::string& setting : settings)
-        options.settings.push_back({setting.substr(0, setting.find('=')), setting.substr(setting.find('=') + 1)});
+    std::ranges::transform(settings, std::back_inserter(options.settings), Setting::parse);
     if (std::ranges::count(options.settings, "output.file", &Setting::key) == 0)
         options.settings.push_back({"output.file", new_name(".h5").string(), true});
     return options;

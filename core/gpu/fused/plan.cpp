@@ -78,10 +78,7 @@ bool Fusion::rides() const {
 }
 
 int Fusion::reach(int axis) const {
-    const Model& model = equations.model;
-    if (axis >= model.grid.dimensions()) return 0;
-    return (sweeps > 0 && std::ranges::count(equations.sweep_axes, axis) > 0 ? model.advection.module->radius : 0) +
-           (diffuses ? model.diffusion.module->radius : 0);
+    return axis < equations.model.grid.dimensions() ? equations.reach(axis, diffuses) : 0;
 }
 
 Cell FusedPlan::tile_size() const {

@@ -1,4 +1,4 @@
-// The stages as links of a pipeline. Each takes a layer of the tile and gives back one that lags it by `lag`.
+// The stages as links of a pipeline. Each takes a layer of the tile and gives back one that may lag it.
 // They supply windows to core/scheme and hold no arithmetic of their own.
 #pragma once
 
@@ -247,7 +247,6 @@ template <class Plan, bool Edges, int Step> class ReactStage {
     using Cells = Patch<Plan>;
 
 public:
-    static constexpr int lag = 0;
     static constexpr Cell reach{0, 0, 0};
 
     __device__ void advance(Worker<Plan, Edges>& worker, Layer<Plan>& layer, Cell still_to_reach) {
