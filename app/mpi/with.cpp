@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <iostream>
+#include <span>
 #include <vector>
 
 namespace sim::app {
@@ -47,7 +48,7 @@ public:
             MPI_Irecv(alarm_.data(), longest_alarm, MPI_CHAR, MPI_ANY_SOURCE, MPI_ANY_TAG, alarms_, requests_.data());
     }
 
-    void start(std::span<const Message> sends, std::span<const Message> receives) override {
+    void start(const std::vector<Message>& sends, const std::vector<Message>& receives) override {
         for (const Message& message : receives)
             each_piece(message.bytes, message.size, [&](char* bytes, int size) {
                 MPI_Irecv(bytes, size, MPI_BYTE, message.peer, 0, MPI_COMM_WORLD, new_request());
@@ -87,7 +88,7 @@ public:
         wait();
     }
 
-    void add_up(std::span<double> values) override {
+    void add_up(std::vector<double>& values) override {
         MPI_Iallreduce(MPI_IN_PLACE, values.data(), static_cast<int>(values.size()), MPI_DOUBLE, MPI_SUM,
                        MPI_COMM_WORLD, new_request());
         wait();

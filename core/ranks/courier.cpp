@@ -25,12 +25,12 @@ Ranks::Message Courier::message(int peer, const Box& part, std::size_t value_byt
 }
 
 void Courier::send(const Ranks::Message& message) const {
-    peers_.ranks().start({&message, 1}, {});
+    peers_.ranks().start({message}, {});
     peers_.ranks().wait();
 }
 
 void Courier::receive(const Ranks::Message& message) const {
-    peers_.ranks().start({}, {&message, 1});
+    peers_.ranks().start({}, {message});
     peers_.ranks().wait();
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
+#include <vector>
 
 namespace sim {
 
@@ -24,7 +24,7 @@ public:
     virtual ~Ranks() = default;
 
     /// Messages between two ranks pair up in their order.
-    virtual void start(std::span<const Message> sends, std::span<const Message> receives) = 0;
+    virtual void start(const std::vector<Message>& sends, const std::vector<Message>& receives) = 0;
     /// Called now and then before `wait`, for a transport that moves messages only while it is called.
     virtual void nudge() noexcept {}
     /// Until all that were started are done.
@@ -34,7 +34,7 @@ public:
     /// Gives each rank the first one's bytes.
     virtual void broadcast(void* bytes, std::size_t size) = 0;
     /// Gives each rank the sums over all.
-    virtual void add_up(std::span<double> values) = 0;
+    virtual void add_up(std::vector<double>& values) = 0;
 };
 
 } // namespace sim

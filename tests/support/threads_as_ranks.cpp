@@ -32,7 +32,7 @@ public:
         reaches_gpu_memory = true;
     }
 
-    void start(std::span<const Message> sends, std::span<const Message> receives) override {
+    void start(const std::vector<Message>& sends, const std::vector<Message>& receives) override {
         for (const Message& message : sends) send(message.peer, message.bytes, message.size);
         receives_.insert(receives_.end(), receives.begin(), receives.end());
     }
@@ -51,9 +51,9 @@ public:
         receive(0, bytes, size);
     }
 
-    void add_up(std::span<double> values) override {
+    void add_up(std::vector<double>& values) override {
         std::vector<double> all(values.size() * count);
-        gather(values.data(), all.data(), values.size_bytes());
+        gather(values.data(), all.data(), values.size() * sizeof(double));
         for (std::size_t n = 0; n < all.size(); ++n)
             values[n % values.size()] = all[n] + (n < values.size() ? 0 : values[n % values.size()]);
     }
