@@ -37,9 +37,9 @@ BESIDE_MODFLOW = """
 ## Beside MODFLOW {version}
 
 Both programs get the grids of `bench/mt3dms_1.toml` and `bench/mt3dms_3.toml`, and one core. The first error is the
-largest relative one in the cells nearest the points of [Groundwater](#groundwater). The second is the largest anywhere but within 20 m of the well,
-over the largest value. The time is that of the whole process in the quickest of three runs, so sim finds its formulas
-compiled; a first run takes about 2 s more.
+largest relative one in the cells nearest the points of [Groundwater](#groundwater). The second is the largest
+anywhere but within 20 m of the well, over the largest value. The time is that of the whole process in the quickest of
+three runs, so sim finds its formulas compiled; a first run takes about 2 s more.
 
 Each is shown at its longest step, and as someone would run it for more accuracy. MODFLOW has central differences and no
 XT3D, and its flow is solved beforehand. It holds the inlet's value at a cell's centre, and sim on a face.
