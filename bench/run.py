@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import math
 import os
 import statistics
 import subprocess
@@ -191,28 +192,37 @@ class Bench:
             one, two = (statistics.median(run["cell_steps_per_second"] for run in runs[n::2]) for n in (0, 1))
             yield [workload, billions(one), billions(two), f"{two / one:.0%}"]
 
+    def halo_of(self, workload: str, width: int, *height: int) -> tuple[float, float]:
+        """The bytes and the messages to each neighbour in a step, from a narrower grid that is cut the same way."""
+        narrow = 4096
+        pair = self.call(workload, [NO_FILES, "time.duration=96", *grid_of(narrow, narrow // 4, *height)], ranks=2)
+        return pair["halo_bytes"] / pair["steps"] * width / narrow, pair["halo_exchanges"] / pair["steps"]
+
+    def exchange(self, size: float) -> tuple[float, float]:
+        """The seconds of the copies and the transfer, between two slabs that do little but swap so many bytes."""
+        bytes_of_a_level = 3 * 4 * (64 + 16)  # three rows of floats, with their padding
+        tall = grid_of(64, 16, round(size / bytes_of_a_level))
+        pair = self.typical("plume3d", NO_FILES, "time.duration=960", *tall, "run.strategy=fused", ranks=2)
+        np.testing.assert_allclose(pair["halo_bytes"] / pair["halo_exchanges"], size, rtol=0.02)
+        transfer = pair["halo_seconds"] / pair["halo_exchanges"]
+        return pair["stepping_seconds"] / pair["halo_exchanges"] - transfer, transfer
+
     def scaling(self) -> Iterator[Row]:
         """the model of docs/cluster.md; times are µs a step"""
-        links = ["at the measured transfer", f"at {LINK_SPEED / 1e9:.0f} GB/s"]
-        yield ["workload", "halo", "copies", "transfer", "GPUs", "part", *links]
+        yield ["workload", "halo", "copies", "transfer", "GPUs", "part", "as measured", "on an ideal link"]
         for workload, (x, y, *z) in (("plankton", (65536, 65536)), ("plume3d", (4096, 8192, 64))):
-            settings = [NO_FILES, "time.duration=96"]
-            parts = {
-                n: seconds_a_step(self.typical(workload, *settings, *grid_of(x, y // n, *z))) for n in (8, 64, 512)
-            }
-            # Two of the thinnest parts do little but exchange their halos.
-            pair = self.typical(workload, *settings, *grid_of(x, y // 256, *z), ranks=2)
-            halo, messages, transfer = (
-                pair[f"halo_{name}"] / pair["steps"] for name in ("bytes", "exchanges", "seconds")
-            )
-            copies = seconds_a_step(pair) - transfer
+            halo, messages = self.halo_of(workload, x, *z)
+            copies, transfer = (messages * seconds for seconds in self.exchange(halo / messages))
+            wire = 2 * halo / LINK_SPEED + messages * LINK_LATENCY
             exchange = [f"{halo / 2**20:.2f} MiB", f"{1e6 * copies:,.0f}", f"{1e6 * transfer:,.0f}"]
+            parts = {
+                n: seconds_a_step(self.typical(workload, NO_FILES, "time.duration=96", *grid_of(x, y // n, *z)))
+                for n in (8, 64, 512)
+            }
             for count, part in parts.items():
-                steps = [
-                    copies + max(part, wire) for wire in (transfer, 2 * halo / LINK_SPEED + messages * LINK_LATENCY)
-                ]
                 rates = [
-                    f"{billions(256 * pair['cells'] / step)} ({8 * parts[8] / count / step:.0%})" for step in steps
+                    f"{billions(math.prod([x, y, *z]) / step)} ({8 * parts[8] / count / step:.0%})"
+                    for step in (copies + max(part, transfer), max(part, wire))
                 ]
                 yield [workload, *exchange, str(count), f"{1e6 * part:,.0f}", *rates]
 
