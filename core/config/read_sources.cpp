@@ -53,7 +53,7 @@ Placement read_placement(const Entry& entry, const Model& model, Values& values)
     if (place.name() == "at")
         placement.at = values.location(place);
     else
-        placement.region = values.formula(place, measures::any(), formula::on_species | formula::on_time);
+        placement.region = values.formula(place, measures::any(), formula::changing);
     return placement;
 }
 

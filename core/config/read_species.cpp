@@ -82,8 +82,7 @@ void read_species(const Entry& table, Model& model, Values& values) {
         species.has_background = static_cast<bool>(entry["background"]);
         species.rate = entry["rate"] ? values.rate(entry["rate"], measures::change(species))
                                      : Formula{model.graph.constant(0), entry.origin()};
-        species.retardation =
-            values.formula_or(1, entry["retardation"], measures::number(), formula::on_species | formula::on_time);
+        species.retardation = values.formula_or(1, entry["retardation"], measures::number(), formula::changing);
         const std::vector<Entry> diffusivities = per_axis(entry["diffusivity"], true, model.grid),
                                  drifts = per_axis(entry["drift"], false, model.grid);
         for (int axis = 0; axis < model.grid.dimensions(); ++axis) {

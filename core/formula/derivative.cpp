@@ -38,7 +38,7 @@ Symbol chained(Op op, Symbol f, const std::array<Symbol, 3>& operands, const std
 } // namespace
 
 std::vector<Derivatives> derivatives(Graph& graph, std::span<const Id> roots) {
-    const auto is_constant = [](const Node& node) { return (node.dependence & (on_species | on_time)) == 0; };
+    const auto is_constant = [](const Node& node) { return (node.dependence & changing) == 0; };
     const Symbol zero(graph, graph.constant(0));
     std::map<Id, Derivatives> of;
     for (const Id id : graph.needed(roots, is_constant)) {

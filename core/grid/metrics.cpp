@@ -5,8 +5,6 @@ namespace sim {
 using formula::Id;
 using formula::Op;
 
-namespace {}
-
 // Sizes enter as inputs rather than constants, so a run at another resolution finds its code in the cache.
 Metrics::Metrics(const Grid& grid, formula::Graph& graph) : grid_(grid), graph_(graph) {
     const Id one = graph.constant(1);

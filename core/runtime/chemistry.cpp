@@ -94,9 +94,8 @@ bool Chemistry::add_jacobian(Model& model, Recipes& recipes, std::span<const Id>
             const std::string target = by == formula::by_time ? fmt::format("drift[{}]", row)
                                                               : fmt::format("matrix[{}]", lu->entries[row].at(by));
             results.push_back(
-                {slope, target + (is_polynomial(model.graph, slope, formula::on_species | formula::on_time)
-                                      ? " = {};"
-                                      : " = usable_slope({});")});
+                {slope,
+                 target + (is_polynomial(model.graph, slope, formula::changing) ? " = {};" : " = usable_slope({});")});
         }
     const std::string statements = recipes.print(results, Context::rates);
     code_ += fmt::format(R"(static constexpr bool has_jacobian = {};

@@ -6,14 +6,9 @@
 
 namespace sim {
 
+using formula::changing;
 using formula::Context;
 using formula::Id;
-
-namespace {
-
-using formula::changing;
-
-} // namespace
 
 int Recipes::slot(Id scalar) {
     const auto [entry, is_new] = slots_.try_emplace(scalar, Clock::first_scalar + static_cast<int>(scalars_.size()));

@@ -97,8 +97,7 @@ SideArrays Equations::store_side(const Face& face) {
     const Symbol transfer = face.on_face(side.transfer);
     const int in_series =
         store((transfer < 0).select(std::nan(""), 1 / (1 / (transfer * face.area()) + 1 / conductance)));
-    return {Condition::fixed, store(value), in_series,
-            transfer.depends(formula::on_time | formula::on_species) ? exchange : in_series};
+    return {Condition::fixed, store(value), in_series, transfer.depends(formula::changing) ? exchange : in_series};
 }
 
 // Half a step of reactions moves the cells beside a fixed value away from it, and would leave a layer of first-order
@@ -157,7 +156,7 @@ ContactArrays Equations::store_contact(const Face& face) {
     if (side.deposition) {
         const Symbol conductance = face.on_face(side.deposition) * face.area();
         contact.deposition = store(conductance);
-        diffusion_changes |= conductance.depends(formula::on_time | formula::on_species);
+        diffusion_changes |= conductance.depends(formula::changing);
         const Symbol c = medium.term(model.graph.leaf(Op::species, face.species, model.grid.full_shape()));
         if (model.diffusion.module->stability < infinity || face.conductivity().is(0))
             note_feedback(face, max(conductance - max(outward, 0), 0) * (1 - c), side.deposition);
