@@ -230,6 +230,21 @@ def test_a_value_with_a_unit_is_not_misread(sim, opened):
     assert "changes" not in sim.result().attrs
 
 
+@pytest.mark.parametrize(("key", "count"), [("Return", 1), ("KP_Enter", 1), ("Escape", 0)])
+def test_a_key_right_after_an_entry_is_not_lost(sim, opened, key, count):
+    window = opened()
+    paused_at = window.pause()
+    window.click(NUMBER)
+    window.xdotool("type", "0.02")
+    time.sleep(0.5)
+    window.process.send_signal(signal.SIGSTOP)  # so both keys come within one frame
+    window.xdotool("key", key, "space")
+    window.process.send_signal(signal.SIGCONT)
+    until(lambda: window.seconds() > paused_at + LAG)
+    window.close()
+    assert sim.result().attrs.get("changes", b"").count(b"parameters.k = 0.02") == count
+
+
 def test_a_change_that_ruins_the_run_is_undone(sim, opened):
     window = opened()
     paused_at = window.pause()

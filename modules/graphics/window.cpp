@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include <chrono>
+#include <deque>
 #include <thread>
 #include <utility>
 
@@ -106,20 +107,26 @@ private:
     Figure figure_;
     bool shares_cores_; ///< with the run
     Wish wish_;
-    std::vector<std::pair<int, bool>> keys_; ///< each with whether Ctrl was held
+    std::deque<std::pair<int, bool>> keys_; ///< each with whether Ctrl was held
     std::vector<int> released_; ///< Dear ImGui learns of these after the frame, or it would miss a tap within one
     double last_input_ = 0;
     std::string title_;
 };
 
 void Desktop::take_keys(Feed& feed, Panel& panel, const Status& status) {
-    for (const auto& [key, with_control] : std::exchange(keys_, {})) {
+    // WantTextInput alone stays true for two frames after an entry has ended.
+    const bool is_typing = ImGui::GetIO().WantTextInput && ImGui::IsAnyItemActive();
+    while (!keys_.empty()) {
+        const auto [key, with_control] = keys_.front();
+        keys_.pop_front();
         if (with_control && key == GLFW_KEY_Q) glfwSetWindowShouldClose(frame_.handle, GLFW_TRUE);
         if (with_control && key == GLFW_KEY_S && feed.helm() != nullptr) {
             panel.complaint.clear();
             feed.helm()->save(figure_.look);
         }
-        if (!with_control && !ImGui::GetIO().WantTextInput) panel.press(key, status);
+        if (!with_control && !is_typing) panel.press(key, status);
+        if (is_typing && (key == GLFW_KEY_ENTER || key == GLFW_KEY_KP_ENTER || key == GLFW_KEY_ESCAPE))
+            return; // the rest wait for the frame that ends the entry
     }
 }
 
