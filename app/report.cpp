@@ -16,12 +16,21 @@ void print_line(std::string_view label, std::string_view text) { fmt::print("  {
 void print_budget(const std::vector<Budget>& budgets) {
     std::size_t width = 6;
     for (const Budget& budget : budgets) width = std::max(width, budget.species.size());
+    const bool exchanges =
+        std::ranges::any_of(budgets, [](const Budget& budget) { return budget.upwelling != 0 || budget.sinking != 0; });
+    const auto shown = [&](const Budget& budget) {
+        auto terms = terms_of(budget);
+        std::erase_if(terms, [&](const std::pair<std::string_view, double>& term) {
+            return !exchanges && (term.first == "upwelling" || term.first == "sinking");
+        });
+        return terms;
+    };
     fmt::print("\n{:<{}}", "budget", width);
-    for (const auto& term : terms_of({})) fmt::print("{:>13}", term.first);
+    for (const auto& term : shown({})) fmt::print("{:>13}", term.first);
     fmt::print("\n");
     for (const Budget& budget : budgets) {
         fmt::print("{:<{}}", budget.species, width);
-        for (const auto& [name, value] : terms_of(budget))
+        for (const auto& [name, value] : shown(budget))
             fmt::print("{:>13.{}g}", value, std::string_view(name) == "residual" ? 2 : 6);
         fmt::print("  {}\n", budget.units);
     }
@@ -30,9 +39,10 @@ void print_budget(const std::vector<Budget>& budgets) {
 } // namespace
 
 std::vector<std::pair<const char*, double>> terms_of(const Budget& budget) {
-    return {{"initial", budget.initial}, {"inflow", budget.inflow},      {"outflow", budget.outflow},
-            {"sources", budget.sources}, {"reaction", budget.reaction},  {"divergence", budget.divergence},
-            {"mass", budget.mass},       {"residual", budget.residual()}};
+    return {{"initial", budget.initial},     {"inflow", budget.inflow},     {"outflow", budget.outflow},
+            {"sources", budget.sources},     {"reaction", budget.reaction}, {"divergence", budget.divergence},
+            {"upwelling", budget.upwelling}, {"sinking", budget.sinking},   {"mass", budget.mass},
+            {"residual", budget.residual()}};
 }
 
 std::string duration_text(double seconds) {
@@ -56,6 +66,7 @@ void print_overview(const Overview& overview) {
         print_line("field",
                    fmt::format("{} from {:.4g} to {:.4g} {}", field.name, field.least, field.most, field.units));
     print_line("methods", overview.methods);
+    if (!overview.flow.empty()) print_line("flow", overview.flow);
     print_line("time", overview.span);
     if (!overview.resumption.empty()) print_line("resumes", overview.resumption);
     print_line("step",

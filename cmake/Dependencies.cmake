@@ -2,6 +2,7 @@
 
 find_package(CLI11 REQUIRED)
 find_package(date REQUIRED)
+find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenMP REQUIRED COMPONENTS CXX)

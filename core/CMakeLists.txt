@@ -1,13 +1,13 @@
 add_library(sim_core_libraries INTERFACE)
 target_link_libraries(sim_core_libraries INTERFACE
-  date::date fmt::fmt tomlplusplus::tomlplusplus PkgConfig::hdf5 PkgConfig::netcdf
+  date::date Eigen3::Eigen fmt::fmt tomlplusplus::tomlplusplus PkgConfig::hdf5 PkgConfig::netcdf
   PkgConfig::xxhash nlohmann_json::nlohmann_json "${SIM_CSV}" "${SIM_UDUNITS}"
   OpenMP::OpenMP_CXX Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp config/*.cpp cpu/*.cpp formula/*.cpp grid/*.cpp host/*.cpp io/*.cpp ranks/*.cpp
   runtime/*.cpp sweep/*.cpp tools/*.cpp view/*.cpp)
 add_library(sim_core OBJECT ${sources})
-sim_add_kernel_sources(sim_core host/transfer.cu ranks/halos.cu runtime/arrows.cu runtime/brush.cu runtime/corrections.cu
+sim_add_kernel_sources(sim_core host/transfer.cu ranks/halos.cu runtime/arrows.cu runtime/brush.cu runtime/columns.cu runtime/corrections.cu runtime/depth.cu
   runtime/operations.cu runtime/statistics.cu view/camera.cu)
 target_link_libraries(sim_core PRIVATE sim_module_api sim_core_libraries)
 set_source_files_properties(runtime/catalogue.cpp PROPERTIES COMPILE_DEFINITIONS "SIM_VERSION=\"${PROJECT_VERSION}\"")

@@ -163,7 +163,7 @@ def test_what_is_no_plugin_of_this_version_is_refused(sim, plugins):
     (sim.folder / "twin.so").write_bytes(own)
     shutil.copy("/bin/true", sim.folder / "other.so")
     for files, cause in [
-        (["later.so"], "later.so was built for version 7 of the module API, and this sim has version 2"),
+        (["later.so"], "later.so was built for version 7 of the module API, and this sim has version 3"),
         (["other.so"], "other.so is no plug-in of sim"),
         ([str(plugins / "minmod.cu")], "`sim-module FILE.cu` builds one"),
         (["absent.so"], "absent.so does not exist"),

@@ -22,6 +22,7 @@ void read_run(const Entry& run, Model& model) {
     model.device = static_cast<DeviceChoice>(run["device"].choice({"auto", "gpu", "cpu"}));
     model.device_origin = run["device"].origin();
     model.doubles = run["precision"].choice({"double", "single"}) == 0;
+    model.precision_origin = run["precision"].origin();
     model.strategy = static_cast<StrategyChoice>(run["strategy"].choice(strategy_names));
     model.strategy_origin = run["strategy"].origin();
     model.launch = static_cast<Launch>(run["launch"].choice(launch_names));
@@ -174,15 +175,17 @@ std::unique_ptr<Model> read_model(const Options& options) {
     read_timing(root.required("time"), model, values);
 
     read_species(root["species"], model, values);
+    read_advection(root["advection"], model, values);
     for (Species& species : model.species)
         read_boundaries(root["boundary"], root["species"][species.name]["boundary"], species, model, values);
-    read_advection(root["advection"], model, values);
+
     read_diffusion(root["diffusion"], model, values);
     read_reactions(root["reaction"], root["reactions"], model, values);
     read_sources(root["sources"], model, values);
     read_probes(root["probes"], model, values);
     read_output(root["output"], model, values);
     fit_fields(root["fields"], options, model, values);
+    choose_treatment(model);
     values.warn_of_idle_settings();
     model.parameters = values.steerable();
     model.scene = scene_of(model);

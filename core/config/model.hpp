@@ -13,6 +13,7 @@
 #include <sim/options.hpp>
 
 #include <algorithm>
+#include <set>
 
 namespace sim {
 
@@ -56,19 +57,26 @@ struct Boundary {
     enum class Kind : unsigned char { open, wall, periodic, value, gradient, flux, transfer };
     Kind kind = Kind::wall;
     Formula value, transfer;
-    Formula deposition;    ///< only beside a flux, which may be 0
-    int into = -1;         ///< the immobile species that takes what leaves
-    double into_scale = 1; ///< from this species' mass to that one's
+    Formula deposition;         ///< only beside a flux, which may be 0
+    int into = -1;              ///< the immobile species that takes what leaves
+    double into_scale = 1;      ///< from this species' mass to that one's
+    bool opens_to_flow = false; ///< a top or a bottom that is open only where the given flow crosses it
 
+    /// Whether the sweeps and the diffusion modules take it for a wall, on a side of the grid.
+    bool is_closed() const { return kind == Kind::wall || deposition || into >= 0; }
+    /// Whether fluid crosses it, be it with the species or without. To the fluid, a face with deposition is a wall.
+    bool passes_fluid() const { return kind != Kind::wall && !deposition; }
     bool is_fixed() const { return kind == Kind::value || kind == Kind::transfer; }
 };
 
 struct Species {
     std::string name, units, long_name;
     bool mobile = true;
-    int per_metres = 3;      ///< 3 per volume, 2 per area, 1 per length
-    bool on_the_bed = false; ///< per horizontal area, on a grid that has z
-    std::string mass_units;  ///< of its budget
+    int per_metres = 3;        ///< 3 per volume, 2 per area, 1 per length
+    bool on_the_shore = false; ///< per length of shore, on a grid of both horizontal axes
+    bool is_dissolved = false; ///< it states units, and they are neither per area nor per length
+    bool on_the_bed = false;   ///< per horizontal area, on a grid that has z
+    std::string mass_units;    ///< of its budget
     Formula initial, rate, background, retardation;
     bool has_background = false; ///< given, not the default
     std::array<Formula, 3> diffusivity, drift;
@@ -128,11 +136,12 @@ struct Timing {
     Origin step_origin;
     double courant = 0.9;
     double longest_automatic = infinity;       ///< a bound on "auto" beside that of transport
+    double longest_accurate = infinity;        ///< another, which keeps the error of a step small
     double longest_between_records = infinity; ///< another, for the fields' present records
     bool symmetric = true;
 
     double longest_step(double limit) const {
-        return step.value_or(std::min({courant * limit, longest_automatic, longest_between_records}));
+        return step.value_or(std::min({courant * limit, longest_automatic, longest_accurate, longest_between_records}));
     }
 
     /// "t = 3600 s (2024-10-29T01:00:00Z)"
@@ -193,6 +202,36 @@ struct FusedShape {
     std::string text() const;
 };
 
+/// How the flow is made to keep the volume of the water. treatment.cpp chooses it.
+struct Treatment {
+    enum class Form : unsigned char { automatic, flux, advective };
+    /// For the dissolved species.
+    enum class Kind : unsigned char {
+        as_given,  ///< there are none, or `form` is given
+        corrected, ///< by the least change that balances it
+        one_axis,  ///< a velocity along one axis, which must balance
+        unknown,   ///< currents on two axes that may be a level or a mean, which must balance too
+        surface,   ///< it is left alone, and water sinks and wells up
+        discharge, ///< likewise
+    };
+    enum class Depth : unsigned char {
+        steady,
+        given, ///< `thickness` or `cross_section` depends on time
+        tidal, ///< it follows the flow, of which only the divergence that persists is corrected
+        level, ///< it follows what wells bring to a closed basin
+    };
+
+    Form form = Form::automatic;
+    Kind kind = Kind::as_given;
+    Depth depth = Depth::steady;
+    Dataset::Layer layer = Dataset::Layer::unknown; ///< as the config gives it
+    std::set<int> fields;                           ///< that the flow reads
+
+    bool exchanges() const { return kind >= Kind::surface; }
+    bool corrects() const { return kind != Kind::as_given && !exchanges(); }
+    bool changes_volumes() const { return depth != Depth::steady; }
+};
+
 struct Model {
     std::string title, config_text;
     std::filesystem::path config_file;
@@ -224,19 +263,20 @@ struct Model {
     struct {
         Formula longitudinal, transverse, vertical;
     } dispersivity;
-    bool advective = false;
+    Treatment treatment;
     Offers offers;
     Method advection, diffusion, reaction;
     std::vector<int> reaction_species; ///< those that the reaction module names
     Integrator integrator = Integrator::automatic;
     Origin integrator_origin;
-    double relative_tolerance = 1e-6, absolute_tolerance = 1e-12;
+    double relative_tolerance = 1e-6;
+    std::optional<double> absolute_tolerance; ///< where it does not follow each species
 
     DeviceChoice device = DeviceChoice::automatic;
     StrategyChoice strategy = StrategyChoice::automatic;
     Launch launch = Launch::automatic;
     FusedShape shape;
-    Origin device_origin, strategy_origin, launch_origin, shape_origin;
+    Origin device_origin, precision_origin, strategy_origin, launch_origin, shape_origin;
     bool doubles = true;
     int threads = 0;          ///< 0 for all cores
     int sharers = 1;          ///< how many runs step on the device at once
@@ -254,6 +294,14 @@ struct Model {
     std::size_t grids_in_a_record() const {
         return static_cast<std::size_t>(std::ranges::count_if(species, &Species::written)) + output.formulas.size();
     }
+    /// Whether each record has the cells' volumes.
+    bool records_volumes() const { return treatment.changes_volumes() && grids_in_a_record() > 0; }
+
+    /// Whether the sweeps take the advective form. Where volumes change, the stage after them does.
+    bool sweeps_advectively() const {
+        return treatment.form == Treatment::Form::advective && !treatment.changes_volumes();
+    }
+
     bool has_land() const { return mask || like_fluid; }
     std::size_t value_bytes() const { return doubles ? sizeof(double) : sizeof(float); }
 };

@@ -74,6 +74,19 @@ Boundary read_exchange(const Entry& entry, const Species& species, Values& value
     return {Kind::gradient, values.formula(given, {"a concentration per length", {{-1, 0}}, &species}, 0)};
 }
 
+Boundary default_side(const Axis& axis, int number, const Species& species, const Model& model) {
+    if (axis.direction != Direction::up) return {Kind::open, species.background};
+    const Formula& rising = model.velocity[number];
+    const bool is_crossed = rising && !model.graph.is(rising.id, 0);
+    return {.kind = is_crossed ? Kind::open : Kind::wall, .value = species.background, .opens_to_flow = is_crossed};
+}
+
+/// Whether the background is an earlier run's result. What lies past an open side is then known, and diffuses in too.
+bool is_nested(const Species& species, const Model& model) {
+    return std::ranges::any_of(fields_in(model.graph, species.background.id),
+                               [&](int number) { return model.fields[number].data->is_a_result; });
+}
+
 double mass_scale(const Species& from, const Species& to, const Origin& origin) {
     if (from.units.empty() || to.units.empty() || from.mass_units == to.mass_units) return 1;
     const std::optional<Unit> own = Unit::parse(from.units), other = Unit::parse(to.units);
@@ -151,7 +164,8 @@ void read_boundaries(const Entry& shared, const Entry& own, Species& species, Mo
             if (const Entry entry = mine ? mine : side_entry(shared, axis.direction, end))
                 side = read_condition(entry, species, model, values);
             else
-                side = {axis.direction == Direction::up ? Kind::wall : Kind::open, species.background};
+                side = default_side(axis, number, species, model);
+            if (side.kind == Kind::open && !side.opens_to_flow && is_nested(species, model)) side.kind = Kind::value;
         }
     }
     for (int axis = 0; model.has_land() && axis < model.grid.dimensions(); ++axis)

@@ -141,7 +141,7 @@ void read_reactions(const Entry& reaction, const Entry& reactions, Model& model,
     }
     if (const Entry absolute = reaction["absolute_tolerance"]) {
         model.absolute_tolerance = values.number(absolute, measures::number());
-        if (model.absolute_tolerance < 0) absolute.origin().reject("cannot be negative");
+        if (*model.absolute_tolerance < 0) absolute.origin().reject("cannot be negative");
     }
     read_mechanism(reactions, model, values);
 }

@@ -41,7 +41,11 @@ void read_extent(const Entry& entry, Species& species, const Model& model) {
                                            "use units per volume, or per length");
     } else if (dimensions == 1 && is_per(species.units, 1)) {
         species.per_metres = 1;
+    } else if (dimensions == 2 && model.grid.vertical_axis() < 0 && !species.mobile && is_per(species.units, 1)) {
+        species.on_the_shore = true;
+        species.per_metres = 1;
     }
+    species.is_dissolved = !species.units.empty() && !is_per(species.units, 2) && !is_per(species.units, 1);
     species.mass_units = species.units.empty()
                              ? "m3"
                              : amount_in(species.units, species.per_metres)

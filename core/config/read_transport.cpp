@@ -48,12 +48,21 @@ void read_medium(const Entry& grid, Model& model, Values& values) {
         breadth.name_origin().reject(
             fmt::format("is for a grid of {}, and this one has {}", is_area ? "one axis" : "two axes", dimensions),
             dimensions == 3 ? "shape the bed with `mask`" : (is_area ? "use `thickness`" : "use `cross_section`"));
-    model.breadth = values.formula_or(1, breadth, is_area ? measures::area() : measures::length(), changing);
+    model.breadth = values.formula_or(1, breadth, is_area ? measures::area() : measures::length(), formula::on_species);
+    if (model.graph.depends(model.breadth.id, formula::on_time))
+        model.treatment.depth = Treatment::Depth::given;
+    else
+        values.settle(model.breadth);
 }
 
 void read_advection(const Entry& advection, Model& model, Values& values) {
     model.advection = read_method(advection, ModuleKind::advection, model, values);
-    model.advective = advection["form"].choice({"flux", "advective"}) == 1;
+    if (const Entry form = advection["form"])
+        model.treatment.form = static_cast<Treatment::Form>(1 + form.choice({"flux", "advective"}));
+    if (const Entry layer = advection["layer"]) {
+        model.treatment.layer = static_cast<Dataset::Layer>(1 + layer.choice({"surface", "average"}));
+        if (model.grid.vertical_axis() >= 0) layer.name_origin().reject("is for a grid without z");
+    }
     if (const Entry flow = advection.one_of({"velocity", "streamfunction", "discharge"}, false))
         read_flow(flow, model, values);
 }
@@ -71,9 +80,6 @@ void read_diffusion(const Entry& diffusion, Model& model, Values& values) {
     if (given && model.by_continuity)
         given.name_origin().reject("cannot follow a vertical flow from \"continuity\"",
                                    "give that flow as a formula, or the mixing as a diffusivity");
-    if (given && !model.velocity[0] && !model.streamfunction)
-        model.warnings.push_back(
-            given.origin().describe("warning", "diffusion.dispersivity has no effect without a flow"));
 }
 
 } // namespace sim

@@ -50,4 +50,7 @@ inline int species_named(const Entry& entry, const Model& model) {
 /// Runs `work`, and reports what is wrong with the field's file at the field's place in the config.
 void with_file_of(const Field& field, const std::function<void()>& work);
 
+/// Once the flow, the species, the boundaries, the wells and the fields are read.
+void choose_treatment(Model& model);
+
 } // namespace sim

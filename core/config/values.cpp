@@ -3,6 +3,7 @@
 #include "core/config/dates.hpp"
 #include "core/config/quantity.hpp"
 #include "core/formula/evaluator.hpp"
+#include "core/formula/roots.hpp"
 #include "core/text.hpp"
 
 #include <fmt/format.h>
@@ -227,7 +228,7 @@ Id Values::read(const Entry& entry, const Measure& measure) {
 }
 
 Formula Values::rate(const Entry& entry, const Measure& measure) {
-    const Id value = read(entry, measure);
+    const Id value = formula::with_roots_stopping_at_zero(graph_, read(entry, measure));
     if (graph_[value].op == Op::constant && !std::isfinite(graph_[value].number))
         entry.origin().reject("is not a finite number");
     for (const int number : fields_in(graph_, value)) ++model_.fields[number].uses;
@@ -244,10 +245,13 @@ Formula Values::formula(const Entry& entry, const Measure& measure, unsigned for
         origin.reject("cannot depend on a species", "species may appear in rates, sources and boundary conditions");
     if (graph_.depends(value.id, forbidden & formula::on_time)) origin.reject("cannot depend on time");
     if (graph_.depends(value.id, forbidden & formula::on_axes)) origin.reject("cannot depend on position");
-    if ((forbidden & formula::on_time) == 0 || origin.key.starts_with("diffusion.dispersivity")) return value;
+    if ((forbidden & formula::on_time) != 0 && !origin.key.starts_with("diffusion.dispersivity")) settle(value);
+    return value;
+}
+
+void Values::settle(const Formula& value) {
     settled_.push_back(value.id);
     for (const int number : fields_in(graph_, value.id)) model_.fields[number].is_settled = true;
-    return value;
 }
 
 double Values::number(const Entry& entry, const Measure& measure) {

@@ -54,6 +54,8 @@ public:
 
     /// `forbidden` holds the bits of formula::Dependence that the value may not have.
     Formula formula(const Entry& entry, const Measure& measure, unsigned forbidden);
+    /// Marks a formula as one that is taken once, when the run is set up.
+    void settle(const Formula& value);
     Formula formula_or(double fallback, const Entry& entry, const Measure& measure, unsigned forbidden);
     /// A formula that may depend on anything, and hold `integral_above`.
     Formula rate(const Entry& entry, const Measure& measure);

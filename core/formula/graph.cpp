@@ -18,6 +18,7 @@ unsigned leaf_dependence(const Node& node) {
     if (node.op == Op::mask || node.op == Op::random) dependence |= on_memory;
     if (node.op == Op::record) dependence |= on_memory | on_window;
     if (node.op == Op::species) dependence |= on_species;
+    if (node.op == Op::kept) dependence |= node.dependence & ~on_axes;
     return dependence;
 }
 
@@ -54,6 +55,11 @@ Id Graph::leaf(Op op, int index, unsigned axes, int record) {
 Id Graph::array(int index, Id value, unsigned shape) {
     return intern(
         {.op = Op::array, .index = index, .dependence = ((*this)[value].dependence & ~on_column) | shape | on_memory});
+}
+
+Id Graph::kept(int index, bool on_faces, unsigned axes, unsigned dependence) {
+    if (on_faces) return intern({.op = Op::array, .index = index, .dependence = dependence | axes | on_memory});
+    return placed_leaf({.op = Op::kept, .index = index, .axes = axes, .dependence = dependence | on_memory});
 }
 
 Id Graph::sum_above(Id value, unsigned vertical) {
@@ -126,10 +132,15 @@ Id Graph::at(Id root, int axis, Spot spot) {
     return rebuild(root, is_unaffected, [&](Id id) {
         Node node = (*this)[id];
         Spot& present = node.place[static_cast<std::size_t>(axis)];
-        if (is_unaffected(node) || present != Spot::centre) return id;
+        if (is_unaffected(node) || present != Spot::centre || node.op == Op::array) return id;
         present = spot;
         return placed_leaf(node);
     });
+}
+
+Id Graph::at_time(Id root, Id moment) {
+    const auto is_steady = [](const Node& node) { return (node.dependence & on_time) == 0; };
+    return rebuild(root, is_steady, [&](Id id) { return (*this)[id].op == Op::time ? moment : id; });
 }
 
 bool Graph::is_linear_in_time(Id root) const {

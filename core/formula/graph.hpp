@@ -20,7 +20,7 @@ using Id = int;
 // clang-format off
 enum class Op : std::uint8_t {
     // Leaves.
-    constant, input, time, position, size, mask, random, record, species, array,
+    constant, input, time, position, size, mask, random, record, species, array, kept,
     // Operators.
     negate, add, subtract, multiply, divide, less, less_equal, equal, not_equal, both, either, invert,
     // Functions.
@@ -50,8 +50,9 @@ enum Dependence : unsigned {
     on_window = 32, ///< it changes between windows of steps: a field's record, or whether a source runs
     on_species = 64,
     on_column = 128, ///< it holds a sum over the cells above
+    on_depth = 256,  ///< it changes within a step, as the flow fills and drains the cells
 };
-constexpr unsigned changing = on_time | on_species;
+constexpr unsigned changing = on_time | on_species | on_depth;
 
 using Place = std::array<Spot, 3>;
 constexpr Place centres{Spot::centre, Spot::centre, Spot::centre};
@@ -88,6 +89,8 @@ public:
     Id leaf(Op op, int index, unsigned axes, int record = 0);
     /// A stored array that stands for `value`.
     Id array(int index, Id value, unsigned shape);
+    /// An array that the core fills itself. One of cells can be taken at a neighbour, and one of faces cannot.
+    Id kept(int index, bool on_faces, unsigned axes, unsigned dependence);
 
     /// `vertical` is the bit of that axis.
     Id sum_above(Id value, unsigned vertical);
@@ -105,6 +108,9 @@ public:
     std::vector<Id> needed(std::span<const Id> roots, const std::function<bool(const Node&)>& stop = {}) const;
     /// A formula with each node for which `replace` gives a value replaced. `stop` is as in `needed`.
     Id rebuild(Id root, const std::function<bool(const Node&)>& stop, const std::function<Id(Id)>& replace);
+    /// The same formula at another time.
+    Id at_time(Id root, Id moment);
+
     /// Whether the value is a + b t between two records.
     bool is_linear_in_time(Id root) const;
 

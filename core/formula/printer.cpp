@@ -102,6 +102,7 @@ private:
         case Op::position: return fmt::format("pass.inputs.position[{0}][{1}[{0}]]", node.index, half);
         case Op::size: return fmt::format("pass.inputs.size[{0}][{1}[{0}]]", node.index, half);
         case Op::mask: return fmt::format("mask_at(pass, {})", half);
+        case Op::kept: return fmt::format("kept_at(pass, {}, {})", half, node.index);
         case Op::random: return fmt::format("random_at(pass, {}, {}U)", half, node.index);
         case Op::record: return fmt::format("record_at(pass, {}, {}, {})", half, node.index, node.record);
         case Op::array:

@@ -166,8 +166,8 @@ sim_status sim_set_parameter(sim_simulation* simulation, const char* name, doubl
 sim_status sim_get_budget(sim_simulation* simulation, const char* species, sim_budget* budget) {
     return guarded([&] {
         const sim::Budget found = of(simulation).budget(given(species, "species"));
-        *given(budget, "budget") = {found.initial, found.mass,     found.inflow,     found.outflow,
-                                    found.sources, found.reaction, found.divergence, found.residual()};
+        *given(budget, "budget") = {found.initial,  found.mass,       found.inflow,     found.outflow,   found.sources,
+                                    found.reaction, found.divergence, found.residual(), found.upwelling, found.sinking};
     });
 }
 

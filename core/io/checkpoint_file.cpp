@@ -1,5 +1,7 @@
 #include "core/io/checkpoint_file.hpp"
 
+#include "core/scheme/pass.hpp"
+
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -12,9 +14,12 @@ namespace sim {
 // These names are the format's.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cell, x, y, z)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Limit, step, species, at, time, of_flow, of_explicit_diffusion)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Window, start, end, steps, step, limit, last_step)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Position, window, done, first_step, last_step, choice, initial_masses, tallies,
-                                   fingerprints)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Window, start, end, steps, step, limit, last_step, source_shift)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Control, longest, trusted, proposed, gap, since, peaks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Span, start, end)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WaterClock, interval, is_blended, epoch)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Position, window, done, first_step, last_step, control, water, scales, choice,
+                                   initial_masses, tallies, fingerprints)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ByteRange, begin, end)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(DiskMark, length, bulk, witness, witness_hash)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Steering, settings, parameters, log)
@@ -29,6 +34,20 @@ constexpr std::string_view signature = "sim checkpoint\n";
 constexpr std::size_t block_bytes = std::size_t{1} << 20U;
 using Word = std::array<char, sizeof(std::uint64_t)>;
 
+/// Version 1 had five terms of the budget, and no control of the step.
+void migrate_from_1(nlohmann::json& head) {
+    constexpr std::size_t old_terms = 5;
+    nlohmann::json& position = head.at("position");
+    std::vector<double> tallies;
+    for (std::size_t n = 0; const double tally : position.at("tallies")) {
+        tallies.push_back(tally);
+        if (++n % old_terms == 0) tallies.resize(tallies.size() + term_count - old_terms);
+    }
+    position.update({{"tallies", tallies}, {"control", Control{}}, {"water", WaterClock{}}});
+    position["scales"] = nlohmann::json::array();
+    position.at("window")["source_shift"] = 0;
+}
+
 std::shared_ptr<XXH3_state_t> new_hash() {
     std::shared_ptr<XXH3_state_t> hash(XXH3_createState(), XXH3_freeState);
     XXH3_64bits_reset(hash.get());
@@ -40,17 +59,19 @@ std::shared_ptr<XXH3_state_t> new_hash() {
 std::string Checkpoint::bytes() const {
     nlohmann::json head = *this;
     head["steering"] = steering;
-    head["format_version"] = format_version;
+    head["format_version"] = version;
     std::string packed;
     nlohmann::json::to_cbor(head, packed);
     return packed;
 }
 
 Checkpoint Checkpoint::from_bytes(const std::string& bytes) {
-    const nlohmann::json head = nlohmann::json::from_cbor(bytes);
+    nlohmann::json head = nlohmann::json::from_cbor(bytes);
     if (head.at("format_version") > format_version)
         throw DiskError(fmt::format("it has the format {}, of a later release", head.at("format_version").get<int>()));
+    if (head.at("format_version") == 1) migrate_from_1(head);
     auto checkpoint = head.get<Checkpoint>();
+    checkpoint.version = head.at("format_version");
     checkpoint.steering = head.value("steering", Steering{});
     return checkpoint;
 }

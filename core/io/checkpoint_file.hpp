@@ -19,13 +19,14 @@ struct Steering {
 
 /// All of it but the arrays.
 struct Checkpoint {
-    static constexpr int format_version = 1;
+    static constexpr int format_version = 2;
 
     enum class Stage : unsigned char {
         begun,    ///< it has only the config
         running,  ///< the arrays are followed by the result's bytes outside the bulk
         finished, ///< the species of the result's last record are left out
     };
+    int version = format_version; ///< that it was written in
     Stage stage = Stage::begun;
     std::string config;
     std::vector<std::string> species;

@@ -48,6 +48,9 @@ public:
     };
     using Region = std::array<Span, 3>; ///< by the dataset's own axes
 
+    /// What a flow on two axes stands for.
+    enum class Layer : unsigned char { unknown, one_level, average };
+
     virtual ~Dataset() = default;
 
     /// Those of more than one point, in the order east, north, up. The file's points are their centres.
@@ -58,6 +61,8 @@ public:
     /// Of the values that `read` gives.
     std::string units;
     std::vector<std::string> warnings;
+    Layer layer = Layer::unknown; ///< as far as the file says
+    bool is_a_result = false;     ///< of an earlier run
 
     std::size_t records() const { return std::max<std::size_t>(1, times.size()); }
     Region whole() const;

@@ -76,6 +76,22 @@ void read_times(Dataset& data, const Variable& coordinate, const Dataset::Reques
     settle_times(data, std::move(values), units, calendar.value_or(Calendar::gregorian));
 }
 
+/// By what a variable is called and by its `cell_methods`.
+Dataset::Layer layer_named(const Variable& variable) {
+    const std::string name = lower_case(variable.name());
+    std::string words = lower_case(fmt::format("{} {} {}", variable.text("standard_name"), variable.text("long_name"),
+                                               variable.text("cell_methods")));
+    std::ranges::replace_if(words, [](char c) { return c == '_' || c == '-'; }, ' ');
+    const auto says = [&](std::initializer_list<std::string_view> phrases) {
+        return std::ranges::any_of(phrases, [&](auto phrase) { return words.find(phrase) != std::string::npos; });
+    };
+    if (name == "ubar" || name == "vbar" ||
+        says({"barotropic", "depth averaged", "depth mean", "depth: mean", "vertically averaged", "vertical mean",
+              "vertically integrated"}))
+        return Dataset::Layer::average;
+    return says({"surface", "wind"}) ? Dataset::Layer::one_level : Dataset::Layer::unknown;
+}
+
 class NetcdfDataset : public Dataset {
 public:
     NetcdfDataset(const std::filesystem::path& path, const Request& request);
@@ -118,6 +134,9 @@ NetcdfDataset::NetcdfDataset(const std::filesystem::path& path, const Request& r
     if (request.files.size() > 1 && !time_dimension_)
         if (const std::optional<Variable> moment = netcdf::scalar_time(file_.id())) read_times(*this, *moment, request);
 
+    if (const Layer named = layer_named(variable_); named != Layer::unknown) layer = named;
+    is_a_result = file_.is_a_result();
+
     // A species' values go on in its own units, which need not be any that convert.
     const std::string stored = variable_.text("units");
     if (file_.is_a_result() && request.units.empty() && request.convert_to.empty())
@@ -158,11 +177,14 @@ std::size_t NetcdfDataset::nearest_index(const std::optional<Variable>& coordina
 void NetcdfDataset::read_dimension(std::size_t number, const netcdf::Dimension& dimension, const Request& request) {
     if (dimension.size == 0) throw DataError(fmt::format("its dimension '{}' is empty", dimension.name), "");
     const std::optional<Variable> coordinate = netcdf::coordinate_of(file_.id(), dimension);
+    const Role role = coordinate ? netcdf::role_of(*coordinate) : Role::unknown;
+    const bool is_vertical = role == Role::depth || role == Role::height ||
+                             (role == Role::unknown && coordinate && counts_layers(*coordinate));
+    if (is_vertical && (dimension.size == 1 || request.select.contains(dimension.name))) layer = Layer::one_level;
     if (request.select.contains(dimension.name)) {
         start_[number] = nearest_index(coordinate, dimension, request);
         return;
     }
-    const Role role = coordinate ? netcdf::role_of(*coordinate) : Role::unknown;
     if (dimension.size == 1 && (role != Role::time || time_dimension_ || request.files.size() == 1)) return;
     if (!coordinate || role == Role::unknown || (role == Role::time && time_dimension_)) {
         refuse_curvilinear(variable_, dimension);

@@ -4,9 +4,11 @@ namespace sim {
 
 ResultFile::ResultFile(std::unique_ptr<Disk> disk, const Model& model)
     : model_(model), disk_(std::move(disk)), file_(*disk_) {
+    for (const BudgetTerm& term : budget_terms)
+        if (file_.has(path_of(model.species[0], term).c_str())) terms_.push_back(&term);
     by_record_.push_back({{file_, "time"}});
     for (const Species& species : model.species)
-        for (const BudgetTerm& term : budget_terms) by_record_.push_back({{file_, path_of(species, term)}});
+        for (const BudgetTerm* term : terms_) by_record_.push_back({{file_, path_of(species, *term)}});
     if (file_.has("flow_arrows")) arrows_.emplace(file_, "flow_arrows/velocity");
     if (!model.probes.empty()) by_probe_.push_back({{file_, "probes/time"}});
     for (const Probe& probe : model.probes)
@@ -36,7 +38,7 @@ void ResultFile::write_bulk(hdf5::Variable& variable, std::span<const std::size_
 void ResultFile::write_cells(const Box& box, std::span<const unsigned char> fluid, std::span<const double> breadths) {
     const Grid& grid = model_.grid;
     if (!fluid.empty()) write_box("mask", box, fluid.data(), {}, Disk::Cargo::record);
-    if (has_equal_cells(model_)) return;
+    if (has_equal_cells(model_) || model_.records_volumes()) return;
 
     write_box("cell_volume", box, cell_volumes(grid, box, breadths).data(), {}, Disk::Cargo::record);
 }
@@ -61,7 +63,7 @@ void ResultFile::end_record(double time, std::span<const Budget> budgets) {
     auto series = by_record_.begin();
     series->waiting.push_back(time);
     for (const Budget& budget : budgets)
-        for (const BudgetTerm& term : budget_terms) (++series)->waiting.push_back(term.value(budget));
+        for (const BudgetTerm* term : terms_) (++series)->waiting.push_back(term->value(budget));
     in_a_record_ = false;
 }
 

@@ -50,6 +50,7 @@ private:
     std::unique_ptr<Disk> disk_;
     hdf5::File file_;
     std::map<std::string, hdf5::Variable> grids_;
+    std::vector<const BudgetTerm*> terms_;     ///< a result of version 1 lacks those that are zero under the flux form
     std::vector<Series> by_record_, by_probe_; ///< each begins with its time
     std::optional<hdf5::Variable> arrows_;
     bool in_a_record_ = false;

@@ -122,7 +122,7 @@ void Definitions::define_all() {
     } else {
         define_members();
         define_values(root_, "mask", NC_BYTE, axes_, mask_meaning, "1");
-        define_values(root_, "cell_volume", NC_DOUBLE, axes_, volume_meaning, "m3");
+        if (!model_.records_volumes()) define_values(root_, "cell_volume", NC_DOUBLE, axes_, volume_meaning, "m3");
         for (const SweepMap& map : sweep_maps(model_)) {
             std::vector<int> dimensions = axes_;
             if (map.by_record) dimensions.insert(dimensions.begin(), time);
@@ -132,6 +132,7 @@ void Definitions::define_all() {
         }
     }
 
+    if (model_.records_volumes()) define_field(time, "cell_volume", volume_meaning, "m3");
     for (const Species& species : model_.species)
         if (species.written) define_field(time, species.name, species.long_name, species.units);
     for (const OutputFormula& formula : model_.output.formulas)
@@ -149,18 +150,20 @@ void Definitions::define_all() {
 }
 
 void Definitions::define_cells_of_a_run() {
-    const Variable mask = define(root_, "mask", NC_BYTE, axes_, mask_meaning, "1");
-    const Variable volumes = define(root_, "cell_volume", NC_DOUBLE, axes_, volume_meaning, "m3");
     // A variable that has one value is never written: HDF5 gives its fill value in place of what is absent. The
     // attribute that comes with that would tell readers that the values are missing, so it goes again.
+    const auto define_cells = [&](const char* name, int type, const char* meaning, const char* units,
+                                  const void* only_value) {
+        const Variable variable = define(root_, name, type, axes_, meaning, units);
+        check(nc_def_var_fill(root_, variable.id, only_value != nullptr ? NC_FILL : NC_NOFILL, only_value));
+        check(nc_sync(root_));
+        if (only_value != nullptr) check(nc_del_att(root_, variable.id, "_FillValue"));
+    };
     const signed char fluid = 1;
     const double volume = model_.grid.volume({0, 0, 0});
-    const bool all_fluid = !model_.has_land(), equal_cells = has_equal_cells(model_);
-    check(nc_def_var_fill(root_, mask.id, all_fluid ? NC_FILL : NC_NOFILL, all_fluid ? &fluid : nullptr));
-    check(nc_def_var_fill(root_, volumes.id, equal_cells ? NC_FILL : NC_NOFILL, equal_cells ? &volume : nullptr));
-    check(nc_sync(root_));
-    if (all_fluid) check(nc_del_att(root_, mask.id, "_FillValue"));
-    if (equal_cells) check(nc_del_att(root_, volumes.id, "_FillValue"));
+    define_cells("mask", NC_BYTE, mask_meaning, "1", model_.has_land() ? nullptr : &fluid);
+    if (!model_.records_volumes())
+        define_cells("cell_volume", NC_DOUBLE, volume_meaning, "m3", has_equal_cells(model_) ? &volume : nullptr);
 }
 
 Variable Definitions::define_values(int group, const std::string& name, int type, std::vector<int> dimensions,

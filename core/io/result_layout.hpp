@@ -7,7 +7,7 @@
 
 namespace sim {
 
-constexpr int result_format_version = 1;
+constexpr int result_format_version = 2;
 
 struct BudgetTerm {
     const char *name, *meaning;
@@ -22,6 +22,9 @@ inline constexpr BudgetTerm budget_terms[] = {
     {"reaction", "made by reactions since the start", [](const Budget& b) { return b.reaction; }},
     {"divergence", "made by advection that does not keep mass since the start",
      [](const Budget& b) { return b.divergence; }},
+    {"upwelling", "brought by water that welled up or seeped in since the start",
+     [](const Budget& b) { return b.upwelling; }},
+    {"sinking", "taken by water that sank or seeped out since the start", [](const Budget& b) { return b.sinking; }},
     {"residual", "change of mass that the other terms leave unexplained", [](const Budget& b) { return b.residual(); }},
 };
 

@@ -104,6 +104,8 @@ private:
             dated = part.dated;
             units = part.units;
             warnings = part.warnings;
+            layer = part.layer;
+            is_a_result = part.is_a_result;
         }
         const std::string first = request_.files[0].string();
         if (request_.files.size() > 1 && part.times.empty())

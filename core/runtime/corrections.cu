@@ -1,4 +1,5 @@
 #include "core/runtime/corrections.hpp"
+#include "core/runtime/depth.hpp"
 #include "core/runtime/launch.hpp"
 #include "core/scheme/tensor.hpp"
 
@@ -14,11 +15,20 @@ template <class Real> struct KeepMassOfDrift {
 };
 
 template <class Real> struct Balance {
-    Flow carrier;
+    Fluid fluid;
     Openings openings;
 
     SIM_POINT void operator()(const Pass& pass, int species, Cell item, Entries& entries) const {
-        balance<Real>(pass, species, carrier, openings, item.x, entries);
+        balance<Real>(pass, species, fluid, openings, item.x, entries);
+    }
+};
+
+template <class Real> struct CloseCell {
+    Fluid fluid;
+    Openings openings; ///< which are left to `Balance`
+
+    SIM_POINT void operator()(const Pass& pass, int species, Cell at, Entries& entries) const {
+        if (openings.find(pass.domain, at) < 0) close_cell<Real>(pass, species, fluid, at, entries);
     }
 };
 
@@ -98,12 +108,24 @@ void add_cross_terms(const Workspace& workspace, const Pass& pass, int species, 
 
 } // namespace
 
-void run_balance(const Workspace& workspace, const Pass& pass, int species) {
+// The immobile species come first, since a contact may pass mass into their new volumes.
+void run_balance(Workspace& workspace, const Pass& pass) {
     const Equations& equations = workspace.equations;
-    const Flow& carrier = workspace.flows[equations.flows[equations.species[species].flow].carrier];
-    if (pass.advective && equations.species[species].drifts)
-        run_booking<work::KeepMassOfDrift>(workspace, pass.domain.box(), pass, species, carrier);
-    run_booking<work::Balance>(workspace, workspace.openings.box(), pass, species, carrier, workspace.openings);
+    if (equations.model.treatment.changes_volumes()) advance_depth(workspace, pass);
+
+    for (const bool moves : {false, true})
+        for (int s = 0; s < pass.species; ++s) {
+            if (workspace.transport[s].moves != moves) continue;
+            const SpeciesArrays& own = equations.species[s];
+            const Fluid fluid{moves ? workspace.flows[equations.flows[own.flow].carrier] : Flow{}, own.closure,
+                              workspace.product(own.earlier_volume), workspace.array(own.background).array};
+            const Openings openings = moves ? workspace.openings : Openings{};
+            if (pass.advective && own.drifts)
+                run_booking<work::KeepMassOfDrift>(workspace, pass.domain.box(), pass, s, fluid.carrier);
+            if (equations.closes(s))
+                run_booking<work::CloseCell>(workspace, pass.domain.box(), pass, s, fluid, openings);
+            run_booking<work::Balance>(workspace, openings.box(), pass, s, fluid, openings);
+        }
 }
 
 void complete_diffusion(const Workspace& workspace, const Pass& pass, int species, const Store& before,

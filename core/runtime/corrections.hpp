@@ -5,8 +5,8 @@
 
 namespace sim {
 
-/// The whole stage, for one species, in place.
-void run_balance(const Workspace& workspace, const Pass& pass, int species);
+/// The whole stage, in place.
+void run_balance(Workspace& workspace, const Pass& pass);
 
 /// Completes an explicit step of diffusion from `before`, whose periodic halos are filled, to `after`. Where the step
 /// books, it also keeps the cross terms from making new extremes.

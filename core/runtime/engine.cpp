@@ -1,6 +1,9 @@
 #include "core/runtime/engine.hpp"
 
+#include "core/runtime/backgrounds.hpp"
+#include "core/runtime/depth.hpp"
 #include "core/runtime/exchanges.hpp"
+#include "core/runtime/scales.hpp"
 #include "core/runtime/schedule.hpp"
 #include "core/runtime/tuner.hpp"
 #include "core/text.hpp"
@@ -124,11 +127,17 @@ Engine::Engine(std::unique_ptr<Model> model, std::unique_ptr<Device> device, con
     arrows_ = std::make_unique<Arrows>(*workspace_, *flows_);
     sources_ = std::make_unique<Sources>(*workspace_, *land_);
     planner_ = std::make_unique<Planner>(*workspace_, *flows_);
+    water_ = std::make_unique<Water>(*workspace_, *land_, *records_);
+    control_ = std::make_unique<StepControl>(*workspace_, *flows_, *sources_, *planner_);
     std::ranges::copy(sources_->feedbacks(), std::back_inserter(feedbacks_));
     std::ranges::copy(equations_.feedbacks, std::back_inserter(feedbacks_));
     find_pace();
     plan_first_window();
-
+    if (first_window_is_ready_ && model_->unfed_field() == nullptr) {
+        check_backgrounds(*this);
+        planner_->evaluate_ends(first_window_);
+    }
+    set_scales(scales_of(*this));
     sources_->activate(now_);
     stepper_ = tuner.choose(*workspace_, *flows_, *land_, *sources_, first_window_);
     basis_of_choice_ = tuner.basis();
@@ -139,6 +148,8 @@ Engine::Engine(std::unique_ptr<Model> model, std::unique_ptr<Device> device, con
     statistics_->clear();
     sources_->release(now_);
     statistics_->observe(now_, 0);
+    check_first_window();
+    refuse_lost_changes(*this);
     stepper_->rehearse(first_window_);
     records_->read_ahead();
 }
@@ -159,6 +170,7 @@ void Engine::refuse_unless_it_fits(const Layout& layout) {
     const std::size_t of_threads = equations_.chemistry.working_bytes() * threads;
     memory_bytes_ = Workspace::bytes(equations_, layout) + Flows::bytes(equations_, layout) +
                     Statistics::bytes(*model_, layout) + of_threads;
+    if (StepControl::may_compare(equations_)) memory_bytes_ += TrialSteps::bytes(equations_, layout);
     if (model_->has_land()) memory_bytes_ += static_cast<std::size_t>(layout.domain.box().count());
     for (const Field& field : model_->fields) {
         std::size_t bytes = 3 * sizeof(double); // two records, and one on its way
@@ -181,6 +193,7 @@ void Engine::refuse_unless_it_fits(const Layout& layout) {
 
 void Engine::set_initial_state() {
     Workspace& workspace = *workspace_;
+    reset_depth(workspace, *land_);
     const Clock clock = workspace.clock_at(now_);
     workspace.clear_state();
     initial_.clear();
@@ -205,17 +218,39 @@ void Engine::move_records() {
     records_->read_ahead();
 }
 
-Window Engine::plan(double time) {
-    const double event = std::min(sources_->next_edge(now_), records_->next_change());
-    if (std::exchange(first_window_is_ready_, false) && has_come(first_window_.end, time)) return first_window_;
-    model_->timing.longest_between_records = records_->step_that_follows(pace_.fields);
-    return planner_->plan(now_, has_come(time, event) ? time : event);
+Water::Bounds Engine::water_bounds(double output) {
+    double event = std::min({sources_->next_edge_of_a_well(now_), records_->next_change(), landings_->next(now_)});
+    if (model_->treatment.depth == Treatment::Depth::given) event = std::min(event, output); // where it is then exact
+    return {event, pace_.of_formulas, planner_->usual_step()};
+}
+
+Window Engine::plan(double time, bool is_final) {
+    if (water_->move_to(now_, water_bounds(time))) {
+        planner_->forget_limits();
+        records_->read_ahead();
+    }
+    const double change =
+        std::min({sources_->next_edge(now_), landings_->next(now_), records_->next_change(), water_->next_change()});
+    const double event = has_come(time, change) ? time : change;
+    if (!model_->timing.step) model_->timing.longest_between_records = records_->step_that_follows(pace_.fields);
+    return is_final ? control_->plan(now_, event, time) : planner_->plan(now_, event);
 }
 
 void Engine::find_pace() {
+    const Timing& timing = model_->timing;
     workspace_->pass.longest_substep = equations_.chemistry.adaptive() ? pace_of_rates(*model_) : infinity;
-    if (!model_->timing.step) pace_ = pace_of_steps(equations_, feedbacks_, initial_, field_ranges_);
+    if (!timing.step || equations_.water.has_intervals())
+        pace_ = pace_of_steps(equations_, feedbacks_, initial_, field_ranges_);
     model_->timing.longest_automatic = std::min(longest_given_, pace_.step);
+    landings_ = std::make_unique<Landings>(*model_, *records_, pace_.step, workspace_->pass.longest_substep);
+}
+
+void Engine::set_scales(std::vector<double> scales) {
+    constexpr double share = 1e-12;
+    scales_ = scales;
+    for (double& scale : scales) scale = model_->absolute_tolerance.value_or(share * scale);
+    workspace_->set_tolerances(scales);
+    control_->reaction_of_the_fed = reaction_of_the_fed(*this);
 }
 
 void Engine::end_window() {
@@ -229,8 +264,11 @@ void Engine::end_window() {
 void Engine::set_input(formula::Id input, double number) {
     model_->graph.set_input(input, number);
     workspace_->fill_all(workspace_->clock_at(now_));
-    planner_ = std::make_unique<Planner>(*workspace_, *flows_);
+    planner_->start_afresh();
+    water_->forget();
+    control_->note_event();
     find_pace();
+    set_scales(scales_of(*this));
     stepper_->forget_graphs();
 }
 
@@ -238,7 +276,7 @@ void Engine::set_parameter(const Parameter& parameter, double value) {
     const auto take = [&](double number) {
         set_input(parameter.input, number);
         land_->check_medium(*workspace_);
-        plan(model_->timing.end);
+        plan(model_->timing.end, false);
     };
     const double before = model_->graph.input_value(parameter.input);
     try {
@@ -257,16 +295,21 @@ void Engine::note_fed(const FieldRange& range) {
 void Engine::note_written(int species, double least, double most) {
     initial_[species].merge({.least = least, .most = most}); // the pace of the steps is taken over this range
     was_fed_ |= !feedbacks_.empty();
+    first_window_is_ready_ = false;
+    control_->note_event();
+    set_scales(scales_of(*this));
 }
 
 void Engine::take_up_fields(bool plans) {
     if (!std::exchange(was_fed_, false)) return;
     end_window();
     workspace_->refill(Recipes::Refresh::with_records, workspace_->clock_at(now_));
-    planner_ = std::make_unique<Planner>(*workspace_, *flows_);
+    planner_->start_afresh();
+    water_->forget();
+    control_->note_event();
     if (!feedbacks_.empty()) find_pace();
     try {
-        if (plans) plan(model_->timing.end);
+        if (plans) plan(model_->timing.end, false);
     } catch (const StepError& error) {
         throw RunError(error.origin.describe("error", error.what(), error.hint));
     }
@@ -280,12 +323,21 @@ void Engine::plan_first_window() {
     Timetable timetable(*model_);
     timetable.skip(now_);
     try {
-        first_window_ = plan(timetable.next());
+        first_window_ = plan(timetable.next(), false);
         first_window_is_ready_ = true;
     } catch (const StepError& error) {
         if (model_->unfed_field() == nullptr) error.origin.fail(error.what(), error.hint);
         first_window_ = {now_, timetable.next(), 2, (timetable.next() - now_) / 2}; // for the tuner alone
     }
+}
+
+// A host may change the start yet, so what this check finds counts only if its window is the one that is taken.
+void Engine::check_first_window() {
+    if (!first_window_is_ready_ || model_->unfed_field() != nullptr) return;
+    Timetable timetable(*model_);
+    timetable.skip(now_);
+    first_window_ = plan(first_output_ = timetable.next(), true);
+    first_control_ = std::exchange(control_->state, {});
 }
 
 Limit Engine::limit_at(double time, const Box& box) {
@@ -300,7 +352,9 @@ bool Engine::advance_to(double time, const std::function<bool(double)>& go_on) {
         while (done_ < window_.steps || !has_come(time, now_)) {
             if (done_ == window_.steps) {
                 move_records(); // where a finished run is extended
-                window_ = plan(time);
+                const bool is_planned = std::exchange(first_window_is_ready_, false) && time == first_output_;
+                if (is_planned) control_->state = first_control_;
+                window_ = is_planned ? first_window_ : plan(time, true);
                 done_ = 0;
             }
             sources_->activate(window_.start);
@@ -336,7 +390,11 @@ bool Engine::run_window(const std::function<bool(double)>& go_on) {
         if (steps_ - steps_at_last_check_ >= steps_between_checks)
             for (int s = 0; s < workspace_->pass.species; ++s) totals(s);
     }
-    return done_ == window_.steps;
+    if (done_ < window_.steps) return false;
+    control_->note_steps(window_.steps);
+    if (has_come(sources_->next_edge(window_.start), now_) || has_come(landings_->next(window_.start), now_))
+        control_->note_event();
+    return true;
 }
 
 std::map<std::string, std::uint64_t> Engine::fingerprints() const {
@@ -353,6 +411,9 @@ std::map<std::string, std::uint64_t> Engine::fingerprints() const {
 Position Engine::position() const {
     Position position{.window = window_,
                       .done = done_,
+                      .control = control_->state,
+                      .water = water_->clock(),
+                      .scales = scales_,
                       .choice = label_of(stepper_->strategy(), stepper_->launch()),
                       .tallies = workspace_->tallies_by_slot(),
                       .fingerprints = fingerprints()};
@@ -361,7 +422,7 @@ Position Engine::position() const {
     return position;
 }
 
-std::vector<std::string> Engine::restore(const Position& position) {
+std::vector<std::string> Engine::restore(const Position& position, const std::function<void()>& restore_arrays) {
     window_ = position.window;
     done_ = position.done;
     now_ = window_.time_after(done_);
@@ -377,13 +438,32 @@ std::vector<std::string> Engine::restore(const Position& position) {
             changes.push_back(what + " changed");
     if (!changes.empty()) return changes;
 
+    restore_arrays();
+    if (model_->treatment.changes_volumes()) {
+        for (const int array : {equations_.water.depth.now, equations_.water.depth.anchor})
+            workspace_->wrap_kept(array);
+        workspace_->refill_volumes(workspace_->clock_at(window_.start));
+    }
+    control_->state = position.control;
+    if (!position.scales.empty()) set_scales(position.scales);
+    water_->restore(position.water, pace_.of_formulas);
+    if (moved_at_the_end && records_->move_to(now_, true))
+        workspace_->refill(Recipes::Refresh::with_records, workspace_->clock_at(now_));
     records_->read_ahead();
     sources_->skip_to(position.settled());
+    planner_->forget_limits();
     planner_->restore(position);
     workspace_->restore_tallies(position.tallies);
     for (std::size_t s = 0; s < initial_.size(); ++s)
         initial_[s] = {.sum = position.initial_masses[s], .least = initial_[s].least, .most = initial_[s].most};
     return {};
+}
+
+std::vector<Store> Engine::other_state() const {
+    std::vector<Store> stores = statistics_->previous_values();
+    for (const int array : {equations_.water.depth.now, equations_.water.depth.anchor})
+        if (array >= 0) stores.push_back(workspace_->array(array));
+    return stores;
 }
 
 void Engine::raise_failure() {
@@ -417,13 +497,18 @@ void Engine::each_output(const std::function<void(const std::string&, const Pack
     for (int s = 0; s < workspace.pass.species; ++s)
         if (model_->species[s].written)
             visit(model_->species[s].name, [&](const Box& slab, void* values) { workspace.pack(s, slab, values); });
-    const Clock clock = model_->output.formulas.empty() ? Clock{} : workspace.clock_at(now_);
+    const Clock clock =
+        model_->output.formulas.empty() && !model_->records_volumes() ? Clock{} : workspace.clock_at(now_);
+    const auto visit_recipe = [&](const std::string& name, int recipe) {
+        visit(name, [&](const Box& slab, void* values) {
+            workspace.fill(recipe, {.array = packed_array(values, slab, model_->value_bytes())}, slab, clock);
+        });
+    };
+    static const std::string volume_name = "cell_volume";
+    if (model_->records_volumes()) visit_recipe(volume_name, equations_.cell_volume);
     workspace.refill(Recipes::Refresh::before_output, clock);
     for (std::size_t n = 0; n < model_->output.formulas.size(); ++n)
-        visit(model_->output.formulas[n].name, [&](const Box& slab, void* values) {
-            workspace.fill(workspace.equations.output_formulas[n],
-                           {.array = packed_array(values, slab, model_->value_bytes())}, slab, clock);
-        });
+        visit_recipe(model_->output.formulas[n].name, equations_.output_formulas[n]);
 }
 
 Engine::Cells Engine::cells(const Box& slab) {
@@ -465,7 +550,7 @@ std::vector<Budget> Engine::budget(std::span<const Totals> totals) {
         const auto term = [&](Term which) { return unit * tallies[s * term_count + which]; };
         budgets.push_back({model_->species[s].name, model_->species[s].mass_units, unit * initial_[s].mass(),
                            unit * totals[s].mass(), term(term_inflow), term(term_outflow), term(term_sources),
-                           term(term_reaction), term(term_divergence)});
+                           term(term_reaction), term(term_divergence), term(term_upwelling), term(term_sinking)});
     }
     return budgets;
 }

@@ -3,11 +3,14 @@
 #pragma once
 
 #include "core/runtime/arrows.hpp"
+#include "core/runtime/landings.hpp"
 #include "core/runtime/pace.hpp"
 #include "core/runtime/probes.hpp"
 #include "core/runtime/records.hpp"
 #include "core/runtime/statistics.hpp"
+#include "core/runtime/step_control.hpp"
 #include "core/runtime/stepper.hpp"
+#include "core/runtime/water.hpp"
 
 namespace sim {
 
@@ -19,13 +22,16 @@ public:
     /// Throws InputError. The releases of the first moment are in the state.
     Engine(std::unique_ptr<Model> model, std::unique_ptr<Device> device, const std::string& earlier_choice = {});
 
-    Model& model() { return *model_; }
+    Model& model() const { return *model_; }
     Workspace& workspace() { return *workspace_; }
     const Land& land() const { return *land_; }
     const Stepper& stepper() const { return *stepper_; }
     std::string_view basis_of_choice() const { return basis_of_choice_; }
     IoThread& io() { return *io_; }
     const Planner& planner() const { return *planner_; }
+    const Water& water() const { return *water_; }
+    Flows& flows() { return *flows_; }
+    const Sources& sources() const { return *sources_; }
     const Statistics& statistics() const { return *statistics_; }
     Probes& probes() { return *probes_; }
     const std::vector<FieldRange>& field_ranges() const { return field_ranges_; }
@@ -69,8 +75,12 @@ public:
 
     /// While `go_on` is being asked, and at the end of a window.
     Position position() const;
-    /// The arrays are the caller's to restore. Gives what differs from the position's fingerprints.
-    std::vector<std::string> restore(const Position& position);
+    /// Gives what differs from the position's fingerprints. Where nothing does, it calls `restore_arrays` and goes
+    /// there.
+    std::vector<std::string> restore(const Position& position, const std::function<void()>& restore_arrays);
+
+    /// The arrays of doubles that the steps depend on, beside the species and the statistics.
+    std::vector<Store> other_state() const;
 
     /// For each species and formula that a record holds, in the run's precision.
     void each_output(const std::function<void(const std::string& name, const Packer& pack)>& visit);
@@ -85,6 +95,8 @@ public:
     Totals totals(int species);
     std::vector<Budget> budget(std::span<const Totals> totals);
     std::vector<Budget> budget();
+    /// The size of each species' values, as far as the config shows it.
+    std::span<const double> scales() const { return scales_; }
     std::span<const Totals> initial_totals() const { return initial_; }
 
 private:
@@ -93,8 +105,12 @@ private:
     void set_initial_state();
     void find_pace();
     void plan_first_window();
+    void check_first_window();
     void move_records();
-    Window plan(double time);
+    Water::Bounds water_bounds(double output);
+    /// Where it is `final`, the steps are about to be taken, and their error is checked.
+    Window plan(double time, bool is_final);
+    void set_scales(std::vector<double> scales);
     bool run_window(const std::function<bool(double)>& go_on);
 
     std::map<std::string, std::uint64_t> fingerprints() const;
@@ -115,6 +131,9 @@ private:
     std::unique_ptr<Probes> probes_;
     std::unique_ptr<Statistics> statistics_;
     std::unique_ptr<Planner> planner_;
+    std::unique_ptr<Water> water_;
+    std::unique_ptr<Landings> landings_;
+    std::unique_ptr<StepControl> control_;
     std::unique_ptr<Stepper> stepper_;
     std::unique_ptr<IoThread> io_; ///< after what its jobs use
     std::string_view basis_of_choice_;
@@ -126,11 +145,15 @@ private:
     long long done_ = 0; ///< of its steps
 
     Window first_window_;
+    double first_output_ = 0; ///< that it was planned for
+    Control first_control_;   ///< after it
     bool has_failed_ = false, was_fed_ = false;
     bool first_window_is_ready_ = false; ///< the flows still hold it
 
     std::vector<FieldRange> field_ranges_;
     std::vector<Totals> initial_;
+    std::vector<double> scales_;
+
     double now_;
     long long steps_ = 0, steps_at_last_check_ = 0;
 };

@@ -14,10 +14,13 @@ using formula::Id;
 using formula::Op;
 
 Equations::Equations(Model& of)
-    : model(of), medium(of), recipes(of.graph, medium.fluid().shape()), chemistry(of, recipes),
-      step(of.graph.input(0, formula::on_time)), species(of.species.size()), metrics_(*of.metrics) {
+    : model(of), recipes(of.graph, of.has_land() ? of.grid.full_shape() : 0), water(of, recipes), medium(of, water),
+      chemistry(of, recipes), step(of.graph.input(0, formula::on_time)), species(of.species.size()),
+      metrics_(*of.metrics) {
+    water.add_flows(medium);
     add_medium();
     add_sources();
+    add_closures();
     add_flows();
     add_sides();
     if (divergence_shape &&
@@ -42,6 +45,13 @@ ProductArrays Equations::store_product(const Factors& factors, Symbol coefficien
 void Equations::add_medium() {
     if (model.mask) mask = recipes.recipe(medium.term(model.mask).apply(Op::sign).id(), false);
     breadth = recipes.recipe(medium.breadth().id(), false);
+    if (model.treatment.changes_volumes()) {
+        const Symbol size = medium.term(metrics_.volume()) / medium.term(metrics_.per_reference_volume());
+        const Id end_of_step = (medium.term(model.graph.time()) + medium.term(step) / 2).id();
+        cell_volume = recipes.recipe((size * water.depth_now()).id(), false);
+        depth_after_step = recipes.recipe(water.given_depth(end_of_step).id(), true);
+    }
+
     std::set<Id> checked{medium.number(1).id()};
     const auto check = [&](const Formula& formula, double most, bool may_be_zero = false) {
         if (may_be_zero ? !model.graph.is(formula.id, 0) : checked.insert(formula.id).second)
@@ -49,7 +59,7 @@ void Equations::add_medium() {
                 {recipes.recipe(formula.id, false), medium.term(formula).shape(), formula.origin, most, may_be_zero});
     };
     check(model.porosity, 1);
-    check(model.breadth, infinity);
+    if (model.treatment.depth != Treatment::Depth::given) check(model.breadth, infinity);
     for (const Formula& length :
          {model.dispersivity.longitudinal, model.dispersivity.transverse, model.dispersivity.vertical})
         check(length, infinity, true);
@@ -61,6 +71,9 @@ void Equations::add_medium() {
         SpeciesArrays& arrays = species[s++];
         arrays.volume = store_product(metrics_.volume(), medium.capacity(each));
         arrays.inverse_volume = store_product(inverse, 1 / medium.capacity(each));
+        arrays.earlier_volume = water.fills(each)
+                                    ? store_product(metrics_.volume(), medium.capacity(each, water.depth_before()))
+                                    : arrays.volume;
         arrays.initial = recipes.recipe(medium.fluid().select(medium.term(each.initial), std::nan("")).id(), false);
     }
 }
@@ -72,8 +85,8 @@ void Equations::add_sources() {
         sources.push_back({active, recipes.slot(active)});
         // The mass is shared out by the volume of the fluid, and a cell's value rises by that over its capacity.
         const Species& fed = model.species[source.species];
-        if (source.region)
-            sources.back().weight = store(medium.term(source.region) * (medium.pores(fed) / medium.capacity(fed)));
+        const Symbol pores = water.fills(fed) ? medium.term(model.porosity) * water.initial_depth() : medium.pores(fed);
+        if (source.region) sources.back().weight = store(medium.term(source.region) * (pores / medium.capacity(fed)));
         strengths.push_back(source.strength.id);
     }
     recipes.set_sources(strengths);
@@ -89,10 +102,32 @@ void Equations::add_sources() {
         if (well.end < model.timing.end) flow = (time < moment(well.end)).select(flow, 0);
         if (model.by_continuity && flow.depends(formula::on_time)) flow_timing = FlowTiming::each_step;
         for (std::size_t s = 0; s < species.size(); ++s)
-            own.arrays.emplace_back(store(medium.share_of_fluid(model.species[s], flow)),
-                                    store(medium.term(well.concentration[s])));
+            own.arrays.emplace_back(
+                store(medium.share_of_fluid(model.species[s], water.in_step(model.species[s], flow))),
+                store(medium.term(well.concentration[s])));
     }
     balances = !wells.empty();
+}
+
+void Equations::add_closures() {
+    const Treatment& treatment = model.treatment;
+    for (int s = 0; s < std::ssize(species); ++s) {
+        const Species& of = model.species[s];
+        bool may_diverge = water.flow_of(of) != nullptr || treatment.changes_volumes();
+        for (int axis = 0; axis < model.grid.dimensions(); ++axis)
+            may_diverge |= medium.given_discharge(of, axis).depends(1U << axis);
+
+        Closure& closure = species[s].closure;
+        if (of.mobile && of.is_dissolved && may_diverge && treatment.kind != Treatment::Kind::as_given)
+            closure = treatment.exchanges() ? Closure::exchange : Closure::balanced;
+        if (of.mobile && treatment.form == Treatment::Form::advective && treatment.changes_volumes())
+            closure = Closure::advective;
+        if (closure == Closure::exchange) species[s].background = store(medium.term(of.background));
+        balances |= closes(s);
+    }
+    if (!treatment.changes_volumes()) return;
+    balances = true;
+    flow_timing = FlowTiming::each_step;
 }
 
 void Equations::add_flows() {
@@ -102,14 +137,17 @@ void Equations::add_flows() {
         });
         if (mover == model.species.end() && !(model.by_continuity && axis == model.grid.vertical_axis())) continue;
         const Formula& given = model.streamfunction ? model.streamfunction : model.velocity[axis];
-        if (sweep_axes.empty())
-            flow_origin =
-                medium.term(given).is(0) && mover != model.species.end() ? mover->drift[axis].origin : given.origin;
+        if (sweep_axes.empty()) {
+            flow_origin = given.origin;
+            if (!given) flow_origin = model.wells.empty() ? model.breadth.origin : model.wells[0].flow.origin;
+            if (medium.term(given).is(0) && mover != model.species.end() && !medium.term(mover->drift[axis]).is(0))
+                flow_origin = mover->drift[axis].origin;
+        }
         sweep_axes.push_back(axis);
     }
 
-    unsigned everywhere = model.by_continuity ? model.grid.full_shape() : 0;
-    bool diverges = model.by_continuity;
+    bool diverges = model.by_continuity || model.treatment.changes_volumes();
+    unsigned everywhere = diverges ? model.grid.full_shape() : 0;
     std::vector<std::array<Id, 3>> discharges;
     std::map<std::tuple<std::array<Id, 3>, Id, int, std::vector<bool>>, int> known;
     const auto flow_of = [&](int s, bool with_drift, int carrier) {
@@ -129,14 +167,22 @@ void Equations::add_flows() {
         std::vector<bool> passages; // which decide what rises
         for (int face = 0; model.by_continuity && face < 2 * model.grid.dimensions(); ++face) {
             const Boundary& side = of.sides[face / 2][face % 2];
-            passages.insert(passages.end(),
-                            {is_closed(side), passes_fluid(side), passes_fluid(of.against_land[face / 2][face % 2])});
+            passages.insert(passages.end(), {side.is_closed(), side.passes_fluid(),
+                                             of.against_land[face / 2][face % 2].passes_fluid()});
         }
         const auto [entry, is_new] =
             known.try_emplace({faces, medium.capacity(of).id(), carrier, passages}, static_cast<int>(flows.size()));
         if (is_new) {
             discharges.push_back(faces);
-            flows.push_back({.species = s, .carrier = carrier < 0 ? entry->second : carrier});
+            FlowRecipes& flow =
+                flows.emplace_back(FlowRecipes{.species = s, .carrier = carrier < 0 ? entry->second : carrier});
+            const WaterRecipes* balanced = water.flow_of(of);
+            flow.is_balanced = balanced != nullptr && !balanced->balanced.empty();
+            flow.has_divergence = !water.fills(of) && (!flow.is_balanced || (with_drift && species[s].drifts));
+            if (water.fills(of))
+                flow.lenient_inverse_volume = store_product(
+                    {medium.number(1).id(), medium.number(1).id(), medium.number(1).id()},
+                    1 / (medium.term(metrics_.volume()) * medium.term(model.porosity) * water.depth_for_the_step()));
         }
         return entry->second;
     };
@@ -144,9 +190,9 @@ void Equations::add_flows() {
         if (!model.species[s].mobile) continue;
         species[s].drifts =
             std::ranges::any_of(model.species[s].drift, [&](const Formula& part) { return !medium.term(part).is(0); });
-        const bool apart = species[s].drifts && (model.advective || model.by_continuity);
+        const bool apart = species[s].drifts && (model.sweeps_advectively() || model.by_continuity || closes(s));
         species[s].flow = flow_of(s, true, apart ? flow_of(s, false, -1) : -1);
-        balances |= species[s].drifts && model.advective;
+        balances |= species[s].drifts && model.sweeps_advectively();
     }
 
     if (diverges) {
@@ -167,7 +213,7 @@ void Equations::add_diffusion() {
             const Symbol conductivity = medium.conductivity(model.species[s], axis);
             species[s].diffuses |= !conductivity.is(0);
             diffuses |= species[s].diffuses;
-            diffusion_changes |= conductivity.depends(formula::on_time);
+            diffusion_changes |= conductivity.depends(formula::on_time | formula::on_depth);
         }
     for (std::size_t s = 0; diffuses && s < species.size(); ++s)
         for (int axis = 0; model.species[s].mobile && axis < dimensions; ++axis) {

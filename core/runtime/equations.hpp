@@ -6,6 +6,7 @@
 #include "core/runtime/chemistry.hpp"
 #include "core/runtime/device.hpp"
 #include "core/runtime/medium.hpp"
+#include "core/scheme/balance.hpp"
 
 namespace sim {
 
@@ -34,7 +35,10 @@ struct SpeciesArrays {
 
     int initial = 0; ///< a recipe
     ProductArrays volume, inverse_volume;
-    int flow = -1; ///< none where it does not move
+    ProductArrays earlier_volume; ///< before the step's flow
+    Closure closure = Closure::none;
+    int background = -1; ///< of what wells up
+    int flow = -1;       ///< none where it does not move
     bool drifts = false, diffuses = false;
     std::array<ProductArrays, 3> conductance;
     std::array<int, 3> cross{-1, -1, -1}; ///< as in `Tensor`
@@ -49,6 +53,10 @@ struct FlowRecipes {
     std::array<int, 3> faces{}; ///< for the discharges along each axis
     int species = 0;            ///< one of them
     int carrier = 0;            ///< the flow without the drift, where that matters; else this one
+    bool is_balanced = false;   ///< but for its drift
+    bool has_divergence = true; ///< beside what wells and a changing depth make up for
+    /// Where cells may run dry, their outflow is limited, and this is one over what they count as for the step.
+    std::optional<ProductArrays> lenient_inverse_volume;
 };
 
 struct SourceArrays {
@@ -100,12 +108,15 @@ public:
     explicit Equations(Model& of);
 
     Model& model;
-    const Medium medium;
     Recipes recipes;
+    WaterFormulas water;
+    const Medium medium;
     const Chemistry chemistry;
     const formula::Id step;           ///< an input: the length of the step at hand
     int mask = 0;                     ///< a recipe, where the model has a mask
     int breadth = 0;                  ///< likewise
+    int cell_volume = 0;              ///< a recipe, where it changes
+    int depth_after_step = 0;         ///< a recipe, where the depth is given in time
     std::vector<int> output_formulas; ///< recipes
     std::vector<MediumCheck> checks;
     std::vector<SpeciesArrays> species;
@@ -151,6 +162,9 @@ public:
     bool staggered() const { return model.timing.symmetric && transports() > 0 && changes_locally(); }
     /// Whether steps come in mirrored pairs.
     bool paired() const { return model.timing.symmetric && (sweeps() > 1 || stages(true) != stages(false)); }
+    /// Whether the balance has work in every cell of a species, and not only at its wells and contacts.
+    bool closes(int s) const { return species[s].closure >= Closure::exchange || water.fills(model.species[s]); }
+
     /// Whether arrays must be filled anew before each step.
     bool refills_each_step() const {
         return flow_timing == FlowTiming::each_step || recipes.refreshes(Recipes::Refresh::each_step);
@@ -173,6 +187,7 @@ private:
     int store(Symbol value) { return recipes.store(value.id(), value.shape()); }
     void add_medium();
     void add_flows();
+    void add_closures();
     void add_diffusion();
     void add_sources();
     void order_stages();

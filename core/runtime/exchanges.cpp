@@ -61,7 +61,11 @@ std::vector<Share> shares_of(Workspace& workspace, const Land& land, std::size_t
     const Box own = workspace.layout.domain.box();
     std::vector<Share> shares;
     if (well.at) {
-        if (const Cell at = land.cell_at(*well.at); own.holds(at)) shares.push_back({at, 1});
+        // A flow that is used as given carries the water from one cell, and nothing must enter a river above its mouth.
+        const bool spreads = model.treatment.corrects() && model.grid.dimensions() > 1;
+        for (const auto& [at, weight] :
+             spreads ? land.shares_of(*well.at) : std::vector{Land::Share{land.cell_at(*well.at), 1}})
+            if (own.holds(at)) shares.push_back({at, weight});
         return shares;
     }
     workspace.each_value(workspace.equations.wells[number].weight, own, [&](Cell at, double weight) {

@@ -1,5 +1,8 @@
 #include "core/runtime/flows.hpp"
 
+#include "core/runtime/depth.hpp"
+#include "core/runtime/stages.hpp"
+
 namespace sim {
 namespace {
 
@@ -49,10 +52,11 @@ void Flows::evaluate(End end, Clock clock) {
     const Model& model = equations_.model;
     for (std::size_t flow = 0; model.by_continuity && flow < flows_.size(); ++flow) {
         const FlowRecipes& own = equations_.flows[flow];
+        if (own.is_balanced) continue; // which has its vertical flow
         const int z = model.grid.vertical_axis();
         workspace_.operations.add_continuity(
             arrays_of(static_cast<std::size_t>(own.carrier), end), flows_[flow][slot][z].store.array,
-            is_closed(model.species[own.species].sides[z][1]), workspace_.pass, own.species, workspace_.openings);
+            model.species[own.species].sides[z][1].is_closed(), workspace_.pass, own.species, workspace_.openings);
     }
     steps_[slot] = 0;
     divergence_of_.reset();
@@ -68,15 +72,15 @@ Discharge Flows::arrays_of(std::size_t flow, End end) const {
 // Only sweeps are corrected for the divergence.
 Discharge Flows::discharge(std::size_t flow, End end) {
     Discharge result = arrays_of(flow, end);
-    if (equations_.sweeps() == 0) {
+    if (equations_.sweeps() == 0 || !equations_.flows[flow].has_divergence) {
         result.divergence = {};
     } else if (equations_.divergence_shape && divergence_of_ != std::pair(flow, end)) {
         workspace_.operations.find_divergence(result, workspace_.geometry(equations_.flows[flow].species),
                                               workspace_.layout.interior(*equations_.divergence_shape),
                                               workspace_.openings);
         workspace_.halos.exchange(divergence_table_, 1, *equations_.divergence_shape, 1);
+        divergence_of_ = {flow, end};
     }
-    divergence_of_ = {flow, end};
     return result;
 }
 
@@ -86,7 +90,9 @@ Fastest Flows::limit(End end, const Box& box) {
     const Box own = box.within(workspace_.layout.domain.box());
     const unsigned shape = equations_.flow_shape[0] | equations_.flow_shape[1] | equations_.flow_shape[2];
     for (std::size_t flow = 0; flow < flows_.size(); ++flow) {
-        const Geometry cells = workspace_.geometry(equations_.flows[flow].species);
+        Geometry cells = workspace_.geometry(equations_.flows[flow].species);
+        if (const std::optional<ProductArrays>& lenient = equations_.flows[flow].lenient_inverse_volume)
+            cells.inverse_volume = workspace_.product(*lenient);
         fastest.merge(workspace_.operations.advection_limit(discharge(flow, end), cells,
                                                             representative(own, shape | cells.volume.shape())));
     }
@@ -100,14 +106,30 @@ void Flows::scale_to(End end, double step, Clock clock) {
         const Discharge of_flow = discharge(flow, end);
         for (const int axis : equations_.sweep_axes) {
             const unsigned shape = equations_.flow_shape[axis];
-            Box faces = layout.interior(shape);
-            if ((shape >> axis & 1U) != 0 && !layout.domain.wraps(axis) && faces.end[axis] == layout.domain.cells[axis])
-                faces.end = faces.end.moved(axis, 1);
-            workspace_.operations.scale_to_step(of_flow, axis, clock, faces);
+            workspace_.operations.scale_to_step(of_flow, axis, clock, layout.faces(shape, axis));
             workspace_.wrap(tables_[flow][slot] + axis, 1, layout.halo, shape);
         }
     }
     steps_[slot] = step;
+}
+
+void Flows::prepare_step(int row, bool with_flows) {
+    const Clock clock = workspace_.clock(row);
+    const Layout& layout = workspace_.layout;
+    if (equations_.recipes.stores_species()) // a pass needs such a side's values in its halo too
+        workspace_.halos.exchange(workspace_.pass.from, workspace_.pass.species, layout.full_shape(),
+                                  layout.domain.part.margin);
+    workspace_.refill(Recipes::Refresh::each_step, clock);
+    if (equations_.flow_timing != FlowTiming::each_step || !with_flows) return;
+
+    evaluate(End::start, clock);
+    scale_to(End::start, workspace_.window.step, clock);
+    const Pass pass = pass_for(workspace_, row);
+    for (std::size_t flow = 0; flow < flows_.size(); ++flow)
+        for (int sweep = 0; equations_.flows[flow].lenient_inverse_volume && sweep < pass.sweep_count; ++sweep) {
+            limit_outflow(workspace_, pass, workspace_.flows[flow], sweep);
+            workspace_.wrap(tables_[flow][0] + pass.sweep_axes[sweep], 1, layout.halo, layout.full_shape());
+        }
 }
 
 } // namespace sim

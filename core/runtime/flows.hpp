@@ -21,6 +21,14 @@ public:
     Fastest limit(End end, const Box& box);
     /// `clock` holds the same step, on the device.
     void scale_to(End end, double step, Clock clock);
+    /// Fills what changes from step to step, for the step in a row of the clock.
+    void prepare_step(int row, bool with_flows = true);
+
+    /// What carries a species, without its drift where that is kept apart.
+    Discharge carrier_of(int species, End end) const {
+        return arrays_of(static_cast<std::size_t>(equations_.flows[equations_.species[species].flow].carrier), end);
+    }
+
     /// The step that the arrays are scaled to, or 0 where they hold discharges.
     double step(End end) const { return steps_[static_cast<std::size_t>(end)]; }
 

@@ -11,6 +11,20 @@
 
 namespace sim {
 
+namespace {
+
+/// The other cell that a coordinate draws on, and its share. Past the last centre of an axis there is none.
+std::pair<int, double> neighbour_of(const Axis& axis, int cell, double coordinate) {
+    double offset = axis.in_own_terms(coordinate) - axis.centre(cell);
+    if (axis.periodic && offset > axis.size(2 * cell + 1)) offset -= axis.extent(); // the last face is the first
+    const int other = cell + (offset < 0 ? -1 : 1);
+    if (!axis.periodic && axis.stored(other) != other) return {cell, 0};
+    const double share = offset / (axis.centre(other) - axis.centre(cell));
+    return {axis.stored(other), share > 1e-9 ? share : 0};
+}
+
+} // namespace
+
 Land::Land(Workspace& workspace)
     : grid_(workspace.equations.model.grid), peers_(workspace.peers), domain_(workspace.layout.domain),
       box_(domain_.held()) {
@@ -112,6 +126,31 @@ Cell Land::cell_at(const Location& location) const {
     }
     if (!is_fluid_anywhere(cell)) refuse("on land");
     return cell;
+}
+
+std::vector<Land::Share> Land::shares_of(const Location& location) const {
+    const Cell own = cell_at(location);
+    std::array<std::pair<int, double>, 3> others{};
+    for (int axis = 0; axis < grid_.dimensions(); ++axis)
+        others[axis] = neighbour_of(grid_.axis(axis), own[axis], location.point[axis]);
+
+    std::vector<Share> shares;
+    std::array<bool, 8> is_joined{};
+    double total = 0;
+    for (unsigned corner = 0; corner < is_joined.size(); ++corner) {
+        Share share{own, 1};
+        bool has_a_way = corner == 0; // so that nothing passes between two cells of land
+        for (int axis = 0; axis < 3; ++axis) {
+            const bool is_other = (corner >> axis & 1U) != 0;
+            if (is_other) share.at = share.at.with(axis, others[axis].first);
+            share.weight *= is_other ? others[axis].second : 1 - others[axis].second;
+            has_a_way |= is_other && is_joined[corner ^ 1U << axis];
+        }
+        is_joined[corner] = share.weight > 0 && has_a_way && is_fluid_anywhere(share.at);
+        if (is_joined[corner]) total += shares.emplace_back(share).weight;
+    }
+    for (Share& share : shares) share.weight /= total;
+    return shares;
 }
 
 } // namespace sim

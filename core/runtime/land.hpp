@@ -35,6 +35,15 @@ public:
     /// The cell that holds a point. Throws InputError, naming the nearest fluid cell, where it is land or outside.
     Cell cell_at(const Location& location) const;
 
+    struct Share {
+        Cell at;
+        double weight;
+    };
+
+    /// The fluid cells around a point, with the weights of linear interpolation. They add up to 1, and their mean is
+    /// the point itself unless land or a side is near. Throws as `cell_at` does.
+    std::vector<Share> shares_of(const Location& location) const;
+
 private:
     void take_from_like(const Model& model);
     void apply_mask(Workspace& workspace);

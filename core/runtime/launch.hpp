@@ -35,6 +35,8 @@ template <class Work> struct Booking {
         double* tally = pass.tally(slot, species);
         add(tally[term_sources], entries.sources);
         add(tally[term_divergence], entries.divergence);
+        add(tally[term_upwelling], entries.upwelling);
+        add(tally[term_sinking], entries.sinking);
         for (int n = -1; n < max_takers; ++n) {
             const int whose = n < 0 ? species : pass.transport[species].takers[n].species;
             const Crossed& crossed = n < 0 ? entries.crossed : entries.taken[n];

@@ -29,6 +29,13 @@ Box representative(Box box, unsigned shape) {
     return box;
 }
 
+Box Layout::faces(unsigned shape, int axis) const {
+    Box box = interior(shape);
+    if (varies(shape, axis) && !domain.wraps(axis) && box.end[axis] == domain.cells[axis])
+        box.end = box.end.moved(axis, 1);
+    return box;
+}
+
 Box Layout::padded(unsigned shape) const {
     Box box = interior(shape);
     for (int axis = 0; axis < 3; ++axis)

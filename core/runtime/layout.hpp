@@ -22,6 +22,8 @@ struct Layout {
     unsigned full_shape() const { return (1U << domain.dimensions) - 1; }
     /// The rank's own cells, with one along the axes that the shape lacks.
     Box interior(unsigned shape) const { return representative(domain.box(), shape); }
+    /// The rank's own faces across an axis: the lower one of each cell, and those on the far side of the grid.
+    Box faces(unsigned shape, int axis) const;
     /// With the halo.
     Box padded(unsigned shape) const;
     std::size_t bytes(unsigned shape, std::size_t value_bytes) const;

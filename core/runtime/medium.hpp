@@ -3,14 +3,16 @@
 
 #include "core/config/model.hpp"
 #include "core/formula/symbol.hpp"
+#include "core/runtime/water_formulas.hpp"
 
 namespace sim {
 
-using formula::Symbol;
-
 class Medium {
 public:
-    explicit Medium(Model& model) : model_(model), metrics_(*model.metrics) {}
+    /// Where the depth changes, the most that a face can have of the depth of the thinner cell beside it.
+    static constexpr double deepest_face = 1.1;
+
+    Medium(Model& model, const WaterFormulas& water) : model_(model), metrics_(*model.metrics), water_(water) {}
 
     Symbol term(formula::Id id) const { return {model_.graph, id}; }
     Symbol term(const Formula& formula) const { return formula ? term(formula.id) : number(0); }
@@ -26,13 +28,23 @@ public:
     /// Times porosity: from the metrics' volume to that of the fluid.
     Symbol pores(const Species& of) const;
     /// From the metrics' volume to the mass that a unit of concentration makes.
-    Symbol capacity(const Species& of) const;
+    Symbol capacity(const Species& of) const { return capacity(of, breadth(of)); }
+    Symbol capacity(const Species& of, Symbol breadth) const;
+    /// As the config gives them, on land too.
+    Symbol given_pores(const Species& of) const;
+    /// For the faces across an axis. Layers do not widen as the water rises.
+    Symbol breadth_across(const Species& of, int axis) const;
 
     /// What a species sees of a volume of fluid per second, in cubic metres.
     Symbol share_of_fluid(const Species& of, Symbol volume) const;
     /// Along an axis through a face, whatever lies beside it. `pores` is taken on that face.
-    Symbol discharge(const Species& of, int axis, Spot face, Symbol pores, bool with_drift) const;
-    /// Through the lower face of each cell, and zero at land, walls and contacts.
+    Symbol discharge(const Species& of, int axis, Spot face, Symbol pores) const;
+    Symbol drift(const Species& of, int axis, Spot face, Symbol pores) const;
+    /// 0 on the lower faces that land, a wall or a contact closes.
+    Symbol is_open(const Species& of, int axis) const;
+    /// Through the open lower faces, before it is balanced.
+    Symbol given_discharge(const Species& of, int axis) const;
+    /// What moves the species through them.
     Symbol open_discharge(const Species& of, int axis, bool with_drift) const;
 
     /// An entry of the dispersion tensor at the centres (Burnett and Frind 1987).
@@ -43,18 +55,15 @@ public:
 
 private:
     Symbol flux_of_streamfunction(int axis, Spot face) const;
+    Symbol face_pores(const Species& of, int axis) const;
+    Symbol is_side(int axis, int end) const;
+    Symbol shore_length() const;
+    Symbol given_velocity(int axis) const;
     Symbol velocity(int axis) const;
 
     Model& model_;
     const Metrics& metrics_;
+    const WaterFormulas& water_;
 };
-
-/// Whether the sweeps and the diffusion modules take a side of the grid for a wall.
-inline bool is_closed(const Boundary& side) {
-    return side.kind == Boundary::Kind::wall || side.deposition || side.into >= 0;
-}
-
-/// Whether fluid crosses a face, be it with the species or without. To the fluid, a face with deposition is a wall.
-inline bool passes_fluid(const Boundary& side) { return side.kind != Boundary::Kind::wall && !side.deposition; }
 
 } // namespace sim

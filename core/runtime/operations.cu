@@ -18,6 +18,39 @@ template <class Real> struct Copy {
     SIM_POINT void operator()(Cell at) const { to.write<Real>(at, from.read<Real>(at)); }
 };
 
+template <class Real> struct Mix {
+    Store target, other;
+    double kept, added;
+
+    SIM_POINT void operator()(Cell at) const {
+        const double own = kept == 0 ? 0 : kept * target.read<Real>(at);
+        target.write(at, static_cast<Real>(own + added * other.read<Real>(at)));
+    }
+};
+
+template <class Real> struct Largest {
+    using Result = Fastest;
+    Array values;
+    Geometry cells;
+    bool smooths;
+
+    SIM_POINT void operator()(Fastest& largest, Cell at) const {
+        if (!cells.is_fluid(at)) return;
+        const double own = values.load<Real>(at);
+        const auto reach = [&](int axis) { return smooths && axis < cells.domain.dimensions ? 1 : 0; };
+        double sum = 0, total = 0;
+        for (int z = -reach(2); z <= reach(2); ++z)
+            for (int y = -reach(1); y <= reach(1); ++y)
+                for (int x = -reach(0); x <= reach(0); ++x) {
+                    const double near = values.load<Real>({at.x + x, at.y + y, at.z + z});
+                    const double weight = is_fluid(near) ? (2 - x * x) * (2 - y * y) * (2 - z * z) : 0;
+                    sum += weight > 0 ? weight * near : 0;
+                    total += weight;
+                }
+        largest.merge({is_finite(own) ? fabs(sum / total) : infinity, at});
+    }
+};
+
 /// Its box runs from −halo to +halo along the axis, and the upper half stands for the far end.
 template <class Real> struct Wrap {
     const Store* stores;
@@ -175,6 +208,31 @@ template <class Real> struct ScaleToStep {
     }
 };
 
+template <class Real> struct FindInflows {
+    using Result = Inflows;
+    Discharge flow;
+    Store values;
+    Geometry cells;
+    unsigned sides;
+    bool either_way;
+
+    SIM_POINT void operator()(Inflows& inflows, Cell at) const {
+        if (!cells.is_fluid(at)) return;
+        const double value = fabs(values.read<Real>(at));
+        double passing = 0, entering = 0;
+        for (int face = 0; face < 6; ++face) {
+            const int axis = face / 2, end = face % 2;
+            const double inward = (1 - 2 * end) * flow.at_face<Real>(axis, at.moved(axis, end));
+            passing += fabs(inward);
+            if ((sides >> face & 1U) != 0 && cells.beyond(at, axis, end) == Beyond::side)
+                entering = point::max(entering, either_way ? fabs(inward) : inward);
+        }
+        const double trace = 1e-6 * passing, spreading = flow.net_outflow<Real>(at);
+        inflows.merge(
+            {entering > trace ? value : 0, (either_way ? fabs(spreading) : spreading) > trace ? value : 0, value, 1});
+    }
+};
+
 template <class Real> struct AdvectionLimit {
     using Result = Fastest;
     Discharge flow;
@@ -211,6 +269,14 @@ auto Operations::sum(const Box& box, const Members&... members) const {
 void Operations::set(const Store& store, const Box& box, double value) const { run<work::Set>(box, store, value); }
 
 void Operations::copy(const Store& from, const Store& to, const Box& box) const { run<work::Copy>(box, from, to); }
+
+void Operations::mix(const Store& target, double kept, const Store& other, double added, const Box& box) const {
+    run<work::Mix>(box, target, other, kept, added);
+}
+
+double Operations::largest(const Store& store, const Geometry& cells, bool smooths) const {
+    return sum<work::Largest>(cells.domain.box(), store.array, cells, smooths).rate;
+}
 
 void Operations::wrap(const Store* stores, int count, const Domain& domain, Cell halo, unsigned shape) const {
     const auto varies = [&](int axis) { return (shape >> axis & 1U) != 0; };
@@ -274,6 +340,11 @@ void Operations::add_continuity(const Discharge& carrier, const Array& upward, b
 
 void Operations::scale_to_step(const Discharge& flow, int axis, Clock clock, const Box& box) const {
     run<work::ScaleToStep>(box, flow, axis, clock);
+}
+
+Inflows Operations::inflows(const Discharge& flow, const Store& values, const Geometry& cells, unsigned sides,
+                            bool either_way) const {
+    return sum<work::FindInflows>(cells.domain.box(), flow, values, cells, sides, either_way);
 }
 
 Fastest Operations::advection_limit(const Discharge& flow, const Geometry& cells, const Box& box) const {

@@ -57,12 +57,32 @@ struct Fastest {
     }
 };
 
+/// The largest magnitudes in the cells that water enters.
+struct Inflows {
+    double at_sides = 0, within = 0; ///< the second where the flow diverges
+    double sum = 0, cells = 0;       ///< of the magnitudes in all fluid cells
+
+    double mean() const { return sum / cells; }
+
+    SIM_POINT void merge(const Inflows& other) {
+        *this = {point::max(at_sides, other.at_sides), point::max(within, other.within), sum + other.sum,
+                 cells + other.cells};
+    }
+};
+
 class Operations {
 public:
     Operations(Device& device, bool doubles) : device_(device), doubles_(doubles) {}
 
     void set(const Store& store, const Box& box, double value) const;
     void copy(const Store& from, const Store& to, const Box& box) const;
+    /// target = `kept` × target + `added` × other.
+    void mix(const Store& target, double kept, const Store& other, double added, const Box& box) const;
+
+    /// The largest magnitude in the rank's fluid cells; infinite where a value is not finite. Where it `smooths`, each
+    /// is first averaged with its neighbours by 1-2-1 along each axis, which needs the halo.
+    double largest(const Store& store, const Geometry& cells, bool smooths) const;
+
     /// Fills those periodic halos that the rank's own cells give, of `count` stores, whose table is on the device. They
     /// vary along the axes of `shape`.
     void wrap(const Store* stores, int count, const Domain& domain, Cell halo, unsigned shape) const;
@@ -85,6 +105,10 @@ public:
                         const Openings& openings) const;
     /// Turns the discharges through the faces of `box` along an axis into the volumes of one step, in place.
     void scale_to_step(const Discharge& flow, int axis, Clock clock, const Box& box) const;
+    /// `sides` has a bit for each face that counts, by axis and then end. With `either_way`, so does what leaves.
+    Inflows inflows(const Discharge& flow, const Store& values, const Geometry& cells, unsigned sides,
+                    bool either_way) const;
+
     Fastest advection_limit(const Discharge& flow, const Geometry& cells, const Box& box) const;
     Fastest diffusion_limit(const Transport& transport, const Geometry& cells, const Box& box) const;
 

@@ -34,12 +34,13 @@ std::string name_of(const Method& method) {
 }
 
 std::string describe_methods(const Equations& equations) {
+    constexpr std::string_view forms[] = {"", " (flux form)", " (advective form)"};
     constexpr std::string_view integrators[] = {"error-controlled", "euler", "rk4", "rosenbrock"};
     const Model& model = equations.model;
     std::vector<std::string> methods;
     if (!equations.sweep_axes.empty())
         methods.push_back(
-            fmt::format("advection {} ({} form)", name_of(model.advection), model.advective ? "advective" : "flux"));
+            fmt::format("advection {}{}", name_of(model.advection), forms[static_cast<int>(model.treatment.form)]));
     if (equations.diffuses) methods.push_back(fmt::format("diffusion {}", name_of(model.diffusion)));
     if (equations.chemistry.reacts())
         methods.push_back(
@@ -51,36 +52,6 @@ std::string describe_methods(const Equations& equations) {
             methods.push_back(fmt::format("{} as its {}", name, role));
     }
     return methods.empty() ? "nothing moves or reacts" : fmt::format("{}", fmt::join(methods, ", "));
-}
-
-/// Whether a species starts with more than a trace beside an open side that the flow may enter.
-bool would_wash_out(Engine& engine, int species) {
-    Workspace& workspace = engine.workspace();
-    const auto largest = [](const Totals& totals) { return std::max(totals.most, -totals.least); };
-    const Box whole = workspace.layout.domain.whole();
-    const double peak = largest(engine.initial_totals()[species]);
-    for (const int axis : workspace.equations.sweep_axes)
-        for (const int end : {0, 1}) {
-            if (engine.model().species[species].sides[axis][end].kind != Boundary::Kind::open) continue;
-            const int index = end * (whole.end[axis] - 1);
-            const Box side{whole.begin.with(axis, index), whole.end.with(axis, index + 1)};
-            if (peak > 0 && largest(workspace.totals(workspace.state(species), species, side)) > 1e-3 * peak)
-                return true;
-        }
-    return false;
-}
-
-void warn_of_washing_out(Engine& engine) {
-    Model& model = engine.model();
-    for (int s = 0; const Species& species : model.species) {
-        if (!species.has_background && would_wash_out(engine, s))
-            model.warnings.push_back(species.initial.origin.describe(
-                "warning",
-                fmt::format("inflow through the open sides carries no {0}, and will wash out species.{0}.initial",
-                            species.name),
-                "set `background`, to 0 if that is meant"));
-        ++s;
-    }
 }
 
 void warn_of_poles(Engine& engine, const Limit& limit) {
@@ -118,26 +89,6 @@ void warn_of_slow_diffusion(Engine& engine, const Limit& limit, double interval)
         "warning", fmt::format("explicit diffusion shortens the step from {:.3g} s to {:.3g} s", otherwise, limit.step),
         fmt::format("diffusion.module = {} takes longer ones, if the reactions are slower still",
                     fmt::join(names, " or "))));
-}
-
-/// What diffuses in during a long step goes far before it reacts, where it should have stayed in a thin layer.
-void warn_of_split_layers(Engine& engine, const Window& window) {
-    Model& model = engine.model();
-    if (window.step <= 2 * window.limit.of_explicit_diffusion) return;
-    for (int s = 0; s < std::ssize(model.species); ++s) {
-        const Species& species = model.species[s];
-        const auto has_fixed = [](const auto& ends) { return std::ranges::any_of(ends, &Boundary::is_fixed); };
-        if (std::ranges::none_of(species.sides, has_fixed) && std::ranges::none_of(species.against_land, has_fixed))
-            continue;
-        const double decay = -own_slopes(model, s, engine.initial_totals(), engine.field_ranges()).least;
-        if (decay * window.step > 1)
-            model.warnings.push_back(species.rate.origin.describe(
-                "warning",
-                fmt::format("{} reacts within {:.3g} s, and a step of {:.3g} s splits that from its diffusion, so the "
-                            "layer at its boundary will be wrong",
-                            species.name, 1 / decay, window.step),
-                fmt::format("set time.step to {:.2g} s or less", 0.2 / decay)));
-    }
 }
 
 void warn_of_fast_fronts(Engine& engine, const Limit& limit) {
@@ -179,19 +130,15 @@ void describe_step(Engine& engine, Overview& overview) {
                                             engine.planner().describe(window.limit));
     if (longest == engine.pace().step && longest < infinity)
         overview.step_cause = fmt::format("at most {:.4g} s follows {}", longest, engine.pace().cause);
+    if (longest == timing.longest_accurate && longest < infinity)
+        overview.step_cause = "a longer one would be off by more than 1%; it is checked again as the run goes on";
     if (longest == timing.longest_between_records && longest < infinity)
         overview.step_cause = fmt::format("at most {:.4g} s follows the fields between their first records", longest);
-    if (constexpr double few = 20; !model.output.statistics.empty() && !timing.step && overview.estimated_steps < few)
-        engine.model().warnings.push_back(model.output.statistics_origin.describe(
-            "warning",
-            fmt::format("the statistics see the run at only {}",
-                        counted(static_cast<std::size_t>(overview.estimated_steps) + 1, "moment")),
-            "give a time.step"));
     warn_of_poles(engine, window.limit);
     warn_of_slow_diffusion(engine, window.limit,
                            (timing.end - timing.start) /
                                static_cast<double>(std::max(records.count(), probes.count()) - 1));
-    warn_of_split_layers(engine, window);
+
     warn_of_fast_fronts(engine, window.limit);
 }
 
@@ -199,7 +146,7 @@ void describe_step(Engine& engine, Overview& overview) {
 
 double output_bytes(const Model& model) {
     const auto [records, probes] = Timetable(model);
-    const auto written = model.grids_in_a_record();
+    const auto written = model.grids_in_a_record() + (model.records_volumes() ? 1 : 0);
     const std::size_t of_a_cell =
         written * model.value_bytes() * records.count() + (model.output.statistics.size() + 1) * sizeof(double) + 1;
     const std::size_t series = records.count() * (term_count + 2) + probes.count() * model.probes.size();
@@ -214,6 +161,7 @@ Overview overview_of(Engine& engine) {
     Overview overview{.title = model.title,
                       .grid = describe_grid(model.grid),
                       .methods = describe_methods(engine.workspace().equations),
+                      .flow = engine.water().describe(),
                       .cells = model.grid.domain().box().count(),
                       .fluid_cells = std::reduce(parts.begin(), parts.end()),
                       .fields = engine.field_ranges(),
@@ -229,7 +177,7 @@ Overview overview_of(Engine& engine) {
                       .cut = describe_cut(model, engine.workspace().layout)};
     describe_step(engine, overview);
     describe_output(model, overview);
-    warn_of_washing_out(engine);
+
     overview.warnings = model.warnings;
     return overview;
 }

@@ -1,6 +1,9 @@
 #include "core/runtime/pace.hpp"
 
 #include "core/config/values.hpp"
+#include "core/formula/intervals.hpp"
+#include "core/runtime/landings.hpp"
+#include "core/runtime/sampler.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -15,51 +18,7 @@ using formula::Op;
 
 namespace {
 
-constexpr int places = 5;
-
-/// In [0, 1), and with no period.
-double scattered(long long n) { return std::fmod(static_cast<double>(n) * std::numbers::phi, 1); }
-
-/// A formula on the host, at one of a few cells.
-class Sampler {
-public:
-    std::vector<double> species;
-
-    Sampler(const Model& model, Id root, std::span<const FieldRange> fields = {})
-        : species(model.species.size()), model_(model), fields_(fields),
-          evaluator_(model.graph, {&root, 1}, [this](const Node& leaf) { return value_of(leaf); }) {}
-
-    /// The first and the last place are corners of the grid. A formula that holds in one cell is taken there.
-    void move_to(int place, std::optional<Cell> only) {
-        const Cell cells = model_.grid.domain().cells;
-        for (int axis = 0; axis < 3; ++axis) {
-            const double share = place == places - 1 ? 1 : scattered(place * (axis + 1));
-            at_ = at_.with(axis, std::min(cells[axis] - 1, static_cast<int>(share * cells[axis])));
-        }
-        at_ = only.value_or(at_);
-    }
-
-    double at(double time) {
-        double value = 0;
-        evaluator_.evaluate(time, {&value, 1});
-        return value;
-    }
-
-private:
-    double value_of(const Node& leaf) const {
-        if (leaf.op == Op::position || leaf.op == Op::size) return model_.metrics->value_at(leaf, at_);
-        if (leaf.op == Op::species) return species[leaf.index];
-        if (leaf.op != Op::record) return 1;
-        const auto range = std::ranges::find(fields_, model_.fields[leaf.index].name, &FieldRange::name);
-        return range == fields_.end() ? 1 : (range->most > -range->least ? range->most : range->least);
-    }
-
-    const Model& model_;
-    std::span<const FieldRange> fields_;
-    Cell at_{};
-
-    formula::Evaluator evaluator_;
-};
+constexpr int places = Sampler::places;
 
 /// The largest parts of a formula that depend on time and on no species or field, and those of them that are the same
 /// in every cell; and the whole, where there are several.
@@ -81,11 +40,14 @@ std::set<Id> changing_parts(const Model& model, Id root) {
 
 /// Steps of length dt that take their middle's value are off by about dt / 4 times the total variation. This keeps that
 /// to 2.5% of the area between the samples and their median: 63 steps for a period of a sine, and 20 for a pulse.
-double step_for_samples(std::vector<double> values, double spacing) {
+/// A jump between two samples does not count where the steps land on it, which `switched` marks.
+double step_for_samples(std::vector<double> values, const std::vector<bool>& switched, double spacing) {
+    double variation = 0, area = 0;
+    for (std::size_t n = 1; n < values.size(); ++n)
+        if (!switched[n] && std::isfinite(values[n] - values[n - 1])) variation += std::abs(values[n] - values[n - 1]);
     std::erase_if(values, [](double value) { return !std::isfinite(value); });
     if (values.empty()) return infinity;
-    double variation = 0, area = 0;
-    for (std::size_t n = 1; n < values.size(); ++n) variation += std::abs(values[n] - values[n - 1]);
+
     const auto middle = values.begin() + std::ssize(values) / 2;
     std::ranges::nth_element(values, middle);
     for (const double value : values) area += std::abs(value - *middle) * spacing;
@@ -93,20 +55,28 @@ double step_for_samples(std::vector<double> values, double spacing) {
     return variation > round_off ? 0.1 * area / variation : infinity;
 }
 
-double step_that_follows(const Model& model, Id part, std::optional<Cell> only) {
+double step_that_follows(Model& model, Id part, std::optional<Cell> only) {
     constexpr long long most_samples = 1 << 20;
     const double start = model.timing.start, duration = model.timing.end - start;
-    Sampler sampler(model, part);
+    std::vector<Id> roots{part};
+    const unsigned unknown = formula::on_species | formula::on_memory | (only ? 0U : formula::on_axes);
+    std::ranges::copy_if(formula::switches_of(model.graph, part), std::back_inserter(roots),
+                         [&](Id state) { return !model.graph.depends(state, unknown); });
+    Sampler sampler(model, roots);
     for (long long s = 0; double& value : sampler.species) value = scattered(++s);
     double step = infinity;
     for (int place = 0; place < (only || model.graph[part].is_scalar() ? 1 : places); ++place) {
         sampler.move_to(place, only);
         for (long long samples = 4096;; samples *= 16) {
             const double spacing = duration / static_cast<double>(samples);
-            std::vector<double> values;
-            for (long long n = 0; n < samples; ++n)
+            std::vector<double> values, states;
+            std::vector<bool> switched;
+            for (long long n = 0; n < samples; ++n) {
                 values.push_back(sampler.at(start + (static_cast<double>(n) + scattered(n)) * spacing));
-            const double found = step_for_samples(std::move(values), spacing);
+                switched.push_back(!std::ranges::equal(states, sampler.others()));
+                states.assign(sampler.others().begin(), sampler.others().end());
+            }
+            const double found = step_for_samples(std::move(values), switched, spacing);
             if (found < spacing / 2 && samples < most_samples) continue;
             step = std::min(step, std::max(found, duration / most_samples));
             break;
@@ -121,7 +91,7 @@ public:
     Pace pace;
     std::set<int> fields;
 
-    explicit Follower(const Model& model) : model_(model) {}
+    explicit Follower(Model& model) : model_(model) {}
 
     void follow(const Formula& formula, std::optional<Cell> only = {}) {
         if (!formula) return;
@@ -134,7 +104,7 @@ public:
     }
 
 private:
-    const Model& model_;
+    Model& model_;
     std::set<Id> seen_;
 };
 
@@ -172,26 +142,12 @@ double responsiveness(const Model& model, const Feedback& feedback, std::span<co
 
 Pace pace_of_steps(const Equations& equations, std::span<const Feedback> feedbacks, std::span<const Totals> initial,
                    std::span<const FieldRange> fields) {
-    const Model& model = equations.model;
+    Model& model = equations.model;
     Follower follower(model);
-    for (const Formula& component : model.velocity) follower.follow(component);
-    follower.follow(model.streamfunction);
-    for (const Source& source : model.sources) follower.follow(source.strength, cell_of(source, model.grid));
-    for (const Well& well : model.wells) {
-        follower.follow(well.flow, cell_of(well, model.grid));
-        for (const Formula& concentration : well.concentration)
-            follower.follow(concentration, cell_of(well, model.grid));
-    }
-    for (const Species& species : model.species)
-        for (int axis = 0; axis < model.grid.dimensions(); ++axis) {
-            follower.follow(species.diffusivity[axis]);
-            follower.follow(species.drift[axis]);
-            for (const Species::Sides* sides : {&species.sides, &species.against_land})
-                for (const Boundary& side : (*sides)[axis])
-                    for (const Formula* formula : {&side.value, &side.transfer, &side.deposition})
-                        follower.follow(*formula);
-        }
+    for (const auto& [formula, only] : forcings_of(model)) follower.follow(formula, only);
+
     Pace pace = follower.pace;
+    pace.of_formulas = pace.step;
 
     // A tenth of a cell in a step is what the default `courant` leaves over from transport.
     for (const Feedback& feedback : feedbacks)
@@ -251,7 +207,7 @@ double unresolved_growth(const Equations& equations, int species, std::span<cons
     return slowest < fastest / 2 && diffusivity < fastest * length * length ? fastest : 0;
 }
 
-double pace_of_rates(const Model& model) {
+double pace_of_rates(Model& model) {
     constexpr double evaluations_in_a_step = 6;
     Follower follower(model);
     for (const Species& species : model.species) follower.follow(species.rate);

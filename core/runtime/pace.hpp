@@ -12,8 +12,9 @@ namespace sim {
 
 struct Pace {
     double step = infinity;
-    std::string cause;    ///< "the changes of advection.velocity[0] in time"
-    std::set<int> fields; ///< whose records the step follows too
+    std::string cause;             ///< "the changes of advection.velocity[0] in time"
+    double of_formulas = infinity; ///< the part of that which is for the changes in time
+    std::set<int> fields;          ///< whose records the step follows too
 };
 
 /// For the flow, the diffusivities, the sides and the sources. `initial` has the species' first values.
@@ -33,6 +34,6 @@ double unresolved_growth(const Equations& equations, int species, std::span<cons
                          std::span<const FieldRange> fields);
 
 /// The longest sub-step with which an adaptive integrator cannot miss what the rates do in time.
-double pace_of_rates(const Model& model);
+double pace_of_rates(Model& model);
 
 } // namespace sim

@@ -33,7 +33,10 @@ double step_for(double stability, double rate) { return rate < infinity ? stabil
 Planner::Planner(Workspace& workspace, Flows& flows)
     : workspace_(workspace), flows_(flows), equations_(workspace.equations), model_(equations_.model),
       whole_(workspace.layout.domain.whole()),
-      samples_(equations_.flow_timing == FlowTiming::each_step || equations_.diffusion_changes) {}
+      samples_(equations_.flow_timing == FlowTiming::each_step || equations_.diffusion_changes),
+      is_tanks_(std::ranges::all_of(equations_.sweep_axes, [&](int axis) {
+          return whole_.size(axis) <= 3 && !workspace.layout.domain.wraps(axis);
+      })) {}
 
 std::string Planner::describe(const Limit& limit) const {
     return fmt::format("{} at {}",
@@ -86,6 +89,7 @@ Fastest Planner::fastest_diffusion(int s, int axes, const Box& box) const {
             fastest.at = fastest.at.with(axis, whole_.end[axis] - 1);
     // Three pairs of cross terms can make the fastest mode that much faster than the diagonal does; one pair cannot.
     if (equations_.has_cross_terms && axes == 3) fastest.rate *= 9.0 / 8;
+    if (model_.treatment.changes_volumes()) fastest.rate *= Medium::deepest_face * Medium::deepest_face;
     return fastest;
 }
 
@@ -151,7 +155,10 @@ void Planner::check(const Limit& limit) {
 }
 
 Window Planner::divide(double now, double event, const Limit& limit) const {
-    const double longest = model_.timing.longest_step(limit.step);
+    // A few cells in a row are stirred tanks, whose flushing is a matter of time and not of space.
+    constexpr double share_of_a_tank = 0.03;
+    const double in_tanks = is_tanks_ && !model_.timing.step ? share_of_a_tank * limit.of_flow : infinity;
+    const double longest = std::min(model_.timing.longest_step(limit.step), in_tanks);
     // The span between two records carries the rounding of both their times.
     const double span = event - now, rounding = 1e-15 * std::abs(event) + 1e-13 * span;
     auto steps = static_cast<long long>(std::max(1.0, std::ceil((span - rounding) / longest)));
@@ -180,6 +187,23 @@ void Planner::prepare_flows(const Window& window) {
     flows_.scale_to(End::start, window.step, clock);
 }
 
+Window Planner::shorten(Window window, long long steps) {
+    steps += steps % 2;
+    if (2 * window.steps < 3 * steps) return window;
+    window.end = window.time_after(steps);
+    window.steps = steps;
+    window.last_step = steps - 1;
+    if (equations_.flow_timing == FlowTiming::blended) evaluate_ends(window);
+    return window;
+}
+
+void Planner::evaluate_ends(const Window& window) {
+    if (equations_.flow_timing == FlowTiming::each_step) return;
+    flow_limit(End::start, window.start, whole_);
+    if (equations_.flow_timing == FlowTiming::blended) flow_limit(End::finish, window.end, whole_);
+    prepare_flows(window);
+}
+
 void Planner::save(Position& position) const {
     position.first_step = first_step_;
     position.last_step = last_step_;
@@ -188,10 +212,7 @@ void Planner::save(Position& position) const {
 void Planner::restore(const Position& position) {
     first_step_ = position.first_step;
     last_step_ = position.last_step;
-    if (equations_.flow_timing == FlowTiming::each_step) return;
-    flow_limit(End::start, position.window.start, whole_);
-    if (equations_.flow_timing == FlowTiming::blended) flow_limit(End::finish, position.window.end, whole_);
-    prepare_flows(position.window);
+    evaluate_ends(position.window);
 }
 
 Window Planner::plan(double now, double event) {

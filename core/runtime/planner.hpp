@@ -20,6 +20,26 @@ public:
 
     /// The next window, which ends at `event` or before it. Leaves the flows ready for it. Throws StepError.
     Window plan(double now, double event);
+    /// The first `steps` of the window that was last planned, or all where that would leave few. Leaves the flows
+    /// ready.
+    Window shorten(Window window, long long steps);
+
+    /// Makes the flows ready for a window again.
+    void evaluate_ends(const Window& window);
+
+    /// About how long the flow and the diffusion let the next steps be; infinite before the first.
+    double usual_step() const { return model_.timing.step.value_or(model_.timing.courant * last_step_); }
+
+    /// After coefficients have changed that were steady until now.
+    void forget_limits() { steady_.reset(); }
+
+    /// After a change that may allow another step altogether.
+    void start_afresh() {
+        forget_limits();
+        first_step_ = 0;
+        last_step_ = infinity;
+    }
+
     void save(Position& position) const;
     /// Leaves the flows ready for the position's window.
     void restore(const Position& position);
@@ -39,6 +59,7 @@ private:
     Window divide(double now, double event, const Limit& limit) const;
     Limit limit_over(const Window& window);
     void prepare_flows(const Window& window);
+
     void check(const Limit& limit);
     const Origin& origin_of(const Limit& limit) const;
 
@@ -48,6 +69,7 @@ private:
     const Model& model_;
     Box whole_;
     bool samples_; ///< something must be evaluated at each planned step
+    bool is_tanks_;
     std::optional<Limit> steady_;
     double first_step_ = 0, last_step_ = infinity;
 };

@@ -39,7 +39,8 @@ Id Recipes::with_arrays(Id value, bool doubles) {
         return node.is_scalar() || (node.dependence & changing) == 0;
     };
     return graph_.rebuild(value, is_whole, [&](Id id) {
-        if (graph_[id].is_scalar() || graph_.depends(id, changing)) return id;
+        const bool is_stored = graph_[id].op == formula::Op::array || graph_[id].op == formula::Op::kept;
+        if (is_stored || graph_[id].is_scalar() || graph_.depends(id, changing)) return id;
         return graph_.array(store(id, graph_[id].dependence & formula::on_axes, doubles), id, 0);
     });
 }
@@ -72,16 +73,23 @@ int Recipes::recipe(Id value, bool repeated) {
 int Recipes::store(Id value, unsigned shape, bool doubles) {
     const std::tuple key(value, shape, doubles);
     if (const auto known = stored_.find(key); known != stored_.end()) return known->second;
-    const bool each_step = graph_.depends(value, changing);
+    const bool each_step = graph_.depends(value, formula::on_time | formula::on_species);
     const Refresh refresh = each_step
                                 ? Refresh::each_step
                                 : (graph_.depends(value, formula::on_window) ? Refresh::with_records : Refresh::once);
     stores_species_ |= graph_.depends(value, formula::on_species);
-    const int number = recipe(value, each_step);
-    arrays_.push_back({number, shape, doubles, refresh});
+    const int number = recipe(value, graph_.depends(value, changing));
+    // Between ranks, the copies of a species are not up to date within a step.
+    const bool follows_depth = graph_.depends(value, formula::on_depth) && !graph_.depends(value, formula::on_species);
+    arrays_.push_back({number, shape, doubles, refresh, false, follows_depth});
     return stored_[key] = static_cast<int>(arrays_.size()) - 1;
 }
 // NOLINTEND(misc-no-recursion)
+
+int Recipes::keep(unsigned shape) {
+    arrays_.push_back({0, shape, true, Refresh::never});
+    return static_cast<int>(arrays_.size()) - 1;
+}
 
 // The strengths that are scalars take consecutive slots, so that any number of such sources needs one line of code.
 void Recipes::set_sources(const std::vector<Id>& strengths) {

@@ -11,14 +11,15 @@ namespace sim {
 
 class Recipes {
 public:
-    enum class Refresh : unsigned char { once, with_records, each_step, before_reactions, before_output };
+    enum class Refresh : unsigned char { never, once, with_records, each_step, before_reactions, before_output };
 
     struct Stored {
         int recipe;
         unsigned shape; ///< the axes along which the array has values
         bool doubles;   ///< whatever the run's precision
         Refresh refresh;
-        bool summed = false; ///< over the cells above, once it is filled
+        bool summed = false;        ///< over the cells above, once it is filled
+        bool follows_depth = false; ///< it is also filled within a step, when the volumes have changed
     };
 
     /// `land_shape` has the axes along which the mask varies.
@@ -29,6 +30,9 @@ public:
     int recipe(formula::Id value, bool repeated);
     /// An array that is kept up to date. Arrays come after those that they read.
     int store(formula::Id value, unsigned shape, bool doubles = false);
+
+    /// An array of doubles that the core fills itself.
+    int keep(unsigned shape);
 
     /// A rate with all that need not stay in the kernel stored.
     formula::Id for_kernel(formula::Id rate) {

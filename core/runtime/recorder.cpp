@@ -75,7 +75,8 @@ void Recorder::allocate_parcels() {
     const Output& output = model_.output;
     const std::size_t bytes = static_cast<std::size_t>(slabs_[0].count()) *
                               (output.statistics.empty() ? model_.value_bytes() : sizeof(double));
-    const std::size_t in_a_record = slabs_.size() * (model_.grids_in_a_record() + output.statistics.size());
+    const std::size_t in_a_record =
+        slabs_.size() * (model_.grids_in_a_record() + (model_.records_volumes() ? 1 : 0) + output.statistics.size());
     const std::size_t count =
         std::min({2 * in_a_record, most_bytes / bytes, engine_.io().overlaps() ? most_parcels : 1});
     for (std::size_t n = 0; n < count; ++n) parcels_.push_back({device.allocate_shared(bytes)});

@@ -236,7 +236,7 @@ void Records::load(Stream& stream, std::size_t slot, std::size_t record) {
         .copy({.array = packed_array(stream.buffer.get(), box, sizeof(double))}, stream.stores[slot].store, box);
     stream.held[slot] = record;
     stream.hashes[slot] = stream.fetched_hash;
-    if (!stream.field->times.empty()) stream.samples[slot] = samples_of(stream);
+    if (!stream.field->times.empty() || stream.field->data->axes.empty()) stream.samples[slot] = samples_of(stream);
 }
 
 // They lie at the same places of the whole record, however it is shared.
@@ -273,14 +273,15 @@ bool Records::move_to(double time, bool stepwise_only) {
     bool changed = false;
     for (std::size_t n = 0; n < streams_.size(); ++n) {
         Stream& stream = streams_[n];
-        if (!stream.used || (stream.held[0] && !has_come(stream.until, time))) continue;
-        if (stepwise_only && !stream.field->stepwise) continue;
+        if (!stream.used || (stream.held[0] && has_come(stream.since, time) && !has_come(stream.until, time))) continue;
+        if ((stepwise_only && !stream.field->stepwise) || (stream.held[0] && stream.field->at_start_only)) continue;
         changed = true;
         const std::vector<double>& times = stream.field->times;
         // Before the first record and after the last, both are the same one.
         const std::size_t begun = records_by(*stream.field, time);
         const std::size_t earlier = std::max<std::size_t>(begun, 1) - 1;
         const std::size_t later = begun < times.size() && !stream.field->stepwise ? begun : earlier;
+        stream.since = begun > 0 ? times[earlier] : -infinity;
         stream.until = begun < times.size() && !stream.field->at_start_only ? times[begun] : infinity;
         if (stream.held[1] == earlier) {
             std::swap(stream.stores[0], stream.stores[1]);
@@ -342,6 +343,11 @@ double Records::step_that_follows(const std::set<int>& fields) const {
         step = std::min(step, span / (steps_for_a_ramp * std::min(1.0, change / size)));
     }
     return step;
+}
+
+double Records::series_value(int field, int record) const {
+    const std::vector<double>& samples = streams_[field].samples[record];
+    return samples.empty() ? std::nan("") : samples[0];
 }
 
 double Records::next_change() const {

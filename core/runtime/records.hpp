@@ -21,6 +21,9 @@ public:
 
     /// Loads the records around a time, and returns whether any changed. A time on a record belongs to what follows.
     bool move_to(double time, bool stepwise_only = false);
+    /// The values of a field with no axis in space, in one of its two present records.
+    double series_value(int field, int record) const;
+
     /// Starts to read the records that come next, while the steps run.
     void read_ahead();
     /// Null where no formula reads the field.
@@ -46,7 +49,7 @@ private:
         std::array<std::uint64_t, 2> hashes{};          ///< of those
         std::array<std::vector<double>, 2> samples;     ///< likewise
         std::uint64_t fetched_hash = 0;
-        double until = infinity;
+        double since = -infinity, until = infinity; ///< when those records hold
         std::vector<bool> checked_gaps;
         Memory buffer;                      ///< a record on its way to the device
         std::optional<std::size_t> fetched; ///< which one, once `fetching` is done

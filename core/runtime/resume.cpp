@@ -20,7 +20,7 @@ using Stage = Checkpoint::Stage;
 
 /// A piece of an array on its way between the devices and a file.
 struct Slab {
-    int species; ///< -1 for a statistic
+    int species; ///< -1 for any other array
     Store store;
     Box box;
     Operations operations;
@@ -31,7 +31,7 @@ struct Slab {
 };
 
 /// In the order of a checkpoint.
-template <class Visit> void each_slab(Engine& engine, Visit visit) {
+template <class Visit> void each_slab(Engine& engine, int version, Visit visit) {
     Workspace& workspace = engine.workspace();
     const Model& model = engine.model();
     const std::vector<Box> slabs = slabs_of(workspace.layout.domain.whole());
@@ -51,6 +51,7 @@ template <class Visit> void each_slab(Engine& engine, Visit visit) {
     };
     for (int s = 0; s < workspace.pass.species; ++s) in_slabs(s, workspace.state(s), model.doubles);
     for (std::size_t n = 0; n < model.output.statistics.size(); ++n) in_slabs(-1, engine.statistics().store(n), true);
+    for (const Store& store : version > 1 ? engine.other_state() : std::vector<Store>()) in_slabs(-1, store, true);
 }
 
 bool is_in_the_result(const Slab& slab, Stage stage, const Model& model) {
@@ -100,7 +101,7 @@ void write_checkpoint(const fs::path& target, Checkpoint checkpoint, Engine& eng
         checkpoint.result = result->mark();
         writer = std::make_unique<CheckpointWriter>(checkpoint_path(target), checkpoint);
     }
-    each_slab(engine, [&](const Slab& slab) {
+    each_slab(engine, checkpoint.version, [&](const Slab& slab) {
         if (is_in_the_result(slab, checkpoint.stage, model)) return;
         const auto pack = [&](const Box& part, void* values) {
             slab.operations.copy(slab.store, slab.packed(part, values), part);
@@ -231,8 +232,12 @@ void Resumption::read_last_record(int species, const Box& slab, void* values) co
 }
 
 void Resumption::restore(Engine& engine) {
-    refuse_changes(engine.restore(checkpoint()->position));
-    each_slab(engine, [&](const Slab& slab) {
+    refuse_changes(engine.restore(checkpoint()->position, [&] { restore_arrays(engine); }));
+    if (checkpoint()->version == 1) engine.statistics().observe(engine.now(), 0); // it lacks their previous values
+}
+
+void Resumption::restore_arrays(Engine& engine) {
+    each_slab(engine, checkpoint()->version, [&](const Slab& slab) {
         if (reader_ && is_in_the_result(slab, checkpoint()->stage, model_))
             engine.io().submit([&] { read_last_record(slab.species, slab.box, slab.bytes.data()); }).get();
         else if (reader_)

@@ -25,6 +25,7 @@ public:
     std::unique_ptr<Disk> take_back();
 
 private:
+    void restore_arrays(Engine& engine);
     void examine_files();
     [[noreturn]] void refuse(std::string_view cause) const;
     void refuse_changes(std::vector<std::string> changes) const;

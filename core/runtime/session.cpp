@@ -40,6 +40,9 @@ Session::Session(Options options) : options_(std::move(options)) {
     }
     const bool resumes = resumption_ && resumption_->checkpoint() != nullptr;
     if (resumes) steering_ = resumption_->checkpoint()->steering;
+    // A run that was begun when the flux form was the default goes on under it.
+    if (resumes && resumption_->checkpoint()->version == 1 && model->treatment.form == Treatment::Form::automatic)
+        steering_.settings["advection.form"] = "\"flux\"";
     steering_.settings.erase("run.strategy"); // this may be another machine
     if (!steering_.settings.empty()) {
         model = steered_model();

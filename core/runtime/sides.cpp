@@ -43,7 +43,16 @@ struct Equations::Face {
     /// Without the thickness.
     Symbol plain_area() const { return equations.medium.term(equations.metrics_.area(axis, spot())); }
     /// Pores and grains alike.
-    Symbol area() const { return plain_area() * in_cell(equations.medium.breadth(of())); }
+    Symbol area() const { return plain_area() * in_cell(equations.medium.breadth_across(of(), axis)) * widening(); }
+
+    /// From the breadth of the cell to that of its face. A depth may end at the shore, so there it stays the cell's.
+    Symbol widening() const {
+        const Symbol given = equations.medium.term(equations.model.breadth);
+        if (against_land || !equations.medium.breadth(of()).depends(1U << axis) || given.depends(formula::on_time))
+            return given.of(1);
+        const Symbol ratio = given.at(axis, spot()) / in_cell(given);
+        return (ratio > 0).select(ratio, 0);
+    }
     Symbol distance() const { return in_cell(equations.medium.term(equations.metrics_.to_face(axis, spot()))); }
     Symbol conductivity() const { return in_cell(equations.medium.conductivity(of(), axis)); }
 };
@@ -56,7 +65,7 @@ void Equations::add_sides() {
                     const Face face{*this, s, axis, end, against_land};
                     const Boundary& condition = face.condition();
                     if (condition.kind == Kind::wall || condition.kind == Kind::periodic) continue;
-                    if (against_land || is_closed(condition))
+                    if (against_land || condition.is_closed())
                         species[s].contacts[against_land ? 1 : 0][axis][end] = store_contact(face);
                     else if (condition.kind != Kind::open || std::ranges::count(sweep_axes, axis) > 0)
                         species[s].sides[axis][end] = store_side(face);
@@ -79,7 +88,7 @@ SideArrays Equations::store_side(const Face& face) {
         return {Condition::flux, store(value * face.area())};
     }
 
-    const Symbol conductance = face.plain_area() * (face.conductivity() / face.distance());
+    const Symbol conductance = face.plain_area() * face.widening() * (face.conductivity() / face.distance());
     const int exchange = store(conductance);
     if (side.kind == Kind::gradient) {
         note_feedback(face, conductance * face.distance() * value, side.value);
@@ -137,8 +146,9 @@ ContactArrays Equations::store_contact(const Face& face) {
     has_contacts |= side.kind != Kind::open;
 
     const auto store_outward = [&](bool with_drift) {
-        const Symbol along =
-            medium.discharge(face.of(), face.axis, face.spot(), face.in_cell(medium.pores(face.of())), with_drift);
+        const Symbol pores = face.in_cell(medium.pores(face.of())) * face.widening();
+        Symbol along = water.in_step(face.of(), medium.discharge(face.of(), face.axis, face.spot(), pores));
+        if (with_drift) along = along + medium.drift(face.of(), face.axis, face.spot(), pores);
         const Symbol outward = face.end == 0 ? -along : along;
         return std::pair(outward, outward.is(0) ? -1 : store(outward));
     };
@@ -146,12 +156,12 @@ ContactArrays Equations::store_contact(const Face& face) {
     Symbol outward = medium.number(0);
     if (!side.deposition || model.grid.axis(face.axis).cells() > 1)
         std::tie(outward, contact.outward) = store_outward(true);
-    if (passes_fluid(side) && (model.advective || model.by_continuity)) {
+    if (side.passes_fluid() && (model.sweeps_advectively() || model.by_continuity || own.closure != Closure::none)) {
         const auto [fluid, array] = store_outward(false);
         contact.fluid_outward = array;
         if (model.by_continuity && fluid.depends(formula::on_time)) flow_timing = FlowTiming::each_step;
     }
-    balances |= contact.outward >= 0 || (model.advective && contact.fluid_outward >= 0);
+    balances |= contact.outward >= 0 || (model.sweeps_advectively() && contact.fluid_outward >= 0);
 
     if (side.deposition) {
         const Symbol conductance = face.on_face(side.deposition) * face.area();

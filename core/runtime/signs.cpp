@@ -1,12 +1,14 @@
 #include "core/runtime/signs.hpp"
 
+#include "core/runtime/scales.hpp"
+
 #include <fmt/format.h>
 
 namespace sim {
 
 SignWatch::SignWatch(const Engine& engine) {
-    for (const Totals& initial : engine.initial_totals())
-        peaks.push_back(initial.least < 0 ? -1 : initial.most); // a species that starts below zero has a sign
+    for (int s = 0; const Totals& initial : engine.initial_totals())
+        peaks.push_back(is_signed(engine, s++) ? -1 : initial.most);
 }
 
 std::vector<Budget> SignWatch::look(Engine& engine, const std::function<void(const std::string&)>& warn) {
@@ -16,7 +18,8 @@ std::vector<Budget> SignWatch::look(Engine& engine, const std::function<void(con
         const Totals& totals = all.emplace_back(engine.totals(s));
         if (peaks[s] < 0) continue;
         peaks[s] = std::max(peaks[s], totals.most);
-        const double round_off = (model.doubles ? 1e-12 : 1e-5) * peaks[s];
+        const double round_off = std::max((model.doubles ? 1e-9 : 1e-5) * std::max(peaks[s], engine.scales()[s]),
+                                          10 * model.absolute_tolerance.value_or(0));
         if (totals.least >= -round_off) continue;
         peaks[s] = -1;
         if (warn)
@@ -32,7 +35,7 @@ void warn_of_lost_mass(const Model& model, std::span<const Budget> budgets,
     for (const Budget& budget : budgets) {
         const double share = budget.divergence / (std::abs(budget.initial) + budget.inflow +
                                                   std::max(budget.sources, 0.0) + std::max(budget.reaction, 0.0));
-        if (!model.advective && std::abs(share) > 0.01)
+        if (model.treatment.form != Treatment::Form::advective && std::abs(share) > 0.01)
             warn(fmt::format("warning: \"{}\" has {} {:.0f}% of {}; a finer grid or another module would keep it",
                              model.advection.module->name, share < 0 ? "lost" : "added", 100 * std::abs(share),
                              budget.species));

@@ -10,6 +10,18 @@
 
 namespace sim {
 
+namespace {
+
+template <class Placements> double next_edge_among(const Placements& sources, double now) {
+    double next = infinity;
+    for (const Placement& source : sources)
+        for (const double edge : {source.start, source.end})
+            if (!has_come(edge, now)) next = std::min(next, edge);
+    return next;
+}
+
+} // namespace
+
 std::optional<Cell> cell_of(const Placement& source, const Grid& grid) {
     if (!source.at) return std::nullopt;
     Cell cell{};
@@ -25,10 +37,15 @@ Sources::Sources(Workspace& workspace, const Land& land)
     std::vector<std::pair<Cell, Feed>> points;
     for (std::size_t n = 0; n < model_.sources.size(); ++n) {
         if (const std::optional<Location>& at = model_.sources[n].at) {
-            const Cell cell = land.cell_at(*at);
-            points.emplace_back(cell, feed_of(n));
-            points.back().second.scale = 1 / capacity(model_.sources[n].species, cell);
-            note_feedback(n, points.back().second.scale);
+            const bool holds = model_.sources[n].kind == Source::Kind::hold;
+            double gain = 0;
+            for (const auto& [cell, weight] :
+                 holds ? std::vector{Land::Share{land.cell_at(*at), 1}} : land.shares_of(*at)) {
+                points.emplace_back(cell, feed_of(n));
+                points.back().second.scale = weight / model_.metrics->reference_volume();
+                gain = std::max(gain, weight / capacity(model_.sources[n].species, cell));
+            }
+            note_feedback(n, gain);
         } else {
             regions.push_back(region_feed(n));
         }
@@ -53,11 +70,13 @@ Feed Sources::feed_of(std::size_t number) const {
     return {.source = static_cast<int>(number),
             .species = source.species,
             .active_slot = workspace_.equations.sources[number].active_slot,
-            .holds = source.kind == Source::Kind::hold};
+            .holds = source.kind == Source::Kind::hold,
+            .is_steady = !model_.graph.depends(source.strength.id, formula::changing)};
 }
 
 void Sources::note_feedback(std::size_t number, double scale) {
     const Source& source = model_.sources[number];
+    gains_.push_back(scale);
     if (source.kind == Source::Kind::rate && model_.graph.depends(source.strength.id, formula::on_species))
         feedbacks_.push_back(
             {source.strength.id, scale, source.species, source.strength.origin.key, cell_of(source, model_.grid)});
@@ -111,15 +130,10 @@ void Sources::place_points(std::vector<std::pair<Cell, Feed>> points) {
 }
 
 double Sources::next_edge(double now) const {
-    double next = infinity;
-    const auto note = [&](const Placement& source) {
-        for (const double edge : {source.start, source.end})
-            if (!has_come(edge, now)) next = std::min(next, edge);
-    };
-    std::ranges::for_each(model_.sources, note);
-    std::ranges::for_each(model_.wells, note);
-    return next;
+    return std::min(next_edge_among(model_.sources, now), next_edge_of_a_well(now));
 }
+
+double Sources::next_edge_of_a_well(double now) const { return next_edge_among(model_.wells, now); }
 
 void Sources::skip_to(double time) {
     for (std::size_t n = 0; n < begun_.size(); ++n) begun_[n] = has_come(model_.sources[n].start, time);
@@ -145,10 +159,11 @@ bool Sources::release(double now) {
     return true;
 }
 
-void Sources::activate(double now) {
+void Sources::activate(double now, bool with_rates) {
     for (std::size_t n = 0; n < model_.sources.size(); ++n) {
         const Source& source = model_.sources[n];
-        const bool runs = has_come(source.start, now) && !has_come(source.end, now);
+        const bool runs = has_come(source.start, now) && !has_come(source.end, now) &&
+                          (with_rates || source.kind == Source::Kind::hold);
         model_.graph.set_input(workspace_.equations.sources[n].active, runs ? 1 : 0);
     }
 }

@@ -16,16 +16,19 @@ public:
     /// The cells of the point sources that this rank holds.
     const std::vector<Cell>& cells() const { return cells_; }
     const std::vector<Feedback>& feedbacks() const { return feedbacks_; }
+    /// By source: the most that a cell's value rises for a unit of the total.
+    const std::vector<double>& gains() const { return gains_; }
     bool has_regions() const { return workspace_.pass.feeds.region_count > 0; }
 
     /// The first start or end after `now`.
     double next_edge(double now) const;
+    double next_edge_of_a_well(double now) const;
     /// Applies the amounts that are due at once, and the holds that begin. Returns whether there were any.
     bool release(double now);
     /// Takes what was due by then as released.
     void skip_to(double time);
-    /// Switches on the sources that run in the window that begins now.
-    void activate(double now);
+    /// Switches on the sources that run in the window that begins now; or only the holds among them.
+    void activate(double now, bool with_rates = true);
 
 private:
     /// The mass that a unit of concentration makes in a cell.
@@ -40,6 +43,7 @@ private:
     Model& model_;
     std::vector<Cell> cells_;
     std::vector<bool> begun_;
+    std::vector<double> gains_;
     std::vector<Feedback> feedbacks_;
 };
 

@@ -138,10 +138,17 @@ Stage stage_of(const Workspace& workspace, int row, std::size_t place) {
     return stage;
 }
 
+void open_window(Workspace& workspace, const Window& window) {
+    if (!workspace.equations.staggered()) return;
+    Pass opening = workspace.pass;
+    opening.clock =
+        workspace.clock_over(window.start, window.step / 2, window.start + window.step / 4, 1 - window.source_shift);
+    workspace.react(opening);
+}
+
 void run_stage(Workspace& workspace, const Stage& stage, Reading reading) {
     if (stage.kind == StageKind::local) return workspace.react(stage.pass);
-    if (stage.kind == StageKind::balance)
-        return each_mobile_species(workspace, [&](int s) { run_balance(workspace, stage.pass, s); });
+    if (stage.kind == StageKind::balance) return run_balance(workspace, stage.pass);
     if (stage.module->is_kernel_module())
         run_kernel_module(workspace, stage);
     else

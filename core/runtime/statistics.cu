@@ -1,6 +1,8 @@
 #include "core/runtime/launch.hpp"
 #include "core/runtime/statistics.hpp"
 
+#include <algorithm>
+
 namespace sim {
 namespace work {
 
@@ -10,7 +12,7 @@ struct Observe {
     unsigned kinds;
     double time, weight;
     SIM_POINT void operator()(Cell at) const {
-        if (const double c = state.read(at); is_fluid(c)) watch.observe(kinds, at, c, time, weight);
+        if (const double c = state.read(at); is_fluid(c)) watch.observe(kinds, at, c, time, weight, 0);
     }
 };
 
@@ -28,8 +30,12 @@ struct PackStatistic {
 } // namespace work
 
 Statistics::Statistics(Workspace& workspace) : workspace_(workspace), model_(workspace.equations.model) {
-    for (const Species& species : model_.species)
+    for (const Species& species : model_.species) {
         watches_.push_back({.threshold = species.threshold.value_or(infinity)});
+        if (!has_threshold(species.statistics)) continue;
+        previous_.push_back(workspace.layout.allocate(workspace.device, workspace.layout.full_shape(), sizeof(double)));
+        watches_.back().previous = previous_.back().store.array;
+    }
     for (const KeptStatistic& kept : model_.output.statistics) {
         stores_.push_back(workspace.layout.allocate(workspace.device, workspace.layout.full_shape(), sizeof(double)));
         watches_[kept.species].arrays[static_cast<int>(kept.kind)] = stores_.back().store.array;
@@ -38,7 +44,9 @@ Statistics::Statistics(Workspace& workspace) : workspace_(workspace), model_(wor
 }
 
 std::size_t Statistics::bytes(const Model& model, const Layout& layout) {
-    return model.output.statistics.size() * layout.bytes(layout.full_shape(), sizeof(double));
+    const auto earlier = std::ranges::count_if(model.species, has_threshold, &Species::statistics);
+    return (model.output.statistics.size() + static_cast<std::size_t>(earlier)) *
+           layout.bytes(layout.full_shape(), sizeof(double));
 }
 
 void Statistics::clear() const {
@@ -52,6 +60,12 @@ void Statistics::observe(double time, double weight) const {
         if (const unsigned kinds = model_.species[s].statistics; kinds != 0)
             launch(workspace_.device, workspace_.layout.domain.box(),
                    work::Observe{{workspace_.state(s), model_.doubles}, watches_[s], kinds, time, weight});
+}
+
+std::vector<Store> Statistics::previous_values() const {
+    std::vector<Store> stores;
+    for (const OwnedStore& each : previous_) stores.push_back(each.store);
+    return stores;
 }
 
 void Statistics::pack(std::size_t number, double now, const Box& box, void* values) const {

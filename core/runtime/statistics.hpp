@@ -18,13 +18,16 @@ public:
 
     /// Of one of the output's statistics. It holds doubles.
     const Store& store(std::size_t number) const { return stores_[number].store; }
+    /// The values a step ago, of each species that has a statistic with a threshold.
+    std::vector<Store> previous_values() const;
+
     /// Writes a box of one as the output has it, packed.
     void pack(std::size_t number, double now, const Box& box, void* values) const;
 
 private:
     Workspace& workspace_;
     const Model& model_;
-    std::vector<OwnedStore> stores_;
+    std::vector<OwnedStore> stores_, previous_;
     std::vector<Watch> watches_;
 };
 

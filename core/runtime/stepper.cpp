@@ -1,5 +1,7 @@
 #include "core/runtime/stepper.hpp"
 
+#include "core/runtime/stages.hpp"
+
 #include <algorithm>
 #include <numeric>
 
@@ -18,18 +20,10 @@ int Stepper::batch(long long steps_left) const {
     return static_cast<int>(std::min<long long>(steps_left, unit() * std::max(1, static_cast<int>(wanted) / unit())));
 }
 
-void Stepper::launch_steps(double step, int count) {
+void Stepper::launch_steps(int count) {
     if (!workspace_.equations.refills_each_step()) return strategy_->advance(workspace_, 0, count);
     for (int row = 0; row < count; ++row) {
-        const Clock clock = workspace_.clock(row);
-        if (workspace_.equations.recipes.stores_species()) // a pass needs such a side's values in its halo too
-            workspace_.halos.exchange(workspace_.pass.from, workspace_.pass.species, workspace_.layout.full_shape(),
-                                      workspace_.layout.domain.part.margin);
-        workspace_.refill(Recipes::Refresh::each_step, clock);
-        if (workspace_.equations.flow_timing == FlowTiming::each_step) {
-            flows_.evaluate(Flows::End::start, clock);
-            flows_.scale_to(Flows::End::start, step, clock);
-        }
+        flows_.prepare_step(row);
         strategy_->advance(workspace_, row, 1);
     }
 }
@@ -42,20 +36,16 @@ const Stepper::Graph& Stepper::graph_for(double step, int count) {
     const std::tuple key(count, present, tells ? step : 0, tells ? workspace_.window.limit.of_explicit_diffusion : 0);
     if (const auto known = graphs_.find(key); known != graphs_.end()) return known->second;
     if (graphs_.size() == most_graphs) graphs_.clear();
-    Graph graph{workspace_.device.record([&] { launch_steps(step, count); }), false};
+    Graph graph{workspace_.device.record([&] { launch_steps(count); }), false};
     graph.flips = workspace_.present() != present;
     if (graph.flips) workspace_.flip();
     return graphs_[key] = std::move(graph);
 }
 
 void Stepper::take_steps(const Window& window, long long first, int count) {
-    if (first == 0 && workspace_.equations.staggered()) {
-        Pass opening = workspace_.pass;
-        opening.clock = workspace_.clock_over(window.start, window.step / 2, window.start + window.step / 4);
-        workspace_.react(opening);
-    }
+    if (first == 0) open_window(workspace_, window);
     workspace_.set_clock(window, first, count);
-    if (launch_ != Launch::graph) return launch_steps(window.step, count);
+    if (launch_ != Launch::graph) return launch_steps(count);
     const Graph& graph = graph_for(window.step, count);
     graph.replay();
     if (graph.flips) workspace_.flip();

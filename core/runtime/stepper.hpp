@@ -34,7 +34,7 @@ private:
         bool flips;
     };
 
-    void launch_steps(double step, int count);
+    void launch_steps(int count);
     const Graph& graph_for(double step, int count);
 
     Workspace& workspace_;

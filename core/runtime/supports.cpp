@@ -24,6 +24,7 @@ void refuse_what_it_lacks(const Method& method, const Equations& equations) {
     // The stage that serves these completes what sweeps leave.
     const bool advects = method.module->kind == ModuleKind::advection;
     refuse_if(advects && !model.wells.empty(), false, "wells and tributaries");
+    refuse_if(advects && model.treatment.changes_volumes(), false, "a depth that changes");
     refuse_if(!advects && equations.has_cross_terms, supports.cross_terms,
               "the cross terms of a dispersivity, which a flow across the axes has");
     for (std::size_t s = 0; s < model.species.size(); ++s) {
@@ -31,7 +32,11 @@ void refuse_what_it_lacks(const Method& method, const Equations& equations) {
         if (!model.species[s].mobile) continue;
         refuse_if(equations.shape_of(species.volume) != 0, supports.uneven_cells,
                   "stretched axes or the sphere, or a medium that varies");
-        refuse_if(advects && species.drifts && model.advective, false, "a drift under the advective form");
+        refuse_if(advects && species.drifts && model.sweeps_advectively(), false, "a drift under the advective form");
+        if (advects && species.closure == Closure::exchange)
+            method.origin.reject(
+                fmt::format("\"{}\" does not support water that sinks or wells up", method.module->name),
+                "choose another module, or set advection.form = \"advective\"");
         refuse_if(!advects && species.has_contacts, supports.conditions,
                   "deposition, `into` or conditions against land");
         for (int axis = 0; axis < model.grid.dimensions(); ++axis) {
@@ -50,22 +55,16 @@ void refuse_what_it_lacks(const Method& method, const Equations& equations) {
               "a flow onto a face with deposition or `into`, or with a condition against land");
 }
 
+// The control of the step's error leaves the advection as it is, so something else must limit that.
 void require_a_step(const Equations& equations) {
     const Model& model = equations.model;
-    const Method* unlimited = nullptr;
-    bool limited = false;
-    const auto note = [&](const Method& method, bool is_explicit) {
-        limited |= is_explicit;
-        if (!is_explicit) unlimited = &method;
-    };
-    if (!equations.sweep_axes.empty()) note(model.advection, model.advection.module->stability < infinity);
+    if (model.timing.step || equations.sweep_axes.empty() || model.advection.module->stability < infinity) return;
     for (const Species& species : model.species)
-        for (int axis = 0; species.mobile && axis < model.grid.dimensions(); ++axis)
-            if (!equations.medium.conductivity(species, axis).is(0)) note(model.diffusion, axis < explicit_axes(model));
-    if (unlimited != nullptr && !limited && !model.timing.step)
-        model.timing.step_origin.reject(
-            fmt::format("is required, since \"{}\" is stable at any step", unlimited->module->name),
-            "give one that is short beside the changes you want to see");
+        for (int axis = 0; species.mobile && axis < explicit_axes(model); ++axis)
+            if (!equations.medium.conductivity(species, axis).is(0)) return;
+    model.timing.step_origin.reject(
+        fmt::format("is required, since \"{}\" is stable at any step", model.advection.module->name),
+        "give one that is short beside the changes you want to see");
 }
 
 bool solves_z_alone(const Method& diffusion) {

@@ -22,6 +22,11 @@ struct Window {
     Limit limit;
     long long last_step = steps - 1; ///< earlier where the run is stopped
 
+    /// Symmetric splitting gives a window half a step of its sources at either end, so a source's cell is off by that
+    /// much where diffusion is what empties it. With 1 both halves come at the end, which is forward Euler with no
+    /// splitting, and with -1 both come at the start, which is backward Euler.
+    double source_shift = 0;
+
     double time_after(long long taken) const {
         return taken == steps ? end : start + static_cast<double>(taken) * step;
     }

@@ -29,17 +29,18 @@ int spares_of(const Equations& equations) {
 
 Workspace::Workspace(const Equations& of, Device& on, const Layout& laid_out, bool on_textures)
     : equations(of), device(on), layout(laid_out), operations(on, of.model.doubles), textured(on_textures),
-      peers(of.model.peers), halos(on, layout, peers, of.model.doubles), courier(on, peers, layout.parts),
-      program_(on.compile(of.model_code(on.is_gpu(), on_textures))), fill_kernel_(program_->kernel("sim_fill")),
-      react_kernel_(program_->kernel("sim_react")),
+      peers(of.model.peers), halos(on, layout, peers, of.model.doubles), halos_of_doubles(on, layout, peers, true),
+      courier(on, peers, layout.parts), program_(on.compile(of.model_code(on.is_gpu(), on_textures))),
+      fill_kernel_(program_->kernel("sim_fill")), react_kernel_(program_->kernel("sim_react")),
       scalars_(of.model.graph, of.recipes.scalars(),
                [&of](const formula::Node& leaf) { return of.model.metrics->value_at(leaf, {0, 0, 0}); }) {
     const Model& model = equations.model;
     pass.domain = layout.domain;
     pass.species = static_cast<int>(model.species.size());
-    pass.advective = model.advective;
+    pass.advective = model.sweeps_advectively();
     pass.relative_tolerance = model.relative_tolerance;
-    pass.absolute_tolerance = model.absolute_tolerance;
+    tolerances_ = device.allocate(model.species.size() * sizeof(double));
+    pass.absolute_tolerances = static_cast<const double*>(tolerances_.get());
     std::ranges::copy(model.advection.keys, pass.advection_keys);
     std::ranges::copy(model.diffusion.keys, pass.diffusion_keys);
     std::ranges::copy(model.reaction.keys, pass.reaction_keys);
@@ -69,11 +70,13 @@ Workspace::Workspace(const Equations& of, Device& on, const Layout& laid_out, bo
     point_at_states();
 
     std::vector<Array> table;
+    std::vector<Store> stores;
     for (const Recipes::Stored& stored : equations.recipes.arrays()) {
         arrays_.push_back(layout.allocate(device, stored.shape, stored.doubles ? sizeof(double) : model.value_bytes()));
-        table.push_back(arrays_.back().store.array);
+        table.push_back(stores.emplace_back(arrays_.back().store).array);
     }
     pass.inputs.arrays = keep(table);
+    array_table_ = keep(stores);
     describe_grid();
     describe_transport();
     lend_to_modules();
@@ -168,6 +171,7 @@ void Workspace::describe_transport() {
 void Workspace::write_row(double* row, double time, double step, double middle) {
     row[Clock::time_slot] = time;
     row[Clock::step_slot] = step;
+    row[Clock::supply_slot] = row[Clock::part_supply_slot] = 1;
     equations.model.graph.set_input(equations.step, step);
     scalars_.evaluate(middle, {row + Clock::first_scalar, row + row_length_});
 }
@@ -188,6 +192,7 @@ void Workspace::set_clock(const Window& steps, long long first, int count) {
         if (local == row) continue;
         const double share = is_last ? 0.5 : 1;
         write_row(local, time_at(number + 0.5), share * window.step, time_at(number + 0.5 + share / 2));
+        local[is_last ? Clock::supply_slot : Clock::part_supply_slot] += window.source_shift;
     }
     device.upload_to(clock_.get(), rows_.data(), Index{count} * pass.clock_stride * sizeof(double));
 }
@@ -197,9 +202,10 @@ Clock Workspace::clock(int row) const {
     return {values, values};
 }
 
-Clock Workspace::clock_over(double time, double step, double middle) {
+Clock Workspace::clock_over(double time, double step, double middle, double steady_factor) {
     const Index offset = Index{clock_steps()} * pass.clock_stride;
     write_row(rows_.data() + offset, time, step, middle);
+    rows_[offset + Clock::supply_slot] = steady_factor;
     device.upload_to(static_cast<double*>(clock_.get()) + offset, rows_.data() + offset, row_length_ * sizeof(double));
     return clock(clock_steps());
 }
@@ -212,6 +218,7 @@ void Workspace::fill(int recipe, const Store& target, const Box& box, Clock cloc
 
 void Workspace::fill_array(std::size_t number, Clock clock) {
     const Recipes::Stored& stored = equations.recipes.arrays()[number];
+    if (stored.refresh == Recipes::Refresh::never) return;
     fill(stored.recipe, arrays_[number].store, layout.padded(stored.shape), clock, stored.doubles);
     if (stored.summed)
         operations.sum_above(arrays_[number].store.array, geometry(0),
@@ -232,6 +239,16 @@ void Workspace::each_value(int recipe, const Box& box, const std::function<void(
 void Workspace::refill(Recipes::Refresh which, Clock clock) {
     for (std::size_t number = 0; number < arrays_.size(); ++number)
         if (equations.recipes.arrays()[number].refresh == which) fill_array(number, clock);
+}
+
+void Workspace::refill_volumes(Clock clock) {
+    for (std::size_t number = 0; number < arrays_.size(); ++number)
+        if (equations.recipes.arrays()[number].follows_depth) fill_array(number, clock);
+}
+
+void Workspace::wrap_kept(int number) const {
+    Operations(device, true).wrap(array_table_ + number, 1, layout.domain, layout.halo, layout.full_shape());
+    halos_of_doubles.exchange(array_table_ + number, 1, layout.full_shape(), layout.domain.part.margin);
 }
 
 void Workspace::fill_all(Clock clock) {
@@ -277,13 +294,41 @@ void Workspace::pack(int species, const Box& box, void* values) const {
 void Workspace::reserve_tallies(int slots) {
     if (static_cast<std::size_t>(slots) <= tally_slots_) return;
     tally_slots_ = static_cast<std::size_t>(slots);
+    trial_tallies_.reset();
     clear_books();
+}
+
+void Workspace::set_tolerances(const std::vector<double>& absolute) {
+    device.upload_to(tolerances_.get(), absolute.data(), absolute.size() * sizeof(double));
 }
 
 void Workspace::book_source(int species, double mass) {
     double* tally = pass.tally(0, species) + term_sources;
     const double booked = device.download<double>(tally, 1)[0] + mass;
     device.upload_to(tally, &booked, sizeof booked);
+}
+
+std::pair<std::vector<double>, Failure> Workspace::off_the_books(const std::function<void()>& steps) {
+    const auto exchange_books = [&] {
+        std::swap(tallies_, trial_tallies_);
+        std::swap(failure_, trial_failure_);
+        pass.tallies = static_cast<double*>(tallies_.get());
+        pass.failure = static_cast<Failure*>(failure_.get());
+    };
+    exchange_books();
+    if (!tallies_) clear_books();
+    const int words = static_cast<int>(tally_slots_) * pass.species * term_count;
+    const Box all{{0, 0, 0}, {words, 1, 1}};
+    Operations(device, true).set({.array = packed_array(pass.tallies, all, sizeof(double))}, all, 0);
+    const Failure none{};
+    device.upload_to(pass.failure, &none, sizeof none);
+
+    const Watch* const watching = std::exchange(watches, nullptr);
+    steps();
+    std::pair books(tallies(), failure());
+    watches = watching;
+    exchange_books();
+    return books;
 }
 
 void Workspace::clear_books() {

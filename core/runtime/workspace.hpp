@@ -25,6 +25,7 @@ public:
     const bool textured;
     const Peers& peers;
     mutable Halos halos; ///< it holds only room and a count
+    mutable Halos halos_of_doubles;
     Courier courier;
     /// The arguments of a kernel that goes from the present state to the next.
     Pass pass{};
@@ -70,7 +71,7 @@ public:
     void set_clock(const Window& steps, long long first, int count);
     Clock clock(int row) const;
     /// The row for work outside the steps, with the scalars of the time `middle`.
-    Clock clock_over(double time, double step, double middle);
+    Clock clock_over(double time, double step, double middle, double steady_factor = 1);
     /// The same for one moment. As a step it has length 1, so a rate is an amount.
     Clock clock_at(double time) { return clock_over(time, 1, time); }
 
@@ -79,6 +80,17 @@ public:
     /// Calls `visit(cell, value)` on the host with the values of a recipe that does not change.
     void each_value(int recipe, const Box& box, const std::function<void(Cell, double)>& visit);
     void refill(Recipes::Refresh which, Clock clock);
+    /// After the cells' depth has changed.
+    void refill_volumes(Clock clock);
+    // For the arrays that the core fills itself, with their halos.
+    void fill_kept(int recipe, int number, Clock clock) {
+        fill(recipe, array(number), layout.padded(layout.full_shape()), clock, true);
+    }
+    void copy_kept(int from, int to) const {
+        Operations(device, true).copy(array(from), array(to), layout.padded(layout.full_shape()));
+    }
+    void wrap_kept(int number) const;
+
     /// Fills every array, in the order in which they read one another.
     void fill_all(Clock clock);
 
@@ -102,8 +114,12 @@ public:
     void pack(int species, const Box& box, void* values) const;
 
     void reserve_tallies(int slots);
+    /// By species.
+    void set_tolerances(const std::vector<double>& absolute);
     /// Of what has been added to the state between steps, in reference volumes.
     void book_source(int species, double mass);
+    /// Calls `steps` with books of its own, and gives what they hold then. No statistic sees those steps.
+    std::pair<std::vector<double>, Failure> off_the_books(const std::function<void()>& steps);
     /// Forgets what steps have booked and reported.
     void clear_books();
     /// Of all ranks, by species and term, in units of the reference volume.
@@ -127,14 +143,14 @@ private:
     Kernel fill_kernel_, react_kernel_;
     std::vector<Memory> kept_;
     std::vector<OwnedStore> arrays_, spares_;
-    const Store* spare_table_ = nullptr;
+    const Store *spare_table_ = nullptr, *array_table_ = nullptr;
     std::array<std::vector<OwnedStore>, 2> states_;
     std::array<const Store*, 2> state_tables_{};
     std::size_t present_ = 0;
     formula::Evaluator scalars_;
     int row_length_ = 0;
     std::vector<double> rows_;
-    Memory clock_, tallies_, failure_;
+    Memory clock_, tallies_, failure_, trial_tallies_, trial_failure_, tolerances_;
     std::size_t tally_slots_ = 0;
 };
 

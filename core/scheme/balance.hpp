@@ -25,6 +25,20 @@ struct Openings : CellList {
     const int* first_inlet; ///< one more than there are cells
     const Inlet* inlets;
     const WellArrays* wells; ///< [well][species]
+
+    /// A cell's place in the list, which is in storage order; or -1.
+    SIM_POINT int find(const Domain& domain, Cell at) const {
+        const Index wanted = domain.whole().rank(at);
+        int first = 0;
+        for (int last = count; first < last;) {
+            const int middle = first + (last - first) / 2;
+            if (domain.whole().rank(cells[middle]) < wanted)
+                first = middle + 1;
+            else
+                last = middle;
+        }
+        return first < count && cells[first] == at ? first : -1;
+    }
 };
 
 /// Calls `visit(volume per second, concentration)` for each well in one of the cells.
@@ -105,14 +119,79 @@ SIM_POINT double share_of_old(double turnover) {
     return turnover < 1e-4 ? 0.5 - turnover / 12 : 1 / turnover - 1 / expm1(turnover);
 }
 
-/// `carrier` is the species' flow without its drift.
+/// What becomes of the difference between a cell's volume and the fluid that a step has left in it.
+enum class Closure : unsigned char {
+    none,      ///< nothing: the cell keeps its mass, and its value changes
+    balanced,  ///< there is none, unless a well has run its cell dry and so takes less
+    exchange,  ///< what is too much sinks with the cell's value, and what lacks wells up with the background
+    advective, ///< it is made up or dropped at the cell's value
+};
+
+/// The fluid around one species.
+struct Fluid {
+    Flow carrier; ///< the species' flow without its drift
+    Closure closure;
+    Product earlier_volume; ///< at the start of the step, and so what the sweeps have divided the mass by
+    Array background;
+};
+
+/// The fluid that a closure adds to a cell or takes from it.
+struct MadeUp {
+    double brought = 0; ///< a mass
+    double removed = 0; ///< a volume, at the cell's new value; negative where it is added at that value
+
+    template <class Real> SIM_POINT static MadeUp of(const Fluid& fluid, Cell at, double lacking) {
+        if (fluid.closure < Closure::exchange) return {};
+        if (fluid.closure == Closure::advective || lacking <= 0) return {0, -lacking};
+        return {lacking * fluid.background.load<Real>(at), 0};
+    }
+
+    SIM_POINT void book(Closure closure, double c, Entries& entries) const {
+        entries.upwelling += brought;
+        if (closure == Closure::advective)
+            entries.divergence -= removed * c;
+        else
+            entries.sinking += removed * c;
+    }
+};
+
+/// The whole stage in a cell that is no opening.
 template <class Real>
-SIM_POINT void balance(const Pass& pass, int species, const Flow& carrier, const Openings& openings, int n,
+SIM_POINT void close_cell(const Pass& pass, int species, const Fluid& fluid, Cell at, Entries& entries) {
+    const Real before = fluid.earlier_volume.load<Real>(at), volume = pass.transport[species].volume.load<Real>(at);
+    const double c = pass.from[species].read<Real>(at);
+    const double lacking =
+        fluid.closure < Closure::exchange ? 0 : volume - swept_volume(pass, fluid.carrier, at, before);
+    if (!is_fluid(c) || (lacking == 0 && before == volume)) return;
+
+    const MadeUp made_up = MadeUp::of<Real>(fluid, at, lacking);
+    const double room = volume + made_up.removed;
+    const double result = room > 1e-9 * volume ? (c * before + made_up.brought) / room : c;
+    if (!is_finite(result)) report(pass, Trouble::not_finite, species, at, pass.clock.time());
+    pass.from[species].write(at, static_cast<Real>(result));
+    made_up.book(fluid.closure, result, entries);
+}
+
+/// Whether nothing flows through a cell's faces.
+template <class Real> SIM_POINT bool is_still(const Pass& pass, const Flow& flow, Cell at) {
+    bool still = true;
+    for (int face = 0; face < 2 * pass.sweep_count; ++face) {
+        const int axis = pass.sweep_axes[face / 2];
+        still &= moved_volume(flow, axis, at.moved(axis, face % 2), static_cast<Real>(pass.clock.blend())) == 0;
+    }
+    return still;
+}
+
+/// The whole stage in the n-th opening.
+template <class Real>
+SIM_POINT void balance(const Pass& pass, int species, const Fluid& fluid, const Openings& openings, int n,
                        Entries& entries) {
+    const Flow& carrier = fluid.carrier;
     const Cell at = openings.cells[n];
     const Transport& transport = pass.transport[species];
     const double step = pass.clock.step(), c = pass.from[species].read<Real>(at);
-    const Real volume = transport.volume.load<Real>(at);
+    const Real before = fluid.earlier_volume.load<Real>(at), volume = transport.volume.load<Real>(at);
+
     double brought = 0, pumped = 0, carried[6] = {}, leaving = 0;
 
     each_well<Real>(pass, openings, n, species, [&](double flow, double concentration) {
@@ -135,9 +214,9 @@ SIM_POINT void balance(const Pass& pass, int species, const Flow& carrier, const
         }
         const double wanted = (contact->side.condition == Condition::flux ? step : -out) *
                               inflow_value<Real>(contact->side, at, static_cast<Real>(c));
-        const double mass = wanted * rim.granted(*contact, wanted);
-        brought += mass;
-        rim.book(face / 2, face % 2, mass, entries);
+        const double granted = wanted * rim.granted(*contact, wanted);
+        brought += granted;
+        rim.book(face / 2, face % 2, granted, entries);
     }
 
     double held = volume, added_fluid = 0;
@@ -150,15 +229,26 @@ SIM_POINT void balance(const Pass& pass, int species, const Flow& carrier, const
         // Fluid that leaves its mass behind takes no more than the sweeps have brought.
         added_fluid = max(added_fluid, min(volume - held, 0.0) - pumped - leaving);
     }
-    // With no sweeps, the old value is known, and the cell is flushed as a stirred tank is.
-    const double flushing = pumped + leaving + added_fluid;
-    const double old = pass.sweep_count == 0 ? share_of_old(flushing / held) : 0, room = held + (1 - old) * flushing;
-    const double result = room > 0 ? (c * (held - old * flushing) + brought) / room : c,
-                 mean = result + old * (c - result);
+    MadeUp made_up;
+    if (fluid.closure != Closure::none) {
+        const double lacking =
+            volume - swept_volume(pass, carrier, at, before) - step * fluid_brought<Real>(pass, openings, n, species);
+        if (fluid.closure == Closure::balanced && before != volume) pumped = max(pumped - max(lacking, 0.0), 0.0);
+        made_up = MadeUp::of<Real>(fluid, at, lacking);
+        brought += made_up.brought;
+    }
+
+    // Where nothing flows, the old value is known, and the cell is flushed as a stirred tank is.
+    const double flushing = pumped + leaving + added_fluid + made_up.removed;
+    const bool is_a_tank = before == volume && is_still<Real>(pass, transport.flow, at);
+    const double old = is_a_tank ? share_of_old(flushing / held) : 0, room = held + (1 - old) * flushing;
+    const double mass = c * (held + (before - volume) - old * flushing) + brought;
+    const double result = room > 0 ? mass / room : c, mean = result + old * (c - result);
     if (!is_finite(result + flushing)) report(pass, Trouble::not_finite, species, at, pass.clock.time());
     pass.from[species].write(at, static_cast<Real>(result));
 
     entries.sources -= pumped * mean;
+    made_up.book(fluid.closure, mean, entries);
     if (pass.advective) entries.divergence += divergence_gain<double>(result - c, held, volume) - mean * added_fluid;
     for (int face = 0; face < 2 * pass.domain.dimensions; ++face)
         rim.book(face / 2, face % 2, -carried[face] * mean, entries);

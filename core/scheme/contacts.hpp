@@ -14,7 +14,7 @@ namespace sim {
 /// What a kernel that works on one species adds to the budget.
 struct Entries {
     Crossed crossed, taken[max_takers]; ///< the second for the species of `Transport::takers`
-    double sources = 0, divergence = 0;
+    double sources = 0, divergence = 0, upwelling = 0, sinking = 0;
 };
 
 /// Null where the face is none.

@@ -65,9 +65,13 @@ template <class Real> struct Error {
     Real size;
     int species;
 
+    template <class System> SIM_POINT static Real absolute_tolerance(const System& system, int s) {
+        return static_cast<Real>(steady(system.pass.absolute_tolerances + s));
+    }
+
     template <class System> SIM_POINT void take(const System& system, int s, Real error, Real before, Real after) {
         const Real allowed = fma(static_cast<Real>(system.pass.relative_tolerance), max(fabs(before), fabs(after)),
-                                 static_cast<Real>(system.pass.absolute_tolerance));
+                                 absolute_tolerance(system, s));
         const Real own = is_finite(error + after) ? (error != 0 ? fabs(error) / allowed : 0) : not_finite;
         if (own > size) *this = {own, s};
     }
@@ -78,11 +82,12 @@ template <class Real> struct Error {
     SIM_POINT void refuse_leap_past_zero(const System& system, double time, const Real (&before)[Count],
                                          const Real (&after)[Count]) {
         if constexpr (!System::is_polynomial) {
-            const auto floor = static_cast<Real>(-system.pass.absolute_tolerance);
+
             Real stopped[Count], rate[Count];
             bool any = false;
             SIM_EACH_SPECIES
             for (int s = 0; s < Count; ++s) {
+                const Real floor = -absolute_tolerance(system, s);
                 const bool crosses = before[s] >= floor && after[s] < floor;
                 stopped[s] = crosses ? 0 : after[s];
                 any |= crosses;

@@ -51,6 +51,11 @@ template <class Real> SIM_POINT Real species_at(const Pass& pass, Cell half, int
     return pass.from[which].read<Real>(pass.domain.place_of(cell_of(pass.domain, half)));
 }
 
+/// Of an array of doubles with a value for each cell.
+SIM_POINT double kept_at(const Pass& pass, Cell half, int which) {
+    return pass.inputs.arrays[which].load<double>(pass.domain.place_of(cell_of(pass.domain, half)));
+}
+
 /// Uniform in [0, 1), from the output function of SplitMix64. It has 24 bits, so single precision holds it exactly.
 SIM_POINT double random_at(const Pass& pass, Cell half, unsigned call) {
     const auto mix = [](unsigned long long bits) {

@@ -8,7 +8,16 @@
 namespace sim {
 
 /// The terms of the budget that kernels add up. The mass is measured from the state.
-enum Term : int { term_inflow, term_outflow, term_sources, term_reaction, term_divergence, term_count };
+enum Term : int {
+    term_inflow,
+    term_outflow,
+    term_sources,
+    term_reaction,
+    term_divergence,
+    term_upwelling,
+    term_sinking,
+    term_count
+};
 
 /// A step's row of numbers in device memory: these, then the scalars of the formulas.
 struct Clock {
@@ -16,7 +25,9 @@ struct Clock {
     /// For the statistics: when the step ends, the seconds that this moment stands for, and those of the local
     /// stage that lie before it, or 0 where all do.
     static constexpr int end_slot = 3, weight_slot = 4, part_slot = 5;
-    static constexpr int first_scalar = 6;
+    /// The factor on steady sources in the local stage, and in that part of it. See `Window::source_shift`.
+    static constexpr int supply_slot = 6, part_supply_slot = 7;
+    static constexpr int first_scalar = 8;
     const double* row;
     const double* first; ///< the row of the pass's first step
 
@@ -91,9 +102,10 @@ struct Feed {
     int source, species;
     int active_slot; ///< in the clock's row: whether it runs
     bool holds;      ///< it fixes the concentration
+    bool is_steady;  ///< its strength follows neither time nor a species
     int x;           ///< of a point
-    Array weight;    ///< of a region
-    double scale;    ///< from the total rate times the weight to concentration per second
+    Array weight;    ///< of a region: its share of the source over the cell's volume, but for `scale`
+    double scale;    ///< from the total rate to a point's mass per second, or with the weight to a concentration
 };
 
 struct Feeds {
@@ -175,7 +187,8 @@ struct Pass {
     const Watch* watches; ///< by species; null outside the steps
     Inputs inputs;
     const MatrixOperation* matrix_operations;
-    double relative_tolerance, absolute_tolerance, longest_substep;
+    double relative_tolerance, longest_substep;
+    const double* absolute_tolerances; ///< by species
     double advection_keys[max_keys], diffusion_keys[max_keys], reaction_keys[max_keys];
 
     double* tallies; ///< [slot][species][term]. A slot has one writer in a launch, so sums have a fixed order

@@ -15,7 +15,7 @@ template <class Model> struct Reacted {
     typename Model::Real c[Model::species], reaction[Model::species], sources[Model::species];
 };
 
-/// Calls `visit(feed, weight)` for each source that acts on a cell now.
+/// Calls `visit(feed, weight)` for each source that acts on a cell now. A point has the weight 0.
 template <class Real, class Visit> SIM_POINT void each_feed(const Feeds& feeds, Clock clock, Cell at, Visit visit) {
     for (int n = 0; n < feeds.region_count; ++n) {
         const Feed& feed = feeds.regions[n];
@@ -25,7 +25,7 @@ template <class Real, class Visit> SIM_POINT void each_feed(const Feeds& feeds, 
     const int* row = feeds.first_point.address<int>(at);
     for (int n = row[0]; n < row[1]; ++n) {
         const Feed& feed = feeds.points[n];
-        if (feed.x == at.x && clock[feed.active_slot] != 0) visit(feed, 1.0);
+        if (feed.x == at.x && clock[feed.active_slot] != 0) visit(feed, 0.0);
     }
 }
 
@@ -57,9 +57,10 @@ SIM_POINT void react(const Pass& pass, Clock clock, double seconds, Cell at, Rea
     }
 }
 
-/// The stage in a cell with sources.
+/// The stage in a cell with sources. What the steady ones add is multiplied by `steady_factor`.
 template <class Model>
-SIM_RARE void react_and_feed(const Pass& pass, Clock clock, double seconds, Cell at, Reacted<Model>& cell) {
+SIM_RARE void react_and_feed(const Pass& pass, Clock clock, double seconds, double steady_factor, Cell at,
+                             Reacted<Model>& cell) {
     using Real = typename Model::Real;
     constexpr int Count = Model::species;
     const Real step = static_cast<Real>(seconds);
@@ -72,6 +73,8 @@ SIM_RARE void react_and_feed(const Pass& pass, Clock clock, double seconds, Cell
             any_held = holds[feed.species] = true;
             held[feed.species] = static_cast<Real>(strength);
         } else {
+            if (weight == 0) weight = 1.0 / pass.transport[feed.species].volume.load<Real>(at);
+            if (feed.is_steady && strength > 0) weight *= steady_factor;
             (strength < 0 ? demand : supply)[feed.species] += static_cast<Real>(fabs(strength) * weight * feed.scale);
         }
     });
@@ -117,14 +120,14 @@ SIM_POINT void observe(const Pass& pass, Clock clock, Cell at, Reacted<Model> be
     if (const double seconds = clock[Clock::part_slot]; seconds == 0)
         assign(before.c, after.c);
     else if constexpr (Fed)
-        react_and_feed(pass, clock, seconds, at, before);
+        react_and_feed(pass, clock, seconds, clock[Clock::part_supply_slot], at, before);
     else
         react(pass, clock, seconds, at, before);
     SIM_EACH_SPECIES
     for (int s = 0; s < Count; ++s)
         if (Model::statistics(s) != 0)
             pass.watches[s].observe(Model::statistics(s), at, before.c[s], clock[Clock::end_slot],
-                                    clock[Clock::weight_slot]);
+                                    clock[Clock::weight_slot], clock.step());
 }
 
 /// What the stage has added to each species' mass.
@@ -147,7 +150,7 @@ SIM_POINT void react_and_book(const Pass& pass, Cell at, Reacted<Model>& cell, L
         const bool fed = Model::feeds && is_fed<Real>(pass.feeds, pass.clock, at);
         if (fed) {
             Reacted<Model> in_memory = cell; // so that the call does not push `cell` out of registers
-            react_and_feed(pass, pass.clock, pass.clock.own_step(), at, in_memory);
+            react_and_feed(pass, pass.clock, pass.clock.own_step(), pass.clock[Clock::supply_slot], at, in_memory);
             cell = in_memory;
         } else if (!pass.releasing) {
             react(pass, pass.clock, pass.clock.own_step(), at, cell);

@@ -1,4 +1,4 @@
-// What is kept of a cell's values from step to step. Sums over time follow the trapezoid rule, in double.
+// What is kept of a cell's values from step to step. Values count as linear in time between two steps.
 #pragma once
 
 #include "core/scheme/layout.hpp"
@@ -13,21 +13,32 @@ SIM_POINT constexpr bool keeps(unsigned kinds, Statistic kind) {
     return (kinds >> static_cast<unsigned>(kind) & 1U) != 0;
 }
 
+SIM_POINT constexpr bool has_threshold(unsigned kinds) {
+    return keeps(kinds, Statistic::arrival) || keeps(kinds, Statistic::exposure);
+}
+
 /// The arrays of one species, by `Statistic`. The mean's holds the integral over time.
 struct Watch {
     Array arrays[statistic_count];
+    Array previous; ///< the value a step ago, for the statistics that have a threshold
     double threshold;
 
     SIM_POINT double& of(Statistic kind, Cell at) const { return *arrays[static_cast<int>(kind)].address<double>(at); }
 
-    /// Takes the value of a fluid cell at a time, which stands for `weight` seconds.
-    SIM_POINT void observe(unsigned kinds, Cell at, double c, double time, double weight) const {
+    /// Takes the value of a fluid cell at a time, `elapsed` seconds after the last. It stands for `weight` seconds.
+    SIM_POINT void observe(unsigned kinds, Cell at, double c, double time, double weight, double elapsed) const {
         if (keeps(kinds, Statistic::max) && c > of(Statistic::max, at)) of(Statistic::max, at) = c;
         if (keeps(kinds, Statistic::mean) && c != 0) of(Statistic::mean, at) += weight * c;
-        if (!(c > threshold)) return;
-        if (keeps(kinds, Statistic::arrival) && !is_fluid(of(Statistic::arrival, at)))
-            of(Statistic::arrival, at) = time;
-        if (keeps(kinds, Statistic::exposure)) of(Statistic::exposure, at) += weight;
+        if (!has_threshold(kinds)) return;
+
+        const double before = previous.load<double>(at);
+        if (before != c) *previous.address<double>(at) = c;
+        if (!(c > threshold || before > threshold)) return;
+        const double higher = c > before ? c : before, lower = c > before ? before : c;
+        const double above = elapsed * (lower > threshold ? 1 : (higher - threshold) / (higher - lower));
+        if (keeps(kinds, Statistic::arrival) && c > threshold && !is_fluid(of(Statistic::arrival, at)))
+            of(Statistic::arrival, at) = time - above;
+        if (keeps(kinds, Statistic::exposure)) of(Statistic::exposure, at) += above;
     }
 };
 

@@ -16,6 +16,7 @@ public:
     SweepFile(const std::filesystem::path& path, std::size_t members);
 
     /// `first` counts values from the variable's start. Any thread may call these two.
+    bool has(const std::string& variable) const { return places_.contains(variable); }
     void write(const std::string& variable, std::size_t first, const void* values, std::size_t count) const;
     std::vector<double> read(const std::string& variable, std::size_t first, std::size_t count) const;
 

@@ -32,7 +32,8 @@ void Runner::write_cells(const SweepFile& file) {
         const auto [fluid, breadths] = engine->cells(slab);
         const std::size_t count = slab.count(), at = member * whole.count() + whole.rank(slab.begin);
         if (!fluid.empty()) file.write("mask", at, fluid.data(), count);
-        file.write("cell_volume", at, cell_volumes(engine->model().grid, slab, breadths).data(), count);
+        if (!engine->model().records_volumes())
+            file.write("cell_volume", at, cell_volumes(engine->model().grid, slab, breadths).data(), count);
     }
 }
 
@@ -50,7 +51,8 @@ void Runner::write_what_is_due(const SweepFile& file, Timetable& timetable) {
     for (std::size_t s = 0; s < budgets.size(); ++s)
         for (const BudgetTerm& term : budget_terms) {
             const double value = term.value(budgets[s]);
-            file.write(path_of(model.species[s], term), number, &value, 1);
+            const std::string path = path_of(model.species[s], term);
+            if (file.has(path)) file.write(path, number, &value, 1); // one of version 1 has fewer terms
         }
     engine->each_output([&](const std::string& name, const Packer& pack) { write_grid(file, name, number, pack); });
 }

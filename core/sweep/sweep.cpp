@@ -43,6 +43,7 @@ std::map<std::string, std::string> layout_of(const Model& model) {
                         species.threshold.value_or(infinity));
     for (const Probe& probe : model.probes)
         parts["probes"] += fmt::format("{} {};", probe.name, fmt::join(probe.at.point, " "));
+    if (model.records_volumes()) parts["change of depth"] = "in time";
     for (const OutputFormula& formula : model.output.formulas) parts["output formulas"] += formula.name + " ";
     return parts;
 }

@@ -82,7 +82,7 @@ void ResultScene::read_scene() {
     for (const Variable& variable : Variable::all(root)) {
         const std::string name = variable.name(), units = variable.text("units");
         const std::vector<netcdf::Dimension> own = variable.dimensions();
-        const bool is_field = own.size() == dimensions.size() + 1 && own[0].name == "time";
+        const bool is_field = own.size() == dimensions.size() + 1 && own[0].name == "time" && name != "cell_volume";
         const std::vector<double> until = variable.numbers("until");
         if (!is_field && until.empty()) continue;
         scene_.quantities.push_back({name, variable.text("long_name"), units == "1" ? "" : units,

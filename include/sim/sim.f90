@@ -27,7 +27,7 @@ module sim
     end type
 
     type, bind(c), public :: sim_budget
-        real(c_double) :: initial, mass, inflow, outflow, sources, reaction, divergence, residual
+        real(c_double) :: initial, mass, inflow, outflow, sources, reaction, divergence, residual, upwelling, sinking
     end type
 
     ! The first values of a field, as sim_first makes them.

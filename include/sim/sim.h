@@ -32,7 +32,7 @@ typedef struct sim_view {
 
 /* One species' mass, and what has changed it since the start. */
 typedef struct sim_budget {
-    double initial, mass, inflow, outflow, sources, reaction, divergence, residual;
+    double initial, mass, inflow, outflow, sources, reaction, divergence, residual, upwelling, sinking;
 } sim_budget;
 
 /* The first values of a field with `host = true`. */

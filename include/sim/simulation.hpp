@@ -16,7 +16,11 @@ struct Budget {
     double initial = 0, mass = 0;
     double inflow = 0, outflow = 0, sources = 0, reaction = 0, divergence = 0;
 
-    double residual() const { return mass - initial - (inflow - outflow + sources + reaction + divergence); }
+    double upwelling = 0, sinking = 0; ///< with the water that a surface current or a river gains and loses
+
+    double residual() const {
+        return mass - initial - (inflow - outflow + sources + reaction + divergence + upwelling - sinking);
+    }
 };
 
 struct FieldRange {
@@ -29,6 +33,7 @@ struct Overview {
     std::string title;
     std::string grid;    ///< its axes, in words
     std::string methods; ///< the modules at work
+    std::string flow;    ///< how it is made to keep the volume of the water; empty where it is used as given
     std::int64_t cells = 0, fluid_cells = 0;
     std::vector<FieldRange> fields;
 

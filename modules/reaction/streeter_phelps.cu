@@ -1,5 +1,7 @@
 // The oxygen sag (Streeter and Phelps 1925): organic matter, as its oxygen demand, decays and settles, while the air
-// makes up for the oxygen that this and the bed take. Nothing stops the oxygen at zero.
+// makes up for the oxygen that this and the bed take. Where the oxygen runs out, the demand is met only as fast
+// as the air supplies it, and the rest waits . That sets in over the last thousandth of the
+// saturation.
 #include <sim/module/reaction.hpp>
 
 struct StreeterPhelps {
@@ -15,9 +17,11 @@ struct StreeterPhelps {
 
     template <class Cell, class Real> SIM_POINT static void rates(const Cell& cell, const Real* c, Real* rate) {
         constexpr int bod = Cell::index(0), oxygen = Cell::index(1);
-        const Real consumed = cell.key(deoxygenation) * c[bod];
+        const Real aerobic = min(max(c[oxygen], Real(0)) / max(cell.key(saturation) / 1000, Real(1e-30)), Real(1));
+        const Real consumed = aerobic * cell.key(deoxygenation) * c[bod];
         rate[bod] -= consumed + cell.key(settling) * c[bod];
-        rate[oxygen] += cell.key(reaeration) * (cell.key(saturation) - c[oxygen]) - consumed - cell.key(bed_demand);
+        rate[oxygen] +=
+            cell.key(reaeration) * (cell.key(saturation) - c[oxygen]) - consumed - aerobic * cell.key(bed_demand);
     }
 };
 

@@ -149,7 +149,7 @@ using Diffusion = generated::Diffusion;
     define("bool", "paired", equations.paired());
     define("bool", "diffuses", diffuses);
     define("bool", "reacts", reacts);
-    define("bool", "advective", model.advective);
+    define("bool", "advective", model.sweeps_advectively());
     define("bool", "blended", equations.flow_timing == FlowTiming::blended);
     define("bool", "has_edges", has_edges());
     define("unsigned", "advective_sides",

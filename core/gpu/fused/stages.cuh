@@ -278,7 +278,7 @@ public:
                     Reacted<Model> reacted{};
                     SIM_EACH_OF_BATCH reacted.c[s] = values[s][cell];
                     [[maybe_unused]] const Reacted<Model> before = reacted;
-                    react_and_feed(pass, clock, clock.own_step(), at, reacted);
+                    react_and_feed(pass, clock, clock.own_step(), clock[Clock::supply_slot], at, reacted);
                     if constexpr (Model::watches)
                         if (worker.team.template covers<true>(cell, layer.index))
                             observe<Model, true>(pass, clock, at, before, reacted);

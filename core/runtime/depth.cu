@@ -1,0 +1,108 @@
+#include "core/runtime/depth.hpp"
+#include "core/runtime/launch.hpp"
+
+namespace sim {
+namespace work {
+
+template <class Real> struct FollowFlow {
+    Pass pass;
+    int species;
+    Flow flow;
+    Openings openings;
+    Array depth, volume;
+    int least_slot;
+
+    SIM_POINT void operator()(Cell at) const {
+        if (!geometry_of(pass, species).is_fluid(at)) return;
+        double gained = 0;
+        for (int sweep = 0; sweep < pass.sweep_count; ++sweep) {
+            const Array& moved = flow.start[pass.sweep_axes[sweep]];
+            gained += static_cast<double>(moved.load<Real>(at)) - moved.load<Real>(at.moved(pass.sweep_axes[sweep], 1));
+        }
+        if (const int n = openings.find(pass.domain, at); n >= 0)
+            gained += pass.clock.step() * fluid_brought<Real>(pass, openings, n, species);
+        double& own = *depth.address<double>(at);
+        own = max(own + gained / volume.load<double>(at), pass.clock[least_slot]);
+    }
+};
+
+template <class Real> struct FindShare {
+    Pass pass;
+    Flow flow;
+    int sweep;
+    Array depth, volume, share;
+    int least_slot;
+    double most; ///< of what a cell holds
+
+    SIM_POINT void operator()(Cell at) const {
+        double held = volume.load<double>(at) * (depth.load<double>(at) - pass.clock[least_slot]), leaving = 0;
+        for (int n = 0; n <= sweep; ++n) {
+            const int axis = pass.sweep_axes[n];
+            const double lower = flow.start[axis].load<Real>(at),
+                         upper = flow.start[axis].load<Real>(at.moved(axis, 1));
+            held += n < sweep ? lower - upper : 0;
+            leaving = max(upper, 0.0) - min(lower, 0.0);
+        }
+        held = most * max(held, 0.0);
+        *share.address<double>(at) = leaving > held ? held / leaving : 1;
+    }
+};
+
+template <class Real> struct TakeShare {
+    Domain domain;
+    int axis;
+    Array moved, share;
+
+    SIM_POINT void operator()(Cell face) const {
+        Real& volume = *moved.address<Real>(face);
+        const Cell donor = face.moved(axis, volume > 0 ? -1 : 0);
+        if (domain.wraps(axis) || domain.whole().holds(donor)) volume *= static_cast<Real>(share.load<double>(donor));
+    }
+};
+
+} // namespace work
+
+namespace {
+
+template <template <class> class Work, class... Members>
+void run(const Workspace& workspace, const Box& box, const Members&... members) {
+    if (workspace.equations.model.doubles)
+        launch(workspace.device, box, Work<double>{members...});
+    else
+        launch(workspace.device, box, Work<float>{members...});
+}
+
+} // namespace
+
+void advance_depth(Workspace& workspace, const Pass& pass) {
+    const Equations& equations = workspace.equations;
+    const WaterFormulas& water = equations.water;
+    workspace.copy_kept(water.depth.now, water.depth.before);
+
+    if (equations.model.treatment.corrects()) {
+        const int species = water.flows[0].species;
+        const Flow& flow = workspace.flows[equations.flows[equations.species[species].flow].carrier];
+        run<work::FollowFlow>(workspace, pass.domain.box(), pass, species, flow, workspace.openings,
+                              workspace.array(water.depth.now).array, workspace.array(water.depth.volume).array,
+                              water.least_depth_slot);
+        workspace.wrap_kept(water.depth.now);
+    } else {
+        workspace.fill_kept(equations.depth_after_step, water.depth.now, pass.clock);
+    }
+    workspace.refill_volumes(pass.clock);
+}
+
+// A hundredth stays, so that what is left of a cell's mass is not all rounding.
+void limit_outflow(const Workspace& workspace, const Pass& pass, const Flow& flow, int sweep) {
+    const WaterFormulas& water = workspace.equations.water;
+    const Array share = workspace.array(water.scratch).array;
+    const int axis = pass.sweep_axes[sweep];
+    run<work::FindShare>(workspace, pass.domain.box(), pass, flow, sweep, workspace.array(water.depth.now).array,
+                         workspace.array(water.depth.volume).array, share, water.least_depth_slot,
+                         0.99 * workspace.equations.model.advection.module->stability);
+    workspace.wrap_kept(water.scratch);
+    run<work::TakeShare>(workspace, workspace.layout.faces(workspace.layout.full_shape(), axis), pass.domain, axis,
+                         flow.start[axis], share);
+}
+
+} // namespace sim

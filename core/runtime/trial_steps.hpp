@@ -1,0 +1,62 @@
+// Steps that are taken only to be compared. They start from the present state, and leave no trace.
+#pragma once
+
+#include "core/runtime/flows.hpp"
+#include "core/runtime/sources.hpp"
+
+namespace sim {
+
+/// What is varied between two runs of steps. The advection never is: its error at another Courant number is the
+/// grid's, and no shorter step would remove it.
+enum class TrialKind : unsigned char {
+    halved,  ///< with no advection, against steps of half the length
+    doubled, ///< with no sources, against steps whose stages alternate half as often
+};
+
+/// Of one species.
+struct Discrepancy {
+    double largest = 0; ///< infinite where the steps have failed
+    double peak = 0;
+    double residence = infinity; ///< its mass over its outflow, in seconds
+};
+
+class TrialSteps {
+public:
+    TrialSteps(Workspace& workspace, Flows& flows, Sources& sources);
+
+    static std::size_t bytes(const Equations& equations, const Layout& layout);
+
+    /// Keeps the present state until `finish`.
+    void begin(const Window& window);
+    void finish();
+
+    /// After `steps` steps, a multiple of four. Those past the end of the window repeat its first ones.
+    std::vector<Discrepancy> compare(TrialKind kind, int steps);
+
+    /// How far the middle of a step with no advection lies from the mean of its ends, at most.
+    std::vector<Discrepancy> curvature(int steps);
+
+private:
+    void return_to_start();
+    /// Gives whether they have all succeeded, and keeps what has flowed out.
+    bool attempt(const std::function<void()>& steps);
+    void take_steps(Window window, long long first, int count, bool advects);
+    void take_doubled_steps(int count);
+    void run_stages(long long step, const std::function<bool(StageKind)>& is_wanted);
+    void react(double time, double seconds, double steady_factor = 1);
+    /// other = `kept` × other + `added` × state.
+    void mix(double kept, double added);
+    std::vector<Discrepancy> measure(bool smooths);
+
+    Workspace& workspace_;
+    Flows& flows_;
+    Sources& sources_;
+    const Equations& equations_;
+    std::vector<OwnedStore> start_, other_; ///< by species
+    const Store* other_table_ = nullptr;
+    OwnedStore depth_;
+    Window window_;
+    std::vector<double> tallies_;
+};
+
+} // namespace sim
