@@ -221,7 +221,7 @@ void Engine::move_records() {
 Water::Bounds Engine::water_bounds(double output) {
     double event = std::min({sources_->next_edge_of_a_well(now_), records_->next_change(), landings_->next(now_)});
     if (model_->treatment.depth == Treatment::Depth::given) event = std::min(event, output); // where it is then exact
-    return {event, pace_.of_formulas, planner_->usual_step()};
+    return {event, pace_.of_formulas, output, planner_->usual_step()};
 }
 
 Window Engine::plan(double time, bool is_final) {

@@ -159,11 +159,12 @@ bool Sources::release(double now) {
     return true;
 }
 
-void Sources::activate(double now, bool with_rates) {
+void Sources::activate(double now, bool with_given) {
     for (std::size_t n = 0; n < model_.sources.size(); ++n) {
         const Source& source = model_.sources[n];
         const bool runs = has_come(source.start, now) && !has_come(source.end, now) &&
-                          (with_rates || source.kind == Source::Kind::hold);
+                          (with_given || source.kind == Source::Kind::hold ||
+                           model_.graph.depends(source.strength.id, formula::on_species));
         model_.graph.set_input(workspace_.equations.sources[n].active, runs ? 1 : 0);
     }
 }

@@ -27,8 +27,8 @@ public:
     bool release(double now);
     /// Takes what was due by then as released.
     void skip_to(double time);
-    /// Switches on the sources that run in the window that begins now; or only the holds among them.
-    void activate(double now, bool with_rates = true);
+    /// Switches on the sources that run in the window that begins now; or only those that hold or follow a species.
+    void activate(double now, bool with_given = true);
 
 private:
     /// The mass that a unit of concentration makes in a cell.

@@ -46,13 +46,13 @@ bool StepControl::may_compare(const Equations& equations) {
 
 bool StepControl::halves(const Window& window) const {
     const bool is_still = equations_.sweep_axes.empty();
-    return lags(equations_) || is_beyond_explicit(window) || (equations_.diffuses && is_diffusive(window)) ||
-           (is_still && (equations_.balances || equations_.diffuses || has_fixed_integrator(equations_)));
+    if (equations_.transports() == 0) return lags(equations_) || has_fixed_integrator(equations_);
+    return is_beyond_explicit(window) || (equations_.diffuses && is_diffusive(window)) || is_still;
 }
 
 bool StepControl::doubles(const Window& window) const {
-    return equations_.transports() > 0 &&
-           (equations_.chemistry.reacts() || (is_beyond_explicit(window) && !equations_.sweep_axes.empty()));
+    return equations_.transports() > 0 && (equations_.chemistry.reacts() || lags(equations_) ||
+                                           (is_beyond_explicit(window) && !equations_.sweep_axes.empty()));
 }
 
 bool StepControl::watches_statistics(const Window& window) const {
@@ -82,10 +82,9 @@ double StepControl::projected_error(TrialKind kind, const Window& window, double
     const Timing& timing = model_.timing;
     const bool halves = kind == TrialKind::halved;
     // From the difference to the error of the usual steps, for the lowest order that they may have.
-    const double factor = halves ? 2 : (timing.symmetric ? 0.5 : 1);
+    const double factor = halves ? 2 : (timing.symmetric && !lags(equations_) ? 0.6 : 1);
     // Explicit diffusion errs about as much as its grid, so only what that does at once is chased.
-    const bool adds_up = !halves || lags(equations_) || is_beyond_explicit(window) ||
-                         has_fixed_integrator(equations_) || window.limit.of_explicit_diffusion == infinity;
+    const bool adds_up = !halves || is_beyond_explicit(window) || window.limit.of_explicit_diffusion == infinity;
     const double to_the_end = (timing.end - window.start) / window.step;
     const double to_the_output = model_.output.statistics.empty() ? (output - window.start) / window.step : 0;
 
@@ -107,8 +106,8 @@ double StepControl::projected_error(TrialKind kind, const Window& window, double
             };
             const std::size_t n = trials.size() - 1;
             const double now = relative(n, last[s].peak), before = n > 0 ? relative(n - 1, trials[n - 1][s].peak) : 0;
-            const double horizon =
-                std::max(1.0, adds_up ? std::min(to_the_end, 2 * last[s].residence / window.step) / steps : 1);
+            const double horizon = std::max(
+                1.0, adds_up ? std::min(timing.end - timing.start, 2 * last[s].residence) / (steps * window.step) : 1);
             at_worst = std::max(at_worst, now * horizon);
 
             const double power = now > 0 && before > 0 ? std::clamp(std::log2(now / before), -2.0, 1.0) : 1;
@@ -156,6 +155,15 @@ Window StepControl::plan_within(double longest, double now, double event) {
 
 void StepControl::note_event() { state.gap = std::min(state.gap, 4 * shortest_gap); }
 
+// A check costs some tens of steps. So they come seldom, unless only they can notice a sudden change.
+long long StepControl::gap_after(const Window& window, double error, bool is_bound) const {
+    const bool is_free = window.step < window.limit.step / 4;
+    if (is_free && watches_statistics(window)) return longest_trial;
+    const bool has_seen_all = std::ranges::count(state.peaks, 0.0) == 0;
+    const long long least = has_seen_all && !is_bound && !is_free ? 128 : 2 * shortest_gap;
+    return std::clamp(4 * state.gap, least, error < 0.05 && !is_free ? 4096LL : 512LL);
+}
+
 Window StepControl::plan(double now, double event, double output) {
     if (!may_compare(equations_)) return plan_within(infinity, now, event);
 
@@ -179,13 +187,7 @@ Window StepControl::plan(double now, double event, double output) {
         state.proposed = is_bound ? std::max(state.longest, growth * window.step) : state.longest;
         state.trusted = was_refused ? state.longest : window.step * std::max(1.1, growth / 2);
         state.since = 0;
-        // Checks come seldom where they find nothing, unless only they can notice a sudden change.
-        const bool is_free = window.step < window.limit.step / 4;
-        const long long longest_gap =
-            is_free && watches_statistics(window) ? longest_trial : (error < 0.05 && !is_free ? 4096 : 512);
-        state.gap = is_bound && growth > 1.3
-                        ? shortest_gap
-                        : std::clamp((error < 0.05 ? 4 : 2) * state.gap, shortest_gap, longest_gap);
+        state.gap = is_bound && growth > 1.3 ? shortest_gap : gap_after(window, error, is_bound);
         if (!halves(window) && !doubles(window) && !watches_statistics(window))
             state.gap = std::numeric_limits<int>::max();
     }

@@ -40,6 +40,7 @@ private:
     /// In units of the tolerance.
     double error_of(const Window& window, double output);
     double projected_error(TrialKind kind, const Window& window, double output);
+    long long gap_after(const Window& window, double error, bool is_bound) const;
     double scale_of(std::size_t species, double peak) const;
 
     Workspace& workspace_;

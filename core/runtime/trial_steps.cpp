@@ -108,7 +108,8 @@ void TrialSteps::take_steps(Window window, long long first, int count, bool adve
     }
 }
 
-// Each two steps take their advection together, and their reactions as one stage. Diffusion that is stable at any
+// Each two steps take their advection together and their reactions as one stage, and sides that follow a species hold
+// through both. Diffusion that is stable at any
 // step is grouped too. The explicit kind stays with the advection, since it is no quicker than that.
 void TrialSteps::take_doubled_steps(int count) {
     const bool staggered = equations_.staggered();
@@ -118,7 +119,9 @@ void TrialSteps::take_doubled_steps(int count) {
         for (const long long step : {first, first + 1}) {
             const int row = static_cast<int>(step % 2);
             workspace_.set_clock(window_, step % window_.steps - row, row + 1);
+            const Store* const present = std::exchange(workspace_.pass.from, other_table_);
             flows_.prepare_step(row, advects);
+            workspace_.pass.from = present;
             run_stages(step, is_wanted);
         }
     };
@@ -129,6 +132,7 @@ void TrialSteps::take_doubled_steps(int count) {
     if (staggered) react(window_.start, window_.step);
     for (long long first = 0; first < count; first += 2) {
         const bool is_mirrored = equations_.model.timing.symmetric && first % 4 == 0, is_last = first + 2 == count;
+        if (equations_.recipes.stores_species()) mix(0, 1);
         if (groups_diffusion && is_mirrored) diffuse(first);
         run_pair(
             first,

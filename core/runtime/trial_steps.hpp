@@ -10,7 +10,7 @@ namespace sim {
 /// grid's, and no shorter step would remove it.
 enum class TrialKind : unsigned char {
     halved,  ///< with no advection, against steps of half the length
-    doubled, ///< with no sources, against steps whose stages alternate half as often
+    doubled, ///< with no given sources, against steps whose stages alternate half as often
 };
 
 /// Of one species.

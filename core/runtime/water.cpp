@@ -135,7 +135,7 @@ double Water::find_lasting(double now, double pace) {
 
 bool Water::is_balanced_throughout(Span span) {
     constexpr int moments = 7;
-    if (model_.treatment.changes_volumes()) return false;
+    if (!formulas_.may_stay_as_given) return false;
     for (int n = 1; n <= moments; ++n)
         for (const Balancer& balancer : balancers_)
             if (!balancer.is_balanced_at(std::lerp(span.start, span.end, scattered(n)))) return false;
@@ -145,31 +145,51 @@ bool Water::is_balanced_throughout(Span span) {
 /// In units of what is allowed. A flow counts against the larger of its own size and its usual one.
 double Water::departure_within(Span span) {
     set_moments(span);
+    const auto fill = [&](int recipe, int array, double time) {
+        workspace_.fill_kept(recipe, array, workspace_.clock_at(time));
+    };
+    const auto subtract = [&](int array, double factor) {
+        Operations(workspace_.device, true)
+            .mix(workspace_.array(formulas_.scratch), 1, workspace_.array(array), -factor,
+                 workspace_.layout.domain.box());
+    };
+    const auto norms = [&] { return norms_of(workspace_, formulas_.scratch); };
     double departure = 0;
-    for (const double share : {0.3, 0.7}) {
-        const Clock clock = workspace_.clock_at(std::lerp(span.start, span.end, share));
-        const auto norms = [&](int recipe) {
-            workspace_.fill_kept(recipe, formulas_.scratch, clock);
-            return norms_of(workspace_, formulas_.scratch);
-        };
-        const auto note = [&](const Norms& off, const Norms& size, double usual_squares) {
-            if (!(off.most > 0)) return;
-            const double squares = std::max(size.squares, usual_squares);
-            const double most = size.squares > 0 ? size.most * std::sqrt(squares / size.squares) : infinity;
-            departure = std::max(
-                {departure, std::sqrt(off.squares / squares) / usual_departure, off.most / most / worst_departure});
-        };
-        for (std::size_t n = 0; n < balancers_.size(); ++n) {
-            const WaterRecipes& flow = balancers_[n].flow;
+    const auto note = [&](const Norms& off, const Norms& size, double usual_squares) {
+        if (!(off.most > 0)) return;
+        const double squares = std::max(size.squares, usual_squares);
+        const double most = size.squares > 0 ? size.most * std::sqrt(squares / size.squares) : infinity;
+        departure = std::max(
+            {departure, std::sqrt(off.squares / squares) / usual_departure, off.most / most / worst_departure});
+    };
+
+    constexpr double shares[] = {0.3, 0.7};
+    const double first = moment(formulas_.first_moment), last = moment(formulas_.last_moment);
+    for (std::size_t n = 0; n < balancers_.size(); ++n) {
+        const WaterRecipes& flow = balancers_[n].flow;
+        if (flow.balanced.empty()) continue;
+        for (const int axis : flow.axes) {
+            fill(flow.given[axis], flow.balanced[0][axis], first);
+            fill(flow.given[axis], flow.balanced[1][axis], last);
+        }
+        for (const double share : shares) {
             Norms off, size;
-            for (const int axis : flow.balanced.empty() ? std::vector<int>() : flow.axes) {
-                off.merge(norms(flow.departure[axis]));
-                size.merge(norms(flow.given[axis]));
+            for (const int axis : flow.axes) {
+                fill(flow.given[axis], formulas_.scratch, std::lerp(first, last, share));
+                size.merge(norms());
+                subtract(flow.balanced[0][axis], 1 - share);
+                subtract(flow.balanced[1][axis], share);
+                off.merge(norms());
             }
             note(off, size, surveyed_[n].given);
         }
-        if (model_.treatment.depth == Depth::given)
-            note(norms(formulas_.depth.departure), norms(formulas_.depth.given), 0);
+    }
+    for (const double share : shares) {
+        if (model_.treatment.depth != Depth::given) break;
+        fill(formulas_.depth.given, formulas_.scratch, std::lerp(first, last, share));
+        const Norms size = norms();
+        fill(formulas_.depth.departure, formulas_.scratch, std::lerp(first, last, share));
+        note(norms(), size, 0);
     }
     return departure;
 }
@@ -184,7 +204,12 @@ double Water::end_of_a_line(double now, const Bounds& bounds) {
         length *= std::exp2(std::floor(-2 * std::log2(std::min(departure, 1e3))) / 4);
     }
     if (length >= stretch) return bounds.event;
-    if (pair < infinity) length = pair * std::max(1.0, std::round(length / pair)); // no step is lost to rounding up
+
+    // It ends where a window of steps would anyway: on an output, or after whole pairs of steps.
+    const double to_output = bounds.output - now;
+    if (to_output > 0 && to_output < 1.25 * length && to_output < stretch)
+        return now + to_output * std::max(1.0, std::floor(std::min(length, stretch) / to_output - 1e-9));
+    if (pair < infinity) length = pair * std::max(1.0, std::round(length / pair));
     return length > 0.8 * stretch ? bounds.event : now + length;
 }
 
@@ -226,7 +251,7 @@ bool Water::move_to(double now, const Bounds& bounds) {
     if (depth == Depth::tidal) own.event = std::min(own.event, clock_.epoch.end);
     if (own.event == infinity || !formulas_.is_linear)
         own.event = std::min(own.event, std::max(model_.timing.end, now + 1e-9 * (now - model_.timing.start)));
-    clock_.is_blended = formulas_.is_linear || !is_balanced_throughout({now, own.event});
+    clock_.is_blended = !is_balanced_throughout({now, own.event});
     const bool is_curved = clock_.is_blended && !formulas_.is_linear;
     clock_.interval = {now, formulas_.is_steady ? infinity : (is_curved ? end_of_a_line(now, own) : own.event)};
     fill();

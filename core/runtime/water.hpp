@@ -19,6 +19,7 @@ public:
     struct Bounds {
         double event;      ///< the next record, switch, or start or end of a well
         double pace;       ///< a step that follows the formulas in time
+        double output;     ///< the next record of the result or of the probes
         double usual_step; ///< infinite where it is not known
     };
 

@@ -118,12 +118,13 @@ Symbol WaterFormulas::carrying(const Species& species, int axis, Symbol given) c
         const Symbol risen = depth_now() / initial_depth();
         return balanced * (balanced > 0).select(risen.at(axis, Spot::previous), risen) + routed;
     }
-    return is_linear ? balanced : term(is_blended).select(balanced, given);
+    return may_stay_as_given ? term(is_blended).select(balanced, given) : balanced;
 }
 
 Symbol WaterFormulas::in_step(const Species& species, Symbol flow) const {
     const WaterRecipes* own = flow_of(species);
-    return own == nullptr || !own->is_dissolved || is_linear ? flow : term(is_blended).select(blend(flow), flow);
+    if (own == nullptr || !own->is_dissolved || is_linear) return flow;
+    return may_stay_as_given ? term(is_blended).select(blend(flow), flow) : blend(flow);
 }
 
 Symbol WaterFormulas::change(int axis) const {
@@ -172,7 +173,7 @@ void WaterFormulas::add_coefficients(const Medium& medium, WaterRecipes& flow) {
     for (const int axis : flow.axes) {
         const Symbol given = medium.given_discharge(species, axis);
         flow.given[axis] = recipes_.recipe(given.id(), !is_steady);
-        if (!is_linear) flow.departure[axis] = recipes_.recipe((given - blend(given)).id(), false);
+
         const Symbol weight =
             medium.term(model_.metrics->area_over_distance(axis)) * min(pores.at(axis, Spot::previous), pores);
         flow.weight[axis] = store(medium.is_open(species, axis).select(weight, 0));
@@ -237,6 +238,9 @@ void WaterFormulas::add_flows(const Medium& medium) {
         note_timing(medium, flow);
     }
     if (treatment.depth == DepthKind::given) is_steady = is_linear = false;
+    // A streamfunction is hardly ever level along the steps of a coast, and a blend is the quicker to step with.
+    may_stay_as_given = !is_linear && !treatment.changes_volumes() && !treatment.exchanges() &&
+                        !(model_.streamfunction && model_.has_land());
     if (scratch < 0 && !flows.empty()) scratch = keep();
     for (WaterRecipes& flow : flows) {
         add_coefficients(medium, flow);

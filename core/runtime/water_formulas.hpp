@@ -21,9 +21,9 @@ struct WaterRecipes {
     int species = 0;           ///< whose volumes it fills
     bool is_dissolved = false; ///< else it is only a streamfunction, and knows of no wells and no change of depth
     std::vector<int> axes;
-    std::array<int, 3> given{};     ///< recipes
-    std::array<int, 3> departure{}; ///< recipes: the given flow, less its blend over the interval
-    FaceArrays weight{};            ///< how readily a face takes a change: its area over the distance; 0 if closed
+    std::array<int, 3> given{}; ///< recipes
+
+    FaceArrays weight{}; ///< how readily a face takes a change: its area over the distance; 0 if closed
     int volume = -1;
     std::array<int, 2> storage{-1, -1}; ///< what a cell must gain in a second, at either end of the interval
 
@@ -42,8 +42,9 @@ public:
 
     std::vector<WaterRecipes> flows;
     bool is_steady = true;
-    bool is_linear = true;         ///< in time, between records and switches
-    bool has_curved_wells = false; ///< a well's flow is not
+    bool is_linear = true;          ///< in time, between records and switches
+    bool may_stay_as_given = false; ///< it is not linear, and is used as it is wherever it balances
+    bool has_curved_wells = false;  ///< a well's flow is not
     int scratch = -1;
 
     // Inputs.

@@ -86,6 +86,7 @@ public:
                                       file_.filename().string()));
         for (std::size_t n = 0; n < variables_.size(); ++n) add_field(n);
         add_grid();
+        if (is_current()) add_thickness();
         if (is_current())
             add_release();
         else
@@ -194,6 +195,21 @@ private:
         return fmt::format("[{:.8g}, {:.8g}]", east.centre(std::get<3>(best)), north.centre(std::get<4>(best)));
     }
 
+    bool is_a_wind() const { return lower_case(variables_[0]->meaning).find("wind") != std::string::npos; }
+
+    std::string_view layer() const {
+        if (data_.layer == Dataset::Layer::average) return R"("average" # over the depth, as the file says)";
+        if (data_.layer == Dataset::Layer::one_level) return R"("surface" # the flow at one level, as the file says)";
+        return R"("surface" # CHECK THIS: write "average" if these currents are the mean over the depth)";
+    }
+
+    void add_thickness() {
+        if (data_.layer == Dataset::Layer::average)
+            add(R"(thickness = "10 m" # CHECK THIS: the depth of the water, best from a field)");
+        else
+            add(R"(thickness = "{} m" # CHECK THIS: the layer that the release is mixed over)", is_a_wind() ? 500 : 5);
+    }
+
     void add_release() {
         constexpr double cells_crossed = 200;
         double speed = 0;
@@ -202,15 +218,21 @@ private:
         double duration = two_digits(cells_crossed * cell_metres_ / speed);
         if (duration > 36000) duration = 3600 * two_digits(duration / 3600);
         add_time(data_.times.empty() ? duration : std::min(duration, data_.times.back() - data_.times.front()));
+        const double diffusivity = two_digits(0.02 * speed * cell_metres_);
         add(R"(
 [advection]
 velocity = ["u", "v"]
-form = "flux" # for what floats; "advective" suits what is dissolved
+layer = {}
 
-[species.tracer]
-units = "kg/m2"
+[species.tracer] # dissolved
+units = "{}"
 diffusivity = "{:g} m2/s" # for the eddies that the file does not resolve
 # rate = "-0.1 / day * tracer"
+
+# For what floats, such as oil, take this species in its place. It gathers where the flow converges.
+# [species.tracer]
+# units = "kg/m2"
+# diffusivity = "{:g} m2/s"
 
 [[sources]]
 species = "tracer"
@@ -223,8 +245,8 @@ statistics = ["max"]
 
 [graphics]
 speed = {} # for each second of --view)",
-            two_digits(0.02 * speed * cell_metres_), release_point(), round_interval(duration_ / 10),
-            round_interval(duration_ / 20));
+            layer(), is_a_wind() ? "ug/m3" : "ug/L", diffusivity, diffusivity, release_point(),
+            round_interval(duration_ / 10), round_interval(duration_ / 20));
     }
 
     void add_mixing() {
