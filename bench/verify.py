@@ -16,7 +16,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter
 
 ROOT = Path(__file__).resolve().parent.parent
-TOPICS = ["Advection", "Diffusion", "Reactions", "Groundwater", "Air and beds"]
+TOPICS = ["Advection", "Volumes", "Diffusion", "Reactions", "Groundwater", "Air and beds"]
 PLOTS = {  # title, axes, and whether they are logarithmic
     "sine": ("A sine after one period", "cells", "mean error", True),
     "bodies": ("Across the slotted cylinder after one turn", "x", "c", False),
@@ -30,6 +30,7 @@ independent solver. Every test also checks that its [budget](output.md#the-budge
 
 `tests/properties_test.cpp` draws grids, land, flows and modules at random. In each case the budget must close, bounds
 must hold for the modules that declare them, mirrored input must give mirrored output, and strategies the same bits.
+A dissolved species must stay uniform and whole, and other records or other units must not change the answer.
 
 ![Errors and orders](images/verification.png)
 """

@@ -41,7 +41,7 @@ endfunction()
 sim_install_printed("man" man/man1 sim.1)
 sim_install_printed("completion" bash-completion/completions sim)
 sim_install_printed("keys --schema" sim config.schema.json)
-install(FILES README.md LICENSE DESTINATION share/doc/sim)
+install(FILES README.md CHANGELOG.md LICENSE DESTINATION share/doc/sim)
 install(DIRECTORY configs docs examples DESTINATION share/doc/sim)
 install(DIRECTORY modules/advection modules/diffusion modules/reaction DESTINATION share/doc/sim/modules)
 

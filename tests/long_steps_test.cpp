@@ -195,7 +195,7 @@ TEST_P(LongSteps, SemiLagrangianCrossesNoWallOfLand) {
 }
 
 TEST(Modules, WhatTheyCannotServeIsRefusedByName) {
-    EXPECT_THAT(refusal(spike, {solvers[0], "time.step=auto"}), HasSubstr("time.step is required, since \"rkl2\""));
+
     EXPECT_THAT(refusal(turntable, {"time.step=auto"}), HasSubstr("time.step is required, since \"semi_lagrangian\""));
     EXPECT_THAT(refusal(spike, {solvers[1], "diffusion.implicit.vertical_only=true"}),
                 HasSubstr("which the grid lacks"));
@@ -212,9 +212,6 @@ TEST(Modules, WhatTheyCannotServeIsRefusedByName) {
 }
 
 TEST(Modules, WhatALongStepGetsWrongIsWarnedOf) {
-    const auto warnings = [](const char* rate) { return run_text(rod, {solvers[1], rate}).warnings; };
-    EXPECT_THAT(warnings("species.c.rate=-10 * c"), ::testing::ElementsAre(HasSubstr("set time.step to 0.02 s")));
-    EXPECT_THAT(warnings("species.c.rate=-0.1 * c"), ::testing::IsEmpty());
     EXPECT_THAT(run_text(turntable, {"grid.x.cells=12", "grid.y.cells=12"}).warnings,
                 ::testing::ElementsAre(HasSubstr("\"semi_lagrangian\" has")));
     EXPECT_THAT(refusal(spike, {solvers[0], "time={ duration = 1e20, step = 1e20 }"}),

@@ -1,11 +1,8 @@
-// What must hold on any grid, with any land, flow and modules. The cases come from a fixed seed; RC_PARAMS="seed=7
-// max_success=1000" tries others.
+// What must hold on any grid, with any land, flow and modules.
+#include "tests/support/draws.hpp"
 #include "tests/support/run.hpp"
 
-#include <rapidcheck.h>
 #include <sim/catalogue.hpp>
-
-#include <cstdlib>
 
 namespace sim::test {
 namespace {
@@ -99,7 +96,6 @@ void showValue(const Scenario& scenario,
 
 rc::Gen<Scenario> scenarios() {
     return rc::gen::exec([] {
-        const auto below = [](int count) { return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(0, count)); };
         const auto one_of = [&](const std::vector<std::string>& names) {
             return names[below(static_cast<int>(names.size()))];
         };
@@ -123,8 +119,7 @@ rc::Gen<Scenario> scenarios() {
 }
 
 template <class Property> void expect_always(Property property) {
-    setenv("RC_PARAMS", "seed=1 max_success=60", 0); // NOLINT(concurrency-mt-unsafe): no other thread runs yet
-    EXPECT_TRUE(rc::check([&] { property(*scenarios()); }));
+    expect_of_draws(60, [&] { property(*scenarios()); });
 }
 
 void assert_closed(const Result& result) {

@@ -28,7 +28,7 @@ TEST_P(SourcesAndProbes, AnAmountArrivesExactlyOnUnequalCells) {
 }
 
 TEST_P(SourcesAndProbes, AReleaseAtTheStartIsInTheFirstRecord) {
-    const Result result = run(still, {source("at = [1], amount = 8")}); // a face belongs to the cell above it
+    const Result result = run(still, {source("at = [2], amount = 8")});
     EXPECT_THAT(result.field("c", 0), ElementsAre(0, 4, 0));
     EXPECT_THAT(result.read("budget/c/sources"), ElementsAre(8, 8));
     EXPECT_EQ(result.budget().initial, 0);
@@ -97,7 +97,7 @@ TEST_P(SourcesAndProbes, ASteadySourceLeavesAnEvenPlume) {
 
 TEST_P(SourcesAndProbes, AMassIsSpreadPerAreaOnASphere) {
     const Result result = run(R"toml(
-        sources = [{ species = "c", at = [306.125, 10], amount = "2 t" }, { species = "d", at = [-53.875, 10], amount = "2 t" }]
+        sources = [{ species = "c", at = [306.5, 10], amount = "2 t" }, { species = "d", at = [-53.5, 10], amount = "2 t" }]
         [grid]
         lon = { range = [-60, -50], cells = 10 }
         lat = { range = [0, 30], cells = 1 }

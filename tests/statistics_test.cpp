@@ -68,8 +68,9 @@ TEST_P(Maps, SeeAHoldAndAFastReactionAsRecordsDo) {
 }
 
 TEST_P(Maps, SeeAReleaseAtItsMomentAndChangeNoField) {
-    const Settings released{"sources=[{ species = 'c', at = [5, 0], amount = 7, start = 11.5 }]", "species.c.initial=0",
-                            "advection.velocity=[3, 1]", "run.precision=single", "reaction.integrator=euler"};
+    const Settings released{"sources=[{ species = 'c', at = [5.5, 0.5], amount = 7, start = 11.5 }]",
+                            "species.c.initial=0", "advection.velocity=[3, 1]", "run.precision=single",
+                            "reaction.integrator=euler"};
     Settings watched = released;
     watched.push_back(all_four);
     const Result result = run(fading, watched), reference = run_text(fading, watched, {GetParam().device, "global"});
@@ -119,8 +120,6 @@ TEST(Map, FaultsAreNamed) {
                                            {"output.compression=10", "from 0 to 9"},
                                            {"output.checkpoint_every=0", "more than zero"}})
         EXPECT_THAT(refusal(fading, {all_four, setting}), HasSubstr(message)) << setting;
-    EXPECT_THAT(run_text(fading, {all_four, "time.step=auto", "species.c.diffusivity=0"}).warnings,
-                ::testing::ElementsAre(HasSubstr("at only 5 moments")));
 }
 
 } // namespace

@@ -286,6 +286,22 @@ def test_a_resume_without_the_device_changes_nothing(sim):
     assert list(sim.result()["member_status"]) == [1, 0, 0]
 
 
+def test_a_sweep_of_the_first_format_goes_on_under_the_flux_form(sim):
+    config = """
+    grid = { x = { range = [0, 4], cells = 8 }, y = { range = [0, 1], cells = 2 } }
+    time.duration = 1
+    advection = { velocity = ["x", 0], layer = "surface" }
+    species.c = { units = "mg/L", initial = 1, background = 1 }
+    """
+    words = ["sweep", *sim.words_for(config), "--vary", "run.seed=0,1"]
+    sim(*words)
+    with h5py.File(sim.folder / "run.h5", "r+") as file:
+        file["member_status"][1] = 0
+        file.attrs.modify("format_version", 1)
+    sim(*words, "--resume")
+    np.testing.assert_allclose(sim.result()["c"][:, -1, 0, 4], [1, np.exp(-1)], rtol=0.01)
+
+
 def test_each_kind_of_warning_is_told_once(sim):
     said = sim("sweep", *sim.words_for(DECAY, ["parameters.a1=1", "parameters.a2=1"]), "--vary", "k=0,1,2").stderr
     assert [said.count(f"no formula uses parameters.{name}") for name in ("a1", "a2")] == [1, 1]

@@ -99,8 +99,8 @@ constexpr ConfigKey keys[] = {
     {"boundary", "east", side, "default \"open\""},
     {"boundary", "south", side, "default \"open\""},
     {"boundary", "north", side, "default \"open\""},
-    {"boundary", "bottom", side, "also the downward faces against land; default \"wall\""},
-    {"boundary", "top", side, "also the upward faces against land; default \"wall\""},
+    {"boundary", "bottom", side, "also the downward faces against land; by default a wall, unless the flow crosses it"},
+    {"boundary", "top", side, "also the upward faces against land; by default a wall, unless the flow crosses it"},
     {"boundary", "shore", side, "the sideways faces against land; default \"wall\""},
 
     {"boundary.SIDE", "value", value, "the value on the face or, with transfer, beyond it"},

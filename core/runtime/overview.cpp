@@ -117,7 +117,7 @@ void describe_step(Engine& engine, Overview& overview) {
     const Timing& timing = model.timing;
     const auto [records, probes] = Timetable(model);
     const Window& window = engine.first_window();
-    const double longest = timing.longest_step(window.limit.step);
+    const double longest = engine.planner().longest_step(window.limit);
     overview.span = fmt::format("from {} to {}", timing.describe(timing.start), timing.describe(timing.end));
     overview.first_step = window.step;
     const double usual = window.steps > 2 ? window.step : longest; // the first record or source may come early
@@ -128,6 +128,8 @@ void describe_step(Engine& engine, Overview& overview) {
                               ? "no transport limits it"
                               : fmt::format("the limit is {:.4g} s, set by {}", window.limit.step,
                                             engine.planner().describe(window.limit));
+    if (longest < timing.longest_step(window.limit.step))
+        overview.step_cause = "so few cells are flushed as stirred tanks";
     if (longest == engine.pace().step && longest < infinity)
         overview.step_cause = fmt::format("at most {:.4g} s follows {}", longest, engine.pace().cause);
     if (longest == timing.longest_accurate && longest < infinity)

@@ -154,11 +154,15 @@ void Planner::check(const Limit& limit) {
                         origin_of(limit));
 }
 
-Window Planner::divide(double now, double event, const Limit& limit) const {
-    // A few cells in a row are stirred tanks, whose flushing is a matter of time and not of space.
+// A few cells in a row are stirred tanks, whose flushing is a matter of time and not of space.
+double Planner::longest_step(const Limit& limit) const {
     constexpr double share_of_a_tank = 0.03;
     const double in_tanks = is_tanks_ && !model_.timing.step ? share_of_a_tank * limit.of_flow : infinity;
-    const double longest = std::min(model_.timing.longest_step(limit.step), in_tanks);
+    return std::min(model_.timing.longest_step(limit.step), in_tanks);
+}
+
+Window Planner::divide(double now, double event, const Limit& limit) const {
+    const double longest = longest_step(limit);
     // The span between two records carries the rounding of both their times.
     const double span = event - now, rounding = 1e-15 * std::abs(event) + 1e-13 * span;
     auto steps = static_cast<long long>(std::max(1.0, std::ceil((span - rounding) / longest)));

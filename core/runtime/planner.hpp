@@ -27,6 +27,7 @@ public:
     /// Makes the flows ready for a window again.
     void evaluate_ends(const Window& window);
 
+    double longest_step(const Limit& limit) const;
     /// About how long the flow and the diffusion let the next steps be; infinite before the first.
     double usual_step() const { return model_.timing.step.value_or(model_.timing.courant * last_step_); }
 

@@ -62,7 +62,8 @@ public:
 private:
     std::unique_ptr<Model> model_of(std::size_t member) const;
     void check_members() const;
-    void check_earlier_sweep() const;
+    /// Gives whether it is of the first format.
+    bool check_earlier_sweep() const;
     void create_file();
     void open_file();
     /// Those of this rank.
@@ -151,12 +152,14 @@ void Sweeper::check_members() const {
     }
 }
 
-void Sweeper::check_earlier_sweep() const {
+bool Sweeper::check_earlier_sweep() const {
     const Turn turn;
     std::vector<std::string> changes;
+    bool is_of_format_1 = false;
     try {
         const netcdf::File file = netcdf::open_result(target_, result_format_version, true);
         const netcdf::Variable attributes{file.id(), netcdf::of_the_group};
+        is_of_format_1 = attributes.numbers("format_version") == std::vector<double>{1};
         changes = changes_between(attributes.text("config"), first_->config_text);
         if (attributes.text("scenarios") != trimmed(listing_of(scenarios_)))
             changes.emplace_back("it has other scenarios");
@@ -169,6 +172,7 @@ void Sweeper::check_earlier_sweep() const {
         throw InputError(
             fmt::format("error: cannot resume {}: {}\n    replace it with --overwrite, and without --resume",
                         result_.output.string(), fmt::join(changes, "; ")));
+    return is_of_format_1;
 }
 
 // It is laid out under another name, so a failure here costs no earlier result.
@@ -206,7 +210,10 @@ void Sweeper::refuse_other_files() const {
 
 std::deque<std::size_t> Sweeper::members_to_run() {
     if (peers_.of_the_first(options_.resume && fs::exists(target_))) {
-        if (peers_.is_first()) check_earlier_sweep();
+        // Its members so far have had the flux form, which was the default then.
+        if (peers_.any(peers_.is_first() && check_earlier_sweep()) &&
+            first_->treatment.form == Treatment::Form::automatic)
+            options_.settings.push_back({"advection.form", "flux", true});
         open_file();
     }
     std::deque<std::size_t> own;

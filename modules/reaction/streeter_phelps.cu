@@ -1,7 +1,6 @@
 // The oxygen sag (Streeter and Phelps 1925): organic matter, as its oxygen demand, decays and settles, while the air
-// makes up for the oxygen that this and the bed take. Where the oxygen runs out, the demand is met only as fast
-// as the air supplies it, and the rest waits . That sets in over the last thousandth of the
-// saturation.
+// makes up for the oxygen that this and the bed take. Where the oxygen runs out, the demand is met only as fast as the
+// air supplies it, and the rest waits. That sets in over the last thousandth of the saturation.
 #include <sim/module/reaction.hpp>
 
 struct StreeterPhelps {

@@ -40,7 +40,7 @@ void expect_closed(const Result& result, const Budget& budget) {
     const double tolerance = result.overview.precision == "double" ? 1e-11 : 1e-4;
     double largest = 0;
     for (const double term : {budget.initial, budget.mass, budget.inflow, budget.outflow, budget.sources,
-                              budget.reaction, budget.divergence})
+                              budget.reaction, budget.divergence, budget.upwelling, budget.sinking})
         largest = std::max(largest, std::abs(term));
     if (std::abs(budget.residual()) > tolerance * largest) // a species may have come and gone
         largest = most(result.read("budget/" + budget.species + "/mass"));
@@ -132,6 +132,23 @@ Result run_on_ranks(int count, const fs::path& config, Settings settings, Backen
     EXPECT_EQ(result.overview.device, backend.device);
     EXPECT_TRUE(result.overview.strategy == backend.strategy || std::string_view(backend.strategy) == "auto");
     for (const Budget& budget : result.summary.budget) expect_closed(result, budget);
+    return result;
+}
+
+Result run_with_stops(const fs::path& config, Settings settings, Backend backend) {
+    settings.insert(settings.end(),
+                    {fmt::format("run.device={}", backend.device), fmt::format("run.strategy={}", backend.strategy)});
+    Options options = options_for(config, settings);
+    options.resume = true;
+    Result result;
+    int stops = -1;
+    for (; !result.summary.finished; ++stops) {
+        Simulation simulation(options);
+        int asks = 2 + stops;
+        result.overview = simulation.overview();
+        result.summary = simulation.run({.progress = [&](double) { return asks-- > 0; }});
+    }
+    EXPECT_GE(stops, 2);
     return result;
 }
 
@@ -243,6 +260,17 @@ Values on_grid(const Result& result, const std::function<double(double, double)>
     for (const double y : ys)
         for (const double x : xs) values.push_back(function(x, y));
     return values;
+}
+
+double mean_over(const Result& result, const Values& field, const std::function<double(double, double)>& function) {
+    const Values values = on_grid(result, function);
+    double sum = 0, weights = 0;
+    for (std::size_t n = 0; n < field.size(); ++n) {
+        if (std::isnan(field[n])) continue;
+        sum += field[n] * values[n];
+        weights += field[n];
+    }
+    return sum / weights;
 }
 
 } // namespace sim::test

@@ -57,6 +57,8 @@ inline Result run_text(std::string_view config, const Settings& settings = {}, B
 /// The same on several ranks. Throws the InputError of a config that cannot be cut so.
 Result run_on_ranks(int count, const std::filesystem::path& config, Settings settings, Backend backend,
                     bool resume = false);
+/// The same with a stop after every batch or two, and `--resume` after each.
+Result run_with_stops(const std::filesystem::path& config, Settings settings, Backend backend);
 /// Of two whole results: the same bits, but for budgets that agree to round-off. Empty where they are alike.
 std::string difference_between(const Result& a, const Result& b);
 
@@ -97,6 +99,14 @@ double most(const Values& values);
 
 /// `function(x, y)` at the centres of a result's 1D or 2D grid.
 Values on_grid(const Result& result, const std::function<double(double, double)>& function);
+
+/// The mean of `function(x, y)` there, weighted by a field of even cells.
+double mean_over(const Result& result, const Values& field, const std::function<double(double, double)>& function);
+
+/// How far any value of a variable is from one number.
+inline double departure(const Values& values, double from) {
+    return std::max(most(values) - from, from - least(values));
+}
 
 /// The order of convergence from errors at two resolutions, `ratio` apart.
 inline double order(double coarse_error, double fine_error, double ratio = 2) {

@@ -1,0 +1,105 @@
+"""What is dissolved in the currents of files."""
+
+import numpy as np
+import pytest
+import xarray
+
+PERIOD = 44712
+ESTUARY = """
+fields.u = { file = "u.nc", variable = "u" }
+grid = { like = "u", thickness = 4 }
+time = { start = 2025-03-01T00:00:00Z, duration = 44712 }
+boundary = { y = "wall", east = "wall" }
+advection.velocity = ["u", 0]
+species.salt = { units = "psu", initial = 30, background = 30 }
+species.dye = { units = "g/m3", initial = "exp(-((x - 6000) / 300)^2)", background = 0 }
+output.every = 11178
+"""
+
+
+def write_tide(sim, **attributes):
+    """A basin of 8 km with a depth of 4 + 2 sin(wt), whose level the file also has."""
+    x, t = np.arange(20.0, 8000, 40), np.linspace(0, PERIOD, 37)[:, None, None]
+    w = 2 * np.pi / PERIOD
+    depth = (4 + 2 * np.sin(w * t)) * np.ones((1, 3, x.size))
+    axes = ("time", "y", "x")
+    xarray.Dataset(
+        {
+            "u": (axes, (8000 - x) * 2 * w * np.cos(w * t) / depth, {"units": "m/s", **attributes}),
+            "depth": (axes, depth, {"units": "m"}),
+        },
+        {
+            "x": ("x", x, {"units": "m"}),
+            "y": ("y", [0.0, 40, 80], {"units": "m"}),
+            "time": ("time", t.ravel(), {"units": "seconds since 2025-03-01"}),
+        },
+    ).to_netcdf(sim.folder / "u.nc")
+
+
+def centre(result, record):
+    return np.average(result["x"], weights=result["dye"][record].sum(0))
+
+
+def assert_carried_by_the_tide(result):
+    np.testing.assert_allclose(result["salt"], 30, rtol=1e-9)
+    np.testing.assert_allclose(result["budget/dye/mass"], result["budget/dye/mass"][0], rtol=1e-7)
+    assert centre(result, 1) == pytest.approx(8000 - 2000 * 4 / 6, abs=30)
+    assert centre(result, 3) == pytest.approx(8000 - 2000 * 4 / 2, abs=80)
+
+
+def test_the_layer_is_asked_for_unless_the_file_names_it(sim):
+    write_tide(sim)
+    assert 'set advection.layer = "surface"' in sim.refusal(ESTUARY)
+    assert_carried_by_the_tide(sim.run(ESTUARY, "advection.layer=average"))
+    assert "the depth follows the tide" in sim.printed
+    write_tide(sim, standard_name="barotropic_sea_water_x_velocity")
+    assert_carried_by_the_tide(sim.run(ESTUARY))
+
+
+def test_the_depth_may_be_a_field(sim):
+    write_tide(sim, long_name="depth-averaged current")
+    result = sim.run(ESTUARY, "fields.H={ file = 'u.nc', variable = 'depth' }", "grid.thickness=H")
+    assert_carried_by_the_tide(result)
+    np.testing.assert_allclose(result["cell_volume"][1], 40 * 40 * 6, rtol=1e-6)
+
+
+def test_members_of_a_sweep_have_the_fields_of_single_runs(sim):
+    write_tide(sim, long_name="depth-averaged current")
+    alone = sim.run(ESTUARY, "grid.thickness=5")
+    sim("sweep", *sim.words_for(ESTUARY), "--vary", "grid.thickness=4,5", "--output", "all.h5")
+    with xarray.open_dataset(sim.folder / "all.h5") as sweep:
+        for name in ("dye", "cell_volume"):
+            np.testing.assert_array_equal(sweep[name][1], alone[name])
+
+
+def test_init_gives_a_dissolved_release_with_a_floating_one_beside_it(sim, data):
+    config = sim("init", data / "gridded_current.nc").stdout
+    result = sim.run(config, "species.one={ units = 'mg/L', initial = 1, background = 1 }")
+    assert sim.warned == ""
+    assert np.nanmax(np.abs(result["one"][:] - 1)) < 1e-9
+    budget = {term: series[-1] for term, series in result["budget/tracer"].items()}
+    assert budget["mass"] + budget["outflow"] + budget["sinking"] == pytest.approx(budget["sources"], rel=1e-9)
+    assert budget["sinking"] > 0
+    assert budget["divergence"] == 0
+
+    dissolved, floating = config.index("[species.tracer]"), config.index("# [species.tracer]")
+    afloat = sim.run(config[:dissolved] + config[floating:].replace("# ", "", 3))
+    assert afloat["tracer"].attrs["units"] in ("kg/m2", b"kg/m2")
+    assert afloat["budget/tracer/sinking"][-1] == 0
+
+
+def test_a_sea_on_fixed_depths_stays_uniform_and_keeps_a_deep_discharge(sim, data):
+    file = data.parent / "models/arctic20.nc"
+    if not file.exists():
+        pytest.skip(f"there is no {file}")
+    result = sim.run(f"""
+        fields = {{ u = {{ file = "{file}", variable = "u" }}, v = {{ file = "{file}", variable = "v" }} }}
+        grid = {{ like = "u", crop = {{ x = [-1750000, -1000000], y = [-1750000, -1250000] }} }}
+        time = {{ start = 2016-02-01T12:00:00Z, duration = "3 days" }}
+        advection.velocity = ["u", "v", "continuity"]
+        species.salt = {{ units = "psu", initial = 35, background = 35 }}
+        species.waste = {{ units = "g/m3", diffusivity = [20, 20, 1e-4] }}
+        sources = [{{ species = "waste", at = [-1361000, -1566000, -40], rate = 2 }}]
+    """)
+    assert np.nanmax(np.abs(result["salt"][:] - 35)) < 1e-8
+    assert result["budget/waste/mass"][-1] == pytest.approx(2 * 3 * 86400, rel=1e-3)
