@@ -132,6 +132,7 @@ TEST_P(Chemistry, MonodKineticsStopAtZeroAndOnlyARealCrossingPasses) {
             species.S = { initial = 100, rate = "-5 / day * S / (0.001 + S)" }
             species.level = { initial = 100, rate = "-5 / day * (level > 0)" }
             species.signed = { initial = 100, rate = "-5 / day" }
+            reaction.absolute_tolerance = 1e-12
         )toml",
                                   {integrator});
         EXPECT_NEAR(result.field("S")[0], 0, 1e-11) << integrator;
@@ -256,6 +257,18 @@ TEST_P(Chemistry, StreeterPhelpsSagsToTheKnownMinimum) {
     EXPECT_NEAR(result.probe("below", "O"), 4.065188, 1e-3);
     figure("Reactions", "Streeter-Phelps oxygen, at its lowest and after 5 days", "computed: 1.69930, 4.06519",
            fmt::format("{:.5f}, {:.5f}", result.probe("lowest", "O"), result.probe("below", "O")));
+}
+
+// With no oxygen left, the demand is met at the rate of the reaeration, 0.5 × 10 mg/L a day.
+TEST_P(Chemistry, StreeterPhelpsStopsWhereTheOxygenRunsOut) {
+    const Result result = run(box + R"toml(
+        time = { duration = "10 days" }
+        output.every = "1 day"
+        species = { bod = { initial = 300 }, oxygen = { initial = 10 } }
+        reaction = { module = "streeter_phelps", streeter_phelps = { reaeration = "0.5 / day", saturation = 10 } }
+    )toml");
+    EXPECT_GE(least(result.read("oxygen")), 0);
+    EXPECT_NEAR(result.field("bod", 4)[0] - result.field("bod", 5)[0], 5, 0.01);
 }
 
 // Hundsdorfer and Verwer (2003).

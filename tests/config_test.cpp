@@ -118,9 +118,11 @@ TEST(Config, ReadsAsAWindowsEditorSavesIt) {
     EXPECT_NEAR(result.field("c")[1], 120, 1e-12);
 }
 
-TEST(Config, WarnsWhereInflowWouldWashOutTheStart) {
+TEST(Config, AsksForABackgroundWhereInflowWouldWashOutTheStart) {
     const Settings flowing{"advection.velocity=[1, 0]", "species.oil.initial=1"};
-    EXPECT_THAT(run_text(valid, flowing).warnings, ::testing::ElementsAre(HasSubstr("wash out")));
+    EXPECT_THAT(refusal(valid, flowing), HasSubstr("set species.oil.background"));
+    EXPECT_THAT(run_text(valid, {flowing[0], flowing[1], "species.oil.units=kg/m2"}).warnings,
+                ::testing::ElementsAre(HasSubstr("wash out")));
     EXPECT_THAT(run_text(std::string(valid) + "background = 0", flowing).warnings, ::testing::IsEmpty());
 }
 

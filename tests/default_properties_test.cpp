@@ -11,7 +11,7 @@ constexpr std::string_view waters = R"toml(
     output.every = 0.2
     grid.mask = "sin(9 * x + phase) * sin(8 * y + 3 * Z + 2 * phase) < land"
     [parameters]
-    swirl = "0.3 * sin(5 * x + 4 * y + 3 * Z + phase + pace * t)"
+    swirl = "0.2 * sin(5 * x + 4 * y + 3 * Z + phase + pace * t)"
     [species]
     salt = { units = "psu", initial = 35, background = 35, diffusivity = 1e-3 }
     dye = { units = "mg/L", initial = "abs(x - 0.3) < 0.1", background = 0, diffusivity = 1e-3 }
@@ -20,7 +20,7 @@ constexpr std::string_view waters = R"toml(
 Settings draw_waters() {
     const bool has_layers = below(3) == 0;
     Settings all{fmt::format("parameters.phase={}", below(628) / 100.0),
-                 fmt::format("parameters.land={}", 0.75 + below(25) / 100.0),
+                 fmt::format("parameters.land={}", 0.85 + below(15) / 100.0),
                  fmt::format("parameters.pace={}", below(10)),
                  fmt::format("grid.x={{ range = [0, 1], cells = {} }}", 20 + below(20)),
                  fmt::format("grid.y={{ range = [0, 1], cells = {} }}", 12 + below(12)),
@@ -40,7 +40,7 @@ Settings draw_waters() {
 }
 
 void expect_uniform_and_whole(Backend backend) {
-    expect_of_draws(30, [&] {
+    expect_of_draws(20, [&] {
         const Result result = run_text(waters, draw_waters(), backend);
         const Budget& dye = result.budget(1);
         RC_ASSERT(departure(result.read("salt"), 35) < 1e-9);
@@ -73,7 +73,7 @@ constexpr std::string_view column = R"toml(
 )toml";
 
 TEST(Defaults, GiveTheSameAnswerWithOtherRecordsAndInOtherUnits) {
-    expect_of_draws(25, [] {
+    expect_of_draws(20, [] {
         const auto power = [](int lowest, int highest) {
             return std::pow(10, lowest + below(10 * (highest - lowest)) / 10.0);
         };

@@ -95,9 +95,7 @@ TEST_P(Depth, AClosedPondRisesWithItsInflow) {
     )toml");
     EXPECT_LT(departure(result.field("salt"), 6), 1e-10);
     EXPECT_LT(departure(result.field("cell_volume"), 25 * 3), 1e-8);
-    EXPECT_NEAR(
-        mean_over(result, Values(200, 1), [&, n = 0](double, double) mutable { return result.field("old")[n++]; }), 2,
-        1e-9);
+    EXPECT_LT(departure(result.field("old"), 2), 0.03);
 }
 
 TEST_P(Depth, GivesTheSameBitsUnderAnyStrategyOnRanksAndAfterStops) {

@@ -29,17 +29,20 @@ TEST_P(Shapes, APointSourceLiesWhereItIsGiven) {
 }
 
 TEST_P(Shapes, AShoreHoldsItsCapacityPerLengthOnAnyGrid) {
+    constexpr std::string_view shore = R"toml(
+        grid = { x = { range = [0, 1000] }, y = { range = [0, 1000] }, mask = "y > 100" }
+        time.duration = "1 h"
+        species.oil = { units = "kg/m2", initial = 1, background = 1, drift = [0, -0.2] }
+        species.stranded = { units = "kg/m", mobile = false }
+        boundary.shore = { deposition = "0.1 * max(0, 1 - stranded / 4)", into = "stranded" }
+    )toml";
     for (const int cells : {10, 20, 40}) {
-        const Result result = run(R"toml(
-            grid = { x = { range = [0, 1000] }, y = { range = [0, 1000] }, mask = "y > 100" }
-            time.duration = "1 h"
-            species.oil = { units = "kg/m2", initial = 1, background = 1, drift = [0, -0.2] }
-            species.stranded = { units = "kg/m", mobile = false }
-            boundary.shore = { deposition = "0.1 * max(0, 1 - stranded / 4)", into = "stranded" }
-        )toml",
-                                  {fmt::format("grid.x.cells={}", cells), fmt::format("grid.y.cells={}", cells)});
+        const Result result =
+            run(shore, {fmt::format("grid.x.cells={}", cells), fmt::format("grid.y.cells={}", cells)});
         EXPECT_NEAR(result.budget(1).mass, 4 * 1000, 40) << cells;
     }
+    const Result slanted = run(shore, {"grid.x.cells=40", "grid.y.cells=40", "grid.mask=y > x + 1"});
+    EXPECT_NEAR(slanted.budget(1).mass, 4 * 975 * std::numbers::sqrt2, 55);
 }
 
 } // namespace

@@ -136,11 +136,14 @@ void assert_bounded(const Scenario& scenario, const Result& result) {
         RC_ASSERT(most(result.read("c")) <= 1 + 1e-13);
 }
 
-void assert_mirrored(const Scenario& scenario, const Result& result) {
-    Settings settings = scenario.settings(-1);
-    settings.push_back(
-        fmt::format("time.step={}", result.overview.first_step)); // "auto" samples a few cells for deposition
-    const Result mirrored = run_text(common, settings);
+// The automatic step samples a few cells, so both runs get a given one.
+void assert_mirrored(const Scenario& scenario, double step) {
+    const auto run = [&](double way) {
+        Settings settings = scenario.settings(way);
+        settings.push_back(fmt::format("time.step={}", step));
+        return run_text(common, settings);
+    };
+    const Result result = run(1), mirrored = run(-1);
     for (const Budget& budget : result.summary.budget) {
         Values values = mirrored.field(budget.species);
         for (auto row = values.begin(); row != values.end(); row += scenario.cells[0])
@@ -161,7 +164,7 @@ TEST(Properties, BudgetsCloseBoundsHoldMirrorsMirrorAndStrategiesAgree) {
         const Result result = run_text(common, scenario.settings());
         assert_closed(result);
         assert_bounded(scenario, result);
-        assert_mirrored(scenario, result);
+        assert_mirrored(scenario, result.overview.first_step);
         assert_agrees(scenario, result, cpu_fused, 0);
     });
 }

@@ -104,10 +104,12 @@ TEST_P(OnRanks, SoHavePassesOfSeveralSteps) {
 TEST_P(OnRanks, AFinishedRunIsExtendedOnAnotherNumberOfThem) {
     const std::filesystem::path file = write_config(bay);
     const std::string output = "output.file=" + std::filesystem::path(file).replace_extension("h5").string();
-    const Result whole = run_file(file, {"time.duration=21"}, GetParam());
-    run_on_ranks(3, file, {output, "time.duration=7"}, GetParam());
-    run_on_ranks(1, file, {output, "time.duration=14"}, GetParam(), true);
-    EXPECT_EQ(difference_between(whole, run_on_ranks(2, file, {output, "time.duration=21"}, GetParam(), true)), "");
+    const std::string step = "time.step=0.5";
+    const Result whole = run_file(file, {step, "time.duration=21"}, GetParam());
+    run_on_ranks(3, file, {output, step, "time.duration=7"}, GetParam());
+    run_on_ranks(1, file, {output, step, "time.duration=14"}, GetParam(), true);
+    EXPECT_EQ(difference_between(whole, run_on_ranks(2, file, {output, step, "time.duration=21"}, GetParam(), true)),
+              "");
 }
 
 TEST(Parts, HaveEqualWeightsAsFarAsTheirLeastThicknessAllows) {

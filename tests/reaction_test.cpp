@@ -102,7 +102,6 @@ TEST_P(Reaction, SymmetricSplittingIsSecondOrderAndSequentialFirst) {
         x = { range = [0, 1], cells = 40 }
         [time]
         duration = 0.25
-        courant = 1
         [boundary]
         all = "periodic"
         [advection]
@@ -112,7 +111,8 @@ TEST_P(Reaction, SymmetricSplittingIsSecondOrderAndSequentialFirst) {
         rate = "sin(2 * pi * x) * c"
     )toml";
     const auto error = [&](int cells, const char* splitting) {
-        const Result result = run(config, {fmt::format("grid.x.cells={}", cells), splitting});
+        const Result result =
+            run(config, {fmt::format("grid.x.cells={}", cells), fmt::format("time.step={}", 1.0 / cells), splitting});
         return largest_difference(result.field("c"), on_grid(result, [](double x, double) {
                                       return std::exp((std::cos(2 * pi * (x - 0.25)) - std::cos(2 * pi * x)) /
                                                       (2 * pi));

@@ -23,8 +23,8 @@ TEST_P(Maps, FollowAPulseThatNoRecordSees) {
     EXPECT_LT(result.field("c")[at], 1e-9);
     EXPECT_NEAR(result.read("c_max")[at], 3, 3e-3);
     EXPECT_NEAR(result.read("c_mean")[at], 3 * 10 * std::sqrt(pi) / 2 / 100, 1e-6);
-    EXPECT_NEAR(result.read("c_arrival")[at], 90.25 / 2 + step / 2, step / 2);
-    EXPECT_NEAR(result.read("c_exposure")[at], 10, step);
+    EXPECT_NEAR(result.read("c_arrival")[at], 90.25 / 2, step / 20);
+    EXPECT_NEAR(result.read("c_exposure")[at], 10, step / 10);
     EXPECT_EQ(result.read("c_arrival")[at - 200], 0);
     EXPECT_TRUE(std::isnan(result.read("c_arrival")[at + 400]));
     EXPECT_EQ(result.read("c_exposure")[at + 400], 0);
@@ -54,7 +54,7 @@ TEST_P(Maps, TheMeanOfADecayIsSecondOrder) {
 TEST_P(Maps, SeeAHoldAndAFastReactionAsRecordsDo) {
     const Result result = run(R"toml(
         grid = { x = { range = [0, 20], cells = 20 }, y = { range = [0, 4], cells = 4 } }
-        time = { duration = 50 }
+        time = { duration = 50, step = 0.9 }
         advection = { velocity = [1, 0] }
         species.c = { threshold = 0.9 }
         species.f = { rate = "-100 * f", background = 1, threshold = 0.1 }

@@ -96,7 +96,7 @@ std::vector<Case> cases() {
          1},
         {"line_solves",
          {plane, island, plane_flow, "diffusion.module=implicit", "boundary={ x = 'periodic', north = { value = 2 } }",
-          "species.a.diffusivity=x"},
+          "species.a.diffusivity=x", "time.step=0.0008"},
          1},
         {"tiny_solid",
          {"grid={ x = { range = [0, 0.1], cells = 2 }, y = { range = [0, 0.1], cells = 1 }, z = { range = [0, 0.1], cells = 3 } }",

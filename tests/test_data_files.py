@@ -221,6 +221,29 @@ def test_a_result_starts_another_run_and_feeds_its_sides(sim):
     assert "does not cover the run" in sim.refusal(NESTED, earlier, *inside, "time.duration=3")
 
 
+def test_a_nested_run_keeps_the_peak_or_asks_for_more_records(sim):
+    outer = """
+    grid = { x = { range = [0, 3000], cells = 150 }, y = { range = [0, 1000], cells = 50 } }
+    time.duration = 6000
+    advection.velocity = [0.4, 0]
+    species.dye = { units = "g/m2", diffusivity = 2 }
+    probes = [{ name = "p", at = [1800, 500] }]
+    output.probes_every = 60
+    """
+    release = "sources=[{ species = 'dye', at = [200, 500], amount = 3000 }]"
+    inner = [
+        "fields.outer={ file = 'outer.h5', variable = 'dye' }",
+        "grid={ x = { range = [1600, 2000], cells = 40 }, y = { range = [420, 580], cells = 16 } }",
+        "species.dye.initial=outer",
+        "species.dye.background=outer",
+    ]
+    sim(*sim.words_for(outer, [release, "output.every=600"]), "--output", "outer.h5")
+    assert "again with output.every = 120" in sim.refusal(outer, *inner)
+    sim(*sim.words_for(outer, [release, "output.every=120"]), "--output", "outer.h5", "--overwrite")
+    exact = 3000 / (4 * np.pi * 2 * 4000)
+    assert sim.run(outer, *inner)["probes/p/dye"][:].max() == pytest.approx(exact, rel=0.03)
+
+
 GLOBE = "nrt_global_allsat_phy_l4_20190223_20190226.nc"
 
 

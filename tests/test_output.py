@@ -43,7 +43,8 @@ def test_h5py_finds_the_fields_the_budget_and_the_probes(sim):
     band = np.sin(np.radians(53)) - np.sin(np.radians(50))
     assert np.sum(result["cell_volume"]) == pytest.approx(6371e3**2 * np.radians(4) * band * 10, rel=1e-12)
     budget = {name: series[:] for name, series in result["budget/oil"].items()}
-    assert budget.keys() == {"mass", "inflow", "outflow", "sources", "reaction", "divergence", "residual"}
+    terms = {"inflow", "outflow", "upwelling", "sinking", "sources", "reaction", "divergence"}
+    assert budget.keys() == {"mass", "residual", *terms}
     mass = np.nansum(result["oil"][:] * result["cell_volume"][:], axis=(1, 2, 3))
     np.testing.assert_allclose(budget["mass"], mass, rtol=1e-13)
     np.testing.assert_allclose(budget["sources"], 5000, rtol=1e-13)

@@ -54,7 +54,7 @@ def test_compare_hides_no_difference(sim):
         return compare(sim, "--strategy", "global", "--vary", vary)["runs"][1]
 
     assert second("species.c.initial=1,5")["difference"] == pytest.approx(4)
-    assert second("grid.mask=x < 0.5,x > 0.5")["difference"] is None
+    assert second("grid.mask=x < 0.9,x > 0.1")["difference"] is None
     assert second("time.courant=0.9,0.3")["difference"] > 0
 
 
@@ -107,7 +107,7 @@ def test_records_written_beside_the_steps_are_the_same(sim):
     ("settings", "status"),
     [
         (["output.every=0.002"], 1),
-        (["grid.mask=x > 0.1", "grid.x.cells=3000", "grid.y.cells=3000", "time.duration=1e-9"], 1),
+        (["grid.mask=x > 0.1", "advection={}", "grid.x.cells=3000", "grid.y.cells=3000", "time.duration=1e-9"], 1),
         (["grid.x.cells=150000", "grid.y.cells=1", "time.duration=1e-9"], 2),
     ],
     ids=["in a record", "in the mask", "in the axes"],

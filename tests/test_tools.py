@@ -45,10 +45,10 @@ def test_init_prints_examples(sim):
 def test_init_gives_a_config_that_runs_on_a_real_file(sim, data, name):
     config = sim("init", data / name).stdout
     assert all(f'variable = "{variable}"' in config for variable in VARIABLES[name])
-    assert ("CHECK THIS" in config) == ("RTOFS" in name)
+    assert ("CHECK THIS" in config.partition("[grid]")[0]) == ("RTOFS" in name)
     result = sim.run(config)
     assert sim.warned == ""
-    assert result["budget/tracer/sources"][-1] == pytest.approx(1000)
+    assert result["budget/tracer/sources"][-1] == pytest.approx(1e12 if "ug/m3" in config else 1e9)
     assert np.count_nonzero(result["tracer_max"][:] > 0) > 9
 
 
@@ -59,7 +59,7 @@ def test_init_keeps_the_text_of_a_file_as_text(sim):
 
     write(sim, change=awkward)
     odd = shutil.move(sim.folder / "f.nc", sim.folder / 'a "b" [c]*.nc')
-    assert sim.run(sim("init", odd).stdout)["budget/tracer/sources"][-1] == pytest.approx(1000)
+    assert sim.run(sim("init", odd).stdout)["budget/tracer/sources"][-1] == pytest.approx(1e9)
     assert "with a backslash" in sim("init", shutil.move(odd, sim.folder / "a\\b.nc"), status=2).stderr
     assert "with a backslash" in sim.refusal(sim("init").stdout, "output.file=a\\b.h5")
 
@@ -97,5 +97,5 @@ def test_export_refuses_what_it_cannot_do_and_replaces_nothing(sim):
     ]:
         assert message in sim("export", *words, status=2).stderr
     with h5py.File(sim.folder / "run.h5", "r+") as result:
-        result.attrs["format_version"] = 2
+        result.attrs["format_version"] += 1
     assert "of a later release" in sim("export", "run.h5", "--budget", status=2).stderr

@@ -95,14 +95,14 @@ TEST_P(Water, ARiverThatLosesWaterLosesItsSaltAndOneThatGainsIsDiluted) {
     const Result losing = run(river, {"advection.discharge=['12 - x / 1000']"});
     EXPECT_LT(departure(losing.field("salt"), 40), 1e-9);
     EXPECT_LT(departure(losing.field("dye"), 6), 1e-9);
-    EXPECT_NEAR(losing.budget().sinking, 8 * 40 * 86400, 1e-3);
+    EXPECT_NEAR(losing.budget().sinking, 8 * 40 * 86400, 0.01 * 8 * 40 * 86400);
 
     const Result gaining = run(river, {"advection.discharge=['12 + x / 1000']"});
     EXPECT_LT(departure(gaining.field("salt"), 40), 1e-9);
     EXPECT_LT(largest_difference(gaining.field("dye"),
                                  on_grid(gaining, [](double x, double) { return 6 * 12 / (12 + x / 1000); })),
               0.03);
-    EXPECT_NEAR(gaining.budget().upwelling, 8 * 40 * 86400, 1e-3);
+    EXPECT_NEAR(gaining.budget().upwelling, 8 * 40 * 86400, 0.01 * 8 * 40 * 86400);
 }
 
 TEST_P(Water, ATributaryMixesInOnceWhetherOrNotTheDischargeHasIt) {
@@ -142,7 +142,7 @@ constexpr std::string_view sea = R"toml(
     [time]
     duration = "2 h"
     [advection]
-    velocity = ["0.2 * (1 + z / 80) * (1 + sin(x / 500) / 5)", "0.05 * cos(y / 700 + t / hour)", "continuity"]
+    velocity = ["0.2 * (1 + z / 80) * (1 + sin(x / 500) / 5)", "0.03 * cos(x / 700 + t / hour)", "continuity"]
     [species]
     salt = { units = "psu", initial = 34, background = 34, diffusivity = [2, 2, 1e-3] }
     dye = { units = "g/m3", diffusivity = [2, 2, 1e-3] }

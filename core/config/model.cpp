@@ -186,6 +186,7 @@ std::unique_ptr<Model> read_model(const Options& options) {
     read_output(root["output"], model, values);
     fit_fields(root["fields"], options, model, values);
     choose_treatment(model);
+    refuse_sparse_parents(model);
     values.warn_of_idle_settings();
     model.parameters = values.steerable();
     model.scene = scene_of(model);

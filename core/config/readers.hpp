@@ -52,5 +52,7 @@ void with_file_of(const Field& field, const std::function<void()>& work);
 
 /// Once the flow, the species, the boundaries, the wells and the fields are read.
 void choose_treatment(Model& model);
+/// Where a `background` is an earlier result whose records are too far apart to carry a pulse in.
+void refuse_sparse_parents(const Model& model);
 
 } // namespace sim

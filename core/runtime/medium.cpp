@@ -47,12 +47,14 @@ Symbol Medium::is_side(int axis, int end) const {
         .apply(Op::equal, position.at(axis, end == 0 ? Spot::first_face : Spot::last_face));
 }
 
-// A cell that touches no land counts as one face long, which is also right for a side of the grid.
+// Two faces at a corner stand for a shore that runs across it. A cell that touches no land counts as one face long,
+// which is also right for a side of the grid.
 Symbol Medium::shore_length() const {
-    Symbol length = number(0);
-    for (int axis = 0; axis < 2; ++axis)
-        length = length + (1 - fluid().at(axis, Spot::previous)) * term(metrics_.area(axis, Spot::lower)) +
-                 (1 - fluid().at(axis, Spot::next)) * term(metrics_.area(axis, Spot::upper));
+    const auto across = [&](int axis) {
+        return (1 - fluid().at(axis, Spot::previous)) * term(metrics_.area(axis, Spot::lower)) +
+               (1 - fluid().at(axis, Spot::next)) * term(metrics_.area(axis, Spot::upper));
+    };
+    const Symbol length = (across(0) * across(0) + across(1) * across(1)).apply(Op::sqrt);
     const auto strands = [](const Species& each) { return each.sides[0][0].into >= 0 || each.sides[0][1].into >= 0; };
     return (length > 0).select(length, term(metrics_.area(std::ranges::any_of(model_.species, strands) ? 0 : 1)));
 }

@@ -87,8 +87,7 @@ void warn_of_slow_diffusion(Engine& engine, const Limit& limit, double interval)
         if (offer.module->stability == infinity) names.push_back(fmt::format("\"{}\"", offer.module->name));
     model.warnings.push_back(model.species[limit.species].diffusivity[0].origin.describe(
         "warning", fmt::format("explicit diffusion shortens the step from {:.3g} s to {:.3g} s", otherwise, limit.step),
-        fmt::format("diffusion.module = {} takes longer ones, if the reactions are slower still",
-                    fmt::join(names, " or "))));
+        fmt::format("diffusion.module = {} can take longer ones", fmt::join(names, " or "))));
 }
 
 void warn_of_fast_fronts(Engine& engine, const Limit& limit) {

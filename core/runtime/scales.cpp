@@ -1,6 +1,7 @@
 #include "core/runtime/scales.hpp"
 
 #include "core/formula/intervals.hpp"
+#include "core/io/turn.hpp"
 #include "core/runtime/engine.hpp"
 #include "core/runtime/sampler.hpp"
 
@@ -97,6 +98,7 @@ std::vector<double> scales_of(const Engine& engine) {
 }
 
 bool is_signed(const Engine& engine, int species) {
+    const Turn turn;
     const std::optional<Unit> unit = Unit::parse(engine.model().species[species].units);
     const auto measures = [&](const char* name) {
         const std::optional<Unit> other = Unit::parse(name);

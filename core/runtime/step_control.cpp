@@ -2,6 +2,8 @@
 
 #include "core/runtime/supports.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace sim {
@@ -91,7 +93,9 @@ double StepControl::projected_error(TrialKind kind, const Window& window, double
     std::vector<std::vector<Discrepancy>> trials;
     double error = 0;
     for (int steps = shortest_trial; steps <= longest_trial; steps *= 2) {
-        const std::vector<Discrepancy> last = trials_->compare(kind, steps);
+        // What a quick reaction leaves at the end of each step would hide the little that adds up.
+        const bool settles = !halves && steps > shortest_trial;
+        const std::vector<Discrepancy> last = trials_->compare(kind, steps, settles);
         if (std::ranges::count(last, infinity, &Discrepancy::largest) > 0)
             return trials.empty() && has_fixed_integrator(equations_) ? infinity : error;
         trials.push_back(last);
@@ -110,12 +114,16 @@ double StepControl::projected_error(TrialKind kind, const Window& window, double
                 1.0, adds_up ? std::min(timing.end - timing.start, 2 * last[s].residence) / (steps * window.step) : 1);
             at_worst = std::max(at_worst, now * horizon);
 
-            const double power = now > 0 && before > 0 ? std::clamp(std::log2(now / before), -2.0, 1.0) : 1;
+            const bool is_like_the_last = now > 0 && before > 0 && (halves || n > 1);
+            const double power = is_like_the_last ? std::clamp(std::log2(now / before), -2.0, 1.0) : 1;
             error = std::max(error, now * std::pow(power > 0 ? horizon : std::max(1.0, to_the_output / steps), power));
             for (std::size_t earlier = 0; earlier < n; ++earlier) // an output may come before the trial's end
-                if (to_the_output < shortest_trial << (earlier + 1))
+                if (!halves || to_the_output < shortest_trial << (earlier + 1))
                     error = std::max(error, relative(earlier, std::max(trials[earlier][s].peak, last[s].peak)));
         }
+        if (getenv("DBG"))
+            fmt::print("t {} dt {} halves {} n {} err {} worst {}\n", window.start, window.step, halves, steps, error,
+                       at_worst);
         if (at_worst <= tolerance || steps >= to_the_end) return (trials.size() == 1 ? at_worst : error) / tolerance;
     }
     return error / tolerance;
@@ -187,7 +195,7 @@ Window StepControl::plan(double now, double event, double output) {
         state.proposed = is_bound ? std::max(state.longest, growth * window.step) : state.longest;
         state.trusted = was_refused ? state.longest : window.step * std::max(1.1, growth / 2);
         state.since = 0;
-        state.gap = is_bound && growth > 1.3 ? shortest_gap : gap_after(window, error, is_bound);
+        state.gap = is_bound && !was_refused && growth > 1.3 ? shortest_gap : gap_after(window, error, is_bound);
         if (!halves(window) && !doubles(window) && !watches_statistics(window))
             state.gap = std::numeric_limits<int>::max();
     }

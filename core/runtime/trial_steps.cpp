@@ -174,15 +174,20 @@ std::vector<Discrepancy> TrialSteps::measure(bool smooths) {
 }
 
 // Doubled steps leave stripes where something enters, which the usual ones do not. Smoothing takes those out.
-std::vector<Discrepancy> TrialSteps::compare(TrialKind kind, int steps) {
+std::vector<Discrepancy> TrialSteps::compare(TrialKind kind, int steps, bool settles) {
     const bool halves = kind == TrialKind::halved;
+    const auto take = [&](const std::function<void()>& own_steps) {
+        return_to_start();
+        return attempt([&] {
+            own_steps();
+            if (settles) take_steps(window_, steps, 2, !halves);
+        });
+    };
     sources_.activate(window_.start, halves);
-    return_to_start();
-    bool succeeded = attempt([&] { halves ? take_steps(window_, 0, steps, false) : take_doubled_steps(steps); });
+    bool succeeded = take([&] { halves ? take_steps(window_, 0, steps, false) : take_doubled_steps(steps); });
     mix(0, 1);
-    return_to_start();
-    succeeded &= attempt(
-        [&] { halves ? take_steps(halved(window_), 0, 2 * steps, false) : take_steps(window_, 0, steps, true); });
+    succeeded &=
+        take([&] { halves ? take_steps(halved(window_), 0, 2 * steps, false) : take_steps(window_, 0, steps, true); });
     mix(1, -1);
 
     std::vector<Discrepancy> all = measure(!halves);

@@ -30,8 +30,9 @@ public:
     void begin(const Window& window);
     void finish();
 
-    /// After `steps` steps, a multiple of four. Those past the end of the window repeat its first ones.
-    std::vector<Discrepancy> compare(TrialKind kind, int steps);
+    /// After `steps` steps, a multiple of four. Those past the end of the window repeat its first ones. Where it
+    /// `settles`, two usual steps follow in both runs, in which a difference that does not last dies away.
+    std::vector<Discrepancy> compare(TrialKind kind, int steps, bool settles);
 
     /// How far the middle of a step with no advection lies from the mean of its ends, at most.
     std::vector<Discrepancy> curvature(int steps);

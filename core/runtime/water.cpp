@@ -53,7 +53,8 @@ void Water::judge(const Balancer& balancer, const Sizes& sizes, double time) con
     const Origin& origin = workspace_.equations.flow_origin;
     const std::string& name = model_.species[balancer.flow.species].name;
     const Kind kind = balancer.flow.is_dissolved ? treatment.kind : Kind::corrected;
-    const double share = share_changed(sizes);
+    const bool is_noise = std::sqrt(sizes.given) * (model_.timing.end - model_.timing.start) < 1e-9; // of a cell
+    const double share = is_noise ? 0 : share_changed(sizes);
     const std::string when = time > model_.timing.start ? " at " + model_.timing.describe(time) : "";
 
     if (kind == Kind::unknown && share > 1e-4)
@@ -226,13 +227,15 @@ void Water::fill() {
         for (std::size_t end = 0; clock_.is_blended && end < (formulas_.is_steady ? 1 : 2); ++end) {
             const double time = moment(end == 0 ? formulas_.first_moment : formulas_.last_moment);
             Sizes sizes = balancer.balance(end, time, {});
+            if (is_its_own_survey()) surveyed_[n] = sizes;
             sizes.given = std::max(sizes.given, surveyed_[n].given);
             if (has_sources_) sizes.change = 0; // only the survey tells their part from the rest
             if (model_.treatment.changes_volumes()) sizes.kept = 0;
             judge(balancer, sizes, clock_.interval.start);
         }
     }
-    if (!balancers_.empty() && !formulas_.change(0).is(0)) refill();
+    // The dispersion reads the balanced flow, and so does any stored part of a steady one.
+    if (formulas_.is_steady || !formulas_.change(0).is(0)) refill();
 }
 
 bool Water::move_to(double now, const Bounds& bounds) {
@@ -243,6 +246,7 @@ bool Water::move_to(double now, const Bounds& bounds) {
         clock_.epoch = {now, now + find_lasting(now, bounds.pace)};
         workspace_.copy_kept(formulas_.depth.now, formulas_.depth.anchor);
     }
+    if (is_its_own_survey()) surveyed_.resize(balancers_.size());
     if (surveyed_.size() < balancers_.size()) survey(bounds);
     move_records(now);
     if (depth == Depth::given) workspace_.copy_kept(formulas_.depth.now, formulas_.depth.anchor);

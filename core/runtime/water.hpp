@@ -41,6 +41,8 @@ public:
 
 private:
     void survey(const Bounds& bounds);
+    /// The one solve of a steady flow tells all, unless a part of its change is for sources.
+    bool is_its_own_survey() const { return formulas_.is_steady && !has_sources_; }
     void judge(const Balancer& balancer, const Balancer::Sizes& sizes, double time) const;
     double find_lasting(double now, double pace);
     void move_records(double time);

@@ -82,7 +82,7 @@ Symbol WaterFormulas::depth_for_the_step() const {
             deepest = max(deepest, highest.at(axis, neighbour));
             is_thin = is_thin + dries.at(axis, neighbour);
         }
-    return is_thin.select(deepest, mean_depth());
+    return is_thin.select(2 * deepest, mean_depth());
 }
 
 // The share is a factor of each end, so that neither is stored a second time as part of a difference.

@@ -75,7 +75,7 @@ public:
     /// No less than that of a dry cell.
     Symbol given_depth(formula::Id moment) const;
     Symbol initial_depth() const;
-    /// What a cell counts as for the limit on the step. One that dries or floods counts as its deepest neighbour.
+    /// What a cell counts as for the limit on the step. One that dries or floods counts as twice its deepest neighbour.
     Symbol depth_for_the_step() const;
     /// 1 where a depth is more than a trace.
     Symbol is_wet(Symbol of) const { return of > 10 * term(least_depth); }

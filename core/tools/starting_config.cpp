@@ -245,7 +245,7 @@ statistics = ["max"]
 
 [graphics]
 speed = {} # for each second of --view)",
-            layer(), is_a_wind() ? "ug/m3" : "ug/L", diffusivity, diffusivity, release_point(),
+            layer(), is_a_wind() ? "ug/m3" : "mg/m3", diffusivity, diffusivity, release_point(),
             round_interval(duration_ / 10), round_interval(duration_ / 20));
     }
 
