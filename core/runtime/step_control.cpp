@@ -2,15 +2,13 @@
 
 #include "core/runtime/supports.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 
 namespace sim {
 namespace {
 
 constexpr double tolerance = 0.01;
-constexpr int shortest_trial = 4, longest_trial = 16;
+constexpr int shortest_trial = 4, usual_trial = 16, longest_trial = 256;
 constexpr long long shortest_gap = 8;
 
 /// A factor from a ladder, so that the last digits of a sum decide nothing.
@@ -99,6 +97,7 @@ double StepControl::projected_error(TrialKind kind, const Window& window, double
         if (std::ranges::count(last, infinity, &Discrepancy::largest) > 0)
             return trials.empty() && has_fixed_integrator(equations_) ? infinity : error;
         trials.push_back(last);
+        state.rest = std::max(state.rest, (steps > usual_trial ? 8LL : 2LL) * steps);
 
         error = 0;
         double at_worst = 0; // if all of it adds up
@@ -121,12 +120,24 @@ double StepControl::projected_error(TrialKind kind, const Window& window, double
                 if (!halves || to_the_output < shortest_trial << (earlier + 1))
                     error = std::max(error, relative(earlier, std::max(trials[earlier][s].peak, last[s].peak)));
         }
-        if (getenv("DBG"))
-            fmt::print("t {} dt {} halves {} n {} err {} worst {}\n", window.start, window.step, halves, steps, error,
-                       at_worst);
         if (at_worst <= tolerance || steps >= to_the_end) return (trials.size() == 1 ? at_worst : error) / tolerance;
+        // In steps far below the limit, a trial ends before the flow has carried any error away.
+        const bool may_level_off =
+            error > tolerance && steps * window.step < 8 * window.limit.step && 8 * steps < to_the_end;
+        if (steps >= usual_trial && !may_level_off) break;
     }
     return error / tolerance;
+}
+
+// Statistics may ask for checks much more often than these trials can be afforded.
+double StepControl::error_of_splitting(const Window& window, double output) {
+    if (state.rest > 0 && state.tried_error <= 1 && std::abs(window.step / state.tried_step - 1) < 0.1)
+        return state.tried_error;
+    state.rest = 0;
+    double error = halves(window) ? projected_error(TrialKind::halved, window, output) : 0;
+    if (error <= 1 && doubles(window)) error = std::max(error, projected_error(TrialKind::doubled, window, output));
+    state.tried_step = window.step;
+    return state.tried_error = error;
 }
 
 double StepControl::error_of(const Window& window, double output) {
@@ -139,7 +150,7 @@ double StepControl::error_of(const Window& window, double output) {
     if (watches_statistics(window)) {
         const double left = std::ceil((model_.timing.end - window.start) / window.step);
         const int steps =
-            window.step > window.limit.step / 4 ? 1 : static_cast<int>(std::min<double>(longest_trial, left));
+            window.step > window.limit.step / 4 ? 1 : static_cast<int>(std::min<double>(usual_trial, left));
         for (std::size_t s = 0; const Discrepancy& own : trials_->curvature(steps)) {
             const double peak = std::max(own.peak, 2 * own.largest);
             state.peaks[s] = std::max(state.peaks[s], own.peak);
@@ -148,8 +159,7 @@ double StepControl::error_of(const Window& window, double output) {
             ++s;
         }
     }
-    if (error <= 1 && halves(window)) error = std::max(error, projected_error(TrialKind::halved, window, output));
-    if (error <= 1 && doubles(window)) error = std::max(error, projected_error(TrialKind::doubled, window, output));
+    if (error <= 1) error = std::max(error, error_of_splitting(window, output));
     trials_->finish();
     return error;
 }
@@ -161,12 +171,20 @@ Window StepControl::plan_within(double longest, double now, double event) {
     return window;
 }
 
-void StepControl::note_event() { state.gap = std::min(state.gap, 4 * shortest_gap); }
+void StepControl::note_steps(long long count) {
+    state.since += count;
+    state.rest -= count;
+}
+
+void StepControl::note_event() {
+    state.gap = std::min(state.gap, 4 * shortest_gap);
+    state.rest = 0;
+}
 
 // A check costs some tens of steps. So they come seldom, unless only they can notice a sudden change.
 long long StepControl::gap_after(const Window& window, double error, bool is_bound) const {
     const bool is_free = window.step < window.limit.step / 4;
-    if (is_free && watches_statistics(window)) return longest_trial;
+    if (is_free && watches_statistics(window)) return usual_trial;
     const bool has_seen_all = std::ranges::count(state.peaks, 0.0) == 0;
     const long long least = has_seen_all && !is_bound && !is_free ? 128 : 2 * shortest_gap;
     return std::clamp(4 * state.gap, least, error < 0.05 && !is_free ? 4096LL : 512LL);

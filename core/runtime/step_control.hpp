@@ -21,7 +21,7 @@ public:
     Window plan(double now, double event, double output);
 
     /// After a window.
-    void note_steps(long long count) { state.since += count; }
+    void note_steps(long long count);
 
     /// After something has been released, switched or changed, which the last check could not have seen.
     void note_event();
@@ -39,6 +39,7 @@ private:
     bool watches_statistics(const Window& window) const;
     /// In units of the tolerance.
     double error_of(const Window& window, double output);
+    double error_of_splitting(const Window& window, double output);
     double projected_error(TrialKind kind, const Window& window, double output);
     long long gap_after(const Window& window, double error, bool is_bound) const;
     double scale_of(std::size_t species, double peak) const;
