@@ -83,6 +83,16 @@ TEST_P(Depth, AFloodWaveOvertakesAPatch) {
                 3000 + 0.5 * 14400 + 15 * 1200 * std::sqrt(pi) / 20, 15);
 }
 
+TEST_P(Depth, FollowsAQuickEbbWhateverTheRecords) {
+    for (const auto& [depth, last] :
+         {std::pair{"max(1, 5 - 2 * t / hour)", 1.0}, {"if(t < hour, 5, 3)", 3.0}, {"5 - 2.5 * t / hour", 0.0}}) {
+        const Result result = run(basin, {"grid.x.cells=30", fmt::format("parameters.H={}", depth), "advection={}",
+                                          "time.duration=2 h", "output={}"});
+        EXPECT_LT(departure(result.field("cell_volume"), 200 * 200 * last), 200 * 200 * 0.05) << depth;
+        EXPECT_LT(departure(result.field("salt"), 30), 1e-8) << depth;
+    }
+}
+
 TEST_P(Depth, AClosedPondRisesWithItsInflow) {
     const Result result = run(R"toml(
         grid = { x = { range = [0, 100], cells = 20 }, y = { range = [0, 50], cells = 10 }, thickness = 2 }
@@ -96,6 +106,29 @@ TEST_P(Depth, AClosedPondRisesWithItsInflow) {
     EXPECT_LT(departure(result.field("salt"), 6), 1e-10);
     EXPECT_LT(departure(result.field("cell_volume"), 25 * 3), 1e-8);
     EXPECT_LT(departure(result.field("old"), 2), 0.03);
+}
+
+TEST_P(Depth, SoDoesALakeWithLayersAndOneThatIsPumpedDryStaysUniform) {
+    constexpr std::string_view lake = R"toml(
+        grid = { x = { range = [0, 80], cells = 8 }, y = { range = [0, 50], cells = 5 } }
+        time.duration = 8000
+        boundary.all = "wall"
+        species.salt = { units = "mg/L", initial = 6, background = 6, diffusivity = 0.01 }
+    )toml";
+    const Result filled =
+        run(lake, {"grid.z={ range = [-4, 0], cells = 4 }", "sources=[{ flow = 1, at = [15, 15, -0.5] }]"});
+    EXPECT_LT(departure(filled.field("salt"), 6), 1e-10);
+    EXPECT_NEAR(filled.budget().mass, 6 * (16000 + 8000), 1e-6);
+    const Result drained = run(lake, {"sources=[{ flow = -1, at = [15, 15] }]"});
+    EXPECT_LT(departure(drained.field("salt"), 6), 1e-6);
+    EXPECT_NEAR(drained.budget().sources, -6 * 4000, 0.1);
+}
+
+TEST_P(Depth, ATideThroughTwoOpenEndsLeavesNoDrift) {
+    const Result result =
+        run(basin, {"boundary.east=open", "grid.x.cells=100", "advection.velocity=['0.1 * cos(w * t)', 0]",
+                    "species.dye.initial=exp(-((x - 3000) / 250)^2)"});
+    EXPECT_NEAR(mean_over(result, result.field("dye"), [](double x, double) { return x; }), 3000, 10);
 }
 
 TEST_P(Depth, GivesTheSameBitsUnderAnyStrategyOnRanksAndAfterStops) {

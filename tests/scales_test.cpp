@@ -38,7 +38,8 @@ TEST_P(Scales, AFractionalPowerRunsOut) {
 TEST(Scale, SinglePrecisionThatWouldLoseASlowChangeIsRefused) {
     const Settings slow{"run.precision=single", "time={ duration = '1 year', step = 20 }", "output={}",
                         "species.c.initial=30"};
-    for (const char* change : {"sources=[{ species = 'c', region = '1', rate = 3e-8 }]", "species.c.rate=-1e-9 * c"}) {
+    for (const char* change : {"sources=[{ species = 'c', region = '1', rate = 3e-8 }]", "species.c.rate=-1e-9 * c",
+                               "species.c.boundary.west={ flux = 3e-8 }"}) {
         Settings settings = slow;
         settings.emplace_back(change);
         EXPECT_THAT(refusal(jar, settings), HasSubstr("set precision = \"double\"")) << change;

@@ -1,4 +1,5 @@
 // The automatic step keeps the error of splitting and of integration in time to about 1% of a species' peak.
+#include "core/runtime/code_cache.hpp"
 #include "tests/support/run.hpp"
 
 namespace sim::test {
@@ -26,6 +27,40 @@ TEST_P(AutomaticStep, LandsOnSwitchesAndFollowsPulsesHoweverBrief) {
             << rate;
 }
 
+TEST_P(AutomaticStep, OnePulseLeavesTheOtherStepsLong) {
+    EXPECT_LT(run(creek, {"sources[0].rate=exp(-((t - 123 * day) / 3000)^2)"}).summary.steps, 600);
+}
+
+TEST_P(AutomaticStep, ARateMaySwitchOnFromNothingAndMove) {
+    const Settings still{"advection={}", "sources=[]", "time.duration=10 days"};
+    for (const auto& [rate, total] :
+         {std::pair{"(t >= day and t < day + 600) / hour", 1.0 / 6}, {"abs(x - 5 * (t - 300000)) < 100", 40.0}}) {
+        Settings settings = still;
+        settings.push_back(fmt::format("species.c.rate={}", rate));
+        EXPECT_LT(departure(run(creek, settings).field("c"), total), 1e-4 * total) << rate;
+    }
+}
+
+// A side that is raised for a day leaves the difference of two error functions.
+TEST_P(AutomaticStep, ShortensAfterAQuietStart) {
+    write_file(scratch() / "raised.csv", "time (day),side (1)\n0,0\n10,1\n11,0\n15,0\n");
+    for (const char* module : {"implicit", "rkl2"})
+        for (const char* side : {"10 * day < t < 11 * day", "side"}) {
+            const Result result = run(
+                R"toml(
+                grid.x = { range = [0, 0.5], cells = 200 }
+                time.duration = "15 days"
+                fields.side = { file = "raised.csv", column = "side", time_interpolation = "previous" }
+                species.c.diffusivity = 1e-8
+            )toml",
+                {fmt::format("diffusion.module={}", module), fmt::format("boundary.west={{ value = '{}' }}", side)});
+            const Values exact = on_grid(result, [](double x, double) {
+                return std::erfc(x / std::sqrt(4e-8 * 5 * 86400)) - std::erfc(x / std::sqrt(4e-8 * 4 * 86400));
+            });
+            EXPECT_LT(largest_difference(result.field("c"), exact), 0.02 * most(exact)) << module << ' ' << side;
+        }
+}
+
 TEST_P(AutomaticStep, FollowsASourceThatReadsASpecies) {
     const Result result = run(R"toml(
         grid.x = { range = [0, 50], cells = 5 }
@@ -35,6 +70,12 @@ TEST_P(AutomaticStep, FollowsASourceThatReadsASpecies) {
         sources = [{ species = "c", at = [25], rate = "3 * 0.4 / day * tank" }]
     )toml");
     EXPECT_NEAR(result.budget(1).mass, 6, 0.06);
+}
+
+TEST_P(AutomaticStep, APumpThatASpeciesSwitchesOffStopsInTime) {
+    const Result result = run(creek, {"advection={}", "time.duration=1 day", "species.c.initial=1",
+                                      "sources=[{ species = 'c', region = '1', rate = '-(c > 0.5)' }]"});
+    EXPECT_LT(departure(result.field("c"), 0.5), 0.01);
 }
 
 // At a steady state the flux through the column is the source's, so the profile is Q (H − z) / K.
@@ -133,6 +174,16 @@ TEST_P(AutomaticStep, GivesTheSameBitsUnderAnyStrategyOnRanksAndAfterStops) {
     EXPECT_GT(alone.summary.steps, 2 * 200 / 5);
     EXPECT_EQ(difference_between(alone, run_on_ranks(2, config, {}, GetParam())), "");
     EXPECT_EQ(difference_between(alone, run_with_stops(config, {}, GetParam())), "");
+}
+
+// The first cell holds u / (u + k dx) of what enters.
+TEST(AutomaticSteps, FollowAQuickDecayAtAnInflowUnlessNothingIsLeft) {
+    const auto run = [](double rate) {
+        return run_text(creek, {"sources=[]", "time.duration=10 days", "species.c.background=1",
+                                fmt::format("parameters.k={}", rate), "species.c.rate=-k * c"});
+    };
+    EXPECT_NEAR(run(2e-4).field("c")[0] * (1 + 2e-4 * 500 / 0.002), 1, 0.02);
+    EXPECT_LT(run(1).summary.steps, 20);
 }
 
 TEST(AutomaticSteps, AreAsLongAsTheFlowAllowsWhereThatIsAccurate) {

@@ -37,7 +37,7 @@ def write_tide(sim, **attributes):
 
 
 def centre(result, record):
-    return np.average(result["x"], weights=result["dye"][record].sum(0))
+    return np.average(result["x"], weights=result["dye"][record].reshape(-1, result["x"].size).sum(0))
 
 
 def assert_carried_by_the_tide(result):
@@ -61,6 +61,17 @@ def test_the_depth_may_be_a_field(sim):
     result = sim.run(ESTUARY, "fields.H={ file = 'u.nc', variable = 'depth' }", "grid.thickness=H")
     assert_carried_by_the_tide(result)
     np.testing.assert_allclose(result["cell_volume"][1], 40 * 40 * 6, rtol=1e-6)
+
+
+def test_a_tide_in_layers_raises_their_volumes(sim):
+    write_tide(sim)
+    with xarray.open_dataset(sim.folder / "u.nc", decode_times=False) as flat:
+        layers = flat[["u"]].load().expand_dims(z=[-3.0, -1.0], axis=1)
+    layers.z.attrs.update(units="m", positive="up")
+    layers.to_netcdf(sim.folder / "u.nc")
+    result = sim.run(ESTUARY, "grid={ like = 'u' }", "advection.velocity=['u', 0, 'continuity']")
+    assert "the depth follows the tide" in sim.printed
+    assert_carried_by_the_tide(result)
 
 
 def test_members_of_a_sweep_have_the_fields_of_single_runs(sim):

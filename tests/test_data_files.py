@@ -240,8 +240,9 @@ def test_a_nested_run_keeps_the_peak_or_asks_for_more_records(sim):
     sim(*sim.words_for(outer, [release, "output.every=600"]), "--output", "outer.h5")
     assert "again with output.every = 120" in sim.refusal(outer, *inner)
     sim(*sim.words_for(outer, [release, "output.every=120"]), "--output", "outer.h5", "--overwrite")
-    exact = 3000 / (4 * np.pi * 2 * 4000)
-    assert sim.run(outer, *inner)["probes/p/dye"][:].max() == pytest.approx(exact, rel=0.03)
+    with xarray.open_dataset(sim.folder / "outer.h5", group="probes/p") as parent:
+        peak = float(parent.dye.max())
+    assert sim.run(outer, *inner)["probes/p/dye"][:].max() == pytest.approx(peak, rel=0.03)
 
 
 GLOBE = "nrt_global_allsat_phy_l4_20190223_20190226.nc"

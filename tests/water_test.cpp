@@ -1,4 +1,5 @@
 // What is dissolved stays uniform and keeps its mass, whatever the flow that is given.
+#include "core/runtime/code_cache.hpp"
 #include "tests/support/run.hpp"
 
 namespace sim::test {
@@ -62,6 +63,14 @@ TEST_P(Water, TheCorrectionIsThePotentialFlow) {
     EXPECT_NEAR(taken, 4.38, 0.02 * 4.38);
     figure("Volumes", "a current given as a constant meets a cylinder: the time along the axis",
            "computed, potential flow: 4.38", fmt::format("{:.2f}", taken));
+}
+
+TEST_P(Water, AGustThatPassesOnceIsBalancedToo) {
+    const Result result =
+        run(island, {"grid={ x = { range = [0, 1600], cells = 32 }, y = { range = [0, 900], cells = 6 } }",
+                     "advection.velocity=['0.4 + 0.15 * exp(-((x - 2 * (t - 40000)) / 400)^2)', 0]",
+                     "time.duration=1 day", "output.every=600"});
+    EXPECT_LT(departure(result.read("salt"), 32), 1e-9);
 }
 
 TEST_P(Water, WhatFloatsGathersAndAGivenFormHolds) {
@@ -201,8 +210,12 @@ TEST_P(Water, AtTheSurfaceItWellsUpAndSinks) {
 TEST_P(Water, GivesTheSameBitsUnderAnyStrategyOnRanksAndAfterStops) {
     const Settings changing{"advection.velocity=['0.4 * cos(t / 900)', '0.1 + x / 8000']", "output.every=10 min",
                             "species.dye.rate=-dye / 200"};
+    write_file(scratch() / "load.csv", "time (s),load (1)\n0,0\n900,2\n1800,9\n3600,1\n");
     const std::pair<std::string_view, Settings> cases[] = {
         {island, changing},
+        {island,
+         {"fields.load={ file = 'load.csv', column = 'load' }",
+          "sources=[{ species = 'dye', at = [300, 470], rate = 'load' }]", "time.step=1"}},
         {island, {"advection.velocity=['0.4 * cos(t / 900)', 'y / 4000']", "advection.layer=surface", changing[1]}},
         {sea, {"output.every=20 min"}},
         {river, {"sources=[{ flow = '3 + sin(t / hour)', at = [3050], start = '2 h' }]", "output.every=4 h"}}};

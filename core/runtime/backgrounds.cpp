@@ -1,10 +1,9 @@
 #include "core/runtime/backgrounds.hpp"
 
 #include "core/runtime/engine.hpp"
+#include "core/runtime/sampler.hpp"
 
 #include <fmt/format.h>
-
-#include <numbers>
 
 namespace sim {
 namespace {
@@ -30,7 +29,7 @@ Inflows inflows_of(Engine& engine, int species) {
     const double end = is_known ? model.timing.end : engine.first_window().end;
     Inflows inflows;
     for (int n = 0; n < (equations.flow_timing == FlowTiming::steady ? 1 : 12); ++n) {
-        const double time = std::lerp(model.timing.start, end, std::fmod(n * std::numbers::phi, 1));
+        const double time = std::lerp(model.timing.start, end, scattered(n));
         engine.flows().evaluate(Flows::End::start, workspace.clock_at(time));
         inflows.merge(workspace.peers.joined(
             workspace.operations.inflows(engine.flows().carrier_of(species, Flows::End::start),

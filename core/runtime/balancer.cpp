@@ -60,6 +60,11 @@ ByNode Balancer::net_inflow_at(double time) const {
     return columns_.network(flow.balanced[0]).net_inflow();
 }
 
+void Balancer::note_outlets_at(double time) {
+    evaluate(flow.balanced[0], time);
+    columns_.network(flow.balanced[0]).note_outward(most_outward);
+}
+
 void Balancer::route_wells(std::size_t end, const Network& network) {
     const ByNode wells = columns_.by_node(workspace_.equations.water.scratch);
     const FlowChange change = least_change(network, is_tidal() ? wells : uncarried(network, wells), to_the_sides_);
@@ -109,7 +114,8 @@ Balancer::Sizes Balancer::balance(std::size_t end, double time, Demands demands)
 
     const double share = 1.0 / static_cast<double>(flow.balanced.size());
     columns_.add_to_centres(faces, -share);
-    const Network network = columns_.network(faces);
+    Network network = columns_.network(faces);
+    if (!most_outward[flow.axes[0]].empty()) network.most_outward = &most_outward;
     const bool has_wells = demands.wells && flow.routed.empty();
     const ByNode sources = plus(columns_.by_node(has_wells ? wells : -1), -1, columns_.by_node(storage));
     const FlowChange change = is_tidal() ? tidal_change(network, sources)

@@ -28,11 +28,16 @@ public:
     /// The surplus of each node that persists over a tide's epoch.
     Network::ByNode lasting;
 
+    Network::ByFace most_outward; ///< empty where the flow is steady
+
     bool is_tidal() const { return flow.is_dissolved && treatment_.depth == Treatment::Depth::tidal; }
 
     // Each of these uses up the arrays of the first end.
     bool is_balanced_at(double time) const;
     Network::ByNode net_inflow_at(double time) const;
+    /// A side takes a change if water leaves through it at any of these times. Outlets that changed with the tide would
+    /// turn it into a steady current.
+    void note_outlets_at(double time);
 
     /// Fills the arrays of one end of the interval. Throws StepError.
     Sizes balance(std::size_t end, double time, Demands demands);

@@ -1,5 +1,5 @@
 #include "core/runtime/columns.hpp"
-#include "core/runtime/launch.hpp"
+#include "core/runtime/precision.hpp"
 
 #include <algorithm>
 
@@ -182,13 +182,8 @@ Norms Columns::evaluate(const FaceArrays& faces, double time, bool with_contacts
     const Openings& openings = workspace_.openings;
     if (flow_.is_dissolved && openings.count > 0) {
         workspace_.refill(Recipes::Refresh::each_step, clock);
-        const Pass& pass = workspace_.pass;
-        if (workspace_.equations.model.doubles)
-            launch(workspace_.device, openings.box(),
-                   work::NoteBrought<double>{pass, flow_.species, openings, with_contacts, brought.array});
-        else
-            launch(workspace_.device, openings.box(),
-                   work::NoteBrought<float>{pass, flow_.species, openings, with_contacts, brought.array});
+        launch_in<work::NoteBrought>(workspace_.equations.model.doubles, workspace_.device, openings.box(),
+                                     workspace_.pass, flow_.species, openings, with_contacts, brought.array);
     }
 
     if (workspace_.equations.model.by_continuity && !flow_.balanced.empty())

@@ -1,6 +1,6 @@
 #include "core/runtime/corrections.hpp"
 #include "core/runtime/depth.hpp"
-#include "core/runtime/launch.hpp"
+#include "core/runtime/precision.hpp"
 #include "core/scheme/tensor.hpp"
 
 namespace sim {
@@ -77,10 +77,7 @@ void run_booking(const Workspace& workspace, const Box& box, const Pass& pass, i
 }
 
 template <template <class> class Work> void run(const Workspace& workspace, const CrossStep& step) {
-    if (workspace.equations.model.doubles)
-        launch(workspace.device, workspace.layout.domain.box(), Work<double>{step});
-    else
-        launch(workspace.device, workspace.layout.domain.box(), Work<float>{step});
+    launch_in<Work>(workspace.equations.model.doubles, workspace.device, workspace.layout.domain.box(), step);
 }
 
 void add_cross_terms(const Workspace& workspace, const Pass& pass, int species, const Store& before,

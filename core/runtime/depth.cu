@@ -1,5 +1,5 @@
 #include "core/runtime/depth.hpp"
-#include "core/runtime/launch.hpp"
+#include "core/runtime/precision.hpp"
 
 namespace sim {
 namespace work {
@@ -66,10 +66,7 @@ namespace {
 
 template <template <class> class Work, class... Members>
 void run(const Workspace& workspace, const Box& box, const Members&... members) {
-    if (workspace.equations.model.doubles)
-        launch(workspace.device, box, Work<double>{members...});
-    else
-        launch(workspace.device, box, Work<float>{members...});
+    launch_in<Work>(workspace.equations.model.doubles, workspace.device, box, members...);
 }
 
 } // namespace

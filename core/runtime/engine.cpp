@@ -3,6 +3,7 @@
 #include "core/runtime/backgrounds.hpp"
 #include "core/runtime/depth.hpp"
 #include "core/runtime/exchanges.hpp"
+#include "core/runtime/lost_changes.hpp"
 #include "core/runtime/scales.hpp"
 #include "core/runtime/schedule.hpp"
 #include "core/runtime/tuner.hpp"
@@ -133,10 +134,7 @@ Engine::Engine(std::unique_ptr<Model> model, std::unique_ptr<Device> device, con
     std::ranges::copy(equations_.feedbacks, std::back_inserter(feedbacks_));
     find_pace();
     plan_first_window();
-    if (first_window_is_ready_ && model_->unfed_field() == nullptr) {
-        check_backgrounds(*this);
-        planner_->evaluate_ends(first_window_);
-    }
+    if (first_window_is_ready_) ask_for_backgrounds();
     set_scales(scales_of(*this));
     sources_->activate(now_);
     stepper_ = tuner.choose(*workspace_, *flows_, *land_, *sources_, first_window_);
@@ -251,6 +249,7 @@ void Engine::set_scales(std::vector<double> scales) {
     for (double& scale : scales) scale = model_->absolute_tolerance.value_or(share * scale);
     workspace_->set_tolerances(scales);
     control_->reaction_of_the_fed = reaction_of_the_fed(*this);
+    control_->entering = sizes_on_sides(*this);
 }
 
 void Engine::end_window() {
@@ -300,16 +299,22 @@ void Engine::note_written(int species, double least, double most) {
     set_scales(scales_of(*this));
 }
 
+void Engine::note_release() {
+    statistics_->observe(now_, 0);
+    control_->note_event();
+}
+
 void Engine::take_up_fields(bool plans) {
     if (!std::exchange(was_fed_, false)) return;
     end_window();
     workspace_->refill(Recipes::Refresh::with_records, workspace_->clock_at(now_));
     planner_->start_afresh();
-    water_->forget();
+    water_->note_feeding();
     control_->note_event();
     if (!feedbacks_.empty()) find_pace();
     try {
-        if (plans) plan(model_->timing.end, false);
+        if (plans || !knows_backgrounds_) first_window_ = plan(model_->timing.end, false);
+        ask_for_backgrounds();
     } catch (const StepError& error) {
         throw RunError(error.origin.describe("error", error.what(), error.hint));
     }
@@ -317,6 +322,12 @@ void Engine::take_up_fields(bool plans) {
 
 std::vector<float> Engine::arrows() {
     return arrows_->read(now_, done_ == 0 ? 0 : static_cast<double>(done_) / static_cast<double>(window_.steps));
+}
+
+void Engine::ask_for_backgrounds() {
+    if (model_->unfed_field() != nullptr || std::exchange(knows_backgrounds_, true)) return;
+    check_backgrounds(*this);
+    planner_->evaluate_ends(first_window_);
 }
 
 void Engine::plan_first_window() {
@@ -336,7 +347,11 @@ void Engine::check_first_window() {
     if (!first_window_is_ready_ || model_->unfed_field() != nullptr) return;
     Timetable timetable(*model_);
     timetable.skip(now_);
-    first_window_ = plan(first_output_ = timetable.next(), true);
+    try {
+        first_window_ = plan(first_output_ = timetable.next(), true);
+    } catch (const StepError& error) {
+        error.origin.fail(error.what(), error.hint);
+    }
     first_control_ = std::exchange(control_->state, {});
 }
 
@@ -392,6 +407,7 @@ bool Engine::run_window(const std::function<bool(double)>& go_on) {
     }
     if (done_ < window_.steps) return false;
     control_->note_steps(window_.steps);
+    if (has_come(records_->next_change(), now_)) control_->note_record();
     if (has_come(sources_->next_edge(window_.start), now_) || has_come(landings_->next(window_.start), now_))
         control_->note_event();
     return true;
@@ -446,7 +462,7 @@ std::vector<std::string> Engine::restore(const Position& position, const std::fu
     }
     control_->state = position.control;
     if (!position.scales.empty()) set_scales(position.scales);
-    water_->restore(position.water, pace_.of_formulas);
+    water_->restore(position.water, window_.start, pace_.of_formulas);
     if (moved_at_the_end && records_->move_to(now_, true))
         workspace_->refill(Recipes::Refresh::with_records, workspace_->clock_at(now_));
     records_->read_ahead();

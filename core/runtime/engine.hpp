@@ -67,6 +67,8 @@ public:
     void note_fed(const FieldRange& range);
     /// After a species has been given values in that range.
     void note_written(int species, double least, double most);
+    /// After something has been released by hand.
+    void note_release();
     /// Works out what depends on such values. Where it `plans`, the flows have them too. Throws RunError.
     void take_up_fields(bool plans);
 
@@ -104,6 +106,8 @@ private:
     void refuse_unless_it_fits(const Layout& layout);
     void set_initial_state();
     void find_pace();
+    /// Once, when the flow is known.
+    void ask_for_backgrounds();
     void plan_first_window();
     void check_first_window();
     void move_records();
@@ -147,7 +151,7 @@ private:
     Window first_window_;
     double first_output_ = 0; ///< that it was planned for
     Control first_control_;   ///< after it
-    bool has_failed_ = false, was_fed_ = false;
+    bool has_failed_ = false, was_fed_ = false, knows_backgrounds_ = false;
     bool first_window_is_ready_ = false; ///< the flows still hold it
 
     std::vector<FieldRange> field_ranges_;

@@ -20,10 +20,10 @@ constexpr std::size_t most_landings = 10'000'000;
 
 /// Calls `is_done(piece)` for the pieces of a span in order, and halves those for which it is false. Bounds can be too
 /// wide to settle anything, as for t − t, so it gives up where `found` has not grown in many pieces.
-template <class IsDone> void bisect(Interval span, const std::vector<double>& found, IsDone is_done) {
+template <class IsDone> void bisect(Interval span, const std::vector<double>& found, std::size_t most, IsDone is_done) {
     constexpr int most_in_vain = 200'000;
     std::vector<Interval> waiting{span};
-    for (int in_vain = 0; !waiting.empty() && in_vain < most_in_vain && found.size() <= most_landings;) {
+    for (int in_vain = 0; !waiting.empty() && in_vain < most_in_vain && found.size() <= most;) {
         const Interval piece = waiting.back();
         waiting.pop_back();
         const std::size_t before = found.size();
@@ -34,8 +34,9 @@ template <class IsDone> void bisect(Interval span, const std::vector<double>& fo
     }
 }
 
-void find_switches(IntervalEvaluator state, Interval span, std::vector<double>& found) {
-    bisect(span, found, [&](Interval piece) {
+void find_switches(IntervalEvaluator state, Interval span, std::vector<double>& found,
+                   std::size_t most = most_landings) {
+    bisect(span, found, most, [&](Interval piece) {
         if (state.over(piece).width() == 0) return true;
         if (std::nextafter(piece.low, infinity) < piece.high && piece.width() > 1e-24 * span.width()) return false;
         const double before = state.over({piece.low, piece.low}).low, after = state.over({piece.high, piece.high}).low;
@@ -59,7 +60,7 @@ double range_of(IntervalEvaluator& value, Interval span) {
 /// Cuts a smooth stretch into pieces in which a value changes little, and keeps the ends of the `brief` ones.
 void find_pulses(IntervalEvaluator& value, Interval stretch, double little, double brief, std::vector<double>& found) {
     const auto at = [&](double time) { return value.over({time, time}).low; };
-    bisect(stretch, found, [&](Interval piece) {
+    bisect(stretch, found, most_landings, [&](Interval piece) {
         const double change = value.over(piece).width();
         if (change > little && std::isfinite(change)) return false;
         const double middle = at(std::midpoint(piece.low, piece.high));
@@ -70,6 +71,38 @@ void find_pulses(IntervalEvaluator& value, Interval stretch, double little, doub
 }
 
 } // namespace
+
+// Cells that a pulse only grazes see it for next to no time, so the median counts.
+double duration_of_moving_pulses(Model& model, Id root) {
+    constexpr int most_places = 512, enough = 9;
+    formula::Graph& graph = model.graph;
+    std::vector<Id> jumps = formula::switches_of(graph, root);
+    const std::vector<Id> parts = graph.needed({&root, 1});
+    std::erase_if(jumps, [&](Id state) { // those that are no parts stand for a bend
+        return !graph.depends(state, formula::on_axes) ||
+               graph.depends(state, formula::on_species | formula::on_memory) || std::ranges::count(parts, state) == 0;
+    });
+
+    const Cell cells = model.grid.domain().cells;
+    std::vector<double> durations;
+    for (int place = 1; !jumps.empty() && place <= most_places && durations.size() < enough; ++place) {
+        const auto along = [&](int axis, double stride) {
+            return static_cast<int>(std::fmod(place * stride, 1) * cells[axis]);
+        };
+        const Cell at{along(0, 0.819173), along(1, 0.671044), along(2, 0.549700)}; // these strides share no period
+        std::vector<double> times;
+        for (const Id state : jumps)
+            find_switches({graph, state, [&](const Node& leaf) { return model.metrics->value_at(leaf, at); }},
+                          {model.timing.start, model.timing.end}, times, times.size() + 64);
+        std::ranges::sort(times);
+        double briefest = infinity;
+        for (std::size_t n = 1; n < times.size(); ++n)
+            if (times[n] > times[n - 1]) briefest = std::min(briefest, times[n] - times[n - 1]);
+        if (briefest < infinity) durations.push_back(briefest);
+    }
+    std::ranges::sort(durations);
+    return durations.empty() ? infinity : durations[durations.size() / 2];
+}
 
 std::vector<Forced> forcings_of(const Model& model) {
     std::vector<Forced> all{{model.streamfunction}, {model.breadth}};

@@ -16,6 +16,9 @@ struct Forced {
 /// The flow, the depth, the diffusivities, the sides and the sources.
 std::vector<Forced> forcings_of(const Model& model);
 
+/// How long a cell is under a switch that depends on the place too, which no step can land on. Infinite where none is.
+double duration_of_moving_pulses(Model& model, formula::Id root);
+
 class Landings {
 public:
     /// The steps, and the reactions' sub-steps, are no longer than these. Throws InputError where there are too many.

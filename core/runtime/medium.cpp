@@ -11,7 +11,8 @@ namespace {
 Symbol positive_or(double fallback, Symbol value) { return (value > 0).select(value, fallback); }
 
 bool ignores_breadth(const Species& species, const Grid& grid) {
-    return species.on_the_shore || (!species.on_the_bed && species.per_metres == grid.dimensions());
+    return species.on_the_shore ||
+           (!species.on_the_bed && species.per_metres == grid.dimensions() && species.per_metres < 3);
 }
 
 } // namespace

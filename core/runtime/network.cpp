@@ -18,6 +18,10 @@ double largest(const std::vector<double>& values) {
     return most;
 }
 
+double largest(const Network::ByFace& faces) {
+    return std::max({largest(faces[0]), largest(faces[1]), largest(faces[2])});
+}
+
 /// An open face. The nodes beside it are -1 past a side.
 struct Face {
     int axis;
@@ -88,8 +92,7 @@ struct Unknowns {
 };
 
 std::vector<bool> within_reach(const Network& network, const ByNode& surplus, int reach) {
-    const double trace =
-        1e-13 * std::max({largest(network.flow[0]), largest(network.flow[1]), largest(network.flow[2])});
+    const double trace = 1e-13 * largest(network.flow);
     const Box nodes = network.nodes();
     const auto along = [&](int axis) { return nodes.size(axis) > 1 ? reach : 0; };
     std::vector<bool> taken(surplus.size(), reach == 0);
@@ -107,11 +110,9 @@ std::vector<bool> within_reach(const Network& network, const ByNode& surplus, in
 /// sideways outflow, any outflow, any flow, and any open face. An outflow counts if it is a tenth of the inflow.
 void choose_outlets(const Network& network, Unknowns& unknowns, const std::vector<Index>& parts) {
     enum Rank : unsigned char { sideways_out, any_out, any_flow, open, shut };
-    const double trace =
-        1e-9 * std::max({largest(network.flow[0]), largest(network.flow[1]), largest(network.flow[2])});
-    const auto outward = [&](const Face& face) {
-        return (face.below < 0 ? -1 : 1) * network.flow[face.axis][face.place];
-    };
+    const Network::ByFace& flow = network.most_outward != nullptr ? *network.most_outward : network.flow;
+    const double trace = 1e-9 * largest(flow);
+    const auto outward = [&](const Face& face) { return (face.below < 0 ? -1 : 1) * flow[face.axis][face.place]; };
     const auto rank_of = [&](const Face& face) {
         if (outward(face) > trace) return face.axis == network.vertical ? any_out : sideways_out;
         if (outward(face) < -trace) return any_flow;
@@ -163,6 +164,19 @@ ByNode Network::net_inflow() const {
         if (face.above >= 0) net[face.above] += flow[face.axis][face.place];
     });
     return net;
+}
+
+void Network::note_outward(ByFace& most) const {
+    for (int axis = 0; axis < 3; ++axis) {
+        if (most[axis].empty()) most[axis] = flow[axis];
+        for (const int end : {0, 1}) {
+            const Box all = faces(axis), side = all.with(axis, end * domain.cells[axis], end * domain.cells[axis] + 1);
+            cpu::each_cell(flow[axis].empty() ? Box{} : side, [&](Cell at) {
+                double& own = most[axis][all.rank(at)];
+                own = end == 0 ? std::min(own, flow[axis][all.rank(at)]) : std::max(own, flow[axis][all.rank(at)]);
+            });
+        }
+    }
 }
 
 FlowChange& FlowChange::operator+=(const FlowChange& other) {

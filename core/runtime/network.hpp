@@ -21,12 +21,16 @@ struct Network {
     std::array<std::array<bool, 2>, 3> opens_to_flow{}; ///< sides that are open only where the flow crosses them
     ByNode volume;                                      ///< 0 on land and where it is dry
     ByFace weight, flow;
+    /// Of a flow that changes: its most outward value on each side over the run. The outlets then never change.
+    const ByFace* most_outward = nullptr;
 
     Box nodes() const { return domain.whole(); }
     Box faces(int axis) const { return {{0, 0, 0}, domain.cells.moved(axis, 1)}; }
 
     /// Of `flow`.
     ByNode net_inflow() const;
+    /// Makes `most` no less outward than `flow`.
+    void note_outward(ByFace& most) const;
 };
 
 struct FlowChange {

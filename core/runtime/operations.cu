@@ -1,5 +1,5 @@
-#include "core/runtime/launch.hpp"
 #include "core/runtime/operations.hpp"
+#include "core/runtime/precision.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -255,10 +255,7 @@ template <class Real> struct DiffusionLimit {
 
 template <template <class> class Work, class... Members>
 void Operations::run(const Box& box, const Members&... members) const {
-    if (doubles_)
-        launch(device_, box, Work<double>{members...});
-    else
-        launch(device_, box, Work<float>{members...});
+    launch_in<Work>(doubles_, device_, box, members...);
 }
 
 template <template <class> class Work, class... Members>

@@ -55,6 +55,14 @@ double step_for_samples(std::vector<double> values, const std::vector<bool>& swi
     return variation > round_off ? 0.1 * area / variation : infinity;
 }
 
+bool is_mostly_level(const std::vector<double>& values) {
+    const auto [least, most] = std::ranges::minmax(values);
+    std::size_t changes = 0;
+    for (std::size_t n = 1; n < values.size(); ++n)
+        changes += std::abs(values[n] - values[n - 1]) > 1e-6 * (most - least) ? 1 : 0;
+    return 50 * changes < values.size();
+}
+
 double step_that_follows(Model& model, Id part, std::optional<Cell> only) {
     constexpr long long most_samples = 1 << 20;
     const double start = model.timing.start, duration = model.timing.end - start;
@@ -62,6 +70,8 @@ double step_that_follows(Model& model, Id part, std::optional<Cell> only) {
     const unsigned unknown = formula::on_species | formula::on_memory | (only ? 0U : formula::on_axes);
     std::ranges::copy_if(formula::switches_of(model.graph, part), std::back_inserter(roots),
                          [&](Id state) { return !model.graph.depends(state, unknown); });
+    // `Landings` follow the brief pulses of such a formula where they are, and leave the steps between them long.
+    const bool has_landings = !model.timing.step && !model.graph.depends(part, unknown | formula::on_window);
     Sampler sampler(model, roots);
     for (long long s = 0; double& value : sampler.species) value = scattered(++s);
     double step = infinity;
@@ -76,6 +86,7 @@ double step_that_follows(Model& model, Id part, std::optional<Cell> only) {
                 switched.push_back(!std::ranges::equal(states, sampler.others()));
                 states.assign(sampler.others().begin(), sampler.others().end());
             }
+            if (has_landings && is_mostly_level(values)) break;
             const double found = step_for_samples(std::move(values), switched, spacing);
             if (found < spacing / 2 && samples < most_samples) continue;
             step = std::min(step, std::max(found, duration / most_samples));
@@ -96,6 +107,8 @@ public:
     void follow(const Formula& formula, std::optional<Cell> only = {}) {
         if (!formula) return;
         fields.merge(fields_in(model_.graph, formula.id));
+        if (const double step = only ? infinity : duration_of_moving_pulses(model_, formula.id) / 40; step < pace.step)
+            pace = {step, "a pulse that moves in " + formula.origin.key};
         for (const Id part : changing_parts(model_, formula.id)) {
             const bool is_new = (only && !model_.graph[part].is_scalar()) || seen_.insert(part).second;
             if (const double step = is_new ? step_that_follows(model_, part, only) : infinity; step < pace.step)
@@ -107,6 +120,13 @@ private:
     Model& model_;
     std::set<Id> seen_;
 };
+
+bool jumps_with_a_species(const formula::Graph& graph, Id root) {
+    constexpr Op jumps[] = {Op::less, Op::less_equal, Op::sign, Op::floor, Op::ceil};
+    return std::ranges::any_of(graph.needed({&root, 1}), [&](Id id) {
+        return std::ranges::count(jumps, graph[id].op) > 0 && graph.depends(id, formula::on_species);
+    });
+}
 
 /// How steeply a cell's own value changes what it is given, per second. From no and from the largest concentration,
 /// this follows the gain in doubling strides, until it stops or has gone as far as it could in the whole run.
@@ -149,10 +169,15 @@ Pace pace_of_steps(const Equations& equations, std::span<const Feedback> feedbac
     Pace pace = follower.pace;
     pace.of_formulas = pace.step;
 
-    // A tenth of a cell in a step is what the default `courant` leaves over from transport.
-    for (const Feedback& feedback : feedbacks)
-        if (const double step = 0.1 / responsiveness(model, feedback, initial, fields); step < pace.step)
+    // A tenth of a cell in a step is what the default `courant` leaves over from transport. No trial sees a jump
+    // coming.
+    for (const Feedback& feedback : feedbacks) {
+        double step = 0.1 / responsiveness(model, feedback, initial, fields);
+        if (jumps_with_a_species(model.graph, feedback.gain))
+            step = std::min(step / 20, (model.timing.end - model.timing.start) / 200);
+        if (step < pace.step)
             pace = {step, "how fast " + feedback.key + " changes a cell's " + model.species[feedback.species].name};
+    }
     if (const double step = (model.timing.end - model.timing.start) / 1000;
         step < pace.step && equations.recipes.refreshes(Recipes::Refresh::before_reactions))
         pace = {step, "integral_above(), which is held for a step"};

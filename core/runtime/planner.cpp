@@ -1,12 +1,12 @@
 #include "core/runtime/planner.hpp"
 
+#include "core/runtime/sampler.hpp"
 #include "core/runtime/supports.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 namespace sim {
 
@@ -130,8 +130,7 @@ Limit Planner::sampled_limit(double time) {
 Limit Planner::probe(double from, double to) {
     constexpr int probes = 8;
     Limit limit;
-    for (int n = 1; n <= probes; ++n)
-        limit = tighter(limit, sampled_limit(std::lerp(from, to, std::fmod(n * std::numbers::phi, 1))));
+    for (int n = 1; n <= probes; ++n) limit = tighter(limit, sampled_limit(std::lerp(from, to, scattered(n))));
     return limit;
 }
 

@@ -11,14 +11,17 @@ namespace sim {
 
 /// What the control of the step's error remembers.
 struct Control {
-    double longest = infinity;              ///< the bound that it sets
-    double trusted = 0;                     ///< a longer step has not been checked
-    double proposed = infinity;             ///< the bound that the next check starts from
-    long long gap = 0;                      ///< the steps between two checks
-    long long since = 0;                    ///< those since the last
-    double tried_step = 0, tried_error = 0; ///< in the last trials
-    long long rest = 0;                     ///< the steps for which those still count
-    std::vector<double> peaks;              ///< the largest value of each species that a check has seen
+    double longest = infinity;                  ///< the bound that it sets
+    double trusted = 0;                         ///< a longer step has not been checked
+    double proposed = infinity;                 ///< the bound that the next check starts from
+    long long gap = 0;                          ///< the steps between two checks
+    long long since = 0;                        ///< those since the last
+    double tried_step = 0, tried_error = 0;     ///< in the last trials
+    long long rest = 0;                         ///< the steps for which those still count
+    long long events = 0;                       ///< releases and switches so far
+    double after_events = infinity;             ///< the shortest step that one of those has needed
+    bool has_event = false, has_record = false; ///< since the last window was planned
+    std::vector<double> peaks;                  ///< the largest value of each species that a check has seen
 };
 
 struct Span {

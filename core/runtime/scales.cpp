@@ -5,8 +5,6 @@
 #include "core/runtime/engine.hpp"
 #include "core/runtime/sampler.hpp"
 
-#include <fmt/format.h>
-
 namespace sim {
 namespace {
 
@@ -37,17 +35,20 @@ Interval range_of(const Engine& engine, const Formula& formula, std::span<const 
     return range;
 }
 
-/// Of the values that a species starts with, or that the sides, the wells and the holds give it.
-Interval given_range(const Engine& engine, int s) {
-    const Model& model = engine.model();
-    const Species& species = model.species[s];
-    Interval range;
-    widen(range, {engine.initial_totals()[s].least, engine.initial_totals()[s].most});
-    widen(range, range_of(engine, species.background, {}));
+Interval range_on_sides(const Engine& engine, const Species& species) {
+    Interval range = range_of(engine, species.background, {});
     for (const Species::Sides* sides : {&species.sides, &species.against_land})
         for (const auto& ends : *sides)
             for (const Boundary& side : ends)
                 if (side.is_fixed()) widen(range, range_of(engine, side.value, {}));
+    return range;
+}
+
+/// Of the values that a species starts with, or that the sides, the wells and the holds give it.
+Interval given_range(const Engine& engine, int s) {
+    const Model& model = engine.model();
+    Interval range = range_on_sides(engine, model.species[s]);
+    widen(range, {engine.initial_totals()[s].least, engine.initial_totals()[s].most});
     for (const Well& well : model.wells)
         widen(range, range_of(engine, well.concentration[s], {}, cell_of(well, model.grid)));
     for (const Source& source : model.sources)
@@ -56,7 +57,12 @@ Interval given_range(const Engine& engine, int s) {
     return range;
 }
 
-/// By species: the most that its sources change a cell by in a second, and the most that they release into one at once.
+} // namespace
+
+double size_of(const Engine& engine, const Formula& formula, std::span<const double> values) {
+    return magnitude(range_of(engine, formula, values));
+}
+
 std::pair<std::vector<double>, std::vector<double>> gains_from_sources(const Engine& engine,
                                                                        std::span<const double> values) {
     const Model& model = engine.model();
@@ -69,8 +75,6 @@ std::pair<std::vector<double>, std::vector<double>> gains_from_sources(const Eng
     }
     return {rates, amounts};
 }
-
-} // namespace
 
 std::vector<double> scales_of(const Engine& engine) {
     const Model& model = engine.model();
@@ -95,6 +99,12 @@ std::vector<double> scales_of(const Engine& engine) {
         if (scales[s] == infinity) scales[s] = least_of_all < infinity ? least_of_all : 1e-6;
     }
     return scales;
+}
+
+std::vector<double> sizes_on_sides(const Engine& engine) {
+    std::vector<double> sizes;
+    for (const Species& species : engine.model().species) sizes.push_back(magnitude(range_on_sides(engine, species)));
+    return sizes;
 }
 
 bool is_signed(const Engine& engine, int species) {
@@ -124,41 +134,6 @@ double reaction_of_the_fed(const Engine& engine) {
                                         values[s]);
     }
     return fastest;
-}
-
-// A change of under 25 last bits is rounded by up to 2%, and in the same direction step after step.
-void refuse_lost_changes(const Engine& engine) {
-    constexpr double last_bit = 0x1p-23, noticed = 2e-4;
-    const Model& model = engine.model();
-    if (model.doubles) return;
-    const Window& window = engine.first_window();
-    const double duration = model.timing.end - model.timing.start;
-    const double step = std::min(model.timing.longest_step(window.limit.step), model.output.every.value_or(duration));
-    const std::vector<double> from_sources = gains_from_sources(engine, engine.scales()).first;
-
-    for (std::size_t s = 0; const Species& species : model.species) {
-        const Totals& initial = engine.initial_totals()[s];
-        const double reacting = magnitude(range_of(engine, species.rate, engine.scales()));
-        double mixing = 0;
-        for (int axis = 0; axis < model.grid.dimensions(); ++axis) {
-            const double length = magnitude(range_of(engine, {model.metrics->length(axis)}, {}));
-            mixing += (initial.most - initial.least) * magnitude(range_of(engine, species.diffusivity[axis], {})) /
-                      (length * length);
-        }
-        // What stays where it is fed grows through the run.
-        const bool stays = window.limit.step > duration;
-        const double size = std::max(engine.scales()[s], stays ? from_sources[s] * duration : 0);
-        for (const double rate : {reacting, from_sources[s], mixing}) {
-            const double change = rate * step / size;
-            if (change < 25 * last_bit && std::min(change, last_bit / 2) * duration / step > noticed)
-                model.precision_origin.reject(
-                    fmt::format(
-                        "is \"single\", which would lose a slow change of {}: a step of {:.3g} s changes it by {:.1g} of its value",
-                        species.name, step, change),
-                    R"(set precision = "double", or take a longer time.step)");
-        }
-        ++s;
-    }
 }
 
 } // namespace sim

@@ -180,7 +180,7 @@ std::string Session::carry_out(const Orders& orders, const RunOptions& options) 
         const Species& species = model.species[dab.species];
         note(fmt::format("released {} {} of {} at {}", release(engine_->workspace(), dab), species.mass_units,
                          species.name, model.grid.describe(dab.at)));
-        engine_->statistics().observe(engine_->now(), 0);
+        engine_->note_release();
     }
     for (const auto& [key, name] : orders.swaps) message += swap({key, fmt::format("\"{}\"", name)}, options);
     return message;

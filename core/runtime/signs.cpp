@@ -1,5 +1,6 @@
 #include "core/runtime/signs.hpp"
 
+#include "core/runtime/lost_changes.hpp"
 #include "core/runtime/scales.hpp"
 
 #include <fmt/format.h>
@@ -26,7 +27,9 @@ std::vector<Budget> SignWatch::look(Engine& engine, const std::function<void(con
             warn(fmt::format("warning: {} is negative ({:.3g}) at {}, {}; it is not clipped", model.species[s].name,
                              totals.least, model.timing.describe(engine.now()), model.grid.place(totals.least_at)));
     }
-    return engine.budget(all);
+    std::vector<Budget> budgets = engine.budget(all);
+    stop_at_lost_changes(model, budgets);
+    return budgets;
 }
 
 // Under the flux form, `divergence` is a module's error.

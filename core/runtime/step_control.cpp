@@ -178,7 +178,29 @@ void StepControl::note_steps(long long count) {
 
 void StepControl::note_event() {
     state.gap = std::min(state.gap, 4 * shortest_gap);
+    state.has_event = true;
+}
+
+// The first events are all checked, and what they have needed then stands for the rest. But where all has been quiet
+// and nothing else limits the step, any new forcing may be the one that matters.
+bool StepControl::doubts(const Window& window) {
+    constexpr int first_events = 50;
+    const bool has_event = std::exchange(state.has_event, false), has_record = std::exchange(state.has_record, false);
+    if (has_event && (++state.events <= first_events || window.step > state.after_events)) return true;
+    const bool is_unbound = window.step < window.limit.step / 4 || is_beyond_explicit(window);
+    return (has_event || has_record) && is_unbound && state.tried_error < 1e-3;
+}
+
+// Following what is gone within a thousandth of a cell would take thousands of times the steps, for next to nothing.
+bool StepControl::lets_go_of_the_vanishing() {
+    bool any = false;
+    for (std::size_t s = 0; s < state.peaks.size(); ++s) {
+        if (state.peaks[s] >= 1e-3 * entering[s]) continue;
+        state.peaks[s] = 1e3 * entering[s];
+        any = true;
+    }
     state.rest = 0;
+    return any;
 }
 
 // A check costs some tens of steps. So they come seldom, unless only they can notice a sudden change.
@@ -195,7 +217,9 @@ Window StepControl::plan(double now, double event, double output) {
 
     const bool is_due = state.since >= state.gap;
     Window window = plan_within(is_due ? state.proposed : state.longest, now, event);
-    if (is_due || window.step > state.trusted) {
+    const bool follows_event = doubts(window);
+    if (follows_event) state.rest = state.gap = 0;
+    if (is_due || follows_event || window.step > state.trusted) {
         // A step that no shortening makes accurate, as at a jump in a rate, must not stop the run.
         const double shortest = std::min(1e-9 * (model_.timing.end - model_.timing.start), window.limit.step);
         const double floor = std::max(shortest, window.limit.of_flow < infinity ? window.limit.step / 4096 : 0);
@@ -205,6 +229,10 @@ Window StepControl::plan(double now, double event, double output) {
             const double factor = rung_below(std::clamp(0.9 / std::sqrt(error), 0.1, 0.8));
             window = plan_within(std::max(floor, factor * window.step), now, event);
             error = error_of(window, output);
+            if (error > 1 && window.step <= 2 * floor && lets_go_of_the_vanishing()) {
+                window = plan_within(infinity, now, event);
+                error = error_of(window, output);
+            }
         }
 
         const double growth = rung_below(std::clamp(0.8 / std::sqrt(error), 1.0, 4.0));
@@ -212,6 +240,7 @@ Window StepControl::plan(double now, double event, double output) {
         state.longest = model_.timing.longest_accurate;
         state.proposed = is_bound ? std::max(state.longest, growth * window.step) : state.longest;
         state.trusted = was_refused ? state.longest : window.step * std::max(1.1, growth / 2);
+        if (follows_event && was_refused) state.after_events = std::min(state.after_events, state.longest);
         state.since = 0;
         state.gap = is_bound && !was_refused && growth > 1.3 ? shortest_gap : gap_after(window, error, is_bound);
         if (!halves(window) && !doubles(window) && !watches_statistics(window))

@@ -25,15 +25,24 @@ public:
 
     /// After something has been released, switched or changed, which the last check could not have seen.
     void note_event();
+    /// After a field has reached its next record.
+    void note_record() { state.has_record = true; }
 
     /// Per second: how fast the species that steady sources feed react.
     double reaction_of_the_fed = 0;
+    /// By species: the largest value on a side.
+    std::vector<double> entering;
 
     Control state;
 
 private:
     Window plan_within(double longest, double now, double event);
     double source_shift(const Window& window) const;
+    /// Whether the last check no longer holds, after an event or a record.
+    bool doubts(const Window& window);
+    /// From now on, measures the species that vanish as they enter against their value on the sides. Gives whether any
+    /// do.
+    bool lets_go_of_the_vanishing();
     bool halves(const Window& window) const;
     bool doubles(const Window& window) const;
     bool watches_statistics(const Window& window) const;

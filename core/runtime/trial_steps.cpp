@@ -166,9 +166,9 @@ std::vector<Discrepancy> TrialSteps::measure(bool smooths) {
         const double largest =
             workspace_.peers.most(workspace_.operations.largest(other_[s].store, workspace_.geometry(s), smooths));
         const double outflow = tallies_[s * term_count + term_outflow] + tallies_[s * term_count + term_sinking];
-        all.push_back({state.all_finite() ? largest : infinity,
-                       state.all_finite() ? std::max(state.most, -state.least) : 0,
-                       outflow > 0 && state.mass() > 0 ? state.mass() / outflow : infinity});
+        all.push_back(
+            {state.all_finite() ? largest : infinity, state.all_finite() ? std::max(state.most, -state.least) : 0,
+             outflow > 0 && state.mass() > 0 && state.least > -1e-3 * state.most ? state.mass() / outflow : infinity});
     }
     return all;
 }

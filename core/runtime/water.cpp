@@ -1,5 +1,6 @@
 #include "core/runtime/water.hpp"
 
+#include "core/config/values.hpp"
 #include "core/runtime/sampler.hpp"
 #include "core/runtime/schedule.hpp"
 #include "core/runtime/tide.hpp"
@@ -17,8 +18,14 @@ using Sizes = Balancer::Sizes;
 
 /// How far the flow may depart from a line within an interval: in the mean, and at worst.
 constexpr double usual_departure = 2e-3, worst_departure = 3e-2;
+/// Within an interval, as a share of the depth (rms).
+constexpr double most_change_of_depth = 0.1;
 
 double share_changed(const Sizes& sizes) { return sizes.change > 0 ? std::sqrt(sizes.change / sizes.given) : 0; }
+
+bool reads_the_host(const Model& model, const std::set<int>& fields) {
+    return std::ranges::any_of(fields, [&](int number) { return model.fields[number].host; });
+}
 
 void add(Sizes& sum, const Sizes& part, double weight) {
     sum = {sum.given + weight * part.given, sum.change + weight * part.change, sum.kept + weight * part.kept,
@@ -31,6 +38,16 @@ Water::Water(Workspace& workspace, const Land& land, Records& records)
     : workspace_(workspace), model_(workspace.equations.model), formulas_(workspace.equations.water), records_(records),
       has_sources_(!model_.wells.empty() || model_.treatment.depth == Depth::given) {
     for (const WaterRecipes& flow : formulas_.flows) balancers_.emplace_back(workspace, land, flow);
+}
+
+void Water::forget() {
+    clock_.interval = clock_.epoch = never;
+    needs_a_survey_ = true;
+}
+
+void Water::note_feeding() {
+    const auto is_fed = [&](const Well& well) { return reads_the_host(model_, fields_in(model_.graph, well.flow.id)); };
+    if (reads_the_host(model_, model_.treatment.fields) || std::ranges::any_of(model_.wells, is_fed)) forget();
 }
 
 void Water::move_records(double time) {
@@ -69,6 +86,13 @@ void Water::judge(const Balancer& balancer, const Sizes& sizes, double time) con
                 "this velocity does not keep the water's volume{}: the reach may change its width, or gain or lose water",
                 when),
             origin, "give advection.discharge in its place, with grid.cross_section");
+    if (balancer.flow.is_dissolved && treatment.layer == Dataset::Layer::average && treatment.depth != Depth::given &&
+        share > 0.05 && reads_the_host(model_, treatment.fields))
+        throw StepError(
+            fmt::format(
+                "the host's currents are {:.0f}% off balance{}, and a tide cannot be told from an error as they come",
+                100 * std::min(share, 9.99), when),
+            origin, R"(give grid.thickness in time, as a formula or from a file; or set advection.form = "advective")");
     if (share > 0.5)
         throw StepError(
             fmt::format("the flow would have to change by {:.0f}%{} to keep the volume of the water that carries {}",
@@ -90,21 +114,30 @@ void Water::judge(const Balancer& balancer, const Sizes& sizes, double time) con
 }
 
 // A few moments stand for the run, since the share that is changed means nothing at slack water.
-void Water::survey(const Bounds& bounds) {
+void Water::survey(double pace) {
     const Timing& timing = model_.timing;
     const bool is_tidal = model_.treatment.depth == Depth::tidal;
     const double duration = std::min(timing.end - timing.start, is_tidal ? clock_.epoch.length() : infinity);
-    const int moments = formulas_.is_steady ? 1 : (model_.grid.domain().whole().count() > 1'000'000 ? 2 : 6);
-
-    std::vector<Sizes> means(balancers_.size());
-    for (int n = 0; n < moments; ++n) {
+    const auto go_to_moment = [&](int n) {
         const double time = timing.start + (formulas_.is_steady ? 0 : 0.98 * scattered(n + 1) * duration);
         move_records(time);
-        set_moments({time, std::min(time + std::min(bounds.pace, duration / 100), records_.next_change())});
+        set_moments({time, std::min(time + std::min(pace, duration / 100), records_.next_change())});
         if (model_.treatment.depth == Depth::given)
             workspace_.fill_kept(formulas_.depth.given, formulas_.depth.anchor, workspace_.clock_at(time));
         workspace_.refill(Recipes::Refresh::with_records, workspace_.clock_at(time));
+    };
 
+    for (Balancer& balancer : balancers_) balancer.most_outward = {};
+    for (int n = 0; !formulas_.is_steady && n < 12; ++n) {
+        go_to_moment(n);
+        for (Balancer& balancer : balancers_)
+            if (!balancer.flow.balanced.empty()) balancer.note_outlets_at(moment(formulas_.first_moment));
+    }
+
+    const int moments = formulas_.is_steady ? 1 : (model_.grid.domain().whole().count() > 1'000'000 ? 2 : 6);
+    std::vector<Sizes> means(balancers_.size());
+    for (int n = 0; n < moments; ++n) {
+        go_to_moment(n);
         for (std::size_t flow = 0; flow < means.size(); ++flow) {
             Balancer& balancer = balancers_[flow];
             if (balancer.flow.balanced.empty()) continue;
@@ -119,6 +152,7 @@ void Water::survey(const Bounds& bounds) {
     }
     for (std::size_t flow = 0; flow < means.size(); ++flow) judge(balancers_[flow], means[flow], timing.start);
     surveyed_ = means;
+    needs_a_survey_ = false;
 }
 
 double Water::find_lasting(double now, double pace) {
@@ -134,13 +168,20 @@ double Water::find_lasting(double now, double pace) {
     return lasting.period;
 }
 
-bool Water::is_balanced_throughout(Span span) {
-    constexpr int moments = 7;
-    if (!formulas_.may_stay_as_given) return false;
-    for (int n = 1; n <= moments; ++n)
-        for (const Balancer& balancer : balancers_)
-            if (!balancer.is_balanced_at(std::lerp(span.start, span.end, scattered(n)))) return false;
-    return true;
+// A formula may be out of balance only for a while, so it is looked at about as often as the steps follow it.
+double Water::end_of_balance(double now, const Bounds& bounds) {
+    constexpr int fewest = 7, most = 64;
+    if (!formulas_.may_stay_as_given) return now;
+    const double stretch = bounds.event - now, duration = model_.timing.end - model_.timing.start;
+    const double spacing = std::min({bounds.pace, 8 * bounds.usual_step, duration / most, stretch / fewest});
+    const int moments = static_cast<int>(std::min<double>(most, std::round(stretch / spacing)));
+    for (int n = 0; n < moments; ++n) {
+        const double time = now + (n + 0.5 * scattered(n + 1)) * spacing;
+        if (std::ranges::all_of(balancers_, [&](const Balancer& balancer) { return balancer.is_balanced_at(time); }))
+            continue;
+        return n > fewest ? now + (n - 1) * spacing : now;
+    }
+    return stretch > (most + 1) * spacing ? now + most * spacing : bounds.event;
 }
 
 /// In units of what is allowed. A flow counts against the larger of its own size and its usual one.
@@ -185,21 +226,26 @@ double Water::departure_within(Span span) {
             note(off, size, surveyed_[n].given);
         }
     }
+    if (model_.treatment.depth != Depth::given) return departure;
+
     for (const double share : shares) {
-        if (model_.treatment.depth != Depth::given) break;
         fill(formulas_.depth.given, formulas_.scratch, std::lerp(first, last, share));
         const Norms size = norms();
         fill(formulas_.depth.departure, formulas_.scratch, std::lerp(first, last, share));
         note(norms(), size, 0);
     }
-    return departure;
+    // The steps of an interval are fitted to its mean depth, so that must stand for all of it.
+    fill(formulas_.depth.given, formulas_.scratch, last);
+    const double usual = std::max(norms().squares, norms_of(workspace_, formulas_.depth.initial).squares / 100);
+    subtract(formulas_.depth.anchor, 1);
+    return std::max(departure, norms().squares / usual / (most_change_of_depth * most_change_of_depth));
 }
 
 // Lengths come from a ladder, so that the last digits of a sum over ranks decide nothing.
 double Water::end_of_a_line(double now, const Bounds& bounds) {
     const double pair = 1.94 * bounds.usual_step, stretch = bounds.event - now;
     double length = std::min(stretch, (formulas_.has_curved_wells ? 1 : 1.5) * bounds.pace);
-    for (int attempt = 0; attempt < 20 && (length > pair || pair == infinity); ++attempt) {
+    for (int attempt = 0; attempt < 20 && length > (pair < infinity ? pair : 1e-6 * stretch); ++attempt) {
         const double departure = departure_within({now, now + length});
         if (departure <= 1) break;
         length *= std::exp2(std::floor(-2 * std::log2(std::min(departure, 1e3))) / 4);
@@ -247,7 +293,7 @@ bool Water::move_to(double now, const Bounds& bounds) {
         workspace_.copy_kept(formulas_.depth.now, formulas_.depth.anchor);
     }
     if (is_its_own_survey()) surveyed_.resize(balancers_.size());
-    if (surveyed_.size() < balancers_.size()) survey(bounds);
+    if (needs_a_survey_ && !is_its_own_survey()) survey(bounds.pace);
     move_records(now);
     if (depth == Depth::given) workspace_.copy_kept(formulas_.depth.now, formulas_.depth.anchor);
 
@@ -255,21 +301,29 @@ bool Water::move_to(double now, const Bounds& bounds) {
     if (depth == Depth::tidal) own.event = std::min(own.event, clock_.epoch.end);
     if (own.event == infinity || !formulas_.is_linear)
         own.event = std::min(own.event, std::max(model_.timing.end, now + 1e-9 * (now - model_.timing.start)));
-    clock_.is_blended = !is_balanced_throughout({now, own.event});
-    const bool is_curved = clock_.is_blended && !formulas_.is_linear;
-    clock_.interval = {now, formulas_.is_steady ? infinity : (is_curved ? end_of_a_line(now, own) : own.event)};
+    double end = end_of_balance(now, own);
+    clock_.is_blended = end == now;
+    if (clock_.is_blended) end = formulas_.is_linear ? own.event : end_of_a_line(now, own);
+    clock_.interval = {now, formulas_.is_steady ? infinity : end};
     fill();
     return true;
 }
 
-void Water::restore(const WaterClock& clock, double pace) {
+void Water::restore(const WaterClock& clock, double now, double pace) {
     clock_ = clock;
     if (!(clock.interval.length() > 0) || !formulas_.has_intervals() || surveyed_.size() < balancers_.size()) {
-        forget();
+        clock_.interval = never;
         return;
     }
     if (model_.treatment.depth == Depth::tidal) find_lasting(clock.epoch.start, pace);
-    move_records(formulas_.is_steady ? model_.timing.start : clock.interval.start);
+    if (needs_a_survey_ &&
+        !is_its_own_survey()) { // after steering; it uses up the anchor, and `before` is free between steps
+        if (model_.treatment.changes_volumes()) workspace_.copy_kept(formulas_.depth.anchor, formulas_.depth.before);
+        model_.graph.set_input(formulas_.is_blended, 0);
+        survey(pace);
+        if (model_.treatment.changes_volumes()) workspace_.copy_kept(formulas_.depth.before, formulas_.depth.anchor);
+    }
+    move_records(formulas_.is_steady ? now : clock.interval.start);
     fill();
 }
 
@@ -287,13 +341,16 @@ std::string Water::describe() const {
         if (flow.balanced.empty()) continue;
         const double share = share_changed(surveyed_[n]);
         const std::string whose = surveyed_.size() > 1 ? " for " + model_.species[flow.species].name : "";
-        parts.push_back(
-            share < 1e-9 ? "balanced as it is given" + whose
-                         : fmt::format("corrected by {:.2g}% (rms) to keep the water's volume{}", 100 * share, whose));
+        if (share >= 1e-9)
+            parts.push_back(fmt::format("corrected by {:.2g}% (rms) to keep the water's volume{}", 100 * share, whose));
+        else if (!has_sources_)
+            parts.push_back("balanced as it is given" + whose);
     }
     if (!model_.wells.empty() && treatment.kind != Kind::as_given)
         parts.emplace_back("it carries the water of the `flow` sources");
-    if (treatment.depth == Depth::given) parts.push_back("the volumes follow " + model_.breadth.origin.key);
+    if (treatment.depth == Depth::given)
+        parts.push_back((treatment.corrects() ? "it brings and takes the water for " : "the volumes follow ") +
+                        model_.breadth.origin.key);
     if (treatment.depth == Depth::tidal) parts.emplace_back("the depth follows the tide");
     if (treatment.depth == Depth::level) parts.emplace_back("the basin is closed, so its level follows them");
     return fmt::format("{}", fmt::join(parts, "; "));

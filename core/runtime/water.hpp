@@ -30,24 +30,29 @@ public:
     double next_change() const { return formulas_.has_intervals() ? clock_.interval.end : infinity; }
 
     /// After something has changed that the flow reads.
-    void forget() { clock_.interval = {-infinity, -infinity}; }
+    void forget();
+    /// After a host has fed some field.
+    void note_feeding();
 
     /// What is done to the flow, in words; empty where nothing is.
     std::string describe() const;
 
     const WaterClock& clock() const { return clock_; }
     /// Once the depth is restored.
-    void restore(const WaterClock& clock, double pace);
+    void restore(const WaterClock& clock, double now, double pace);
 
 private:
-    void survey(const Bounds& bounds);
+    static constexpr Span never{-infinity, -infinity};
+
+    void survey(double pace);
     /// The one solve of a steady flow tells all, unless a part of its change is for sources.
     bool is_its_own_survey() const { return formulas_.is_steady && !has_sources_; }
     void judge(const Balancer& balancer, const Balancer::Sizes& sizes, double time) const;
     double find_lasting(double now, double pace);
     void move_records(double time);
     void set_moments(Span span);
-    bool is_balanced_throughout(Span span);
+    /// `now` where the flow does not balance as it is given.
+    double end_of_balance(double now, const Bounds& bounds);
     double departure_within(Span span);
     double end_of_a_line(double now, const Bounds& bounds);
     void fill();
@@ -58,9 +63,9 @@ private:
     const WaterFormulas& formulas_;
     Records& records_;
     std::deque<Balancer> balancers_;
-    WaterClock clock_{.interval = {-infinity, -infinity}, .epoch = {-infinity, -infinity}};
+    WaterClock clock_{.interval = never, .epoch = never};
     std::vector<Balancer::Sizes> surveyed_; ///< by flow, as means over the run; empty before the survey
-    bool has_sources_;
+    bool has_sources_, needs_a_survey_ = true;
 };
 
 } // namespace sim

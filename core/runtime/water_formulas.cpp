@@ -76,12 +76,13 @@ Symbol WaterFormulas::depth_for_the_step() const {
     const Symbol fluid =
         model_.has_land() ? term(model_.graph.leaf(Op::mask, 0, model_.grid.full_shape())) : last.of(1);
     const Symbol highest = fluid * max(max(first, last), mean_depth()), dries = fluid * (1 - is_wet(min(first, last)));
-    Symbol deepest = max(highest, 1e4 * term(least_depth)), is_thin = dries + (highest > 1.25 * min(first, last));
+    Symbol deepest = max(highest, 1e4 * term(least_depth)), is_thin = dries;
     for (int axis = 0; axis < model_.grid.dimensions(); ++axis)
         for (const Spot neighbour : {Spot::previous, Spot::next}) {
             deepest = max(deepest, highest.at(axis, neighbour));
             is_thin = is_thin + dries.at(axis, neighbour);
         }
+    is_thin = is_thin + (highest > 1.25 * min(first, last)) * (deepest > 2 * min(first, last));
     return is_thin.select(2 * deepest, mean_depth());
 }
 

@@ -233,7 +233,8 @@ SIM_POINT void balance(const Pass& pass, int species, const Fluid& fluid, const 
     if (fluid.closure != Closure::none) {
         const double lacking =
             volume - swept_volume(pass, carrier, at, before) - step * fluid_brought<Real>(pass, openings, n, species);
-        if (fluid.closure == Closure::balanced && before != volume) pumped = max(pumped - max(lacking, 0.0), 0.0);
+        if (fluid.closure == Closure::balanced && (before != volume || lacking > volume))
+            pumped = max(pumped - max(lacking, 0.0), 0.0);
         made_up = MadeUp::of<Real>(fluid, at, lacking);
         brought += made_up.brought;
     }

@@ -108,12 +108,23 @@ struct Substeps {
     double start, span;
     double done = 0, length = span;
     int attempts = 0;
+    bool has_leapt = false;
 
     SIM_POINT double now() const { return start + done; }
     SIM_POINT double left() const { return span - done; }
 
     template <class System> SIM_POINT double next(const System& system) {
         return length = min(min(length, system.pass.longest_substep), left());
+    }
+
+    /// A rate that jumps in time cannot be placed more finely than the time's last digits, so one sub-step of that
+    /// length passes as it is. A rate that grows without bound would need one after another.
+    template <class Real> SIM_POINT Error<Real> excused(Error<Real> error) {
+        const double finest = 1e-14 * max(fabs(now()), done);
+        if (length > 1e4 * finest) has_leapt = false;
+        if (has_leapt || length > finest || error.size <= 1 || error.size >= error.not_finite) return error;
+        has_leapt = true;
+        return {0, error.species};
     }
 
     /// Takes the error of an attempt, which grows as its length to the `power`. False at the end, and on failure.
@@ -192,7 +203,7 @@ struct DormandPrince {
 
         for (Substeps substeps{time, step};;) {
             const double length = substeps.next(system);
-            const Error<Real> error = attempt(system, substeps.now(), length, c, k, next);
+            const Error<Real> error = substeps.excused(attempt(system, substeps.now(), length, c, k, next));
             if ((error.size > 1 || substeps.attempts % 32 == 31) && relief(substeps)) return;
             if (error.size <= 1) {
                 assign(c, next);

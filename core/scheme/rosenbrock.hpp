@@ -118,7 +118,8 @@ struct Rosenbrock {
                 if (!(fastest * substeps.length > 1 && fastest * substeps.left() > 20)) return false;
             }
             const double length = substeps.next(system);
-            const Error<double> error = attempt(system, substeps.now(), length, c, matrix, drift, next);
+            const Error<double> error =
+                substeps.excused(attempt(system, substeps.now(), length, c, matrix, drift, next));
             if (error.size <= 1) assign(c, next);
             if (!substeps.go_on(system, error, 4)) break;
         }
