@@ -9,8 +9,6 @@ namespace {
 
 // Everything is a function of X, which is x or its mirror image. Numbers are parameters, so few cases need a compiler.
 constexpr std::string_view common = R"toml(
-    time = { duration = 0.12 }
-    output = { every = 0.06 }
     [parameters]
     X = "if(way > 0, x, 1 - x)"
     noise = "sin(14 * pi * X + 91 * Y * (2 + cos(2 * pi * X)) + 53 * Z + phase)"
@@ -27,6 +25,7 @@ struct Scenario {
     bool held_shore;
     std::string advection, diffusion;
     double phase, land, speed, mixing;
+    double duration = 0.12;
 
     bool keeps_bounds() const {
         return std::ranges::count_if(modules(), [&](const ModuleDescription& module) {
@@ -53,7 +52,9 @@ struct Scenario {
             formulas.resize(axes);
             return fmt::format("['{}']", fmt::join(formulas, "', '"));
         };
-        Settings all{fmt::format("parameters.way={}", way),
+        Settings all{fmt::format("time.duration={}", duration),
+                     fmt::format("output.every={}", duration / 2),
+                     fmt::format("parameters.way={}", way),
                      fmt::format("parameters.phase={}", phase),
                      fmt::format("parameters.land={}", land),
                      fmt::format("parameters.speed={}", speed),
@@ -119,7 +120,15 @@ rc::Gen<Scenario> scenarios() {
 }
 
 template <class Property> void expect_always(Property property) {
-    expect_of_draws(60, [&] { property(*scenarios()); });
+    expect_of_draws(60, [&] {
+        Scenario scenario = *scenarios();
+        Options options = options_for(write_config(common), scenario.settings());
+        options.settings.push_back({"run.device", "cpu"});
+        options.settings.push_back({"run.strategy", "global"});
+        // Noise takes short steps, and more of them would show nothing new.
+        scenario.duration = std::min(scenario.duration, 24 * Simulation(options).overview().first_step);
+        property(scenario);
+    });
 }
 
 void assert_closed(const Result& result) {

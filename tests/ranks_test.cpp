@@ -66,16 +66,18 @@ void expect_alike(std::string_view config, const Settings& settings, Backend bac
 TEST_P(OnRanks, APeriodicBayWithLandHasTheSameBits) { expect_alike(bay, {}, GetParam(), {2, 3, 4}); }
 
 TEST_P(OnRanks, SoHasOneWhoseSidesFeedOnItsSpecies) {
-    expect_alike(
-        bay,
-        {"boundary={ x = { flux = '-a / 20' }, y = { value = 'b', transfer = 'x / 99' } }", "run.precision=single"},
-        GetParam());
+    for (const char* time : {"time.step=0.5", "time.duration=0.5"})
+        expect_alike(bay,
+                     {"boundary={ x = { flux = '-a / 20' }, y = { value = 'b', transfer = 'x / 99' } }",
+                      "run.precision=single", time},
+                     GetParam());
 }
 
 TEST_P(OnRanks, SoHasOneWithAChangingFlowWellsAndDispersion) {
     expect_alike(bay,
                  {"advection.velocity[0]=0.6 * cos(t / 3 + w * y)", "advection.form=advective", "diffusion.module=rkl2",
-                  "diffusion.dispersivity={ longitudinal = 0.5, transverse = 0.05 }", "boundary.shore={ value = 0.5 }",
+                  "time.step=0.25", "diffusion.dispersivity={ longitudinal = 0.5, transverse = 0.05 }",
+                  "boundary.shore={ value = 0.5 }",
                   "sources=[{ flow = 0.7, region = 'exp(-(y - 40)^2 / 200)', concentration = { a = 1 } }]"},
                  GetParam());
 }
@@ -91,7 +93,7 @@ TEST_P(OnRanks, SoHasABasinWithWholeColumns) {
 }
 
 TEST_P(OnRanks, SoHasAChannelThatIsCutAcrossItsRows) {
-    expect_alike(bay, {"grid.x.cells=403", "grid.y.cells=21"}, GetParam());
+    expect_alike(bay, {"grid.x.cells=403", "grid.y.cells=21", "time.step=0.15"}, GetParam());
 }
 
 TEST_P(OnRanks, SoHavePassesOfSeveralSteps) {
