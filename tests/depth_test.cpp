@@ -124,6 +124,29 @@ TEST_P(Depth, SoDoesALakeWithLayersAndOneThatIsPumpedDryStaysUniform) {
     EXPECT_NEAR(drained.budget().sources, -6 * 4000, 0.1);
 }
 
+// The water upstream of a parcel grows by the river's alone.
+TEST_P(Depth, ADischargeGetsTheWaterOfATideFromItsMouth) {
+    const Result result = run(R"toml(
+        grid = { x = { range = [0, "20 km"], cells = 200 }, cross_section = "1000 + 200 * sin(2 * pi * t / (12 * hour))" }
+        time.duration = "15 h"
+        advection.discharge = [50]
+        species.dye = { units = "mg/L", initial = "exp(-((x - 9000) / 800)^2)" }
+    )toml");
+    EXPECT_NEAR(result.budget().mass / result.budget().initial, 1, 1e-3);
+    EXPECT_NEAR(mean_over(result, result.field("dye"), [](double x, double) { return x; }), (9e6 + 50 * 54000) / 1200,
+                20);
+}
+
+TEST_P(Depth, FollowsASlowTideThatComesWithNoLevel) {
+    for (const char* every : {"output.every=45 min", "output.every=1 h", "output={}"}) {
+        const Result result =
+            run(basin, {"grid.thickness=4", "grid.x.cells=30", "advection.layer=average", "time.duration=1 day",
+                        "advection.velocity=['(6000 - x) * w * cos(w * t) / 5', 0]", every});
+        EXPECT_NEAR(mean_over(result, result.field("dye"), [](double x, double) { return x; }), 4500, 20) << every;
+        EXPECT_LT(departure(result.field("cell_volume"), 200 * 200 * 4), 200 * 200 * 0.04) << every;
+    }
+}
+
 TEST_P(Depth, ATideThroughTwoOpenEndsLeavesNoDrift) {
     const Result result =
         run(basin, {"boundary.east=open", "grid.x.cells=100", "advection.velocity=['0.1 * cos(w * t)', 0]",

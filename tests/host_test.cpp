@@ -72,6 +72,25 @@ TEST_P(Host, AFedFlowHoldsUntilTheNext) {
     EXPECT_THAT(run.read("c"), Pointwise(DoubleNear(1e-12), one_at(4, 2)));
 }
 
+TEST_P(Host, AFedFlowIsJudgedLikeAnyOther) {
+    const auto feed = [](Settings settings) {
+        settings.insert(settings.begin(),
+                        {"boundary={}", "species.c.units=mg/L", "sources=[{ flow = 0.1, at = [2, 2] }]"});
+        Simulation run = start(ring, settings);
+        Values speeds(28);
+        for (std::size_t face = 0; face < speeds.size(); ++face)
+            speeds[face] = 100 + 10.0 * static_cast<double>(face % 7);
+        run.feed("u", speeds);
+        run.feed("v", Values(24, 0));
+        run.advance_to(1);
+    };
+    EXPECT_THAT([&] { feed({}); }, ThrowsMessage<RunError>(HasSubstr("set advection.layer")));
+    EXPECT_THAT([&] { feed({"advection.layer=average"}); },
+                ThrowsMessage<RunError>(HasSubstr("a tide cannot be told")));
+    expect_refusal([&] { feed({"advection.layer=surface"}); }, "set species.c.background");
+    EXPECT_NO_THROW(feed({"advection.layer=surface", "species.c.background=0"}));
+}
+
 TEST_P(Host, FedValuesGiveTheBitsOfTheSameFormulas) {
     const std::string config = R"toml(
         grid = { x = { range = [0, 40], cells = 40 }, y = { edges = [0, 1, 3, 4, 8, 9] } }

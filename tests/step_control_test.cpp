@@ -132,6 +132,20 @@ TEST_P(AutomaticStep, StatisticsSeeWhatNoRecordDoes) {
     EXPECT_NEAR(result.read("B_arrival")[0] / (86400 / 40.0), 1, 0.03);
 }
 
+// The reference is the same run in steps of 5 s, since it is the error in time that is asked for.
+TEST_P(AutomaticStep, StatisticsFollowWhatAPulseInASeriesLeaves) {
+    write_file(scratch() / "spikes.csv", "time (h),load (1)\n0,0\n50,0\n50.5,1\n51,0\n96,0\n");
+    constexpr std::string_view column = R"toml(
+        grid.z = { range = [-10, 0], cells = 20 }
+        time.duration = "3 days"
+        fields.load = { file = "spikes.csv", column = "load" }
+        species.c = { diffusivity = 1e-4, rate = "-c / day", boundary.top = { flux = "load / 1000" } }
+        output = { every = "1 day", statistics = ["max"] }
+    )toml";
+    const Values fine = run(column, {"time.step=5"}).read("c_max");
+    EXPECT_LT(largest_difference(run(column).read("c_max"), fine), 0.01 * most(fine));
+}
+
 TEST_P(AutomaticStep, AStirredTankIsFlushedExponentially) {
     const Result result = run(R"toml(
         grid.x = { range = [0, 500], cells = 1 }

@@ -229,6 +229,7 @@ struct Treatment {
 
     bool exchanges() const { return kind >= Kind::surface; }
     bool corrects() const { return kind != Kind::as_given && !exchanges(); }
+    bool routes_storage() const { return kind == Kind::discharge && depth == Depth::given; }
     bool changes_volumes() const { return depth != Depth::steady; }
 };
 

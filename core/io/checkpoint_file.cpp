@@ -16,7 +16,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cell, x, y, z)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Limit, step, species, at, time, of_flow, of_explicit_diffusion)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Window, start, end, steps, step, limit, last_step, source_shift)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Control, longest, trusted, proposed, gap, since, tried_step, tried_error, rest,
-                                   events, after_events, has_event, has_record, peaks)
+                                   events, after_events, has_event, has_record, last_step, peaks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Span, start, end)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(WaterClock, interval, is_blended, epoch)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Position, window, done, first_step, last_step, control, water, scales, choice,

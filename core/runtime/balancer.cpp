@@ -61,13 +61,27 @@ ByNode Balancer::net_inflow_at(double time) const {
 }
 
 void Balancer::note_outlets_at(double time) {
-    evaluate(flow.balanced[0], time);
-    columns_.network(flow.balanced[0]).note_outward(most_outward);
+    const FaceArrays& faces = flow.balanced.empty() ? flow.routed[0] : flow.balanced[0];
+    evaluate(faces, time);
+    columns_.network(faces).note_outward(most_outward);
 }
 
-void Balancer::route_wells(std::size_t end, const Network& network) {
+Network Balancer::network_of(const FaceArrays& faces) const {
+    Network network = columns_.network(faces);
+    if (!most_outward[flow.axes[0]].empty()) network.most_outward = &most_outward;
+    return network;
+}
+
+void Balancer::route(std::size_t end, const Network& network) {
     const ByNode wells = columns_.by_node(workspace_.equations.water.scratch);
-    const FlowChange change = least_change(network, is_tidal() ? wells : uncarried(network, wells), to_the_sides_);
+    ByNode surplus = is_tidal() ? wells : uncarried(network, wells);
+    if (treatment_.routes_storage()) { // as far as the discharge does not bring that water itself
+        const ByNode stored = columns_.by_node(flow.storage[end]),
+                     brought = plus(plus(network.net_inflow(), 1, wells), -1, surplus);
+        for (std::size_t node = 0; node < surplus.size(); ++node)
+            surplus[node] -= stored[node] - point::minmod(stored[node], brought[node]);
+    }
+    const FlowChange change = least_change(network, surplus, to_the_sides_);
     columns_.clear(flow.routed[end]);
     columns_.apply(flow.routed[end], network, change,
                    is_tidal() ? std::optional(Columns::Sinks{true, -1}) : std::nullopt);
@@ -103,7 +117,7 @@ Balancer::Sizes Balancer::balance(std::size_t end, double time, Demands demands)
     if (end == 0) columns_.clear(flow.change);
     if (flow.balanced.empty()) {
         evaluate(flow.routed[end], time);
-        route_wells(end, columns_.network(flow.routed[end]));
+        route(end, network_of(flow.routed[end]));
         return {};
     }
 
@@ -114,15 +128,14 @@ Balancer::Sizes Balancer::balance(std::size_t end, double time, Demands demands)
 
     const double share = 1.0 / static_cast<double>(flow.balanced.size());
     columns_.add_to_centres(faces, -share);
-    Network network = columns_.network(faces);
-    if (!most_outward[flow.axes[0]].empty()) network.most_outward = &most_outward;
+    const Network network = network_of(faces);
     const bool has_wells = demands.wells && flow.routed.empty();
     const ByNode sources = plus(columns_.by_node(has_wells ? wells : -1), -1, columns_.by_node(storage));
     const FlowChange change = is_tidal() ? tidal_change(network, sources)
                                          : whole_change(network, plus(network.net_inflow(), 1, sources), given.most);
     const Norms size = columns_.apply(faces, network, change, Columns::Sinks{has_wells, storage});
     columns_.add_to_centres(faces, share);
-    if (!flow.routed.empty()) route_wells(end, network);
+    if (!flow.routed.empty()) route(end, network);
     return {given.squares, size.squares, magnitude(change.kept), magnitude(sources)};
 }
 

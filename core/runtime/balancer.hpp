@@ -46,7 +46,8 @@ public:
     void leave_as_given() const { columns_.clear(flow.change); }
 
 private:
-    void route_wells(std::size_t end, const Network& network);
+    Network network_of(const FaceArrays& faces) const;
+    void route(std::size_t end, const Network& network);
     FlowChange tidal_change(const Network& network, const Network::ByNode& sources);
     FlowChange whole_change(const Network& network, const Network::ByNode& surplus, double largest_flow);
     Norms evaluate(const FaceArrays& faces, double time) const;

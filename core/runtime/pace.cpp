@@ -168,6 +168,8 @@ Pace pace_of_steps(const Equations& equations, std::span<const Feedback> feedbac
 
     Pace pace = follower.pace;
     pace.of_formulas = pace.step;
+    // A tide's currents carry the depth of the start of a step, which is of first order.
+    if (model.treatment.depth == Treatment::Depth::tidal) pace.step /= 4;
 
     // A tenth of a cell in a step is what the default `courant` leaves over from transport. No trial sees a jump
     // coming.

@@ -21,6 +21,7 @@ struct Control {
     long long events = 0;                       ///< releases and switches so far
     double after_events = infinity;             ///< the shortest step that one of those has needed
     bool has_event = false, has_record = false; ///< since the last window was planned
+    double last_step = 0;                       ///< of that window
     std::vector<double> peaks;                  ///< the largest value of each species that a check has seen
 };
 

@@ -185,7 +185,9 @@ void StepControl::note_event() {
 // and nothing else limits the step, any new forcing may be the one that matters.
 bool StepControl::doubts(const Window& window) {
     constexpr int first_events = 50;
-    const bool has_event = std::exchange(state.has_event, false), has_record = std::exchange(state.has_record, false);
+    const bool has_record = std::exchange(state.has_record, false);
+    const bool ends_a_pulse = window.step > 4 * std::exchange(state.last_step, window.step) && has_record;
+    const bool has_event = std::exchange(state.has_event, false) || ends_a_pulse;
     if (has_event && (++state.events <= first_events || window.step > state.after_events)) return true;
     const bool is_unbound = window.step < window.limit.step / 4 || is_beyond_explicit(window);
     return (has_event || has_record) && is_unbound && state.tried_error < 1e-3;

@@ -131,7 +131,8 @@ void Water::survey(double pace) {
     for (int n = 0; !formulas_.is_steady && n < 12; ++n) {
         go_to_moment(n);
         for (Balancer& balancer : balancers_)
-            if (!balancer.flow.balanced.empty()) balancer.note_outlets_at(moment(formulas_.first_moment));
+            if (!balancer.flow.balanced.empty() || model_.treatment.routes_storage())
+                balancer.note_outlets_at(moment(formulas_.first_moment));
     }
 
     const int moments = formulas_.is_steady ? 1 : (model_.grid.domain().whole().count() > 1'000'000 ? 2 : 6);
@@ -243,7 +244,8 @@ double Water::departure_within(Span span) {
 
 // Lengths come from a ladder, so that the last digits of a sum over ranks decide nothing.
 double Water::end_of_a_line(double now, const Bounds& bounds) {
-    const double pair = 1.94 * bounds.usual_step, stretch = bounds.event - now;
+    const double pair = bounds.usual_step < infinity ? 1.94 * std::min(bounds.usual_step, bounds.pace) : infinity,
+                 stretch = bounds.event - now;
     double length = std::min(stretch, (formulas_.has_curved_wells ? 1 : 1.5) * bounds.pace);
     for (int attempt = 0; attempt < 20 && length > (pair < infinity ? pair : 1e-6 * stretch); ++attempt) {
         const double departure = departure_within({now, now + length});
@@ -349,7 +351,8 @@ std::string Water::describe() const {
     if (!model_.wells.empty() && treatment.kind != Kind::as_given)
         parts.emplace_back("it carries the water of the `flow` sources");
     if (treatment.depth == Depth::given)
-        parts.push_back((treatment.corrects() ? "it brings and takes the water for " : "the volumes follow ") +
+        parts.push_back((treatment.corrects() || treatment.routes_storage() ? "it brings and takes the water for "
+                                                                            : "the volumes follow ") +
                         model_.breadth.origin.key);
     if (treatment.depth == Depth::tidal) parts.emplace_back("the depth follows the tide");
     if (treatment.depth == Depth::level) parts.emplace_back("the basin is closed, so its level follows them");

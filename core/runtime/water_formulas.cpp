@@ -134,7 +134,7 @@ Symbol WaterFormulas::change(int axis) const {
 }
 
 bool WaterFormulas::may_be_unbalanced(const Medium& medium, const Species& species, bool is_dissolved) const {
-    if (is_dissolved && model_.treatment.exchanges()) return !model_.wells.empty();
+    if (is_dissolved && model_.treatment.exchanges()) return !model_.wells.empty() || model_.treatment.routes_storage();
     if (is_dissolved && (!model_.wells.empty() || model_.treatment.changes_volumes() || passes_land(species)))
         return true;
 
@@ -199,7 +199,8 @@ void WaterFormulas::add_arrays(WaterRecipes& flow) {
     const Treatment& treatment = model_.treatment;
     const bool exchanges = flow.is_dissolved && treatment.exchanges();
     const bool routes =
-        flow.is_dissolved && !model_.wells.empty() && (exchanges || treatment.depth == DepthKind::tidal);
+        flow.is_dissolved &&
+        (treatment.routes_storage() || (!model_.wells.empty() && (exchanges || treatment.depth == DepthKind::tidal)));
     for (int end = 0; end < (is_steady ? 1 : 2); ++end) {
         if (!exchanges) flow.balanced.push_back(faces());
         if (routes) flow.routed.push_back(faces());

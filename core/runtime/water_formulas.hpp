@@ -29,7 +29,7 @@ struct WaterRecipes {
 
     // At either end of the interval; a steady flow has only the first.
     std::vector<FaceArrays> balanced;
-    std::vector<FaceArrays> routed; ///< the water of the wells, where that is kept apart
+    std::vector<FaceArrays> routed; ///< the water of the wells and of a rising depth, where that is kept apart
     FaceArrays change{-1, -1, -1};  ///< to the discharge at the centres, for the dispersion
 };
 
