@@ -140,10 +140,10 @@ TEST_P(Depth, ADischargeGetsTheWaterOfATideFromItsMouth) {
 TEST_P(Depth, FollowsASlowTideThatComesWithNoLevel) {
     for (const char* every : {"output.every=45 min", "output.every=1 h", "output={}"}) {
         const Result result =
-            run(basin, {"grid.thickness=4", "grid.x.cells=30", "advection.layer=average", "time.duration=1 day",
+            run(basin, {"grid.thickness=4", "grid.x.cells=60", "advection.layer=average", "time.duration=1 day",
                         "advection.velocity=['(6000 - x) * w * cos(w * t) / 5', 0]", every});
         EXPECT_NEAR(mean_over(result, result.field("dye"), [](double x, double) { return x; }), 4500, 20) << every;
-        EXPECT_LT(departure(result.field("cell_volume"), 200 * 200 * 4), 200 * 200 * 0.04) << every;
+        EXPECT_LT(departure(result.field("cell_volume"), 100 * 200 * 4), 100 * 200 * 0.04) << every;
     }
 }
 
