@@ -65,6 +65,18 @@ TEST_P(Water, TheCorrectionIsThePotentialFlow) {
            "computed, potential flow: 4.38", fmt::format("{:.2f}", taken));
 }
 
+// The second form hides that the flow is one pattern, so it is balanced anew in each interval.
+TEST_P(Water, APatternTimesATideIsBalancedLikeAnyFlow) {
+    const auto run_with = [](const char* velocity) {
+        return run(island, {velocity, "parameters.tide=1 + sin(t / 600) / 2", "time.step=10",
+                            "diffusion.dispersivity.longitudinal=20"});
+    };
+    const Result once = run_with("advection.velocity=['0.2 * tide', 'tide * (1 + x / 1600) / 50']");
+    const Result often = run_with("advection.velocity=['0.2 * tide', 'abs(tide) * (1 + x / 1600) / 50']");
+    EXPECT_LT(departure(once.read("salt"), 32), 1e-9);
+    EXPECT_LT(largest_difference(once.field("dye"), often.field("dye")), 0.01 * most(often.field("dye")));
+}
+
 TEST_P(Water, AGustThatPassesOnceIsBalancedToo) {
     const Result result =
         run(island, {"grid={ x = { range = [0, 1600], cells = 32 }, y = { range = [0, 900], cells = 6 } }",

@@ -1,5 +1,6 @@
 #include "core/runtime/water_formulas.hpp"
 
+#include "core/formula/separation.hpp"
 #include "core/runtime/medium.hpp"
 
 #include <algorithm>
@@ -119,7 +120,7 @@ Symbol WaterFormulas::carrying(const Species& species, int axis, Symbol given) c
         const Symbol risen = depth_now() / initial_depth();
         return balanced * (balanced > 0).select(risen.at(axis, Spot::previous), risen) + routed;
     }
-    return may_stay_as_given ? term(is_blended).select(balanced, given) : balanced;
+    return may_stay_as_given ? term(is_blended).select(balanced, given) : scaled(balanced);
 }
 
 Symbol WaterFormulas::in_step(const Species& species, Symbol flow) const {
@@ -130,7 +131,20 @@ Symbol WaterFormulas::in_step(const Species& species, Symbol flow) const {
 
 Symbol WaterFormulas::change(int axis) const {
     const bool has_any = !flows.empty() && flows[0].change[axis] >= 0;
-    return has_any ? cells(flows[0].change[axis], on_window) : term(model_.graph.constant(0));
+    return has_any ? scaled(cells(flows[0].change[axis], on_window)) : term(model_.graph.constant(0));
+}
+
+void WaterFormulas::find_factor() {
+    if (std::ranges::any_of(model_.species, passes_land)) return;
+    std::vector<Id> parts;
+    for (const Formula& part : {model_.velocity[0], model_.velocity[1], model_.velocity[2], model_.streamfunction})
+        if (part) parts.push_back(part.id);
+    factor_ = formula::common_factor_in_time(model_.graph, parts);
+}
+
+Symbol WaterFormulas::pattern(const Medium& medium, const Species& species, int axis) const {
+    const Symbol given = medium.given_discharge(species, axis);
+    return factor_ ? term(formula::without_factor(model_.graph, given.id(), *factor_)) : given;
 }
 
 bool WaterFormulas::may_be_unbalanced(const Medium& medium, const Species& species, bool is_dissolved) const {
@@ -154,7 +168,7 @@ void WaterFormulas::note_timing(const Medium& medium, const WaterRecipes& flow) 
         is_steady &= !part.depends(on_time);
         is_linear &= model_.graph.is_linear_in_time(part.id());
     };
-    for (const int axis : flow.axes) note(medium.given_discharge(model_.species[flow.species], axis));
+    for (const int axis : flow.axes) note(pattern(medium, model_.species[flow.species], axis));
     if (!flow.is_dissolved) return;
     for (const Well& well : model_.wells) {
         note(medium.term(well.flow));
@@ -172,8 +186,7 @@ void WaterFormulas::add_coefficients(const Medium& medium, WaterRecipes& flow) {
     flow.volume = store(medium.fluid().select(size * pores, 0));
 
     for (const int axis : flow.axes) {
-        const Symbol given = medium.given_discharge(species, axis);
-        flow.given[axis] = recipes_.recipe(given.id(), !is_steady);
+        flow.given[axis] = recipes_.recipe(pattern(medium, species, axis).id(), !is_steady);
 
         const Symbol weight =
             medium.term(model_.metrics->area_over_distance(axis)) * min(pores.at(axis, Spot::previous), pores);
@@ -215,6 +228,7 @@ void WaterFormulas::add_arrays(WaterRecipes& flow) {
 void WaterFormulas::add_flows(const Medium& medium) {
     const Treatment& treatment = model_.treatment;
     const bool is_special = !model_.wells.empty() || treatment.changes_volumes() || treatment.exchanges();
+    if (!is_special) find_factor();
     std::map<std::pair<bool, Id>, int> known;
     for (const bool dissolved : {true, false})
         for (int s = 0; treatment.form == Treatment::Form::automatic && s < std::ssize(model_.species); ++s) {

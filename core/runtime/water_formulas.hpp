@@ -99,6 +99,10 @@ private:
     int store(Symbol value) { return recipes_.store(value.id(), value.shape(), true); }
     int keep() { return recipes_.keep(model_.grid.full_shape()); }
 
+    void find_factor();
+    /// The discharge that is balanced.
+    Symbol pattern(const Medium& medium, const Species& species, int axis) const;
+    Symbol scaled(Symbol value) const { return factor_ ? term(*factor_) * value : value; }
     bool may_be_unbalanced(const Medium& medium, const Species& species, bool is_dissolved) const;
     void note_timing(const Medium& medium, const WaterRecipes& flow);
     void add_coefficients(const Medium& medium, WaterRecipes& flow);
@@ -107,6 +111,8 @@ private:
     Model& model_;
     Recipes& recipes_;
     std::vector<int> flow_numbers_; ///< by species
+    /// Where the flow is a steady pattern times this, the pattern is balanced once.
+    std::optional<formula::Id> factor_;
 };
 
 } // namespace sim
