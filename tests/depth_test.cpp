@@ -1,5 +1,6 @@
 // A thickness or a cross-section that changes in time.
 #include "tests/support/run.hpp"
+#include "tests/support/same_bits.hpp"
 
 namespace sim::test {
 namespace {
@@ -158,12 +159,7 @@ TEST_P(Depth, GivesTheSameBitsUnderAnyStrategyOnRanksAndAfterStops) {
     const std::pair<std::string_view, Settings> cases[] = {
         {basin, {"grid.x.cells=60", "species.dye.diffusivity=3", "output.statistics=['max', 'mean']"}},
         {bowl, {"grid.x.cells=42", "grid.y.cells=42", "species.hill.rate=-hill / 300", "output.every=200"}}};
-    for (const auto& [text, settings] : cases) {
-        const std::filesystem::path config = write_config(text);
-        const Result alone = run_file(config, settings, {GetParam().device, "global"});
-        EXPECT_EQ(difference_between(alone, run_on_ranks(2, config, settings, GetParam())), "") << settings[0];
-        EXPECT_EQ(difference_between(alone, run_with_stops(config, settings, GetParam())), "") << settings[0];
-    }
+    for (const auto& [text, settings] : cases) expect_same_on_ranks_and_after_stops(text, settings, GetParam());
 }
 
 TEST(Depths, WhatCannotBeServedIsRefusedByName) {

@@ -1,6 +1,7 @@
 // The automatic step keeps the error of splitting and of integration in time to about 1% of a species' peak.
 #include "core/runtime/code_cache.hpp"
 #include "tests/support/run.hpp"
+#include "tests/support/same_bits.hpp"
 
 namespace sim::test {
 namespace {
@@ -175,7 +176,7 @@ TEST_P(AutomaticStep, AReactionBesideAFixedValueNeedsNoGivenStep) {
 }
 
 TEST_P(AutomaticStep, GivesTheSameBitsUnderAnyStrategyOnRanksAndAfterStops) {
-    const std::filesystem::path config = write_config(R"toml(
+    constexpr std::string_view config = R"toml(
         grid = { x = { range = [0, 300], cells = 60 }, y = { range = [0, 200], cells = 40 }, mask = "x > 20 or y > 30" }
         time.duration = 200
         advection.velocity = [1, 0.2]
@@ -183,11 +184,9 @@ TEST_P(AutomaticStep, GivesTheSameBitsUnderAnyStrategyOnRanksAndAfterStops) {
         species.s = { mobile = false, rate = "3 * (c - s)" }
         sources = [{ species = "c", at = [60, 80], rate = "if(mod(t, 70) < 9, 5, 0)" }]
         output = { every = 50, statistics = ["max", "arrival"] }
-    )toml");
-    const Result alone = run_file(config, {}, {GetParam().device, "global"});
+    )toml";
+    const Result alone = expect_same_on_ranks_and_after_stops(config, {}, GetParam());
     EXPECT_GT(alone.summary.steps, 2 * 200 / 5);
-    EXPECT_EQ(difference_between(alone, run_on_ranks(2, config, {}, GetParam())), "");
-    EXPECT_EQ(difference_between(alone, run_with_stops(config, {}, GetParam())), "");
 }
 
 // The first cell holds u / (u + k dx) of what enters.

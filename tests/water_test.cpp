@@ -1,6 +1,7 @@
 // What is dissolved stays uniform and keeps its mass, whatever the flow that is given.
 #include "core/runtime/code_cache.hpp"
 #include "tests/support/run.hpp"
+#include "tests/support/same_bits.hpp"
 
 namespace sim::test {
 namespace {
@@ -231,12 +232,7 @@ TEST_P(Water, GivesTheSameBitsUnderAnyStrategyOnRanksAndAfterStops) {
         {island, {"advection.velocity=['0.4 * cos(t / 900)', 'y / 4000']", "advection.layer=surface", changing[1]}},
         {sea, {"output.every=20 min"}},
         {river, {"sources=[{ flow = '3 + sin(t / hour)', at = [3050], start = '2 h' }]", "output.every=4 h"}}};
-    for (const auto& [text, settings] : cases) {
-        const std::filesystem::path config = write_config(text);
-        const Result alone = run_file(config, settings, {GetParam().device, "global"});
-        EXPECT_EQ(difference_between(alone, run_on_ranks(2, config, settings, GetParam())), "") << settings[0];
-        EXPECT_EQ(difference_between(alone, run_with_stops(config, settings, GetParam())), "") << settings[0];
-    }
+    for (const auto& [text, settings] : cases) expect_same_on_ranks_and_after_stops(text, settings, GetParam());
 }
 
 TEST(Waters, WhatCannotBeKnownIsRefusedWithTheLineToWrite) {
