@@ -7,7 +7,9 @@
 namespace sim::app {
 
 int check(const Arguments& arguments) {
-    const Simulation simulation(arguments.options);
+    Options options = arguments.options;
+    options.only_checks = true;
+    const Simulation simulation(options);
     const Overview& overview = simulation.overview();
     simulation.check_output();
     check_summary_path(arguments.summary, overview.inputs, overview.output);
@@ -17,6 +19,7 @@ int check(const Arguments& arguments) {
         !arguments.overwrite && !arguments.options.resume && std::filesystem::exists(overview.output, ignored))
         arguments.tell(
             fmt::format("note: {} exists, so a run needs --overwrite or --resume", overview.output.string()));
+    if (!overview.lack_of_room.empty()) throw InputError("error: " + overview.lack_of_room);
     if (!arguments.quiet) fmt::print("{} is valid\n", arguments.options.config.string());
     return 0;
 }

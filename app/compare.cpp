@@ -2,6 +2,7 @@
 #include "summary_file.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sim/compare.hpp>
 #include <unistd.h>
 

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdlib>
+#include <fstream>
 #include <vector>
 
 namespace sim::app {
@@ -17,13 +18,9 @@ const char* variable(const char* name) {
     return std::getenv(name); // NOLINT(concurrency-mt-unsafe): no thread sets one
 }
 
-/// Unless it is told otherwise, Open MPI 4 ties each of two ranks to one core, and the other cores would idle.
-bool is_bound_by_default() {
-    return variable("OMPI_MCA_orte_bound_at_launch") != nullptr &&
-           std::ranges::none_of(std::array{"OMPI_MCA_hwloc_base_binding_policy", "OMPI_MCA_rmaps_base_mapping_policy",
-                                           "OMPI_MCA_hwloc_base_cpu_list", "OMPI_MCA_hwloc_base_cpu_set",
-                                           "OMPI_MCA_orte_rankfile"},
-                                variable);
+/// Unless it is told otherwise, Open MPI ties each of a few ranks to one core, and the other cores would idle.
+bool is_bound_by_open_mpi() {
+    return variable("OMPI_MCA_orte_bound_at_launch") != nullptr || variable("PRTE_LAUNCHED") != nullptr;
 }
 
 } // namespace
@@ -42,11 +39,26 @@ std::unique_ptr<Job> join_job() {
     return job;
 }
 
-int share_of_cores(int count_on_machine, const std::function<void(const void*, void*, std::size_t)>& all) {
+// Open MPI 4 passes its options on as variables. Of version 5 they stand only in the command line of mpirun.
+bool was_placed_by_the_user() {
+    std::ifstream launcher(fmt::format("/proc/{}/cmdline", getppid()));
+    for (std::string word; variable("PRTE_LAUNCHED") != nullptr && std::getline(launcher, word, '\0');)
+        for (const std::string_view option :
+             {"-bind", "-map-by", "-rankfile", "-cpu-", "binding_policy", "mapping_policy"})
+            if (word.find(option) != std::string::npos) return true;
+    return std::ranges::any_of(std::array{"OMPI_MCA_hwloc_base_binding_policy", "OMPI_MCA_rmaps_base_mapping_policy",
+                                          "OMPI_MCA_hwloc_base_cpu_list", "OMPI_MCA_hwloc_base_cpu_set",
+                                          "OMPI_MCA_orte_rankfile", "PRTE_MCA_hwloc_default_binding_policy",
+                                          "PRTE_MCA_rmaps_default_mapping_policy", "PRTE_MCA_hwloc_default_cpu_list"},
+                               variable);
+}
+
+int share_of_cores(int count_on_machine, bool is_placed,
+                   const std::function<void(const void*, void*, std::size_t)>& all) {
     cpu_set_t own{}, of_launcher{};
     sched_getaffinity(0, sizeof own, &own);
     sched_getaffinity(getppid(), sizeof of_launcher, &of_launcher);
-    if (is_bound_by_default() && CPU_COUNT(&of_launcher) / count_on_machine > CPU_COUNT(&own) &&
+    if (is_bound_by_open_mpi() && !is_placed && CPU_COUNT(&of_launcher) / count_on_machine > CPU_COUNT(&own) &&
         sched_setaffinity(0, sizeof of_launcher, &of_launcher) == 0)
         own = of_launcher;
     std::vector<cpu_set_t> others(static_cast<std::size_t>(count_on_machine));

@@ -32,8 +32,12 @@ std::unique_ptr<Job> join_job();
 /// The same, where it is known not to be.
 std::unique_ptr<Job> start_mpi();
 
-/// The cores of this rank, of which it may have given itself more than mpirun did. `all` gathers among the ranks of
-/// this machine, as `Ranks::gather` does.
-int share_of_cores(int count_on_machine, const std::function<void(const void*, void*, std::size_t)>& all);
+/// Whether this rank can tell that mpirun was told where to put the ranks.
+bool was_placed_by_the_user();
+
+/// The cores of this rank, of which it may have given itself more than mpirun did, unless it `is_placed`. `all` gathers
+/// among the ranks of this machine, as `Ranks::gather` does.
+int share_of_cores(int count_on_machine, bool is_placed,
+                   const std::function<void(const void*, void*, std::size_t)>& all);
 
 } // namespace sim::app

@@ -34,16 +34,22 @@ int run(const Arguments& arguments) {
     if (overview.is_done) return 0;
     for (const std::string& warning : overview.warnings) arguments.tell(warning);
 
+    if (!overview.lack_of_room.empty()) arguments.tell("warning: " + overview.lack_of_room);
+
     catch_interrupts();
     const Summary summary = run_with_progress(simulation, arguments);
-    if (!arguments.quiet) print_summary(overview, summary);
+    if (!arguments.quiet && !summary.kept_the_earlier_result) print_summary(overview, summary);
     write_summary(arguments.summary, summary_json(overview, summary));
     if (summary.finished) return 0;
     const int signal = signal_of_any_rank(arguments.job);
-    arguments.tell(fmt::format(
-        "{} at {}; {} ends with a record of that moment{}", signal != 0 ? "interrupted" : "the window was closed",
-        summary.reached, overview.output.string(),
-        summary.checkpoint.empty() ? "" : ", and --resume goes on from the checkpoint " + summary.checkpoint.string()));
+    if (summary.kept_the_earlier_result)
+        arguments.tell(fmt::format("stopped before the first step, so {} is as it was", overview.output.string()));
+    else
+        arguments.tell(fmt::format(
+            "{} at {}; {} ends with a record of that moment{}", signal != 0 ? "interrupted" : "the window was closed",
+            summary.reached, overview.output.string(),
+            summary.checkpoint.empty() ? ""
+                                       : ", and --resume goes on from the checkpoint " + summary.checkpoint.string()));
     return signal != 0 ? 128 + signal : 0;
 }
 

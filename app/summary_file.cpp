@@ -11,6 +11,17 @@ namespace sim::app {
 
 namespace fs = std::filesystem;
 
+namespace {
+
+/// Of a run, a sweep or a comparison.
+bool is_a_summary(const fs::path& path) {
+    const nlohmann::json json = nlohmann::json::parse(std::ifstream(path), nullptr, false);
+    return json.is_object() && ((json.contains("cell_steps_per_second") && json.contains("stepping_seconds")) ||
+                                json.contains("copy_bytes_per_second"));
+}
+
+} // namespace
+
 void check_summary_path(const fs::path& path, const std::vector<fs::path>& inputs, const fs::path& output) {
     if (path.empty()) return;
     const auto refuse = [&](std::string_view cause) {
@@ -23,7 +34,8 @@ void check_summary_path(const fs::path& path, const std::vector<fs::path>& input
     if (!output.empty() && resolved(path) == resolved(output)) refuse("is also the output file");
     for (const fs::path& input : inputs)
         if (fs::equivalent(path, input, ignored)) refuse("is one of the run's own inputs");
-    if (fs::is_regular_file(path, ignored) && fs::file_size(path) > 0 && std::ifstream(path).get() != '{')
+    if (!output.empty() && resolved(path) == resolved(output).concat(".checkpoint")) refuse("is also the checkpoint");
+    if (fs::is_regular_file(path, ignored) && fs::file_size(path) > 0 && !is_a_summary(path))
         refuse("would replace a file that is no summary");
 }
 

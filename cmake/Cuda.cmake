@@ -35,8 +35,10 @@ if(NOT DEFINED CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER "${SIM_NVCC}")
 endif()
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  # Any other GPU from 7.5 on compiles the PTX of the first when it starts.
-  set(CMAKE_CUDA_ARCHITECTURES 75 90-real CACHE STRING "The GPUs that the modules' own kernels are built for")
+  # Machine code serves every later GPU of its major version. Only a newer one compiles the PTX when it starts, which is
+  # slow, and which a driver older than the toolkit refuses.
+  set(CMAKE_CUDA_ARCHITECTURES 75 80-real 90-real 100-real 120-real
+    CACHE STRING "The GPUs that the modules' own kernels are built for")
 endif()
 enable_language(CUDA)
 

@@ -1,7 +1,7 @@
 add_library(sim_core_libraries INTERFACE)
 target_link_libraries(sim_core_libraries INTERFACE
   date::date Eigen3::Eigen fmt::fmt tomlplusplus::tomlplusplus PkgConfig::hdf5 PkgConfig::netcdf
-  PkgConfig::xxhash nlohmann_json::nlohmann_json "${SIM_CSV}" "${SIM_UDUNITS}"
+  PkgConfig::proj PkgConfig::xxhash nlohmann_json::nlohmann_json "${SIM_CSV}" "${SIM_UDUNITS}"
   OpenMP::OpenMP_CXX Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp config/*.cpp cpu/*.cpp formula/*.cpp grid/*.cpp host/*.cpp io/*.cpp ranks/*.cpp

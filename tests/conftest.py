@@ -64,3 +64,11 @@ def data():
     if not folder.is_dir():
         pytest.skip(f"there is no {folder}; set SIM_TEST_DATA to the folder of real forcing files")
     return folder.resolve()
+
+
+@pytest.fixture
+def models(data):
+    """Public output of flow models, in a folder beside that."""
+    if not (data.parent / "models").is_dir():
+        pytest.skip(f"there is no {data.parent / 'models'}")
+    return data.parent / "models"

@@ -38,7 +38,6 @@ SPELLINGS = {
     "row of units": table(flows=["1500", "1234250", "3000"], header="time,flow\n,L/s"),
     "other columns": table([f"{date},ok" for date in DATES], [f"{flow},," for flow in FLOWS], "time,flag,flow (m3/s)"),
     "second column": table([f",{date}" for date in DATES], header=",time,flow (m3/s)"),
-    "Latin-1": table(header="time,flow (m3/s),°C").encode("latin-1"),
     "gaps": table(["2024-01-11", *DATES, "2024-01-12 12:00"], ["", *FLOWS, "NA"]),
     "day first": table(["12/01/2024", "13/1/2024", "14/01/24"]),
     "month first": table(["1/12/2024 12:00 AM", "1/13/2024 12:00:00 am", "1/14/2024 0:00"]),
@@ -99,8 +98,8 @@ def test_decimals_and_thousands_are_never_guessed(sim):
         (table(header="time,flow (buckets)"), "with the key `units`"),
         (table(["0", "1", "2"], header="time (moons),flow (m3/s)"), "with the key `time_units`"),
         (table().encode("utf-16"), "UTF-8"),
-        (table(header="time,flow (m³/s)").encode("cp1252"), "save the file in UTF-8"),
-        (table(header="time,flow (mph)"), 'as in "mi/h"'),
+        (table(header="time,flow (m³/s)").encode("cp1252"), "CSV UTF-8"),
+        (table(header="time,flow (kt)"), "a knot or a kilotonne"),
         (table(header="date (yy-mm-dd),flow (m3/s)"), "write the year in full"),
         (table(flows=["1", '2,"pump off', "3"], header="time,flow (m3/s),note"), "a quote in line 3 is never closed"),
         ("", "none of its rows"),
@@ -118,14 +117,6 @@ def test_what_has_no_units_is_taken_as_it_is_with_a_warning(sim):
     assert "`time_units`" in sim.warned
     assert sim.run(RIVER, "fields.q.units=L/s", "fields.q.time_units=s")["total"][-1, 0] == pytest.approx(TOTAL / 1e3)
     assert sim.warned == ""
-
-
-def test_a_marker_of_gaps_and_a_column_of_zones_get_a_warning(sim):
-    write(sim, table(flows=["2,EST", "-9999,EST", "2,EST"], header="time,flow (m3/s),tz_cd"))
-    sim.run(RIVER)
-    assert "say gap = -9999" in sim.warned
-    assert "times in 'EST'" in sim.warned
-    assert sim.run(RIVER, "fields.q.gap=-9999")["total"][-1, 0] == pytest.approx(4)
 
 
 def test_the_step_follows_a_series_whatever_the_length_of_the_run(sim):

@@ -38,10 +38,7 @@ def test_a_date_is_the_same_in_every_calendar(sim, calendar):
         assert sim.run(BOX, f"time.start=2018-{month:02}-01")["c"][0, 0] == month
 
 
-def test_dates_that_do_not_exist_are_left_out(sim):
-    write_series(sim.folder / "f.nc", [57, 58, 59, 60], [1, 9, 9, 2], "days since 2001-01-01", calendar="360_day")
-    assert sim.run(BOX, "time.start=2001-02-28T12:00:00Z")["c"][0, 0] == 1.5
-    assert "2 records on dates that the real calendar lacks" in sim.warned
+def test_an_unknown_calendar_is_refused(sim):
     write_series(sim.folder / "f.nc", [0, 1], [1, 2], "days since 2001-01-01", calendar="martian")
     assert "'martian' is none of CF's" in sim.refusal(BOX)
 
@@ -85,13 +82,12 @@ def test_layers_are_not_taken_for_metres(sim, name, attributes):
     assert "far outside the file's, and takes the nearest, 1" in sim.warned
 
 
-def test_a_result_keeps_its_units_and_others_get_a_warning(sim):
+def test_a_result_keeps_its_units_and_is_converted_to_others(sim):
     sim(*sim.words_for(BOX, ["fields={}", "species.c={ initial = 5, units = '1/mL' }"]), "--output", "first.h5")
     earlier = "fields.f={ file = 'first.h5', variable = 'c' }"
     assert sim.run(BOX, earlier, "species.c.units=1/mL")["c"][0, 0] == 5
     assert sim.warned == ""
-    sim.run(BOX, earlier, "species.c.units=1/L")
-    assert 'convert_to = "1/L"' in sim.warned
+    assert sim.run(BOX, earlier, "species.c.units=1/L")["c"][0, 0] == pytest.approx(5000)
     assert sim.run(BOX, earlier, "species.c.units=1/L", "fields.f.convert_to=1/L")["c"][0, 0] == pytest.approx(5000)
 
 
@@ -126,10 +122,10 @@ def test_packing_fill_and_valid_ranges(sim, kind, attributes, stored, values):
 
 def test_depths_point_down_and_may_be_selected(sim):
     depths = ("level", [0, 10, 30.0], {"units": "m", "positive": "down"})
-    field = xarray.DataArray([[1, 2], [3, 4], [7, 8.0]], {"level": depths, "x": [0, 1.0]}, attrs={"units": "degC"})
+    field = xarray.DataArray([[1, 2], [3, 4], [7, 8.0]], {"level": depths, "x": [0.5, 1.5]}, attrs={"units": "degC"})
     field.to_dataset(name="f").to_netcdf(sim.folder / "f.nc")
     result = sim.run(BOX, "grid={ like = 'f' }")
-    assert (list(result["z"]), list(result["c"][0, :, 0])) == ([-30, -10, 0], [7, 3, 1])
+    assert (list(result["z"]), list(result["c"][0, :, 0])) == ([-30, -10, -2.5], [7, 3, 1])
     assert sim.run(BOX, "fields.f.select={ level = 12 }", "fields.f.convert_to=K")["c"][0, 0] == pytest.approx(276.65)
     assert "varies along z, which the grid lacks" in sim.refusal(BOX)
 

@@ -207,3 +207,14 @@ def test_the_test_finds_what_is_wrong(tmp_path, plugins, setting, failed):
     words = ["--plugin", plugins / "steep.so", "--set", f"advection.superbee.{setting}"]
     found = verdicts(Sim(tmp_path), "superbee", *words, status=1 if failed else 0)
     assert {check for check, (verdict, _) in found.items() if verdict == "FAILED"} == failed
+
+
+@pytest.mark.parametrize("command", [[], ["sweep", "--vary", "time.courant=0.5,0.6"]])
+def test_a_run_is_not_resumed_with_a_plugin_that_has_changed(sim, plugins, command):
+    shutil.copy(plugins / "minmod.so", sim.folder)
+    words = [*command, *sim.words_for(SHIFT + "run.plugins = ['minmod.so']")]
+    sim(*words)
+    sim(*words, "--resume")
+    with (sim.folder / "minmod.so").open("ab") as plugin:
+        plugin.write(b"built again")
+    assert re.search("plug-in.* changed", sim(*words, "--resume", status=2).stderr)

@@ -36,7 +36,9 @@ public:
         MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, number, MPI_INFO_NULL, &machine);
         MPI_Comm_rank(machine, &number_on_machine);
         MPI_Comm_size(machine, &count_on_machine);
-        cores = share_of_cores(count_on_machine, [&](const void* own, void* all, std::size_t size) {
+        int is_placed = was_placed_by_the_user() ? 1 : 0;
+        MPI_Allreduce(MPI_IN_PLACE, &is_placed, 1, MPI_INT, MPI_MAX, MPI_COMM_WORLD);
+        cores = share_of_cores(count_on_machine, is_placed != 0, [&](const void* own, void* all, std::size_t size) {
             MPI_Allgather(own, static_cast<int>(size), MPI_BYTE, all, static_cast<int>(size), MPI_BYTE, machine);
         });
         MPI_Comm_free(&machine);

@@ -1,5 +1,6 @@
 #include "core/config/changes.hpp"
 
+#include "core/config/model.hpp"
 #include "core/runtime/registry.hpp"
 #include "core/text.hpp"
 
@@ -86,6 +87,15 @@ std::vector<std::string> changes_between(const std::string& earlier, const std::
         if (const std::string& before = was.try_emplace(key, "absent").first->second; before != value)
             changes.push_back(fmt::format("{} was {}, and is {}", key, before, value));
     return changes;
+}
+
+std::map<std::string, std::string> defaults_of_format_1(const Model& model) {
+    std::map<std::string, std::string> settings;
+    if (model.treatment.form == Treatment::Form::automatic) settings["advection.form"] = "\"flux\"";
+    if (model.grid.projection) settings["grid.crs"] = "\"none\"";
+    for (const Field& field : model.fields)
+        if (!field.host && !is_csv(field.files[0])) settings["fields." + field.name + ".bounds"] = "false";
+    return settings;
 }
 
 } // namespace sim

@@ -1,6 +1,7 @@
 // What tells two configs apart, for a run that is to go on from a checkpoint.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -12,5 +13,10 @@ std::vector<std::string> changes_between(const std::string& earlier, const std::
 
 /// Whether their tables [time] are equal. Call it after `changes_between`.
 bool have_the_same_time(const std::string& earlier, const std::string& later);
+
+struct Model;
+
+/// Settings, as TOML by key, under which a run that was begun in format 1 goes on as it began.
+std::map<std::string, std::string> defaults_of_format_1(const Model& model);
 
 } // namespace sim

@@ -42,6 +42,33 @@ std::optional<int> day_of(int year, unsigned month, unsigned day, Calendar calen
     return gregorian.ok() ? std::optional(date::sys_days(gregorian).time_since_epoch().count()) : std::nullopt;
 }
 
+/// A month, counted from January of the year 0.
+int month_holding(double seconds, Calendar calendar) {
+    const double days = std::floor(seconds / seconds_per_day);
+    if (has_equal_years(calendar)) {
+        const double years = std::floor(days / days_before(13, calendar));
+        unsigned month = 1;
+        while (days_before(month + 1, calendar) <= days - years * days_before(13, calendar)) ++month;
+        return 12 * (first_year + static_cast<int>(years)) + static_cast<int>(month) - 1;
+    }
+    const auto count = [](const auto& day) {
+        return 12 * static_cast<int>(day.year()) + static_cast<int>(static_cast<unsigned>(day.month())) - 1;
+    };
+    const date::days since(static_cast<int>(days));
+    if (calendar == Calendar::julian) return count(julian::year_month_day(julian_start + since));
+    const date::sys_days day(since);
+    const bool is_old = calendar == Calendar::mixed && day < date::sys_days(date::year(1582) / 10 / 15);
+    return is_old ? count(julian::year_month_day(day)) : count(date::year_month_day(day));
+}
+
+double start_of(int month, Calendar calendar) {
+    const int within = (month % 12 + 12) % 12;
+    return 1.0 * seconds_per_day *
+           day_of((month - within) / 12, static_cast<unsigned>(within) + 1, 1, calendar).value_or(0);
+}
+
+double length_of(int month, Calendar calendar) { return start_of(month + 1, calendar) - start_of(month, calendar); }
+
 } // namespace
 
 std::optional<Calendar> calendar_named(std::string_view name) {
@@ -61,23 +88,21 @@ std::optional<Calendar> calendar_named(std::string_view name) {
     return std::nullopt;
 }
 
-std::optional<double> real_date(double seconds, Calendar calendar) {
+double real_date(double seconds, Calendar calendar) {
     if (calendar <= Calendar::mixed) return seconds;
-    const double days = std::floor(seconds / seconds_per_day);
-    std::optional<int> real;
-    if (has_equal_years(calendar)) {
-        const double years = std::floor(days / days_before(13, calendar));
-        const auto within = static_cast<int>(days - years * days_before(13, calendar));
-        unsigned month = 1;
-        while (days_before(month + 1, calendar) <= within) ++month;
-        real = day_of(first_year + static_cast<int>(years), month,
-                      static_cast<unsigned>(within - days_before(month, calendar) + 1), Calendar::gregorian);
-    } else {
-        const julian::year_month_day old(julian_start + date::days(static_cast<int>(days)));
-        real = day_of(static_cast<int>(old.year()), static_cast<unsigned>(old.month()),
-                      static_cast<unsigned>(old.day()), Calendar::gregorian);
-    }
-    return real ? std::optional(seconds + (*real - days) * seconds_per_day) : std::nullopt;
+    const int month = month_holding(seconds, calendar);
+    const double last_day = length_of(month, Calendar::gregorian) - seconds_per_day,
+                 rest = length_of(month, calendar) - last_day;
+    double within = seconds - start_of(month, calendar);
+    if (within > last_day && rest > seconds_per_day)
+        within = last_day + std::round((within - last_day) * seconds_per_day / rest);
+    return start_of(month, Calendar::gregorian) + within;
+}
+
+double months_later(double seconds, double months, Calendar calendar) {
+    const int first = month_holding(seconds, calendar), month = first + static_cast<int>(std::floor(months));
+    const double within = std::min(seconds - start_of(first, calendar), length_of(month, calendar) - 1);
+    return start_of(month, calendar) + within + std::round((months - std::floor(months)) * length_of(month, calendar));
 }
 
 std::optional<double> parse_date(std::string_view text, Calendar calendar) {

@@ -23,8 +23,12 @@ std::optional<Calendar> calendar_named(std::string_view name);
 /// Reads year, month and day, then perhaps a time and an offset from UTC: ISO 8601 and the looser spellings of CF.
 std::optional<double> parse_date(std::string_view text, Calendar calendar = Calendar::gregorian);
 
-/// The real moment with the same date and time of day as one of a model's calendar. There is none for 30 February.
-std::optional<double> real_date(double seconds, Calendar calendar);
+/// The real moment with the same date and time of day as one of a model's calendar. Days that the real month lacks,
+/// such as 30 February, share its last day.
+double real_date(double seconds, Calendar calendar);
+
+/// So many months of the calendar after a moment. A fraction is one of the month in which it falls.
+double months_later(double seconds, double months, Calendar calendar);
 
 /// "2024-10-29T00:00:00", with a fraction where there is one.
 std::string date_text(double seconds);

@@ -74,7 +74,7 @@ private:
                                                                        : "write decimals with a point");
         if (!(coefficient > 0) || !std::isfinite(coefficient))
             throw SyntaxError("a coefficient must be more than zero", span_of(term));
-        return {coefficient, std::string(name), span_of(name)};
+        return {coefficient, std::string(name), span_of(name), name.size() < term.size()};
     }
 
     std::string_view text_;

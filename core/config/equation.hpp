@@ -9,6 +9,7 @@ struct Participant {
     double coefficient;
     std::string name;
     formula::Span span; ///< of the name
+    bool states_coefficient;
 };
 
 struct Equation {

@@ -9,6 +9,7 @@
 #include "core/text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <limits>
@@ -66,10 +67,14 @@ std::array<double, max_keys> read_module_keys(const Entry& table, const Module& 
     std::array<double, max_keys> result{};
     for (std::size_t n = 0; n < names.size(); ++n) {
         const Entry given = table[names[n]];
+        const auto [concentration, length, time] = module.keys[n].powers;
+        const Measure measure = length == 0 && time == 0
+                                    ? measures::any()
+                                    : Measure{"in the units that this key has", Dimension{length, time}};
         if (given.is_truth())
             result[n] = given.truth() ? 1 : 0;
-        else
-            result[n] = given ? values.number(given, measures::any()) : module.keys[n].fallback;
+        else // a concentration is read once the module's species are known
+            result[n] = given && concentration == 0 ? values.number(given, measure) : module.keys[n].fallback;
     }
     return result;
 }
@@ -145,10 +150,11 @@ std::unique_ptr<Model> read_model(const Options& options) {
     model.config_file = options.config;
     model.title = root["title"].text_or("");
     model.peers = Peers(options.ranks);
+    model.only_checks = options.only_checks;
 
     read_run(root["run"], model);
 
-    open_fields(root["fields"], model);
+    open_fields(root["fields"], root["grid"]["like"], model);
     const std::vector<Axis> directions = grid_directions(root.required("grid"), model);
     std::vector<std::string> axis_names;
     for (const Axis& axis : directions) axis_names.push_back(axis.name());

@@ -22,6 +22,7 @@ class Convoy;
 struct Formula {
     formula::Id id = -1; ///< negative where none was given
     Origin origin;
+    bool has_units = false; ///< the config states those that its key needs, where it might have given plain numbers
 
     explicit operator bool() const { return id >= 0; }
 };
@@ -32,7 +33,8 @@ struct Field {
     std::vector<std::filesystem::path> files;
     bool host = false, is_fed = false; ///< a host program feeds it, and has done so
     Conversion conversion;             ///< of what that feeds
-    std::unique_ptr<Dataset> data;
+    Dataset::Request request;
+    std::shared_ptr<Dataset> data;
     Dataset::Region region;      ///< what the grid draws on
     std::vector<double> times;   ///< of its records, on the clock of t; empty where it is steady
     std::size_t cycle = 0;       ///< how many of the file's records those times go round, where they do
@@ -42,11 +44,17 @@ struct Field {
     bool is_settled = false;     ///< a formula that may not change reads it
     std::optional<int> on_faces; ///< the grid's axis on whose faces its points lie
     std::optional<double> missing;
+    bool is_an_emission = false; ///< so its neighbours never stand in for a gap
     double beyond = 0;
     bool stepwise = false;                        ///< a record holds until the next
     std::array<std::optional<AxisTaps>, 3> taps;  ///< by the grid's axes, into the region
     formula::Id earlier_time = -1, per_span = -1; ///< inputs: when the earlier record is, and 1 / the time to the later
 
+    /// This rank's parts of the hashes of the file's records, as far as they are known. See fingerprints.hpp.
+    mutable std::map<std::size_t, std::uint64_t> record_hashes;
+
+    /// Which of the file's records stands at a place in `times`.
+    std::size_t stored_record(std::size_t record) const { return cycle > 0 ? record % cycle : record; }
     bool is_read_once() const { return is_settled || at_start_only; }
     Box box_of_host(const Domain& domain) const;
     /// For a message.
@@ -246,6 +254,7 @@ struct Model {
     std::function<std::vector<unsigned char>(const Box&)> like_fluid;
     Formula mask, porosity;
     Formula breadth; ///< the thickness of a 2D grid, or the cross-section of a 1D one
+    bool states_breadth = false;
 
     Timing timing;
     std::vector<Parameter> parameters;
@@ -279,6 +288,7 @@ struct Model {
     FusedShape shape;
     Origin device_origin, precision_origin, strategy_origin, launch_origin, shape_origin;
     bool doubles = true;
+    bool only_checks = false; ///< it takes no step, so nothing is timed
     int threads = 0;          ///< 0 for all cores
     int sharers = 1;          ///< how many runs step on the device at once
     Convoy* convoy = nullptr; ///< those of them whose launches it may share

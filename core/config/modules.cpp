@@ -18,13 +18,14 @@ Offers::Offers() {
 Offers::Offers(const Entry& plugins, const std::filesystem::path& folder) : Offers() {
     for (const Entry& item : plugins.texts()) {
         const std::filesystem::path file = folder / item.text();
-        std::vector<const Module*> modules;
+        Plugin plugin;
         try {
-            modules = load_plugin(file);
+            plugin = load_plugin(file);
         } catch (const std::runtime_error& error) {
             item.origin().fail(fmt::format("the plug-in {} {}", file.string(), error.what()));
         }
-        for (const Module* module : modules) add({module, file}, item.origin());
+        hashes_[file] = plugin.hash;
+        for (const Module* module : plugin.modules) add({module, file}, item.origin());
     }
 }
 

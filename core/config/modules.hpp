@@ -6,6 +6,7 @@
 #include <sim/module/registry.hpp>
 
 #include <filesystem>
+#include <map>
 #include <vector>
 
 namespace sim {
@@ -28,11 +29,13 @@ public:
     /// In the order of their names.
     std::vector<Offer> of(ModuleKind kind) const;
     std::vector<std::filesystem::path> plugins() const;
+    const std::map<std::filesystem::path, std::uint64_t>& plugin_hashes() const { return hashes_; }
 
 private:
     void add(const Offer& offer, const Origin& origin);
 
     std::vector<Offer> offers_;
+    std::map<std::filesystem::path, std::uint64_t> hashes_; ///< of the files as they were loaded
 };
 
 /// It reads nothing else of the options' config, and needs none.

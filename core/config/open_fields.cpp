@@ -1,4 +1,5 @@
 // The keys of [fields] that say which data a field has.
+#include "core/config/maps.hpp"
 #include "core/config/readers.hpp"
 
 #include <fmt/format.h>
@@ -46,8 +47,9 @@ std::string word_of(const Entry& entry, Entry::Words words) {
 
 Dataset::Request request_of(const Entry& entry, const std::vector<fs::path>& files) {
     const bool is_table = is_csv(files[0]);
-    for (const std::string_view key : {"select", "column", "along", "date_order", "decimal", "gap"})
-        if (entry[key] && is_table == (key == "select"))
+    for (const std::string_view key :
+         {"select", "axis_units", "crs", "column", "along", "date_order", "decimal", "gap", "time_zone"})
+        if (entry[key] && is_table == (key == "select" || key == "axis_units" || key == "crs"))
             entry[key].name_origin().reject(is_table ? "is for NetCDF files"
                                                      : "is for CSV files, whose names end in .csv, .tsv or .txt",
                                             key == "column" ? "name a `variable`" : "");
@@ -58,12 +60,26 @@ Dataset::Request request_of(const Entry& entry, const std::vector<fs::path>& fil
                              .units = entry["units"].text_or(""),
                              .convert_to = entry["convert_to"].text_or(""),
                              .time_units = entry["time_units"].text_or(""),
+                             .axis_units = entry["axis_units"].text_or(""),
                              .along = along == "time" ? "" : along,
                              .date_order = word_of(entry["date_order"], {"dmy", "mdy"}),
                              .decimal = word_of(entry["decimal"], {".", ","}),
-                             .keeps_gaps = static_cast<bool>(entry["missing"])};
-    request.gap = entry["gap"].as_number();
-    if (entry["gap"] && !request.gap) entry["gap"].origin().reject("must be a number");
+                             .time_zone = entry["time_zone"].text_or(""),
+                             .reads_projection = !entry["crs"],
+                             .component = entry["component"]
+                                              ? static_cast<Dataset::Component>(
+                                                    1 + entry["component"].choice({"none", "east", "north", "x", "y"}))
+                                              : Dataset::Component::unknown,
+                             .reads_bounds = !entry["bounds"] || entry["bounds"].truth(),
+                             .keeps_gaps = entry["missing"] && !entry["missing"].is_word("neighbours")};
+    if (const Entry gap = entry["gap"]) {
+        std::vector<double>& gaps = request.gaps.emplace();
+        for (const Entry& item : gap.is_list() ? gap.items() : std::vector{gap}) {
+            const std::optional<double> number = item.as_number();
+            if (!number) item.origin().reject("must be a number, or a list of them");
+            gaps.push_back(*number);
+        }
+    }
     for (const Entry& fixed : entry["select"].members()) {
         const std::optional<double> date = Values::date(fixed), value = date ? date : fixed.as_number();
         if (!value) fixed.origin().reject("must be a number in the file's own units, or a date");
@@ -89,7 +105,7 @@ void with_file_of(const Field& field, const std::function<void()>& work) {
     }
 }
 
-void open_fields(const Entry& fields, Model& model) {
+void open_fields(const Entry& fields, const Entry& like, Model& model) {
     for (const Entry& entry : fields.members()) {
         entry.check_keys("fields.NAME");
         Field& field = model.fields.emplace_back(Field{.name = entry.name(), .origin = entry.origin()});
@@ -99,8 +115,19 @@ void open_fields(const Entry& fields, Model& model) {
         }
         if (entry["faces"]) entry["faces"].name_origin().reject("needs host = true");
         field.files = files_of(entry.required("file"), model);
-        field.stepwise = entry["time_interpolation"].choice({"linear", "previous"}) == 1;
-        with_file_of(field, [&] { field.data = open_dataset(request_of(entry, field.files)); });
+
+        field.request = request_of(entry, field.files);
+        field.request.must_cover_the_grid =
+            like.text_or("") != field.name && (!entry["beyond"] || entry["beyond"].is_word("error"));
+        with_file_of(field, [&] { field.data = open_dataset(field.request); });
+        if (entry["crs"] && field.data->has_a_map()) field.data->projection = read_crs(entry["crs"]);
+        if (const auto& own = field.data->projection;
+            own && own->has_a_rotated_pole() != field.data->axes[0].in_degrees)
+            field.origin.reject(fmt::format("has the axes {} and {}, which do not suit its projection",
+                                            field.data->axes[0].name(), field.data->axes[1].name()));
+        const Entry in_time = entry["time_interpolation"];
+        field.stepwise = in_time ? in_time.choice({"linear", "previous"}) == 1
+                                 : !field.data->ends.empty() || field.data->is_categorical;
         for (const std::string& warning : field.data->warnings)
             model.warnings.push_back(field.origin.describe("warning", field.origin.key + " " + warning));
     }

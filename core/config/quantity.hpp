@@ -13,6 +13,8 @@ struct Quantity {
     /// Splits a text that has this form, whether or not the unit is a known one.
     static std::optional<Quantity> split(std::string_view text);
 
+    /// Fails at `origin` where there is none.
+    Unit known_unit(const Origin& origin) const;
     /// In SI or in a species' units. Fails at `origin` where the unit is unknown or measures something else.
     double measured_as(const Measure& measure, const Origin& origin) const;
     double converted_to(const std::string& units, const Origin& origin) const;

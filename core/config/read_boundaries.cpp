@@ -54,7 +54,7 @@ void check_table(const Entry& table, const Grid& grid) {
 }
 
 Boundary read_exchange(const Entry& entry, const Species& species, Values& values) {
-    const Measure flux{"a concentration times a velocity", {{1, -1}}, &species};
+    const Measure flux{"a concentration times a velocity", Dimension{1, -1}, &species};
     for (const char* key : {"deposition", "transfer"})
         if (entry[key].as_number().value_or(0) < 0) entry[key].origin().reject("cannot be negative");
     if (entry["deposition"]) {
@@ -71,7 +71,7 @@ Boundary read_exchange(const Entry& entry, const Species& species, Values& value
     }
     if (given.name() == "value") return {Kind::value, values.formula(given, measures::concentration(species), 0)};
     if (given.name() == "flux") return {Kind::flux, values.formula(given, flux, 0)};
-    return {Kind::gradient, values.formula(given, {"a concentration per length", {{-1, 0}}, &species}, 0)};
+    return {Kind::gradient, values.formula(given, {"a concentration per length", Dimension{-1, 0}, &species}, 0)};
 }
 
 Boundary default_side(const Axis& axis, int number, const Species& species, const Model& model) {

@@ -1,3 +1,4 @@
+#include "core/config/maps.hpp"
 #include "core/config/readers.hpp"
 #include "core/cpu/cells.hpp"
 #include "core/io/turn.hpp"
@@ -52,13 +53,35 @@ struct Cut {
     double cells() const { return static_cast<double>(end - first) * parts; }
 };
 
-Cut read_cut(const Entry& grid, const Axis& file, Values& values) {
+/// What a rectangle of longitude and latitude spans along an axis of a map.
+std::array<double, 2> range_on_the_map(const Entry& crop, const Axis& axis, const Projection& projection,
+                                       Values& values) {
+    constexpr int steps = 64;
+    const auto lon = read_range(crop.required("lon"), {.direction = Direction::east, .in_degrees = true}, values),
+               lat = read_range(crop.required("lat"), {.direction = Direction::north, .in_degrees = true}, values);
+    std::array range{infinity, -infinity};
+    for (int j = 0; j <= steps; ++j)
+        for (int i = 0; i <= steps; ++i) {
+            const double at = projection.to_map(
+                {std::lerp(lon[0], lon[1], 1.0 * i / steps),
+                 std::lerp(lat[0], lat[1], 1.0 * j / steps)})[static_cast<std::size_t>(axis.direction)];
+            if (std::isfinite(at)) range = {std::min(range[0], at), std::max(range[1], at)};
+        }
+    if (!(range[0] < range[1])) crop.origin().reject("is not on the grid's map");
+    return range;
+}
+
+Cut read_cut(const Entry& grid, const Axis& file, const Projection* projection, Values& values) {
     Cut cut{0, file.cells(), 1};
     if (grid["refine"] && file.direction != Direction::up)
         cut.parts = static_cast<int>(grid["refine"].integer(1, 1'000'000));
-    const Entry crop = grid["crop"][file.name()];
+    const bool is_on_earth =
+        projection != nullptr && file.direction != Direction::up && (grid["crop"]["lon"] || grid["crop"]["lat"]);
+    const Entry crop = is_on_earth ? grid["crop"].one_of({grid["crop"]["lon"] ? "lon" : "lat", file.name()}, false)
+                                   : grid["crop"][file.name()];
     if (!crop) return cut;
-    const auto [from, to] = read_range(crop, file, values);
+    const auto [from, to] =
+        is_on_earth ? range_on_the_map(grid["crop"], file, *projection, values) : read_range(crop, file, values);
     const double middle = (from + to) / 2, shift = file.in_own_terms(middle) - middle;
     // Cells are counted on past the seam of a global file.
     const int count = file.cells();
@@ -133,7 +156,7 @@ void refuse_if_huge(const std::vector<Cut>& cuts, const Model& model) {
 class LandOfFile {
 public:
     LandOfFile(const Field& like, std::vector<Cut> cuts, const Grid& grid)
-        : like_(like), cuts_(std::move(cuts)), grid_(grid) {}
+        : like_(like), data_(like.data), cuts_(std::move(cuts)), grid_(grid) {}
 
     /// Of a box of the grid.
     bool has_any(const Box& box) {
@@ -156,7 +179,7 @@ private:
     void load(const Box& box) {
         Box wanted{{0, 0, 0}, {1, 1, 1}};
         Dataset::Region region;
-        for (std::size_t n = 0; const Axis& axis : like_.data->axes) {
+        for (std::size_t n = 0; const Axis& axis : data_->axes) {
             const int number = grid_.axis_towards(axis.direction);
             const Cut& cut = cuts_[number];
             wanted = wanted.with(number, box.begin[number] / cut.parts, (box.end[number] - 1) / cut.parts + 1);
@@ -168,9 +191,8 @@ private:
         valid_.assign(static_cast<std::size_t>(wanted.count()), 0);
         const Turn turn;
         with_file_of(like_, [&] {
-            for (std::size_t record = 0; record < like_.data->records() && std::ranges::count(valid_, 0) > 0;
-                 ++record) {
-                const std::vector<double> values = like_.data->read(record, region);
+            for (std::size_t record = 0; record < data_->records() && std::ranges::count(valid_, 0) > 0; ++record) {
+                const std::vector<double> values = data_->read(record, region);
                 for (std::size_t n = 0; n < values.size(); ++n)
                     valid_[n] |= static_cast<unsigned char>(!std::isnan(values[n]));
             }
@@ -178,6 +200,7 @@ private:
     }
 
     const Field& like_;
+    std::shared_ptr<Dataset> data_; ///< as the file has it
     std::vector<Cut> cuts_;
     const Grid& grid_;
     Cell parts_{longest_axis, longest_axis, longest_axis}; ///< of a cell of the file, which may lack an axis
@@ -205,7 +228,7 @@ const Axis* axis_of(const Field* like, Direction direction) {
 
 } // namespace
 
-std::vector<Axis> grid_directions(const Entry& grid, const Model& model) {
+std::vector<Axis> grid_directions(const Entry& grid, Model& model) {
     grid.check_keys("grid");
     const Field* like = like_field(grid, model);
     std::vector<Axis> axes;
@@ -221,6 +244,7 @@ std::vector<Axis> grid_directions(const Entry& grid, const Model& model) {
     if (axes.empty()) grid.origin().reject("has no axis", "add x = { range = [0, 100], cells = 50 }");
     const auto in_degrees = std::ranges::count_if(axes, &Axis::in_degrees);
     if (in_degrees == 1) grid.origin().reject("needs both lon and lat, or neither");
+    choose_projection(grid, like, axes, model);
     return axes;
 }
 
@@ -231,9 +255,11 @@ bool read_grid(const Entry& grid, const std::vector<Axis>& directions, Model& mo
     std::vector<std::string> croppable;
     for (const Axis& kind : directions) {
         const Axis* taken = axis_of(like, kind.direction);
-        cuts.push_back(taken != nullptr ? read_cut(grid, *taken, values) : read_count(grid[kind.name()]));
+        cuts.push_back(taken != nullptr ? read_cut(grid, *taken, model.grid.projection.get(), values)
+                                        : read_count(grid[kind.name()]));
         if (taken != nullptr) croppable.push_back(kind.name());
     }
+    if (model.grid.projection) croppable.insert(croppable.end(), {"lon", "lat"});
     grid["crop"].check_keys("grid.crop", croppable);
     refuse_if_huge(cuts, model);
 
@@ -243,6 +269,7 @@ bool read_grid(const Entry& grid, const std::vector<Axis>& directions, Model& mo
                                       ? taken->cut(cuts[n].first, cuts[n].end, cuts[n].parts)
                                       : read_axis(grid[directions[n].name()], directions[n], cuts[n].end, values));
     }
+    measure_the_map(grid, model);
     return like != nullptr && read_land(*like, cuts, model);
 }
 

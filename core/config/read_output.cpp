@@ -38,8 +38,7 @@ void read_formulas(const Entry& table, Model& model, Values& values) {
             formula.units = entry["units"].text_or("");
             formula.long_name = entry["long_name"].text_or(entry.name());
         }
-        formula.value = values.rate(entry.is_table() ? entry.required("value") : entry, measures::any());
-        values.define(entry, formula.value.id);
+        formula.value = values.define_output(entry, entry.is_table() ? entry.required("value") : entry, formula.units);
         model.output.formulas.push_back(formula);
     }
 }
@@ -81,8 +80,13 @@ void keep_statistic(Model& model, int s, Statistic kind, const Origin& origin) {
 }
 
 void read_probes(const Entry& probes, Model& model, Values& values) {
+    constexpr std::size_t most_series = 100'000;
+    const std::vector<Entry> entries = probes.items();
+    if (entries.size() * model.species.size() > most_series)
+        probes.origin().reject(fmt::format("has {} entries for {} species, and the limit is 100,000 series",
+                                           entries.size(), model.species.size()));
     std::set<std::string> names;
-    for (const Entry& entry : probes.items()) {
+    for (const Entry& entry : entries) {
         entry.check_keys("probes");
         const Entry name = entry.required("name");
         if (!can_name_a_group(name.text()))

@@ -1,10 +1,12 @@
 // [reaction] and [[reactions]].
 #include "core/config/equation.hpp"
 #include "core/config/readers.hpp"
+#include "core/config/spellings.hpp"
 #include "core/formula/symbol.hpp"
 #include "core/text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -38,18 +40,23 @@ Equation read_equation(const Entry& entry, const Numbers& numbers, const Model& 
     }
 }
 
-/// Per volume of fluid.
+const Participant& first_of(const Equation& equation) {
+    return (equation.reactants.empty() ? equation.products : equation.reactants)[0];
+}
+
+/// Per volume of fluid, and in the units of the equation's first species.
 Symbol read_speed(const Entry& entry, const Equation& equation, const Numbers& numbers, Model& model, Values& values) {
     const Entry given = entry.one_of({"constant", "rate"}, true);
-    const Species& first =
-        model.species[numbers.at((equation.reactants.empty() ? equation.products : equation.reactants)[0].name)];
-    const bool mass_action = given.name() == "constant";
-    const Measure measure = mass_action && !equation.reactants.empty()
-                                ? Measure{"per time, as \"0.1 / day\" is", {{0, -1}}}
-                                : measures::change(first);
-    Symbol speed(model.graph, values.rate(given, measure).id);
-    for (const Participant& reactant : mass_action ? equation.reactants : std::vector<Participant>()) {
-        const Symbol c(model.graph, values.species(reactant.name));
+    const Species& first = model.species[numbers.at(first_of(equation).name)];
+    const std::vector<Participant> none, &reactants = given.name() == "constant" ? equation.reactants : none;
+    formula::Term factor{model.graph.constant(1), {}};
+    for (const Participant& reactant : reactants)
+        factor.units = factor.units.times(values.species(reactant.name).units, reactant.coefficient);
+    Symbol speed(model.graph, (reactants.empty() ? values.rate(given, measures::change(first))
+                                                 : values.rate(given, measures::change(first), factor))
+                                  .id);
+    for (const Participant& reactant : reactants) {
+        const Symbol c(model.graph, values.species(reactant.name).id);
         speed = speed *
                 power(reactant.coefficient == std::trunc(reactant.coefficient) ? c : max(c, 0), reactant.coefficient);
     }
@@ -58,20 +65,27 @@ Symbol read_speed(const Entry& entry, const Equation& equation, const Numbers& n
     return speed * Symbol(model.graph, first.retardation.id);
 }
 
-/// Two spellings of one unit are alike, and so are units that have nothing to do with each other.
-void warn_of_unlike_units(std::span<const int> numbers, const Origin& origin, Model& model) {
-    for (const int s : numbers) {
-        const Species &first = model.species[numbers[0]], &other = model.species[s];
-        if (first.units == other.units && first.per_metres == other.per_metres) continue;
-        const std::optional<Unit> own = Unit::parse(first.units), theirs = Unit::parse(other.units);
-        const std::optional<Conversion> conversion = own && theirs ? own->conversion_to(*theirs) : std::nullopt;
-        if (first.per_metres == other.per_metres && (!conversion || std::abs(conversion->scale - 1) < 1e-9)) continue;
-        return model.warnings.push_back(
-            origin.describe("warning",
-                            fmt::format("{} is in '{}' and {} in '{}', and a reaction converts no units", first.name,
-                                        first.units, other.name, other.units),
-                            "give them the same units"));
-    }
+/// From the units of an equation's first species to those of another, of which one unit of the first makes `yield`.
+double scale_between(const Species& first, const Species& other, double yield, bool states_a_number,
+                     const Origin& origin) {
+    if (first.units == other.units) return 1;
+    for (const Species* species : {&first, &other})
+        if (const std::string hint = ambiguity_of(species->units); !hint.empty())
+            origin.fail(fmt::format("the units '{}' of {} are ambiguous", species->units, species->name), hint);
+    const std::optional<Unit> from = Unit::parse(first.units), to = Unit::parse(other.units);
+    if (!from || !to || first.units == "1" || other.units == "1") return 1;
+    const std::string both =
+        fmt::format("{} is in '{}' and {} in '{}'", first.name, first.units, other.name, other.units);
+    const std::optional<Conversion> conversion = from->conversion_to(*to);
+    if (!conversion && !states_a_number)
+        origin.reject(
+            fmt::format("joins units that do not convert: {}", both),
+            fmt::format("give them the same `units`, or write the factor between them before {}", other.name));
+    const double scale = conversion ? conversion->scale : 1;
+    if (scale != 1 && std::abs(std::log(yield / scale)) < std::abs(std::log(yield)))
+        origin.reject(fmt::format("has a coefficient that may be meant as a conversion: {}", both),
+                      "`units` are converted already, so write the coefficient as it would be for equal ones");
+    return scale;
 }
 
 void read_mechanism(const Entry& reactions, Model& model, Values& values) {
@@ -91,13 +105,19 @@ void read_mechanism(const Entry& reactions, Model& model, Values& values) {
         std::map<int, double> net;
         for (const Participant& one : equation.reactants) net[numbers.at(one.name)] -= one.coefficient;
         for (const Participant& one : equation.products) net[numbers.at(one.name)] += one.coefficient;
-        std::vector<int> changed;
-        for (const auto& [s, coefficient] : net) {
-            if (coefficient != 0) changed.push_back(s);
+        const Participant& first = first_of(equation);
+        std::set<int> with_a_number;
+        for (const std::vector<Participant>* side : {&equation.reactants, &equation.products})
+            for (const Participant& one : *side)
+                if (one.states_coefficient) with_a_number.insert(numbers.at(one.name));
+        for (auto [s, coefficient] : net) {
+            if (coefficient != 0)
+                coefficient *= scale_between(
+                    model.species[numbers.at(first.name)], model.species[s], std::abs(coefficient) / first.coefficient,
+                    first.states_coefficient || with_a_number.contains(s), entry["equation"].origin());
             made[s] = coefficient > 0 ? made[s] + coefficient * speed : made[s] - -coefficient * speed;
             if (model.graph.is(model.species[s].rate.id, 0)) model.species[s].rate.origin = entry.origin();
         }
-        warn_of_unlike_units(changed, entry["equation"].origin(), model);
     }
     for (std::size_t s = 0; Species& species : model.species)
         species.rate.id =
@@ -127,12 +147,46 @@ std::vector<int> match_species(const Model& model) {
     return numbers;
 }
 
+/// The species of compiled kinetics share their units, and the keys that hold a concentration are brought to those.
+void read_concentration_keys(const Entry& table, Model& model, Values& values) {
+    const Module& module = *model.reaction.module;
+    const Species& first = model.species[model.reaction_species.empty() ? 0 : model.reaction_species[0]];
+    for (const int s : model.reaction_species) {
+        const Species& other = model.species[s];
+        const formula::Units rest = values.species(first.name).units.times(values.species(other.name).units, -1);
+        if (module.units != nullptr && !rest.is_pure() && !rest.is_open)
+            model.reaction.origin.reject(
+                fmt::format("\"{}\" needs its species in the same units, and {} is in '{}' and {} in '{}'", module.name,
+                            first.name, first.units, other.name, other.units),
+                fmt::format("give {} units = \"{}\"", other.name, first.units));
+    }
+    const std::optional<Unit> assumed = Unit::parse(module.units == nullptr ? "" : module.units),
+                              actual = Unit::parse(first.units);
+    for (std::size_t n = 0; n < module.keys.size(); ++n) {
+        const Key& key = module.keys[n];
+        const auto [concentration, length, time] = key.powers;
+        if (concentration == 0) continue;
+        if (const Entry given = table[key.name]) {
+            model.reaction.keys[n] = values.number(
+                given, {"in the units that this key has", Dimension{length, time}, &first, concentration});
+        } else if (assumed && key.fallback != 0 && !first.units.empty() && first.units != "1") {
+            const std::optional<Conversion> conversion = actual ? assumed->conversion_to(*actual) : std::nullopt;
+            if (!conversion)
+                model.reaction.origin.reject(
+                    fmt::format("\"{}\" has its default `{}` for units of {}, and {} is in '{}'", module.name, key.name,
+                                module.units, first.name, first.units),
+                    fmt::format("set reaction.{}.{}", module.name, key.name));
+            model.reaction.keys[n] = key.fallback * std::pow(conversion->scale, concentration);
+        }
+    }
+}
+
 } // namespace
 
 void read_reactions(const Entry& reaction, const Entry& reactions, Model& model, Values& values) {
     model.reaction = read_method(reaction, ModuleKind::reaction, model, values);
     model.reaction_species = match_species(model);
-    warn_of_unlike_units(model.reaction_species, model.reaction.origin, model);
+    read_concentration_keys(reaction[model.reaction.module->name], model, values);
     model.integrator = static_cast<Integrator>(reaction["integrator"].choice(integrator_names));
     model.integrator_origin = reaction["integrator"].origin();
     if (const Entry relative = reaction["relative_tolerance"]) {

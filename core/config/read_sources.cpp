@@ -9,7 +9,28 @@ namespace {
 
 /// A concentration times the volume, area or length that it is per.
 Measure total_of(const Species& species, bool per_time) {
-    return {per_time ? "an amount per time" : "an amount", {{species.per_metres, per_time ? -1 : 0}}, &species};
+    return {per_time ? "an amount per time" : "an amount", Dimension{species.per_metres, per_time ? -1 : 0}, &species};
+}
+
+void check_total(const Formula& total, const Source& source, const Model& model) {
+    const Species& species = model.species[source.species];
+    const int dimensions = model.grid.dimensions();
+    if (total.has_units && !species.units.empty() && species.per_metres == 3 && dimensions < 3 && !model.states_breadth)
+        total.origin.reject(
+            fmt::format("becomes a concentration in {} only with the volume of the water, and the grid has no `{}`",
+                        species.units, dimensions == 2 ? "thickness" : "cross_section"),
+            dimensions == 2
+                ? R"(add thickness = "5 m" or the like to [grid], or give the species units per area)"
+                : R"(add cross_section = "20 m2" or the like to [grid], or give the species units per length)");
+    const formula::Graph& graph = model.graph;
+    const auto varies = [&](formula::Id id) {
+        return graph[id].is_leaf() && graph[id].op != formula::Op::species && graph.depends(id, formula::on_axes);
+    };
+    if (source.region && std::ranges::any_of(graph.needed({&total.id, 1}), varies))
+        total.origin.reject(
+            "varies in space, but it is the total for the whole region",
+            fmt::format("put the pattern into `region`, or write an emission per volume as species.{}.rate",
+                        species.name));
 }
 
 void read_strength(const Entry& entry, Source& source, Model& model, Values& values) {
@@ -20,8 +41,10 @@ void read_strength(const Entry& entry, Source& source, Model& model, Values& val
         source.strength = values.formula(given, measures::concentration(species), 0);
     } else if (given.name() == "rate") {
         source.strength = values.formula(given, total_of(species, true), 0);
+        check_total(source.strength, source, model);
     } else {
         const double amount = values.number(given, total_of(species, false));
+        check_total(values.formula(given, total_of(species, false), ~0U), source, model);
         if (!entry["end"]) {
             source.kind = Source::Kind::release;
             source.end = source.start;
@@ -75,7 +98,11 @@ Well read_well(const Entry& entry, const Model& model, Values& values) {
 } // namespace
 
 void read_sources(const Entry& sources, Model& model, Values& values) {
-    for (const Entry& entry : sources.items()) {
+    constexpr std::size_t most_sources = 100'000;
+    const std::vector<Entry> entries = sources.items();
+    if (entries.size() > most_sources)
+        sources.origin().reject(fmt::format("has {} entries, and the limit is 100,000", entries.size()));
+    for (const Entry& entry : entries) {
         entry.check_keys("sources");
         if (entry["flow"]) {
             warn_if_outside_the_run(entry, model.wells.emplace_back(read_well(entry, model, values)), model);

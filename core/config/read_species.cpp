@@ -64,11 +64,12 @@ void define_species(const Entry& table, unsigned axes, Model& model, Values& val
         if (!entry.is_table())
             entry.origin().reject("must be a table", "each species has its own, such as [species.tracer]");
         entry.check_keys("species.NAME");
-        values.define(entry, model.graph.leaf(formula::Op::species, static_cast<int>(model.species.size()), axes));
+        const formula::Id value = model.graph.leaf(formula::Op::species, static_cast<int>(model.species.size()), axes);
         model.species.push_back({.name = entry.name(),
                                  .units = entry["units"].text_or(""),
                                  .long_name = entry["long_name"].text_or(entry.name()),
                                  .mobile = !entry["mobile"] || entry["mobile"].truth()});
+        values.define(entry, {value, measures::concentration(model.species.back()).units()});
     }
 }
 

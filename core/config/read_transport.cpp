@@ -2,6 +2,7 @@
 #include "core/config/readers.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 namespace sim {
 namespace {
@@ -48,6 +49,7 @@ void read_medium(const Entry& grid, Model& model, Values& values) {
         breadth.name_origin().reject(
             fmt::format("is for a grid of {}, and this one has {}", is_area ? "one axis" : "two axes", dimensions),
             dimensions == 3 ? "shape the bed with `mask`" : (is_area ? "use `thickness`" : "use `cross_section`"));
+    model.states_breadth = static_cast<bool>(breadth);
     model.breadth = values.formula_or(1, breadth, is_area ? measures::area() : measures::length(), formula::on_species);
     if (model.graph.depends(model.breadth.id, formula::on_time))
         model.treatment.depth = Treatment::Depth::given;

@@ -6,9 +6,9 @@
 namespace sim {
 
 /// Opens the data files.
-void open_fields(const Entry& fields, Model& model);
-/// The grid's axes without their cells, which formulas may give.
-std::vector<Axis> grid_directions(const Entry& grid, const Model& model);
+void open_fields(const Entry& fields, const Entry& like, Model& model);
+/// The grid's axes without their cells, which formulas may give. It also settles their projection.
+std::vector<Axis> grid_directions(const Entry& grid, Model& model);
 void define_species(const Entry& table, unsigned axes, Model& model, Values& values);
 void define_fields(const Entry& fields, const std::vector<Axis>& directions, Model& model, Values& values);
 /// Returns whether `like` has land in this rank's share of the grid.

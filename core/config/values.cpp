@@ -2,11 +2,13 @@
 
 #include "core/config/dates.hpp"
 #include "core/config/quantity.hpp"
+#include "core/config/spellings.hpp"
 #include "core/formula/evaluator.hpp"
 #include "core/formula/roots.hpp"
 #include "core/text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <xxhash.h>
 
 #include <algorithm>
@@ -19,7 +21,10 @@ namespace sim {
 using formula::Id;
 using formula::Op;
 using formula::Span;
+using formula::StatedUnit;
+using formula::Sum;
 using formula::SyntaxError;
+using formula::Units;
 
 namespace {
 
@@ -44,7 +49,24 @@ std::string_view first_word(std::string_view unit) {
     return unit.substr(0, length);
 }
 
+/// Reports units that do not fit at the entry.
+template <class Work> auto at_entry(const Entry& entry, Work work) {
+    try {
+        return work();
+    } catch (const formula::UnitError& error) {
+        entry.origin().fail(fmt::format("{} in {}", error.what(), entry.origin().key), error.hint);
+    }
+}
+
 } // namespace
+
+Units Measure::units() const {
+    if (!dimension) return Units::of({"degrees"});
+    const Units extent{.length = 1.0 * dimension->length, .time = 1.0 * dimension->time};
+    if (species == nullptr) return extent;
+    const Units own = Units::of({species->units, species->name, StatedUnit::Of::species});
+    return extent.is_pure() && species_power == 1 ? own : extent.times(own, species_power);
+}
 
 std::set<int> fields_in(const formula::Graph& graph, Id root) {
     std::set<int> numbers;
@@ -61,7 +83,7 @@ void Values::set_axes(std::vector<std::string> names) { axes_ = std::move(names)
 
 void Values::set_epoch(double seconds) { graph_.set_input(epoch_, seconds); }
 
-void Values::define(const Entry& entry, Id value, const std::string& units) {
+void Values::define(const Entry& entry, formula::Term value) {
     const std::string& name = entry.name();
     const Origin& origin = entry.name_origin();
     if (!formula::is_name(name) || name.size() > longest_name)
@@ -69,13 +91,13 @@ void Values::define(const Entry& entry, Id value, const std::string& units) {
                     "use up to 128 letters, digits and _, and do not start with a digit");
     if (std::ranges::count(reserved_names, name) + std::ranges::count(axes_, name) > 0)
         origin.fail(fmt::format("the name '{}' of {} is reserved", name, origin.key), "choose another");
-    const auto [known, is_new] = names_.try_emplace(name, Name{entry, value, units});
+    const auto [known, is_new] = names_.try_emplace(name, Name{entry, std::move(value)});
     if (!is_new)
         origin.fail(
             fmt::format("'{}' is defined twice, as {} and as {}", name, known->second.entry.origin().key, origin.key));
 }
 
-void Values::define_parameter(const Entry& entry) { define(entry, -1); }
+void Values::define_parameter(const Entry& entry) { define(entry, {}); }
 
 void Values::read_parameters() {
     for (const auto& name : names_) value_of(name.first, {});
@@ -96,6 +118,7 @@ std::vector<std::string> Values::built_in_names() const {
     std::vector<std::string> names{"t", "hour_of_day", "day_of_year"};
     for (const Constant& constant : constants) names.emplace_back(constant.name);
     for (const std::string& axis : axes_) names.insert(names.end(), {axis, size_name(axis)});
+    if (model_.grid.projection) names.insert(names.end(), {"lon", "lat"});
     return names;
 }
 
@@ -103,31 +126,36 @@ bool Values::defines(std::string_view name) const {
     return names_.contains(name) || std::ranges::count(built_in_names(), name) > 0;
 }
 
-std::optional<Id> Values::built_in(std::string_view name, Span span) {
+std::optional<formula::Term> Values::built_in(std::string_view name, Span span) {
     if (const auto* constant = std::ranges::find(constants, name, &Constant::name); constant != std::end(constants))
-        return graph_.constant(constant->value);
-    if (name == "t") return graph_.time();
-    if (name == "day_of_year") return graph_.apply(Op::day_of_year, graph_.add(epoch_, graph_.time()));
+        return formula::Term{graph_.constant(constant->value),
+                             name == "pi" ? Units::of_number(constant->value) : Units{.time = 1}};
+    if (name == "t") return formula::Term{graph_.time(), {.time = 1}};
+    if (name == "day_of_year") return formula::Term{graph_.apply(Op::day_of_year, graph_.add(epoch_, graph_.time()))};
     if (name == "hour_of_day") {
         const Id day = graph_.constant(86400);
         const Id seconds = graph_.add(graph_.apply(Op::mod, epoch_, day), graph_.time());
-        return graph_.divide(graph_.apply(Op::mod, seconds, day), graph_.constant(3600));
+        return formula::Term{graph_.divide(graph_.apply(Op::mod, seconds, day), graph_.constant(3600))};
     }
+    if ((name == "lon" || name == "lat") && model_.grid.projection && model_.metrics)
+        return formula::Term{model_.metrics->on_earth(name == "lon" ? 0 : 1)};
     for (std::size_t n = 0; n < axes_.size(); ++n) {
         if (name != axes_[n] && name != size_name(axes_[n])) continue;
         if (!model_.metrics) throw SyntaxError(fmt::format("the grid cannot depend on its own '{}'", name), span);
         const int axis = static_cast<int>(n);
-        return name == axes_[n] ? model_.metrics->position(axis) : model_.metrics->length(axis);
+        if (name != axes_[n]) return formula::Term{model_.metrics->length(axis), {.length = 1}};
+        return formula::Term{model_.metrics->position(axis),
+                             model_.grid.axis(axis).in_degrees ? Units::unknown() : Units{.length = 1}};
     }
     return std::nullopt;
 }
 
 // A parameter is read from within the formula that names it. `depth_` bounds this, with the parser's own limit.
 // NOLINTBEGIN(misc-no-recursion)
-Id Values::value_of(std::string_view name, Span span) {
+formula::Term Values::value_of(std::string_view name, Span span) {
     const auto found = names_.find(name);
     if (found == names_.end()) {
-        if (const std::optional<Id> value = built_in(name, span)) return *value;
+        if (const std::optional<formula::Term> value = built_in(name, span)) return *value;
         std::vector<std::string> known;
         for (const auto& defined : names_) known.push_back(defined.first);
         for (const std::string& other : built_in_names()) known.push_back(other);
@@ -141,7 +169,7 @@ Id Values::value_of(std::string_view name, Span span) {
     }
     Name& known = found->second;
     known.is_used |= span.length > 0;
-    if (known.value >= 0) return known.value;
+    if (known.value.id >= 0) return known.value;
     if (known.being_read) known.entry.origin().reject("is defined in terms of itself");
     if (++depth_ > formula::deepest_formula) known.entry.origin().reject("lies more than 200 parameters deep");
     known.being_read = true;
@@ -150,35 +178,48 @@ Id Values::value_of(std::string_view name, Span span) {
     return known.value;
 }
 
+// Lengths and times become SI, and anything else stays as it is typed until a formula converts it.
+formula::Term Values::term_of(const Quantity& quantity, const Entry& entry) {
+    const Unit unit = quantity.known_unit(entry.origin());
+    const std::optional<Dimension> dimension = unit.length_and_time();
+    if (!dimension)
+        return {graph_.constant(quantity.number),
+                Units::of({quantity.unit, entry.name(), StatedUnit::Of::parameter, !unit.is_angle()})};
+    Units units = Units::of({si_text(*dimension)});
+    units.has_rate_constant = *dimension == Dimension{0, -1};
+    return {graph_.constant(quantity.measured_as(measures::any(), entry.origin())), units};
+}
+
 // A plain value becomes an input, so that a run with another value finds its code in the cache.
-Id Values::read_parameter(const Entry& entry) {
-    Id value = -1;
+formula::Term Values::read_parameter(const Entry& entry) {
+    formula::Term value;
     if (entry.is_table()) {
         entry.check_keys("parameters.NAME");
         const Entry given = entry.required("value");
         const std::string units = entry.required("units").text();
         const std::optional<Quantity> quantity = given.is_text() ? Quantity::split(given.text()) : std::nullopt;
-        value = graph_.constant(quantity ? quantity->converted_to(units, given.origin())
-                                         : number(given, measures::number()));
+        value = {graph_.constant(quantity ? quantity->converted_to(units, given.origin())
+                                          : number(given, measures::number())),
+                 Units::of({units, entry.name(), StatedUnit::Of::parameter})};
     } else {
-        value = read(entry, measures::any());
+        value = at_entry(entry, [&] { return total(graph_, read(entry, nullptr)); });
     }
-    if (graph_[value].op != Op::constant) return value;
-    Parameter& parameter =
-        parameters_.emplace_back(Parameter{entry.name(), "", graph_.input(graph_[value].number), 1, entry.is_table()});
-    // "0.4 / day" has been read as a formula, and has units all the same.
-    const std::optional<Quantity> quantity = entry.is_text() ? Quantity::split(entry.text()) : std::nullopt;
-    const std::optional<Unit> unit = quantity ? Unit::parse(quantity->unit) : std::nullopt;
+    if (graph_[value.id].op != Op::constant) return value;
+    Parameter& parameter = parameters_.emplace_back(
+        Parameter{entry.name(), "", graph_.input(graph_[value.id].number), 1, entry.is_table()});
     if (entry.is_table()) parameter.units = entry["units"].text();
-    if (quantity && unit && unit->length_and_time()) {
+    if (const std::optional<Quantity> quantity =
+            entry.is_text() && value.units.is_stated ? Quantity::split(entry.text()) : std::nullopt) {
         parameter.units = quantity->unit;
         parameter.ending = quantity->ending;
-        parameter.scale = Quantity{1, quantity->unit}.measured_as(measures::any(), entry.origin());
+        parameter.scale = graph_[term_of({1, quantity->unit}, entry).id].number;
     }
-    return parameter.input;
+    // Another value may be set at any time, so even a 1 may be a conversion.
+    value.units.may_convert |= !entry.is_table() && value.units.is_open;
+    return {parameter.input, value.units};
 }
 
-Id Values::parse(const Entry& entry, const std::string& text) {
+Sum Values::parse(const Entry& entry, const std::string& text) {
     const auto random = [&](int call) {
         const std::string& key = entry.origin().key;
         const auto place = static_cast<int>(XXH32(key.data(), key.size(), static_cast<XXH32_hash_t>(call)) >> 1U);
@@ -196,29 +237,37 @@ Id Values::parse(const Entry& entry, const std::string& text) {
                            .integral_above = integral_above});
 }
 
-Id Values::read(const Entry& entry, const Measure& measure) {
-    if (const std::optional<double> number = entry.as_number()) return graph_.constant(*number);
+Sum Values::read(const Entry& entry, const Measure* measure) {
+    if (const std::optional<double> number = entry.as_number())
+        return {{{graph_.constant(*number), Units::of_number(*number)}}};
     if (!entry.is_text()) entry.origin().reject("must be a number, or a quantity or a formula in quotes");
     std::string text = entry.text();
     for (const std::string_view space : {"\u00a0", "\u202f", "\u2009"}) // pasted from a document
         for (std::size_t at = 0; (at = text.find(space, at)) != std::string::npos;)
             text.replace(at, space.size(), space.size(), ' ');
+    const std::optional<Quantity> quantity =
+        text.size() <= formula::longest_formula ? Quantity::split(text) : std::nullopt;
     try {
-        const Id value = parse(entry, text);
+        Sum sum = parse(entry, text);
         warn_if_also_a_quantity(entry, text);
-        check_units_of_name(entry, trimmed(text), measure);
-        return value;
+        // "0.4 / day" has been read as a formula, and is a quantity all the same.
+        const std::optional<Unit> unit = quantity ? Unit::parse(quantity->unit) : std::nullopt;
+        if (formula::Term& term = sum[0].term; measure == nullptr && sum.size() == 1 &&
+                                               graph_[term.id].op == Op::constant && quantity && unit &&
+                                               unit->length_and_time())
+            term.units = term_of(*quantity, entry).units;
+        return sum;
     } catch (const SyntaxError& error) {
-        const std::optional<Quantity> quantity =
-            text.size() <= formula::longest_formula ? Quantity::split(text) : std::nullopt;
-        if (quantity) {
+        if (quantity && dynamic_cast<const formula::WrongUnits*>(&error) == nullptr) {
             // Where no unit is known either, "5 dais" is a misspelt unit, but "5 oil" and "1 / oill" are formulas.
             const bool juxtaposed = !quantity->unit.starts_with("1/") && !defines(first_word(quantity->unit));
-            const bool own_label = measure.species != nullptr && quantity->unit == measure.species->units;
-            if (juxtaposed || own_label || Unit::parse(quantity->unit)) {
-                if (const auto named = names_.find(entry.name()); named != names_.end() && named->second.being_read)
-                    named->second.units = quantity->unit;
-                return graph_.constant(quantity->measured_as(measure, entry.origin()));
+            const bool own_label =
+                measure != nullptr && measure->species != nullptr && quantity->unit == measure->species->units;
+            if (juxtaposed || own_label || Unit::parse(quantity->unit) || !ambiguity_of(quantity->unit).empty()) {
+                if (measure == nullptr) return {{term_of(*quantity, entry)}};
+                Units units = measure->name.empty() ? Units::unknown() : measure->units();
+                units.is_stated = !measure->name.empty();
+                return {{{graph_.constant(quantity->measured_as(*measure, entry.origin())), units}}};
             }
         }
         entry.origin()
@@ -227,13 +276,56 @@ Id Values::read(const Entry& entry, const Measure& measure) {
     }
 }
 
-Formula Values::rate(const Entry& entry, const Measure& measure) {
-    const Id value = formula::with_roots_stopping_at_zero(graph_, read(entry, measure));
+Formula Values::accepted(const Entry& entry, Id read) {
+    const Id value = formula::with_roots_stopping_at_zero(graph_, read);
     if (graph_[value].op == Op::constant && !std::isfinite(graph_[value].number))
         entry.origin().reject("is not a finite number");
     for (const int number : fields_in(graph_, value)) ++model_.fields[number].uses;
     if (!entry.origin().key.ends_with(".initial")) changeable_.push_back(value);
     return {value, entry.origin()};
+}
+
+Formula Values::measured(const Entry& entry, const Sum& sum, const Measure& measure) {
+    if (measure.name.empty())
+        return accepted(entry, at_entry(entry, [&] { return as_it_is(graph_, total(graph_, sum)).id; }));
+    const Units wanted = measure.units();
+    try {
+        Formula value = accepted(entry, in_units(graph_, sum, wanted));
+        value.has_units = std::ranges::any_of(
+            sum, [&](const formula::Addend& each) { return measures_the_same(each.term.units, wanted); });
+        refuse_columns_without_units(entry, value.id, measure);
+        return value;
+    } catch (const formula::UnitError& error) {
+        entry.origin().reject(fmt::format("must be {}, but {}", measure.name, error.what()), error.hint);
+    }
+}
+
+Formula Values::rate(const Entry& entry, const Measure& measure) {
+    return measured(entry, read(entry, &measure), measure);
+}
+
+Formula Values::rate(const Entry& entry, const Measure& measure, const formula::Term& factor) {
+    const formula::Term constant = at_entry(entry, [&] { return total(graph_, read(entry, nullptr)); });
+    const formula::Term speed = apply(graph_, Op::multiply, constant, factor);
+    const Conversion conversion = at_entry(entry, [&] { return conversion_between(speed.units, measure.units()); });
+    refuse_columns_without_units(entry, constant.id, measure);
+    return accepted(entry, graph_.multiply(graph_.constant(conversion.scale), constant.id));
+}
+
+Formula Values::define_output(const Entry& entry, const Entry& value, const std::string& units) {
+    const Sum sum = read(value, nullptr);
+    const Units label = Units::of({units, entry.name()});
+    formula::Term term = at_entry(value, [&] {
+        formula::Term whole = total(graph_, sum);
+        // A factor that is just the conversion to the label, as in 1000 * c, has made it.
+        if (!label.is_stated) return whole;
+        if (is_converted_by_hand(whole.units, label)) return formula::Term{whole.id, label};
+        return formula::Term{in_units(graph_, sum, label), label};
+    });
+    Formula result = accepted(value, term.id);
+    term.id = result.id;
+    define(entry, term);
+    return result;
 }
 
 Formula Values::formula(const Entry& entry, const Measure& measure, unsigned forbidden) {
@@ -274,26 +366,12 @@ std::vector<Parameter> Values::steerable() const {
     return found;
 }
 
-// A formula has no units, but one that is a single name has that name's.
-void Values::check_units_of_name(const Entry& entry, std::string_view text, const Measure& measure) const {
-    const auto named = names_.find(text);
-    if (named == names_.end()) return;
-    const std::string& units = named->second.units;
-    const std::optional<Unit> unit = units == "1" ? std::nullopt : Unit::parse(units);
-    if (!unit || measure.dimensions.empty()) return;
-    const Unit si = Unit::si(measure.dimensions.front());
-    if (measure.species == nullptr && !unit->conversion_to(si))
-        entry.origin().reject(fmt::format("must be {}, and {} is in {}", measure.name, text, units));
-
-    const bool is_concentration = measure.species != nullptr && measure.dimensions.front() == Dimension{0, 0};
-    if (!is_concentration || !named->second.entry.origin().key.starts_with("fields.")) return;
-    const std::optional<Unit> wanted = Unit::parse(measure.species->units);
-    const std::optional<Conversion> conversion = wanted ? unit->conversion_to(*wanted) : std::nullopt;
-    if (conversion && std::abs((*conversion)(1) - 1) > 1e-9)
-        model_.warnings.push_back(entry.origin().describe(
-            "warning",
-            fmt::format("{} takes {}, which is in {}, for {}", entry.origin().key, text, units, measure.species->units),
-            fmt::format("give the field convert_to = \"{}\"", measure.species->units)));
+void Values::refuse_columns_without_units(const Entry& entry, Id value, const Measure& measure) const {
+    if (measure.species != nullptr ? measure.species->units.empty() : measure.dimension == Dimension{}) return;
+    for (const int number : fields_in(graph_, value))
+        if (const Field& field = model_.fields[number]; field.data->lacks_units)
+            field.origin.reject(fmt::format("has no units, and {} needs them", entry.origin().key),
+                                "give them with the key `units`; \"1\" takes the values as they are");
 }
 
 void Values::warn_if_also_a_quantity(const Entry& entry, const std::string& text) {
@@ -337,7 +415,29 @@ double Values::moment(const Entry& entry) {
     return *seconds - *model_.timing.epoch;
 }
 
+Location Values::named_location(const Entry& entry) {
+    entry.check_keys("place");
+    const Grid& grid = model_.grid;
+    const bool is_on_earth = !grid.spherical() && (entry["lon"] || entry["lat"]);
+    if (is_on_earth && !grid.projection)
+        entry.origin().reject("is in longitude and latitude, and the grid has no projection",
+                              R"(name it, as in grid.crs = "EPSG:32633")");
+    Location location{.origin = entry.origin()};
+    std::vector<std::string> names = axes_;
+    if (is_on_earth) std::ranges::copy(std::array{"lon", "lat"}, names.begin());
+    for (const Entry& given : entry.members())
+        if (std::ranges::count(names, given.name()) == 0)
+            given.name_origin().reject(fmt::format("is not one of {}", fmt::join(names, ", ")));
+    for (std::size_t n = 0; n < names.size(); ++n)
+        location.point[n] = number(entry.required(names[n]), measures::along(names[n].size() > 1));
+    if (is_on_earth)
+        std::ranges::copy(grid.projection->to_map({location.point[0], location.point[1]}), location.point.begin());
+    if (!std::isfinite(location.point[0])) entry.origin().reject("is not on the grid's map");
+    return location;
+}
+
 Location Values::location(const Entry& entry) {
+    if (entry.is_table()) return named_location(entry);
     const std::vector<Entry> coordinates = entry.items();
     if (coordinates.size() != axes_.size())
         entry.origin().reject(

@@ -9,25 +9,30 @@
 
 namespace sim {
 
+struct Quantity;
+
 /// What a key's quantity must measure.
 struct Measure {
-    std::string_view name;             ///< "a velocity"; empty where any lengths and times will do
-    std::vector<Dimension> dimensions; ///< one of these, times the units of `species` if there is one
+    std::string_view name;              ///< "a velocity"; empty where any units will do
+    std::optional<Dimension> dimension; ///< times the units of `species` if there is one; none for an angle
     const Species* species = nullptr;
+    int species_power = 1;
+
+    formula::Units units() const;
 };
 
 namespace measures {
 inline Measure any() { return {}; }
-inline Measure number() { return {"a plain number", {{0, 0}}}; }
+inline Measure number() { return {"a plain number", Dimension{0, 0}}; }
 inline Measure angle() { return {"in degrees", {}}; }
-inline Measure length() { return {"a length", {{1, 0}}}; }
-inline Measure time() { return {"a time", {{0, 1}}}; }
-inline Measure velocity() { return {"a velocity", {{1, -1}}}; }
-inline Measure area() { return {"an area", {{2, 0}}}; }
-inline Measure volume_per_time() { return {"a volume per time", {{3, -1}}}; }
-inline Measure area_per_time() { return {"an area per time", {{2, -1}}}; }
-inline Measure concentration(const Species& species) { return {"a concentration", {{0, 0}}, &species}; }
-inline Measure change(const Species& species) { return {"a concentration per time", {{0, -1}}, &species}; }
+inline Measure length() { return {"a length", Dimension{1, 0}}; }
+inline Measure time() { return {"a time", Dimension{0, 1}}; }
+inline Measure velocity() { return {"a velocity", Dimension{1, -1}}; }
+inline Measure area() { return {"an area", Dimension{2, 0}}; }
+inline Measure volume_per_time() { return {"a volume per time", Dimension{3, -1}}; }
+inline Measure area_per_time() { return {"an area per time", Dimension{2, -1}}; }
+inline Measure concentration(const Species& species) { return {"a concentration", Dimension{0, 0}, &species}; }
+inline Measure change(const Species& species) { return {"a concentration per time", Dimension{0, -1}, &species}; }
 inline Measure along(bool in_degrees) { return in_degrees ? angle() : length(); }
 } // namespace measures
 
@@ -39,7 +44,7 @@ public:
     explicit Values(Model& model);
 
     /// Gives a user's name its value. Refuses a name that is taken, reserved or malformed.
-    void define(const Entry& entry, formula::Id value, const std::string& units = {});
+    void define(const Entry& entry, formula::Term value);
     /// A parameter is read when it is first used, so parameters may stand in any order.
     void define_parameter(const Entry& entry);
     void read_parameters();
@@ -59,7 +64,11 @@ public:
     Formula formula_or(double fallback, const Entry& entry, const Measure& measure, unsigned forbidden);
     /// A formula that may depend on anything, and hold `integral_above`.
     Formula rate(const Entry& entry, const Measure& measure);
-    formula::Id species(std::string_view name) { return value_of(name, {}); }
+    /// Likewise, but multiplied by `factor` before its units are checked: the constant of a reaction.
+    Formula rate(const Entry& entry, const Measure& measure, const formula::Term& factor);
+    /// One of `output.formulas`, in `units` if there are any. Later ones may use it by the entry's name.
+    Formula define_output(const Entry& entry, const Entry& value, const std::string& units);
+    formula::Term species(std::string_view name) { return value_of(name, {}); }
     double number(const Entry& entry, const Measure& measure);
     double positive(const Entry& entry, const Measure& measure);
     /// On the clock of t.
@@ -71,19 +80,23 @@ public:
 private:
     struct Name {
         Entry entry;
-        formula::Id value = -1;
-        std::string units; ///< of a field, or of a parameter that is a quantity
+        formula::Term value;
         bool being_read = false, is_used = false;
     };
 
-    formula::Id read(const Entry& entry, const Measure& measure);
-    formula::Id parse(const Entry& entry, const std::string& text);
-    formula::Id value_of(std::string_view name, formula::Span span);
-    formula::Id read_parameter(const Entry& entry);
-    std::optional<formula::Id> built_in(std::string_view name, formula::Span span);
+    /// A quantity is converted to the measure, unless that is none.
+    formula::Sum read(const Entry& entry, const Measure* measure);
+    formula::Sum parse(const Entry& entry, const std::string& text);
+    formula::Term value_of(std::string_view name, formula::Span span);
+    formula::Term read_parameter(const Entry& entry);
+    formula::Term term_of(const Quantity& quantity, const Entry& entry);
+    Formula measured(const Entry& entry, const formula::Sum& sum, const Measure& measure);
+    Formula accepted(const Entry& entry, formula::Id read);
+    std::optional<formula::Term> built_in(std::string_view name, formula::Span span);
+    Location named_location(const Entry& entry);
     std::vector<std::string> built_in_names() const;
     bool defines(std::string_view name) const;
-    void check_units_of_name(const Entry& entry, std::string_view text, const Measure& measure) const;
+    void refuse_columns_without_units(const Entry& entry, formula::Id value, const Measure& measure) const;
     void warn_if_also_a_quantity(const Entry& entry, const std::string& text);
 
     Model& model_;

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <spawn.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -22,7 +23,7 @@ namespace {
 // No contraction, so that a formula has the same bits wherever it is inlined; no fast-math, which hides NaN.
 constexpr std::string_view flags[] = {
     "-std=c++20",
-    "-fmax-errors=3",
+
     "-O2",
     "-march=native",
     "-ffp-contract=off",
@@ -30,12 +31,14 @@ constexpr std::string_view flags[] = {
     "-fno-trapping-math",
     "-fPIC",
     "-shared",
-    "-fvect-cost-model=dynamic",
+
     "-ftree-vectorize",
 #ifdef __x86_64__
     "-mprefer-vector-width=512",
 #endif
 };
+
+constexpr std::string_view flags_of_gcc[] = {"-fmax-errors=3", "-fvect-cost-model=dynamic"};
 
 std::string from_environment(const char* variable, const char* fallback) {
     const char* value = std::getenv(variable); // NOLINT(concurrency-mt-unsafe): nothing sets it
@@ -84,12 +87,21 @@ void run_compiler(std::vector<std::string> words, const fs::path& product, const
             fmt::format("{} could not compile the formulas and the reaction module:\n{}", words[0], read_file(log)));
 }
 
+/// By the macros that it defines, since it may be called c++ or be a wrapper.
+bool is_clang(const fs::path& compiler, const fs::path& folder) {
+    const fs::path macros = folder / "macros.h";
+    run_compiler({compiler, "-x", "c++", "-E", "-dM", "/dev/null", "-o", macros}, macros, folder / "compiler.log");
+    return read_file(macros).find("__clang__") != std::string::npos;
+}
+
 class SharedObject : public Program {
 public:
     explicit SharedObject(const fs::path& path) : handle_(dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL), dlclose) {
         if (handle_) return;
         const char* cause = dlerror(); // NOLINT(concurrency-mt-unsafe): glibc keeps the text for each thread
-        throw std::runtime_error(fmt::format("cannot load the compiled formulas ({}); delete their folder", cause));
+        throw std::runtime_error(fmt::format(
+            "cannot load the compiled formulas ({})\n    if their folder is on a file system that is mounted noexec, set SIM_CACHE_DIR to one elsewhere",
+            cause));
     }
 
     Kernel kernel(const char* name) const override {
@@ -112,6 +124,7 @@ std::shared_ptr<Program> compile(const Code& code) {
     const CachedCode cached(code, toolchain, "model.cpp", "model.so", [&](const fs::path& folder) {
         std::vector<std::string> words{compiler, "-I", folder, folder / "model.cpp", "-o", folder / "model.so"};
         words.insert(words.end(), std::begin(flags), std::end(flags));
+        if (!is_clang(compiler, folder)) words.insert(words.end(), std::begin(flags_of_gcc), std::end(flags_of_gcc));
         run_compiler(words, folder / "model.so", folder / "compiler.log");
     });
     return std::make_unique<SharedObject>(cached.product());

@@ -1,6 +1,7 @@
 #include "core/runtime/device.hpp"
 
 #include "core/cpu/compiler.hpp"
+#include "core/cpu/memory_limit.hpp"
 #include "core/cpu/threads.hpp"
 #include "core/stopwatch.hpp"
 #include "core/text.hpp"
@@ -11,7 +12,6 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
-#include <fstream>
 
 namespace sim {
 namespace {
@@ -115,8 +115,7 @@ std::unique_ptr<Device> open_cpu(int threads) { return std::make_unique<Cpu>(thr
 std::size_t host_memory() {
     const auto physical =
         static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<std::size_t>(sysconf(_SC_PAGESIZE));
-    std::size_t allowed = 0;
-    return std::ifstream("/sys/fs/cgroup/memory.max") >> allowed ? std::min(physical, allowed) : physical;
+    return std::min(physical, cpu::cgroup_memory_limit());
 }
 
 } // namespace sim

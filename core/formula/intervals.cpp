@@ -65,8 +65,9 @@ Interval enclose(Op op, Interval a, Interval b, Interval c) {
 
 } // namespace
 
-IntervalEvaluator::IntervalEvaluator(const Graph& graph, Id root, const Evaluator::Geometry& leaf_value) {
-    const auto is_steady = [](const Node& node) { return (node.dependence & on_time) == 0; };
+IntervalEvaluator::IntervalEvaluator(const Graph& graph, Id root, const Evaluator::Geometry& leaf_value,
+                                     unsigned varying) {
+    const auto is_steady = [&](const Node& node) { return (node.dependence & varying) == 0; };
     const std::vector<Id> order = graph.needed({&root, 1}, is_steady);
     const auto place = [&](Id id) {
         return id < 0 ? 0 : 1 + static_cast<std::size_t>(std::ranges::lower_bound(order, id) - order.begin());
@@ -75,20 +76,23 @@ IntervalEvaluator::IntervalEvaluator(const Graph& graph, Id root, const Evaluato
     for (const Id id : order) {
         const Node& node = graph[id];
         const auto [a, b, c] = node.operands;
-        const bool is_fixed = node.op != Op::time && (node.is_leaf() || is_steady(node));
+        const bool is_fixed = is_steady(node) || (node.is_leaf() && node.op != Op::time && varying == on_time);
         double value = 0;
         if (is_fixed) Evaluator(graph, {&id, 1}, leaf_value).evaluate(0, {&value, 1});
         values_.push_back({value, value});
-        instructions_.push_back(
-            {is_fixed ? Op::constant : node.op, {place(a), place(b), place(c)}, node.op == Op::multiply && a == b});
+        instructions_.push_back({is_fixed ? Op::constant : node.op,
+                                 {place(a), place(b), place(c)},
+                                 node.op == Op::multiply && a == b,
+                                 node.is_leaf() && !is_fixed ? std::optional(node) : std::nullopt});
     }
 }
 
-Interval IntervalEvaluator::over(Interval time) {
-    for (std::size_t n = 0; const auto& [op, operands, is_square] : instructions_) {
+Interval IntervalEvaluator::over(const std::function<Interval(const Node&)>& range_of_leaf) {
+    for (std::size_t n = 0; const auto& [op, operands, is_square, leaf] : instructions_) {
         Interval& value = values_[++n];
         if (op == Op::constant) continue;
-        value = op == Op::time ? time : enclose(op, values_[operands[0]], values_[operands[1]], values_[operands[2]]);
+        value =
+            leaf ? range_of_leaf(*leaf) : enclose(op, values_[operands[0]], values_[operands[1]], values_[operands[2]]);
         if (is_square) value.low = std::max(value.low, 0.0);
     }
     return values_.back();

@@ -12,18 +12,23 @@ struct Interval {
     bool holds(double value) const { return low <= value && value <= high; }
 };
 
-/// A formula whose leaves are the same throughout, but for the time. Its bounds are rounded as its values are.
+/// A formula whose leaves are the same throughout, but for those that depend on `varying`. Its bounds are rounded as
+/// its values are.
 class IntervalEvaluator {
 public:
-    IntervalEvaluator(const Graph& graph, Id root, const Evaluator::Geometry& leaf_value);
+    IntervalEvaluator(const Graph& graph, Id root, const Evaluator::Geometry& leaf_value, unsigned varying = on_time);
 
-    Interval over(Interval time);
+    Interval over(const std::function<Interval(const Node&)>& range_of_leaf);
+    Interval over(Interval time) {
+        return over([&](const Node&) { return time; });
+    }
 
 private:
     struct Instruction {
         Op op;
         std::array<std::size_t, 3> operands;
         bool is_square;
+        std::optional<Node> leaf; ///< one that varies
     };
 
     std::vector<Instruction> instructions_;

@@ -24,14 +24,33 @@ class Parser {
 public:
     Parser(std::string_view text, Graph& graph, const Scope& scope) : text_(text), graph_(graph), scope_(scope) {}
 
-    Id whole() {
+    Sum whole() {
         if (text_.size() > longest_formula) throw SyntaxError("a formula may be at most 64 KiB long", {0, 1});
-        const Id result = disjunction();
+        if (scope_.defines("not") || next_word() != "not")
+            if (Sum parts = addends(); at_end()) return parts;
+        position_ = 0;
+        random_calls_ = 0;
+        const Term result = disjunction();
         if (!at_end()) unexpected();
-        return result;
+        return {{result}};
     }
 
 private:
+    /// Reports wrong units at the text from `start` to here.
+    template <class Work> Term from(std::size_t start, Work work) {
+        try {
+            return work();
+        } catch (const UnitError& error) {
+            const std::string_view part = trimmed(text_.substr(start, position_ - start));
+            throw WrongUnits(error.what(), {static_cast<std::size_t>(part.data() - text_.data()), part.size()},
+                             error.hint);
+        }
+    }
+
+    Term applied(std::size_t start, Op op, const Term& a, const Term& b = {}, const Term& c = {}) {
+        return from(start, [&] { return apply(graph_, op, a, b, c); });
+    }
+
     bool at_end() {
         position_ = std::min(text_.find_first_not_of(" \t\r\n", position_), text_.size());
         return position_ == text_.size();
@@ -62,32 +81,32 @@ private:
         throw SyntaxError(fmt::format("unexpected '{}'", token), {position_, token.size()}, hint);
     }
 
-    Id nested(Id (Parser::*rule)()) {
+    Term nested(Term (Parser::*rule)()) {
         if (++depth_ > deepest_formula) throw SyntaxError("a formula may be at most 200 levels deep", {position_, 1});
-        const Id result = (this->*rule)();
+        Term result = (this->*rule)();
         --depth_;
         return result;
     }
 
-    Id disjunction() {
-        Id result = conjunction();
-        while (take("or")) result = graph_.apply(Op::either, result, conjunction());
+    Term disjunction() {
+        Term result = conjunction();
+        while (take("or")) result = apply(graph_, Op::either, result, conjunction());
         return result;
     }
 
-    Id conjunction() {
-        Id result = negation();
-        while (take("and")) result = graph_.apply(Op::both, result, negation());
+    Term conjunction() {
+        Term result = negation();
+        while (take("and")) result = apply(graph_, Op::both, result, negation());
         return result;
     }
 
-    Id negation() {
-        if (!scope_.defines("not") && take("not")) return graph_.apply(Op::invert, nested(&Parser::negation));
+    Term negation() {
+        if (!scope_.defines("not") && take("not")) return apply(graph_, Op::invert, nested(&Parser::negation));
         return comparison();
     }
 
     /// `a < b < c` means `a < b and b < c`, as in mathematics.
-    Id comparison() {
+    Term comparison() {
         struct Relation {
             std::string_view token;
             Op op;
@@ -96,53 +115,50 @@ private:
         static constexpr Relation relations[] = {{"<=", Op::less_equal, false}, {">=", Op::less_equal, true},
                                                  {"==", Op::equal, false},      {"!=", Op::not_equal, false},
                                                  {"<", Op::less, false},        {">", Op::less, true}};
-        Id left = sum(), result = -1;
+        const std::size_t start = position_;
+        Term left = sum(), result;
         while (true) {
             const auto* relation = std::ranges::find_if(relations, [&](const Relation& r) { return take(r.token); });
-            if (relation == std::end(relations)) return result < 0 ? left : result;
-            const Id right = sum();
-            const Id holds =
-                graph_.apply(relation->op, relation->swapped ? right : left, relation->swapped ? left : right);
-            result = result < 0 ? holds : graph_.apply(Op::both, result, holds);
+            if (relation == std::end(relations)) return result.id < 0 ? left : result;
+            const Term right = sum();
+            const Term holds =
+                applied(start, relation->op, relation->swapped ? right : left, relation->swapped ? left : right);
+            result = result.id < 0 ? holds : apply(graph_, Op::both, result, holds);
             left = right;
         }
     }
 
-    Id sum() {
-        Id result = product();
-        while (true) {
-            if (take("+"))
-                result = graph_.add(result, product());
-            else if (take("-"))
-                result = graph_.subtract(result, product());
-            else
-                return result;
-        }
+    Sum addends() {
+        Sum parts{{product()}};
+        for (bool adds = false; (adds = take("+")) || take("-");) parts.push_back({product(), !adds});
+        return parts;
     }
 
-    Id product() {
-        Id result = signed_power();
-        while (true) {
-            if (take("*"))
-                result = graph_.multiply(result, signed_power());
-            else if (take("/"))
-                result = graph_.divide(result, signed_power());
-            else
-                return result;
-        }
+    Term sum() {
+        const std::size_t start = position_;
+        const Sum parts = addends();
+        return from(start, [&] { return total(graph_, parts); });
     }
 
-    Id signed_power() {
-        if (take("-")) return graph_.apply(Op::negate, nested(&Parser::signed_power));
+    Term product() {
+        Term result = signed_power();
+        for (bool times = false; (times = take("*")) || take("/");)
+            result = apply(graph_, times ? Op::multiply : Op::divide, result, signed_power());
+        return result;
+    }
+
+    Term signed_power() {
+        if (take("-")) return apply(graph_, Op::negate, nested(&Parser::signed_power));
         if (take("+")) return nested(&Parser::signed_power);
-        const Id base = operand();
-        return take("^") || take("**") ? graph_.apply(Op::pow, base, nested(&Parser::signed_power)) : base;
+        const std::size_t start = position_;
+        const Term base = operand();
+        return take("^") || take("**") ? applied(start, Op::pow, base, nested(&Parser::signed_power)) : base;
     }
 
-    Id operand() {
+    Term operand() {
         if (take("(")) {
             const std::size_t opening = position_ - 1;
-            const Id inner = nested(&Parser::disjunction);
+            Term inner = nested(&Parser::disjunction);
             close(opening);
             return inner;
         }
@@ -159,7 +175,7 @@ private:
         if (!take(")")) unexpected();
     }
 
-    Id number() {
+    Term number() {
         double value = 0;
         const std::string_view rest = text_.substr(position_);
         const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), value);
@@ -168,12 +184,12 @@ private:
             throw SyntaxError("this number is out of range", {position_, length});
         if (error != std::errc{}) unexpected();
         position_ += length;
-        return graph_.constant(value);
+        return {graph_.constant(value), Units::of_number(value)};
     }
 
-    Id call(std::string_view name, Span span) {
+    Term call(std::string_view name, Span span) {
         const std::size_t opening = position_ - 1;
-        std::vector<Id> arguments;
+        std::vector<Term> arguments;
         if (!take(")")) {
             arguments.push_back(nested(&Parser::disjunction));
             while (take(",")) arguments.push_back(nested(&Parser::disjunction));
@@ -186,24 +202,25 @@ private:
         };
         if (name == "random") {
             expect(0);
-            return scope_.random(random_calls_++);
+            return {scope_.random(random_calls_++), {}};
         }
         if (name == "integral_above") {
             expect(1);
-            return scope_.integral_above(arguments[0], span);
+            return {scope_.integral_above(arguments[0].id, span), arguments[0].units.times({.length = 1}, 1)};
         }
         if (name == "clamp") {
             expect(3);
-            return graph_.apply(Op::min, graph_.apply(Op::max, arguments[0], arguments[1]), arguments[2]);
+            return applied(span.offset, Op::min, applied(span.offset, Op::max, arguments[0], arguments[1]),
+                           arguments[2]);
         }
         const Operation& function = find_function(name, span);
         while ((function.op == Op::min || function.op == Op::max) && arguments.size() > 2) {
-            arguments[0] = graph_.apply(function.op, arguments[0], arguments.back());
+            arguments[0] = applied(span.offset, function.op, arguments[0], arguments.back());
             arguments.pop_back();
         }
         expect(static_cast<std::size_t>(function.arity));
-        arguments.resize(3, -1);
-        return graph_.apply(function.op, arguments[0], arguments[1], arguments[2]);
+        arguments.resize(3);
+        return applied(span.offset, function.op, arguments[0], arguments[1], arguments[2]);
     }
 
     const Operation& find_function(std::string_view name, Span span) const {
@@ -228,7 +245,7 @@ private:
 
 } // namespace
 
-Id parse(std::string_view text, Graph& graph, const Scope& scope) { return Parser(text, graph, scope).whole(); }
+Sum parse(std::string_view text, Graph& graph, const Scope& scope) { return Parser(text, graph, scope).whole(); }
 
 bool is_name(std::string_view text) {
     return !text.empty() && starts_name(text[0]) && std::ranges::all_of(text, continues_name);

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/formula/graph.hpp"
+#include "core/formula/terms.hpp"
 
 #include <stdexcept>
 #include <string>
@@ -23,15 +23,20 @@ struct SyntaxError : std::runtime_error {
     std::string hint;
 };
 
+struct WrongUnits : SyntaxError {
+    using SyntaxError::SyntaxError;
+};
+
 /// Gives a formula's names their meaning. Its functions may throw SyntaxError.
 struct Scope {
     std::function<bool(std::string_view)> defines;
-    std::function<Id(std::string_view, Span)> value_of;
+    std::function<Term(std::string_view, Span)> value_of;
     std::function<Id(int call)> random; ///< `call` counts the calls in the formula
     std::function<Id(Id, Span)> integral_above;
 };
 
-Id parse(std::string_view text, Graph& graph, const Scope& scope);
+/// Throws SyntaxError, which is a WrongUnits where the text is a formula but its units do not fit.
+Sum parse(std::string_view text, Graph& graph, const Scope& scope);
 
 /// Whether a formula can refer to something by this name.
 bool is_name(std::string_view text);

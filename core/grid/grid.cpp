@@ -1,6 +1,7 @@
 #include "core/grid/grid.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -34,11 +35,13 @@ Axis Axis::from_edges(Direction direction, bool in_degrees, const std::vector<do
     return axis;
 }
 
-Axis Axis::around(Direction direction, bool in_degrees, const std::vector<double>& points) {
+Axis Axis::around(Direction direction, bool in_degrees, const std::vector<double>& points, std::vector<double> edges) {
     const std::size_t count = points.size();
-    std::vector<double> edges{1.5 * points[0] - 0.5 * points[1]};
-    for (std::size_t n = 1; n < count; ++n) edges.push_back((points[n - 1] + points[n]) / 2);
-    edges.push_back(1.5 * points[count - 1] - 0.5 * points[count - 2]);
+    if (edges.empty()) {
+        edges = {1.5 * points[0] - 0.5 * points[1]};
+        for (std::size_t n = 1; n < count; ++n) edges.push_back((points[n - 1] + points[n]) / 2);
+        edges.push_back(1.5 * points[count - 1] - 0.5 * points[count - 2]);
+    }
 
     const bool latitude = in_degrees && direction == Direction::north;
     if (latitude) {
@@ -50,8 +53,9 @@ Axis Axis::around(Direction direction, bool in_degrees, const std::vector<double
         edges.back() = edges.front() + full_circle;
 
     Axis axis = from_edges(direction, in_degrees, edges);
+    // A point on an edge, such as a pole or the surface, stands for the middle of its cell.
     for (std::size_t n = 0; n < count; ++n)
-        if (!latitude || std::abs(points[n]) < pole) axis.position[2 * n + 1] = points[n];
+        if (edges[n] < points[n] && points[n] < edges[n + 1]) axis.position[2 * n + 1] = points[n];
     return axis;
 }
 
@@ -137,8 +141,13 @@ double Grid::volume_factor(int number, int cell) const {
            std::sin(radian * size / 2);
 }
 
+double Grid::ground_area(int x, int y) const {
+    if (stretch.empty()) return 1;
+    return stretch[0](axis(0).centre(x), axis(1).centre(y)) * stretch[1](axis(0).centre(x), axis(1).centre(y));
+}
+
 double Grid::volume(Cell cell) const {
-    double volume = 1;
+    double volume = ground_area(cell.x, cell.y);
     for (int number = 0; number < dimensions(); ++number) volume *= volume_factor(number, cell[number]);
     return volume;
 }

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "core/grid/chebyshev.hpp"
+#include "core/grid/projection.hpp"
 #include "core/scheme/layout.hpp"
 
 #include <sim/module/scene.hpp>
@@ -29,8 +31,10 @@ struct Axis {
 
     static Axis even(Direction direction, bool in_degrees, double first_edge, double last_edge, int cells);
     static Axis from_edges(Direction direction, bool in_degrees, const std::vector<double>& edges);
-    /// Cells around ascending points, with edges midway between them and none past a pole.
-    static Axis around(Direction direction, bool in_degrees, const std::vector<double>& points);
+    /// Cells around ascending points, with none past a pole. Their edges lie midway between them, unless they are
+    /// given.
+    static Axis around(Direction direction, bool in_degrees, const std::vector<double>& points,
+                       std::vector<double> edges = {});
     /// Cells `first` up to `end`, each cut into `parts`.
     Axis cut(int first, int end, int parts) const;
 
@@ -45,6 +49,7 @@ struct Axis {
     int stored(int cell) const { return (cell % cells() + cells()) % cells(); }
     double turns(int cell) const { return extent() * (cell - stored(cell)) / cells(); }
     double extent() const { return position.back() - position.front(); }
+    Pair range() const { return {position.front(), position.back()}; }
     bool is_longitude() const { return in_degrees && direction == Direction::east; }
     bool circles_the_globe() const;
     std::vector<double> edges() const;
@@ -62,7 +67,9 @@ struct Axis {
 using Point = std::array<double, 3>;
 
 struct Grid {
-    std::vector<Axis> axes; ///< in storage order: east, north, up, less those that it lacks
+    std::vector<Axis> axes;                       ///< in storage order: east, north, up, less those that it lacks
+    std::shared_ptr<const Projection> projection; ///< of x and y, where they are those of a map
+    std::vector<ChebyshevFit> stretch;            ///< then: the metres on the ground in one of x, and in one of y
 
     int dimensions() const { return static_cast<int>(axes.size()); }
     const Axis& axis(int number) const { return axes[static_cast<std::size_t>(number)]; }
@@ -87,6 +94,8 @@ struct Grid {
     double volume(Cell cell) const;
     /// The factor of the volume that depends on one axis.
     double volume_factor(int number, int cell) const;
+    /// The other factor: the area on the ground of a square metre of the map.
+    double ground_area(int x, int y) const;
 };
 
 } // namespace sim

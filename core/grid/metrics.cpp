@@ -1,5 +1,7 @@
 #include "core/grid/metrics.hpp"
 
+#include <cmath>
+
 namespace sim {
 
 using formula::Id;
@@ -38,17 +40,41 @@ Id Metrics::product(const Factors& factors) const {
 
 Id Metrics::position(int axis) const { return graph_.leaf(Op::position, axis, 1U << axis); }
 
+Id Metrics::map_stretch(int axis) const {
+    if (grid_.stretch.empty() || axis > 1) return graph_.constant(1);
+    return grid_.stretch[static_cast<std::size_t>(axis)]({graph_, position(0)}, {graph_, position(1)}).id();
+}
+
+// The longitude is within 180 degrees of that in the middle of the grid.
+Id Metrics::on_earth(int axis) const {
+    constexpr double tolerance = 1e-8; // of the Earth's radius
+    const Pair x = grid_.axis(0).range(), y = grid_.axis(1).range();
+    const auto part = [&](std::size_t n) {
+        const ChebyshevFit fit([&](double at_x, double at_y) { return grid_.projection->normal_at({at_x, at_y})[n]; },
+                               x, y, tolerance);
+        return fit({graph_, position(0)}, {graph_, position(1)});
+    };
+    const formula::Symbol a = part(0), b = part(1);
+    if (axis == 1) return (part(2).apply(Op::atan2, (a * a + b * b).apply(Op::sqrt)) / radian).id();
+    const double middle = grid_.projection->to_earth({(x[0] + x[1]) / 2, (y[0] + y[1]) / 2})[0];
+    const double cosine = std::cos(radian * middle), sine = std::sin(radian * middle);
+    return (middle + (b * cosine - a * sine).apply(Op::atan2, a * cosine + b * sine) / radian).id();
+}
+
 Factors Metrics::stretch(int axis) const {
     const Id one = graph_.constant(1);
     Factors factors{one, one, one};
     if (grid_.axis(axis).in_degrees) factors[axis] = graph_.constant(earth_radius * radian);
     if (grid_.axis(axis).is_longitude()) factors[1] = graph_.apply(Op::cos, scaled(radian, position(1)));
+    if (grid_.projection) factors[1] = map_stretch(axis);
     return factors;
 }
 
 Id Metrics::length(int axis) const { return graph_.multiply(size_[axis], product(stretch(axis))); }
 
-Factors Metrics::volume() const { return volume_; }
+Factors Metrics::volume() const {
+    return {volume_[0], graph_.multiply(volume_[1], graph_.multiply(map_stretch(0), map_stretch(1))), volume_[2]};
+}
 
 Factors Metrics::area(int axis, Spot face) const {
     Factors factors = volume_;
@@ -58,12 +84,15 @@ Factors Metrics::area(int axis, Spot face) const {
     else if (grid_.axis(axis).in_degrees)
         factors[1] =
             graph_.multiply(per_reference_[1], graph_.apply(Op::cos, scaled(radian, graph_.at(position(1), 1, face))));
+    for (const int along : {0, 1})
+        if (along != axis) factors[1] = graph_.multiply(factors[1], graph_.at(map_stretch(along), axis, face));
     return factors;
 }
 
 Factors Metrics::area_over_distance(int axis) const {
     Factors factors = area(axis);
-    const Factors metres = stretch(axis);
+    Factors metres = stretch(axis);
+    if (grid_.projection) metres[1] = graph_.at(metres[1], axis, Spot::lower);
     for (std::size_t n = 0; n < factors.size(); ++n) factors[n] = graph_.divide(factors[n], metres[n]);
     factors[axis] = graph_.divide(factors[axis], graph_.at(size_[axis], axis, Spot::lower));
     return factors;

@@ -15,6 +15,8 @@ public:
     Metrics(const Grid& grid, formula::Graph& graph);
 
     formula::Id position(int axis) const;
+    /// The longitude (0) or the latitude (1) on a grid that has a projection, in degrees.
+    formula::Id on_earth(int axis) const;
     /// A cell's size in metres: dx, dy or dz.
     formula::Id length(int axis) const;
     /// In cubic metres. It is that of the middle cell, and the unit of every volume in a kernel.
@@ -35,6 +37,8 @@ public:
 
 private:
     formula::Id scaled(double factor, formula::Id value) const;
+    /// Metres on the ground in one of the map's along an axis, which is 1 without a projection.
+    formula::Id map_stretch(int axis) const;
     /// Metres in one unit of the axis' coordinate.
     Factors stretch(int axis) const;
 

@@ -104,6 +104,7 @@ AxisTaps taps_between(const Axis& file_axis, const Axis& grid, bool nearest, boo
         const int cell = file.holding(coordinate);
         // Rounding must not make means of cells that are as large as the file's.
         const bool coarser = may_be_finer && half % 2 == 1 && grid.size(half) > (1 + negligible) * file.width(cell);
+        taps.takes_means |= coarser && !nearest;
         if (coarser && !nearest)
             add_mean(taps, file, grid.at_half(half - 1) + shift, grid.at_half(half + 1) + shift, nearest_beyond);
         else if (inside && !nearest)
@@ -132,7 +133,7 @@ AxisTaps taps_within(const AxisTaps& taps, int begin, int end) {
     const int cells = static_cast<int>(taps.first.size()) / 2 - 1;
     std::vector<bool> kept(taps.first.size() - 1);
     for (int cell = begin; cell < end; ++cell) std::fill_n(kept.begin() + Index{2} * ((cell + cells) % cells), 3, true);
-    AxisTaps part;
+    AxisTaps part{.takes_means = taps.takes_means};
     for (std::size_t half = 0; half < kept.size(); ++half) {
         for (int n = taps.first[half]; kept[half] && n < taps.first[half + 1]; ++n) {
             part.index.push_back(taps.index[n]);

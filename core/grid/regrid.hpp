@@ -9,7 +9,7 @@ namespace sim {
 struct AxisTaps {
     std::vector<int> first{0}, index;
     std::vector<double> weight;
-    bool leaves_the_file = false;
+    bool leaves_the_file = false, takes_means = false;
 };
 
 /// Linear interpolation, or the mean over the cell where the file is finer than the grid; or else the nearest value.

@@ -63,6 +63,8 @@ ValidRange valid_range(const Variable& variable, double shift) {
         check(nc_inq_atttype(variable.group, variable.id, attribute, &type));
         valid.unpacked = is_real(type) && !is_real(variable.type());
         bound = values[index] + (values[index] < 0 && !valid.unpacked ? shift : 0);
+        if (variable.type() == NC_FLOAT && std::abs(bound) < std::numeric_limits<float>::max())
+            bound = static_cast<float>(bound);
     };
     take("valid_min", 0, valid.least);
     take("valid_max", 0, valid.most);
@@ -82,7 +84,8 @@ Role role_of(const Variable& coordinate) {
     const std::string standard = lower_case(coordinate.text("standard_name")),
                       axis = lower_case(coordinate.text("axis"));
     const std::string positive = lower_case(coordinate.text("positive")), stem = unstaggered(name);
-    if (standard.starts_with("grid_l")) return Role::unknown; // a rotated pole
+    if (standard == "grid_longitude" || name == "rlon") return Role::rotated_longitude;
+    if (standard == "grid_latitude" || name == "rlat") return Role::rotated_latitude;
     if (standard == "forecast_reference_time" && coordinate.dimensions().empty()) return Role::unknown;
     if (axis == "t" || standard == "time" || units.find(" since ") != std::string::npos || is_any(name, {"time", "t"}))
         return Role::time;
@@ -98,6 +101,8 @@ Role role_of(const Variable& coordinate) {
     if (axis == "z" || positive == "up" || is_any(stem, {"z", "height", "altitude"})) return Role::height;
     return Role::unknown;
 }
+
+bool is_numeric(const Variable& variable) { return variable.type() != NC_CHAR && variable.type() < NC_STRING; }
 
 std::optional<Variable> coordinate_of(int group, const Dimension& dimension) {
     std::optional<Variable> found;
@@ -122,8 +127,12 @@ void decode(const Variable& variable, std::span<double> values) {
     for (const double gap : variable.numbers("missing_value")) // often a double, though the variable is not
         gaps.push_back(variable.type() == NC_FLOAT ? static_cast<float>(gap) : gap);
     const double shift = unsigned_shift(variable);
-    const ValidRange valid = valid_range(variable, shift);
+    ValidRange valid = valid_range(variable, shift);
     const Conversion unpack = packing(variable);
+    if (valid.unpacked) { // a bound is itself packed to the nearest step
+        valid.least -= std::abs(unpack.scale) / 2;
+        valid.most += std::abs(unpack.scale) / 2;
+    }
     for (double& value : values) {
         const bool is_gap = std::ranges::find(gaps, value) != gaps.end();
         const double stored = value < 0 ? value + shift : value;

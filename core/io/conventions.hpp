@@ -5,9 +5,22 @@
 
 namespace sim::netcdf {
 
-enum class Role : unsigned char { unknown, time, longitude, latitude, x, y, height, depth };
+enum class Role : unsigned char {
+    unknown,
+    time,
+    longitude,
+    latitude,
+    x,
+    y,
+    rotated_longitude,
+    rotated_latitude,
+    height,
+    depth
+};
 
 Role role_of(const Variable& coordinate);
+
+bool is_numeric(const Variable& variable);
 
 /// The variable that gives a dimension its coordinates.
 std::optional<Variable> coordinate_of(int group, const Dimension& dimension);

@@ -71,7 +71,11 @@ std::optional<double> number_in(std::string_view cell, char decimal) {
 }
 
 bool is_gap(std::string_view cell) {
-    constexpr std::string_view words[] = {"", "-", "--", "na", "n/a", "#n/a", "nan", "null", "none"};
+    constexpr std::string_view words[] = {
+        "", "-", "--", "na", "n/a", "#n/a", "nan", "null", "none", "---", ".", "?", "***", "m", "mm", "missing",
+        "#value!", "#div/0!",
+        // The USGS's reasons: ice, equipment, season, discontinued, backwater, maintenance and rating.
+        "ice", "eqp", "ssn", "dis", "bkw", "mnt", "rat"};
     return cell.size() <= longest_cell && std::ranges::count(words, plain(cell)) > 0;
 }
 

@@ -23,7 +23,7 @@ std::optional<double> date_in(std::string_view cell, DateOrder order);
 /// As in "29.10.2024", which only those write who put the day first.
 bool is_dotted(std::string_view date);
 
-/// Whether a date and time says which zone it is in.
+/// Whether a date and time has an offset from UTC.
 bool has_zone(std::string_view cell);
 
 /// The seconds of "13:30" or "1:30:00 PM".

@@ -1,7 +1,9 @@
 #include "core/io/csv_dataset.hpp"
 
 #include "core/io/csv_cells.hpp"
-#include "core/io/csv_table.hpp"
+#include "core/io/csv_layout.hpp"
+#include "core/io/csv_zones.hpp"
+#include "core/io/gaps.hpp"
 #include "core/text.hpp"
 
 #include <fmt/format.h>
@@ -10,6 +12,7 @@
 #include <cmath>
 #include <fstream>
 #include <regex>
+#include <set>
 #include <sstream>
 
 namespace sim {
@@ -21,7 +24,7 @@ using csv::Row;
 using csv::Table;
 
 std::vector<double> numbers_of(const Table& table, std::size_t column, const std::string& decimal,
-                               Conversion conversion = {}, std::optional<double> gap = {}) {
+                               Conversion conversion = {}, std::span<const double> gaps = {}) {
     const char mark =
         decimal.empty() ? table.decimal_mark(column, R"(say which mark is decimal: decimal = "." or ",")") : decimal[0];
     std::vector<double> values;
@@ -33,10 +36,46 @@ std::vector<double> numbers_of(const Table& table, std::size_t column, const std
                             ? fmt::format("the decimal mark of this column is '{}'", mark)
                         : column == 0 ? "begin a row that holds no data with #"
                                       : "leave a missing value empty");
-        values.push_back(value && value != gap ? conversion(*value) : std::nan(""));
+        values.push_back(value && std::ranges::count(gaps, *value) == 0 ? conversion(*value) : std::nan(""));
         if (std::isinf(values.back())) refuse_cell(row, column, "is too large");
     }
     return values;
+}
+
+/// A number that is spelt like a mark for a gap, and lies far from all the others, is not taken for data.
+void refuse_marks(const Table& table, std::size_t column, const std::vector<double>& values) {
+    constexpr double far = 2.5; // 999 is, among directions
+    const auto is_suspect = [&](std::size_t n) { return is_spelt_like_a_mark(table.rows[n].cells[column], values[n]); };
+    double least = 0, most = 0;
+    for (std::size_t n = 0; n < values.size(); ++n)
+        if (!is_suspect(n)) {
+            least = std::fmin(least, values[n]);
+            most = std::fmax(most, values[n]);
+        }
+    for (std::size_t n = 0; n < values.size(); ++n)
+        if (is_suspect(n) && (values[n] < far * least || values[n] > far * most))
+            refuse_cell(table.rows[n], column, "looks like a mark for a gap",
+                        fmt::format("if it is one, say gap = {:.10g}; if it is a value, say gap = []", values[n]));
+}
+
+/// Clock times that turn back have passed midnight, and nothing tells how often.
+std::vector<double> clock_times_of(const Table& table) {
+    constexpr double day = 86400;
+    std::vector<double> seconds;
+    for (const Row& row : table.rows) {
+        const std::optional<double> clock = csv::clock_in(row.cells[0]);
+        if (!clock) refuse_cell(row, 0, "is not a time like those above it");
+        seconds.push_back(*clock);
+    }
+    const auto falls = std::ranges::adjacent_find(seconds, std::greater());
+    const bool counts_down = std::ranges::adjacent_find(seconds, [](double a, double b) {
+                                 return a < b || a - b >= day / 2;
+                             }) == seconds.end();
+    if (falls != seconds.end() && !counts_down && std::ranges::max(seconds) <= day)
+        refuse_cell(table.rows[static_cast<std::size_t>(falls - seconds.begin()) + 1], 0,
+                    "is earlier than the time above it, as if the rows ran past midnight",
+                    "add a column with the date, or count the hours on: 23:00, 24:00, 25:00");
+    return seconds;
 }
 
 /// Each order is followed up to the first row that it cannot read.
@@ -44,14 +83,16 @@ std::vector<double> dates_of(const Table& table, const std::string& order) {
     const auto read = [&](DateOrder way) {
         std::vector<double> dates;
         for (const Row& row : table.rows) {
-            const std::optional<double> date = csv::date_in(row.cells[0], way);
+            const std::optional<double> date = csv::date_in(csv::without_zone_name(row.cells[0]).first, way);
             if (!date) break;
             dates.push_back(*date);
         }
         return dates;
     };
     std::vector<double> dates = read(order == "mdy" ? DateOrder::month_first : DateOrder::day_first);
-    if (order.empty() && !csv::is_dotted(table.rows[0].cells[0])) {
+    const bool has_the_year_first = std::ranges::all_of(
+        table.rows, [](const Row& row) { return row.cells[0].find_first_not_of("0123456789") >= 4; });
+    if (order.empty() && !has_the_year_first && !csv::is_dotted(table.rows[0].cells[0])) {
         std::vector<double> other = read(DateOrder::month_first);
         if (other.size() == table.rows.size() && dates.size() == other.size() && dates != other)
             refuse_cell(table.rows[static_cast<std::size_t>(std::ranges::mismatch(dates, other).in1 - dates.begin())],
@@ -79,21 +120,29 @@ std::string order_of(const csv::Column& column) {
 class CsvDataset : public Dataset {
 public:
     CsvDataset(std::string_view text, Request request) : request_(std::move(request)) {
-        const Table table = csv::read_table(text);
+        const Table table = csv::read_table(text, request_.variable, !request_.along.empty());
         const std::size_t column = table.column(request_.variable);
         request_.variable = table.columns[column].name;
         std::string stored = table.columns[column].units == "-" ? "1" : table.columns[column].units;
         if (stored.empty() && request_.units.empty() && request_.convert_to.empty()) {
             warnings.emplace_back("has no units, so its values are taken as they are; give them with the key `units`");
+            lacks_units = true;
             stored = std::string("1");
         }
         const Conversion conversion = settle_units(*this, request_, stored);
         const std::vector<double> keys = request_.along.empty() ? times_of(table) : positions_of(table);
-        std::vector<double> points =
-            keep_in_order(table, keys, numbers_of(table, column, request_.decimal, conversion, request_.gap));
-        for (const int marker : {-999, -9999, -99999, -999999})
-            if (std::ranges::count(values_, conversion(marker)) > 0)
-                warnings.push_back(fmt::format("has the value {0}; if that marks a gap, say gap = {0}", marker));
+        std::vector<double> values =
+            numbers_of(table, column, request_.decimal, {}, request_.gaps.value_or(std::vector<double>()));
+        if (!request_.gaps || !request_.gaps->empty()) refuse_marks(table, column, values);
+        for (std::size_t n = 0; n < values.size(); ++n)
+            if (std::isinf(values[n] = conversion(values[n]))) refuse_cell(table.rows[n], column, "is too large");
+        std::vector<double> points = keep_in_order(table, keys, values);
+        settle_direction(*this, request_.variable);
+        settle_component(*this, request_.variable, "", "");
+        if (points.size() < keys.size()) {
+            const std::set<double> all(keys.begin(), keys.end());
+            interval = usual_interval(std::vector(all.begin(), all.end()), true);
+        }
 
         if (request_.along.empty()) {
             times = std::move(points);
@@ -130,50 +179,41 @@ private:
                                     (example.starts_with("19") || example.starts_with("20")) &&
                                     csv::date_in(example, {});
         if (is_number && !is_packed_date) {
-            if (unit.empty())
+            lacks_time_units = unit.empty();
+            if (lacks_time_units)
                 warnings.emplace_back(
                     "has times with no units, which count as seconds; give them with the key `time_units`");
-            settle_times(*this, numbers_of(table, 0, request_.decimal), unit.empty() ? "s" : unit, Calendar::mixed);
-            return times;
+            settle_times(*this, numbers_of(table, 0, request_.decimal), unit.empty() ? "s" : unit, Calendar::mixed,
+                         false);
+            return dated ? in_utc(table, times) : times;
         }
-        if (csv::clock_in(example)) {
-            std::vector<double> seconds;
-            for (const Row& row : table.rows) {
-                const std::optional<double> clock = csv::clock_in(row.cells[0]);
-                if (!clock) refuse_cell(row, 0, "is not a time like those above it");
-                seconds.push_back(*clock);
-            }
-            return seconds;
-        }
-
+        if (csv::clock_in(example)) return clock_times_of(table);
         dated = true;
-        std::vector<double> dates =
-            dates_of(table, request_.date_order.empty() ? order_of(table.columns[0]) : request_.date_order);
-        const double offset = offset_of(table);
-        for (std::size_t n = 0; offset != 0 && n < dates.size(); ++n)
-            if (!csv::has_zone(table.rows[n].cells[0])) dates[n] += offset;
-        return dates;
+        return in_utc(table,
+                      dates_of(table, request_.date_order.empty() ? order_of(table.columns[0]) : request_.date_order));
     }
 
-    /// What turns the times of the heading's zone into UTC.
-    double offset_of(const Table& table) {
-        static const std::regex named(R"((?:utc|gmt) ?[+-][\d:]+)"), of_zones("tz(_.*)?|(time)?[ _]?zone");
-        const std::string heading = lower_case(table.columns[0].heading).substr(0, 200);
-        std::smatch found;
-        const std::string zone = std::regex_search(heading, found, named) ? found.str() : table.columns[0].units;
-        const bool is_pattern = lower_case(zone).find_first_of("y:") < zone.find_first_of("+-");
-        const std::optional<double> offset = is_pattern ? 0 : parse_date("1970-01-01 0:00 " + lower_case(zone));
-        const auto warn = [&](const std::string& name) {
-            warnings.push_back(
-                fmt::format("has times in '{}', which count as UTC; head them like \"time (UTC+1)\"", name));
+    /// A row's own zone holds before the key's, and that before the heading's.
+    std::vector<double> in_utc(const Table& table, std::vector<double> dates) const {
+        const std::string& since = request_.time_units.empty() ? table.columns[0].units : request_.time_units;
+        if (csv::has_zone(since)) return dates;
+        const std::string& usual = request_.time_zone.empty() ? table.zone : request_.time_zone;
+        std::map<std::string_view, std::optional<double>> offsets{{"", 0}};
+        const auto offset_of = [&](std::string_view zone) {
+            if (!offsets.contains(zone)) offsets[zone] = csv::zone_offset(zone);
+            return offsets[zone];
         };
-        if (!offset) warn(zone);
-        for (std::size_t n = 1; zone.empty() && n < table.columns.size(); ++n)
-            if (const std::string name = lower_case(table.columns[n].name), &cell = table.rows[0].cells[n];
-                name.size() < 20 && std::regex_match(name, of_zones) &&
-                parse_date("1970-01-01 0:00 " + lower_case(cell)) != 0.0)
-                warn(cell);
-        return offset.value_or(0);
+        for (std::size_t n = 0; n < dates.size(); ++n) {
+            const auto [date, own] = csv::without_zone_name(table.rows[n].cells[0]);
+            if (csv::has_zone(date)) continue;
+            const std::string_view zone = own.empty() || (!offset_of(own) && !request_.time_zone.empty()) ? usual : own;
+            const std::optional<double> offset = offset_of(zone);
+            if (!offset)
+                throw DataError(fmt::format("its times are in '{}', whose offset from UTC is not known", zone),
+                                R"(give it, as in time_zone = "UTC-6")", "time_zone");
+            dates[n] -= *offset;
+        }
+        return dates;
     }
 
     std::vector<double> positions_of(const Table& table) const {
@@ -233,10 +273,6 @@ std::string csv_text(const std::filesystem::path& file) {
 
 std::unique_ptr<Dataset> parse_csv(std::string_view text, const Dataset::Request& request) {
     return std::make_unique<CsvDataset>(text, request);
-}
-
-std::unique_ptr<Dataset> open_csv(const std::filesystem::path& file, const Dataset::Request& request) {
-    return parse_csv(csv_text(file), request);
 }
 
 } // namespace sim

@@ -5,8 +5,8 @@
 
 namespace sim {
 
-/// These throw DataError.
-std::unique_ptr<Dataset> open_csv(const std::filesystem::path& file, const Dataset::Request& request);
+/// Throws DataError.
+
 std::unique_ptr<Dataset> parse_csv(std::string_view text, const Dataset::Request& request);
 
 /// Refuses one that is too large to hold.

@@ -6,6 +6,8 @@
 
 #include <csv.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <iconv.h>
 
 #include <algorithm>
 #include <span>
@@ -13,87 +15,30 @@
 namespace sim::csv {
 namespace {
 
-bool is_blank(const std::string& cell) { return cell.empty(); }
-
-std::size_t first_filled(const Row& row) {
-    return static_cast<std::size_t>(std::ranges::find_if_not(row.cells, is_blank) - row.cells.begin());
-}
-
-bool is_date(std::string_view cell) {
-    return date_in(cell, DateOrder::day_first) || date_in(cell, DateOrder::month_first);
-}
-
-/// It begins with a time or a position, and has a number after that.
-bool holds_data(const Row& row) {
-    const std::span cells = std::span(row.cells).subspan(first_filled(row));
-    return std::ranges::any_of(cells.subspan(1), is_number) &&
-           (is_number(cells[0]) || is_date(cells[0]) || clock_in(cells[0]));
-}
-
-char separator_of(std::string_view text) {
-    constexpr std::size_t sampled_rows = 1000;
-    char best = 0;
-    std::ptrdiff_t most = 0;
-    for (const char separator : {'\t', ';', '|', ','}) // a comma may be a decimal one, so it must win outright
-        if (const auto count = std::ranges::count_if(split(text, separator, sampled_rows), holds_data); count > most) {
-            best = separator;
-            most = count;
-        }
-    if (best == 0)
-        throw DataError(
-            "none of its rows has a date or a number first, and a number after that",
-            "the first column is the time, as in 2024-10-29 06:00, and commas, semicolons or tabs part the columns");
-    return best;
-}
-
-/// A row under the header with units, and nothing else.
-bool holds_units(const Row& row, std::size_t first) {
-    const auto is_unit = [](const std::string& cell) {
-        const Column column = column_of(cell);
-        return cell == "-" || column.name.empty() || (Unit::parse(cell) && !is_number(cell));
-    };
-    return row.cells.size() > first + 1 && std::ranges::all_of(std::span(row.cells).subspan(first + 1), is_unit);
-}
-
-/// `above` are the rows before the data, of which the header is the last that spans the table.
-std::vector<Column> columns_above(std::span<const Row> above, std::size_t first, std::size_t width) {
-    const auto spans = [&](const Row& row) { return row.cells.size() > first + 1; };
-    const Row* units = nullptr;
-    if (above.size() > 1 && above.end()[-2].cells.size() >= width && holds_units(above.back(), first)) {
-        units = &above.back();
-        above = above.first(above.size() - 1);
+/// Units in brackets stay with the heading before them, and a lone # with the word after it.
+std::vector<std::string> words_of(std::string_view line) {
+    std::vector<std::string> words;
+    bool goes_on = false;
+    for (std::size_t at = 0; (at = line.find_first_not_of(" \t\r\n", at)) != std::string_view::npos;) {
+        const std::string_view word = line.substr(at, line.find_first_of(" \t\r\n", at) - at);
+        const bool opens = word[0] == '(' || word[0] == '[';
+        if (!words.empty() && (goes_on || opens || words.back() == "#"))
+            words.back().append(" ").append(word);
+        else
+            words.emplace_back(word);
+        if (const std::size_t bracket = word.find_last_of("([)]"); bracket != std::string_view::npos)
+            goes_on = word[bracket] == '(' || word[bracket] == '[';
+        at += word.size();
     }
-    const auto header = std::ranges::find_if(above.rbegin(), above.rend(), spans);
-    std::vector<Column> columns(header == above.rend() ? width - first : 0);
-    for (std::size_t n = first; header != above.rend() && n < header->cells.size(); ++n) {
-        Column& column = columns.emplace_back(column_of(header->cells[n]));
-        if (n == first && column.name.starts_with('#')) column.name = trimmed(column.name.substr(1));
-        if (units == nullptr || n >= units->cells.size() || units->cells[n].empty()) continue;
-        const Column given = column_of(units->cells[n]);
-        column.units = given.name.empty() ? given.units : given.heading;
-    }
-    return columns;
+    return words;
 }
 
-/// Loggers and pandas number their rows in a column before the dates.
-void drop_row_numbers(Table& table) {
-    constexpr std::string_view headings[] = {"", "#", "id", "index", "no", "no.", "record", "row"};
-    if (table.columns.size() < 3 || std::ranges::count(headings, lower_case(table.columns[0].heading)) == 0 ||
-        !is_number(table.rows[0].cells[0]) || is_number(table.rows[0].cells[1]) || !is_date(table.rows[0].cells[1]))
-        return;
-    table.columns.erase(table.columns.begin());
-    for (Row& row : table.rows) row.cells.erase(row.cells.begin());
-}
-
-void join_dates_and_clocks(Table& table) {
-    const auto has_clock = [](const Row& row) { return clock_in(row.cells[1]).has_value(); };
-    if (table.columns.size() < 3 || !is_date(table.rows[0].cells[0]) || !has_clock(table.rows[0])) return;
-    if (table.columns[0].units.empty()) table.columns[0].units = table.columns[1].units;
-    table.columns.erase(table.columns.begin() + 1);
-    for (Row& row : table.rows) {
-        row.cells[0] += " " + row.cells[1];
-        row.cells.erase(row.cells.begin() + 1);
-    }
+bool is_utf8(std::string_view text) {
+    std::string copy(text);
+    char *from = copy.data(), *to = copy.data();
+    std::size_t left = copy.size(), room = copy.size();
+    const std::unique_ptr<void, int (*)(iconv_t)> converter(iconv_open("UTF-8", "UTF-8"), iconv_close);
+    return iconv(converter.get(), &from, &left, &to, &room) == 0;
 }
 
 } // namespace
@@ -127,6 +72,10 @@ std::vector<Row> split(std::string_view text, char separator, std::size_t most_r
         text.remove_prefix(piece.size());
         const bool begins_a_row = progress.open.line == 0;
         if (begins_a_row && trimmed(piece).empty()) continue;
+        if (separator == ' ') {
+            progress.rows.push_back({lines, words_of(piece)});
+            continue;
+        }
         if (begins_a_row) progress.open.line = lines;
         if (csv_parse(&parser, piece.data(), piece.size(), add_cell, end_row, &progress) != piece.size())
             throw std::bad_alloc();
@@ -148,8 +97,8 @@ Column column_of(const std::string& heading) {
 }
 
 std::string_view checked_text(std::string_view text) {
-    if (text.find('\0') != std::string_view::npos)
-        throw DataError("it is not text in UTF-8", "save it as \"CSV UTF-8\"");
+    if (text.find('\0') != std::string_view::npos || !is_utf8(text))
+        throw DataError("it is not text in UTF-8", R"(save it again in that encoding, which Excel calls "CSV UTF-8")");
     return text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
 }
 
@@ -190,12 +139,9 @@ std::size_t Table::column(const std::string& wanted) const {
         throw DataError("it has several columns", fmt::format("name one with `column`: {}", fmt::join(names, ", ")));
 
     for (const bool any_case : {false, true}) {
-        const auto is_wanted = [&](const std::string& name) {
-            return any_case ? lower_case(name) == lower_case(trimmed(wanted)) : name == wanted;
-        };
         std::vector<std::size_t> found;
         for (std::size_t n = 1; n < columns.size(); ++n)
-            if (is_wanted(columns[n].heading) || is_wanted(columns[n].name)) found.push_back(n);
+            if (columns[n].is_named(wanted, any_case)) found.push_back(n);
         if (found.size() == 1) return found[0];
         if (found.size() > 1)
             throw DataError(fmt::format("it has {} columns named '{}'", found.size(), wanted), "rename the others");
@@ -203,40 +149,10 @@ std::size_t Table::column(const std::string& wanted) const {
     throw DataError(fmt::format("it has no column '{}'", wanted), suggest_or_list(wanted, names));
 }
 
-Table read_table(std::string_view text) {
-    text = checked_text(text);
-    Table table{separator_of(text)};
-    std::vector<Row> rows = split(text, table.separator, all_rows);
-
-    auto data = std::ranges::find_if(rows, holds_data);
-    const std::size_t first = first_filled(*data), width = data->cells.size();
-    // A row with a gap or with a fault in its time is no header.
-    const auto is_like_data = [&](const Row& row) {
-        if (first_filled(row) != first || row.cells[first].starts_with('#')) return false;
-        const std::string& key = row.cells[first];
-        const auto is_value = [](const std::string& cell) { return is_gap(cell) || is_number(cell) || clock_in(cell); };
-        return std::isdigit(static_cast<unsigned char>(key[0])) != 0 &&
-               std::ranges::all_of(std::span(row.cells).subspan(first + 1), is_value);
-    };
-    while (data != rows.begin() && is_like_data(data[-1])) --data;
-    const std::span<const Row> above(rows.begin(), data);
-    table.columns = columns_above(above, first, width);
-
-    for (Row& row : std::span(data, rows.end())) {
-        const auto is_repeated = [&](const Row& earlier) { return earlier.cells == row.cells; };
-        if (row.cells[first_filled(row)].starts_with('#') ||
-            std::ranges::any_of(above.last(std::min<std::size_t>(above.size(), 20)), is_repeated))
-            continue;
-        if (first_filled(row) < first || row.cells.size() > first + table.columns.size())
-            throw DataError(fmt::format("line {} has more cells than the header", row.line),
-                            table.separator == ',' ? "with decimal commas, part the columns by semicolons" : "");
-        row.cells.resize(first + table.columns.size());
-        row.cells.erase(row.cells.begin(), row.cells.begin() + static_cast<std::ptrdiff_t>(first));
-        table.rows.push_back(std::move(row));
-    }
-    drop_row_numbers(table);
-    join_dates_and_clocks(table);
-    return table;
+bool Column::is_named(const std::string& wanted, bool in_any_case) const {
+    if (!in_any_case) return heading == wanted || name == wanted;
+    const std::string lower = lower_case(trimmed(wanted));
+    return lower_case(heading) == lower || lower_case(name) == lower;
 }
 
 } // namespace sim::csv

@@ -15,55 +15,83 @@ namespace sim {
 
 /// What is wrong with a data file, and what the user can do about it.
 struct DataError : std::runtime_error {
-    DataError(const std::string& message, std::string help, std::string key = {})
-        : std::runtime_error(message), hint(std::move(help)), remedy(std::move(key)) {}
+    DataError(const std::string& message, std::string help, std::string key = {}, double value = 0)
+        : std::runtime_error(message), hint(std::move(help)), remedy(std::move(key)), selection(value) {}
     std::string hint;
     std::string remedy;         ///< the key of the field that would mend it, such as units or select.depth
+    double selection;           ///< a value for such a `select`
     std::filesystem::path file; ///< which of several
 };
 
+/// What the values are, apart from where and when.
+struct Meaning {
+    /// What a flow on two axes stands for.
+    enum class Layer : unsigned char { unknown, one_level, average };
+
+    /// Which way a field points, where it is a component of a vector.
+    enum class Component : unsigned char { unknown, none, east, north, x, y };
+
+    /// Of the values that `read` gives.
+    std::string units;
+    bool dated = false;
+    bool lacks_units = false;      ///< a column that is taken as it is
+    bool lacks_time_units = false; ///< a column of times that is taken for seconds
+    bool is_a_result = false;      ///< of an earlier run
+    bool is_categorical = false;   ///< it holds flags or classes
+    bool is_a_bearing = false;     ///< a direction, clockwise from north
+    double full_turn = 0;          ///< of an angle, in its units
+    Layer layer = Layer::unknown;  ///< as far as the file says
+    Component component = Component::unknown;
+    std::string vector_name; ///< what its components have in common in their standard names
+    std::shared_ptr<const Projection> projection;
+};
+
 /// Throws DataError.
-class Dataset {
+class Dataset : public Meaning {
 public:
     /// A coordinate in the file's own units, or a date in seconds since 1970.
     struct Selection {
         double value;
         bool is_date = false;
+        bool operator==(const Selection&) const = default;
     };
 
     /// The keys of a field. A text is empty where its key is not given.
     struct Request {
         std::vector<std::filesystem::path> files;
         std::string variable; ///< or column
-        std::string units, convert_to, time_units;
+        std::string units, convert_to, time_units, axis_units;
         std::map<std::string, Selection> select;
-        std::string along, date_order, decimal;
-        std::optional<double> gap; ///< a number that marks one in a CSV file
-        bool keeps_gaps = false;   ///< of a CSV file, which are otherwise interpolated over
+        std::string along, date_order, decimal, time_zone;
+        std::optional<std::vector<double>> gaps;  ///< the numbers that mark one in a CSV file
+        bool reads_projection = true;             ///< or else a key gives it
+        Component component = Component::unknown; ///< where a key gives it
+        bool reads_bounds = true;
+        bool must_cover_the_grid = false; ///< which has its own axes, and so would show up axes that only count cells
+        bool keeps_gaps = false;          ///< of a CSV file, which are otherwise interpolated over
+
+        bool operator==(const Request&) const = default;
     };
 
     /// Some cells of an axis. They may go on past the seam of a global file.
     struct Span {
         int first = 0, count = 1;
+        bool operator==(const Span&) const = default;
     };
     using Region = std::array<Span, 3>; ///< by the dataset's own axes
-
-    /// What a flow on two axes stands for.
-    enum class Layer : unsigned char { unknown, one_level, average };
 
     virtual ~Dataset() = default;
 
     /// Those of more than one point, in the order east, north, up. The file's points are their centres.
     std::vector<Axis> axes;
-    /// Rising, in seconds, since 1970 where `dated`.
+    /// In seconds, since 1970 where `dated`. They rise once the files are joined.
     std::vector<double> times;
-    bool dated = false;
-    /// Of the values that `read` gives.
-    std::string units;
+    /// Where the records are means or sums over spans of time: when each ends. `times` are then their beginnings.
+    std::vector<double> ends;
+    std::optional<double> interval; ///< of the rows of a table, where some have no value
     std::vector<std::string> warnings;
-    Layer layer = Layer::unknown; ///< as far as the file says
-    bool is_a_result = false;     ///< of an earlier run
 
+    bool has_a_map() const { return axes.size() > 1 && axes[1].direction == Direction::north; }
     std::size_t records() const { return std::max<std::size_t>(1, times.size()); }
     Region whole() const;
 
@@ -73,15 +101,22 @@ public:
 
 /// Joins NetCDF or CSV files along time. A moment that several hold is taken from the one that starts last. With one
 /// record there are no `times`.
-std::unique_ptr<Dataset> open_dataset(const Dataset::Request& request);
+std::shared_ptr<Dataset> open_dataset(const Dataset::Request& request);
 
 bool is_csv(const std::filesystem::path& file);
 
 /// Sets `data.units` to what formulas see of values in the units `stored`, and gives the way there.
 Conversion settle_units(Dataset& data, const Dataset::Request& request, const std::string& stored);
 
-/// Sets the times from values in CF units such as "hours since 2024-01-01", or in a plain unit of time. A date that the
-/// real calendar lacks becomes NaN.
-void settle_times(Dataset& data, std::vector<double> values, const std::string& units, Calendar calendar);
+/// Finds which component of a vector the values are. `standard_name` may be empty.
+void settle_component(Dataset& data, const std::string& name, const std::string& standard_name,
+                      const std::string& long_name);
+
+/// Once the units are settled, finds whether the values are angles, and by these names whether they are bearings.
+void settle_direction(Dataset& data, const std::string& names);
+
+/// Sets the times from values in CF units such as "hours since 2024-01-01", or in a plain unit of time. Times that
+/// were rounded, to `single` precision or to a few decimals, are put back on whole hours, minutes or seconds.
+void settle_times(Dataset& data, std::vector<double> values, const std::string& units, Calendar calendar, bool single);
 
 } // namespace sim

@@ -97,6 +97,18 @@ std::map<std::string, Place> places_in(const std::filesystem::path& path) {
     return places;
 }
 
+void copy_group(const std::filesystem::path& path, const std::string& group, std::span<const GroupCopy> copies) {
+    const Handle file(H5Fopen(path.c_str(), H5F_ACC_RDWR, H5P_DEFAULT));
+    for (const auto& [name, numbers] : copies) {
+        checked(H5Ocopy(file.id(), group.c_str(), file.id(), name.c_str(), H5P_DEFAULT, H5P_DEFAULT));
+        const Handle copy(H5Gopen2(file.id(), name.c_str(), H5P_DEFAULT));
+        for (const auto& [attribute, value] : numbers)
+            checked(
+                H5Awrite(Handle(H5Aopen(copy.id(), attribute.c_str(), H5P_DEFAULT)).id(), H5T_NATIVE_DOUBLE, &value));
+    }
+    checked(H5Fflush(file.id(), H5F_SCOPE_LOCAL));
+}
+
 File::File(Disk& disk) : disk_(disk) {
     static const H5FD_class_t table = driver_class();
     static const hid_t driver = checked(H5FDregister(&table));

@@ -35,6 +35,14 @@ struct Place {
 /// By path, of those that lie in one piece. Throws DiskError.
 std::map<std::string, Place> places_in(const std::filesystem::path& path);
 
+struct GroupCopy {
+    std::string path;
+    std::map<std::string, double> numbers; ///< new values for attributes of the group
+};
+
+/// Within a file that is closed. Throws DiskError.
+void copy_group(const std::filesystem::path& path, const std::string& group, std::span<const GroupCopy> copies);
+
 /// These throw DiskError.
 class File {
 public:

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <netcdf.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <numeric>
@@ -33,6 +34,7 @@ void check(int status) {
 
 // The library does not offer this by itself, so a file in memory takes the name.
 std::string normalised(const std::string& name) {
+    if (std::ranges::all_of(name, [](unsigned char c) { return c < 0x80; })) return name;
     int file = -1, dimension = -1;
     std::array<char, NC_MAX_NAME + 1> text{};
     check(nc_create("name", NC_DISKLESS, &file));

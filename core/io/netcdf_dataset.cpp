@@ -1,16 +1,20 @@
 #include "core/io/netcdf_dataset.hpp"
 
-#include "core/io/conventions.hpp"
+#include "core/io/coordinates.hpp"
+#include "core/io/grid_mapping.hpp"
 #include "core/text.hpp"
 
 #include <fmt/format.h>
+#include <netcdf.h>
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace sim {
 namespace {
 
+using netcdf::Coordinate;
 using netcdf::Role;
 using netcdf::Variable;
 
@@ -21,59 +25,46 @@ Variable find_variable(int file, const std::string& name) {
     throw DataError(fmt::format("it has no variable '{}'", name), suggest_or_list(name, names));
 }
 
-bool ascends(const std::vector<double>& values) {
-    return std::ranges::adjacent_find(values, [](double a, double b) { return !(a < b); }) == values.end();
-}
-
-/// Positions in two-dimensional arrays mean a curvilinear grid, which must not be read as if it were straight.
-void refuse_curvilinear(const Variable& variable, const netcdf::Dimension& dimension) {
-    for (const Variable& other : Variable::all(variable.group)) {
-        const std::vector<netcdf::Dimension> dimensions = other.dimensions();
-        const Role role = netcdf::role_of(other);
-        const bool locates = role == Role::longitude || role == Role::latitude || other.name().starts_with("lon_");
-        if (locates && dimensions.size() == 2 &&
-            std::ranges::count(dimensions, dimension.name, &netcdf::Dimension::name) > 0)
-            throw DataError(
-                fmt::format("'{}' lies on a curvilinear grid ({} has two dimensions), which is not supported",
-                            variable.name(), other.name()),
-                "regrid it to longitude and latitude first");
-    }
-}
-
-/// Levels that follow the bed, or that are only numbered.
-bool counts_layers(const Variable& coordinate) {
-    const std::string name = lower_case(coordinate.name());
-    return coordinate.text("standard_name").find("_coordinate") != std::string::npos
-               ? !coordinate.text("standard_name").starts_with("projection_")
-               : name.starts_with("lay") || name.starts_with("lev") || name.starts_with("s_") ||
-                     name.starts_with("sig") || name == "k";
-}
-
-Conversion to_metres(const Variable& coordinate) {
-    const std::string units = coordinate.text("units");
-    if (units.empty() && counts_layers(coordinate))
-        throw DataError(
-            fmt::format("its axis '{}' has layers that are not in metres", coordinate.name()),
-            fmt::format("fix it with select = {{ {} = ... }}, or regrid it to depths first", coordinate.name()),
-            "select." + coordinate.dimensions()[0].name);
-    if (units.empty()) return {};
-    const std::optional<Unit> unit = Unit::parse(units);
-    if (const auto conversion = unit ? unit->conversion_to(Unit::si({1, 0})) : std::nullopt) return *conversion;
-    throw DataError(fmt::format("its axis '{}' is in '{}', which is not a length", coordinate.name(), units),
-                    fmt::format("fix it with select = {{ {} = ... }}", coordinate.name()),
-                    "select." + coordinate.dimensions()[0].name);
-}
-
-void read_times(Dataset& data, const Variable& coordinate, const Dataset::Request& request) {
+void read_times(Dataset& data, std::vector<double> values, const Variable& coordinate,
+                const Dataset::Request& request) {
     const std::string units = request.time_units.empty() ? coordinate.text("units") : request.time_units;
     const std::optional<Calendar> calendar = calendar_named(lower_case(coordinate.text("calendar")));
     if (!calendar && lower_case(units).find(" since ") != std::string::npos)
         throw DataError(fmt::format("its calendar '{}' is none of CF's", coordinate.text("calendar")),
                         "count its times from the start of the run with time_units = \"days\" or the like");
-    std::vector<double> values = netcdf::read_coordinate(coordinate);
-    if (!ascends(values) && !ascends({values.rbegin(), values.rend()}))
-        throw DataError("its times neither rise nor fall throughout", "");
-    settle_times(data, std::move(values), units, calendar.value_or(Calendar::gregorian));
+    settle_times(data, std::move(values), units, calendar.value_or(Calendar::gregorian), coordinate.type() == NC_FLOAT);
+}
+
+/// A record may stand twice where files were put together, but not because its time has too few digits.
+void refuse_merged_times(const Coordinate& time) {
+    const std::vector<double>& values = time.values;
+    const auto twin = std::ranges::adjacent_find(values);
+    if (twin == values.end()) return;
+    const auto are_neighbours = [&](double a, double b) {
+        return a != b && std::abs(a - b) <= std::abs(a) * std::numeric_limits<float>::epsilon();
+    };
+    const auto twins = std::inner_product(values.begin() + 1, values.end(), values.begin(), std::size_t{0}, std::plus(),
+                                          std::equal_to());
+    if (2 * twins >= values.size() - 1 ||
+        (time.variable.type() == NC_FLOAT && std::ranges::adjacent_find(values, are_neighbours) != values.end()))
+        throw DataError(fmt::format("several of its records have the same time, such as {:.10g}", *twin),
+                        "store its times with more digits");
+}
+
+/// CF's `cell_methods` tell a mean or a sum from values at moments, whose bounds say nothing about them.
+bool spans_its_bounds(const Variable& variable, const std::string& dimension) {
+    const std::string methods = variable.text("cell_methods");
+    return methods.find(dimension + ": point") == std::string::npos && methods.find("time: point") == std::string::npos;
+}
+
+/// What a forecast's reference times lack to be those for which it holds, where one step is given for all.
+double lead_time(int file) {
+    for (const Variable& step : Variable::all(file))
+        if (const std::optional<Unit> unit = Unit::parse(step.text("units"));
+            unit && step.text("standard_name") == "forecast_period")
+            if (const std::vector<double> values = netcdf::read_coordinate(step); values.size() == 1)
+                return unit->scale() * values[0];
+    return 0;
 }
 
 /// By what a variable is called and by its `cell_methods`.
@@ -105,18 +96,24 @@ private:
     };
 
     void read_dimension(std::size_t number, const netcdf::Dimension& dimension, const Request& request);
-    std::size_t nearest_index(const std::optional<Variable>& coordinate, const netcdf::Dimension& dimension,
-                              const Request& request);
-    void add_axis(std::size_t number, const Variable& coordinate, Direction direction, bool in_degrees);
+    std::size_t nearest_index(const netcdf::Dimension& dimension, const Request& request);
+    void read_records(const Coordinate& time, const std::string& dimension, const Request& request);
+    void read_orientation(const Request& request);
+    void add_axis(std::size_t number, netcdf::StoredAxis stored);
+    std::vector<double> read_values(std::vector<std::size_t> start, const std::vector<std::size_t>& count) const;
     /// Reads a region that does not cross the seam into rows that are `row_length` apart.
     void read_piece(std::size_t record, const Region& piece, double* values, int row_length) const;
 
     netcdf::File file_;
     Variable variable_;
     std::vector<std::size_t> start_;
+    std::map<std::string, std::size_t> selected_;
     std::optional<std::size_t> time_dimension_;
+    std::optional<std::size_t> versions_; ///< ERA5's `expver`, of which one holds each record
     std::vector<Stored> stored_;
     Conversion conversion_;
+    double metres_in_x_ = 1;
+    bool has_a_rotated_pole_ = false;
 };
 
 NetcdfDataset::NetcdfDataset(const std::filesystem::path& path, const Request& request)
@@ -130,25 +127,56 @@ NetcdfDataset::NetcdfDataset(const std::filesystem::path& path, const Request& r
                             suggest_or_list(name, names));
 
     start_.assign(dimensions.size(), 0);
+    for (std::size_t number = 0; const netcdf::Dimension& dimension : dimensions) {
+        if (dimension.size == 0) throw DataError(fmt::format("its dimension '{}' is empty", dimension.name), "");
+        if (request.select.contains(dimension.name))
+            start_[number] = selected_[dimension.name] = nearest_index(dimension, request);
+        ++number;
+    }
     for (std::size_t number = dimensions.size(); number-- > 0;) read_dimension(number, dimensions[number], request);
     if (request.files.size() > 1 && !time_dimension_)
-        if (const std::optional<Variable> moment = netcdf::scalar_time(file_.id())) read_times(*this, *moment, request);
+        if (const std::optional<Variable> moment = netcdf::scalar_time(file_.id()))
+            read_records({*moment, Role::time, netcdf::read_coordinate(*moment)}, "time", request);
 
     if (const Layer named = layer_named(variable_); named != Layer::unknown) layer = named;
     is_a_result = file_.is_a_result();
+    is_categorical = !variable_.text("flag_meanings").empty() ||
+                     variable_.text("standard_name").ends_with("_binary_mask") ||
+                     variable_.text("standard_name") == "area_type";
 
     // A species' values go on in its own units, which need not be any that convert.
     const std::string stored = variable_.text("units");
     if (file_.is_a_result() && request.units.empty() && request.convert_to.empty())
         units = stored.empty() ? "1" : stored;
     else
-        conversion_ = settle_units(*this, request, stored);
+        conversion_ = settle_units(*this, request, stored.empty() && is_categorical ? "1" : stored);
+    settle_direction(*this,
+                     variable_.name() + " " + variable_.text("standard_name") + " " + variable_.text("long_name"));
+    read_orientation(request);
 }
 
-std::size_t NetcdfDataset::nearest_index(const std::optional<Variable>& coordinate, const netcdf::Dimension& dimension,
-                                         const Request& request) {
+void NetcdfDataset::read_orientation(const Request& request) {
+    if (has_a_map() && request.reads_projection && (!axes[0].in_degrees || has_a_rotated_pole_))
+        projection = netcdf::projection_of(variable_, metres_in_x_);
+    if (has_a_rotated_pole_ && request.reads_projection && !(projection && projection->has_a_rotated_pole()))
+        throw DataError("its axes have a rotated pole, and no grid_mapping says where that is",
+                        "give a PROJ string with the key `crs`");
+    settle_component(*this, variable_.name(), variable_.text("standard_name"), variable_.text("long_name"));
+    if (component != Component::east && component != Component::north) return;
+    if (variable_.numbers("GRIB_uvRelativeToGrid") == std::vector{1.0}) { // whatever its name says
+        component = component == Component::east ? Component::x : Component::y;
+    } else if (has_a_map() && !axes[0].in_degrees && !projection && request.reads_projection &&
+               request.component == Component::unknown && netcdf::has_turned_rows(variable_)) {
+        throw DataError(fmt::format("'{}' is relative to the Earth, and no grid_mapping says how x and y lie on that",
+                                    variable_.name()),
+                        R"(name the projection, as in crs = "EPSG:32633")", "crs");
+    }
+}
+
+std::size_t NetcdfDataset::nearest_index(const netcdf::Dimension& dimension, const Request& request) {
+    const std::optional<Coordinate> coordinate = netcdf::coordinate_along(variable_, dimension);
     const auto [wanted, is_date] = request.select.at(dimension.name);
-    const Role role = coordinate ? netcdf::role_of(*coordinate) : Role::unknown;
+    const Role role = coordinate ? coordinate->role : Role::unknown;
     if (is_date && role != Role::time)
         throw DataError(fmt::format("its dimension '{}' is not time, so no date selects from it", dimension.name), "");
     if (!coordinate) {
@@ -157,9 +185,9 @@ std::size_t NetcdfDataset::nearest_index(const std::optional<Variable>& coordina
                             fmt::format("select an index from 0 to {}", dimension.size - 1));
         return static_cast<std::size_t>(wanted);
     }
-    std::vector<double> points = netcdf::read_coordinate(*coordinate);
+    std::vector<double> points = coordinate->values;
     if (is_date) {
-        read_times(*this, *coordinate, request);
+        read_times(*this, points, coordinate->variable, request);
         if (!std::exchange(dated, false)) throw DataError("its times have no dates to select by", "select by a number");
         points = std::exchange(times, {});
     }
@@ -175,61 +203,83 @@ std::size_t NetcdfDataset::nearest_index(const std::optional<Variable>& coordina
 }
 
 void NetcdfDataset::read_dimension(std::size_t number, const netcdf::Dimension& dimension, const Request& request) {
-    if (dimension.size == 0) throw DataError(fmt::format("its dimension '{}' is empty", dimension.name), "");
-    const std::optional<Variable> coordinate = netcdf::coordinate_of(file_.id(), dimension);
-    const Role role = coordinate ? netcdf::role_of(*coordinate) : Role::unknown;
-    const bool is_vertical = role == Role::depth || role == Role::height ||
-                             (role == Role::unknown && coordinate && counts_layers(*coordinate));
-    if (is_vertical && (dimension.size == 1 || request.select.contains(dimension.name))) layer = Layer::one_level;
-    if (request.select.contains(dimension.name)) {
-        start_[number] = nearest_index(coordinate, dimension, request);
-        return;
-    }
-    if (dimension.size == 1 && (role != Role::time || time_dimension_ || request.files.size() == 1)) return;
-    if (!coordinate || role == Role::unknown || (role == Role::time && time_dimension_)) {
-        refuse_curvilinear(variable_, dimension);
-        throw DataError(fmt::format("the dimension '{}' of '{}' is neither time nor an axis in space", dimension.name,
-                                    request.variable),
-                        fmt::format("fix it with select = {{ {} = ... }}", dimension.name), "select." + dimension.name);
-    }
-    if (role == Role::time) {
+    std::optional<Coordinate> coordinate = netcdf::coordinate_along(variable_, dimension);
+    const bool is_selected = selected_.contains(dimension.name),
+               is_vertical = coordinate && netcdf::is_vertical(*coordinate);
+    if (is_vertical && (dimension.size == 1 || is_selected)) layer = Layer::one_level;
+    if (is_selected || (dimension.size == 1 && (time_dimension_ || request.files.size() == 1))) return;
+    if (dimension.name == "expver" && dimension.size > 1) versions_ = number;
+    if (versions_ == number) return;
+
+    if (std::optional<Coordinate> valid = netcdf::valid_times_along(variable_, dimension, selected_))
+        coordinate = std::move(valid);
+    const Role role = coordinate ? coordinate->role : Role::unknown;
+    const bool may_be_time =
+        role == Role::unknown && !is_vertical && !time_dimension_ &&
+        (lower_case(dimension.name).find("time") != std::string::npos || (number == 0 && !request.time_units.empty()));
+    if (role == Role::time ? !time_dimension_ : (may_be_time && (dimension.size > 1 || coordinate))) {
         time_dimension_ = number;
-        return read_times(*this, *coordinate, request);
+        if (coordinate) return read_records(*coordinate, dimension.name, request);
+        std::vector<double> numbers(dimension.size);
+        std::iota(numbers.begin(), numbers.end(), 0);
+        return settle_times(*this, std::move(numbers), request.time_units, Calendar::mixed, false);
     }
-    if ((role == Role::x || role == Role::y) && coordinate->text("units").empty())
-        refuse_curvilinear(variable_, dimension);
-    const bool east = role == Role::longitude || role == Role::x, north = role == Role::latitude || role == Role::y;
-    add_axis(number, *coordinate, east ? Direction::east : (north ? Direction::north : Direction::up),
-             role == Role::longitude || role == Role::latitude);
+    if (dimension.size == 1) return;
+    if (!coordinate || role == Role::unknown || role == Role::time) {
+        netcdf::refuse_curvilinear(variable_, dimension);
+        netcdf::ask_to_select(fmt::format("the dimension '{}' of '{}' is neither time nor an axis in space",
+                                          dimension.name, request.variable),
+                              dimension, is_vertical ? netcdf::surface_of(*coordinate) : 0);
+    }
+    if ((role == Role::x || role == Role::y) && coordinate->variable.text("units").empty() &&
+        request.axis_units.empty())
+        netcdf::refuse_curvilinear(variable_, dimension);
+    has_a_rotated_pole_ |= role == Role::rotated_longitude || role == Role::rotated_latitude;
+    add_axis(number, netcdf::axis_of(*coordinate, dimension, request, file_.is_a_result()));
 }
 
-void NetcdfDataset::add_axis(std::size_t number, const Variable& coordinate, Direction direction, bool in_degrees) {
-    std::vector<double> points = netcdf::read_coordinate(coordinate);
-    const bool longitude = in_degrees && direction == Direction::east;
-    if (!in_degrees) std::ranges::transform(points, points.begin(), to_metres(coordinate));
-    if (netcdf::role_of(coordinate) == Role::depth) std::ranges::transform(points, points.begin(), std::negate());
-    if (longitude) {
-        for (std::size_t n = 1; n < points.size(); ++n)
-            points[n] -= 360 * std::round((points[n] - points[n - 1]) / 360);
-        const double span = std::abs(points.back() - points.front());
-        if (points.size() > 2 && std::abs(span - 360) < 1e-3) points.pop_back(); // the seam is stored twice
+void NetcdfDataset::read_records(const Coordinate& time, const std::string& dimension, const Request& request) {
+    refuse_merged_times(time);
+    const std::vector<double> bounds =
+        request.reads_bounds && spans_its_bounds(variable_, dimension) ? time.bounds() : std::vector<double>();
+    std::vector<double> first, last;
+    for (std::size_t n = 0; n < bounds.size(); n += 2) {
+        first.push_back(std::min(bounds[n], bounds[n + 1]));
+        last.push_back(std::max(bounds[n], bounds[n + 1]));
     }
-    const bool reversed = points.front() > points.back();
-    if (reversed) std::ranges::reverse(points);
-    if (!ascends(points) || !std::isfinite(points.back() - points.front()))
-        throw DataError(fmt::format("its axis '{}' neither rises nor falls throughout", coordinate.name()), "");
-    if (in_degrees && !longitude && std::max(-points.front(), points.back()) > 90.001)
-        throw DataError(fmt::format("its latitudes '{}' pass a pole", coordinate.name()), "");
+    // Sums since the start of a forecast all begin together, and are values at their ends.
+    if (!first.empty() && std::ranges::equal(first, last, std::less()) &&
+        std::ranges::adjacent_find(first) == first.end()) {
+        read_times(*this, std::move(last), time.variable, request);
+        ends = std::move(times);
+    }
+    read_times(*this, ends.empty() ? time.values : first, time.variable, request);
+    if (time.variable.text("standard_name") != "forecast_reference_time") return;
+    const double lead = lead_time(file_.id());
+    for (std::vector<double>* moments : {&times, &ends})
+        for (double& moment : *moments) moment += lead;
+}
 
-    const auto place = std::ranges::lower_bound(axes, direction, {}, &Axis::direction);
-    if (place != axes.end() && place->direction == direction)
+void NetcdfDataset::add_axis(std::size_t number, netcdf::StoredAxis stored) {
+    const auto place = std::ranges::lower_bound(axes, stored.axis.direction, {}, &Axis::direction);
+    if (place != axes.end() && place->direction == stored.axis.direction)
         throw DataError(fmt::format("'{}' has two dimensions along {}", variable_.name(), place->name()),
                         "fix one with `select`");
-    stored_.insert(stored_.begin() + (place - axes.begin()), {number, reversed});
-    const std::vector<double> edges = file_.is_a_result() ? coordinate.numbers("cell_edges") : std::vector<double>();
-    const bool has_edges = edges.size() == points.size() + 1 && ascends(edges);
-    axes.insert(place, has_edges ? Axis::from_edges(direction, in_degrees, edges)
-                                 : Axis::around(direction, in_degrees, points));
+    if (stored.axis.direction == Direction::east) metres_in_x_ = stored.metres_in_a_unit;
+    stored_.insert(stored_.begin() + (place - axes.begin()), {number, stored.reversed});
+    axes.insert(place, std::move(stored.axis));
+}
+
+std::vector<double> NetcdfDataset::read_values(std::vector<std::size_t> start,
+                                               const std::vector<std::size_t>& count) const {
+    std::vector<double> values = variable_.read(start, count);
+    netcdf::decode(variable_, values);
+    while (versions_ && ++start[*versions_] < variable_.dimensions()[*versions_].size) {
+        std::vector<double> later = variable_.read(start, count);
+        netcdf::decode(variable_, later);
+        std::ranges::transform(values, later, values.begin(), [](double a, double b) { return std::isnan(a) ? b : a; });
+    }
+    return values;
 }
 
 void NetcdfDataset::read_piece(std::size_t record, const Region& piece, double* values, int row_length) const {
@@ -241,8 +291,7 @@ void NetcdfDataset::read_piece(std::size_t record, const Region& piece, double* 
             static_cast<std::size_t>(stored_[n].reversed ? axes[n].cells() - first - cells : first);
         count[stored_[n].dimension] = static_cast<std::size_t>(cells);
     }
-    std::vector<double> stored = variable_.read(start, count);
-    netcdf::decode(variable_, stored);
+    const std::vector<double> stored = read_values(start, count);
 
     std::array<Index, 3> stride{};
     Index first = 0;

@@ -3,16 +3,16 @@
 namespace sim {
 
 ResultFile::ResultFile(std::unique_ptr<Disk> disk, const Model& model)
-    : model_(model), disk_(std::move(disk)), file_(*disk_) {
+    : model_(model), disk_(std::move(disk)), file_(*disk_), records_(hdf5::Variable(file_, "time").length()) {
     for (const BudgetTerm& term : budget_terms)
         if (file_.has(path_of(model.species[0], term).c_str())) terms_.push_back(&term);
-    by_record_.push_back({{file_, "time"}});
+    by_record_.push_back({"time"});
     for (const Species& species : model.species)
-        for (const BudgetTerm* term : terms_) by_record_.push_back({{file_, path_of(species, *term)}});
+        for (const BudgetTerm* term : terms_) by_record_.push_back({path_of(species, *term)});
     if (file_.has("flow_arrows")) arrows_.emplace(file_, "flow_arrows/velocity");
-    if (!model.probes.empty()) by_probe_.push_back({{file_, "probes/time"}});
+    if (!model.probes.empty()) by_probe_.push_back({"probes/time"});
     for (const Probe& probe : model.probes)
-        for (const Species& species : model.species) by_probe_.push_back({{file_, path_of(probe, species)}});
+        for (const Species& species : model.species) by_probe_.push_back({path_of(probe, species)});
 }
 
 void ResultFile::write_box(const std::string& name, const Box& box, const void* values,
@@ -65,6 +65,7 @@ void ResultFile::end_record(double time, std::span<const Budget> budgets) {
     for (const Budget& budget : budgets)
         for (const BudgetTerm* term : terms_) (++series)->waiting.push_back(term->value(budget));
     in_a_record_ = false;
+    ++records_;
 }
 
 void ResultFile::add_probe_values(double time, std::span<const double> values) {
@@ -74,12 +75,19 @@ void ResultFile::add_probe_values(double time, std::span<const double> values) {
 }
 
 bool ResultFile::commit(bool may_wait) {
+    constexpr double quick = 0.01, rest = 9;
+    if (may_wait && seconds_of_commit_ > quick && since_commit_.seconds() < rest * seconds_of_commit_) return false;
+    const Stopwatch committing;
     for (std::vector<Series>* group : {&by_record_, &by_probe_})
-        for (auto& [variable, waiting] : *group) {
+        for (auto& [path, waiting] : *group) {
+            if (waiting.empty()) continue;
+            hdf5::Variable variable(file_, path);
             const std::size_t start = variable.length(), count = waiting.size();
-            if (count > 0) variable.write({&start, 1}, {&count, 1}, waiting.data());
+            variable.write({&start, 1}, {&count, 1}, waiting.data());
             waiting.clear();
         }
+    seconds_of_commit_ = committing.seconds();
+    since_commit_ = {};
     constexpr double longest_wait = 10;
     if (!since_put_off_) since_put_off_.emplace();
     if (!file_.commit(may_wait && since_put_off_->seconds() < longest_wait)) return false;

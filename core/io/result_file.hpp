@@ -30,17 +30,19 @@ public:
 
     /// Whether no record is half written.
     bool is_whole() const { return !in_a_record_; }
-    /// Where it `may_wait`, a reader gets some seconds to finish, since the file would change under it. Returns whether
+    /// Where it `may_wait`, a reader gets some seconds to finish, since the file would change under it, and
+    /// commits take no more than a tenth of the time. Returns whether
     /// it is done.
     bool commit(bool may_wait = false);
 
 private:
+    /// There may be very many, so each is open only while it is written.
     struct Series {
-        hdf5::Variable variable;
+        std::string path;
         std::vector<double> waiting;
     };
 
-    std::size_t next_record() const { return by_record_[0].variable.length() + by_record_[0].waiting.size(); }
+    std::size_t next_record() const { return records_; }
     void write_bulk(hdf5::Variable& variable, std::span<const std::size_t> start, std::span<const std::size_t> count,
                     const void* values, Disk::Cargo cargo);
     void write_box(const std::string& name, const Box& box, const void* values, std::optional<std::size_t> record,
@@ -53,7 +55,10 @@ private:
     std::vector<const BudgetTerm*> terms_;     ///< a result of version 1 lacks those that are zero under the flux form
     std::vector<Series> by_record_, by_probe_; ///< each begins with its time
     std::optional<hdf5::Variable> arrows_;
+    std::size_t records_;
     bool in_a_record_ = false;
+    Stopwatch since_commit_;
+    double seconds_of_commit_ = 0;
     std::optional<Stopwatch> since_put_off_;
 };
 

@@ -3,6 +3,8 @@
 #include "core/config/dates.hpp"
 #include "core/config/quantity.hpp"
 #include "core/io/csv_cells.hpp"
+#include "core/io/grid_mapping.hpp"
+#include "core/io/hdf5.hpp"
 #include "core/io/netcdf.hpp"
 #include "core/runtime/schedule.hpp"
 
@@ -76,7 +78,7 @@ class Definitions {
 public:
     Definitions(const std::filesystem::path& path, const Model& model, const Box& slab,
                 std::span<const Scenario> scenarios = {})
-        : model_(model), scenarios_(scenarios), file_(netcdf::File::create(path)), root_(file_.id()),
+        : model_(model), path_(path), scenarios_(scenarios), file_(netcdf::File::create(path)), root_(file_.id()),
           chunk_(chunk_of(model, slab)) {}
 
     void define_all();
@@ -90,13 +92,19 @@ private:
     void define_members();
     void define_cells_of_a_run();
     void define_axes();
+    /// Once the variables on the grid are defined.
+    void define_projection() const;
     void define_field(int time, const std::string& name, std::string_view long_name, std::string_view units) const;
     void define_statistic(const KeptStatistic& kept) const;
+    void define_series(int group, const std::string& name, int time, std::size_t length, std::string_view long_name,
+                       std::string_view units) const;
     void define_budget(int time) const;
-    void define_probes() const;
+    void define_first_probe() const;
+    void copy_first_probe() const;
     void define_flow(int time) const;
 
     const Model& model_;
+    std::filesystem::path path_;
     std::span<const Scenario> scenarios_; ///< empty for a single run
     int members_ = -1;
     netcdf::File file_;
@@ -138,8 +146,9 @@ void Definitions::define_all() {
     for (const OutputFormula& formula : model_.output.formulas)
         define_field(time, formula.name, formula.long_name, formula.units);
     for (const KeptStatistic& kept : model_.output.statistics) define_statistic(kept);
+    if (model_.grid.projection) define_projection();
     define_budget(time);
-    define_probes();
+    define_first_probe();
     define_flow(time);
     std::vector<double> sources;
     for (const graphics::Marker& source : model_.scene.sources)
@@ -147,6 +156,7 @@ void Definitions::define_all() {
     if (!sources.empty() && scenarios_.empty())
         check(nc_put_att_double(root_, NC_GLOBAL, "source_points", NC_DOUBLE, sources.size(), sources.data()));
     file_.close();
+    copy_first_probe();
 }
 
 void Definitions::define_cells_of_a_run() {
@@ -184,6 +194,9 @@ void Definitions::define_members() {
     member.set("standard_name", "realization");
     check(nc_put_var_int(root_, member.id, numbers.data()));
     define_values(root_, status_name, NC_BYTE, {}, "0 waiting, 1 done, 2 failed", "1");
+    const int fingerprints = define_group(root_, fingerprint_group);
+    for (const char* name : fingerprint_names)
+        define_values(fingerprints, name, NC_DOUBLE, {}, "hash of what the member ran on", "1");
 
     std::map<std::string, std::vector<const char*>> columns;
     for (std::size_t n = 0; n < scenarios_.size(); ++n) {
@@ -244,7 +257,9 @@ void Definitions::define_axes() {
         const auto direction = static_cast<std::size_t>(axis.direction);
         const Variable centres = define(root_, axis.name(), NC_DOUBLE, {dimension},
                                         axis.in_degrees ? round : axis.name(), axis.in_degrees ? degrees : "m");
-        centres.set("axis", std::string_view("XYZ").substr(direction, 1));
+        // VTK takes the axes X and Y for longitude and latitude, whatever their units.
+        if (axis.in_degrees || axis.direction == Direction::up)
+            centres.set("axis", std::string_view("XYZ").substr(direction, 1));
         centres.set("standard_name", axis.in_degrees ? round : flat[direction]);
         if (axis.direction == Direction::up) centres.set("positive", "up");
         std::vector<double> values = axis.edges();
@@ -253,6 +268,14 @@ void Definitions::define_axes() {
         for (int cell = 0; cell < axis.cells(); ++cell) values[cell] = axis.centre(cell);
         check(nc_put_var_double(root_, centres.id, values.data()));
     }
+}
+
+void Definitions::define_projection() const {
+    std::string name = "crs";
+    while (Variable::find(root_, name)) name += '_';
+    for (const Variable& variable : Variable::all(root_))
+        if (variable.dimensions().size() > 1) variable.set("grid_mapping", name);
+    netcdf::describe_projection(define(root_, name, NC_INT, {}, "projection of x and y", "1"), *model_.grid.projection);
 }
 
 void Definitions::define_field(int time, const std::string& name, std::string_view long_name,
@@ -280,26 +303,46 @@ void Definitions::define_statistic(const KeptStatistic& kept) const {
         set_number(variable, "threshold", model_.species[kept.species].threshold.value_or(0));
 }
 
+void Definitions::define_series(int group, const std::string& name, int time, std::size_t length,
+                                std::string_view long_name, std::string_view units) const {
+    const Variable variable = define_values(group, name, NC_DOUBLE, {time}, long_name, units);
+    const std::size_t chunk = chunk_of_a_series(length);
+    if (scenarios_.empty()) check(nc_def_var_chunking(group, variable.id, NC_CHUNKED, &chunk));
+}
+
 void Definitions::define_budget(int time) const {
     const int budget = define_group(root_, "budget");
+    const std::size_t records = Timetable(model_).records.count();
     for (const Species& species : model_.species) {
         const int group = define_group(budget, species.name);
         for (const BudgetTerm& term : budget_terms)
-            define_values(group, term.name, NC_DOUBLE, {time}, term.meaning, species.mass_units);
+            define_series(group, term.name, time, records, term.meaning, species.mass_units);
     }
 }
 
-void Definitions::define_probes() const {
+void Definitions::define_first_probe() const {
     if (model_.probes.empty()) return;
-    const int probes = define_group(root_, "probes"), time = define_time(probes, Timetable(model_).probes);
-    for (const Probe& probe : model_.probes) {
-        const int group = define_group(probes, probe.name);
+    const Schedule schedule = Timetable(model_).probes;
+    const int probes = define_group(root_, "probes"), time = define_time(probes, schedule),
+              group = define_group(probes, model_.probes[0].name);
+    for (int axis = 0; axis < model_.grid.dimensions(); ++axis)
+        check(nc_put_att_double(group, NC_GLOBAL, model_.grid.axis(axis).name().c_str(), NC_DOUBLE, 1,
+                                &model_.probes[0].at.point[axis]));
+    for (const Species& species : model_.species)
+        define_series(group, species.name, time, schedule.count(), species.long_name, species.units);
+}
+
+// NetCDF writes a dimension's list of its variables anew for each one, which costs the square of their number. No
+// reader needs that list.
+void Definitions::copy_first_probe() const {
+    if (model_.probes.size() < 2) return;
+    std::vector<hdf5::GroupCopy> copies;
+    for (const Probe& probe : std::span(model_.probes).subspan(1)) {
+        hdf5::GroupCopy& copy = copies.emplace_back(hdf5::GroupCopy{"probes/" + netcdf::normalised(probe.name)});
         for (int axis = 0; axis < model_.grid.dimensions(); ++axis)
-            check(nc_put_att_double(group, NC_GLOBAL, model_.grid.axis(axis).name().c_str(), NC_DOUBLE, 1,
-                                    &probe.at.point[axis]));
-        for (const Species& species : model_.species)
-            define_values(group, species.name, NC_DOUBLE, {time}, species.long_name, species.units);
+            copy.numbers[model_.grid.axis(axis).name()] = probe.at.point[axis];
     }
+    hdf5::copy_group(path_, "probes/" + netcdf::normalised(model_.probes[0].name), copies);
 }
 
 void Definitions::define_flow(int time) const {
@@ -322,6 +365,8 @@ void Definitions::define_flow(int time) const {
 
 } // namespace
 
+std::size_t chunk_of_a_series(std::size_t length) { return std::clamp<std::size_t>(length, 32, 512); }
+
 std::vector<double> cell_volumes(const Grid& grid, const Box& box, std::span<const double> breadths) {
     std::array<std::vector<double>, 3> factors;
     for (int axis = 0; axis < 3; ++axis)
@@ -330,8 +375,9 @@ std::vector<double> cell_volumes(const Grid& grid, const Box& box, std::span<con
     std::vector<double> volumes(static_cast<std::size_t>(box.count()));
     double* next = volumes.data();
     for (const double depth : factors[2])
-        for (const double height : factors[1])
-            for (const double width : factors[0]) *next++ = width * height * depth;
+        for (int y = 0; y < box.size(1); ++y)
+            for (int x = 0; x < box.size(0); ++x)
+                *next++ = factors[0][x] * factors[1][y] * depth * grid.ground_area(box.begin.x + x, box.begin.y + y);
     for (std::size_t n = 0; n < breadths.size(); ++n) volumes[n] *= breadths[n];
     return volumes;
 }
@@ -378,7 +424,8 @@ std::string path_of(const Probe& probe, const Species& species) {
 }
 
 bool has_equal_cells(const Model& model) {
-    return !model.grid.spherical() && !model.has_breadth() && std::ranges::all_of(model.grid.axes, &Axis::uniform);
+    return !model.grid.spherical() && !model.grid.projection && !model.has_breadth() &&
+           std::ranges::all_of(model.grid.axes, &Axis::uniform);
 }
 
 void append_box(const Grid& grid, const Box& box, std::vector<std::size_t>& start, std::vector<std::size_t>& count) {

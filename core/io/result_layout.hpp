@@ -32,6 +32,9 @@ std::string path_of(const Species& species, const BudgetTerm& term);
 /// Call it in a `Turn`.
 std::string path_of(const Probe& probe, const Species& species);
 
+/// How many values of a series of this length are stored together.
+std::size_t chunk_of_a_series(std::size_t length);
+
 /// Then `cell_volume` is never written.
 bool has_equal_cells(const Model& model);
 
@@ -53,6 +56,9 @@ struct SweepMap {
 std::vector<SweepMap> sweep_maps(const Model& model);
 
 constexpr const char* status_name = "member_status";
+/// Of the data and of the plug-ins that each member has run on.
+constexpr const char* fingerprint_group = "member.fingerprints";
+constexpr const char* fingerprint_names[] = {"data", "plugins"};
 /// A line for each.
 std::string listing_of(std::span<const Scenario> scenarios);
 /// With all its room, and each variable in one piece. Throws netcdf::Error.

@@ -1,12 +1,16 @@
-// Files joined along time. One is open at a time.
+// Files joined along time, and watched for changes. Tables are kept in memory, and one NetCDF file is open at a time.
 #include "core/io/csv_dataset.hpp"
+#include "core/io/file_stamp.hpp"
 #include "core/io/netcdf.hpp"
 #include "core/io/netcdf_dataset.hpp"
+#include "core/stopwatch.hpp"
 
 #include <fmt/format.h>
+#include <xxhash.h>
 
 #include <algorithm>
 #include <cmath>
+#include <mutex>
 #include <ranges>
 
 namespace sim {
@@ -18,51 +22,143 @@ bool is_same_axis(const Axis& a, const Axis& b) {
     return a.name() == b.name() && std::ranges::equal(a.position, b.position, is_near);
 }
 
-class Series : public Dataset {
+std::uint64_t hash_of(std::string_view text) { return XXH3_64bits(text.data(), text.size()); }
+
+std::uint64_t hash_of(const std::vector<double>& values) {
+    return XXH3_64bits(values.data(), values.size() * sizeof(double));
+}
+
+/// One file of a series. It may grow while it is in use, and any other change is an error.
+class Part {
 public:
-    explicit Series(Request request) : request_(std::move(request)) {
-        for (std::size_t file = 0; file < request_.files.size(); ++file) in_file(file, [&] { add(file); });
-        settle_overlaps();
-        if (places_.empty()) throw DataError("it has no record on a date of the real calendar", "");
-        for (const Place& place : places_)
-            if (places_.size() > 1) times.push_back(place.time);
-        warn_of_holes();
-        if (unreal_ > 0)
-            warnings.push_back(fmt::format("has {} on dates that the real calendar lacks, which are left out",
-                                           unreal_ == 1 ? "a record" : fmt::format("{} records", unreal_)));
+    Part(const std::filesystem::path& path, const Dataset::Request& request)
+        : path_(path), request_(request), stamp_(FileStamp::of(path)) {
+        if (is_csv(path)) {
+            const std::string text = csv_text(path);
+            text_length_ = text.size();
+            witness_hash_ = hash_of(text);
+            data_ = parse_csv(text, request);
+        } else {
+            data_ = open_netcdf(path, request);
+        }
+        times_ = data_->times;
+        axes_ = data_->axes;
     }
 
-    std::vector<double> read(std::size_t record, const Region& region) override {
+    /// Until it is closed.
+    const Dataset& data() const { return *data_; }
+    bool is_as_it_was() const { return FileStamp::of(path_) == stamp_; }
+
+    void close() {
+        if (!is_csv(path_)) data_.reset();
+    }
+
+    std::vector<double> read(std::size_t record, const Dataset::Region& region) {
+        constexpr double seconds_between_looks = 0.01; // at a table, whose values are safe in memory
+        if (is_csv(path_)) {
+            if (since_look_.seconds() > seconds_between_looks) refuse_changes();
+            return data_->read(record, region);
+        }
         std::vector<double> values;
-        in_file(places_[record].file, [&] { values = open_->read(places_[record].record, region); });
+        do {
+            refuse_changes();
+            if (!data_) data_ = open_netcdf(path_, request_);
+            values = data_->read(record, region);
+        } while (FileStamp::of(path_).inode != 0 && !is_as_it_was());
+        witness_ = {record, region};
+        witness_hash_ = hash_of(values);
         return values;
     }
 
 private:
+    /// A file that has been deleted can still be read while it is open.
+    void refuse_changes() {
+        since_look_ = {};
+        const FileStamp now = FileStamp::of(path_);
+        if (now == stamp_ || (now.inode == 0 && data_)) return;
+        const char* hint = "put it back and use --resume, or start afresh";
+        if (now.length < stamp_.length && now.inode == stamp_.inode)
+            throw DataError("it was truncated during the run", hint);
+        if (now.inode != stamp_.inode || now.length == stamp_.length || !has_only_grown())
+            throw DataError(
+                now.inode == 0 ? "it was deleted during the run" : "it was replaced or changed during the run", hint);
+        stamp_ = now;
+    }
+
+    bool has_only_grown() {
+        if (is_csv(path_)) return hash_of(std::string_view(csv_text(path_)).substr(0, text_length_)) == witness_hash_;
+        data_.reset();
+        data_ = open_netcdf(path_, request_);
+        return std::ranges::equal(axes_, data_->axes, is_same_axis) &&
+               std::ranges::mismatch(times_, data_->times).in1 == times_.end() &&
+               (!witness_ || hash_of(data_->read(witness_->first, witness_->second)) == witness_hash_);
+    }
+
+    std::filesystem::path path_;
+    const Dataset::Request& request_;
+    FileStamp stamp_;
+    Stopwatch since_look_;
+    std::unique_ptr<Dataset> data_;
+    std::vector<double> times_;
+    std::vector<Axis> axes_;
+    std::size_t text_length_ = 0;
+    std::optional<std::pair<std::size_t, Dataset::Region>> witness_; ///< what was read last
+    std::uint64_t witness_hash_ = 0;                                 ///< of that, or of a table's text
+};
+
+class Series : public Dataset {
+public:
+    explicit Series(Request request) : request_(std::move(request)) {
+        std::vector<Stretch> stretches;
+        for (std::size_t file = 0; file < request_.files.size(); ++file)
+            in_file(file, [&] {
+                stretches.push_back(join(parts_.emplace_back(request_.files[file], request_).data(), file));
+            });
+        settle_overlaps(std::move(stretches));
+        for (const Place& place : places_) {
+            if (places_.size() > 1) times.push_back(place.time);
+            if (places_.size() > 1 && spans_time_) ends.push_back(place.end);
+        }
+        warn_of_holes();
+        if (request_.component != Component::unknown) component = request_.component;
+        if (request_.component == Component::none) is_a_bearing = false;
+    }
+
+    std::vector<double> read(std::size_t record, const Region& region) override {
+        const Place& place = places_[record];
+        std::vector<double> values;
+        in_file(place.file, [&] { values = parts_[place.file].read(place.record, region); });
+        return values;
+    }
+
+    bool answers(const Request& request) const {
+        return request == request_ && std::ranges::all_of(parts_, &Part::is_as_it_was);
+    }
+
+private:
     struct Place {
-        double time;
+        double time, end;
         std::size_t file, record;
     };
 
-    struct Part {
+    /// The records of one file.
+    struct Stretch {
         double first = infinity, last = -infinity;
         std::vector<Place> places;
     };
 
     /// A file replaces what those that start before it have within its span.
-    void settle_overlaps() {
-        std::ranges::stable_sort(parts_, {}, &Part::first);
+    void settle_overlaps(std::vector<Stretch> stretches) {
+        std::ranges::stable_sort(stretches, {}, &Stretch::first);
         std::map<double, Place> kept;
         std::size_t twins = 0;
-        for (const Part* before = nullptr; const Part& part : parts_) {
-            if (part.places.empty()) continue;
-            twins += before != nullptr && before->first == part.first && before->last == part.last ? 1 : 0;
-            kept.erase(kept.lower_bound(part.first), kept.upper_bound(part.last));
-            for (const Place& place : part.places) kept.emplace(place.time, place);
-            before = &part;
+        for (const Stretch* before = nullptr; const Stretch& stretch : stretches) {
+            twins += before != nullptr && before->first == stretch.first && before->last == stretch.last ? 1 : 0;
+            kept.erase(kept.lower_bound(stretch.first), kept.upper_bound(stretch.last));
+            for (const Place& place : stretch.places) kept.insert_or_assign(kept.end(), place.time, place);
+            before = &stretch;
         }
         std::ranges::copy(kept | std::views::values, std::back_inserter(places_));
-        parts_.clear();
         if (twins > 0) warnings.emplace_back("has files that span the same times, of which only the last counts");
     }
 
@@ -78,17 +174,12 @@ private:
     }
 
     template <class Work> void in_file(std::size_t file, Work work) {
-        const std::filesystem::path& path = request_.files[file];
         const auto fail = [&](DataError error) {
-            error.file = path;
+            error.file = request_.files[file];
             throw error; // NOLINT(misc-throw-by-value-catch-by-reference)
         };
+        if (file != open_file_) parts_[std::exchange(open_file_, file)].close();
         try {
-            if (!open_ || file != open_file_) {
-                open_.reset();
-                open_ = is_csv(path) ? open_csv(path, request_) : open_netcdf(path, request_);
-                open_file_ = file;
-            }
             work();
         } catch (const DataError& error) {
             fail(error);
@@ -97,48 +188,61 @@ private:
         }
     }
 
-    void add(std::size_t file) {
-        const Dataset& part = *open_;
+    Stretch join(const Dataset& part, std::size_t file) {
         if (file == 0) {
+            static_cast<Meaning&>(*this) = part;
             axes = part.axes;
-            dated = part.dated;
-            units = part.units;
             warnings = part.warnings;
-            layer = part.layer;
-            is_a_result = part.is_a_result;
+            spans_time_ = !part.ends.empty();
         }
         const std::string first = request_.files[0].string();
         if (request_.files.size() > 1 && part.times.empty())
             throw DataError("it has no times by which to join it to the other files", "name one file");
         if (!std::ranges::equal(axes, part.axes, is_same_axis))
             throw DataError(fmt::format("its grid differs from that of {}", first), "");
+        if ((projection ? projection->wkt() : "") != (part.projection ? part.projection->wkt() : ""))
+            throw DataError(fmt::format("its projection differs from that of {}", first), "");
         if (dated != part.dated) throw DataError(fmt::format("either it or {} has times without dates", first), "");
         if (units != part.units)
             throw DataError(fmt::format("it is in '{}', and {} in '{}'", part.units, first, units),
                             "name one unit for all with `convert_to`");
+        if (spans_time_ == part.ends.empty())
+            throw DataError(
+                fmt::format("either it or {} holds means over time, and the other values at moments", first), "");
+        if (part.interval) interval = part.interval;
+        lacks_units |= part.lacks_units;
 
-        Part& own = parts_.emplace_back();
+        Stretch own;
         for (std::size_t record = 0; record < part.records(); ++record) {
             const double time = part.times.empty() ? 0 : part.times[record];
-            own.first = std::fmin(own.first, time);
-            own.last = std::fmax(own.last, time);
-            if (std::isnan(time))
-                ++unreal_;
-            else
-                own.places.push_back({time, file, record});
+            own.first = std::min(own.first, time);
+            own.last = std::max(own.last, time);
+            own.places.push_back({time, spans_time_ ? part.ends[record] : time, file, record});
         }
+        return own;
     }
 
     Request request_;
-    std::vector<Part> parts_; ///< until they are joined
+    std::vector<Part> parts_;
     std::vector<Place> places_;
-    std::size_t unreal_ = 0;
-    std::unique_ptr<Dataset> open_;
+    bool spans_time_ = false;
     std::size_t open_file_ = 0;
 };
 
 } // namespace
 
-std::unique_ptr<Dataset> open_dataset(const Dataset::Request& request) { return std::make_unique<Series>(request); }
+// The members of a sweep share a table that one of them has in memory.
+std::shared_ptr<Dataset> open_dataset(const Dataset::Request& request) {
+    if (!is_csv(request.files[0])) return std::make_shared<Series>(request);
+    static std::mutex mutex;
+    static std::vector<std::weak_ptr<Series>> tables;
+    const std::scoped_lock lock(mutex);
+    std::erase_if(tables, [](const std::weak_ptr<Series>& table) { return table.expired(); });
+    for (const std::weak_ptr<Series>& table : tables)
+        if (std::shared_ptr<Series> known = table.lock(); known && known->answers(request)) return known;
+    auto read = std::make_shared<Series>(request);
+    tables.emplace_back(read);
+    return read;
+}
 
 } // namespace sim

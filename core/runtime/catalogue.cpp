@@ -3,6 +3,7 @@
 #include "core/runtime/registry.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sim/catalogue.hpp>
 
 #include <cmath>
@@ -25,7 +26,9 @@ std::vector<ModuleDescription> modules(const Options& options) {
                                                      std::isinf(module->stability) ? ", stable at any step" : "",
                                                      module->keeps_bounds ? ", keeps bounds" : "");
             else if (!module->species.empty())
-                description.properties = fmt::format("species {}", fmt::join(module->species, ", "));
+                description.properties =
+                    fmt::format("species {}{}", fmt::join(module->species, ", "),
+                                module->units == nullptr ? "" : fmt::format(", with defaults for {}", module->units));
             else if (kind != ModuleKind::reaction)
                 description.properties = fmt::format("radius {}, stable to {:g}{}", module->radius, module->stability,
                                                      module->keeps_bounds ? ", keeps bounds" : "");

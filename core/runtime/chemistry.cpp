@@ -1,6 +1,7 @@
 #include "core/runtime/chemistry.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

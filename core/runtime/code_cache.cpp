@@ -40,6 +40,13 @@ std::string fingerprint(const Code& code, std::string_view toolchain) {
     return digest(all);
 }
 
+/// A product ends in the digest of all before that, which its loaders pass over.
+bool is_whole(const fs::path& product) {
+    constexpr std::size_t digits = 32;
+    const std::string bytes = read_file(product);
+    return bytes.size() > digits && bytes.ends_with(digest(std::string_view(bytes).substr(0, bytes.size() - digits)));
+}
+
 /// Empty where it cannot be made.
 fs::path new_folder_in(const fs::path& parent) {
     std::error_code ignored;
@@ -56,14 +63,14 @@ std::vector<Header> headers_of(const Code& code) {
     return headers;
 }
 
-// Runs may build the same code at once. Each works in a folder of its own, and the first rename wins.
+// Runs may build the same code at once. Each works in a folder of its own, and renames what it has made.
 CachedCode::CachedCode(const Code& code, std::string_view toolchain, const char* source_name, const char* product,
                        const Build& build)
     : CachedCode() {
     const fs::path cache = cache_folder(), entry = cache / fingerprint(code, toolchain);
     std::error_code failure;
     product_ = entry / product;
-    if (!cache.empty() && fs::file_size(product_, failure) > 0 && !failure) return;
+    if (!cache.empty() && is_whole(product_)) return;
 
     scratch_ = new_folder_in(cache);
     const bool can_keep = !scratch_.empty();
@@ -75,12 +82,16 @@ CachedCode::CachedCode(const Code& code, std::string_view toolchain, const char*
         write_file(scratch_ / header.name, header.text);
     }
     build(scratch_);
+    const std::string built = read_file(scratch_ / product);
+    write_file(scratch_ / product, built + digest(built));
 
     if (can_keep) fs::rename(scratch_, entry, failure);
-    if (can_keep && !failure)
+    if (can_keep && !failure) {
         scratch_.clear();
-    else
-        product_ = scratch_ / product;
+        return;
+    }
+    if (can_keep) fs::rename(scratch_ / product, product_, failure); // in place of a damaged one, or of an equal one
+    if (!can_keep || failure) product_ = scratch_ / product;
 }
 
 CachedCode::~CachedCode() {

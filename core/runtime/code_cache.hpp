@@ -24,7 +24,8 @@ public:
     using Build = std::function<void(const std::filesystem::path& folder)>;
 
     /// `toolchain` names all else that the result depends on: compiler, flags and processor. Where the cache lacks the
-    /// file `product`, `build` makes it in a folder that holds the code as `source_name`, with its headers.
+    /// file `product` or has a damaged one, `build` makes it in a folder that holds the code as `source_name`, with its
+    /// headers.
     CachedCode(const Code& code, std::string_view toolchain, const char* source_name, const char* product,
                const Build& build);
     ~CachedCode();

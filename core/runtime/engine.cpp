@@ -1,5 +1,6 @@
 #include "core/runtime/engine.hpp"
 
+#include "core/config/fingerprints.hpp"
 #include "core/runtime/backgrounds.hpp"
 #include "core/runtime/depth.hpp"
 #include "core/runtime/exchanges.hpp"
@@ -20,6 +21,9 @@ namespace {
 
 /// The state is searched this often for values that are not finite, besides at each record.
 constexpr long long steps_between_checks = 4000;
+
+/// On a larger grid, `sim check` leaves out the trial steps that settle the automatic step.
+constexpr Index most_cells_tried_in_a_check = 1 << 21;
 
 /// One halo serves every strategy. On a GPU, a thread of `fused` may read a whole run of cells past either end of a
 /// row, and one of the others three rows past the last.
@@ -146,8 +150,10 @@ Engine::Engine(std::unique_ptr<Model> model, std::unique_ptr<Device> device, con
     statistics_->clear();
     sources_->release(now_);
     statistics_->observe(now_, 0);
-    check_first_window();
+    if (!model_->only_checks || model_->grid.domain().whole().count() <= most_cells_tried_in_a_check)
+        check_first_window();
     refuse_lost_changes(*this);
+    if (model_->only_checks) return;
     stepper_->rehearse(first_window_);
     records_->read_ahead();
 }
@@ -262,6 +268,7 @@ void Engine::end_window() {
 
 void Engine::set_input(formula::Id input, double number) {
     model_->graph.set_input(input, number);
+    sources_->forget_strengths();
     workspace_->fill_all(workspace_->clock_at(now_));
     planner_->start_afresh();
     water_->forget();
@@ -434,6 +441,7 @@ Position Engine::position() const {
                       .tallies = workspace_->tallies_by_slot(),
                       .fingerprints = fingerprints()};
     for (const Totals& totals : initial_) position.initial_masses.push_back(totals.mass());
+    position.fingerprints.merge(fingerprints_until(*model_, now_, model_->peers));
     planner_->save(position);
     return position;
 }
@@ -448,11 +456,8 @@ std::vector<std::string> Engine::restore(const Position& position, const std::fu
                                                                             records_->move_to(now_, true);
     if (moved || moved_at_the_end)
         workspace_->refill(Recipes::Refresh::with_records, workspace_->clock_at(window_.start));
-    std::vector<std::string> changes;
-    for (const auto& [what, hash] : fingerprints())
-        if (!position.fingerprints.contains(what) || position.fingerprints.at(what) != hash)
-            changes.push_back(what + " changed");
-    if (!changes.empty()) return changes;
+    if (std::vector<std::string> changes = changes_between(position.fingerprints, fingerprints()); !changes.empty())
+        return changes;
 
     restore_arrays();
     if (model_->treatment.changes_volumes()) {

@@ -3,6 +3,7 @@
 #include "core/runtime/supports.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -79,17 +80,28 @@ void Equations::add_medium() {
 }
 
 void Equations::add_sources() {
-    std::vector<Id> strengths;
+    // A large region is cheaper as an array, unless there are many.
+    constexpr Index small = 4096, few = 8, most_arrays = 200;
+    const Index regions = std::ranges::count_if(model.sources, [](const Source& source) { return !source.at; });
+    const Index most_listed = regions > few ? std::max(small, model.grid.domain().whole().count() / 16) : small;
+    std::set<int> arrays;
     for (const Source& source : model.sources) {
-        const Id active = model.graph.input(0, formula::on_window);
-        sources.push_back({active, recipes.slot(active)});
+        SourceArrays& own = sources.emplace_back();
+        if (!model.graph[source.strength.id].is_scalar())
+            own.formula = recipes.source_formula(source.strength.id);
+        else if (model.graph.depends(source.strength.id, formula::on_time | formula::on_window))
+            own.slot = recipes.slot(source.strength.id);
+        if (!source.region) continue;
         // The mass is shared out by the volume of the fluid, and a cell's value rises by that over its capacity.
         const Species& fed = model.species[source.species];
         const Symbol pores = water.fills(fed) ? medium.term(model.porosity) * water.initial_depth() : medium.pores(fed);
-        if (source.region) sources.back().weight = store(medium.term(source.region) * (pores / medium.capacity(fed)));
-        strengths.push_back(source.strength.id);
+        own.cells = cells_of_region(source, model, most_listed);
+        own.weight =
+            store((own.cells ? medium.number(1) : medium.term(source.region)) * (pores / medium.capacity(fed)));
+        if (!own.cells && arrays.insert(own.weight).second && std::ssize(arrays) > most_arrays)
+            source.region.origin.reject("is past the limit of 200 regions that are large or that read a field",
+                                        "add their weights up in one region");
     }
-    recipes.set_sources(strengths);
 
     for (const Well& well : model.wells) {
         const Symbol fluid_volume = medium.term(metrics_.volume()) * medium.term(model.porosity) * medium.breadth();

@@ -6,6 +6,7 @@
 #include "core/runtime/chemistry.hpp"
 #include "core/runtime/device.hpp"
 #include "core/runtime/medium.hpp"
+#include "core/runtime/regions.hpp"
 #include "core/scheme/balance.hpp"
 
 namespace sim {
@@ -60,9 +61,9 @@ struct FlowRecipes {
 };
 
 struct SourceArrays {
-    formula::Id active = -1; ///< an input
-    int active_slot = 0;
-    int weight = -1; ///< of a region
+    int formula = -1, slot = -1;                    ///< as in `Feed`
+    std::optional<std::vector<WeightedCell>> cells; ///< of a region that is a list
+    int weight = -1; ///< of a region: the fluid's share of the capacity, times its own weights unless it is a list
 };
 
 struct WellRecipes {

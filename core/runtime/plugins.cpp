@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <fmt/format.h>
 #include <sim/module/kernel.hpp>
+#include <xxhash.h>
 
 #include <map>
 #include <mutex>
@@ -15,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-static_assert(sizeof(Module) + sizeof(KernelStep) + sizeof(StagePass) == 4888,
+static_assert(sizeof(Module) + sizeof(KernelStep) + sizeof(StagePass) == 4896,
               "plug-ins share these types with the core: raise SIM_MODULE_API, and then mend this sum");
 
 /// Returns a hash of the file.
@@ -33,12 +34,12 @@ std::size_t check_stamp(const fs::path& file) {
         throw std::runtime_error(fmt::format("was built for version {} of the module API, and this sim has version {}; "
                                              "build it again with this sim's `sim-module`",
                                              version, SIM_MODULE_API));
-    return std::hash<std::string>()(bytes);
+    return XXH3_64bits(bytes.data(), bytes.size());
 }
 
 } // namespace
 
-std::vector<const Module*> load_plugin(const fs::path& file) {
+Plugin load_plugin(const fs::path& file) {
     static std::mutex mutex;
     static std::map<void*, std::pair<std::size_t, ModuleList>>
         loaded; // a library registers its modules only when it is first opened
@@ -54,7 +55,7 @@ std::vector<const Module*> load_plugin(const fs::path& file) {
     std::vector<const Module*> modules;
     for (const Module& module : own) modules.push_back(&module);
     if (modules.empty()) throw std::runtime_error("holds no module");
-    return modules;
+    return {modules, hash};
 }
 
 } // namespace sim

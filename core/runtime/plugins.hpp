@@ -3,12 +3,18 @@
 
 #include <sim/module/registry.hpp>
 
+#include <cstdint>
 #include <filesystem>
 #include <vector>
 
 namespace sim {
 
-/// They stay until the process ends. Throws std::runtime_error with what is wrong, as in "is no plug-in of sim".
-std::vector<const Module*> load_plugin(const std::filesystem::path& file);
+struct Plugin {
+    std::vector<const Module*> modules;
+    std::uint64_t hash; ///< of the file
+};
+
+/// Its modules stay until the process ends. Throws std::runtime_error with what is wrong, as in "is no plug-in of sim".
+Plugin load_plugin(const std::filesystem::path& file);
 
 } // namespace sim

@@ -48,7 +48,7 @@ struct Position {
     std::vector<double> scales; ///< of the species, for their tolerances
     std::string choice;         ///< of the tuner
     std::vector<double> initial_masses, tallies;
-    std::map<std::string, std::uint64_t> fingerprints; ///< of the land and of the fields' present records
+    std::map<std::string, std::uint64_t> fingerprints; ///< of the land, the fields' records so far and the plug-ins
 
     /// Everything that was due by then has been written.
     double settled() const { return done == window.steps ? window.end : window.start; }

@@ -91,14 +91,10 @@ int Recipes::keep(unsigned shape) {
     return static_cast<int>(arrays_.size()) - 1;
 }
 
-// The strengths that are scalars take consecutive slots, so that any number of such sources needs one line of code.
-void Recipes::set_sources(const std::vector<Id>& strengths) {
-    const int first_slot = Clock::first_scalar + static_cast<int>(scalars_.size());
-    for (const Id strength : strengths)
-        scalars_.push_back(graph_[strength].is_scalar() ? strength : graph_.constant(0));
-    for (std::size_t n = 0; n < strengths.size(); ++n)
-        if (!graph_[strengths[n]].is_scalar()) source_cases_ += switch_case(n, strengths[n], Context::source);
-    source_cases_ += fmt::format("default: return clock[{} + which];\n", first_slot);
+int Recipes::source_formula(Id strength) {
+    const auto [entry, is_new] = sources_.try_emplace(strength, static_cast<int>(sources_.size()));
+    if (is_new) source_cases_ += switch_case(sources_.size() - 1, strength, Context::source);
+    return entry->second;
 }
 
 std::string Recipes::functions() const {
@@ -110,7 +106,8 @@ switch (which) {{
 
 SIM_POINT static double source(int which, const Pass& pass, Clock clock, Cell at, const Real* c) {{
 switch (which) {{
-{}}}
+{}default: return 0;
+}}
 }}
 )",
                        array_cases_, source_cases_);

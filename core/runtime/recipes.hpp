@@ -42,8 +42,8 @@ public:
     /// A recipe that is evaluated at the records.
     int for_output(formula::Id value) { return recipe(with_columns(value, Refresh::before_output), false); }
     std::string print(std::span<const formula::Result> results, formula::Context context);
-    /// Takes the strength of each source, in order.
-    void set_sources(const std::vector<formula::Id>& strengths);
+    /// The number by which the generated function `source` knows a strength that varies from cell to cell.
+    int source_formula(formula::Id strength);
 
     const std::vector<formula::Id>& scalars() const { return scalars_; }
     const std::vector<Stored>& arrays() const { return arrays_; }
@@ -63,7 +63,7 @@ private:
     unsigned land_shape_;
     std::vector<formula::Id> scalars_;
     std::vector<Stored> arrays_;
-    std::map<formula::Id, int> slots_, recipes_;
+    std::map<formula::Id, int> slots_, recipes_, sources_;
     std::map<std::pair<formula::Id, Refresh>, int> columns_;
     std::map<std::tuple<formula::Id, unsigned, bool>, int> stored_;
     std::set<int> fields_;

@@ -27,20 +27,18 @@ Recorder::Recorder(Engine& engine, const RunOptions& options, Resumption* resump
       target_(checked_target(model_, options.overwrite || resumption != nullptr)), signs_(engine) {
     if (peers_.is_first()) allocate_parcels();
     const Checkpoint* checkpoint = resumption != nullptr ? resumption->checkpoint() : nullptr;
-    const fs::path draft = draft_path(target_);
     try {
         engine.io().wait(); // what it was reading ahead
-        const Turn turn;
-        if (peers_.is_first() && checkpoint == nullptr)
-            create(draft);
-        else if (peers_.is_first())
-            file_ = std::make_unique<ResultFile>(resumption->take_back(), model_);
+        if (peers_.is_first()) open(resumption);
+    } catch (const InputError&) {
+        throw;
     } catch (const std::runtime_error& error) {
         std::error_code ignored;
-        fs::remove(draft, ignored);
+        if (lock_) fs::remove(draft_path(target_), ignored);
         throw InputError(
             fmt::format("error: the output {} cannot be written: {}", model_.output.file.string(), error.what()));
     }
+    is_a_draft_ = peers_.of_the_first(is_a_draft_);
     if (checkpoint == nullptr) return;
     resumed_ = checkpoint->stage;
     saved_ = checkpoint->steering;
@@ -50,14 +48,30 @@ Recorder::Recorder(Engine& engine, const RunOptions& options, Resumption* resump
     while (has_come(timetable_.next(), checkpoint->position.settled())) timetable_.skip(timetable_.next());
 }
 
-// The file is laid out under another name and then renamed, so a failure here costs no earlier result. The checkpoint
-// comes first, so that the new file never stands beside an old one.
-void Recorder::create(const fs::path& draft) {
+// A new file is written under another name, so a failure before its first step costs no earlier result.
+void Recorder::open(Resumption* resumption) {
+    const Turn turn;
+    lock_.emplace(target_);
+    checked_target(model_, options_.overwrite || resumption != nullptr); // again, now that no other run can act
+    if (resumption != nullptr) resumption->refuse_if_overtaken();
+    if (resumption != nullptr && resumption->checkpoint() != nullptr) {
+        file_ = std::make_unique<ResultFile>(resumption->take_back(), model_);
+        return;
+    }
+    const fs::path draft = draft_path(target_);
     fs::remove(draft);
     lay_out_result(draft, model_, slabs_[0]);
     file_ = std::make_unique<ResultFile>(std::make_unique<Disk>(draft), model_);
+    is_a_draft_ = true;
+    if (!fs::exists(target_)) publish();
+}
+
+// The checkpoint comes first, so that the new file never stands beside an old one.
+void Recorder::publish() {
+    if (!std::exchange(is_a_draft_, false) || !peers_.is_first()) return;
     write_checkpoint(target_, {}, engine_, nullptr, false);
-    fs::rename(draft, target_);
+    if (std::error_code failure; fs::rename(draft_path(target_), target_, failure), failure)
+        throw DiskError(failure.message());
 }
 
 Recorder::~Recorder() {
@@ -66,6 +80,7 @@ Recorder::~Recorder() {
         if (file && !broken_ && file->is_whole()) file->commit();
     };
     engine_.io().submit(close).wait();
+    if (std::error_code ignored; is_a_draft_ && lock_) fs::remove(draft_path(target_), ignored);
 }
 
 // Two records in flight keep both the device and the disk busy.
@@ -204,6 +219,7 @@ void Recorder::save(Stage stage) {
     is_durable_ = is_durable_ || resumed_ || stage == Stage::running;
     commit();
     wait();
+    publish();
     Checkpoint checkpoint;
     checkpoint.stage = stage;
     checkpoint.peaks = signs_.peaks;
@@ -231,6 +247,10 @@ bool Recorder::has_changes_on_trial() const {
 }
 
 void Recorder::attend(bool stopping) {
+    if (is_a_draft_ && engine_.steps() > 0) {
+        wait();
+        publish();
+    }
     const double every = model_.output.checkpoint_every;
     const bool ends_a_trial = has_changes_on_trial() && since_change_.seconds() >= seconds_on_trial &&
                               engine_.steps() - steps_at_change_ >= steps_on_trial;
@@ -244,6 +264,7 @@ std::vector<Budget> Recorder::finish(bool reached_the_end) {
     write_statistics();
     commit();
     wait();
+    publish();
     if (reached_the_end) {
         std::error_code ignored;
         try {

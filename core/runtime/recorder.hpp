@@ -2,6 +2,7 @@
 // and the others send it their parts.
 #pragma once
 
+#include "core/io/output_lock.hpp"
 #include "core/io/result_file.hpp"
 #include "core/runtime/resume.hpp"
 #include "core/runtime/schedule.hpp"
@@ -29,6 +30,8 @@ public:
 
     /// When something is next written; infinite after the end.
     double next() const { return timetable_.next(); }
+    /// Whether the file is still a draft beside a result that it will replace once a step has been taken.
+    bool spares_the_earlier_result() const { return is_a_draft_ && engine_.steps() == 0; }
     /// Writes the mask, the volumes and the first record, unless the file has them.
     void begin();
     void write_what_is_due();
@@ -60,7 +63,9 @@ private:
 
     using Writer = std::function<void(const Box& slab, const void* values)>;
 
-    void create(const std::filesystem::path& draft);
+    void open(Resumption* resumption);
+    /// Puts the draft in the place of the output.
+    void publish();
     /// Starts a slab on its way to the host, and gives a fence for its arrival.
     std::function<void()> dispatch(const Box& slab, std::size_t value_bytes, const Packer& pack, void* to);
     void send(std::size_t value_bytes, const Packer& pack, const Writer& write);
@@ -83,6 +88,8 @@ private:
     Timetable timetable_;
     std::vector<Box> slabs_;
     std::filesystem::path target_;
+    std::optional<OutputLock> lock_; ///< of the first rank
+    bool is_a_draft_ = false;
     std::optional<Checkpoint::Stage> resumed_;
     std::unique_ptr<ResultFile> file_;
     std::deque<Parcel> parcels_; ///< the one that was used longest ago comes first

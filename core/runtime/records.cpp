@@ -1,5 +1,6 @@
 #include "core/runtime/records.hpp"
 
+#include "core/config/fingerprints.hpp"
 #include "core/config/readers.hpp"
 #include "core/cpu/cells.hpp"
 #include "core/io/turn.hpp"
@@ -11,6 +12,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 namespace sim {
 namespace {
@@ -27,12 +29,17 @@ struct Stretch {
     std::vector<int> taps;
 };
 
-std::vector<Stretch> stretches_of(const std::optional<AxisTaps>& taps, int cells) {
+/// For an emission, these are only the values of the file's cells that the grid's cell lies in or covers.
+std::vector<Stretch> stretches_of(const std::optional<AxisTaps>& taps, int cells, bool of_an_emission) {
     if (!taps) return {{0, cells, {0}}};
+    const double least_share = of_an_emission ? (taps->takes_means ? 1e-3 : 0.499) : 0;
     std::vector<Stretch> stretches;
     for (int cell = 0; cell < cells; ++cell) {
-        std::vector<int> own(taps->index.begin() + taps->first[2 * cell + 1],
-                             taps->index.begin() + taps->first[2 * cell + 2]);
+        std::vector<int> own;
+        const int first = taps->first[2 * cell + 1], end = taps->first[2 * cell + 2];
+        const double whole = std::accumulate(taps->weight.begin() + first, taps->weight.begin() + end, 0.0);
+        for (int n = first; n < end; ++n)
+            if (taps->weight[n] > least_share * whole) own.push_back(taps->index[n]);
         if (stretches.empty() || stretches.back().taps != own) stretches.push_back({cell, cell, std::move(own)});
         ++stretches.back().end;
     }
@@ -40,14 +47,16 @@ std::vector<Stretch> stretches_of(const std::optional<AxisTaps>& taps, int cells
     return stretches;
 }
 
-bool all_missing(const std::vector<double>& values, const Box& box, const Stretch& x, const Stretch& y,
-                 const Stretch& z) {
+/// Whether all the values that a block draws on are missing, or else whether `any` is.
+bool is_missing(const std::vector<double>& values, const Box& box, const Stretch& x, const Stretch& y, const Stretch& z,
+                bool any) {
     for (const int k : z.taps)
         for (const int j : y.taps)
             for (const int i : x.taps)
-                if ((i | j | k) == Taps::beyond || !std::isnan(values[static_cast<std::size_t>(box.rank({i, j, k}))]))
-                    return false;
-    return true;
+                if (((i | j | k) != Taps::beyond &&
+                     std::isnan(values[static_cast<std::size_t>(box.rank({i, j, k}))])) == any)
+                    return any;
+    return !any;
 }
 
 /// How many of a field's records begin by a time.
@@ -74,6 +83,7 @@ Records::Records(Workspace& workspace, IoThread& io)
         Forcing& forcing = forcing_.emplace_back(Forcing{.beyond = field.beyond});
         if (!stream.used) continue;
         find_part(stream);
+        find_share(stream);
         stream.buffer = workspace.device.allocate_shared(static_cast<std::size_t>(stream.box.count()) * sizeof(double));
         for (int axis = 0; axis < 3; ++axis)
             if (const std::optional<AxisTaps>& taps = stream.taps[axis])
@@ -119,6 +129,30 @@ void Records::find_part(Stream& stream) const {
     stream.box = stream.box.with(axis, first, first + count);
 }
 
+// A layer that several ranks hold counts for the first of them.
+void Records::find_share(Stream& stream) const {
+    const int axis = workspace_.layout.domain.part.axis, layers = record_box(*stream.field).size(axis);
+    std::vector<Box> earlier = workspace_.peers.all(stream.box);
+    earlier.resize(static_cast<std::size_t>(workspace_.peers.number()));
+    for (int layer = stream.box.begin[axis]; layer < stream.box.end[axis]; ++layer)
+        stream.owns.push_back(std::ranges::none_of(
+            earlier, [&](const Box& box) { return (layer - box.begin[axis] + layers) % layers < box.size(axis); }));
+}
+
+std::uint64_t Records::hash_of_share(const Stream& stream, const std::vector<double>& values) const {
+    const Box whole = record_box(*stream.field);
+    const int axis = workspace_.layout.domain.part.axis;
+    std::uint64_t sum = 0;
+    const double* value = values.data();
+    cpu::each_cell(stream.box, [&](Cell at) {
+        if (stream.owns[static_cast<std::size_t>(at[axis] - stream.box.begin[axis])])
+            sum +=
+                hash_of_point(whole.rank(at[axis] < whole.size(axis) ? at : at.moved(axis, -whole.size(axis))), *value);
+        ++value;
+    });
+    return sum;
+}
+
 std::vector<double> Records::read_box(const Field& field, std::size_t record, const Box& box) const {
     Dataset::Region region;
     for (std::size_t n = 0; const Axis& own : field.data->axes) {
@@ -128,7 +162,7 @@ std::vector<double> Records::read_box(const Field& field, std::size_t record, co
     }
     const Turn turn;
     std::vector<double> values;
-    with_file_of(field, [&] { values = field.data->read(field.cycle > 0 ? record % field.cycle : record, region); });
+    with_file_of(field, [&] { values = field.data->read(field.stored_record(record), region); });
     return values;
 }
 
@@ -164,19 +198,24 @@ void Records::check_gaps(Stream& stream, const std::vector<double>& values, std:
     const auto refuse = [&](Cell at) {
         const auto is_shut = [&](int end) { return water.beyond(at, *field.on_faces, end) != Beyond::fluid; };
         if (!land_->is_fluid(at) || (field.on_faces && is_shut(0) && is_shut(1))) return;
-        field.origin.reject(fmt::format("has no value for the fluid at {}{}", model_.grid.place(at),
-                                        field.times.empty()
-                                            ? ""
+        field.origin.reject(
+            fmt::format("has no value for the fluid at {}{}", model_.grid.place(at),
+                        field.times.empty() ? ""
                                             : ", in its record for " + model_.timing.describe(field.times[record])),
-                            field.host ? "" : "give `missing` a value, or mask those cells");
+            field.host ? ""
+                       : (field.is_an_emission
+                              ? R"(write missing = 0 where nothing is released there, or missing = "neighbours")"
+                              : "give `missing` a value, or mask those cells"));
     };
-    const std::vector<Stretch> along_x = stretches_of(stream.taps[0], cells.x),
-                               along_y = stretches_of(stream.taps[1], cells.y);
-    for (const Stretch& z : stretches_of(stream.taps[2], cells.z))
+
+    const std::vector<Stretch> along_x = stretches_of(stream.taps[0], cells.x, field.is_an_emission),
+                               along_y = stretches_of(stream.taps[1], cells.y, field.is_an_emission);
+    for (const Stretch& z : stretches_of(stream.taps[2], cells.z, field.is_an_emission))
         for (const Stretch& y : along_y)
             for (const Stretch& x : along_x) {
                 const Box block = water.domain.box().within({{x.begin, y.begin, z.begin}, {x.end, y.end, z.end}});
-                if (all_missing(values, box, x, y, z) && land_->fluid_cells(block) > 0) cpu::each_cell(block, refuse);
+                if (is_missing(values, box, x, y, z, field.is_an_emission) && land_->fluid_cells(block) > 0)
+                    cpu::each_cell(block, refuse);
             }
 }
 
@@ -220,6 +259,7 @@ void Records::fetch(Stream& stream, std::size_t record) {
 
         stream.fetched_hash =
             XXH3_64bits_withSeed(values.data(), values.size() * sizeof(double), seed_of(*stream.field, record));
+        if (!stream.field->host) stream.fetched_share = hash_of_share(stream, values);
         buffer_is_free();
         std::ranges::replace_copy_if(
             values, static_cast<double*>(stream.buffer.get()), [](double value) { return std::isnan(value); }, missing);
@@ -236,6 +276,7 @@ void Records::load(Stream& stream, std::size_t slot, std::size_t record) {
         .copy({.array = packed_array(stream.buffer.get(), box, sizeof(double))}, stream.stores[slot].store, box);
     stream.held[slot] = record;
     stream.hashes[slot] = stream.fetched_hash;
+    stream.field->record_hashes[stream.field->stored_record(record)] = stream.fetched_share;
     if (!stream.field->times.empty() || stream.field->data->axes.empty()) stream.samples[slot] = samples_of(stream);
 }
 

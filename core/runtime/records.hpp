@@ -48,7 +48,9 @@ private:
         std::array<std::optional<std::size_t>, 2> held; ///< which record each store has
         std::array<std::uint64_t, 2> hashes{};          ///< of those
         std::array<std::vector<double>, 2> samples;     ///< likewise
-        std::uint64_t fetched_hash = 0;
+        std::uint64_t fetched_hash = 0,
+                      fetched_share = 0;            ///< of the record in `buffer`, and of this rank's share of it
+        std::vector<bool> owns;                     ///< which layers of `box` along the cut are in that share
         double since = -infinity, until = infinity; ///< when those records hold
         std::vector<bool> checked_gaps;
         Memory buffer;                      ///< a record on its way to the device
@@ -57,6 +59,8 @@ private:
     };
 
     void find_part(Stream& stream) const;
+    void find_share(Stream& stream) const;
+    std::uint64_t hash_of_share(const Stream& stream, const std::vector<double>& values) const;
     std::vector<double> read_box(const Field& field, std::size_t record, const Box& box) const;
     std::uint64_t hash_together(const Field& field, std::size_t record) const;
     std::vector<double> samples_of(const Stream& stream) const;

@@ -1,6 +1,7 @@
 #include "core/runtime/resume.hpp"
 
 #include "core/config/changes.hpp"
+#include "core/config/fingerprints.hpp"
 #include "core/io/netcdf.hpp"
 #include "core/io/result_layout.hpp"
 #include "core/io/turn.hpp"
@@ -9,6 +10,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -131,6 +133,7 @@ Resumption::Resumption(const Model& model) : model_(model), target_(checked_targ
 void Resumption::examine_files() {
     const Turn turn;
     const fs::path path = checkpoint_path(target_);
+    stamp_ = FileStamp::of(target_);
     try {
         if (fs::exists(path)) reader_ = std::make_unique<CheckpointReader>(path);
     } catch (const DiskError& error) {
@@ -145,6 +148,11 @@ void Resumption::examine_files() {
     if (reader_) refuse_changes(changes_between(reader_->checkpoint().config, model_.config_text));
     const bool is_unfinished = is_at(Stage::begun) || is_at(Stage::running);
     const std::optional<double> last = read_result(is_unfinished);
+    if (is_at(Stage::running) || is_at(Stage::finished)) {
+        const Position& position = reader_->checkpoint().position;
+        refuse_changes(changes_between(position.fingerprints,
+                                       fingerprints_until(model_, position.window.time_after(position.done), Peers())));
+    }
     if (!is_unfinished && last && has_come(model_.timing.end, *last)) finished_at_ = last;
     if (finished_at_ || is_at(Stage::begun)) reader_.reset();
     if (!reader_) return;
@@ -154,6 +162,10 @@ void Resumption::examine_files() {
     if (is_unfinished ? !Disk::descends_from(RawFile(target_, O_RDONLY), checkpoint.result)
                       : last != checkpoint.last_record)
         refuse("it is not the file that its checkpoint was written for");
+}
+
+void Resumption::refuse_if_overtaken() const {
+    if (FileStamp::of(target_) != stamp_) throw DiskError("another run has written it meanwhile");
 }
 
 void Resumption::refuse(std::string_view cause) const {

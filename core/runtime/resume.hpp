@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/io/checkpoint_file.hpp"
+#include "core/io/file_stamp.hpp"
 #include "core/runtime/engine.hpp"
 
 namespace sim {
@@ -20,6 +21,8 @@ public:
     /// Null where the run starts afresh.
     const Checkpoint* checkpoint() const { return checkpoint_ ? &*checkpoint_ : nullptr; }
 
+    /// Once the output is locked. Throws DiskError where another run has written it since it was examined.
+    void refuse_if_overtaken() const;
     void restore(Engine& engine);
     /// Opens the result as it was at the checkpoint. Call it once, after `restore`.
     std::unique_ptr<Disk> take_back();
@@ -35,6 +38,7 @@ private:
 
     const Model& model_;
     std::filesystem::path target_;
+    FileStamp stamp_;                          ///< of the result, when it was examined
     std::unique_ptr<CheckpointReader> reader_; ///< of the first rank
     std::optional<Checkpoint> checkpoint_;
     std::optional<double> finished_at_;

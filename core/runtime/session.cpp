@@ -1,5 +1,6 @@
 #include "core/runtime/session.hpp"
 
+#include "core/config/changes.hpp"
 #include "core/config/look.hpp"
 #include "core/runtime/brush.hpp"
 #include "core/runtime/overview.hpp"
@@ -40,9 +41,7 @@ Session::Session(Options options) : options_(std::move(options)) {
     }
     const bool resumes = resumption_ && resumption_->checkpoint() != nullptr;
     if (resumes) steering_ = resumption_->checkpoint()->steering;
-    // A run that was begun when the flux form was the default goes on under it.
-    if (resumes && resumption_->checkpoint()->version == 1 && model->treatment.form == Treatment::Form::automatic)
-        steering_.settings["advection.form"] = "\"flux\"";
+    if (resumes && resumption_->checkpoint()->version == 1) steering_.settings.merge(defaults_of_format_1(*model));
     steering_.settings.erase("run.strategy"); // this may be another machine
     if (!steering_.settings.empty()) {
         model = steered_model();
@@ -86,6 +85,7 @@ void Session::start_engine(std::unique_ptr<Model> model) {
                                        checkpoint != nullptr ? checkpoint->position.choice : "");
     overview_ = overview_of(*engine_);
     overview_.why_no_gpu = why_no_gpu;
+    if (checkpoint != nullptr) overview_.lack_of_room.clear(); // a part is written already
     for (const Parameter& parameter : engine_->model().parameters)
         if (steering_.parameters.contains(parameter.name))
             engine_->set_input(parameter.input, parameter.scale * steering_.parameters.at(parameter.name));
@@ -228,7 +228,7 @@ Summary Session::run(const RunOptions& options, Live* live) {
     };
     const auto go_on = [&](double /*now*/) {
         const bool goes_on = live != nullptr ? live->attend(*engine_, is_wanted) : is_wanted();
-        recorder_->attend(!goes_on && !is_wanted());
+        if (!recorder_->spares_the_earlier_result()) recorder_->attend(!goes_on && !is_wanted());
         return goes_on;
     };
     const std::unique_ptr<Session, void (*)(Session*)> closer(this, [](Session* self) { self->recorder_.reset(); });
@@ -253,7 +253,8 @@ Summary Session::run(const RunOptions& options, Live* live) {
             live->report(*engine_, message);
         }
         summary.finished = recorder_->next() == infinity;
-        summary.budget = recorder_->finish(summary.finished);
+        summary.kept_the_earlier_result = !summary.finished && recorder_->spares_the_earlier_result();
+        summary.budget = summary.kept_the_earlier_result ? engine_->budget() : recorder_->finish(summary.finished);
         recorder_.reset();
         if (options.warn) warn_of_lost_mass(engine_->model(), summary.budget, options.warn);
         summary.closing_seconds = stepping.seconds() - summary.stepping_seconds;

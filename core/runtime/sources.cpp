@@ -9,15 +9,26 @@
 #include <utility>
 
 namespace sim {
-
 namespace {
 
-template <class Placements> double next_edge_among(const Placements& sources, double now) {
-    double next = infinity;
-    for (const Placement& source : sources)
-        for (const double edge : {source.start, source.end})
-            if (!has_come(edge, now)) next = std::min(next, edge);
-    return next;
+template <class Placements> std::vector<double> edges_of(const Placements& sources) {
+    std::vector<double> edges;
+    for (const Placement& source : sources) edges.insert(edges.end(), {source.start, source.end});
+    std::ranges::sort(edges);
+    return edges;
+}
+
+double next_among(const std::vector<double>& edges, double now) {
+    const auto next = std::ranges::partition_point(edges, [&](double edge) { return has_come(edge, now); });
+    return next == edges.end() ? infinity : *next;
+}
+
+[[noreturn]] void refuse_weight(const Source& source, bool is_finite, Cell at, const Grid& grid) {
+    source.region.origin.reject(fmt::format("is {} at {}", is_finite ? "negative" : "not finite", grid.place(at)));
+}
+
+[[noreturn]] void refuse_empty_region(const Source& source) {
+    source.region.origin.reject("is zero at the centre of every fluid cell", "widen it, refine the grid, or use `at`");
 }
 
 } // namespace
@@ -31,127 +42,178 @@ std::optional<Cell> cell_of(const Placement& source, const Grid& grid) {
 }
 
 Sources::Sources(Workspace& workspace, const Land& land)
-    : workspace_(workspace), model_(workspace.equations.model), begun_(model_.sources.size()) {
+    : workspace_(workspace), model_(workspace.equations.model), edges_(edges_of(model_.sources)),
+      edges_of_wells_(edges_of(model_.wells)), by_start_(model_.sources.size()) {
     if (model_.sources.empty()) return;
-    std::vector<Feed> regions;
-    std::vector<std::pair<Cell, Feed>> points;
     for (std::size_t n = 0; n < model_.sources.size(); ++n) {
-        if (const std::optional<Location>& at = model_.sources[n].at) {
-            const bool holds = model_.sources[n].kind == Source::Kind::hold;
-            double gain = 0;
-            for (const auto& [cell, weight] :
-                 holds ? std::vector{Land::Share{land.cell_at(*at), 1}} : land.shares_of(*at)) {
-                points.emplace_back(cell, feed_of(n));
-                points.back().second.scale = weight / model_.metrics->reference_volume();
-                gain = std::max(gain, weight / capacity(model_.sources[n].species, cell));
-            }
-            note_feedback(n, gain);
-        } else {
-            regions.push_back(region_feed(n));
-        }
+        const Source& source = model_.sources[n];
+        const SourceArrays& arrays = workspace.equations.sources[n];
+        placed_.push_back({{.formula = arrays.formula,
+                            .slot = arrays.slot,
+                            .species = source.species,
+                            .holds = source.kind == Source::Kind::hold,
+                            .is_steady = !model_.graph.depends(source.strength.id, formula::changing)}});
+        gains_.push_back(source.at || arrays.cells ? place_cells(n, land) : place_region(n));
+        if (source.kind == Source::Kind::rate && model_.graph.depends(source.strength.id, formula::on_species))
+            feedbacks_.push_back({source.strength.id, gains_.back(), source.species, source.strength.origin.key,
+                                  cell_of(source, model_.grid)});
     }
-    workspace.pass.feeds.regions = workspace.keep(regions);
-    workspace.pass.feeds.region_count = static_cast<int>(regions.size());
-    place_points(std::move(points));
-}
+    std::iota(by_start_.begin(), by_start_.end(), 0);
+    std::ranges::stable_sort(by_start_, {}, [&](int n) { return model_.sources[n].start; });
 
-double Sources::capacity(int species, Cell at) const {
-    const auto value = [&](const Array& array) {
-        return model_.doubles ? workspace_.device.download<double>(array.address<double>(at), 1)[0]
-                              : workspace_.device.download<float>(array.address<float>(at), 1)[0];
-    };
-    const Product& volume = workspace_.transport[species].volume;
-    const double own = workspace_.layout.domain.box().holds(at) ? value(volume.along) * value(volume.rest) : 0;
-    return workspace_.peers.sums({own})[0] * model_.metrics->reference_volume();
-}
-
-Feed Sources::feed_of(std::size_t number) const {
-    const Source& source = model_.sources[number];
-    return {.source = static_cast<int>(number),
-            .species = source.species,
-            .active_slot = workspace_.equations.sources[number].active_slot,
-            .holds = source.kind == Source::Kind::hold,
-            .is_steady = !model_.graph.depends(source.strength.id, formula::changing)};
-}
-
-void Sources::note_feedback(std::size_t number, double scale) {
-    const Source& source = model_.sources[number];
-    gains_.push_back(scale);
-    if (source.kind == Source::Kind::rate && model_.graph.depends(source.strength.id, formula::on_species))
-        feedbacks_.push_back(
-            {source.strength.id, scale, source.species, source.strength.origin.key, cell_of(source, model_.grid)});
-}
-
-Feed Sources::region_feed(std::size_t number) {
-    const Store weight = workspace_.array(workspace_.equations.sources[number].weight);
-    const int species = model_.sources[number].species;
-    const Totals totals = workspace_.totals(weight, species, workspace_.layout.domain.whole());
-    const Origin& origin = model_.sources[number].region.origin;
-    if (totals.least < 0)
-        origin.reject(fmt::format("is {} at {}", totals.all_finite() ? "negative" : "not finite",
-                                  model_.grid.place(totals.least_at)));
-    if (totals.most <= 0)
-        origin.reject("is zero at the centre of every fluid cell", "widen it, refine the grid, or use `at`");
-    Feed feed = feed_of(number);
-    feed.weight = weight.array;
-    const auto sum = [&](double scale) {
-        return workspace_.peers.joined(workspace_.operations.exact_total(weight, workspace_.geometry(species), scale));
-    };
-    feed.scale = 1 / (sum(sum(0).scale()).value() * model_.metrics->reference_volume());
-    note_feedback(number, feed.scale * totals.most);
-    return feed;
-}
-
-void Sources::place_points(std::vector<std::pair<Cell, Feed>> points) {
-    const Domain& domain = workspace_.layout.domain;
-    for (const auto& [at, feed] : std::exchange(points, {}))
-        for (const int turn : {-1, 0, 1}) // a halo may hold it past a periodic side
-            if (const Cell image = at.moved(domain.part.axis, turn * domain.cells[domain.part.axis]);
-                domain.held().holds(image))
-                points.emplace_back(image, feed);
-    const Box padded = workspace_.layout.padded(workspace_.layout.full_shape());
-    const Box rows{padded.begin.with(0, 0), padded.end.with(0, 1)};
-    const auto row_of = [&](const std::pair<Cell, Feed>& point) { return rows.rank(point.first.with(0, 0)); };
-    std::ranges::stable_sort(points, {}, row_of);
-    std::vector<int> first(static_cast<std::size_t>(rows.count()) + 1);
-    std::vector<Feed> feeds;
-    for (const auto& point : points) {
-        ++first[static_cast<std::size_t>(row_of(point)) + 1];
-        feeds.push_back(point.second);
-        feeds.back().x = point.first.x;
-        cells_.push_back(point.first);
-    }
-    std::partial_sum(first.begin(), first.end(), first.begin());
-
-    Feeds& table = workspace_.pass.feeds;
-    table.points = workspace_.keep(feeds);
-    table.first_point = packed_array(workspace_.keep(first), rows, sizeof(int));
+    const Box padded = workspace.layout.padded(workspace.layout.full_shape());
+    rows_ = {padded.begin.with(0, 0), padded.end.with(0, 1)};
+    region_table_ = workspace.device.upload(regions_);
+    point_table_ = workspace.device.allocate(cells_.size() * sizeof(Feed));
+    row_table_ = workspace.device.allocate((static_cast<std::size_t>(rows_.count()) + 1) * sizeof(int));
+    Feeds& table = workspace.pass.feeds;
+    table = {static_cast<const Feed*>(region_table_.get()), static_cast<int>(regions_.size()),
+             static_cast<const Feed*>(point_table_.get()), packed_array(row_table_.get(), rows_, sizeof(int))};
     table.first_point.stride[0] = 0;
 }
 
-double Sources::next_edge(double now) const {
-    return std::min(next_edge_among(model_.sources, now), next_edge_of_a_well(now));
+// It is zero on land.
+std::vector<double> Sources::values_at(const Array& array, const std::vector<WeightedCell>& cells,
+                                       const Land& land) const {
+    const Domain& domain = workspace_.layout.domain;
+    std::vector<Cell> own;
+    std::vector<std::size_t> places;
+    for (std::size_t n = 0; n < cells.size(); ++n)
+        if (domain.box().holds(cells[n].at) && land.is_fluid(cells[n].at)) {
+            own.push_back(cells[n].at);
+            places.push_back(n);
+        }
+    std::vector<double> values(cells.size());
+    if (!own.empty()) {
+        Device& device = workspace_.device;
+        const Memory store = device.upload(std::vector<Store>{{.array = array}}), where = device.upload(own),
+                     found = device.allocate(own.size() * sizeof(double));
+        workspace_.operations.gather(static_cast<const Store*>(store.get()), 1, static_cast<const Cell*>(where.get()),
+                                     static_cast<int>(own.size()), static_cast<double*>(found.get()));
+        for (std::size_t n = 0; const double value : device.download<double>(found.get(), own.size()))
+            values[places[n++]] = value;
+    }
+    return workspace_.peers.sums(std::move(values));
 }
 
-double Sources::next_edge_of_a_well(double now) const { return next_edge_among(model_.wells, now); }
+double Sources::place_cells(std::size_t number, const Land& land) {
+    const Source& source = model_.sources[number];
+    const SourceArrays& arrays = workspace_.equations.sources[number];
+    std::vector<WeightedCell> cells = arrays.cells.value_or(std::vector<WeightedCell>());
+    if (source.at && source.kind == Source::Kind::hold)
+        cells = {{land.cell_at(*source.at), 1}};
+    else if (source.at)
+        for (const auto& [at, weight] : land.shares_of(*source.at)) cells.push_back({at, weight});
 
-void Sources::skip_to(double time) {
-    for (std::size_t n = 0; n < begun_.size(); ++n) begun_[n] = has_come(model_.sources[n].start, time);
+    const Product& volume = workspace_.transport[source.species].volume;
+    std::vector<double> capacities = values_at(volume.along, cells, land);
+    std::ranges::transform(capacities, values_at(volume.rest, cells, land), capacities.begin(), std::multiplies());
+    double total = 1;
+    if (!source.at) { // it is shared out by the volume of the fluid
+        const std::vector<double> fluid_shares = values_at(workspace_.array(arrays.weight).array, cells, land);
+        total = 0;
+        for (std::size_t n = 0; n < cells.size(); ++n) {
+            double& weight = cells[n].weight;
+            if (capacities[n] > 0 && !(weight >= 0 && weight < infinity))
+                refuse_weight(source, std::isfinite(weight), cells[n].at, model_.grid);
+            total += weight = capacities[n] > 0 ? weight * capacities[n] * fluid_shares[n] : 0;
+        }
+        if (total <= 0) refuse_empty_region(source);
+    }
+
+    const Domain& domain = workspace_.layout.domain;
+    double gain = 0;
+    for (std::size_t n = 0; n < cells.size(); ++n) {
+        if (cells[n].weight == 0) continue;
+        const double scale = cells[n].weight / total / model_.metrics->reference_volume();
+        gain = std::max(gain, scale / capacities[n]);
+        for (const int turn : {-1, 0, 1}) // a halo may hold it past a periodic side
+            if (const Cell image = cells[n].at.moved(domain.part.axis, turn * domain.cells[domain.part.axis]);
+                domain.held().holds(image)) {
+                placed_[number].cells.push_back({image, scale});
+                cells_.push_back(image);
+            }
+    }
+    return gain;
 }
+
+double Sources::place_region(std::size_t number) {
+    const Source& source = model_.sources[number];
+    const Store weight = workspace_.array(workspace_.equations.sources[number].weight);
+    const Totals totals = workspace_.totals(weight, source.species, workspace_.layout.domain.whole());
+    if (totals.least < 0) refuse_weight(source, totals.all_finite(), totals.least_at, model_.grid);
+    if (totals.most <= 0) refuse_empty_region(source);
+    const auto sum = [&](double scale) {
+        return workspace_.peers.joined(
+            workspace_.operations.exact_total(weight, workspace_.geometry(source.species), scale));
+    };
+    Feed& feed = placed_[number].feed;
+    feed.weight = weight.array;
+    feed.scale = 1 / (sum(sum(0).scale()).value() * model_.metrics->reference_volume());
+    placed_[number].region = static_cast<int>(regions_.size());
+    regions_.push_back(feed);
+    return feed.scale * totals.most;
+}
+
+// Within a cell, regions come before points, so a point's hold prevails.
+void Sources::switch_on(std::vector<int> numbers) {
+    std::ranges::sort(numbers, {}, [&](int n) { return std::pair(model_.sources[n].at.has_value(), n); });
+    if (numbers == switched_on_) return;
+    switched_on_ = std::move(numbers);
+    for (Feed& feed : regions_) feed.is_on = false;
+    std::vector<std::pair<Index, Feed>> points; // by row
+    for (const int number : switched_on_) {
+        const Placed& placed = placed_[number];
+        Feed feed = placed.feed;
+        feed.is_on = true;
+        if (feed.formula < 0 && feed.slot < 0)
+            formula::Evaluator(model_.graph, {&model_.sources[number].strength.id, 1}, [&](const formula::Node& leaf) {
+                return model_.metrics->value_at(leaf, {});
+            }).evaluate(0, {&feed.strength, 1});
+        if (placed.region >= 0) regions_[placed.region] = feed;
+        for (const auto& [at, scale] : placed.cells) {
+            feed.x = at.x;
+            feed.scale = scale;
+            points.emplace_back(rows_.rank(at.with(0, 0)), feed);
+        }
+    }
+    std::ranges::stable_sort(points, {}, [](const auto& point) { return std::pair(point.first, point.second.x); });
+    std::vector<int> first(static_cast<std::size_t>(rows_.count()) + 1);
+    std::vector<Feed> feeds;
+    for (const auto& [row, feed] : points) {
+        ++first[static_cast<std::size_t>(row) + 1];
+        feeds.push_back(feed);
+    }
+    std::partial_sum(first.begin(), first.end(), first.begin());
+    Device& device = workspace_.device;
+    device.upload_to(region_table_.get(), regions_.data(), regions_.size() * sizeof(Feed));
+    device.upload_to(point_table_.get(), feeds.data(), feeds.size() * sizeof(Feed));
+    device.upload_to(row_table_.get(), first.data(), first.size() * sizeof(int));
+}
+
+void Sources::forget_strengths() { switch_on(std::exchange(switched_on_, {})); }
+
+double Sources::next_edge(double now) const { return std::min(next_among(edges_, now), next_edge_of_a_well(now)); }
+
+double Sources::next_edge_of_a_well(double now) const { return next_among(edges_of_wells_, now); }
+
+std::size_t Sources::begun_by(double time) const {
+    const auto has_begun = [&](int n) { return has_come(model_.sources[n].start, time); };
+    return static_cast<std::size_t>(std::ranges::partition_point(by_start_, has_begun) - by_start_.begin());
+}
+
+void Sources::skip_to(double time) { released_ = begun_by(time); }
 
 bool Sources::release(double now) {
-    bool any = false;
-    for (std::size_t n = 0; n < model_.sources.size(); ++n) {
-        const Source& source = model_.sources[n];
-        const bool begins = !begun_[n] && has_come(source.start, now);
-        begun_[n] = begun_[n] || begins;
-        const bool acts = begins && (source.kind == Source::Kind::release
-                                         ? has_come(now, source.start)
-                                         : source.kind == Source::Kind::hold && !has_come(source.end, now));
-        model_.graph.set_input(workspace_.equations.sources[n].active, acts ? 1 : 0);
-        any |= acts;
+    std::vector<int> due;
+    for (const std::size_t begun = begun_by(now); released_ < begun; ++released_) {
+        const Source& source = model_.sources[by_start_[released_]];
+        if (source.kind == Source::Kind::release ? has_come(now, source.start)
+                                                 : source.kind == Source::Kind::hold && !has_come(source.end, now))
+            due.push_back(by_start_[released_]);
     }
-    if (!any) return false;
+    if (due.empty()) return false;
+    switch_on(std::move(due));
     Pass pass = workspace_.pass;
     pass.clock = workspace_.clock_at(now);
     pass.releasing = true;
@@ -160,13 +222,19 @@ bool Sources::release(double now) {
 }
 
 void Sources::activate(double now, bool with_given) {
-    for (std::size_t n = 0; n < model_.sources.size(); ++n) {
-        const Source& source = model_.sources[n];
-        const bool runs = has_come(source.start, now) && !has_come(source.end, now) &&
-                          (with_given || source.kind == Source::Kind::hold ||
-                           model_.graph.depends(source.strength.id, formula::on_species));
-        model_.graph.set_input(workspace_.equations.sources[n].active, runs ? 1 : 0);
+    if (now < std::exchange(last_time_, now)) {
+        started_ = 0;
+        running_.clear();
     }
+    for (const std::size_t begun = begun_by(now); started_ < begun; ++started_) running_.push_back(by_start_[started_]);
+    std::erase_if(running_, [&](int n) { return has_come(model_.sources[n].end, now); });
+    std::vector<int> numbers = running_;
+    std::erase_if(numbers, [&](int n) {
+        const Source& source = model_.sources[n];
+        return !with_given && source.kind != Source::Kind::hold &&
+               !model_.graph.depends(source.strength.id, formula::on_species);
+    });
+    switch_on(std::move(numbers));
 }
 
 } // namespace sim

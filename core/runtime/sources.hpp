@@ -1,4 +1,5 @@
-// Places the sources on the grid, and switches them on and off.
+// Places the sources on the grid, and switches them on and off. The kernels' tables hold only those that are on, so a
+// step costs nothing for the others.
 #pragma once
 
 #include "core/runtime/land.hpp"
@@ -13,11 +14,12 @@ public:
     /// Hands the table of feeds to the workspace, whose arrays must be filled.
     Sources(Workspace& workspace, const Land& land);
 
-    /// The cells of the point sources that this rank holds.
+    /// The cells that this rank holds of the points and of the regions that are lists.
     const std::vector<Cell>& cells() const { return cells_; }
     const std::vector<Feedback>& feedbacks() const { return feedbacks_; }
     /// By source: the most that a cell's value rises for a unit of the total.
     const std::vector<double>& gains() const { return gains_; }
+    /// Whether a region is an array of weights.
     bool has_regions() const { return workspace_.pass.feeds.region_count > 0; }
 
     /// The first start or end after `now`.
@@ -29,22 +31,43 @@ public:
     void skip_to(double time);
     /// Switches on the sources that run in the window that begins now; or only those that hold or follow a species.
     void activate(double now, bool with_given = true);
+    /// Once a parameter has changed.
+    void forget_strengths();
 
 private:
-    /// The mass that a unit of concentration makes in a cell.
-    double capacity(int species, Cell at) const;
-    Feed feed_of(std::size_t number) const;
-    Feed region_feed(std::size_t number);
-    /// `scale` takes the total rate to the most that a cell gains.
-    void note_feedback(std::size_t number, double scale);
-    void place_points(std::vector<std::pair<Cell, Feed>> points);
+    /// A source as this rank has it.
+    struct Placed {
+        Feed feed;
+        std::vector<WeightedCell> cells; ///< with their scales; empty where the feed has an array of weights
+        int region = -1;                 ///< then its place in the table of regions
+    };
+
+    /// At any cells of the grid. All ranks call it together.
+    std::vector<double> values_at(const Array& array, const std::vector<WeightedCell>& cells, const Land& land) const;
+    /// Returns the most that a cell's value rises for a unit of the total. So does the next.
+    double place_cells(std::size_t number, const Land& land);
+    double place_region(std::size_t number);
+    /// How many of the sources have begun by a time.
+    std::size_t begun_by(double time) const;
+    void switch_on(std::vector<int> numbers);
 
     Workspace& workspace_;
     Model& model_;
+    std::vector<Placed> placed_;
     std::vector<Cell> cells_;
-    std::vector<bool> begun_;
     std::vector<double> gains_;
     std::vector<Feedback> feedbacks_;
+
+    std::vector<double> edges_, edges_of_wells_; ///< rising
+    std::vector<int> by_start_;
+    std::size_t released_ = 0, started_ = 0; ///< of those
+    std::vector<int> running_;               ///< at `last_time_`
+    double last_time_ = -infinity;
+
+    std::vector<int> switched_on_;
+    std::vector<Feed> regions_;
+    Box rows_{};
+    Memory region_table_, point_table_, row_table_;
 };
 
 } // namespace sim

@@ -72,6 +72,11 @@ Tuner::Tuner(const Equations& equations, Device& device, const std::string& earl
                     recalled_ = true;
                 }
 
+    if (equations.model.only_checks && strategies_.size() * launches_.size() > 1) {
+        strategies_ = {strategies_.back()}; // where the choice is open, that has no code of its own
+        launches_.resize(1);
+        left_open_ = true;
+    }
     for (const std::shared_ptr<Strategy>& strategy : strategies_)
         for (const Code& code : strategy->code())
             if (!programs_.contains(code.text))

@@ -23,7 +23,10 @@ public:
     /// Whether `choose` has changed the state and the books.
     bool took_steps() const { return took_steps_; }
     /// How the choice was made; empty where there was none to make.
-    std::string_view basis() const { return took_steps_ ? "timed" : (recalled_ ? "remembered" : ""); }
+    std::string_view basis() const {
+        if (left_open_) return "a run times the others too";
+        return took_steps_ ? "timed" : (recalled_ ? "remembered" : "");
+    }
 
 private:
     void list_candidates(const Equations& equations);
@@ -36,7 +39,7 @@ private:
     std::vector<Launch> launches_;
     std::string key_;
     std::map<std::string, std::shared_future<std::shared_ptr<Program>>> programs_; ///< by their text
-    bool took_steps_ = false, recalled_ = false;
+    bool took_steps_ = false, recalled_ = false, left_open_ = false;
 };
 
 } // namespace sim

@@ -6,6 +6,7 @@
 #include "core/runtime/tide.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

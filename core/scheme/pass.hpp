@@ -99,19 +99,21 @@ struct Transport {
 
 /// A source as it acts on one cell or, with `weight`, on a region.
 struct Feed {
-    int source, species;
-    int active_slot; ///< in the clock's row: whether it runs
-    bool holds;      ///< it fixes the concentration
-    bool is_steady;  ///< its strength follows neither time nor a species
-    int x;           ///< of a point
-    Array weight;    ///< of a region: its share of the source over the cell's volume, but for `scale`
-    double scale;    ///< from the total rate to a point's mass per second, or with the weight to a concentration
+    int formula, slot; ///< where its strength is: in the generated code, or in the clock's row. Else both are negative
+    double strength;   ///< then
+    int species;
+    bool is_on;
+    bool holds;     ///< it fixes the concentration
+    bool is_steady; ///< its strength follows neither time nor a species
+    int x;          ///< of a point
+    Array weight;   ///< of a region: its share of the source over the cell's volume, but for `scale`
+    double scale;   ///< from the total rate to a point's mass per second, or with the weight to a concentration
 };
 
 struct Feeds {
     const Feed* regions;
     int region_count;
-    const Feed* points; ///< ordered by row
+    const Feed* points; ///< those that are on, ordered by row and then along it
     Array first_point;  ///< ints: where each row's points begin. The next row's beginning follows it in memory
 };
 

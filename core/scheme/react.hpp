@@ -16,17 +16,20 @@ template <class Model> struct Reacted {
 };
 
 /// Calls `visit(feed, weight)` for each source that acts on a cell now. A point has the weight 0.
-template <class Real, class Visit> SIM_POINT void each_feed(const Feeds& feeds, Clock clock, Cell at, Visit visit) {
+template <class Real, class Visit> SIM_POINT void each_feed(const Feeds& feeds, Cell at, Visit visit) {
     for (int n = 0; n < feeds.region_count; ++n) {
         const Feed& feed = feeds.regions[n];
-        const double weight = feed.weight.load<Real>(at);
-        if (weight > 0 && clock[feed.active_slot] != 0) visit(feed, weight);
+        if (const double weight = feed.is_on ? feed.weight.load<Real>(at) : 0; weight > 0) visit(feed, weight);
     }
     const int* row = feeds.first_point.address<int>(at);
-    for (int n = row[0]; n < row[1]; ++n) {
-        const Feed& feed = feeds.points[n];
-        if (feed.x == at.x && clock[feed.active_slot] != 0) visit(feed, 0.0);
+    int first = row[0];
+    for (int end = row[1]; first < end;) {
+        if (const int middle = (first + end) / 2; feeds.points[middle].x < at.x)
+            first = middle + 1;
+        else
+            end = middle;
     }
+    for (; first < row[1] && feeds.points[first].x == at.x; ++first) visit(feeds.points[first], 0.0);
 }
 
 /// Whether a source may act on the row of cells through `at`.
@@ -35,9 +38,9 @@ SIM_POINT bool row_has_feeds(const Feeds& feeds, Cell at) {
     return feeds.region_count > 0 || row[0] != row[1];
 }
 
-template <class Real> SIM_POINT bool is_fed(const Feeds& feeds, Clock clock, Cell at) {
+template <class Real> SIM_POINT bool is_fed(const Feeds& feeds, Cell at) {
     bool fed = false;
-    each_feed<Real>(feeds, clock, at, [&](const Feed&, double) { fed = true; });
+    each_feed<Real>(feeds, at, [&](const Feed&, double) { fed = true; });
     return fed;
 }
 
@@ -66,8 +69,9 @@ SIM_RARE void react_and_feed(const Pass& pass, Clock clock, double seconds, doub
     const Real step = static_cast<Real>(seconds);
     Real supply[Count] = {}, demand[Count] = {}, held[Count] = {}, before[Count];
     bool holds[Count] = {}, any_held = false;
-    each_feed<Real>(pass.feeds, clock, at, [&](const Feed& feed, double weight) {
-        const double strength = Model::source(feed.source, pass, clock, at, cell.c);
+    each_feed<Real>(pass.feeds, at, [&](const Feed& feed, double weight) {
+        double strength = feed.slot >= 0 ? clock[feed.slot] : feed.strength;
+        if (feed.formula >= 0) strength = Model::source(feed.formula, pass, clock, at, cell.c);
         if (!is_finite(strength)) report(pass, Trouble::not_finite, feed.species, at, clock.time());
         if (feed.holds) {
             any_held = holds[feed.species] = true;
@@ -147,7 +151,7 @@ SIM_POINT void react_and_book(const Pass& pass, Cell at, Reacted<Model>& cell, L
     if (is_fluid(cell.c[0])) {
         [[maybe_unused]] Reacted<Model> before;
         if constexpr (Model::watches) assign(before.c, cell.c);
-        const bool fed = Model::feeds && is_fed<Real>(pass.feeds, pass.clock, at);
+        const bool fed = Model::feeds && is_fed<Real>(pass.feeds, at);
         if (fed) {
             Reacted<Model> in_memory = cell; // so that the call does not push `cell` out of registers
             react_and_feed(pass, pass.clock, pass.clock.own_step(), pass.clock[Clock::supply_slot], at, in_memory);

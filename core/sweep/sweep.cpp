@@ -1,10 +1,12 @@
 // Members run in waves: all of a wave are set up, and then each takes its steps on a thread and a stream of its own.
 // Ranks take the members in turn, and meet only at the start and at the end.
 #include "core/config/changes.hpp"
+#include "core/config/fingerprints.hpp"
 #include "core/config/readers.hpp"
 #include "core/cpu/threads.hpp"
 #include "core/host/arithmetic.hpp"
 #include "core/io/netcdf.hpp"
+#include "core/io/output_lock.hpp"
 #include "core/io/turn.hpp"
 #include "core/runtime/overview.hpp"
 #include "core/runtime/resume.hpp"
@@ -15,6 +17,7 @@
 #include "core/text.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <deque>
 #include <numeric>
@@ -27,6 +30,8 @@ namespace fs = std::filesystem;
 using Status = SweepFile::Status;
 
 constexpr std::size_t most_members = 10'000;
+
+std::string fingerprint_path(std::size_t n) { return fmt::format("{}/{}", fingerprint_group, fingerprint_names[n]); }
 
 /// What all members must have alike to share a file, by name.
 std::map<std::string, std::string> layout_of(const Model& model) {
@@ -57,15 +62,23 @@ std::string before_any_number(const std::string& warning) {
 class Sweeper {
 public:
     Sweeper(Options options, const SweepOptions& how);
+    ~Sweeper();
+    Sweeper(const Sweeper&) = delete;
+    Sweeper& operator=(const Sweeper&) = delete;
     Sweep run();
 
 private:
     std::unique_ptr<Model> model_of(std::size_t member) const;
-    void check_members() const;
+    void check_members();
+    /// Of the members that are done.
+    void refuse_changed_inputs() const;
     /// Gives whether it is of the first format.
     bool check_earlier_sweep() const;
     void create_file();
     void open_file();
+    void lock_output();
+    /// On the first rank, puts the draft in the place of the output.
+    void publish();
     /// Those of this rank.
     std::deque<std::size_t> members_to_run();
     /// How many members suit a device.
@@ -86,7 +99,12 @@ private:
     const SweepOptions& how_;
     std::vector<Scenario> scenarios_;
     std::unique_ptr<Model> first_;
+    SweepFingerprints hasher_;
+    std::vector<std::array<double, 2>> fingerprints_; ///< by member, at the start
     fs::path target_;
+    fs::path written_; ///< that, or a draft until a member has taken a step
+    bool has_stepped_ = false;
+    std::optional<OutputLock> lock_; ///< of the first rank
     int cores_ = 1;
     std::unique_ptr<Disk> claim_; ///< the first rank's, which keeps other runs out
     std::unique_ptr<SweepFile> file_;
@@ -118,7 +136,7 @@ Sweeper::Sweeper(Options options, const SweepOptions& how)
     cores_ = cpu::thread_count(first_->threads > 0 ? first_->threads : peers_.cores());
     if (how.checking) how.checking(result_.output, first_->inputs());
     if (peers_.is_first()) target_ = fs::absolute(checked_target(*first_, how.overwrite || options_.resume));
-    target_ = peers_.of_the_first(target_.string());
+    written_ = target_ = peers_.of_the_first(target_.string());
     if (std::error_code ignored; fs::equivalent(target_, how.table, ignored))
         throw InputError(fmt::format("error: the output {} is the table of scenarios", result_.output.string()));
 }
@@ -138,10 +156,13 @@ std::unique_ptr<Model> Sweeper::model_of(std::size_t member) const {
     }
 }
 
-void Sweeper::check_members() const {
+void Sweeper::check_members() {
     const std::map<std::string, std::string> shared = layout_of(*first_);
+    fingerprints_ = {hasher_.of(*first_)};
     for (std::size_t member = 1; member < scenarios_.size(); ++member) {
-        std::map<std::string, std::string> own = layout_of(*model_of(member));
+        const std::unique_ptr<Model> model = model_of(member);
+        fingerprints_.push_back(hasher_.of(*model));
+        std::map<std::string, std::string> own = layout_of(*model);
         for (const auto& part : shared) own.try_emplace(part.first);
         for (const auto& [what, text] : own)
             if (!shared.contains(what) || shared.at(what) != text)
@@ -175,7 +196,41 @@ bool Sweeper::check_earlier_sweep() const {
     return is_of_format_1;
 }
 
-// It is laid out under another name, so a failure here costs no earlier result.
+void Sweeper::refuse_changed_inputs() const {
+    for (std::size_t n = 0; n < std::size(fingerprint_names); ++n) {
+        if (!file_->has(fingerprint_path(n))) continue; // format 1 lacks them
+        const std::vector<double> earlier = file_->read(fingerprint_path(n), 0, scenarios_.size());
+        for (std::size_t member = 0; member < earlier.size(); ++member)
+            if (file_->statuses()[member] == Status::done && earlier[member] != fingerprints_[member][n])
+                throw InputError(fmt::format(
+                    "error: cannot resume {}: the {} changed since member {} ran\n    replace it with --overwrite, and without --resume",
+                    result_.output.string(), n == 0 ? "data of its fields" : "plug-ins", member));
+    }
+}
+
+void Sweeper::lock_output() {
+    try {
+        lock_.emplace(target_);
+    } catch (const DiskError& error) {
+        throw InputError(
+            fmt::format("error: the output {} cannot be written: {}", result_.output.string(), error.what()));
+    }
+    checked_target(*first_, how_.overwrite || options_.resume); // again, now that no other run can act
+}
+
+void Sweeper::publish() {
+    if (!peers_.is_first() || written_ == target_) return;
+    fs::rename(written_, target_);
+    written_ = target_;
+    std::error_code ignored;
+    fs::remove(checkpoint_path(target_), ignored);
+}
+
+Sweeper::~Sweeper() {
+    if (std::error_code ignored; lock_ && written_ != target_) fs::remove(written_, ignored);
+}
+
+// It is written under another name, so a failure before the first step costs no earlier result.
 void Sweeper::create_file() {
     const Turn turn;
     const fs::path draft = draft_path(target_);
@@ -183,8 +238,8 @@ void Sweeper::create_file() {
     try {
         fs::remove(draft);
         lay_out_sweep(draft, *first_, scenarios_);
-        fs::rename(draft, target_);
-        fs::remove(checkpoint_path(target_), ignored);
+        written_ = draft;
+        if (!fs::exists(target_)) publish();
     } catch (const std::runtime_error& error) {
         fs::remove(draft, ignored);
         const double bytes = output_bytes(*first_) * static_cast<double>(scenarios_.size());
@@ -195,9 +250,9 @@ void Sweeper::create_file() {
 }
 
 void Sweeper::open_file() {
-    if (peers_.is_first()) claim_ = std::make_unique<Disk>(target_);
-    peers_.meet();
-    file_ = std::make_unique<SweepFile>(target_, scenarios_.size());
+    if (peers_.is_first()) claim_ = std::make_unique<Disk>(written_);
+    written_ = peers_.of_the_first(written_.string());
+    file_ = std::make_unique<SweepFile>(written_, scenarios_.size());
     const std::size_t hash =
         std::hash<std::string_view>()({reinterpret_cast<const char*>(file_->statuses().data()), scenarios_.size()});
     if (peers_.any(hash != peers_.of_the_first(hash))) refuse_other_files();
@@ -209,12 +264,15 @@ void Sweeper::refuse_other_files() const {
 }
 
 std::deque<std::size_t> Sweeper::members_to_run() {
+    if (peers_.is_first()) lock_output();
     if (peers_.of_the_first(options_.resume && fs::exists(target_))) {
-        // Its members so far have had the flux form, which was the default then.
-        if (peers_.any(peers_.is_first() && check_earlier_sweep()) &&
-            first_->treatment.form == Treatment::Form::automatic)
-            options_.settings.push_back({"advection.form", "flux", true});
+        if (peers_.any(peers_.is_first() && check_earlier_sweep())) {
+            for (const auto& [key, value] : defaults_of_format_1(*first_)) options_.settings.push_back({key, value});
+            for (std::size_t member = 0; member < scenarios_.size(); ++member)
+                fingerprints_[member] = hasher_.of(*model_of(member));
+        }
         open_file();
+        refuse_changed_inputs();
     }
     std::deque<std::size_t> own;
     for (std::size_t member = 0, turn = 0; member < scenarios_.size(); ++member)
@@ -249,6 +307,8 @@ std::deque<Runner> Sweeper::set_up(std::deque<std::size_t>& waiting) {
         bool has_device = false;
         try {
             std::unique_ptr<Model> model = model_of(member);
+            if (hasher_.of(*model) != fingerprints_[member])
+                throw InputError("error: its data files were changed during the sweep");
             std::string why_no_gpu;
             const Stopwatch opening;
             std::unique_ptr<Device> device = open_device(*model, why_no_gpu);
@@ -294,6 +354,7 @@ void Sweeper::note_end(const Runner& runner, std::future<bool> run) {
         warnings_.add(kind, fmt::format("{}\n    in member {}, and maybe in others", text, runner.member));
     try {
         news_[runner.member] = run.get() ? Status::done : Status::waiting;
+        has_stepped_ = has_stepped_ || runner.engine->steps() > 0;
     } catch (const RunError& error) {
         fail(runner.member, error.what());
     }
@@ -321,7 +382,9 @@ bool Sweeper::step(std::deque<Runner>& wave, std::size_t done_before, std::size_
                 if (running[n].valid() && running[n].wait_for(0s) == std::future_status::ready)
                     note_end(wave[n], std::move(running[n]));
                 done += wave[n].share;
+                has_stepped_ = has_stepped_ || wave[n].share > 0;
             }
+            if (has_stepped_) publish();
             if (how_.progress && !how_.progress(done / static_cast<double>(count))) stops = true;
             if (!news_.empty() && unsaved.seconds() > 2) { // a kill need not cost those that ended early
                 save_news();
@@ -354,7 +417,7 @@ void Sweeper::hear_from_all_ranks() {
     std::vector<double> told(scenarios_.size());
     for (const auto& [member, status] : saved_) told[member] = static_cast<double>(status);
     told = peers_.sums(told);
-    file_ = std::make_unique<SweepFile>(target_, scenarios_.size()); // NFS shows others' bytes only once it is opened
+    file_ = std::make_unique<SweepFile>(written_, scenarios_.size()); // NFS shows others' bytes only once it is opened
     for (std::size_t n = 0; n < told.size(); ++n) {
         Member& member = result_.members[n];
         const auto status = static_cast<Status>(told[n]);
@@ -379,12 +442,17 @@ Sweep Sweeper::run() {
         open_file();
     }
     warn_of_ranks_without_a_gpu();
+    result_.overview.output_bytes = static_cast<double>(fs::file_size(written_));
     warnings_.collect();
-    result_.overview.output_bytes = static_cast<double>(fs::file_size(target_));
     if (how_.starting) how_.starting(result_.overview);
 
     while (!wave.empty() || !news_.empty()) {
-        for (Runner& runner : wave) runner.write_cells(*file_);
+        for (Runner& runner : wave) {
+            runner.write_cells(*file_);
+            for (std::size_t n = 0; n < std::size(fingerprint_names); ++n)
+                if (file_->has(fingerprint_path(n)))
+                    file_->write(fingerprint_path(n), runner.member, &fingerprints_[runner.member][n], 1);
+        }
         const bool goes_on = step(wave, count - waiting.size() - wave.size(), count);
         save_news();
         wave.clear();
@@ -392,7 +460,12 @@ Sweep Sweeper::run() {
     }
     result_.summary.finished =
         !peers_.any(saved_.size() < count || std::ranges::count(saved_ | std::views::values, Status::waiting) > 0);
+    if (peers_.any(has_stepped_)) publish();
+    written_ = peers_.of_the_first(written_.string());
     hear_from_all_ranks();
+    if (written_ != target_)
+        throw RunError(fmt::format("error: no member took a step, so {} is as it was\n{}", result_.output.string(),
+                                   result_.members[0].failure));
     result_.summary.startup_seconds = whole.seconds() - result_.summary.stepping_seconds;
     const Stopwatch closing;
     if (result_.summary.finished && peers_.is_first()) write_maps(*file_, *first_);

@@ -69,6 +69,7 @@ std::vector<VariableReport> inspect(const std::filesystem::path& file) {
         std::ranges::transform(variable.faults, std::back_inserter(report.notes), note_of);
         if (!variable.data) continue;
         std::ranges::transform(variable.data->axes, std::back_inserter(report.axes), describe_axis);
+        if (variable.data->projection) report.axes.push_back("on the map " + variable.data->projection->proj_string());
         report.times = variable.request.time_units.empty() ? describe_times(*variable.data)
                                                            : counted(variable.data->records(), "record");
         for (const std::string& warning : variable.data->warnings) report.notes.push_back("it " + warning);

@@ -5,6 +5,7 @@
 #include "core/runtime/registry.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 #include <sim/catalogue.hpp>
 

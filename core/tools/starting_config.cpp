@@ -3,6 +3,7 @@
 #include "core/tools/survey.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sim/error.hpp>
 #include <sim/files.hpp>
 #include <toml++/toml.h>
@@ -122,10 +123,15 @@ private:
             add("units = \"{}\" # CHECK THIS: the file gives {}", is_current() ? "m/s" : "1",
                 variable.stored_units.empty() ? "no units"
                                               : quoted_text(variable.stored_units) + ", which cannot be read");
-        if (!request.convert_to.empty()) add("convert_to = {} # what formulas see", quoted_text(request.convert_to));
+
+        if (!request.reads_projection)
+            add("crs = \"none\" # CHECK THIS: the file does not say which projection it has");
+        if (is_current() && variable.data->projection && variable.data->component == Dataset::Component::unknown)
+            add(R"(component = "{}" # CHECK THIS: write "{}" if the currents are relative to the Earth)",
+                n == 0 ? "x" : "y", n == 0 ? "east" : "north");
         if (!request.time_units.empty()) add("time_units = \"s\" # CHECK THIS: those of the file cannot be read");
         for (const auto& selection : request.select)
-            add("select.{} = 0 # the nearest to this", quoted_text(selection.first));
+            add("select.{} = {:g} # the nearest to this", quoted_text(selection.first), selection.second.value);
         const Scan& scan = scans_[n];
         if (is_staggered() || scan.records < variable.data->records() || scan.gaps != scans_[0].gaps ||
             scan.gaps_move())

@@ -1,12 +1,11 @@
 #include "core/tools/survey.hpp"
 
-#include "core/io/conventions.hpp"
+#include "core/io/coordinates.hpp"
 #include "core/io/csv_dataset.hpp"
-#include "core/io/csv_table.hpp"
+#include "core/io/csv_layout.hpp"
 #include "core/text.hpp"
 
 #include <fmt/format.h>
-#include <netcdf.h>
 #include <sim/error.hpp>
 
 #include <algorithm>
@@ -27,10 +26,11 @@ void open_somehow(Surveyed& variable) {
             variable.faults.push_back(error);
             if (error.remedy.empty() || !is_new) return;
             if (error.remedy == "units") request.units = std::string("1");
-            if (error.remedy == "convert_to") request.convert_to = variable.stored_units;
+            if (error.remedy == "crs") request.reads_projection = false;
+            if (error.remedy == "time_zone") request.time_zone = std::string("UTC");
             if (error.remedy == "time_units") request.time_units = std::string("s");
             if (constexpr std::string_view select = "select."; error.remedy.starts_with(select))
-                request.select[error.remedy.substr(select.size())] = {0};
+                request.select[error.remedy.substr(select.size())] = {error.selection};
         }
     }
 }
@@ -46,8 +46,7 @@ std::vector<Surveyed> variables_of(const std::filesystem::path& path, bool at_th
             dimensions.size() == 1 &&
             (dimensions[0].name == variable.name() ||
              netcdf::coordinate_of(file.id(), dimensions[0]).value_or(Variable{}).id == variable.id);
-        if (dimensions.empty() || is_coordinate || bounds.contains(variable.name()) || variable.type() == NC_CHAR ||
-            variable.type() >= NC_STRING)
+        if (dimensions.empty() || is_coordinate || bounds.contains(variable.name()) || !netcdf::is_numeric(variable))
             continue;
         const std::string long_name = variable.text("long_name");
         Surveyed& own = found.emplace_back(Surveyed{variable.name(),
@@ -55,10 +54,12 @@ std::vector<Surveyed> variables_of(const std::filesystem::path& path, bool at_th
                                                     variable.text("units"),
                                                     {.files = {path}, .variable = variable.name()}});
         for (const netcdf::Dimension& dimension : dimensions)
-            if (const std::optional<Variable> coordinate = netcdf::coordinate_of(file.id(), dimension);
-                at_the_surface && dimension.size > 1 && dimensions.size() > 2 && coordinate &&
-                netcdf::role_of(*coordinate) >= netcdf::Role::height)
-                own.request.select[dimension.name] = {0};
+            if (const std::optional<netcdf::Coordinate> coordinate =
+                    at_the_surface && dimension.size > 1 && dimensions.size() > 2
+                        ? netcdf::coordinate_along(variable, dimension)
+                        : std::nullopt;
+                coordinate && netcdf::is_vertical(*coordinate))
+                own.request.select[dimension.name] = {netcdf::surface_of(*coordinate)};
     }
     return found;
 }

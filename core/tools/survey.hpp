@@ -8,11 +8,11 @@ namespace sim {
 struct Surveyed {
     std::string name, meaning, stored_units;
     Dataset::Request request;
-    std::unique_ptr<Dataset> data; ///< null where no key helps
+    std::shared_ptr<Dataset> data; ///< null where no key helps
     std::vector<DataError> faults; ///< each was mended in `request`, but for the last where there is no `data`
 };
 
-/// Every variable that is no coordinate. With `at_the_surface`, only the level nearest to zero. Throws InputError.
+/// Every variable that is no coordinate. With `at_the_surface`, only the level nearest to it. Throws InputError.
 std::vector<Surveyed> survey(const std::filesystem::path& file, bool at_the_surface);
 
 /// Of all records or, in a large file, of evenly spaced ones.

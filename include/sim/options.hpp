@@ -34,6 +34,8 @@ struct Options {
     std::map<std::string, ConstView> fields;
     /// Those that share the grid of `Simulation::run`, or the members of a sweep. Each must give the same options.
     Ranks* ranks = nullptr;
+    /// Sets the run up only to report on it, as `sim check` does: no kernel is timed, so `auto` takes a plain strategy.
+    bool only_checks = false;
 };
 
 } // namespace sim

@@ -56,6 +56,7 @@ struct Overview {
     std::vector<std::filesystem::path> inputs;
     std::size_t records = 0;
     double output_bytes = 0;
+    std::string lack_of_room; ///< in words, where the disk has less free than the output and its checkpoint need
 
     std::vector<std::string> warnings; ///< ready to print
     std::string resumption;            ///< where the run goes on from, in words; empty unless that was asked
@@ -80,8 +81,9 @@ struct Summary {
     double closing_seconds = 0;       ///< from there until the file is complete
     Traffic halos;
     std::vector<Budget> budget;
-    std::size_t pictures = 0;  ///< of different moments or parts, in the window or as frames
-    bool used_interop = false; ///< they went from CUDA to OpenGL without the host
+    std::size_t pictures = 0;             ///< of different moments or parts, in the window or as frames
+    bool used_interop = false;            ///< they went from CUDA to OpenGL without the host
+    bool kept_the_earlier_result = false; ///< it was to overwrite one, and was stopped before its first step
 };
 
 /// Fluid cells times steps, whatever the number of species.

@@ -1,6 +1,7 @@
 #include "pointer.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 

@@ -6,8 +6,8 @@ struct GrayScott {
     static constexpr const char* species[] = {"u", "v"};
 
     enum : int { feed, kill };
-    static constexpr Key keys[] = {{"feed", 0.04, "F: the exchange with fresh u, per second"},
-                                   {"kill", 0.06, "k: the decay of v, per second"}};
+    static constexpr Key keys[] = {{"feed", 0.04, "F: the exchange with fresh u, per second", {0, 0, -1}},
+                                   {"kill", 0.06, "k: the decay of v, per second", {0, 0, -1}}};
 
     template <class Cell, class Real> SIM_POINT static void rates(const Cell& cell, const Real* c, Real* rate) {
         constexpr int u = Cell::index(0), v = Cell::index(1);

@@ -4,16 +4,17 @@
 
 struct Npz {
     static constexpr const char* species[] = {"N", "P", "Z"};
+    static constexpr const char* units = "mmol/m3";
 
     static constexpr double day = 86400;
     enum : int { uptake, half_saturation, grazing, ivlev, unassimilated, phytoplankton_death, zooplankton_death };
-    static constexpr Key keys[] = {{"uptake", 2 / day, "the fastest growth of P, per second"},
-                                   {"half_saturation", 1, "the N at which P grows half as fast"},
-                                   {"grazing", 1.5 / day, "the most that Z eats, per second"},
-                                   {"ivlev", 1, "how soon grazing saturates, per unit of P"},
+    static constexpr Key keys[] = {{"uptake", 2 / day, "the fastest growth of P, per second", {0, 0, -1}},
+                                   {"half_saturation", 1, "the N at which P grows half as fast", {1, 0, 0}},
+                                   {"grazing", 1.5 / day, "the most that Z eats, per second", {0, 0, -1}},
+                                   {"ivlev", 1, "how soon grazing saturates, per unit of P", {-1, 0, 0}},
                                    {"unassimilated", 0.3, "the share of what is grazed that returns to N"},
-                                   {"phytoplankton_death", 0.1 / day, "per second"},
-                                   {"zooplankton_death", 0.2 / day, "per second"}};
+                                   {"phytoplankton_death", 0.1 / day, "per second", {0, 0, -1}},
+                                   {"zooplankton_death", 0.2 / day, "per second", {0, 0, -1}}};
 
     template <class Cell, class Real> SIM_POINT static void rates(const Cell& cell, const Real* c, Real* rate) {
         constexpr int N = Cell::index(0), P = Cell::index(1), Z = Cell::index(2);

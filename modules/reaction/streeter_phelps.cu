@@ -5,14 +5,15 @@
 
 struct StreeterPhelps {
     static constexpr const char* species[] = {"bod", "oxygen"};
+    static constexpr const char* units = "mg/L";
 
     static constexpr double day = 86400;
     enum : int { deoxygenation, settling, reaeration, saturation, bed_demand };
-    static constexpr Key keys[] = {{"deoxygenation", 0.2 / day, "the decay of the demand, per second"},
-                                   {"settling", 0, "its loss without the use of oxygen, per second"},
-                                   {"reaeration", 0.8 / day, "per second"},
-                                   {"saturation", 10, "the oxygen in balance with the air"},
-                                   {"bed_demand", 0, "the oxygen that the bed takes, per second"}};
+    static constexpr Key keys[] = {{"deoxygenation", 0.2 / day, "the decay of the demand, per second", {0, 0, -1}},
+                                   {"settling", 0, "its loss without the use of oxygen, per second", {0, 0, -1}},
+                                   {"reaeration", 0.8 / day, "per second", {0, 0, -1}},
+                                   {"saturation", 10, "the oxygen in balance with the air", {1, 0, 0}},
+                                   {"bed_demand", 0, "the oxygen that the bed takes, per second", {1, 0, -1}}};
 
     template <class Cell, class Real> SIM_POINT static void rates(const Cell& cell, const Real* c, Real* rate) {
         constexpr int bod = Cell::index(0), oxygen = Cell::index(1);

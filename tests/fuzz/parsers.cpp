@@ -29,15 +29,17 @@ void feed_formula(std::string_view text) {
                                                {"k", graph.input(2)},
                                                {"c", graph.leaf(Op::species, 0, 1)},
                                                {"zebra", graph.leaf(Op::species, 1, 1)}};
-    const formula::Scope scope{.defines = [&](std::string_view name) { return names.contains(name); },
-                               .value_of =
-                                   [&](std::string_view name, formula::Span span) {
-                                       if (!names.contains(name)) throw formula::SyntaxError("unknown", span);
-                                       return names.at(name);
-                                   },
-                               .random = [&](int call) { return graph.leaf(Op::random, call, 1); },
-                               .integral_above = [](Id value, formula::Span) { return value; }};
-    const Id root = formula::parse(text, graph, scope);
+    const formula::Scope scope{
+        .defines = [&](std::string_view name) { return names.contains(name); },
+        .value_of =
+            [&](std::string_view name, formula::Span span) {
+                if (!names.contains(name)) throw formula::SyntaxError("unknown", span);
+                return formula::Term{names.at(name),
+                                     formula::Units::of({name == "c" ? "mg/L" : (name == "zebra" ? "ug/L" : "")})};
+            },
+        .random = [&](int call) { return graph.leaf(Op::random, call, 1); },
+        .integral_above = [](Id value, formula::Span) { return value; }};
+    const Id root = formula::total(graph, formula::parse(text, graph, scope)).id;
     std::vector<formula::Result> results{{root, "value = {};"}};
     const std::vector<formula::Derivatives> slopes = formula::derivatives(graph, std::span(&root, 1));
     for (const auto& [by, slope] : slopes[0]) results.push_back({slope, "slope = {};"});
@@ -86,6 +88,8 @@ bool feed(std::string_view input) {
         return true;
     } catch (const formula::SyntaxError& error) {
         require(lies_in(text, error.span), "an error points into the text");
+    } catch (const formula::UnitError& error) {
+        require(*error.what() != '\0', "an error has a message");
     } catch (const DataError& error) {
         require(*error.what() != '\0', "an error has a message");
     }

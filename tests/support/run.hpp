@@ -4,6 +4,7 @@
 #include "tests/support/figures.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <gmock/gmock.h>
 #include <sim/simulation.hpp>
 

@@ -5,6 +5,7 @@
 #include "core/runtime/registry.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

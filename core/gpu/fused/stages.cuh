@@ -272,8 +272,7 @@ public:
 #pragma unroll 1
                 for (int cell = 0; cell < Plan::width * Plan::rows; ++cell) {
                     const Cell at = worker.team.any_position(cell, layer.index);
-                    if (!is_needed(cell) || !is_fluid(values[0][cell]) || !is_fed<Real>(pass.feeds, clock, at))
-                        continue;
+                    if (!is_needed(cell) || !is_fluid(values[0][cell]) || !is_fed<Real>(pass.feeds, at)) continue;
                     fed |= 1U << cell;
                     Reacted<Model> reacted{};
                     SIM_EACH_OF_BATCH reacted.c[s] = values[s][cell];

@@ -48,6 +48,10 @@ struct Key {
     const char* name;
     double fallback;
     const char* meaning;
+    /// What it measures: powers of the species' units, the metre and the second. With none, its units are not checked.
+    struct Powers {
+        int concentration, length, time;
+    } powers{};
 };
 
 /// The values of a module's keys, in the order of its `keys` array.

@@ -76,6 +76,7 @@ struct Module {
     /// What a run links or compiles into its own kernels: LTO IR for transport, and the file's text for reactions.
     std::string_view code;
     std::span<const char* const> species; ///< those that a reaction module changes; empty for all
+    const char* units = nullptr;          ///< of those species, as the defaults of its keys assume them
     bool formulas_only = false;           ///< a reaction module that changes only the species that have a `rate`
 };
 
@@ -96,6 +97,7 @@ template <class Type> Module describe_module(ModuleKind kind, const char* name, 
     if constexpr (requires { Type::keeps_bounds; }) entry.keeps_bounds = Type::keeps_bounds;
     if constexpr (requires { Type::formulas_only; }) entry.formulas_only = Type::formulas_only;
     if constexpr (requires { Type::species; }) entry.species = Type::species;
+    if constexpr (requires { Type::units; }) entry.units = Type::units;
     if constexpr (requires { Type::needs; }) {
         static_assert(Type::needs.arrays <= Needs::most_arrays);
         entry.needs = Type::needs;

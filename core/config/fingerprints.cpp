@@ -1,0 +1,105 @@
+#include "core/config/fingerprints.hpp"
+
+#include "core/config/readers.hpp"
+#include "core/io/turn.hpp"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <bit>
+
+namespace sim {
+namespace {
+
+/// The output function of SplitMix64.
+std::uint64_t mixed(std::uint64_t bits) {
+    bits = (bits ^ bits >> 30U) * 0xbf58476d1ce4e5b9ULL;
+    bits = (bits ^ bits >> 27U) * 0x94d049bb133111ebULL;
+    return bits ^ bits >> 31U;
+}
+
+bool is_from_a_file(const Field& field) { return !field.host && field.uses > 0; }
+
+/// The first and the last of the records that the run has drawn on by a time.
+std::pair<std::size_t, std::size_t> records_until(const Field& field, double start, double time) {
+    if (field.times.empty()) return {0, 0};
+    if (field.at_start_only) time = start;
+    const double slack = 1e-12 * std::max(std::abs(start), std::abs(time));
+    const auto begun_by = [&](double moment) {
+        return static_cast<std::size_t>(std::ranges::upper_bound(field.times, moment) - field.times.begin());
+    };
+    const std::size_t first = std::max<std::size_t>(begun_by(start + slack), 1) - 1, later = begun_by(time - slack);
+    return {first, std::clamp(field.stepwise && later > 0 ? later - 1 : later, first, field.times.size() - 1)};
+}
+
+std::uint64_t hash_of_record(const Field& field, std::size_t record) {
+    Dataset::Region region = field.region;
+    for (std::size_t n = 0; const Axis& axis : field.data->axes) {
+        region[n].first = axis.stored(region[n].first);
+        ++n;
+    }
+    const Turn turn;
+    std::uint64_t sum = 0;
+    with_file_of(field, [&] {
+        for (Index rank = 0; const double value : field.data->read(record, region)) sum += hash_of_point(rank++, value);
+    });
+    return sum;
+}
+
+} // namespace
+
+std::uint64_t hash_of_point(Index rank, double value) {
+    const std::uint64_t bits = std::isnan(value) ? 1 : std::bit_cast<std::uint64_t>(value);
+    return mixed(bits + 0x9e3779b97f4a7c15ULL * static_cast<std::uint64_t>(rank + 1));
+}
+
+Fingerprints fingerprints_until(const Model& model, double time, const Peers& peers) {
+    Fingerprints all;
+    for (const Field& field : model.fields) {
+        if (!is_from_a_file(field)) continue;
+        std::uint64_t sum = 0;
+        const auto [first, last] = records_until(field, model.timing.start, time);
+        for (std::size_t n = first; n <= last; ++n) {
+            const std::size_t record = field.stored_record(n);
+            if (!field.record_hashes.contains(record))
+                field.record_hashes[record] = peers.is_first() ? hash_of_record(field, record) : 0;
+            // An odd factor keeps the sum over the ranks, and ties the record to its time.
+            sum += field.record_hashes[record] * (hash_of_point(0, field.times.empty() ? 0 : field.times[n]) | 1U);
+        }
+        for (const std::uint64_t part : peers.all(sum))
+            all["the data of " + field.origin.key + " for the part already run"] += part;
+    }
+    for (const auto& [file, hash] : model.offers.plugin_hashes()) all["the plug-in " + file.filename().string()] = hash;
+    return all;
+}
+
+std::vector<std::string> changes_between(const Fingerprints& earlier, const Fingerprints& now) {
+    std::vector<std::string> changes;
+    for (const auto& [what, hash] : now)
+        if (earlier.contains(what) && earlier.at(what) != hash) changes.push_back(what + " changed");
+    return changes;
+}
+
+std::array<double, 2> SweepFingerprints::of(const Model& member) {
+    constexpr std::size_t most_known = 256;
+    if (known_.size() > most_known) known_.clear();
+    std::vector<std::pair<const Field*, std::size_t>> places;
+    for (const Field& field : member.fields) {
+        if (!is_from_a_file(field)) continue;
+        Known own{field.request, field.region, {}, {}, is_csv(field.files[0]) ? field.data : nullptr};
+        std::ranges::transform(field.files, std::back_inserter(own.stamps), FileStamp::of);
+        const auto found = std::ranges::find_if(known_, [&](const Known& each) {
+            return each.request == own.request && each.region == own.region && each.stamps == own.stamps;
+        });
+        places.emplace_back(&field, found - known_.begin());
+        if (found == known_.end()) known_.push_back(std::move(own));
+        field.record_hashes = known_[places.back().second].hashes;
+    }
+    std::array<std::uint64_t, 2> sums{};
+    for (const auto& [what, hash] : fingerprints_until(member, member.timing.end, Peers()))
+        sums[what.starts_with("the plug-in") ? 1 : 0] += XXH3_64bits_withSeed(what.data(), what.size(), hash);
+    for (const auto& [field, place] : places) known_[place].hashes = std::exchange(field->record_hashes, {});
+    return {static_cast<double>(sums[0] >> 12U), static_cast<double>(sums[1] >> 12U)};
+}
+
+} // namespace sim

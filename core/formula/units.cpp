@@ -1,0 +1,235 @@
+#include "core/formula/units.hpp"
+
+#include "core/config/spellings.hpp"
+#include "core/text.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace sim::formula {
+namespace {
+
+using Factor = Units::Factor;
+using Of = StatedUnit::Of;
+
+double without_round_off(double power) {
+    return std::abs(power - std::round(power)) < 1e-9 ? std::round(power) : power;
+}
+
+bool are_the_same(const StatedUnit& a, const StatedUnit& b) {
+    if (!a.unit || !b.unit) return trimmed(a.text) == trimmed(b.text);
+    const std::optional<Conversion> conversion = a.unit->conversion_to(*b.unit);
+    return conversion && conversion->scale == 1;
+}
+
+/// Returns nothing where a factor is a mere label.
+std::optional<Unit> product_of(const Units& units) {
+    Unit product = Unit::si(units.length, units.time);
+    for (const auto& [stated, power] : units.factors) {
+        if (!stated->unit) return std::nullopt;
+        product = product.times(*stated->unit, power);
+    }
+    return product;
+}
+
+std::optional<double> scale_if_dimensionless(const Units& units) {
+    const std::optional<Unit> product = product_of(units);
+    const std::optional<Conversion> conversion = product ? product->conversion_to(Unit::si(0, 0)) : std::nullopt;
+    return conversion ? std::optional(conversion->scale) : std::nullopt;
+}
+
+/// A percentage or an angle scales what it multiplies. Any other dimensionless unit, such as ppb, is a concentration.
+bool is_a_share(const StatedUnit& stated) {
+    return stated.unit && (stated.unit->is_angle() || (stated.of != Of::species && stated.unit->is_dimensionless() &&
+                                                       std::abs(stated.unit->scale() - 0.01) < 1e-12));
+}
+
+/// The power of the mixing ratios, where all factors are such.
+double power_of_mixing_ratios(const Units& units) {
+    double net = 0;
+    for (const auto& [stated, power] : units.factors) {
+        if (!stated->unit || !stated->unit->is_dimensionless()) return 0;
+        if (!is_a_share(*stated)) net += power;
+    }
+    return without_round_off(net);
+}
+
+/// The unit of a name in which its value would be `scale` times as large.
+std::string unit_that_scales(const StatedUnit& stated, const Unit& unit, double scale) {
+    for (const std::string amount :
+         {"1", "kg", "g", "mg", "ug", "ng", "t", "mol", "mmol", "umol", "nmol", "Bq", "kBq"}) {
+        const Unit rest = unit.times(Unit::parse(amount).value_or(Unit()), -1);
+        const std::string extent = rest.si_extent_text();
+        const std::string text = amount == "1" ? extent : (extent == "1" ? amount : amount + " " + extent);
+        if (rest.has_the_amount_of({}) &&
+            std::abs(unit.conversion_to(Unit::parse(text).value_or(Unit())).value_or(Conversion{0}).scale / scale - 1) <
+                1e-9)
+            return text;
+    }
+    return fmt::format("{:.12g} ({})", 1 / scale, stated.text);
+}
+
+std::string line_that_gives(const StatedUnit& stated, const std::string& units) {
+    return stated.of == Of::field ? fmt::format("give fields.{} convert_to = \"{}\"", stated.owner, units)
+                                  : fmt::format(R"(write {} = {{ value = "...", units = "{}" }})", stated.owner, units);
+}
+
+[[noreturn]] void refuse_to_convert_twice(const Units& own, const Units& wanted, const Units& rest, double scale) {
+    std::string hint =
+        R"(give the species the same units, or give the number its own, as in { value = 0.5, units = "1" })";
+    for (const auto& [stated, power] : rest.factors)
+        if (stated->unit && (stated->of == Of::field || stated->of == Of::parameter) && std::abs(power) == 1) {
+            const bool is_temperature = scale == 1 && wanted.factors.size() == 1;
+            hint = line_that_gives(*stated, is_temperature
+                                                ? wanted.factors[0].stated->text
+                                                : unit_that_scales(*stated, *stated->unit, std::pow(scale, power))) +
+                   ", and leave out any number that converts it";
+            break;
+        }
+    throw UnitError(fmt::format("a term in {} must be converted to {}, and a plain number in it may do that already",
+                                own.text(), wanted.text()),
+                    hint);
+}
+
+/// Where a plain factor stands for a dimension, two units of the same amount may still call for a conversion.
+void refuse_unlike_pairs(const Units& own, const Units& wanted, const Units& rest) {
+    for (const auto& [above, upper] : rest.factors)
+        for (const auto& [below, lower] : rest.factors) {
+            if (upper < 0 || lower > 0) continue;
+            for (const StatedUnit* stated : {above.get(), below.get()})
+                if (const std::string hint = stated->unit ? "" : ambiguity_of(stated->text); !hint.empty())
+                    throw UnitError(fmt::format("the units '{}' of {} are ambiguous", stated->text, stated->owner),
+                                    hint);
+            if (!above->unit || !below->unit || is_a_share(*above) || is_a_share(*below) ||
+                !above->unit->has_the_amount_of(*below->unit) ||
+                above->unit->is_dimensionless() != below->unit->is_dimensionless())
+                continue;
+            if (const double scale = above->unit->scale() / below->unit->scale(); std::abs(scale - 1) > 1e-9)
+                refuse_to_convert_twice(own, wanted, {.factors = {{above, 1}, {below, -1}}}, scale);
+        }
+}
+
+/// Between two temperatures that count from different zeros.
+double offset_between(const Units& own, const Units& wanted) {
+    const auto lone_unit = [](const Units& units) {
+        const bool is_lone =
+            units.factors.size() == 1 && units.factors[0].power == 1 && units.length == 0 && units.time == 0;
+        return is_lone ? units.factors[0].stated->unit : std::nullopt;
+    };
+    const std::optional<Unit> from = lone_unit(own), to = lone_unit(wanted);
+    return wanted.is_level && from && to ? from->conversion_to(*to).value_or(Conversion{}).offset : 0;
+}
+
+/// Whether a quotient that holds mixing ratios alone is one of two values of the same kind.
+bool converts_as_a_number(const Units& own, const Units& wanted, const Units& rest) {
+    const double power = power_of_mixing_ratios(rest);
+    if (power == 0)
+        return !wanted.is_open ||
+               std::ranges::any_of(rest.factors, [](const Factor& each) { return !is_a_share(*each.stated); });
+    if (own.is_open || wanted.is_open || own.has_rate_constant) return false;
+    return wanted.factors.empty() || (power == -1 && own.is_ratio);
+}
+
+} // namespace
+
+Units Units::of_number(double number) {
+    return {.number = number, .is_open = true, .may_convert = std::abs(number) != 1};
+}
+
+Units Units::of(StatedUnit stated) {
+    if (trimmed(stated.text).empty() || trimmed(stated.text) == "1") return unknown();
+    const std::optional<Dimension> dimension = stated.unit ? stated.unit->length_and_time() : std::nullopt;
+    if (dimension && stated.unit && stated.unit->scale() == 1 && stated.of != Of::species)
+        return {.length = 1.0 * dimension->length, .time = 1.0 * dimension->time, .is_stated = true};
+    return {
+        .factors = {{std::make_shared<const StatedUnit>(std::move(stated)), 1}}, .is_stated = true, .is_level = true};
+}
+
+Units Units::times(const Units& other, double power) const {
+    Units product = *this;
+    product.length = without_round_off(length + power * other.length);
+    product.time = without_round_off(time + power * other.time);
+    product.number *= std::pow(std::abs(other.number), power);
+    product.is_stated |= other.is_stated;
+    product.is_open |= other.is_open;
+    product.may_convert |= other.may_convert;
+    product.has_rate_constant |= other.has_rate_constant;
+    product.is_ratio |= other.is_ratio;
+    product.is_level = product.is_shifted = false;
+    for (const Factor& factor : other.factors) {
+        const auto same = std::ranges::find_if(
+            product.factors, [&](const Factor& own) { return are_the_same(*own.stated, *factor.stated); });
+        if (same == product.factors.end()) {
+            if (power != 0) product.factors.push_back({factor.stated, power * factor.power});
+        } else if ((same->power = without_round_off(same->power + power * factor.power)) == 0) {
+            product.factors.erase(same);
+            product.is_ratio = true;
+        }
+    }
+    return product;
+}
+
+std::string Units::text() const {
+    if (factors.size() == 1 && factors[0].power == 1 && length == 0 && time == 0) return factors[0].stated->text;
+    std::vector<std::string> parts;
+    for (const auto& [stated, power] : factors)
+        parts.push_back(fmt::format("({}){}", stated->text, power == 1 ? "" : fmt::format("{:g}", power)));
+    if (parts.empty() || length != 0 || time != 0) parts.push_back(si_text(length, time));
+    return fmt::format("{}", fmt::join(parts, " "));
+}
+
+bool measures_the_same(const Units& own, const Units& wanted) {
+    return own.is_stated && scale_if_dimensionless(own.times(wanted, -1));
+}
+
+bool is_converted_by_hand(const Units& own, const Units& wanted) {
+    const std::optional<double> scale = scale_if_dimensionless(own.times(wanted, -1));
+    return scale && *scale != 1 && std::abs(own.number / *scale - 1) < 1e-3;
+}
+
+Conversion conversion_between(const Units& own, const Units& wanted) {
+    if (!own.is_stated) return {};
+    const Units rest = own.times(wanted, -1);
+    if (const std::optional<double> scale = scale_if_dimensionless(rest);
+        scale && converts_as_a_number(own, wanted, rest)) {
+        const Conversion conversion{*scale, offset_between(own, wanted)};
+        if (conversion.offset != 0 && (!own.is_level || own.is_shifted)) refuse_to_convert_twice(own, wanted, own, 1);
+        if (conversion.scale != 1 && own.may_convert) refuse_to_convert_twice(own, wanted, rest, *scale);
+        return conversion;
+    }
+    if (const std::optional<double> factor = factor_to_a_pure_number(own)) return {*factor};
+
+    const auto is_above = [](const Factor& factor) { return factor.power > 0; };
+    const bool lacks_only_concentrations =
+        own.has_rate_constant && rest.length == 0 && rest.time == 0 &&
+        (std::ranges::all_of(rest.factors, is_above) || std::ranges::none_of(rest.factors, is_above));
+    if (!own.is_open && !wanted.is_open && !lacks_only_concentrations && product_of(rest))
+        throw UnitError(fmt::format("a term in {} stands where {} is needed", own.text(), wanted.text()),
+                        "a plain number may stand for any units, but those of a quantity count");
+    refuse_unlike_pairs(own, wanted, rest);
+    refuse_provisional(rest);
+    return {};
+}
+
+std::optional<double> factor_to_a_pure_number(const Units& own) {
+    const std::optional<double> scale = scale_if_dimensionless(own);
+    const auto is_bare = [](const Factor& factor) { return is_a_share(*factor.stated); };
+    if (!scale || power_of_mixing_ratios(own) != 0 ||
+        (!own.factors.empty() && std::ranges::all_of(own.factors, is_bare)))
+        return std::nullopt;
+    if (*scale != 1 && own.may_convert) refuse_to_convert_twice(own, {}, own, *scale);
+    return scale;
+}
+
+void refuse_provisional(const Units& own) {
+    for (const auto& [stated, power] : own.factors)
+        if (stated->is_provisional)
+            throw UnitError(fmt::format("{} is in '{}', and nothing here says which unit formulas see it in",
+                                        stated->owner, stated->text),
+                            line_that_gives(*stated, "..."));
+}
+
+} // namespace sim::formula

@@ -1,0 +1,115 @@
+#include "core/grid/projection.hpp"
+
+#include "core/grid/grid.hpp"
+#include "core/text.hpp"
+
+#include <proj.h>
+#include <proj_experimental.h>
+
+#include <cmath>
+
+namespace sim {
+namespace {
+
+using Object = std::unique_ptr<PJ, PJ* (*)(PJ*)>;
+using Vector = std::array<double, 3>;
+
+Object owned(PJ* object) { return {object, proj_destroy}; }
+
+double dot(const Vector& a, const Vector& b) { return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]; }
+
+Vector normal_of(Pair lon_lat) {
+    const double lon = radian * lon_lat[0], lat = radian * lon_lat[1];
+    return {std::cos(lat) * std::cos(lon), std::cos(lat) * std::sin(lon), std::sin(lat)};
+}
+
+Pair unit(Pair step) { return {step[0] / std::hypot(step[0], step[1]), step[1] / std::hypot(step[0], step[1])}; }
+
+} // namespace
+
+Pair MapFrame::along_axes(Pair east_north) const {
+    const Pair a = unit(x), b = unit(y);
+    const double area = a[0] * b[1] - a[1] * b[0];
+    return {(east_north[0] * b[1] - east_north[1] * b[0]) / area, (a[0] * east_north[1] - a[1] * east_north[0]) / area};
+}
+
+Pair MapFrame::on_earth(Pair along_axes) const {
+    const Pair a = unit(x), b = unit(y);
+    return {along_axes[0] * a[0] + along_axes[1] * b[0], along_axes[0] * a[1] + along_axes[1] * b[1]};
+}
+
+double MapFrame::turn() const { return std::atan2(y[0], y[1]); }
+
+double MapFrame::skew() const { return std::abs(std::asin(unit(x)[0] * unit(y)[0] + unit(x)[1] * unit(y)[1])); }
+
+Projection::Projection()
+    : context_(proj_context_create(), proj_context_destroy), transformation_(nullptr, proj_destroy) {
+    proj_log_level(context_.get(), PJ_LOG_NONE);
+    proj_context_set_enable_network(context_.get(), 0);
+}
+
+std::shared_ptr<const Projection> Projection::defined_by(const std::string& definition) {
+    const std::shared_ptr<Projection> result(new Projection);
+    PJ_CONTEXT* context = result->context_.get();
+    const bool is_a_proj_string = trimmed(definition).starts_with('+') || trimmed(definition).starts_with("proj=");
+    Object crs = owned(proj_create(context, (is_a_proj_string ? definition + " +type=crs" : definition).c_str()));
+    if (!crs || proj_is_crs(crs.get()) == 0)
+        throw std::invalid_argument("PROJ does not know it as a coordinate system");
+    if (proj_get_type(crs.get()) == PJ_TYPE_COMPOUND_CRS) crs = owned(proj_crs_get_sub_crs(context, crs.get(), 0));
+
+    const auto text = [](const char* own) { return std::string(own == nullptr ? "" : own); };
+    result->rotated_ =
+        text(proj_as_proj_string(context, crs.get(), PJ_PROJ_5, nullptr)).find("ob_tran") != std::string::npos;
+    const Object bare = owned(proj_get_type(crs.get()) == PJ_TYPE_BOUND_CRS ? proj_get_source_crs(context, crs.get())
+                                                                            : proj_clone(context, crs.get()));
+    if (!result->rotated_ && proj_get_type(bare.get()) != PJ_TYPE_PROJECTED_CRS) return nullptr;
+    if (const Object system = owned(proj_crs_get_coordinate_system(context, bare.get())); !result->rotated_) {
+        double metres = 1;
+        proj_cs_get_axis_info(context, system.get(), 0, nullptr, nullptr, nullptr, &metres, nullptr, nullptr, nullptr);
+        if (metres != 1) crs = owned(proj_crs_alter_cs_linear_unit(context, bare.get(), "metre", 1, "EPSG", "9001"));
+    }
+
+    const Object earth = owned(proj_create(context, "+proj=longlat +datum=WGS84 +type=crs")),
+                 ellipsoid = owned(proj_get_ellipsoid(context, bare.get())),
+                 operation = owned(
+                     crs ? proj_create_crs_to_crs_from_pj(context, earth.get(), crs.get(), nullptr, nullptr) : nullptr);
+    if (!operation || !ellipsoid) throw std::invalid_argument("PROJ finds no way to it from longitude and latitude");
+    result->transformation_ = owned(proj_normalize_for_visualization(context, operation.get()));
+    if (!result->transformation_) throw std::invalid_argument("PROJ cannot tell which of its axes points east");
+    proj_ellipsoid_get_parameters(context, ellipsoid.get(), &result->major_, &result->minor_, nullptr, nullptr);
+    const char* const on_one_line[] = {"MULTILINE=NO", nullptr};
+    result->wkt_ = text(proj_as_wkt(context, crs.get(), PJ_WKT2_2019, on_one_line));
+    result->proj_string_ = text(proj_as_proj_string(context, crs.get(), PJ_PROJ_5, nullptr));
+    return result;
+}
+
+Pair Projection::transformed(Pair point, bool to_the_map) const {
+    const std::scoped_lock lock(mutex_);
+    const PJ_COORD result =
+        proj_trans(transformation_.get(), to_the_map ? PJ_FWD : PJ_INV, proj_coord(point[0], point[1], 0, HUGE_VAL));
+    return {result.xy.x, result.xy.y};
+}
+
+Pair Projection::to_earth(Pair map) const { return transformed(map, false); }
+Pair Projection::to_map(Pair lon_lat) const { return transformed(lon_lat, true); }
+Vector Projection::normal_at(Pair map) const { return normal_of(to_earth(map)); }
+
+// Differences of points in space, which also hold across a pole and the date line.
+MapFrame Projection::frame_at(Pair map) const {
+    const double step = rotated_ ? 1e-4 : 10, squashed = minor_ * minor_ / (major_ * major_);
+    const auto in_space = [&](const Vector& normal) {
+        const double radius = major_ / std::sqrt(1 - (1 - squashed) * normal[2] * normal[2]);
+        return Vector{radius * normal[0], radius * normal[1], squashed * radius * normal[2]};
+    };
+    const Pair place = to_earth(map);
+    const Vector here = in_space(normal_of(place)), east = normal_of({place[0] + 90, 0}),
+                 north = normal_of({place[0], place[1] + 90});
+    const auto towards = [&](Pair other) {
+        Vector apart = in_space(normal_at(other));
+        for (std::size_t n = 0; n < apart.size(); ++n) apart[n] = (apart[n] - here[n]) / step;
+        return Pair{dot(apart, east), dot(apart, north)};
+    };
+    return {towards({map[0] + step, map[1]}), towards({map[0], map[1] + step})};
+}
+
+} // namespace sim

@@ -1,0 +1,15 @@
+// CF's `grid_mapping`: a projection as the attributes of a variable, read and written.
+#pragma once
+
+#include "core/grid/projection.hpp"
+#include "core/io/netcdf.hpp"
+
+namespace sim::netcdf {
+
+/// Returns null where the variable has none. `metres_in_a_unit` is that of its x axis, in which CF gives a false
+/// easting. Throws DataError.
+std::shared_ptr<const Projection> projection_of(const Variable& data, double metres_in_a_unit);
+
+void describe_projection(const Variable& mapping, const Projection& projection);
+
+} // namespace sim::netcdf
