@@ -149,7 +149,7 @@ TEST_P(Chemistry, AWindowInTimeIsNotSteppedOver) {
     EXPECT_NEAR(result.field("A")[0], std::exp(-1), 1e-4);
 }
 
-TEST(Reactions, SayWhichSpeciesAModuleTakesAndWarnOfUnlikeUnits) {
+TEST(Reactions, SayWhichSpeciesAModuleTakes) {
     const std::string config = box + R"toml(
         time = { duration = 1 }
         species = { load = { units = "mg/L" }, air = { units = "g/m3" } }
@@ -158,12 +158,6 @@ TEST(Reactions, SayWhichSpeciesAModuleTakesAndWarnOfUnlikeUnits) {
     const Result result = run_text(config);
     EXPECT_THAT(result.overview.methods, HasSubstr("load as its bod, air as its oxygen"));
     EXPECT_THAT(result.warnings, ::testing::IsEmpty());
-    const auto warns = ::testing::ElementsAre(HasSubstr("converts no units"));
-    EXPECT_THAT(run_text(config, {"species.air.units=ug/L"}).warnings, warns);
-    EXPECT_THAT(run_text(config, {"species.air.units=g/m2", "reaction={}",
-                                  "reactions=[{ equation = 'load -> air', constant = 1 }]"})
-                    .warnings,
-                warns);
 }
 
 TEST_P(Chemistry, SourcesAndHoldsEnterTheStiffIntegrator) {

@@ -205,7 +205,7 @@ TEST(Contact, FaultsAreNamed) {
           {"species.stranded.mobile=0", "true or false"},
           {"boundary={ all = { value = 'oops' }, x = 'wall', y = 'wall' }", "unknown name 'oops'"}})
         EXPECT_THAT(refusal(bay, {setting}), HasSubstr(message)) << setting;
-    EXPECT_THAT(refusal(bay, {"diffusion.module=rkl2", "boundary.shore.deposition=stranded"}),
+    EXPECT_THAT(refusal(bay, {"diffusion.module=rkl2", "boundary.shore.deposition=2 * stranded"}),
                 HasSubstr("does not support a deposition that depends on a species"));
     EXPECT_THAT(run_text(beach, {"grid={ x = { range = [0, 1], cells = 4 } }", "boundary.shore=open"}).warnings,
                 ::testing::ElementsAre(HasSubstr("no effect on a grid without land")));

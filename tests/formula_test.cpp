@@ -143,7 +143,7 @@ TEST(GeneratedCode, IsTheSameForOtherParametersAndResolutions) {
         return generated_code({value, cells, "species.c={ rate = \"-k * c * x\", diffusivity = \"k\" }",
                                "advection.velocity=[\"k * x\"]"});
     };
-    EXPECT_EQ(code("parameters.k=2", "grid.x.cells=10"), code("parameters.k=3 / day", "grid.x.cells=77"));
+    EXPECT_EQ(code("parameters.k=2", "grid.x.cells=10"), code("parameters.k=3 * day", "grid.x.cells=77"));
 }
 
 TEST(FormulaLimits, LongSumsAreFineAndDeepOnesRefused) {

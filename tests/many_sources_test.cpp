@@ -50,7 +50,7 @@ TEST_P(ManySources, GiveTheSameAsAListAndAsAnArray) {
     const Values listed = run(basin, {bell("1")}).field("c"), stored = run(basin, {bell("(random() < 2)")}).field("c");
     for (std::size_t n = 0; n < listed.size(); ++n)
         ASSERT_NEAR(std::fmax(listed[n], -1), std::fmax(stored[n], -1), 1e-13);
-    EXPECT_GT(listed[40 * 100 + 9], 1);
+    EXPECT_NEAR(listed[40 * 100 + 9], 50 * std::exp(-0.5 / 8) / (8 * pi * 1.9), 1e-3);
 }
 
 TEST(Limits, OfRegionsAndProbesAreRefusedByName) {

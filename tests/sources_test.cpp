@@ -12,6 +12,7 @@ SIM_ON_EVERY_BACKEND(SourcesAndProbes);
 constexpr std::string_view still = R"toml(
     [grid]
     x = { edges = [0, 1, 3, 7] }
+    cross_section = 1
     [time]
     duration = 2
     [species.c]

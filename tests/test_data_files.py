@@ -126,7 +126,7 @@ def test_depths_point_down_and_may_be_selected(sim):
     field.to_dataset(name="f").to_netcdf(sim.folder / "f.nc")
     result = sim.run(BOX, "grid={ like = 'f' }")
     assert (list(result["z"]), list(result["c"][0, :, 0])) == ([-30, -10, -2.5], [7, 3, 1])
-    assert sim.run(BOX, "fields.f.select={ level = 12 }", "fields.f.convert_to=K")["c"][0, 0] == pytest.approx(276.65)
+    assert sim.run(BOX, "fields.f.select={ level = 12 }", "fields.f.convert_to=K")["c"][0, 0] == pytest.approx(276.15)
     assert "varies along z, which the grid lacks" in sim.refusal(BOX)
 
 

@@ -151,7 +151,7 @@ def test_an_interrupt_of_one_rank_stops_all_and_another_number_goes_on(sim):
 
     with h5py.File(sim.folder / "sea.nc", "r+") as file:
         file["light"][:, 20, 3] *= 2
-    assert "the data of fields.light changed" in mpirun(sim, 3, config, "--resume", status=2).stderr
+    assert "the data of fields.light so far changed" in mpirun(sim, 3, config, "--resume", status=2).stderr
     write_sea(sim)
     assert "from the checkpoint" in mpirun(sim, 3, config, "--resume").stdout
     assert_alike(arrays(sim.result()), whole)

@@ -152,7 +152,7 @@ def test_forcing_may_grow_but_not_change(sim):
     sim(*sim.words_for(DECAY, forced))
     longer = [*forced, "time.duration=30"]
     (sim.folder / "f.csv").write_text("t (s),f\n0,1\n20,3\n30,0\n")
-    assert "the data of fields.f changed" in sim(*sim.words_for(DECAY, longer), "--resume", status=2).stderr
+    assert "the data of fields.f so far changed" in sim(*sim.words_for(DECAY, longer), "--resume", status=2).stderr
     (sim.folder / "f.csv").write_text("t (s),f\n0,1\n20,2\n30,0\n")
     sim(*sim.words_for(DECAY, longer), "--resume")
     assert contents(sim.folder / "run.h5") == unbroken(sim, *longer)
@@ -214,7 +214,7 @@ def test_an_input_that_breaks_during_the_run_keeps_the_records(sim):
     with start(sim, forced) as process:
         with (sim.folder / "f.nc").open("r+b") as file:
             file.truncate(1000)
-        assert "f.nc: it is truncated" in process.stderr.read()
+        assert "f.nc: it was truncated" in process.stderr.read()
     assert process.returncode == 1
     assert len(contents(sim.folder / "run.h5")["time"]) >= 3 * 8
 

@@ -83,7 +83,7 @@ def test_resume_refuses_earlier_records_that_changed_and_takes_appended_ones(sim
     write_forcing(sim.folder / "f.nc", [1, 9, 1, 1, 1, 1, 1])
     for duration in (4, 6):
         words = sim.words_for(FED, [f"time.duration={duration}"])
-        assert "fields.f for the part already run changed" in sim(*words, "--resume", status=2).stderr
+        assert "fields.f so far changed" in sim(*words, "--resume", status=2).stderr
     write_forcing(sim.folder / "f.nc", [1, 1, 1, 1, 1, 3, 1])
     sim(*words, "--resume")
     assert sim.result()["c"][-1, 0] == pytest.approx(8)

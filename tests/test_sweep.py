@@ -146,7 +146,7 @@ def test_a_table_as_people_save_it(sim, table):
         ("k;Load\n1;1.000", [], "'1.000' in line 2 may have decimals or thousands"),
         ("name,k (1/h)\na,2*5", [], "'2*5' in line 2 is no number, so it cannot be in 1/h"),
         ("time.end\n10/11/2024", [], "it may have the day or the month first"),
-        ("name,k\nK\xfcste,1", [], "member 0 is not in UTF-8"),
+        ("name,k\nK\xfcste,1", [], "not text in UTF-8"),
         ("parameters.Lode\n1", [], "the config has no parameters.Lode\n    did you mean 'Load'?"),
         ("k\n1", ["--vary", "species.oil.initial=1,2"], "the config has no species.oil"),
         ("name,k\na,1\nTotal,1", [], "line 3 looks like a row of sums"),
@@ -171,14 +171,14 @@ def test_what_is_refused_writes_nothing(sim, table, words, cause):
 
 def test_places_dates_and_units_of_a_release(sim):
     config = """
-    grid.x = { range = [0, 400], cells = 4 }
+    grid = { x = { range = [0, 400], cells = 4 }, cross_section = 1 }
     time = { start = 2024-10-01, duration = "31 days" }
-    parameters.full = { value = "1 kg", units = "g" }
+    parameters.full = { value = "1 kg/m3", units = "g/m3" }
     species.c = { units = "g/m3", initial = "full" }
     sources = [{ species = "c", at = [50], rate = "1 g/day" }]
     """
     (sim.folder / "cases.csv").write_text(
-        "sources[0].at[0];sources[0].rate [kg/day];sources[0].start;sources[0].end;full (mg)\n"
+        "sources[0].at[0];sources[0].rate [kg/day];sources[0].start;sources[0].end;full (mg/m3)\n"
         "150;1.000;10/02/2024;12.10.2024;2000\n"
         "350;2.500,5;10/20/2024 12:00 PM;21.10.2024 12:00;3000\n"
     )

@@ -151,6 +151,7 @@ TEST(Units, ConvertEachPartOfARate) {
 
 TEST(Units, LeavePlainNumbersToStandForAnything) {
     for (const auto& [rate, value] : {std::pair{"-0.1 * A", -0.2},
+                                      {"-A", -2},
                                       {"-0.1 * A * B", -0.4},
                                       {"half * A^2", 2},
                                       {"0.3 / day", 0.3 / 86400},
@@ -165,7 +166,7 @@ TEST(Units, LeavePlainNumbersToStandForAnything) {
 }
 
 TEST(Units, OfTheWrongDimensionAreRefused) {
-    for (const char* setting : {"species.A.rate=-A", "species.A.rate=-k * (A + u)", "species.A.initial=load",
+    for (const char* setting : {"species.A.rate=-A * u", "species.A.rate=-k * (A + u)", "species.A.initial=load",
                                 "species.A.diffusivity=u", "advection.velocity=['u * u']",
                                 "species.A.rate=k * A * (u > k)", "species.A.rate=k * load", "species.A.rate=k * O3"})
         EXPECT_THAT(refusal(tank, {setting}), HasSubstr("is needed")) << setting;

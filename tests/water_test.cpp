@@ -79,10 +79,10 @@ TEST_P(Water, APatternTimesATideIsBalancedLikeAnyFlow) {
 }
 
 TEST_P(Water, AGustThatPassesOnceIsBalancedToo) {
-    const Result result =
-        run(island, {"grid={ x = { range = [0, 1600], cells = 32 }, y = { range = [0, 900], cells = 6 } }",
-                     "advection.velocity=['0.4 + 0.15 * exp(-((x - 2 * (t - 40000)) / 400)^2)', 0]",
-                     "time.duration=1 day", "output.every=600"});
+    const Result result = run(
+        island, {"grid={ x = { range = [0, 1600], cells = 32 }, y = { range = [0, 900], cells = 6 }, thickness = 1 }",
+                 "advection.velocity=['0.4 + 0.15 * exp(-((x - 2 * (t - 40000)) / 400)^2)', 0]", "time.duration=1 day",
+                 "output.every=600"});
     EXPECT_LT(departure(result.read("salt"), 32), 1e-9);
 }
 

@@ -66,8 +66,7 @@ Fingerprints fingerprints_until(const Model& model, double time, const Peers& pe
             // An odd factor keeps the sum over the ranks, and ties the record to its time.
             sum += field.record_hashes[record] * (hash_of_point(0, field.times.empty() ? 0 : field.times[n]) | 1U);
         }
-        for (const std::uint64_t part : peers.all(sum))
-            all["the data of " + field.origin.key + " for the part already run"] += part;
+        for (const std::uint64_t part : peers.all(sum)) all["the data of " + field.origin.key + " so far"] += part;
     }
     for (const auto& [file, hash] : model.offers.plugin_hashes()) all["the plug-in " + file.filename().string()] = hash;
     return all;

@@ -84,7 +84,7 @@ std::string with_plain_marks(std::string text) {
 /// Mends what spans several words.
 std::string regrouped(std::string text) {
     static const std::regex substance(
-        R"((g|mol|[mun]M)[ _-]?\(?(?:N|P|C|S|Si|Fe|O2|CO2|DO|DW|[Cc]hl(?:[ -]?a)?|NO3|NH4|PO4|CaCO3)\)?(?=$|[ /]))"),
+        R"(((?:^|[^A-Za-z])[kmunp]?(?:g|mol|M))[ _-]?\(?(?:N|P|C|S|Si|Fe|O2|CO2|DO|DW|[Cc]hl(?:[ -]?a)?|NO3|NH4|PO4|CaCO3)\)?(?=$|[ /]))"),
         as_substance(" as \\w+$"),
         temperature(R"((?:deg(?:rees?|\.)?|°)[ _]?(?:(c)(?:elsius)?|(f)|k)\b)", std::regex::icase),
         counted_divisor(R"((?:/|\bper )\s*(\d+(?:\.\d+)?) ?([A-Za-z]+\d?))"), per_second(R"(\bms(\^|\*\*)?-1)"),

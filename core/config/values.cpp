@@ -49,6 +49,14 @@ std::string_view first_word(std::string_view unit) {
     return unit.substr(0, length);
 }
 
+/// Of a text that was pasted from a document. Its bytes keep their places.
+std::string with_plain_spaces(std::string text) {
+    for (const std::string_view space : {"\u00a0", "\u202f", "\u2009"})
+        for (std::size_t at = 0; (at = text.find(space, at)) != std::string::npos;)
+            text.replace(at, space.size(), space.size(), ' ');
+    return text;
+}
+
 /// Reports units that do not fit at the entry.
 template <class Work> auto at_entry(const Entry& entry, Work work) {
     try {
@@ -197,7 +205,8 @@ formula::Term Values::read_parameter(const Entry& entry) {
         entry.check_keys("parameters.NAME");
         const Entry given = entry.required("value");
         const std::string units = entry.required("units").text();
-        const std::optional<Quantity> quantity = given.is_text() ? Quantity::split(given.text()) : std::nullopt;
+        const std::optional<Quantity> quantity =
+            given.is_text() ? Quantity::split(with_plain_spaces(given.text())) : std::nullopt;
         value = {graph_.constant(quantity ? quantity->converted_to(units, given.origin())
                                           : number(given, measures::number())),
                  Units::of({units, entry.name(), StatedUnit::Of::parameter})};
@@ -208,8 +217,9 @@ formula::Term Values::read_parameter(const Entry& entry) {
     Parameter& parameter = parameters_.emplace_back(
         Parameter{entry.name(), "", graph_.input(graph_[value.id].number), 1, entry.is_table()});
     if (entry.is_table()) parameter.units = entry["units"].text();
-    if (const std::optional<Quantity> quantity =
-            entry.is_text() && value.units.is_stated ? Quantity::split(entry.text()) : std::nullopt) {
+    if (const std::optional<Quantity> quantity = entry.is_text() && value.units.is_stated
+                                                     ? Quantity::split(with_plain_spaces(entry.text()))
+                                                     : std::nullopt) {
         parameter.units = quantity->unit;
         parameter.ending = quantity->ending;
         parameter.scale = graph_[term_of({1, quantity->unit}, entry).id].number;
@@ -241,10 +251,7 @@ Sum Values::read(const Entry& entry, const Measure* measure) {
     if (const std::optional<double> number = entry.as_number())
         return {{{graph_.constant(*number), Units::of_number(*number)}}};
     if (!entry.is_text()) entry.origin().reject("must be a number, or a quantity or a formula in quotes");
-    std::string text = entry.text();
-    for (const std::string_view space : {"\u00a0", "\u202f", "\u2009"}) // pasted from a document
-        for (std::size_t at = 0; (at = text.find(space, at)) != std::string::npos;)
-            text.replace(at, space.size(), space.size(), ' ');
+    const std::string text = with_plain_spaces(entry.text());
     const std::optional<Quantity> quantity =
         text.size() <= formula::longest_formula ? Quantity::split(text) : std::nullopt;
     try {
@@ -308,6 +315,10 @@ Formula Values::rate(const Entry& entry, const Measure& measure, const formula::
     const formula::Term constant = at_entry(entry, [&] { return total(graph_, read(entry, nullptr)); });
     const formula::Term speed = apply(graph_, Op::multiply, constant, factor);
     const Conversion conversion = at_entry(entry, [&] { return conversion_between(speed.units, measure.units()); });
+    if (const Units& own = constant.units;
+        own.is_stated && !own.is_open && own.length != 0 && !measures_the_same(speed.units, measure.units()))
+        entry.origin().reject(
+            fmt::format("must be per time, since the units of its species do not convert {}", own.text()));
     refuse_columns_without_units(entry, constant.id, measure);
     return accepted(entry, graph_.multiply(graph_.constant(conversion.scale), constant.id));
 }

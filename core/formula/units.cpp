@@ -206,7 +206,12 @@ Conversion conversion_between(const Units& own, const Units& wanted) {
     const bool lacks_only_concentrations =
         own.has_rate_constant && rest.length == 0 && rest.time == 0 &&
         (std::ranges::all_of(rest.factors, is_above) || std::ranges::none_of(rest.factors, is_above));
-    if (!own.is_open && !wanted.is_open && !lacks_only_concentrations && product_of(rest))
+    // As in rate = "-c", whose factor of 1 goes unwritten.
+    const bool holds_only_species =
+        own.length == 0 && own.time == 0 && wanted.time != 0 &&
+        std::ranges::all_of(own.factors, [](const Factor& factor) { return factor.stated->of == Of::species; }) &&
+        rest.factors.empty();
+    if (!own.is_open && !wanted.is_open && !lacks_only_concentrations && !holds_only_species && product_of(rest))
         throw UnitError(fmt::format("a term in {} stands where {} is needed", own.text(), wanted.text()),
                         "a plain number may stand for any units, but those of a quantity count");
     refuse_unlike_pairs(own, wanted, rest);

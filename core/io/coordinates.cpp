@@ -76,7 +76,7 @@ Conversion to_metres(const Coordinate& coordinate, const Dimension& dimension, c
         (!request.must_cover_the_grid || has(variable.text("standard_name"), "index")))
         throw DataError(
             fmt::format("its axis '{}' holds the indices of its cells, and not their places", variable.name()),
-            "say how far apart they are, as in axis_units = \"4 km\"");
+            "say how far apart they are, as in axis_units = \"4 km\"", "axis_units");
     if (units.empty()) return {};
     const std::optional<Unit> unit = Unit::parse(units);
     if (const auto conversion = unit ? unit->conversion_to(Unit::si({1, 0})) : std::nullopt) return *conversion;

@@ -124,6 +124,7 @@ private:
                 variable.stored_units.empty() ? "no units"
                                               : quoted_text(variable.stored_units) + ", which cannot be read");
 
+        if (!request.axis_units.empty()) add("axis_units = \"1 m\" # CHECK THIS: its axes only count the cells");
         if (!request.reads_projection)
             add("crs = \"none\" # CHECK THIS: the file does not say which projection it has");
         if (is_current() && variable.data->projection && variable.data->component == Dataset::Component::unknown)

@@ -26,6 +26,7 @@ void open_somehow(Surveyed& variable) {
             variable.faults.push_back(error);
             if (error.remedy.empty() || !is_new) return;
             if (error.remedy == "units") request.units = std::string("1");
+            if (error.remedy == "axis_units") request.axis_units = std::string("m");
             if (error.remedy == "crs") request.reads_projection = false;
             if (error.remedy == "time_zone") request.time_zone = std::string("UTC");
             if (error.remedy == "time_units") request.time_units = std::string("s");
