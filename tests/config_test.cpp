@@ -57,7 +57,7 @@ TEST(Errors, NameTheKeyAndTheCause) {
         {"grid.mask=t < 1", "grid.mask cannot depend on time"},
         {"grid.refine=2", "needs grid.like"},
         {"species.oil.initial=1 / (x - 0.5)", "is not finite at x = 0.5, y = 0.5"},
-        {"species.oil.initial=3 m/s", "must be a concentration"},
+        {"species.oil.initial=3 m/s", "must be a value of oil"},
         {"species.oil.initial=2 * (x", "never closed"},
         {"species.oil.initial=1,5", "write decimals with a point"},
         {"species.oil.initial=z", "this grid's axes are: x, y"},

@@ -37,7 +37,9 @@ def thicknesses(result):
 
 def test_cells_reach_to_their_bounds(sim, write):
     depth = ("depth", [5.0, 55], DOWN | {"bounds": "edges"})
-    write(lat=LAT, lon=LON, depth=depth, edges=("depth two", [[0.0, 10], [10, 100]], {}), f=("depth lat lon", 1.0, PLAIN))
+    write(
+        lat=LAT, lon=LON, depth=depth, edges=("depth two", [[0.0, 10], [10, 100]], {}), f=("depth lat lon", 1.0, PLAIN)
+    )
     assert thicknesses(sim.run(LIKE)) == pytest.approx([9, 1])
     assert thicknesses(sim.run(LIKE, "fields.f.bounds=false")) == pytest.approx([1, 1])
 
@@ -59,6 +61,20 @@ def test_means_over_time_hold_between_their_bounds(sim, write, stamp):
     )
     assert sim.run(SERIES)["c"][:, 0] == pytest.approx([0, 0, 10, 10, 11])
     assert sim.run(SERIES, "fields.f.time_interpolation=linear")["seen"][:, 0] == pytest.approx([0, 5, 5, 0.5, 1])
+
+
+def test_means_whose_bounds_do_not_meet(sim, write):
+    def means(first, last):
+        time = ("time", np.array(last, float), HOURS | {"bounds": "spans"})
+        mean = PLAIN | {"cell_methods": "time: mean"}
+        write(time=time, spans=("time two", np.c_[first, last], {}), f=("time", [0.0, 4, 8], mean))
+
+    means([0, 24, 72], [24, 48, 96])
+    assert "no value from 2024-01-03T00:00:00Z" in sim.refusal(SERIES)
+    means([0, 0, 0], [24, 48, 96])
+    assert "means since the same moment" in sim.refusal(SERIES)
+    means([-48, 0, 48], [48, 96, 144])
+    assert list(sim.run(SERIES)["seen"][:, 0]) == [0, 2, 4, 6, 8]
 
 
 def test_a_forecast_holds_at_its_valid_time(sim, write):
@@ -84,18 +100,31 @@ def test_months_and_years_are_those_of_the_calendar(sim, write):
     assert at(sim, "2020-03-01") == 3
     write(lat=LAT, lon=LON, time=("time", np.arange(12.0), {"units": "years since 2001-07-01"}), f=field)
     assert at(sim, "2009-07-01") == 9
+    write(lat=LAT, lon=LON, time=("time", 20240101.25 + 100 * np.arange(12), {"units": "day as %Y%m%d.%f"}), f=field)
+    assert at(sim, "2024-05-01T06:00:00Z") == 5
 
 
 def test_a_year_of_360_days_loses_no_record(sim, write):
     days = {"units": "days since 2001-01-01", "calendar": "360_day"}
-    write(lat=LAT, lon=LON, time=("time", np.arange(56.0, 62), days), f=("time lat lon", np.arange(6.0)[:, None, None], PLAIN))
+    write(
+        lat=LAT,
+        lon=LON,
+        time=("time", np.arange(56.0, 62), days),
+        f=("time lat lon", np.arange(6.0)[:, None, None], PLAIN),
+    )
     moments = ["02-27T00", "02-28T00", "02-28T08", "02-28T16", "03-01T00"]
     assert [at(sim, f"2001-{moment}:00:00Z") for moment in moments] == [0, 1, 2, 3, 4]
 
 
 def test_each_record_of_era5_comes_from_the_version_that_has_it(sim, write):
     versions = np.array([[1, np.nan], [2, np.nan], [np.nan, 4]])[..., None, None]
-    write(lat=LAT, lon=LON, time=("time", [0.0, 1, 2], HOURS), expver=("expver", [1, 5], {}), f=("time expver lat lon", versions, PLAIN))
+    write(
+        lat=LAT,
+        lon=LON,
+        time=("time", [0.0, 1, 2], HOURS),
+        expver=("expver", [1, 5], {}),
+        f=("time expver lat lon", versions, PLAIN),
+    )
     assert at(sim, "2024-01-01T01:30:00Z") == 3
 
 
@@ -143,7 +172,10 @@ def test_indices_are_not_taken_for_metres(sim, write, models):
 
 def test_levels_that_are_no_fixed_heights_are_selected_at_the_surface(sim, write):
     hybrid = {"units": "m", "positive": "up", "standard_name": "atmosphere_hybrid_height_coordinate"}
-    for level, surface in ((("lev", [200.0, 850, 1000], {"units": "hPa"}), 1000), (("lev", [20.0, 80, 180], hybrid), 20)):
+    for level, surface in (
+        (("lev", [200.0, 850, 1000], {"units": "hPa"}), 1000),
+        (("lev", [20.0, 80, 180], hybrid), 20),
+    ):
         wind = ("lev lat lon", 1.0, {"units": "m/s"})
         write(lat=LAT, lon=LON, lev=level, f=wind, u=wind, v=wind)
         assert f"select = {{ lev = {surface} }}" in sim.refusal(LIKE)
@@ -152,7 +184,10 @@ def test_levels_that_are_no_fixed_heights_are_selected_at_the_surface(sim, write
 
 def test_a_value_at_the_end_of_its_valid_range_is_valid(sim, write):
     packed = {"scale_factor": np.float32(0.001), "valid_range": np.float32([0, 1])}
-    for values, attributes in ((np.int16([0, 500, 1000, 1001]), packed), (np.float32([0, 0.05, 0.1, 0.11]), {"valid_max": 0.1})):
+    for values, attributes in (
+        (np.int16([0, 500, 1000, 1001]), packed),
+        (np.float32([0, 0.05, 0.1, 0.11]), {"valid_max": 0.1}),
+    ):
         write(lat=LAT, lon=LON, f=("lat lon", values, PLAIN | attributes))
         assert list(sim.run(LIKE)["mask"][0]) == [1, 1, 1, 0]
 
@@ -164,7 +199,10 @@ def test_a_mask_is_not_interpolated(sim, write):
 
 def test_gaps_are_not_filled_with_the_emissions_beside_them(sim, write):
     write(lat=LAT, lon=LON, f=("lat lon", [1, np.nan, np.nan, 1], {"units": "1/s"}))
-    coarse = ["grid={ lon = { range = [-0.5, 3.5], cells = 2 }, lat = { range = [0, 2], cells = 1 } }", "species.c={ rate = 'f' }"]
+    coarse = [
+        "grid={ lon = { range = [-0.5, 3.5], cells = 2 }, lat = { range = [0, 2], cells = 1 } }",
+        "species.c={ rate = 'f' }",
+    ]
     assert "missing = 0" in sim.refusal(LIKE, *coarse)
     assert sim.run(LIKE, *coarse, "fields.f.missing=0")["c"][-1, 0] == pytest.approx([0.5, 0.5])
     assert sim.run(LIKE, *coarse, "fields.f.missing=neighbours")["c"][-1, 0] == pytest.approx([1, 1])

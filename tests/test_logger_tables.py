@@ -35,6 +35,14 @@ LAYOUTS = {
     "TOA5": '"TOA5","weir","CR1000","1"\n"TIMESTAMP","RECORD","Batt","q"\n"TS","RN","Volts","m"\n"","","Min","Avg"\n'
     + rows('"' + ISO + ':00",{q},"NAN",{q}'),
     "HOBO": '"Plot Title: 1"\n"#","Date Time, GMT-04:00","q (m)"\n' + rows("{q},10/29/24 {hour:02}:00:00 AM,{q}", -4),
+    "HOBO in full": '"#","Date Time, GMT-04:00","q, m (LGR S/N: 1, SEN S/N: 1)"\n' + rows("{q}," + ISO + ",{q}", -4),
+    "DWD": "STATIONS_ID;MESS_DATUM;QN_9;q (m);eor\n" + rows("433;20241029{hour:02};3;{q};eor"),
+    "KNMI": "# STN,YYYYMMDD,HH,q (m)\n\n" + rows("260,20241029,{hour},{q}"),
+    "two clocks": "Local time,Time UTC,q (m)\n" + rows(ISO + ",2024-10-29 {q:02}:00,{q}", 3),
+    "minutes after the day of the year": "year,doy,hh,mm,q (m)\n" + rows("2024,303,{hour},0,{q}"),
+    "humidity": "Fecha,HR (%),Hour UTC,min (degC),q (m)\n" + rows("2024-10-29,12,{hour},3,{q}"),
+    "afternoon": "# All in UTC+12\ndate,time,ampm,q (m),time of peak\n" + rows("2024-10-29,{hour}:00,PM,{q},23:10"),
+    "no zone in the title": "# Time series of est. discharge at KEY WEST\ntime,q (m)\n" + rows(ISO + ",{q}"),
     "time last": "site,q (m),time\n" + rows("weir,{q}," + ISO),
     "hours last": "q (m),time (hours since 2024-10-29)\n" + rows("{q},{hour}"),
     "first value empty": "time,q (m),flag\n2024-10-29 04:00,,missing\n" + rows(ISO + ",{q},ok"),
@@ -59,7 +67,11 @@ def test_every_layout_gives_the_same_series(sim, name):
 
 
 def test_a_heading_that_is_also_a_unit_is_a_heading(sim):
-    assert seen(sim, "Station,Mill Creek\ntime,h\n" + rows(ISO + ",{q}"), "fields.f.column=h", "fields.f.units=m") == [6, 7, 8]
+    assert seen(sim, "Station,Mill Creek\ntime,h\n" + rows(ISO + ",{q}"), "fields.f.column=h", "fields.f.units=m") == [
+        6,
+        7,
+        8,
+    ]
 
 
 def test_the_hour_that_comes_twice_is_told_apart_by_its_zone(sim):
@@ -67,7 +79,7 @@ def test_the_hour_that_comes_twice_is_told_apart_by_its_zone(sim):
     assert seen(sim, text) == [6, 7, 8]
 
 
-@pytest.mark.parametrize("zone", ["CST", "local", "Europe/Berlin"])
+@pytest.mark.parametrize("zone", ["CST", "local", "Europe/Berlin", "EST/EDT", "Eastern Time", "BRT"])
 def test_a_zone_whose_offset_is_not_known_is_asked_for(sim, zone):
     text = f"time ({zone}),q (m)\n" + rows(ISO + ",{q}", 8)
     assert "time_zone = " in refusal(sim, text)

@@ -89,6 +89,13 @@ def test_resume_refuses_earlier_records_that_changed_and_takes_appended_ones(sim
     assert sim.result()["c"][-1, 0] == pytest.approx(8)
 
 
+def test_resume_refuses_a_table_whose_units_changed(sim):
+    (sim.folder / "f.csv").write_text("time (s),f (g)\n0,1\n9,1\n")
+    sim.run(FED, "fields.f.file=f.csv")
+    (sim.folder / "f.csv").write_text("time (s),f (kg)\n0,1\n9,1\n")
+    assert "changed" in sim(*sim.words_for(FED, ["fields.f.file=f.csv"]), "--resume", status=2).stderr
+
+
 def test_a_sweep_is_not_resumed_on_other_data(sim):
     words = [*SWEEP, *sim.words_for(FED)]
     write_forcing(sim.folder / "f.nc", [1] * 5)
@@ -128,6 +135,7 @@ def copy_other_values_over(path):
         ("nc", copy_other_values_over, "changed"),
         ("csv", lambda path: write_table(path, 3, 2000), "truncated"),
         ("csv", lambda path: write_table(path, 2100, 2000), None),
+        ("csv", lambda path: path.touch(), None),
     ],
 )
 def test_a_file_that_changes_during_a_run_stops_it_unless_it_only_grows(sim, kind, change, cause):

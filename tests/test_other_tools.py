@@ -24,7 +24,11 @@ def test_the_reader_of_paraview_shows_a_flat_grid_flat(sim, start):
     reader = vtkNetCDFCFReader()
     reader.SetFileName(str(sim.folder / "run.nc"))
     reader.UpdateMetaData()
-    reader.SetDimensions(reader.GetVariableDimensions().GetValue([reader.GetVariableArrayName(n) for n in range(reader.GetNumberOfVariableArrays())].index("c")))
+    reader.SetDimensions(
+        reader.GetVariableDimensions().GetValue(
+            [reader.GetVariableArrayName(n) for n in range(reader.GetNumberOfVariableArrays())].index("c")
+        )
+    )
     reader.UpdateTimeStep(10)
     grid = reader.GetOutput()
     assert grid.GetBounds() == pytest.approx([50, 750, 50, 550, -17.5, -2.5])

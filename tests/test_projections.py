@@ -84,16 +84,24 @@ def test_fields_in_longitude_and_latitude_and_series_come_onto_a_map(sim):
         sim.folder / "round.nc", lon=("lon", np.arange(360.0), {}), lat=("lat", np.arange(60.0, 80), {}),
         uo=("lat lon", 0.5, speed), vo=("lat lon", 0.0, speed),
     )  # fmt: skip
-    (sim.folder / "buoy.csv").write_text("time (h),east (m/s),north (m/s),towards direction (degrees)\n0,0.5,0,90\n24,0.5,0,90\n")
+    (sim.folder / "buoy.csv").write_text(
+        "time (h),east (m/s),north (m/s),towards direction (degrees)\n0,0.5,0,90\n24,0.5,0,90\n"
+    )
     for file, key, names in (("round.nc", "variable", ["uo", "vo"]), ("buoy.csv", "column", ["east", "north"])):
-        fields = [f"fields.{own}={{ file = '{file}', {key} = '{name}' }}" for own, name in zip("ab", names, strict=True)]
+        fields = [
+            f"fields.{own}={{ file = '{file}', {key} = '{name}' }}" for own, name in zip("ab", names, strict=True)
+        ]
         assert_a_day_due_east(sim.run(DRIFT, *fields, "advection.velocity=['a', 'b']"))
     bearing = "fields.d={ file = 'buoy.csv', column = 'towards direction' }"
     assert_a_day_due_east(sim.run(DRIFT, bearing, "advection.velocity=['0.5 * sin(d)', '0.5 * cos(d)']"))
 
 
 def test_a_rotated_pole_is_undone(sim):
-    pole = {"grid_mapping_name": "rotated_latitude_longitude", "grid_north_pole_latitude": 19.0, "grid_north_pole_longitude": -160.0}
+    pole = {
+        "grid_mapping_name": "rotated_latitude_longitude",
+        "grid_north_pole_latitude": 19.0,
+        "grid_north_pole_longitude": -160.0,
+    }
     angles = np.linspace(-6, 6, 49)
     to_earth = pyproj.Transformer.from_crs(pyproj.CRS.from_cf(pole), 4326, always_xy=True)
     lon, lat = to_earth.transform(*np.meshgrid(angles, angles))
@@ -106,12 +114,28 @@ def test_a_rotated_pole_is_undone(sim):
     assert "rotated pole" in sim.refusal(DRIFT)
 
 
+@pytest.mark.parametrize("code", [3413, 3031, 3448, 2154, 3035, 3395, 5070, 32733])
+def test_the_attributes_of_cf_alone_give_the_map(sim, code):
+    crs = pyproj.CRS(code)
+    attributes = {key: value for key, value in crs.to_cf().items() if key != "crs_wkt"}
+    west, south, east, north = crs.area_of_use.bounds
+    to_map = pyproj.Transformer.from_crs(crs.geodetic_crs, crs, always_xy=True)
+    lon, lat = (west + east) / 2 + 1, (south + north) / 2
+    x, y = (middle + np.array([-1e3, 0, 1e3]) for middle in to_map.transform(lon, lat))
+    metres, field = {"units": "m"}, ("y x", 1.0, PLAIN | {"grid_mapping": "crs"})
+    store(sim.folder / "f.nc", x=("x", x, metres), y=("y", y, metres), crs=("", 0, attributes), u=field, v=field)
+    result = sim.run(DRIFT, "advection={}", "species.c.initial=lon + 1000 * lat")
+    assert result["c"][0, 1, 1] == pytest.approx(lon + 1000 * lat, abs=1e-3)
+
+
 def test_what_is_not_known_of_a_vector_is_asked_for(sim):
     write_polar(sim, due_east, ["", ""])
     assert 'component = "east"' in sim.refusal(DRIFT)
     assert_a_day_due_east(sim.run(DRIFT, "fields.u.component=x", "fields.v.component=y"))
     assert "no field is the other one" in sim.refusal(DRIFT, "fields.u.component=east", "fields.v.component=none")
-    assert "does not cover the grid" in sim.refusal(DRIFT, ROUND_ABOUT.replace("16]", "36]"), "fields.u.component=x", "fields.v.component=y")
+    assert "does not cover the grid" in sim.refusal(
+        DRIFT, ROUND_ABOUT.replace("16]", "36]"), "fields.u.component=x", "fields.v.component=y"
+    )
     assert "PROJ does not know" in sim.refusal(DRIFT, "grid.crs=EPSG:0")
 
 

@@ -63,6 +63,7 @@ TEST(Units, AreReadAsModellersMeanThem) {
                                                                   {"MPN per 100 mL", "1/L", 10},
                                                                   {"Bq/L", "kBq/m3", 1},
                                                                   {"pCi/L", "Bq/L", 0.037},
+                                                                  {"MBq/L", "Bq/mL", 1000},
                                                                   {"M3/S", "L/s", 1000},
                                                                   {"MG/L", "g/m3", 1},
                                                                   {"Mg/l", "g/m3", 1},
@@ -82,7 +83,21 @@ TEST(Units, AreReadAsModellersMeanThem) {
                                                                   {"ML/d", "m3/day", 1000},
                                                                   {"ha", "m2", 1e4},
                                                                   {"Mt", "kg", 1e9},
-                                                                  {"1E-3", "psu", 1}};
+                                                                  {"1E-3", "psu", 1},
+                                                                  {"Nm3", "mol", 44.615},
+                                                                  {"nmi", "m", 1852},
+                                                                  {"Grad", "degrees", 1},
+                                                                  {"m3s-1", "L/s", 1000},
+                                                                  {"md-1", "m/day", 1},
+                                                                  {"myr-1", "m/year", 1},
+                                                                  {"ms-2", "m/s2", 1},
+                                                                  {"ug Hg/L", "mg/m3", 1},
+                                                                  {"mg NO3-N/L", "mg N/L", 1},
+                                                                  {"mg/l CaCO3", "g/m3", 1},
+                                                                  {"g/m2.d", "g/m2/day", 1},
+                                                                  {"M-1 s-1", "L/mol/s", 1},
+                                                                  {"ac-ft", "m3", 1233.489},
+                                                                  {"J/(mol K)", "J/mol/K", 1}};
     for (const auto& [from, to, scale] : cases) {
         const std::optional<Unit> own = Unit::parse(from), other = Unit::parse(to);
         EXPECT_NEAR(own && other ? own->conversion_to(*other).value_or(Conversion{0}).scale : -1, scale, 1e-6 * scale)
@@ -122,12 +137,15 @@ TEST(Units, ConvertALoadOnce) {
                                       {"load * (1 + 0.5 * sin(t))", 5000 * (1 + 0.5 * std::sin(10))},
                                       {"load - in_grams", 0},
                                       {"cover * load", 1250},
+                                      {"load * (1 - cover)", 3750},
+                                      {"load * (1 - cover / 100)", 3750},
                                       {"u * dx^2 * K", 4},
                                       {"7", 7}}) {
         const std::unique_ptr<Model> model = tank_with({source(rate), "grid.x={ range = [0, 2], cells = 1 }"});
         EXPECT_NEAR(value_of(*model, model->sources[0].strength), grams, 1e-9) << rate;
     }
-    for (const char* rate : {"1000 * load", "half * load", "load / 1e-3", "if(t < 5, load, 5)", "load + 1"})
+    for (const char* rate : {"1000 * load", "half * load", "load / 1e-3", "if(t < 5, load, 5)", "load + 1",
+                             "load * if(t < 5, 1000, 1)", "max(2 * load, 2 * in_grams)"})
         EXPECT_THAT(refusal(tank, {source(rate)}), HasSubstr("units = \"")) << rate;
     EXPECT_THAT(refusal(tank, {source("1000 * load")}), HasSubstr("units = \"g s-1\""));
 }
@@ -152,6 +170,7 @@ TEST(Units, ConvertEachPartOfARate) {
 TEST(Units, LeavePlainNumbersToStandForAnything) {
     for (const auto& [rate, value] : {std::pair{"-0.1 * A", -0.2},
                                       {"-A", -2},
+                                      {"-(0.1 * A + 0.2 * B) * A", -1.2},
                                       {"-0.1 * A * B", -0.4},
                                       {"half * A^2", 2},
                                       {"0.3 / day", 0.3 / 86400},
@@ -170,15 +189,35 @@ TEST(Units, OfTheWrongDimensionAreRefused) {
                                 "species.A.diffusivity=u", "advection.velocity=['u * u']",
                                 "species.A.rate=k * A * (u > k)", "species.A.rate=k * load", "species.A.rate=k * O3"})
         EXPECT_THAT(refusal(tank, {setting}), HasSubstr("is needed")) << setting;
-    EXPECT_THAT(refusal(tank, {"species.B.rate=0.1 * A"}), HasSubstr("may do that already"));
-    EXPECT_THAT(refusal(tank, {"species.plain.initial=K"}), HasSubstr("which unit formulas see it in"));
+    for (const char* rate : {"0.1 * A", "k * (0.5 * B + 0.5 * A)", "k * max(0.5 * B, 0.5 * A)"})
+        EXPECT_THAT(refusal(tank, {fmt::format("species.B.rate={}", rate)}), HasSubstr("may do that already")) << rate;
+    EXPECT_THAT(refusal(tank, {"species.plain.initial=K"}), HasSubstr("in which unit formulas see"));
 }
 
 TEST(Units, OfTemperatureKeepTheirZeros) {
     const std::unique_ptr<Model> model = tank_with({"species.T.initial=air"});
     EXPECT_NEAR(value_of(*model, model->species[3].initial), 20, 1e-12);
     EXPECT_THAT(refusal(tank, {"species.T.initial=air - 273.15"}), HasSubstr("units = \"degC\""));
-    EXPECT_THAT(refusal(tank, {"species.T.rate=k * (air - T)"}), HasSubstr("different zeros"));
+    EXPECT_NEAR(rate_of(3, {"species.T.rate=k * (air - T)"}), 18e-4, 1e-15);
+    EXPECT_THAT(refusal(tank, {"species.T.rate=k * (T - air)"}), HasSubstr("different zeros"));
+
+    const std::unique_ptr<Model> warmer =
+        tank_with({"parameters.now=10 degC", "parameters.rise=9 degF", "species.T.initial=now + rise"});
+    EXPECT_NEAR(value_of(*warmer, warmer->species[3].initial), 15, 1e-12);
+    for (const char* factor : {"exp(-air / T)", "exp(air * (1 / T - 1 / air))"})
+        EXPECT_THAT(refusal(tank, {fmt::format("species.A.rate=k * A * {}", factor)}), HasSubstr("add 273.15"))
+            << factor;
+    EXPECT_NEAR(rate_of(0, {"species.A.rate=k * A * exp(-air / (T + 273.15))"}), 2e-4 * std::exp(-293.15 / 275.15),
+                1e-15);
+}
+
+TEST(Units, OfAYieldScaleAndThoseOfAnotherSubstanceDoNotConvert) {
+    EXPECT_NEAR(rate_of(0, {"parameters.share=20 mg/g", "species.A.rate=k * share * A"}), 4e-6, 1e-18);
+    EXPECT_THAT(refusal(tank, {"species.A={ units = 'mg N/L', initial = '10 mg/L as NO3' }"}),
+                HasSubstr("counts something else"));
+    EXPECT_THAT(refusal(tank, {"parameters.gas=3 ppmv", "species.O3={ units = 'mg/kg', initial = 'gas' }"}),
+                HasSubstr("count different things"));
+    EXPECT_THAT(refusal(tank, {"species.A.rate=-k / 86400 * A"}), HasSubstr("leave that number out"));
 }
 
 TEST(Units, OfAnOutputFormulaAreThoseOfItsLabel) {

@@ -83,6 +83,9 @@ std::optional<Calendar> calendar_named(std::string_view name) {
                                           {"365_day", no_leap},
                                           {"all_leap", all_leap},
                                           {"366_day", all_leap},
+                                          {"360", twelve_thirties},
+                                          {"365", no_leap},
+                                          {"366", all_leap},
                                           {"360_day", twelve_thirties}})
         if (name == known) return calendar;
     return std::nullopt;

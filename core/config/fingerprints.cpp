@@ -53,7 +53,9 @@ std::uint64_t hash_of_point(Index rank, double value) {
     return mixed(bits + 0x9e3779b97f4a7c15ULL * static_cast<std::uint64_t>(rank + 1));
 }
 
-Fingerprints fingerprints_until(const Model& model, double time, const Peers& peers) {
+namespace {
+
+Fingerprints of_data(const Model& model, double time, const Peers& peers) {
     Fingerprints all;
     for (const Field& field : model.fields) {
         if (!is_from_a_file(field)) continue;
@@ -64,11 +66,33 @@ Fingerprints fingerprints_until(const Model& model, double time, const Peers& pe
             if (!field.record_hashes.contains(record))
                 field.record_hashes[record] = peers.is_first() ? hash_of_record(field, record) : 0;
             // An odd factor keeps the sum over the ranks, and ties the record to its time.
-            sum += field.record_hashes[record] * (hash_of_point(0, field.times.empty() ? 0 : field.times[n]) | 1U);
+            sum += field.record_hashes[record] * (first == last ? 1 : hash_of_point(0, field.times[n]) | 1U);
         }
-        for (const std::uint64_t part : peers.all(sum)) all["the data of " + field.origin.key + " so far"] += part;
+        std::uint64_t& hash = all["the data of " + field.origin.key + " so far"] =
+            XXH3_64bits(field.data->units.data(), field.data->units.size());
+        for (const std::uint64_t part : peers.all(sum)) hash += part;
     }
+    return all;
+}
+
+Fingerprints of_plugins(const Model& model) {
+    Fingerprints all;
     for (const auto& [file, hash] : model.offers.plugin_hashes()) all["the plug-in " + file.filename().string()] = hash;
+    return all;
+}
+
+/// It fits a double.
+double joined(const Fingerprints& all) {
+    std::uint64_t sum = 0;
+    for (const auto& [what, hash] : all) sum += XXH3_64bits_withSeed(what.data(), what.size(), hash);
+    return static_cast<double>(sum >> 12U);
+}
+
+} // namespace
+
+Fingerprints fingerprints_until(const Model& model, double time, const Peers& peers) {
+    Fingerprints all = of_data(model, time, peers);
+    all.merge(of_plugins(model));
     return all;
 }
 
@@ -94,11 +118,9 @@ std::array<double, 2> SweepFingerprints::of(const Model& member) {
         if (found == known_.end()) known_.push_back(std::move(own));
         field.record_hashes = known_[places.back().second].hashes;
     }
-    std::array<std::uint64_t, 2> sums{};
-    for (const auto& [what, hash] : fingerprints_until(member, member.timing.end, Peers()))
-        sums[what.starts_with("the plug-in") ? 1 : 0] += XXH3_64bits_withSeed(what.data(), what.size(), hash);
+    const Fingerprints data = of_data(member, member.timing.end, Peers());
     for (const auto& [field, place] : places) known_[place].hashes = std::exchange(field->record_hashes, {});
-    return {static_cast<double>(sums[0] >> 12U), static_cast<double>(sums[1] >> 12U)};
+    return {joined(data), joined(of_plugins(member))};
 }
 
 } // namespace sim

@@ -50,8 +50,9 @@ Dataset::Request request_of(const Entry& entry, const std::vector<fs::path>& fil
     for (const std::string_view key :
          {"select", "axis_units", "crs", "column", "along", "date_order", "decimal", "gap", "time_zone"})
         if (entry[key] && is_table == (key == "select" || key == "axis_units" || key == "crs"))
-            entry[key].name_origin().reject(is_table ? "is for NetCDF files"
-                                                     : "is for CSV files, whose names end in .csv, .tsv or .txt",
+            entry[key].name_origin().reject(is_table
+                                                ? "is for NetCDF files"
+                                                : "is for CSV files, whose names end in .csv, .tsv, .txt, .rdb or .dat",
                                             key == "column" ? "name a `variable`" : "");
     const std::string along = word_of(entry["along"], {"time", "x", "y", "z", "lon", "lat", "depth"});
     Dataset::Request request{.files = files,

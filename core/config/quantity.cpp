@@ -41,6 +41,10 @@ double in_species_units(const Quantity& quantity, const Measure& measure, const 
                                   unitless ? species.name + " has no units"
                                            : fmt::format("'{}' is not a known unit", species.units)),
                       fmt::format("give a plain number, or set species.{}.units", species.name));
+    if (unit.counts_otherwise_than(*own))
+        origin.reject(fmt::format("is in '{}', which counts something else than the '{}' of {}", quantity.unit,
+                                  species.units, species.name),
+                      "convert it with the molar masses yourself");
     const Unit wanted =
         measure.species_power == 1 ? own->times(dimension) : Unit::si(dimension).times(*own, measure.species_power);
     if (const auto conversion = unit.conversion_to(wanted)) return (*conversion)(quantity.number);

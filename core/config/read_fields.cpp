@@ -38,7 +38,8 @@ bool holds_classes(const Field& field, bool shapes_the_land) {
     constexpr std::size_t most_classes = 8;
     Dataset& data = *field.data;
     if (data.is_categorical || data.axes.empty()) return data.is_categorical;
-    if (data.units != "1" || !(shapes_the_land || lower_case(field.name).find("mask") != std::string::npos))
+    const std::string names = lower_case(field.name + " " + field.request.variable);
+    if (data.units != "1" || !(shapes_the_land || names.find("mask") != std::string::npos || names.ends_with(" lsm")))
         return false;
     std::set<double> seen;
     with_file_of(field, [&] {
@@ -154,8 +155,10 @@ void refuse_long_gaps(const Entry& entry, const Field& field, const std::vector<
         const bool is_needed = cycles || (begins[n + 1] > timing.start &&
                                           (field.at_start_only ? ends[n] < timing.start : ends[n] < timing.end));
         const double gap = begins[n + 1] - ends[n];
-        if (field.uses > 0 && is_needed && gap > 0 &&
-            (longest > 0 ? gap > longest * (1 + 1e-9) : usual && is_a_long_gap(begins, n, *usual)))
+        // A mean says nothing of the time past its bounds, which may miss the next by a second or a day.
+        const bool is_long = field.stepwise && ends[n] > begins[n] ? gap > 0.05 * (ends[n] - begins[n])
+                                                                   : usual && is_a_long_gap(begins, n, *usual);
+        if (field.uses > 0 && is_needed && gap > 0 && (longest > 0 ? gap > longest * (1 + 1e-9) : is_long))
             field.origin.reject(
                 fmt::format("has a gap: {} has no value from {} to {}", field.files_text(),
                             moment_text(timing, ends[n]), moment_text(timing, begins[n + 1])),
@@ -183,11 +186,12 @@ void fit_in_time(const Entry& entry, Field& field, const Timing& timing, Values&
     }
     const double slack = 1e-12 * (timing.end - timing.start), end = field.at_start_only ? timing.start : timing.end;
     if (outside == 0 && (timing.start < field.times.front() - slack || end > ends.back() + slack))
-        field.origin.reject(fmt::format("does not cover the run: {} runs from {} to {}, and the run from {} to {}",
-                                        field.files_text(), moment_text(timing, field.times.front()),
-                                        moment_text(timing, ends.back()), moment_text(timing, timing.start),
-                                        moment_text(timing, timing.end)),
-                            "change [time], or set `outside` to \"hold\" or \"cycle\"");
+        field.origin.reject(
+            fmt::format("does not cover the run: {} runs from {} to {}, and the run from {} to {}", field.files_text(),
+                        moment_text(timing, field.times.front()), moment_text(timing, ends.back()),
+                        moment_text(timing, timing.start), moment_text(timing, timing.end)),
+            field.data->lacks_time_units ? "its times were taken for seconds; give their units with `time_units`"
+                                         : "change [time], or set `outside` to \"hold\" or \"cycle\"");
     refuse_long_gaps(entry, field, field.times, ends, cycles, timing, values);
     if (!field.stepwise)
         std::ranges::transform(field.times, ends, field.times.begin(),
@@ -228,9 +232,10 @@ void define_fields(const Entry& fields, const std::vector<Axis>& directions, Mod
         const std::optional<Unit> unit = Unit::parse(field.data->units);
         const bool is_provisional =
             unit && unit->mixes_time() && !fields[field.name]["convert_to"] && !field.data->is_a_result;
-        values.define(fields[field.name],
-                      {value, formula::Units::of(
-                                  {field.data->units, field.name, formula::StatedUnit::Of::field, is_provisional})});
+        formula::Units units =
+            formula::Units::of({field.data->units, field.name, formula::StatedUnit::Of::field, is_provisional});
+        units.converted_by = field.data->converted_by;
+        values.define(fields[field.name], {value, units});
         ++number;
     }
 }

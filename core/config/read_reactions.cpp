@@ -49,9 +49,9 @@ Symbol read_speed(const Entry& entry, const Equation& equation, const Numbers& n
     const Entry given = entry.one_of({"constant", "rate"}, true);
     const Species& first = model.species[numbers.at(first_of(equation).name)];
     const std::vector<Participant> none, &reactants = given.name() == "constant" ? equation.reactants : none;
-    formula::Term factor{model.graph.constant(1), {}};
+    formula::Units factor;
     for (const Participant& reactant : reactants)
-        factor.units = factor.units.times(values.species(reactant.name).units, reactant.coefficient);
+        factor = factor.times(values.species(reactant.name).units, reactant.coefficient);
     Symbol speed(model.graph, (reactants.empty() ? values.rate(given, measures::change(first))
                                                  : values.rate(given, measures::change(first), factor))
                                   .id);

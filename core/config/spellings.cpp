@@ -16,17 +16,22 @@ struct Meaning {
 
 /// For a whole text, in any letter case.
 constexpr Meaning of_whole_texts[] = {
-    {"-|--|none|unitless|dimensionless|fraction", "1"},
+    {"-|--|none|unitless|dimensionless|fraction|(0 - 1)|ph", "1"},
     {"c|oc|celsius", "degC"},
     {"f|fahrenheit", "degF"},
     {"mg/l", "mg/L"},
     {"us/cm|umho/cm|umhos/cm", "uS/cm"},
     {"ms/cm", "mS/cm"},
-    {"degt|deg t|deg true|degrees true|degree true", "degree"},
+    {"degt|deg t|deg true|degrees true|degree true|grad", "degree"},
+    {"10s deg|10s degrees", "10 degree"},
+    {"‰|permil|per mil", "1e-3"},
+    {"pci/l", "pCi/L"},
 };
 
 constexpr Meaning of_words[] = {
-    {"a|yrs", "year"},
+    {"a|y|yrs", "year"},
+    {"lbs", "lb"},
+    {"nmi|NM", "nautical_mile"},
     {"ka", "kyear"},
     {"Ma", "Myear"},
     {"hrs", "hour"},
@@ -45,12 +50,13 @@ constexpr Meaning of_words[] = {
     {"uM|µM|μM", "(umol/L)"},
     {"nM", "(nmol/L)"},
     {"psu|pss", "(g/kg)"},
-    {"cfu|mpn|cell|cells|particle|particles|ind|individuals|organisms|copies|counts|#", "count"},
+    {"cfu|mpn|cell|cells|particle|particles|ind|individuals|organisms|copies|counts|col|no|#", "count"},
 };
 
 constexpr Meaning ambiguous_words[] = {
     {"gal|gals|gallon|gallons|gpm|gpd|mgd|Mgal|kgal",
      "a gallon is US or imperial: write gal_US or gal_UK, as in gal_US/min"},
+    {"Mm|cms", "that has two meanings: write hm3 for a million m3, m3/s or cm/s"},
     {"mt", "that is a metric tonne or a millitonne: write t or tonne, and Mt for a million tonnes"},
     {"ton|tons", "a ton is metric, short or long: write tonne, short_ton or long_ton"},
     {"kt", "that is a knot or a kilotonne: write knot or Gg"},
@@ -81,20 +87,37 @@ std::string with_plain_marks(std::string text) {
     return text;
 }
 
+/// Takes the substance out of "mg N/L", "mmolC/m3" or "mg/L as CaCO3".
+std::string take_substance(std::string& text) {
+    static const std::regex within(
+        R"(((?:^|[^A-Za-z])(?:[kmunp]?(?:g|mol)|[mun]M))[ _-]?\(?((?!(?:K|Pa|L|J|W|V)\b)(?:[A-Z]|chl)[A-Za-z0-9]*(?:[ -]?a|-[A-Z])?)\)?(?=$|[ /]))"),
+        after(R"((/ ?(?:[lL]|m3|kg)|-[13]) (?:as )?((?!K$)[A-Z][A-Za-z0-9]*(?:-[A-Z])?)$)");
+    std::smatch parts;
+    const bool is_cased = std::ranges::any_of(text, [](unsigned char c) { return std::islower(c) != 0; });
+    if (!is_cased || (!std::regex_search(text, parts, after) && !std::regex_search(text, parts, within))) return {};
+    const std::string label = parts[2];
+    text = std::regex_replace(std::regex_replace(text, after, "$1"), within, "$1");
+    return lower_case(label.ends_with("-N") || label.ends_with("-P") ? label.substr(label.size() - 1)
+                                                                     : label.substr(0, 3));
+}
+
 /// Mends what spans several words.
 std::string regrouped(std::string text) {
-    static const std::regex substance(
-        R"(((?:^|[^A-Za-z])[kmunp]?(?:g|mol|M))[ _-]?\(?(?:N|P|C|S|Si|Fe|O2|CO2|DO|DW|[Cc]hl(?:[ -]?a)?|NO3|NH4|PO4|CaCO3)\)?(?=$|[ /]))"),
-        as_substance(" as \\w+$"),
-        temperature(R"((?:deg(?:rees?|\.)?|°)[ _]?(?:(c)(?:elsius)?|(f)|k)\b)", std::regex::icase),
-        counted_divisor(R"((?:/|\bper )\s*(\d+(?:\.\d+)?) ?([A-Za-z]+\d?))"), per_second(R"(\bms(\^|\*\*)?-1)"),
-        siemens(R"(\bS(?!/c?m\b| c?m-1)\b)");
-    text = std::regex_replace(std::regex_replace(text, as_substance, ""), substance, "$1");
+    static const std::regex temperature(R"((?:deg(?:rees?|\.)?|°)[ _]?(?:(c)(?:elsius)?|(f)|k)\b)", std::regex::icase);
+    static const std::pair<std::regex, const char*> rules[] = {
+        {std::regex(R"(\bNm\^?3\b)"), "(44.615 mol)"}, // of a gas at 0 °C and 1 atm
+        {std::regex(R"(\b(?:ac|acre)[ -](?:ft|feet)\b)"), "acre_foot"},
+        {std::regex(R"((?:/|\bper )\s*(\d+(?:\.\d+)?) ?([A-Za-z]+\d?))"), "/($1 $2)"},
+        {std::regex(R"(\b([ckm]?m)([sdhay]|yr|hr)(?:\^|\*\*)?(-[12]))"), "$1 $2$3"},
+        {std::regex(R"(([A-Za-z]-?\d)([A-Za-z]))"), "$1 $2"},
+        {std::regex(R"((/\w+)\.([a-z]))"), "$1/$2"},
+        {std::regex(R"(\bM-1(?= s))"), "(mol/L)-1"},
+        {std::regex(R"(\bS(?!/c?m\b| c?m-1)\b)"), "s"}};
     if (std::smatch parts; std::regex_search(text, parts, temperature))
         text.replace(static_cast<std::size_t>(parts.position()), static_cast<std::size_t>(parts.length()),
                      parts[1].matched ? "degC" : (parts[2].matched ? "degF" : "K"));
-    text = std::regex_replace(text, counted_divisor, "/($1 $2)");
-    return std::regex_replace(std::regex_replace(text, per_second, "m s-1"), siemens, "s");
+    for (const auto& [pattern, meaning] : rules) text = std::regex_replace(text, pattern, meaning);
+    return text;
 }
 
 bool is_in_a_word(char c) {
@@ -133,7 +156,7 @@ private:
     void add(std::string word, bool has_power, bool is_last) {
         if (is_in_capitals_ && word == "ML" && !is_last)
             result_.ambiguity = "that is a megalitre or a millilitre: write ML/day or mL/day";
-        if (is_in_capitals_ || !has(word)) {
+        if ((is_in_capitals_ && word != "NM") || !has(word)) {
             const auto* cased = std::ranges::find(with_capitals, lower_case(word), lower_case);
             const std::string other = cased != std::end(with_capitals) ? std::string(*cased) : lower_case(word);
             if (has(other)) word = other;
@@ -166,7 +189,12 @@ private:
 Spelling respelt(std::string_view units, const std::function<bool(const std::string&)>& is_known) {
     const std::string_view whole = meaning_of(lower_case(units), of_whole_texts);
     const std::string_view text = whole.empty() ? units : whole;
-    return Respeller(text, is_known).of(regrouped(with_plain_marks(std::string(text))));
+    std::string plain = with_plain_marks(std::string(text));
+    const std::string substance = take_substance(plain);
+    Spelling spelling = Respeller(text, is_known).of(regrouped(plain));
+    spelling.substance = substance;
+    if (units == "MG/D") spelling.ambiguity = meaning_of("mgd", ambiguous_words);
+    return spelling;
 }
 
 std::string ambiguity_of(std::string_view units) {

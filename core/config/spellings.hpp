@@ -12,6 +12,7 @@ namespace sim {
 struct Spelling {
     std::string text;               ///< for UDUNITS
     std::vector<std::string> words; ///< the names of units in it: "mg/L/day" has three
+    std::string substance;          ///< that an amount is counted as: N for "mg N/L"
     std::string ambiguity;          ///< where one has two meanings: which they are, and how to write each
 };
 

@@ -101,8 +101,15 @@ struct UnitReader {
         std::optional<Unit> unit = spelling.ambiguity.empty() ? read(spelling.text) : std::nullopt;
         if (!unit) return std::nullopt;
         unit->is_angle_ &= unit->is_dimensionless();
+        unit->counted_as_ = spelling.substance;
+        if (unit->is_dimensionless() && !spelling.words.empty()) {
+            const std::string& first = spelling.words[0];
+            const bool by_volume = first.ends_with("mol") || (first.starts_with("pp") && first.ends_with('v'));
+            unit->counted_as_ = by_volume ? "/volume" : (first.ends_with('g') && !unit->is_angle_ ? "/mass" : "");
+        }
         for (const std::string& word : spelling.words) {
             const std::optional<Unit> part = read(word);
+            unit->names_degrees_ |= part && part->zero_ != 0;
             unit->names_a_time_ |= part && part->conversion_to(Unit::si(0, 1));
             unit->names_only_lengths_and_times_ &= part && part->length_and_time();
         }
@@ -146,6 +153,11 @@ Unit Unit::times(const Unit& other, double power) const {
 std::optional<Conversion> Unit::conversion_to(const Unit& target) const {
     if (!std::ranges::equal(powers_, target.powers_, is_near)) return std::nullopt;
     return Conversion{tidy(scale_ / target.scale_), (zero_ - target.zero_) / target.scale_};
+}
+
+bool Unit::counts_otherwise_than(const Unit& other) const {
+    return !counted_as_.empty() && !other.counted_as_.empty() && counted_as_ != other.counted_as_ &&
+           is_dimensionless() == other.is_dimensionless();
 }
 
 bool Unit::has_the_amount_of(const Unit& other) const {

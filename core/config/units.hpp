@@ -39,6 +39,13 @@ public:
     bool mixes_time() const { return names_a_time_ && !length_and_time(); }
     bool is_dimensionless() const { return conversion_to(si(0, 0)).has_value(); }
     bool is_angle() const { return is_angle_; }
+    /// The power of the kelvin in it.
+    double temperature() const { return powers_[4]; }
+    /// Whether it counts temperatures in °C or in °F, alone or within it.
+    bool names_degrees() const { return names_degrees_; }
+    /// Whether the two count different things, which only a molar mass or a density would relate: N and NO3, or a
+    /// share by mass and one by volume.
+    bool counts_otherwise_than(const Unit& other) const;
     /// How many of the SI unit of its dimension make one of it.
     double scale() const { return scale_; }
     /// Whether its powers of all but the metre and the second are those of the other.
@@ -51,7 +58,8 @@ private:
 
     double scale_ = 1, zero_ = 0;    ///< the SI value of v is scale_ × v + zero_
     std::array<double, 8> powers_{}; ///< of m, s, and the other base units
-    bool names_a_time_ = false, names_only_lengths_and_times_ = true, is_angle_ = false;
+    bool names_a_time_ = false, names_only_lengths_and_times_ = true, is_angle_ = false, names_degrees_ = false;
+    std::string counted_as_; ///< a substance, or how a share is counted
 };
 
 /// "m2 s-1"

@@ -62,7 +62,7 @@ template <class Work> auto at_entry(const Entry& entry, Work work) {
     try {
         return work();
     } catch (const formula::UnitError& error) {
-        entry.origin().fail(fmt::format("{} in {}", error.what(), entry.origin().key), error.hint);
+        entry.origin().fail(fmt::format("{}, in {}", error.what(), entry.origin().key), error.hint);
     }
 }
 
@@ -194,6 +194,7 @@ formula::Term Values::term_of(const Quantity& quantity, const Entry& entry) {
         return {graph_.constant(quantity.number),
                 Units::of({quantity.unit, entry.name(), StatedUnit::Of::parameter, !unit.is_angle()})};
     Units units = Units::of({si_text(*dimension)});
+    units.converted_by = unit.scale();
     units.has_rate_constant = *dimension == Dimension{0, -1};
     return {graph_.constant(quantity.measured_as(measures::any(), entry.origin())), units};
 }
@@ -311,12 +312,12 @@ Formula Values::rate(const Entry& entry, const Measure& measure) {
     return measured(entry, read(entry, &measure), measure);
 }
 
-Formula Values::rate(const Entry& entry, const Measure& measure, const formula::Term& factor) {
+Formula Values::rate(const Entry& entry, const Measure& measure, const Units& factor) {
     const formula::Term constant = at_entry(entry, [&] { return total(graph_, read(entry, nullptr)); });
-    const formula::Term speed = apply(graph_, Op::multiply, constant, factor);
-    const Conversion conversion = at_entry(entry, [&] { return conversion_between(speed.units, measure.units()); });
+    const Units speed = constant.units.times(factor, 1);
+    const Conversion conversion = at_entry(entry, [&] { return conversion_between(speed, measure.units()); });
     if (const Units& own = constant.units;
-        own.is_stated && !own.is_open && own.length != 0 && !measures_the_same(speed.units, measure.units()))
+        own.is_stated && !own.is_open && own.length != 0 && !measures_the_same(speed, measure.units()))
         entry.origin().reject(
             fmt::format("must be per time, since the units of its species do not convert {}", own.text()));
     refuse_columns_without_units(entry, constant.id, measure);

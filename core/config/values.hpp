@@ -31,8 +31,8 @@ inline Measure velocity() { return {"a velocity", Dimension{1, -1}}; }
 inline Measure area() { return {"an area", Dimension{2, 0}}; }
 inline Measure volume_per_time() { return {"a volume per time", Dimension{3, -1}}; }
 inline Measure area_per_time() { return {"an area per time", Dimension{2, -1}}; }
-inline Measure concentration(const Species& species) { return {"a concentration", Dimension{0, 0}, &species}; }
-inline Measure change(const Species& species) { return {"a concentration per time", Dimension{0, -1}, &species}; }
+inline Measure concentration(const Species& species) { return {"a value", Dimension{0, 0}, &species}; }
+inline Measure change(const Species& species) { return {"a change per time", Dimension{0, -1}, &species}; }
 inline Measure along(bool in_degrees) { return in_degrees ? angle() : length(); }
 } // namespace measures
 
@@ -64,8 +64,8 @@ public:
     Formula formula_or(double fallback, const Entry& entry, const Measure& measure, unsigned forbidden);
     /// A formula that may depend on anything, and hold `integral_above`.
     Formula rate(const Entry& entry, const Measure& measure);
-    /// Likewise, but multiplied by `factor` before its units are checked: the constant of a reaction.
-    Formula rate(const Entry& entry, const Measure& measure, const formula::Term& factor);
+    /// Likewise, but its units are checked once they are multiplied by `factor`: the constant of a reaction.
+    Formula rate(const Entry& entry, const Measure& measure, const formula::Units& factor);
     /// One of `output.formulas`, in `units` if there are any. Later ones may use it by the entry's name.
     Formula define_output(const Entry& entry, const Entry& value, const std::string& units);
     formula::Term species(std::string_view name) { return value_of(name, {}); }

@@ -141,9 +141,10 @@ private:
     }
 
     Term product() {
+        const std::size_t start = position_;
         Term result = signed_power();
         for (bool times = false; (times = take("*")) || take("/");)
-            result = apply(graph_, times ? Op::multiply : Op::divide, result, signed_power());
+            result = applied(start, times ? Op::multiply : Op::divide, result, signed_power());
         return result;
     }
 

@@ -28,7 +28,7 @@ Term simplified(Graph& graph, const Term& term) {
 bool is_bare(const Graph& graph, const Term& term) { return term.units.is_pure() && !graph.is(term.id, 0); }
 
 /// The units that some terms are brought to.
-Units shared_units(const Graph& graph, const std::vector<Term>& terms) {
+Units shared_units(const Graph& graph, const std::vector<Term>& terms, bool of_a_sum) {
     const auto first = [&](auto holds) {
         return std::ranges::find_if(terms,
                                     [&](const Term& term) { return !term.units.is_pure() && holds(term.units); });
@@ -42,8 +42,12 @@ Units shared_units(const Graph& graph, const std::vector<Term>& terms) {
     bool modulates = false; // as 1 + 0.5 * sin(t) does, which converts nothing
     for (const Term& term : terms) {
         if (graph.is(term.id, 0) || (lead != terms.end() && term.units.is_pure())) continue;
-        if (!term.units.times(shared, -1).is_pure()) return Units::unknown();
-        modulates |= graph.is(term.id, 1);
+        if (const Units rest = term.units.times(shared, -1); !rest.is_pure()) {
+            shared.is_open = shared.may_convert = true;
+            shared.is_level = false;
+            if (!rest.factors.empty()) shared.other_parts.push_back(rest.factors);
+        }
+        modulates |= of_a_sum && graph.is(term.id, 1);
         shared.is_stated |= term.units.is_stated;
         shared.is_open |= term.units.is_open;
         shared.may_convert |= term.units.may_convert;
@@ -53,14 +57,19 @@ Units shared_units(const Graph& graph, const std::vector<Term>& terms) {
 }
 
 /// Brings terms to the same units, and returns those.
-Units unify(Graph& graph, std::vector<Term>& terms) {
+Units unify(Graph& graph, std::vector<Term>& terms, bool of_a_sum = false) {
     for (Term& term : terms) term = simplified(graph, term);
-    const Units shared = shared_units(graph, terms);
+    const Units shared = shared_units(graph, terms, of_a_sum);
     for (Term& term : terms) {
         if (is_bare(graph, term)) refuse_provisional(shared);
         if (term.units.is_pure()) continue;
         if (shared.is_open || !shared.is_stated) {
-            if (shared.is_pure()) refuse_provisional(term.units);
+            // In a sum, each plain factor may stand for other units, until a key shows which are meant.
+            if (!shared.other_parts.empty()) refuse_provisional(term.units);
+            if (Units own = term.units; !of_a_sum && !shared.other_parts.empty()) {
+                own.is_open = own.may_convert = true;
+                conversion_between(own, shared);
+            }
             continue;
         }
         Units own = term.units, wanted = shared;
@@ -71,22 +80,37 @@ Units unify(Graph& graph, std::vector<Term>& terms) {
     return shared;
 }
 
-/// A constant in K may be a temperature or a difference of two, and so may anything in K that is added to one in °C.
-void refuse_unclear_temperatures(const Graph& graph, const Sum& sum) {
+/// What is added to a temperature is a difference of two. What is subtracted is another temperature, but a constant in
+/// K may be either.
+void tell_temperatures_from_differences(const Graph& graph, Sum& sum) {
     const Addend* first = nullptr;
-    for (const Addend& addend : sum) {
-        const Units& units = addend.term.units;
-        if (!units.is_level || !units.factors[0].stated->unit) continue;
-        if (first == nullptr) first = &addend;
-        const StatedUnit &own = *units.factors[0].stated, &other = *first->term.units.factors[0].stated;
-        if (!own.unit || !other.unit || own.unit->conversion_to(*other.unit).value_or(Conversion{}).offset == 0)
+    for (Addend& addend : sum) {
+        Units& units = addend.term.units;
+        const std::optional<Unit> unit = units.is_level ? units.factors[0].stated->unit : std::nullopt;
+        if (!unit || unit->temperature() != 1) continue;
+        if (first == nullptr) {
+            first = &addend;
             continue;
-        if (sum.size() > 2 || !addend.is_subtracted || graph[addend.term.id].dependence == 0 ||
-            graph[first->term.id].dependence == 0)
-            throw UnitError(fmt::format("{} is in {} and {} in {}, which count from different zeros", other.owner,
-                                        other.text, own.owner, own.text),
-                            "give them the same `units` or `convert_to`");
+        }
+        const StatedUnit &own = *units.factors[0].stated, &other = *first->term.units.factors[0].stated;
+        const bool is_constant = graph[addend.term.id].dependence == 0;
+        const bool zeros_differ = other.unit && unit->conversion_to(*other.unit).value_or(Conversion{}).offset != 0;
+        const bool is_unclear =
+            addend.is_subtracted ? (is_constant && !unit->names_degrees()) || sum.size() > 2 : !is_constant;
+        if (zeros_differ && is_unclear)
+            throw UnitError(
+                fmt::format("{} is in {} and {} in {}, which count from different zeros", other.owner, other.text,
+                            own.owner, own.text),
+                "give two temperatures the same `units` or `convert_to`, and write a difference as a plain number");
+        units.is_level = addend.is_subtracted || !is_constant;
     }
+}
+
+/// In 1 - share, a percentage is a fraction.
+void turn_percentages_to_fractions(Graph& graph, Sum& sum) {
+    if (std::ranges::none_of(sum, [&](const Addend& each) { return graph.is(each.term.id, 1); })) return;
+    for (auto& [term, is_subtracted] : sum)
+        if (term.units.is_a_percentage() && !term.units.may_convert) term = {converted(graph, term.id, {0.01}), {}};
 }
 
 Id added(Graph& graph, const Sum& sum, const std::function<Id(std::size_t)>& part) {
@@ -136,8 +160,8 @@ Term as_it_is(Graph& graph, const Term& term) {
 
 Term apply(Graph& graph, Op op, const Term& a, const Term& b, const Term& c) {
     switch (op) {
-    case Op::multiply: return {graph.multiply(a.id, b.id), a.units.times(b.units, 1)};
-    case Op::divide: return {graph.divide(a.id, b.id), a.units.times(b.units, -1)};
+    case Op::multiply: return {graph.multiply(a.id, b.id), product_of(a.units, b.units, 1)};
+    case Op::divide: return {graph.divide(a.id, b.id), product_of(a.units, b.units, -1)};
     case Op::pow: return power_of(graph, a, b);
     case Op::sqrt: return {graph.apply(op, a.id), Units().times(a.units, 0.5)};
     case Op::negate:
@@ -167,19 +191,23 @@ Term apply(Graph& graph, Op op, const Term& a, const Term& b, const Term& c) {
     return {graph.apply(op, both[0].id, both[1].id), keeps_units ? units : Units()};
 }
 
-Term total(Graph& graph, const Sum& sum) {
+Term total(Graph& graph, Sum sum) {
     if (sum.size() == 1) return sum[0].term;
-    refuse_unclear_temperatures(graph, sum);
+    tell_temperatures_from_differences(graph, sum);
+    turn_percentages_to_fractions(graph, sum);
     std::vector<Term> terms;
     int levels = 0;
     for (const auto& [term, is_subtracted] : sum) {
         terms.push_back(term);
         if (term.units.is_level) levels += is_subtracted ? -1 : 1;
     }
-    Units units = unify(graph, terms);
-    units.is_level = levels == 1 && units.factors.size() == 1;
+    Units units = unify(graph, terms, true);
+    units.is_level = levels > 0 && units.factors.size() == 1 && units.other_parts.empty();
     units.is_shifted |=
         std::ranges::any_of(terms, [&](const Term& term) { return is_bare(graph, term) || term.units.is_shifted; });
+    units.multiplies_degrees =
+        std::ranges::any_of(terms, [](const Term& term) { return term.units.multiplies_degrees; });
+    units.number = 1;
     const Id value = added(graph, sum, [&](std::size_t n) { return terms[n].id; });
     const bool is_a_number = graph[value].op == Op::constant && units.is_pure();
     return {value, is_a_number ? Units::of_number(graph[value].number) : units};

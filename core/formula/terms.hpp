@@ -24,7 +24,7 @@ using Sum = std::vector<Addend>;
 Term apply(Graph& graph, Op op, const Term& a, const Term& b = {}, const Term& c = {});
 
 /// In the units of its first part that has known ones.
-Term total(Graph& graph, const Sum& sum);
+Term total(Graph& graph, Sum sum);
 
 Id in_units(Graph& graph, const Sum& sum, const Units& wanted);
 

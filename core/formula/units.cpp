@@ -22,11 +22,11 @@ double without_round_off(double power) {
 bool are_the_same(const StatedUnit& a, const StatedUnit& b) {
     if (!a.unit || !b.unit) return trimmed(a.text) == trimmed(b.text);
     const std::optional<Conversion> conversion = a.unit->conversion_to(*b.unit);
-    return conversion && conversion->scale == 1;
+    return conversion && conversion->scale == 1 && !a.unit->counts_otherwise_than(*b.unit);
 }
 
 /// Returns nothing where a factor is a mere label.
-std::optional<Unit> product_of(const Units& units) {
+std::optional<Unit> unit_of(const Units& units) {
     Unit product = Unit::si(units.length, units.time);
     for (const auto& [stated, power] : units.factors) {
         if (!stated->unit) return std::nullopt;
@@ -36,7 +36,7 @@ std::optional<Unit> product_of(const Units& units) {
 }
 
 std::optional<double> scale_if_dimensionless(const Units& units) {
-    const std::optional<Unit> product = product_of(units);
+    const std::optional<Unit> product = unit_of(units);
     const std::optional<Conversion> conversion = product ? product->conversion_to(Unit::si(0, 0)) : std::nullopt;
     return conversion ? std::optional(conversion->scale) : std::nullopt;
 }
@@ -45,6 +45,10 @@ std::optional<double> scale_if_dimensionless(const Units& units) {
 bool is_a_share(const StatedUnit& stated) {
     return stated.unit && (stated.unit->is_angle() || (stated.of != Of::species && stated.unit->is_dimensionless() &&
                                                        std::abs(stated.unit->scale() - 0.01) < 1e-12));
+}
+
+bool is_percent(const Factor& factor) {
+    return factor.power == 1 && is_a_share(*factor.stated) && factor.stated->unit && !factor.stated->unit->is_angle();
 }
 
 /// The power of the mixing ratios, where all factors are such.
@@ -80,8 +84,11 @@ std::string line_that_gives(const StatedUnit& stated, const std::string& units) 
 [[noreturn]] void refuse_to_convert_twice(const Units& own, const Units& wanted, const Units& rest, double scale) {
     std::string hint =
         R"(give the species the same units, or give the number its own, as in { value = 0.5, units = "1" })";
+    if (const auto percent = std::ranges::find_if(rest.factors, is_percent); percent != rest.factors.end())
+        hint = line_that_gives(*percent->stated, "1") + ", which makes it a fraction";
     for (const auto& [stated, power] : rest.factors)
-        if (stated->unit && (stated->of == Of::field || stated->of == Of::parameter) && std::abs(power) == 1) {
+        if (stated->unit && (stated->of == Of::field || stated->of == Of::parameter) && std::abs(power) == 1 &&
+            std::ranges::none_of(rest.factors, is_percent)) {
             const bool is_temperature = scale == 1 && wanted.factors.size() == 1;
             hint = line_that_gives(*stated, is_temperature
                                                 ? wanted.factors[0].stated->text
@@ -129,8 +136,28 @@ bool converts_as_a_number(const Units& own, const Units& wanted, const Units& re
     if (power == 0)
         return !wanted.is_open ||
                std::ranges::any_of(rest.factors, [](const Factor& each) { return !is_a_share(*each.stated); });
+    const auto is_a_parameter = [](const Factor& each) { return each.stated->of == Of::parameter; };
+    const bool wants_a_ratio = power_of_mixing_ratios({.factors = wanted.factors}) != 0;
+    if (!wanted.factors.empty() && !wants_a_ratio && std::ranges::all_of(rest.factors, is_a_parameter))
+        return true; // a yield
     if (own.is_open || wanted.is_open || own.has_rate_constant) return false;
     return wanted.factors.empty() || (power == -1 && own.is_ratio);
+}
+
+void refuse_provisional_factors(const Units& own, bool only_with_a_time) {
+    for (const auto& [stated, power] : own.factors)
+        if (stated->is_provisional && (!only_with_a_time || (stated->unit && stated->unit->mixes_time())))
+            throw UnitError(fmt::format("nothing says in which unit formulas see {}, which is given in '{}'",
+                                        stated->owner, stated->text),
+                            line_that_gives(*stated, stated->text) + ", or with the unit that is needed here");
+}
+
+/// Factors such as 86400 and 3.6 are in a formula for one reason, whatever power of ten goes with them.
+void refuse_second_conversion(const Units& own) {
+    const auto is_a_power_of_ten = [](double value) { return std::abs(std::remainder(std::log10(value), 1)) < 1e-4; };
+    if (!is_a_power_of_ten(own.converted_by) && is_a_power_of_ten(std::abs(own.number) / own.converted_by))
+        throw UnitError("a plain number converts a value that is in metres and seconds already",
+                        "leave that number out");
 }
 
 } // namespace
@@ -148,6 +175,10 @@ Units Units::of(StatedUnit stated) {
         .factors = {{std::make_shared<const StatedUnit>(std::move(stated)), 1}}, .is_stated = true, .is_level = true};
 }
 
+bool Units::is_a_percentage() const {
+    return factors.size() == 1 && length == 0 && time == 0 && is_percent(factors[0]);
+}
+
 Units Units::times(const Units& other, double power) const {
     Units product = *this;
     product.length = without_round_off(length + power * other.length);
@@ -158,6 +189,15 @@ Units Units::times(const Units& other, double power) const {
     product.may_convert |= other.may_convert;
     product.has_rate_constant |= other.has_rate_constant;
     product.is_ratio |= other.is_ratio;
+    constexpr std::size_t most_parts = 16;
+    for (const std::vector<Factor>& part : other.other_parts)
+        if (product.other_parts.size() < most_parts)
+            for (Factor& factor : product.other_parts.emplace_back(part)) factor.power *= power;
+    if (converted_by == 1) product.converted_by = std::pow(other.converted_by, power);
+    for (const Units* part : {this, &other})
+        product.multiplies_degrees |=
+            part->multiplies_degrees || (part->is_level && !part->is_shifted && part->factors[0].stated->unit &&
+                                         part->factors[0].stated->unit->names_degrees());
     product.is_level = product.is_shifted = false;
     for (const Factor& factor : other.factors) {
         const auto same = std::ranges::find_if(
@@ -192,7 +232,16 @@ bool is_converted_by_hand(const Units& own, const Units& wanted) {
 
 Conversion conversion_between(const Units& own, const Units& wanted) {
     if (!own.is_stated) return {};
+    refuse_second_conversion(own);
     const Units rest = own.times(wanted, -1);
+    for (const std::vector<Factor>& part : own.other_parts)
+        refuse_unlike_pairs(own, wanted, rest.times({.factors = part}, 1));
+    if (!own.is_open && rest.factors.size() == 2)
+        if (const StatedUnit &a = *rest.factors[0].stated, &b = *rest.factors[1].stated;
+            a.unit && b.unit && rest.factors[0].power == -rest.factors[1].power &&
+            a.unit->counts_otherwise_than(*b.unit))
+            throw UnitError(fmt::format("'{}' and '{}' count different things", a.text, b.text),
+                            "multiply by the ratio between them");
     if (const std::optional<double> scale = scale_if_dimensionless(rest);
         scale && converts_as_a_number(own, wanted, rest)) {
         const Conversion conversion{*scale, offset_between(own, wanted)};
@@ -211,11 +260,11 @@ Conversion conversion_between(const Units& own, const Units& wanted) {
         own.length == 0 && own.time == 0 && wanted.time != 0 &&
         std::ranges::all_of(own.factors, [](const Factor& factor) { return factor.stated->of == Of::species; }) &&
         rest.factors.empty();
-    if (!own.is_open && !wanted.is_open && !lacks_only_concentrations && !holds_only_species && product_of(rest))
+    if (!own.is_open && !wanted.is_open && !lacks_only_concentrations && !holds_only_species && unit_of(rest))
         throw UnitError(fmt::format("a term in {} stands where {} is needed", own.text(), wanted.text()),
                         "a plain number may stand for any units, but those of a quantity count");
     refuse_unlike_pairs(own, wanted, rest);
-    refuse_provisional(rest);
+    refuse_provisional_factors(rest, false);
     return {};
 }
 
@@ -229,12 +278,24 @@ std::optional<double> factor_to_a_pure_number(const Units& own) {
     return scale;
 }
 
-void refuse_provisional(const Units& own) {
-    for (const auto& [stated, power] : own.factors)
-        if (stated->is_provisional)
-            throw UnitError(fmt::format("{} is in '{}', and nothing here says which unit formulas see it in",
-                                        stated->owner, stated->text),
-                            line_that_gives(*stated, "..."));
+void refuse_provisional(const Units& own) { refuse_provisional_factors(own, true); }
+
+Units product_of(const Units& a, const Units& b, double power) {
+    Units product = a.times(b, power);
+    for (const Units* part : {&a, &b})
+        for (const auto& [stated, own_power] : part->factors)
+            if (product.multiplies_degrees && stated->unit && stated->unit->temperature() != 0 &&
+                !stated->unit->names_degrees())
+                throw UnitError(
+                    fmt::format("a temperature in degrees meets the kelvins of {}", stated->owner),
+                    "for an absolute temperature, add 273.15 to it or give it in K; or else write the other per degC");
+    if (const auto percent = std::ranges::find_if(product.factors, is_percent);
+        percent != product.factors.end() && std::abs(std::abs(product.number) - 0.01) < 1e-12) {
+        product.factors.erase(percent);
+        product.number = 1;
+        product.may_convert = false;
+    }
+    return product;
 }
 
 } // namespace sim::formula

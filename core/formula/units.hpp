@@ -36,21 +36,27 @@ struct Units {
 
     double length = 0, time = 0; ///< powers of the metre and the second, beside the factors
     std::vector<Factor> factors;
-    double number = 1; ///< the product of the plain numbers in it
+    /// Of a sum whose parts all have plain factors and unlike units: those of each other part over those of the first.
+    std::vector<std::vector<Factor>> other_parts;
+    double number = 1;       ///< the product of the plain numbers in it
+    double converted_by = 1; ///< what a name in it was multiplied by when it became SI
 
-    bool is_stated = false;         ///< the config gave some of them; those of x and t are only implied
-    bool is_open = false;           ///< a plain factor in it may stand for any dimension
-    bool may_convert = false;       ///< a plain factor in it may be the user's own conversion
-    bool has_rate_constant = false; ///< such as "0.1 / day", which may leave out the species' units
-    bool is_ratio = false;          ///< factors have cancelled in it
-    bool is_level = false;          ///< a temperature on its scale, and no difference or multiple of one
-    bool is_shifted = false;        ///< a plain number has been added, which may be the user's own offset
+    bool is_stated = false;          ///< the config gave some of them; those of x and t are only implied
+    bool is_open = false;            ///< a plain factor in it may stand for any dimension
+    bool may_convert = false;        ///< a plain factor in it may be the user's own conversion
+    bool has_rate_constant = false;  ///< such as "0.1 / day", which may leave out the species' units
+    bool is_ratio = false;           ///< factors have cancelled in it
+    bool is_level = false;           ///< a temperature on its scale, and no difference or multiple of one
+    bool is_shifted = false;         ///< a plain number has been added, which may be the user's own offset
+    bool multiplies_degrees = false; ///< a temperature in °C or °F is a factor in it, as it is
 
     /// Of a value whose units nobody knows.
     static Units unknown() { return {.is_open = true}; }
     static Units of_number(double number);
     static Units of(StatedUnit stated);
 
+    /// Whether its one factor is a percentage that scales what it multiplies.
+    bool is_a_percentage() const;
     bool is_pure() const { return length == 0 && time == 0 && factors.empty(); }
     Units times(const Units& other, double power) const;
     /// "(mg/L) s-1"
@@ -71,7 +77,11 @@ bool is_converted_by_hand(const Units& own, const Units& wanted);
 /// pure number by the factor that this returns, and anything else stays as it is. Throws UnitError.
 std::optional<double> factor_to_a_pure_number(const Units& own);
 
-/// Throws UnitError if a value that is taken as it is has a provisional unit.
+/// Throws UnitError if a value that is taken as it is within a formula has a provisional unit with a time in it.
 void refuse_provisional(const Units& own);
+
+/// Of a product or a quotient. Throws UnitError where a temperature in °C meets one in K. A percentage that is divided
+/// by 100 becomes a pure number.
+Units product_of(const Units& a, const Units& b, double power);
 
 } // namespace sim::formula

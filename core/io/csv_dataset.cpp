@@ -43,9 +43,11 @@ std::vector<double> numbers_of(const Table& table, std::size_t column, const std
 }
 
 /// A number that is spelt like a mark for a gap, and lies far from all the others, is not taken for data.
-void refuse_marks(const Table& table, std::size_t column, const std::vector<double>& values) {
-    constexpr double far = 2.5; // 999 is, among directions
-    const auto is_suspect = [&](std::size_t n) { return is_spelt_like_a_mark(table.rows[n].cells[column], values[n]); };
+void refuse_marks(const Table& table, std::size_t column, const std::vector<double>& values, double largest) {
+    constexpr double far = 1.5;
+    const auto is_suspect = [&](std::size_t n) {
+        return std::abs(values[n]) > largest || is_spelt_like_a_mark(table.rows[n].cells[column], values[n]);
+    };
     double least = 0, most = 0;
     for (std::size_t n = 0; n < values.size(); ++n)
         if (!is_suspect(n)) {
@@ -130,14 +132,16 @@ public:
             stored = std::string("1");
         }
         const Conversion conversion = settle_units(*this, request_, stored);
+        settle_direction(*this, request_.variable);
         const std::vector<double> keys = request_.along.empty() ? times_of(table) : positions_of(table);
         std::vector<double> values =
             numbers_of(table, column, request_.decimal, {}, request_.gaps.value_or(std::vector<double>()));
-        if (!request_.gaps || !request_.gaps->empty()) refuse_marks(table, column, values);
+        if (!request_.gaps || !request_.gaps->empty())
+            refuse_marks(table, column, values, is_a_bearing ? 1.001 * full_turn / conversion.scale : infinity);
         for (std::size_t n = 0; n < values.size(); ++n)
             if (std::isinf(values[n] = conversion(values[n]))) refuse_cell(table.rows[n], column, "is too large");
         std::vector<double> points = keep_in_order(table, keys, values);
-        settle_direction(*this, request_.variable);
+
         settle_component(*this, request_.variable, "", "");
         if (points.size() < keys.size()) {
             const std::set<double> all(keys.begin(), keys.end());

@@ -162,11 +162,15 @@ std::vector<Column> columns_of(std::span<const Row> rows, std::size_t key) {
 
 /// That which the rows above the header give for the times, as in "Time zone: EST".
 std::string zone_of_titles(std::span<const Row> titles) {
-    for (const Row& row : titles) {
-        const std::string line = fmt::format("{}", fmt::join(row.cells, " ")), lower = lower_case(line);
-        const std::size_t from = std::min({lower.find("time"), lower.find("zone"), lower.find("zeit")});
-        if (std::string zone = from == std::string::npos ? "" : zone_in(line.substr(from)); !zone.empty()) return zone;
-    }
+    static const std::regex offset(R"((?:UTC|GMT) ?[+-] ?\d[\d:]*)"),
+        named(
+            R"((?:[Tt]imes?|[Zz]one|[Zz]eit|TIMES?|ZONE)(?: (?:is|are))?(?: given)?(?: in)? ?[:=(]? ?([A-Z][\w/]+|local))");
+    for (const std::regex* pattern : {&offset, &named})
+        for (const Row& row : titles) {
+            const std::string line = fmt::format("{}", fmt::join(row.cells, " ")).substr(0, 300);
+            for (std::sregex_iterator at(line.begin(), line.end(), *pattern); at != std::sregex_iterator(); ++at)
+                if (std::string zone = zone_in(at->str(at->size() - 1)); !zone.empty()) return zone;
+        }
     return {};
 }
 

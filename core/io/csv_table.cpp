@@ -1,5 +1,6 @@
 #include "core/io/csv_table.hpp"
 
+#include "core/config/units.hpp"
 #include "core/io/csv_cells.hpp"
 #include "core/io/dataset.hpp"
 #include "core/text.hpp"
@@ -89,6 +90,13 @@ std::vector<Row> split(std::string_view text, char separator, std::size_t most_r
 }
 
 Column column_of(const std::string& heading) {
+    // HOBO's loggers write "Temp, °F (LGR S/N: 123)".
+    const std::string before_a_note = heading.substr(0, heading.find(" (LGR S/N"));
+    if (const std::size_t comma = before_a_note.rfind(", "); comma != std::string::npos &&
+                                                             Unit::parse(before_a_note.substr(comma + 2)) &&
+                                                             !is_number(before_a_note.substr(comma + 2)))
+        return {heading, before_a_note.substr(0, comma), before_a_note.substr(comma + 2)};
+
     const bool bracketed = heading.ends_with(')') || heading.ends_with(']');
     const std::size_t opening = bracketed ? heading.find(heading.ends_with(')') ? '(' : '[') : std::string::npos;
     if (opening == std::string::npos) return {heading, heading, ""};

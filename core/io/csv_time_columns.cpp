@@ -34,6 +34,16 @@ Place column_named(const Table& table, const char* pattern, std::size_t from = 0
         from);
 }
 
+/// A column of that name that is not in units of something else, as a relative humidity headed HR (%) is.
+Place part_named(const Table& table, const char* pattern, std::size_t from = 0) {
+    for (Place found; (found = column_named(table, pattern, from)); from = *found + 1) {
+        const std::string& units = table.columns[*found].units;
+        const std::optional<Unit> unit = Unit::parse(units);
+        if (!unit || unit->conversion_to(Unit::si(0, 1)) || units == "mm" || !zone_in(units).empty()) return found;
+    }
+    return std::nullopt;
+}
+
 /// Replaces some columns by one in front.
 void join(Table& table, const std::vector<Place>& parts, const std::function<std::string(const Row&)>& joined) {
     std::vector<std::size_t> places;
@@ -44,6 +54,7 @@ void join(Table& table, const std::vector<Place>& parts, const std::function<std
         for (const std::string& text : {table.columns[place].heading, table.columns[place].units})
             if (table.zone.empty()) table.zone = zone_in(text);
     std::ranges::sort(places, std::greater());
+    places.erase(std::ranges::unique(places).begin(), places.end());
     const auto replace = [&](auto& list, auto first) {
         for (const std::size_t place : places) list.erase(list.begin() + static_cast<std::ptrdiff_t>(place));
         list.insert(list.begin(), std::move(first));
@@ -66,24 +77,33 @@ std::string zone_of(const Table& table, const Row& row, Place column) {
 
 /// The clock time of a row, from columns of hours, minutes and seconds, or from one of 0630 or 6:30.
 struct ClockColumns {
-    Place hour, minute, second;
+    Place hour, minute, second, half; ///< the last has AM or PM
     bool is_packed = false;
 
-    ClockColumns(const Table& table, std::size_t after) {
-        hour = find_column(table, [&](std::size_t n) { return kind_of(table.rows[0].cells[n]) == Kind::clock; });
-        if (hour) return;
-        hour = column_named(table, "hh|hr|hour|hhmm|hrmn|hour_minute|time", after);
-        if (!hour || !is_number(table.rows[0].cells[*hour])) {
-            hour.reset();
-            return;
-        }
-        minute = column_named(table, "mm|mn|mi|min|minute", *hour);
-        second = minute ? column_named(table, "ss|sec|second", *minute) : std::nullopt;
+    ClockColumns() = default;
+
+    /// `last` is the last column of the date.
+    ClockColumns(const Table& table, std::size_t last) {
+        const Place named =
+            part_named(table, R"((hh|hr|hour|hhmm|hrmn|hour_minute|time|zeit|uhrzeit|hora|heure)([ _]\w{3,5})?)");
+        const Kind kind = named ? kind_of(table.rows[0].cells[*named]) : Kind::text;
+        if (named != last && (kind == Kind::clock || kind == Kind::number)) hour = named;
+        if (last + 1 < table.columns.size() && kind_of(table.rows[0].cells[last + 1]) == Kind::clock) hour = last + 1;
+        if (!hour) return;
+        half = column_named(table, "am.?pm");
+        if (!is_number(table.rows[0].cells[*hour])) return;
+        if (const Place next =
+                part_named(table, column_named(table, "max") ? "mm|mn|mi|minute" : "mm|mn|mi|min|minute", *hour);
+            next == *hour + 1)
+            minute = next;
+        if (const Place next = part_named(table, "ss|sec|second", *hour); minute && next == *minute + 1) second = next;
         is_packed =
             !minute && std::ranges::any_of(table.rows, [&](const Row& row) { return row.cells[*hour].size() > 2; });
     }
 
-    std::string of(const Row& row) const {
+    std::string of(const Row& row) const { return hours_of(row) + (half ? " " + row.cells[*half] : ""); }
+
+    std::string hours_of(const Row& row) const {
         if (!hour) return "";
         const std::string& own = row.cells[*hour];
         if (is_packed)
@@ -96,12 +116,14 @@ struct ClockColumns {
 
 /// Returns whether the table has columns for the year and for the month or the day of the year.
 bool join_parts_of_dates(Table& table, Place zone) {
-    const Place year = column_named(table, "yy|yyyy|yr|year"), month = column_named(table, "mm|mo|mon|month"),
-                day = column_named(table, "dd|dy|da|day"),
-                ordinal = column_named(table, "doy|jday|yday|day.of.year|julian.?day");
+    const Place year = column_named(table, "yy|yyyy|yr|year"),
+                ordinal = column_named(table, "doy|jday|yday|day.of.year|julian.?day"),
+                day = column_named(table, "dd|dy|da|day|day.of.(the.)?month");
+    const Place month = ordinal && !day ? std::nullopt : column_named(table, "mm|mo|mon|month");
     if (!year || !(month || ordinal)) return false;
-    const ClockColumns clock(table, *year);
-    join(table, {year, month, day, month ? std::nullopt : ordinal, clock.hour, clock.minute, clock.second, zone},
+    const ClockColumns clock(table, std::max({year, month, day, ordinal}).value_or(0));
+    join(table,
+         {year, month, day, month ? std::nullopt : ordinal, clock.hour, clock.minute, clock.second, clock.half, zone},
          [&](const Row& row) {
              std::string full = row.cells[*year];
              if (full.size() == 2) full.insert(0, full < "69" ? "20" : "19");
@@ -125,6 +147,16 @@ bool measures_time(const Column& column) {
         Unit::parse(column.units.empty() && column.name.size() > 1 ? lower_case(column.name) : column.units);
     return names_a_time(column.name) || column.units.find(" since ") != std::string::npos ||
            (unit && unit->conversion_to(Unit::si(0, 1)));
+}
+
+/// As 20241029 or 2024102906, under a heading that speaks of dates.
+bool holds_packed_dates(const Table& table, std::size_t column) {
+    static const std::regex heading("dat|time|zeit|yyyymm", std::regex::icase), digits(R"((19|20)\d{6}(\d\d){0,3})");
+    const auto& [text, name, units] = table.columns[column];
+    const std::string& cell = table.rows[0].cells[column];
+    return cell.size() <= 14 && std::regex_match(cell, digits) && date_in(cell, {}) &&
+           std::regex_search(text.substr(0, 80), heading) && units.find(" since ") == std::string::npos &&
+           !Unit::parse(units);
 }
 
 void drop_row_numbers(Table& table) {
@@ -161,20 +193,21 @@ void put_the_key_first(Table& table, std::size_t key, Kind kind, bool profile) {
     const bool zones_differ =
         zone && (lower_case(table.columns[*zone].name) != "zone" || !zone_in(table.rows[0].cells[*zone]).empty());
     const Place own_zone = zones_differ ? zone : std::nullopt;
-    const Place packed = find_column(table, [&](std::size_t n) {
-        return table.columns[n].name.size() > 1 && names_a_time(table.columns[n].name) &&
-               table.rows[0].cells[n].size() == 8 && date_in(table.rows[0].cells[n], {}) &&
-               table.columns[n].units.find(" since ") == std::string::npos && !Unit::parse(table.columns[n].units);
+    const Place packed = find_column(table, [&](std::size_t n) { return holds_packed_dates(table, n); });
+    // Of several columns of dates, one whose zone is known.
+    const Place placed = find_column(table, [&](std::size_t n) {
+        return has_kind(n, Kind::date) && zone_offset(zone_in(table.columns[n].heading));
     });
+    if (placed && !zone_in(table.columns[key].heading).empty()) key = *placed;
 
     if (profile) {
         take(numbers.value_or(key));
     } else if (const std::size_t date = kind == Kind::date ? key : packed.value_or(key);
                (kind == Kind::date || packed) && !(numbers == 0 && date > 0 && names_a_time(table.columns[0].name))) {
-        const bool has_a_clock = table.rows[0].cells[date].find(':') != std::string::npos;
-        ClockColumns clock(table, date + 1);
-        if (has_a_clock) clock.hour = clock.minute = clock.second = std::nullopt;
-        join(table, {date, clock.hour, clock.minute, clock.second, own_zone}, [&](const Row& row) {
+        const bool has_a_clock = table.rows[0].cells[date].find(':') != std::string::npos ||
+                                 (kind != Kind::date && table.rows[0].cells[date].size() > 8);
+        const ClockColumns clock = has_a_clock ? ClockColumns() : ClockColumns(table, date);
+        join(table, {date, clock.hour, clock.minute, clock.second, clock.half, own_zone}, [&](const Row& row) {
             return row.cells[date] + clock.of(row) + (has_zone(row.cells[date]) ? "" : zone_of(table, row, own_zone));
         });
     } else if (!join_parts_of_dates(table, own_zone)) {

@@ -35,9 +35,12 @@ std::string zone_in(std::string_view text) {
     constexpr std::size_t longest = 200;
     static const std::regex offset(R"((?:utc|gmt) ?[+-] ?\d[\d:]*|(?:^|[(\[])[+-]\d\d?(?::?\d\d)?(?=$|[)\]]))",
                                    std::regex::icase),
-        region(R"((?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific|US)/\w+)"), word("[A-Za-z]+");
-    const std::string own(text.substr(0, longest));
-    if (std::smatch found; std::regex_search(own, found, offset) || std::regex_search(own, found, region)) {
+        region(
+            R"((?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific|US)/\w+|\b(?:Eastern|Central|Mountain|Pacific|Standard|Daylight)\b|\b[A-Z]{2,3}T/[A-Z]{2,3}T\b)"),
+        word("[A-Za-z]+"), minus("−"), unknown(R"([(\[]([A-Z]{2,3}T|WIB|WITA)[)\]])");
+    const std::string own = std::regex_replace(std::string(text.substr(0, longest)), minus, "-");
+    std::smatch found;
+    if (std::regex_search(own, found, offset) || std::regex_search(own, found, region)) {
         std::string zone = found.str();
         std::erase_if(zone, [](char c) { return c == ' ' || c == '(' || c == '['; });
         return zone;
@@ -50,7 +53,7 @@ std::string zone_in(std::string_view text) {
             ((in_capitals || name.size() > 2) && std::ranges::count(with_several_meanings, lower) > 0))
             return name;
     }
-    return {};
+    return std::regex_search(own, found, unknown) ? found[1].str() : "";
 }
 
 std::pair<std::string_view, std::string_view> without_zone_name(std::string_view cell) {

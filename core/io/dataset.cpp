@@ -28,6 +28,18 @@ double rounding_of(const std::vector<double>& values, bool single) {
     return by_bits;
 }
 
+/// As CDO writes them: 20241029.25 is six in the morning.
+void settle_packed_dates(Dataset& data, std::vector<double> values, Calendar calendar) {
+    for (double& time : values) {
+        const double day = std::floor(time);
+        const std::optional<double> midnight = parse_date(fmt::format("{:08.0f}t00", day), calendar);
+        if (!midnight) throw DataError(fmt::format("its time {} is no date", time), "");
+        time = real_date(*midnight + std::round(86400 * (time - day)), calendar);
+    }
+    data.dated = true;
+    data.times = std::move(values);
+}
+
 /// To the longest common interval of the clock that all times are within `slack` of.
 void snap(std::vector<double>& times, double slack) {
     for (const double interval : {3600, 1800, 900, 600, 300, 60, 1}) {
@@ -48,7 +60,8 @@ Dataset::Region Dataset::whole() const {
 
 bool is_csv(const std::filesystem::path& file) {
     const std::string extension = lower_case(file.extension().string());
-    return extension == ".csv" || extension == ".tsv" || extension == ".txt";
+    return extension == ".csv" || extension == ".tsv" || extension == ".txt" || extension == ".rdb" ||
+           extension == ".dat";
 }
 
 Conversion settle_units(Dataset& data, const Dataset::Request& request, const std::string& stored) {
@@ -74,6 +87,7 @@ Conversion settle_units(Dataset& data, const Dataset::Request& request, const st
     if (!conversion)
         throw DataError(fmt::format("'{}' cannot be converted to '{}'", data.units, target), ambiguity_of(target));
     data.units = target;
+    data.converted_by = conversion->scale;
     return *conversion;
 }
 
@@ -101,12 +115,11 @@ void settle_component(Dataset& data, const std::string& name, const std::string&
     };
     if (data.units == "m s-1" && says(eastwards, first) != says(northwards, second))
         data.component = says(eastwards, first) ? east : north;
-    if (data.component == unknown && words.find("speed") != std::string::npos && standard.ends_with("speed"))
-        data.component = none;
+    if (standard.ends_with("speed")) data.component = none;
 }
 
 void settle_direction(Dataset& data, const std::string& names) {
-    static const std::regex bearing(R"(direction|heading|bearing|azimuth|dir\b|\bdir|\bm?wd\b)"),
+    static const std::regex bearing(R"(direction|heading|bearing|azimuth|dir\b|\bdir|\bm?wd\b|^dd$|drct|richtung)"),
         place("north|east|_n$|_e$");
     std::string words = lower_case(names.substr(0, 300));
     std::ranges::replace(words, '_', ' ');
@@ -118,6 +131,7 @@ void settle_direction(Dataset& data, const std::string& names) {
 }
 
 void settle_times(Dataset& data, std::vector<double> values, const std::string& units, Calendar calendar, bool single) {
+    if (units.starts_with("day as %Y%m%d")) return settle_packed_dates(data, std::move(values), calendar);
     constexpr std::string_view since = " since ";
     constexpr double ten_thousand_years = 3.2e11;
     const std::size_t split = lower_case(units).find(since);

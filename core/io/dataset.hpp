@@ -39,6 +39,7 @@ struct Meaning {
     bool is_a_result = false;      ///< of an earlier run
     bool is_categorical = false;   ///< it holds flags or classes
     bool is_a_bearing = false;     ///< a direction, clockwise from north
+    double converted_by = 1;       ///< the scale from the units of the file
     double full_turn = 0;          ///< of an angle, in its units
     Layer layer = Layer::unknown;  ///< as far as the file says
     Component component = Component::unknown;

@@ -7,8 +7,10 @@
 namespace sim {
 
 bool is_spelt_like_a_mark(std::string_view cell, double value) {
-    constexpr double others[] = {-99, -888, -8888, -6999, 6999, -7999, 7999, -32767, -32768, 32767, 65535};
+    constexpr double others[] = {-99,   -888, -888.8, -888.88, -8888, -6999, 6999,
+                                 -7999, 7999, -32767, -32768,  32767, 65535};
     if (std::abs(value) >= 1e20 || std::ranges::count(others, value) > 0) return true;
+    // Nines alone, and then any zeros after the point. A bare 99 is too likely a value.
     const bool has_decimals = cell.find_first_of(".,") != std::string_view::npos;
     if (has_decimals) cell = cell.substr(0, cell.find_last_not_of('0') + 1);
     return std::abs(value) >= 99 && cell.find_first_not_of("+-9.,") == std::string_view::npos &&

@@ -64,9 +64,14 @@ std::string from_attributes(const Variable& mapping, double metres_in_a_unit) {
     } else if (const auto* known = std::ranges::find(mappings, name, &Mapping::name); known != std::end(mappings)) {
         text = fmt::format("+proj={}", known->proj);
         if (!add("lon_0", known->longitude) && !add("lon_0", origin) && !add("lon_0", meridian)) return {};
-        add("lat_0", "latitude_of_projection_origin");
-        if (!add(known->parallel, "standard_parallel")) add("k_0", known->scale);
-        if (known->parallel == "lat_1" && !add("lat_2", "standard_parallel", 1, 1)) add("lat_2", "standard_parallel");
+        const std::vector<double> parallels = mapping.numbers("standard_parallel");
+        const bool is_polar = name == "polar_stereographic", is_a_cone = known->parallel == "lat_1";
+        if (!add("lat_0", "latitude_of_projection_origin") && (is_polar || is_a_cone)) { // a lone parallel tells it
+            if (parallels.size() != 1) return {};
+            text += fmt::format(" +lat_0={}", is_polar ? std::copysign(90, parallels[0]) : parallels[0]);
+        }
+        if (!add(known->parallel, "standard_parallel") || is_a_cone) add("k_0", known->scale);
+        if (is_a_cone && !add("lat_2", "standard_parallel", 1, 1)) add("lat_2", "standard_parallel");
         add("x_0", "false_easting", metres_in_a_unit);
         add("y_0", "false_northing", metres_in_a_unit);
     } else {
@@ -140,7 +145,9 @@ void describe_projection(const Variable& mapping, const Projection& projection) 
     mapping.set("crs_wkt", projection.wkt());
     const auto* known = std::ranges::find(mappings, parameters["proj"], &Mapping::proj);
     if (known == std::end(mappings)) return;
-    if (known->proj == "stere" && (parameters["lat_0"] == "90" || parameters["lat_0"] == "-90")) ++known;
+    if (const std::vector<double> latitude = values({"lat_0"});
+        known->proj == "stere" && !latitude.empty() && std::abs(latitude[0]) == 90)
+        ++known;
     mapping.set("grid_mapping_name", known->name);
     set(known->longitude, values({"lon_0"}));
     set("latitude_of_projection_origin", values({"lat_0"}));

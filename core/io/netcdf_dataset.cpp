@@ -248,12 +248,21 @@ void NetcdfDataset::read_records(const Coordinate& time, const std::string& dime
         last.push_back(std::max(bounds[n], bounds[n + 1]));
     }
     // Sums since the start of a forecast all begin together, and are values at their ends.
-    if (!first.empty() && std::ranges::equal(first, last, std::less()) &&
-        std::ranges::adjacent_find(first) == first.end()) {
+    const bool begin_together = std::ranges::adjacent_find(first) != first.end();
+    if (begin_together && variable_.text("cell_methods").find(dimension + ": mean") != std::string::npos)
+        throw DataError("its records are means since the same moment, and not over the time from one to the next",
+                        "take their differences first, or take them as they are with bounds = false");
+    if (first.empty() || begin_together || !std::ranges::equal(first, last, std::less())) {
+        read_times(*this, time.values, time.variable, request);
+    } else if (first.size() > 1 && std::abs(first[1] - first[0]) <
+                                       0.9 * std::min(last[0] - first[0], last[1] - first[1])) { // running means
+        std::ranges::transform(first, last, first.begin(), [](double a, double b) { return (a + b) / 2; });
+        read_times(*this, std::move(first), time.variable, request);
+    } else {
         read_times(*this, std::move(last), time.variable, request);
         ends = std::move(times);
+        read_times(*this, std::move(first), time.variable, request);
     }
-    read_times(*this, ends.empty() ? time.values : first, time.variable, request);
     if (time.variable.text("standard_name") != "forecast_reference_time") return;
     const double lead = lead_time(file_.id());
     for (std::vector<double>* moments : {&times, &ends})

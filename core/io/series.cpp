@@ -79,18 +79,20 @@ private:
         const char* hint = "put it back and use --resume, or start afresh";
         if (now.length < stamp_.length && now.inode == stamp_.inode)
             throw DataError("it was truncated during the run", hint);
-        if (now.inode != stamp_.inode || now.length == stamp_.length || !has_only_grown())
+        if (now.inode != stamp_.inode || !has_only_grown(now.length > stamp_.length))
             throw DataError(
                 now.inode == 0 ? "it was deleted during the run" : "it was replaced or changed during the run", hint);
         stamp_ = now;
     }
 
-    bool has_only_grown() {
+    /// A record may fit into room that the file had already.
+    bool has_only_grown(bool is_longer) {
         if (is_csv(path_)) return hash_of(std::string_view(csv_text(path_)).substr(0, text_length_)) == witness_hash_;
         data_.reset();
         data_ = open_netcdf(path_, request_);
-        return std::ranges::equal(axes_, data_->axes, is_same_axis) &&
-               std::ranges::mismatch(times_, data_->times).in1 == times_.end() &&
+        const std::vector<double> earlier = std::exchange(times_, data_->times);
+        return (is_longer || times_.size() > earlier.size()) && std::ranges::equal(axes_, data_->axes, is_same_axis) &&
+               std::ranges::mismatch(earlier, times_).in1 == earlier.end() &&
                (!witness_ || hash_of(data_->read(witness_->first, witness_->second)) == witness_hash_);
     }
 

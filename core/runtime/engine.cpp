@@ -420,14 +420,14 @@ bool Engine::run_window(const std::function<bool(double)>& go_on) {
     return true;
 }
 
-std::map<std::string, std::uint64_t> Engine::fingerprints() const {
+Fingerprints Engine::fingerprints(const Fingerprints& earlier) const {
     const auto pack = [&](const Box& box, void* values) { land_->pack(box, values); };
     std::map<std::string, std::uint64_t> hashes{
         {"the land",
          workspace_->courier.hash(model_->has_land() ? workspace_->layout.domain.whole() : Box{}, 1, pack)}};
     for (const Axis& axis : model_->grid.axes)
         hashes["the axis " + axis.name()] = XXH3_64bits(axis.position.data(), axis.position.size() * sizeof(double));
-    records_->fingerprint(hashes);
+    records_->fingerprint(hashes, earlier);
     return hashes;
 }
 
@@ -456,7 +456,8 @@ std::vector<std::string> Engine::restore(const Position& position, const std::fu
                                                                             records_->move_to(now_, true);
     if (moved || moved_at_the_end)
         workspace_->refill(Recipes::Refresh::with_records, workspace_->clock_at(window_.start));
-    if (std::vector<std::string> changes = changes_between(position.fingerprints, fingerprints()); !changes.empty())
+    if (std::vector<std::string> changes = changes_between(position.fingerprints, fingerprints(position.fingerprints));
+        !changes.empty())
         return changes;
 
     restore_arrays();

@@ -117,7 +117,7 @@ private:
     void set_scales(std::vector<double> scales);
     bool run_window(const std::function<bool(double)>& go_on);
 
-    std::map<std::string, std::uint64_t> fingerprints() const;
+    Fingerprints fingerprints(const Fingerprints& earlier = {}) const;
 
     void raise_failure();
 

@@ -79,18 +79,36 @@ void Equations::add_medium() {
     }
 }
 
+namespace {
+
+/// Sources that only touch count as overlapping, since steps land on moments within round-off.
+int most_at_once(const std::vector<const Source*>& sources) {
+    std::vector<std::pair<double, int>> edges;
+    for (const Source* source : sources)
+        edges.insert(edges.end(), {{source->start - 1e-9 * std::abs(source->start), -1}, {source->end, 1}});
+    std::ranges::sort(edges);
+    int running = 0, most = 0;
+    for (const auto& [time, ends] : edges) most = std::max(most, running -= ends);
+    return most;
+}
+
+} // namespace
+
 void Equations::add_sources() {
     // A large region is cheaper as an array, unless there are many.
     constexpr Index small = 4096, few = 8, most_arrays = 200;
     const Index regions = std::ranges::count_if(model.sources, [](const Source& source) { return !source.at; });
     const Index most_listed = regions > few ? std::max(small, model.grid.domain().whole().count() / 16) : small;
     std::set<int> arrays;
+    std::vector<const Source*> timed;
     for (const Source& source : model.sources) {
         SourceArrays& own = sources.emplace_back();
         if (!model.graph[source.strength.id].is_scalar())
             own.formula = recipes.source_formula(source.strength.id);
-        else if (model.graph.depends(source.strength.id, formula::on_time | formula::on_window))
-            own.slot = recipes.slot(source.strength.id);
+        else
+            own.needs_a_slot = model.graph.depends(source.strength.id, formula::on_time | formula::on_window);
+        if (own.needs_a_slot) timed.push_back(&source);
+        sources_follow_species |= model.graph.depends(source.strength.id, formula::on_species);
         if (!source.region) continue;
         // The mass is shared out by the volume of the fluid, and a cell's value rises by that over its capacity.
         const Species& fed = model.species[source.species];
@@ -102,6 +120,7 @@ void Equations::add_sources() {
             source.region.origin.reject("is past the limit of 200 regions that are large or that read a field",
                                         "add their weights up in one region");
     }
+    first_strength_slot = recipes.spare_slots(most_at_once(timed));
 
     for (const Well& well : model.wells) {
         const Symbol fluid_volume = medium.term(metrics_.volume()) * medium.term(model.porosity) * medium.breadth();

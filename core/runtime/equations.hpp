@@ -61,7 +61,8 @@ struct FlowRecipes {
 };
 
 struct SourceArrays {
-    int formula = -1, slot = -1;                    ///< as in `Feed`
+    int formula = -1;          ///< as in `Feed`
+    bool needs_a_slot = false; ///< while it is on: its strength is the same in all cells, and changes in time
     std::optional<std::vector<WeightedCell>> cells; ///< of a region that is a list
     int weight = -1; ///< of a region: the fluid's share of the capacity, times its own weights unless it is a list
 };
@@ -122,6 +123,8 @@ public:
     std::vector<MediumCheck> checks;
     std::vector<SpeciesArrays> species;
     std::vector<SourceArrays> sources;
+    int first_strength_slot = 0;
+    bool sources_follow_species = false;
     std::vector<WellRecipes> wells;
     std::vector<Feedback> feedbacks; ///< of the sides
 

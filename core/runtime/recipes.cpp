@@ -16,6 +16,11 @@ int Recipes::slot(Id scalar) {
     return entry->second;
 }
 
+int Recipes::spare_slots(int count) {
+    scalars_.insert(scalars_.end(), static_cast<std::size_t>(count), graph_.constant(0));
+    return Clock::first_scalar + static_cast<int>(scalars_.size()) - count;
+}
+
 bool Recipes::refreshes(Refresh when) const { return std::ranges::count(arrays_, when, &Stored::refresh) > 0; }
 
 std::string Recipes::print(std::span<const formula::Result> results, Context context) {

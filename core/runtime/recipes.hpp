@@ -26,6 +26,8 @@ public:
     Recipes(formula::Graph& graph, unsigned land_shape) : graph_(graph), land_shape_(land_shape) {}
 
     int slot(formula::Id scalar);
+    /// Returns the first of some slots that the host fills apart.
+    int spare_slots(int count);
     /// A formula that `Fill` can evaluate. Where it is `repeated`, its parts that vary in space alone are stored.
     int recipe(formula::Id value, bool repeated);
     /// An array that is kept up to date. Arrays come after those that they read.

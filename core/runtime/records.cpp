@@ -257,9 +257,9 @@ void Records::fetch(Stream& stream, std::size_t record) {
         const std::vector<double> values = read(stream, record);
         const double missing = stream.field->missing.value_or(std::nan(""));
 
-        stream.fetched_hash =
-            XXH3_64bits_withSeed(values.data(), values.size() * sizeof(double), seed_of(*stream.field, record));
-        if (!stream.field->host) stream.fetched_share = hash_of_share(stream, values);
+        stream.fetched_hash = stream.field->host
+                                  ? XXH3_64bits_withSeed(values.data(), values.size() * sizeof(double), 0)
+                                  : hash_of_share(stream, values);
         buffer_is_free();
         std::ranges::replace_copy_if(
             values, static_cast<double*>(stream.buffer.get()), [](double value) { return std::isnan(value); }, missing);
@@ -276,7 +276,7 @@ void Records::load(Stream& stream, std::size_t slot, std::size_t record) {
         .copy({.array = packed_array(stream.buffer.get(), box, sizeof(double))}, stream.stores[slot].store, box);
     stream.held[slot] = record;
     stream.hashes[slot] = stream.fetched_hash;
-    stream.field->record_hashes[stream.field->stored_record(record)] = stream.fetched_share;
+    stream.field->record_hashes[stream.field->stored_record(record)] = stream.fetched_hash;
     if (!stream.field->times.empty() || stream.field->data->axes.empty()) stream.samples[slot] = samples_of(stream);
 }
 
@@ -355,14 +355,16 @@ std::uint64_t Records::hash_together(const Field& field, std::size_t record) con
     return Courier(workspace_.device, peers, shares).hash(whole, sizeof(double), pack, seed_of(field, record));
 }
 
-void Records::fingerprint(std::map<std::string, std::uint64_t>& hashes) const {
+void Records::fingerprint(Fingerprints& hashes, const Fingerprints& earlier) const {
     for (const Stream& stream : streams_) {
-        if (!stream.used || (stream.field->host && !stream.field->is_read_once())) continue;
+        const Field& field = *stream.field;
+        const std::string name = "the data of " + field.origin.key;
+        if (!stream.used || !(field.host ? field.is_read_once() : earlier.contains(name))) continue;
         std::array<std::uint64_t, 2> both = stream.hashes;
         for (const int slot : {0, 1})
-            if (const std::optional<std::size_t> record = stream.held[slot]; record && !workspace_.peers.is_alone())
-                both[slot] = hash_together(*stream.field, *record);
-        hashes["the data of " + stream.field->origin.key] = XXH3_64bits(both.data(), sizeof both);
+            if (const std::optional<std::size_t> record = stream.held[slot]; record && !field.host)
+                both[slot] = hash_together(field, *record);
+        hashes[name] = XXH3_64bits(both.data(), sizeof both);
     }
 }
 

@@ -1,6 +1,7 @@
 // Streams the fields: two records of each are on the device at a time, as textures on the file's own grid.
 #pragma once
 
+#include "core/config/fingerprints.hpp"
 #include "core/runtime/io_thread.hpp"
 #include "core/runtime/land.hpp"
 
@@ -30,8 +31,9 @@ public:
     const Store* steady_record(std::size_t field) const {
         return streams_[field].used ? &streams_[field].stores[0].store : nullptr;
     }
-    /// Adds a hash of the records that each field holds.
-    void fingerprint(std::map<std::string, std::uint64_t>& hashes) const;
+    /// Adds a hash of the first values of each field of the host. A checkpoint of format 1 has one of the present
+    /// records of the other fields too, which are added where `earlier` has them.
+    void fingerprint(Fingerprints& hashes, const Fingerprints& earlier) const;
 
     /// The step that follows some fields between their present records: 20 for a change by all of their size.
     double step_that_follows(const std::set<int>& fields) const;
@@ -46,11 +48,10 @@ private:
         Box box{}; ///< what those draw on, of the field's region. It may go on past the end, and so round to the start
         std::array<OwnedStore, 2> stores;
         std::array<std::optional<std::size_t>, 2> held; ///< which record each store has
-        std::array<std::uint64_t, 2> hashes{};          ///< of those
-        std::array<std::vector<double>, 2> samples;     ///< likewise
-        std::uint64_t fetched_hash = 0,
-                      fetched_share = 0;            ///< of the record in `buffer`, and of this rank's share of it
-        std::vector<bool> owns;                     ///< which layers of `box` along the cut are in that share
+        std::array<std::uint64_t, 2> hashes{};          ///< of those, for a field of the host
+        std::array<std::vector<double>, 2> samples;     ///< of their values
+        std::uint64_t fetched_hash = 0; ///< of the host's record in `buffer`, or of this rank's share of a file's
+        std::vector<bool> owns;         ///< which layers of `box` along the cut are in that share
         double since = -infinity, until = infinity; ///< when those records hold
         std::vector<bool> checked_gaps;
         Memory buffer;                      ///< a record on its way to the device

@@ -49,7 +49,7 @@ Sources::Sources(Workspace& workspace, const Land& land)
         const Source& source = model_.sources[n];
         const SourceArrays& arrays = workspace.equations.sources[n];
         placed_.push_back({{.formula = arrays.formula,
-                            .slot = arrays.slot,
+                            .slot = -1,
                             .species = source.species,
                             .holds = source.kind == Source::Kind::hold,
                             .is_steady = !model_.graph.depends(source.strength.id, formula::changing)}});
@@ -162,14 +162,18 @@ void Sources::switch_on(std::vector<int> numbers) {
     switched_on_ = std::move(numbers);
     for (Feed& feed : regions_) feed.is_on = false;
     std::vector<std::pair<Index, Feed>> points; // by row
+    std::vector<formula::Id> timed;
     for (const int number : switched_on_) {
         const Placed& placed = placed_[number];
         Feed feed = placed.feed;
         feed.is_on = true;
-        if (feed.formula < 0 && feed.slot < 0)
-            formula::Evaluator(model_.graph, {&model_.sources[number].strength.id, 1}, [&](const formula::Node& leaf) {
-                return model_.metrics->value_at(leaf, {});
-            }).evaluate(0, {&feed.strength, 1});
+        const formula::Id strength = model_.sources[number].strength.id;
+        if (workspace_.equations.sources[number].needs_a_slot) {
+            feed.slot = workspace_.equations.first_strength_slot + static_cast<int>(timed.size());
+            timed.push_back(strength);
+        } else if (feed.formula < 0) {
+            formula::Evaluator(model_.graph, {&strength, 1}, {}).evaluate(0, {&feed.strength, 1});
+        }
         if (placed.region >= 0) regions_[placed.region] = feed;
         for (const auto& [at, scale] : placed.cells) {
             feed.x = at.x;
@@ -177,6 +181,7 @@ void Sources::switch_on(std::vector<int> numbers) {
             points.emplace_back(rows_.rank(at.with(0, 0)), feed);
         }
     }
+    workspace_.strengths.emplace(model_.graph, timed, formula::Evaluator::Geometry());
     std::ranges::stable_sort(points, {}, [](const auto& point) { return std::pair(point.first, point.second.x); });
     std::vector<int> first(static_cast<std::size_t>(rows_.count()) + 1);
     std::vector<Feed> feeds;

@@ -16,12 +16,8 @@ double rung_below(double factor) { return std::exp2(std::floor(4 * std::log2(fac
 
 /// Whether something is held for a step that follows the species.
 bool lags(const Equations& equations) {
-    const Model& model = equations.model;
-    const auto follows = [&](const Source& source) {
-        return model.graph.depends(source.strength.id, formula::on_species);
-    };
     return equations.recipes.stores_species() || equations.recipes.refreshes(Recipes::Refresh::before_reactions) ||
-           std::ranges::any_of(model.sources, follows);
+           equations.sources_follow_species;
 }
 
 bool has_fixed_integrator(const Equations& equations) {

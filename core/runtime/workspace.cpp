@@ -174,6 +174,7 @@ void Workspace::write_row(double* row, double time, double step, double middle) 
     row[Clock::supply_slot] = row[Clock::part_supply_slot] = 1;
     equations.model.graph.set_input(equations.step, step);
     scalars_.evaluate(middle, {row + Clock::first_scalar, row + row_length_});
+    if (strengths) strengths->evaluate(middle, {row + equations.first_strength_slot, row + row_length_});
 }
 
 void Workspace::set_clock(const Window& steps, long long first, int count) {

@@ -37,6 +37,9 @@ public:
     /// The cells whose boundary the diffusion must visit apart.
     CellList rim{};
     Openings openings{};
+
+    /// Of the sources that are on and need a slot, in the order of their slots.
+    std::optional<formula::Evaluator> strengths;
     /// What the steps get as `pass.watches`.
     const Watch* watches = nullptr;
     /// The steps at hand.

@@ -283,6 +283,9 @@ std::string config_for(const fs::path& file) {
         if (has_a_grid(variable) &&
             (chosen.empty() || (chosen.size() == 1 && variable.data->records() > chosen[0]->data->records())))
             chosen = {&variable};
+    if (!chosen.empty() && chosen[0]->data->projection && chosen[0]->data->projection->has_a_rotated_pole())
+        throw fail("its grid has a rotated pole",
+                   "start from `sim init`, give the grid lon and lat, and add the file under [fields]");
     if (!chosen.empty()) {
         try {
             return Starter(file, chosen).text();
