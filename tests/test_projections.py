@@ -73,7 +73,8 @@ def assert_a_day_due_east(result):
 def test_a_current_due_east_carries_due_east_on_any_grid(sim, components, names, grid):
     write_polar(sim, components, names)
     if grid == "utm":
-        grid = "grid={ crs = 'EPSG:32633', x = { range = [33e4, 56e4], cells = 46 }, y = { range = [778e4, 798e4], cells = 40 } }"
+        axes = "x = { range = [33e4, 56e4], cells = 46 }, y = { range = [778e4, 798e4], cells = 40 }"
+        grid = f"grid={{ crs = 'EPSG:32633', {axes} }}"
     assert_a_day_due_east(sim.run(DRIFT, grid))
 
 
@@ -107,7 +108,8 @@ def test_a_rotated_pole_is_undone(sim):
     lon, lat = to_earth.transform(*np.meshgrid(angles, angles))
     store(
         sim.folder / "f.nc", rlon=("rlon", angles, {"units": "degrees"}), rlat=("rlat", angles, {"units": "degrees"}),
-        pole=("", 0, pole), u=("rlat rlon", lon + 3 * lat, PLAIN | {"grid_mapping": "pole"}), v=("rlat rlon", 0.0, PLAIN),
+        pole=("", 0, pole), u=("rlat rlon", lon + 3 * lat, PLAIN | {"grid_mapping": "pole"}),
+        v=("rlat rlon", 0.0, PLAIN),
     )  # fmt: skip
     result = sim.run(DRIFT, ROUND_ABOUT, "advection={}", "species.c.initial=u")
     assert result["c"][0] == pytest.approx(result["lon"][:] + 3 * result["lat"][:][:, None], abs=0.02)

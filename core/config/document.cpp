@@ -179,7 +179,7 @@ Entry Entry::one_of(Words names, bool needed) const {
                                     "give only one of them");
         if (other) chosen = other;
     }
-    if (needed && !chosen) origin_.reject(fmt::format("needs one of: {}", fmt::join(names, ", ")));
+    if (needed && !chosen) origin_.reject(fmt::format("needs one of: {}", fmt::join(std::span(names), ", ")));
     return chosen;
 }
 

@@ -70,7 +70,7 @@ template <class Work> auto at_entry(const Entry& entry, Work work) {
 
 Units Measure::units() const {
     if (!dimension) return Units::of({"degrees"});
-    const Units extent{.length = 1.0 * dimension->length, .time = 1.0 * dimension->time};
+    Units extent{.length = 1.0 * dimension->length, .time = 1.0 * dimension->time};
     if (species == nullptr) return extent;
     const Units own = Units::of({species->units, species->name, StatedUnit::Of::species});
     return extent.is_pure() && species_power == 1 ? own : extent.times(own, species_power);

@@ -67,7 +67,7 @@ std::string unit_that_scales(const StatedUnit& stated, const Unit& unit, double 
          {"1", "kg", "g", "mg", "ug", "ng", "t", "mol", "mmol", "umol", "nmol", "Bq", "kBq"}) {
         const Unit rest = unit.times(Unit::parse(amount).value_or(Unit()), -1);
         const std::string extent = rest.si_extent_text();
-        const std::string text = amount == "1" ? extent : (extent == "1" ? amount : amount + " " + extent);
+        std::string text = amount == "1" ? extent : (extent == "1" ? amount : fmt::format("{} {}", amount, extent));
         if (rest.has_the_amount_of({}) &&
             std::abs(unit.conversion_to(Unit::parse(text).value_or(Unit())).value_or(Conversion{0}).scale / scale - 1) <
                 1e-9)
@@ -110,11 +110,11 @@ void refuse_unlike_pairs(const Units& own, const Units& wanted, const Units& res
                 if (const std::string hint = stated->unit ? "" : ambiguity_of(stated->text); !hint.empty())
                     throw UnitError(fmt::format("the units '{}' of {} are ambiguous", stated->text, stated->owner),
                                     hint);
-            if (!above->unit || !below->unit || is_a_share(*above) || is_a_share(*below) ||
-                !above->unit->has_the_amount_of(*below->unit) ||
-                above->unit->is_dimensionless() != below->unit->is_dimensionless())
+            const std::optional<Unit> a = above->unit, b = below->unit;
+            if (!a || !b || is_a_share(*above) || is_a_share(*below) || !a->has_the_amount_of(*b) ||
+                a->is_dimensionless() != b->is_dimensionless())
                 continue;
-            if (const double scale = above->unit->scale() / below->unit->scale(); std::abs(scale - 1) > 1e-9)
+            if (const double scale = a->scale() / b->scale(); std::abs(scale - 1) > 1e-9)
                 refuse_to_convert_twice(own, wanted, {.factors = {{above, 1}, {below, -1}}}, scale);
         }
 }
@@ -196,18 +196,20 @@ Units Units::times(const Units& other, double power) const {
     if (converted_by == 1) product.converted_by = std::pow(other.converted_by, power);
     for (const Units* part : {this, &other})
         product.multiplies_degrees |=
-            part->multiplies_degrees || (part->is_level && !part->is_shifted && part->factors[0].stated->unit &&
-                                         part->factors[0].stated->unit->names_degrees());
+            part->multiplies_degrees ||
+            (part->is_level && !part->is_shifted && part->factors[0].stated->unit.value_or(Unit()).names_degrees());
     product.is_level = product.is_shifted = false;
     for (const Factor& factor : other.factors) {
         const auto same = std::ranges::find_if(
             product.factors, [&](const Factor& own) { return are_the_same(*own.stated, *factor.stated); });
         if (same == product.factors.end()) {
             if (power != 0) product.factors.push_back({factor.stated, power * factor.power});
-        } else if ((same->power = without_round_off(same->power + power * factor.power)) == 0) {
-            product.factors.erase(same);
-            product.is_ratio = true;
+            continue;
         }
+        same->power = without_round_off(same->power + power * factor.power);
+        if (same->power != 0) continue;
+        product.factors.erase(same);
+        product.is_ratio = true;
     }
     return product;
 }

@@ -138,8 +138,9 @@ public:
             numbers_of(table, column, request_.decimal, {}, request_.gaps.value_or(std::vector<double>()));
         if (!request_.gaps || !request_.gaps->empty())
             refuse_marks(table, column, values, is_a_bearing ? 1.001 * full_turn / conversion.scale : infinity);
+        std::ranges::transform(values, values.begin(), conversion);
         for (std::size_t n = 0; n < values.size(); ++n)
-            if (std::isinf(values[n] = conversion(values[n]))) refuse_cell(table.rows[n], column, "is too large");
+            if (std::isinf(values[n])) refuse_cell(table.rows[n], column, "is too large");
         std::vector<double> points = keep_in_order(table, keys, values);
 
         settle_component(*this, request_.variable, "", "");

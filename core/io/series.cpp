@@ -192,7 +192,7 @@ private:
 
     Stretch join(const Dataset& part, std::size_t file) {
         if (file == 0) {
-            static_cast<Meaning&>(*this) = part;
+            static_cast<Meaning&>(*this) = static_cast<const Meaning&>(part);
             axes = part.axes;
             warnings = part.warnings;
             spans_time_ = !part.ends.empty();

@@ -173,9 +173,8 @@ double output_bytes(const Model& model) {
         (has_equal_cells(model) || model.records_volumes() ? 0 : sizeof(double)) + (model.has_land() ? 1 : 0);
     constexpr double of_a_variable = 3000, of_a_file = 10'000; // HDF5's headers and indices
     const auto of_series = [&](std::size_t count, std::size_t length) {
-        const std::size_t chunk = chunk_of_a_series(length);
-        return static_cast<double>(count) *
-               (of_a_variable + static_cast<double>((length + chunk - 1) / chunk * chunk * sizeof(double)));
+        const std::size_t chunk = chunk_of_a_series(length), stored = (length + chunk - 1) / chunk * chunk;
+        return static_cast<double>(count) * (of_a_variable + static_cast<double>(stored * sizeof(double)));
     };
     std::size_t arrows = keeps_the_flow(model) ? model.grid.axes.size() * sizeof(float) * records.count() : 0;
     for (int axis = 0; axis < model.grid.dimensions(); ++axis) arrows *= model.scene.lattice[axis].size();

@@ -71,7 +71,8 @@ std::optional<std::vector<WeightedCell>> cells_of_region(const Source& source, c
             if (const double weight = weight_at(at); !(weight >= 0 && weight <= least) || std::isinf(weight))
                 cells.push_back({at, weight});
         });
-        if (std::ssize(cells) > most || (looked_at += box.count()) > patience * most) return std::nullopt;
+        looked_at += box.count();
+        if (std::ssize(cells) > most || looked_at > patience * most) return std::nullopt;
     }
     return cells;
 }
