@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <fstream>
 #include <utility>
 
 namespace sim {
@@ -62,16 +63,26 @@ void Recorder::open(Resumption* resumption) {
     fs::remove(draft);
     lay_out_result(draft, model_, slabs_[0]);
     file_ = std::make_unique<ResultFile>(std::make_unique<Disk>(draft), model_);
-    is_a_draft_ = true;
-    if (!fs::exists(target_)) publish();
+    is_a_draft_ = fs::exists(target_);
+    if (!is_a_draft_) rename_draft();
 }
 
-// The checkpoint comes first, so that the new file never stands beside an old one.
-void Recorder::publish() {
-    if (!std::exchange(is_a_draft_, false) || !peers_.is_first()) return;
+// The checkpoint comes first, so that the new file never stands beside an old one. Freeing a large file takes a while,
+// and so does renaming onto one. So the old ones are removed while they are open, and another thread closes them.
+void Recorder::rename_draft() {
+    std::array old{std::ifstream(target_), std::ifstream(checkpoint_path(target_))};
     write_checkpoint(target_, {}, engine_, nullptr, false);
-    if (std::error_code failure; fs::rename(draft_path(target_), target_, failure), failure)
-        throw DiskError(failure.message());
+    std::error_code failure;
+    fs::remove(target_, failure);
+    fs::rename(draft_path(target_), target_, failure);
+    if (failure) throw DiskError(failure.message());
+    freeing_ = std::async(std::launch::async, [old = std::move(old)]() mutable {
+        for (std::ifstream& file : old) file.close();
+    });
+}
+
+void Recorder::publish() {
+    if (std::exchange(is_a_draft_, false)) submit([this] { rename_draft(); });
 }
 
 Recorder::~Recorder() {
@@ -80,7 +91,7 @@ Recorder::~Recorder() {
         if (file && !broken_ && file->is_whole()) file->commit();
     };
     engine_.io().submit(close).wait();
-    if (std::error_code ignored; is_a_draft_ && lock_) fs::remove(draft_path(target_), ignored);
+    if (std::error_code ignored; lock_) fs::remove(draft_path(target_), ignored);
 }
 
 // Two records in flight keep both the device and the disk busy.
@@ -218,8 +229,8 @@ void Recorder::commit(bool may_wait) {
 void Recorder::save(Stage stage) {
     is_durable_ = is_durable_ || resumed_ || stage == Stage::running;
     commit();
-    wait();
     publish();
+    wait();
     Checkpoint checkpoint;
     checkpoint.stage = stage;
     checkpoint.peaks = signs_.peaks;
@@ -247,10 +258,7 @@ bool Recorder::has_changes_on_trial() const {
 }
 
 void Recorder::attend(bool stopping) {
-    if (is_a_draft_ && engine_.steps() > 0) {
-        wait();
-        publish();
-    }
+    if (engine_.steps() > 0) publish();
     const double every = model_.output.checkpoint_every;
     const bool ends_a_trial = has_changes_on_trial() && since_change_.seconds() >= seconds_on_trial &&
                               engine_.steps() - steps_at_change_ >= steps_on_trial;
@@ -263,8 +271,8 @@ std::vector<Budget> Recorder::finish(bool reached_the_end) {
     if (last_record_ != engine_.now()) write_record(engine_.now());
     write_statistics();
     commit();
-    wait();
     publish();
+    wait();
     if (reached_the_end) {
         std::error_code ignored;
         try {

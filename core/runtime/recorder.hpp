@@ -64,7 +64,8 @@ private:
     using Writer = std::function<void(const Box& slab, const void* values)>;
 
     void open(Resumption* resumption);
-    /// Puts the draft in the place of the output.
+    void rename_draft();
+    /// Puts the draft in the place of the output, once all that is on its way has been written.
     void publish();
     /// Starts a slab on its way to the host, and gives a fence for its arrival.
     std::function<void()> dispatch(const Box& slab, std::size_t value_bytes, const Packer& pack, void* to);
@@ -90,6 +91,7 @@ private:
     std::filesystem::path target_;
     std::optional<OutputLock> lock_; ///< of the first rank
     bool is_a_draft_ = false;
+    std::future<void> freeing_; ///< of the files that it has replaced
     std::optional<Checkpoint::Stage> resumed_;
     std::unique_ptr<ResultFile> file_;
     std::deque<Parcel> parcels_; ///< the one that was used longest ago comes first
