@@ -10,6 +10,10 @@ add_library(sim_core OBJECT ${sources})
 sim_add_kernel_sources(sim_core host/transfer.cu ranks/halos.cu runtime/arrows.cu runtime/brush.cu runtime/columns.cu runtime/corrections.cu runtime/depth.cu
   runtime/operations.cu runtime/statistics.cu view/camera.cu)
 target_link_libraries(sim_core PRIVATE sim_module_api sim_core_libraries)
+# clang-tidy and clangd cannot read GCC's precompiled headers, so a build that they look at has none.
+if(NOT CMAKE_EXPORT_COMPILE_COMMANDS)
+  target_precompile_headers(sim_core PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/precompiled.hpp>")
+endif()
 set_source_files_properties(runtime/catalogue.cpp PROPERTIES COMPILE_DEFINITIONS "SIM_VERSION=\"${PROJECT_VERSION}\"")
 
 if(SIM_HAS_CUDA)

@@ -15,6 +15,9 @@ def test_a_module_file_is_all_that_changes(sim, tmp_path, monkeypatch):
     for part in ("app", "cmake", "configs", "core", "include", "modules", "textures"):
         shutil.copytree(ROOT / part, tree / part)
     shutil.copy(ROOT / "CMakeLists.txt", tree)
+    for module in tree.glob("modules/*/*.cu"):  # the others would only make the build longer
+        if module.stem not in ("mc", "explicit", "formula"):
+            module.unlink()
     cuda = os.environ.get("SIM_CUDA", "OFF")
     quick = [
         "-DCMAKE_BUILD_TYPE=None",

@@ -179,15 +179,17 @@ TEST(Units, LeavePlainNumbersToStandForAnything) {
                                       {"sin(x - t)", std::sin(-8)},
                                       {"k * A * exp(-0.5 * A - 0.25 * B)", 2e-4 * std::exp(-1.5)}})
         EXPECT_NEAR(rate_of(0, {fmt::format("species.A.rate={}", rate)}), value, 1e-12) << rate;
+    EXPECT_EQ(refusal(tank, {"species.plain.drift=['k']"}), "");
     // A mixing ratio is a concentration, and no factor of 1e-9.
     EXPECT_DOUBLE_EQ(rate_of(2, {"species.O3.rate=-k * O3 * O3"}), -4e-4);
     EXPECT_DOUBLE_EQ(rate_of(2, {"species.O3.rate=0.5 / hour"}), 0.5 / 3600);
 }
 
 TEST(Units, OfTheWrongDimensionAreRefused) {
-    for (const char* setting : {"species.A.rate=-A * u", "species.A.rate=-k * (A + u)", "species.A.initial=load",
-                                "species.A.diffusivity=u", "advection.velocity=['u * u']",
-                                "species.A.rate=k * A * (u > k)", "species.A.rate=k * load", "species.A.rate=k * O3"})
+    for (const char* setting :
+         {"species.A.rate=-A * u", "species.A.rate=-k * (A + u)", "species.A.initial=load", "species.A.diffusivity=u",
+          "advection.velocity=['u * u']", "species.A.rate=k * A * (u > per_hour)", "species.A.rate=k * load",
+          "species.A.rate=k * O3"})
         EXPECT_THAT(refusal(tank, {setting}), HasSubstr("is needed")) << setting;
     for (const char* rate : {"0.1 * A", "k * (0.5 * B + 0.5 * A)", "k * max(0.5 * B, 0.5 * A)"})
         EXPECT_THAT(refusal(tank, {fmt::format("species.B.rate={}", rate)}), HasSubstr("may do that already")) << rate;

@@ -262,8 +262,10 @@ Sum Values::read(const Entry& entry, const Measure* measure) {
         const std::optional<Unit> unit = quantity ? Unit::parse(quantity->unit) : std::nullopt;
         if (formula::Term& term = sum[0].term; measure == nullptr && sum.size() == 1 &&
                                                graph_[term.id].op == Op::constant && quantity && unit &&
-                                               unit->length_and_time())
+                                               unit->length_and_time()) {
             term.units = term_of(*quantity, entry).units;
+            term.units.may_lack_metres = true;
+        }
         return sum;
     } catch (const SyntaxError& error) {
         if (quantity && dynamic_cast<const formula::WrongUnits*>(&error) == nullptr) {

@@ -188,6 +188,7 @@ Units Units::times(const Units& other, double power) const {
     product.is_open |= other.is_open;
     product.may_convert |= other.may_convert;
     product.has_rate_constant |= other.has_rate_constant;
+    product.may_lack_metres |= other.may_lack_metres;
     product.is_ratio |= other.is_ratio;
     constexpr std::size_t most_parts = 16;
     for (const std::vector<Factor>& part : other.other_parts)
@@ -254,15 +255,15 @@ Conversion conversion_between(const Units& own, const Units& wanted) {
     if (const std::optional<double> factor = factor_to_a_pure_number(own)) return {*factor};
 
     const auto is_above = [](const Factor& factor) { return factor.power > 0; };
-    const bool lacks_only_concentrations =
-        own.has_rate_constant && rest.length == 0 && rest.time == 0 &&
+    const bool lacks_only_what_it_may =
+        own.has_rate_constant && (rest.length == 0 || (own.may_lack_metres && rest.length < 0)) && rest.time == 0 &&
         (std::ranges::all_of(rest.factors, is_above) || std::ranges::none_of(rest.factors, is_above));
     // As in rate = "-c", whose factor of 1 goes unwritten.
     const bool holds_only_species =
         own.length == 0 && own.time == 0 && wanted.time != 0 &&
         std::ranges::all_of(own.factors, [](const Factor& factor) { return factor.stated->of == Of::species; }) &&
         rest.factors.empty();
-    if (!own.is_open && !wanted.is_open && !lacks_only_concentrations && !holds_only_species && unit_of(rest))
+    if (!own.is_open && !wanted.is_open && !lacks_only_what_it_may && !holds_only_species && unit_of(rest))
         throw UnitError(fmt::format("a term in {} stands where {} is needed", own.text(), wanted.text()),
                         "a plain number may stand for any units, but those of a quantity count");
     refuse_unlike_pairs(own, wanted, rest);

@@ -45,6 +45,7 @@ struct Units {
     bool is_open = false;            ///< a plain factor in it may stand for any dimension
     bool may_convert = false;        ///< a plain factor in it may be the user's own conversion
     bool has_rate_constant = false;  ///< such as "0.1 / day", which may leave out the species' units
+    bool may_lack_metres = false;    ///< it is also a formula with a plain number, as "2 / day" for a speed is
     bool is_ratio = false;           ///< factors have cancelled in it
     bool is_level = false;           ///< a temperature on its scale, and no difference or multiple of one
     bool is_shifted = false;         ///< a plain number has been added, which may be the user's own offset
