@@ -9,15 +9,15 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 
-def is_a_folder(entry: dict[str, str]) -> bool:
-    """Whether it is the unit, made by CMake, that includes all the C++ files of a folder."""
+def is_united(entry: dict[str, str]) -> bool:
+    """Whether it is a unit, made by CMake, that includes several of our files."""
     return Path(entry["file"]).parent.name == "Unity"
 
 
 def command_for(entry: dict[str, str], build: Path) -> list[str]:
     # GCC 12's std::stable_sort uses a function that it has itself deprecated.
     tidy = ["clang-tidy-22", "--quiet", "--extra-arg=-Wno-deprecated-declarations", entry["file"]]
-    if is_a_folder(entry):
+    if is_united(entry):
         tidy += ["--config-file=.clang-tidy", "--checks=-bugprone-suspicious-include"]
     compiler, *flags = shlex.split(entry["command"])
     if Path(compiler).name != "nvcc":
@@ -46,7 +46,7 @@ def main() -> int:
     commands = [
         command_for(entry, build)
         for entry in json.loads((build / "compile_commands.json").read_text())
-        if (is_a_folder(entry) or not Path(entry["file"]).is_relative_to(build))
+        if (is_united(entry) or not Path(entry["file"]).is_relative_to(build))
         and any(part in entry["file"] for part in wanted)
     ]
     examples = [file for file in Path("examples").glob("*/*.c*") if file.suffix in (".c", ".cpp", ".cu")]

@@ -57,3 +57,17 @@ function(sim_unite_by_folder target)
     set_source_files_properties("${source}" PROPERTIES UNITY_GROUP "${group}")
   endforeach()
 endfunction()
+
+# Does the same for files of kernels, which CMake cannot unite by itself before version 3.31. nvcc spends ten seconds on
+# the headers of each unit.
+function(sim_add_united_kernel_sources target name)
+  if(NOT SIM_UNITY)
+    sim_add_kernel_sources(${target} ${ARGN})
+    return()
+  endif()
+  list(TRANSFORM ARGN REPLACE ".+" "#include \"\\0\"" OUTPUT_VARIABLE lines)
+  list(JOIN lines "\n" text)
+  set(unit "${CMAKE_CURRENT_BINARY_DIR}/Unity/unity_${name}.cu")
+  file(CONFIGURE OUTPUT "${unit}" CONTENT "${text}\n" @ONLY)
+  sim_add_kernel_sources(${target} "${unit}")
+endfunction()

@@ -6,7 +6,9 @@ target_link_libraries(sim_core_libraries INTERFACE
 
 # A folder whose name begins with "gpu" holds host code that needs the CUDA toolkit.
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp device/cpu/*.cpp)
-file(GLOB kernel_sources CONFIGURE_DEPENDS */*.cu)
+file(GLOB stage_kernels CONFIGURE_DEPENDS runtime/*.cu)
+file(GLOB other_kernels CONFIGURE_DEPENDS */*.cu)
+list(REMOVE_ITEM other_kernels ${stage_kernels})
 file(GLOB gpu_sources CONFIGURE_DEPENDS */gpu*/*.cpp)
 # These folders set a run up and steer it. They hold no loop over the cells that matters, so they are optimised less,
 # which builds them a third sooner.
@@ -20,7 +22,8 @@ target_compile_options(sim_setup PRIVATE ${SIM_LIGHT_OPTIMISATION})
 sim_unite_by_folder(sim_setup ${setup_sources})
 
 add_library(sim_core OBJECT ${sources})
-sim_add_kernel_sources(sim_core ${kernel_sources})
+sim_add_united_kernel_sources(sim_core stage_kernels ${stage_kernels})
+sim_add_united_kernel_sources(sim_core other_kernels ${other_kernels})
 target_link_libraries(sim_core PRIVATE sim_module_api sim_core_libraries)
 sim_unite_by_folder(sim_core ${sources} ${gpu_sources})
 # Its functions of symbols would hide those of <cmath> from the files after it.

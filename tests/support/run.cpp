@@ -9,6 +9,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
+#include <ranges>
 
 namespace sim::test {
 
@@ -50,18 +52,19 @@ void expect_closed(const Result& result, const Budget& budget) {
     EXPECT_GE(budget.outflow, 0);
 }
 
-/// The paths of those that hold numbers.
-std::vector<std::string> variables_of(const fs::path& result) {
+/// Reads every variable that holds numbers, by its path. Opening a file takes far longer than reading one of these.
+std::map<std::string, Values> variables_of(const fs::path& result) {
     const netcdf::File file = netcdf::File::open(result);
-    std::vector<std::string> paths;
+    std::map<std::string, Values> variables;
     for (std::vector<std::pair<int, std::string>> groups{{file.id(), ""}}; !groups.empty();) {
         const auto [group, prefix] = groups.back();
         groups.pop_back();
         for (const netcdf::Variable& variable : netcdf::Variable::all(group))
-            if (variable.type() != NC_CHAR && variable.type() != NC_STRING) paths.push_back(prefix + variable.name());
+            if (variable.type() != NC_CHAR && variable.type() != NC_STRING)
+                variables[prefix + variable.name()] = variable.read_all();
         for (const auto& [name, inner] : netcdf::groups_in(group)) groups.emplace_back(inner, prefix + name + "/");
     }
-    return paths;
+    return variables;
 }
 
 Values differences(const Values& a, const Values& b) {
@@ -168,16 +171,16 @@ Result run_file(const fs::path& config, Settings settings, Backend backend) {
 
 std::string difference_between(const Result& a, const Result& b) {
     const double round_off = a.overview.precision == "double" ? 1e-12 : 1e-5;
-    const std::vector<std::string> paths = variables_of(a.overview.output);
-    if (paths != variables_of(b.overview.output)) return "they have other variables";
+    const auto of_a = variables_of(a.overview.output), of_b = variables_of(b.overview.output);
+    if (!std::ranges::equal(std::views::keys(of_a), std::views::keys(of_b))) return "they have other variables";
     const auto size_of_budget = [&](const std::string& group) {
         double size = 0;
-        for (const std::string& path : paths)
-            if (path.starts_with(group)) size = std::max({size, most(a.read(path)), -least(a.read(path))});
+        for (const auto& [path, values] : of_a)
+            if (path.starts_with(group)) size = std::max({size, most(values), -least(values)});
         return size;
     };
-    for (const std::string& path : paths) {
-        const Values left = a.read(path), right = b.read(path);
+    for (const auto& [path, left] : of_a) {
+        const Values& right = of_b.at(path);
         if (left.size() != right.size()) return path + " has another size";
         const double allowed =
             path.starts_with("budget/") ? round_off * size_of_budget(path.substr(0, path.rfind('/') + 1)) : 0;
