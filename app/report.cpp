@@ -36,6 +36,19 @@ void print_budget(const std::vector<Budget>& budgets) {
     }
 }
 
+/// Prints a line for each of a flow model's sources of water, with a column for each species.
+void print_packages(const std::vector<Budget>& budgets) {
+    if (budgets.empty() || budgets[0].packages.empty()) return;
+    const auto width = [](const Budget& budget) { return std::max<std::size_t>(13, budget.species.size() + 2); };
+    fmt::print("\n{:<18}", "sources by package");
+    for (const Budget& budget : budgets) fmt::print("{:>{}}", budget.species, width(budget));
+    for (std::size_t n = 0; n < budgets[0].packages.size(); ++n) {
+        fmt::print("\n{:<18}", budgets[0].packages[n].first);
+        for (const Budget& budget : budgets) fmt::print("{:>{}.6g}", budget.packages[n].second, width(budget));
+    }
+    fmt::print("\n");
+}
+
 } // namespace
 
 std::vector<std::pair<const char*, double>> terms_of(const Budget& budget) {
@@ -90,6 +103,7 @@ void Arguments::tell(std::string_view text) const {
 
 void print_summary(const Overview& overview, const Summary& summary) {
     print_budget(summary.budget);
+    print_packages(summary.budget);
     const double rate = cell_steps_per_second(overview, summary);
     const auto [unit, word] = rate >= 0.9995e9   ? std::pair(1e9, " billion")
                               : rate >= 0.9995e6 ? std::pair(1e6, " million")

@@ -57,6 +57,8 @@ nlohmann::ordered_json summary_json(const Overview& overview, const Summary& sum
                                 {"device_seconds", summary.device_seconds},
                                 {"stepping_seconds", summary.stepping_seconds},
                                 {"closing_seconds", summary.closing_seconds},
+                                {"reading_seconds", summary.reading_seconds},
+                                {"balancing_seconds", summary.balancing_seconds},
                                 {"cell_steps_per_second", cell_steps_per_second(overview, summary)}};
     if (overview.parts.size() > 1)
         json.update({{"cells_by_rank", overview.parts},
@@ -64,7 +66,10 @@ nlohmann::ordered_json summary_json(const Overview& overview, const Summary& sum
                      {"halo_bytes", summary.halos.bytes},
                      {"halo_seconds", summary.halos.seconds}});
     for (const Budget& budget : summary.budget)
+    {
         for (const auto& [name, value] : terms_of(budget)) json["budget"][budget.species][name] = value;
+        for (const auto& [name, value] : budget.packages) json["budget"][budget.species]["sources_" + name] = value;
+    }
     return json;
 }
 

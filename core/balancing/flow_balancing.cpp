@@ -1,6 +1,7 @@
 #include "core/balancing/flow_balancing.hpp"
 
 #include "core/balancing/tide.hpp"
+#include "core/base/stopwatch.hpp"
 #include "core/model/sampler.hpp"
 #include "core/model/schedule.hpp"
 
@@ -127,7 +128,7 @@ void FlowBalancing::survey(double forcing_step) {
     const double duration = std::min(timing.end - timing.start, is_tidal ? clock_.epoch.length() : infinity);
     const auto go_to_moment = [&](int n) {
         const double time = timing.start + (formulas_.is_steady ? 0 : 0.98 * scattered(n + 1) * duration);
-        move_records(time);
+        forcing_.move_to(time);
         set_moments({time, std::min(time + std::min(forcing_step, duration / 100), forcing_.next_change())});
         if (model_.treatment.depth == Depth::given)
             workspace_.coefficients.fill_kept(formulas_.depth.given, formulas_.depth.anchor, workspace_.clock.at(time));
@@ -297,6 +298,7 @@ void FlowBalancing::fill() {
 
 bool FlowBalancing::move_to(double now, const Bounds& bounds) {
     if (!formulas_.has_intervals() || !has_come(clock_.interval.end, now)) return false;
+    const Stopwatch balancing;
     const Depth depth = model_.treatment.depth;
     model_.graph.set_input(formulas_.is_blended, 0);
     if (depth == Depth::tidal && has_come(clock_.epoch.end, now)) {
@@ -317,6 +319,7 @@ bool FlowBalancing::move_to(double now, const Bounds& bounds) {
     if (clock_.is_blended) end = formulas_.is_linear ? own.event : end_of_a_line(now, own);
     clock_.interval = {now, formulas_.is_steady ? infinity : end};
     fill();
+    seconds_spent_ += balancing.seconds();
     return true;
 }
 

@@ -37,6 +37,7 @@ public:
 
     /// Returns a description, for the user, of what is done to the flow. It is empty if nothing is.
     std::string describe() const;
+    double seconds_spent() const { return seconds_spent_; }
 
     const BalancingState& state() const { return clock_; }
     /// Balances the flow again for a saved interval. The depth must be restored first.
@@ -68,6 +69,7 @@ private:
     BalancingState clock_{.interval = never, .epoch = never};
     std::vector<Balancer::Sizes> surveyed_; ///< means over the run, by flow; empty before the survey
     bool has_sources_, needs_a_survey_ = true;
+    double seconds_spent_ = 0;
 };
 
 } // namespace sim

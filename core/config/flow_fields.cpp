@@ -165,7 +165,11 @@ public:
             own_.faces[axis] =
                 add(fmt::format("transport_{}", "xyz"[axis]), on, true, quantity(along[axis]), flow_->is_stepwise);
         }
+    }
+
+    void add_packages() {
         for (std::size_t n = 0; n < flow_->packages.size(); ++n) {
+            if (own_.is_one_level() && !flow_->packages[n].is_a_boundary) return;
             const FlowModel::Package& package = flow_->packages[n];
             const auto add_part = [&](bool taken) {
                 if (!(taken ? package.takes : package.brings)) return model_.graph.constant(0);
@@ -183,7 +187,7 @@ public:
             return thickness_of(*flow, record, box);
         });
         if (own_.is_air()) {
-            own_.density = add_value("density", in_cells, [flow = flow_](std::size_t record, const Box& box) {
+            own_.density = add("density", in_cells, flow_->volumes_change, [flow = flow_](std::size_t record, const Box& box) {
                 const Block density = flow->read(FlowQuantity::density, record, box);
                 return Block::of(box, [&](Cell at) { return density(at) > 0 ? density(at) : 1; });
             });
@@ -249,6 +253,7 @@ void add_fields_of_the_flow(Model& model) {
     FlowFields fields(model, flow);
     fields.add_land();
     if (flow.reduced->curvilinear) fields.add_positions();
+    fields.add_packages();
     if (flow.is_one_level()) return fields.add_velocities();
     fields.add_transports();
     fields.add_volumes();
@@ -283,10 +288,8 @@ void fit_field_of_the_flow(Field& field, const Model& model) {
     const FlowModel& flow = *model.flow->reduced;
     auto& data = static_cast<FlowDataset&>(*field.data);
     // The water in storage counts from the first record, and so does the thickness that it is added to.
-    const double start = model.flow->among_records(model.timing.start, model.timing.epoch);
     if (!model.flow->is_groundwater() && flow.volumes_change)
-        data.steady_record =
-            std::max<std::size_t>(std::ranges::upper_bound(flow.times, start) - flow.times.begin(), 1) - 1;
+        data.steady_record = model.flow->record_by(model.timing.start, model.timing.epoch);
     if (field.is_internal && data.times.empty())
         field.request.variable += fmt::format(" in record {}", data.steady_record);
     for (int number = 0; number < std::ssize(data.axes); ++number) {

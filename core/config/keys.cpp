@@ -206,7 +206,7 @@ constexpr ConfigKey keys[] = {
     {"graphics", "range", "=auto|[value]|{=auto|[value]}",
      "[least, most] of the colours, or a table of those by name; default \"auto\""},
     {"graphics", "scale", "=linear|=log", "\"linear\" (default) or \"log\""},
-    {"graphics", "slice", "{value}", "the planes of a solid that are shown, as in { z = -5 }"},
+    {"graphics", "slice", "{value}", "the planes of a solid that are shown, as in { z = -5 }; a flow model also has layer, depth and height"},
     {"graphics", "extent", "{[value]}", "the part of the grid that is shown, as in { x = [0, \"2 km\"] }"},
     {"graphics", "size", "[integer]", "[width, height] in pixels; by default what suits the figure or the screen"},
     {"graphics", "smooth", truth, "false shows each cell in one colour"},

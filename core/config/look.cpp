@@ -2,6 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/config/quantity.hpp"
+#include "core/config/places.hpp"
 #include "core/model/registry.hpp"
 
 #include <fmt/format.h>
@@ -86,11 +87,29 @@ void read_extent(const Entry& entry, Scene& scene) {
     }
 }
 
+/// Reads a horizontal slice through a flow model's layers, unless the entry is another slice.
+bool read_level(const Entry& slice, Scene& scene) {
+    using graphics::Level;
+    const auto* name = std::ranges::find(graphics::level_names, slice.name());
+    if (scene.layers == 0 || name == graphics::level_names.end()) return false;
+    if (scene.look.slices[2]) slice.name_origin().reject("is a second map", "give one of layer, depth, height and z");
+    scene.look.level = static_cast<Level>(name - graphics::level_names.begin());
+    if (scene.look.level == Level::z) return false;
+    const auto [least, most] = scene.axes[2].range();
+    const double at = scene.look.level == Level::layer ? static_cast<double>(slice.integer(0, scene.layers - 1))
+                                                       : number_of(slice, measures::length());
+    if (scene.look.level != Level::layer && !(at >= 0 && at <= most - least))
+        slice.origin().reject(fmt::format("must lie in the grid, from 0 to {:.7g}", most - least));
+    scene.look.slices[2] = at;
+    return true;
+}
+
 /// By default a map and a section go through the first source, or else through the top and the middle.
 void read_slices(const Entry& entry, Scene& scene) {
     Look& look = scene.look;
     for (const Entry& slice : entry.members()) {
         if (scene.axes.size() < 3) slice.name_origin().reject("needs a grid of three axes");
+        if (read_level(slice, scene)) continue;
         const int number = number_named(scene.axes, slice.name(), slice.name_origin());
         const graphics::Axis& axis = scene.axes[number];
         const auto [least, most] = axis.range();
@@ -106,9 +125,28 @@ void read_slices(const Entry& entry, Scene& scene) {
                             : up.cells() - 1; // the ground, or that of the water
     look.slices[1] = scene.sources.empty() ? north.centre(north.cells() / 2) : scene.sources[0].at[1];
     look.slices[2] = scene.sources.empty() ? up.centre(surface) : scene.sources[0].at[2];
+    if (scene.layers == 0) return;
+    look.level = graphics::Level::layer;
+    look.slices[2] = scene.sources.empty() ? scene.outer_layer : scene.sources[0].layer;
+}
+
+Point in_own_terms(const Location& location, const Grid& grid) {
+    Point at{};
+    for (int axis = 0; axis < grid.dimensions(); ++axis) at[axis] = grid.axis(axis).in_own_terms(location.point[axis]);
+    return at;
 }
 
 } // namespace
+
+std::vector<Point> source_points(const Model& model) {
+    std::vector<Point> points;
+    const auto add = [&](const Placement& source) {
+        if (source.at && !source.continues) points.push_back(in_own_terms(*source.at, model.grid));
+    };
+    std::ranges::for_each(model.sources, add);
+    std::ranges::for_each(model.wells, add);
+    return points;
+}
 
 std::vector<graphics::Axis> axes_to_show(const Grid& grid) {
     std::vector<graphics::Axis> axes;
@@ -130,20 +168,11 @@ Scene scene_of(const Model& model) {
     for (const KeptStatistic& kept : model.output.statistics)
         scene.quantities.push_back({kept.name, kept.long_name, kept.units});
 
-    const auto place = [&](const Location& location) {
-        graphics::Place at{};
-        for (int axis = 0; axis < model.grid.dimensions(); ++axis)
-            at[axis] = model.grid.axis(axis).in_own_terms(location.point[axis]);
-        return at;
-    };
-    const auto add_source = [&](const Placement& source) {
-        if (source.at && !source.continues) scene.sources.push_back({"", place(*source.at)});
-    };
-    std::ranges::for_each(model.sources, add_source);
-    std::ranges::for_each(model.wells, add_source);
-    for (const Probe& probe : model.probes) scene.probes.push_back({probe.name, place(probe.at)});
+    for (const Point& point : source_points(model)) scene.sources.push_back({"", point});
+    for (const Probe& probe : model.probes) scene.probes.push_back({probe.name, in_own_terms(probe.at, model.grid)});
     for (const Parameter& each : model.parameters)
         scene.parameters.push_back({each.name, each.units, model.graph.input_value(each.input) / each.scale});
+    if (model.flow) show_in_true_places(scene, true_places_of(model));
     return scene;
 }
 
@@ -195,7 +224,7 @@ std::vector<Setting> settings_of(const Look& look, const Scene& scene) {
             ranges.push_back(fmt::format("'{}' = [{}]", scene.quantities[n].name, fmt::join(*range, ", ")));
     for (std::size_t n = 0; n < scene.axes.size(); ++n) {
         if (const std::optional<double>& at = look.slices[n])
-            slices.push_back(fmt::format("{} = {}", scene.axes[n].name, *at));
+            slices.push_back(fmt::format("{} = {}", n == 2 && scene.layers > 0 ? graphics::level_names[static_cast<int>(look.level)] : scene.axes[n].name, *at));
         if (look.windows[n] != scene.axes[n].range())
             extents.push_back(fmt::format("{} = [{:.10g}]", scene.axes[n].name, fmt::join(look.windows[n], ", ")));
     }

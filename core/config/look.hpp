@@ -8,6 +8,8 @@
 
 namespace sim {
 
+/// Returns where each point source and well starts, on the axes of the grid.
+std::vector<Point> source_points(const Model& model);
 std::vector<graphics::Axis> axes_to_show(const Grid& grid);
 /// Without its look and its lattice.
 graphics::Scene scene_of(const Model& model);

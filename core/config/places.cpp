@@ -136,6 +136,43 @@ double moved_between(const Point& from, const Point& to, const Grid& grid) {
 
 } // namespace
 
+TruePlaces true_places_of(const Model& model) {
+    const Grid& grid = model.grid;
+    const ModelFlow& flow = *model.flow;
+    TruePlaces places{.is_in_a_plane = grid.curvilinear && grid.curvilinear->is_in_a_plane(), .is_air = flow.is_air()};
+    cpu::each_cell(grid.curvilinear ? grid.domain().whole().with(2, 0, 1) : Box{}, [&](Cell at) {
+        places.centres.push_back(grid.curvilinear->to_earth({grid.axis(0).centre(at.x), grid.axis(1).centre(at.y)}));
+    });
+    if (!model.has_layers()) return places;
+
+    const auto heights_in = [&flow, record = flow.record_by(model.timing.start, model.timing.epoch)](const Box& box) {
+        Block heights;
+        with_file_of(Field{.origin = flow.origin, .files = flow.files->paths}, [&] {
+            heights = flow.reduced->read(FlowModel::Quantity::interfaces, record, box.with(2, 0, flow.reduced->layers + 1));
+        });
+        return heights;
+    };
+    Pair& range = places.heights.emplace(Pair{infinity, -infinity});
+    const Box window = flow.window.with(2, 0, flow.reduced->layers).within(flow.reduced->cells());
+    const int rows = static_cast<int>(std::max<Index>(1, (Index{1} << 22U) / window.with(1, 0, 1).count()));
+    for (int first = window.begin.y; first < window.end.y; first += rows) {
+        const Box part = window.with(1, first, std::min(first + rows, window.end.y));
+        const Block heights = heights_in(part), is_fluid = flow.reduced->mask(part);
+        cpu::each_cell(part, [&](Cell at) {
+            if (is_fluid(at) != 0)
+                range = {std::fmin(range[0], heights(at)), std::fmax(range[1], heights(at.moved(2, 1)))};
+        });
+    }
+    if (!(range[0] <= range[1])) range = {0, 1};
+    places.faces_of = [&flow, window, heights_in](Cell at) {
+        const Cell own{std::min(window.begin.x + at.x / flow.refinement, window.end.x - 1),
+                       window.begin.y + at.y / flow.refinement, at.z};
+        const Block heights = heights_in({own, {own.x + 1, own.y + 1, 1}});
+        return Pair{heights(own), heights(own.moved(2, 1))};
+    };
+    return places;
+}
+
 Location read_location(const Entry& entry, double time, const Model& model, Values& values) {
     const Grid& grid = model.grid;
     const GivenPlace place = entry.is_table() ? place_by_names(entry, model) : place_by_order(entry, grid);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/config/values.hpp"
+#include "core/grid/true_places.hpp"
 
 namespace sim {
 
@@ -12,5 +13,8 @@ Location read_location(const Entry& entry, double time, const Model& model, Valu
 /// Adds a source to the model. One that moves becomes a series of fixed ones, each of which stays within a quarter of
 /// a cell and half a layer of the true place.
 void add_along_its_track(const Source& source, Model& model);
+
+/// Returns where the cells of a run on a flow model lie at its start.
+TruePlaces true_places_of(const Model& model);
 
 } // namespace sim

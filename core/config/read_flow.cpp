@@ -1,10 +1,12 @@
 // [flow].
+#include "core/base/stopwatch.hpp"
 #include "core/base/text.hpp"
 #include "core/config/flow_fields.hpp"
 #include "core/config/maps.hpp"
 #include "core/config/quantity.hpp"
 #include "core/config/readers.hpp"
 #include "core/flow_models/one_layer.hpp"
+#include "core/flow_models/shared_flow.hpp"
 #include "core/flow_models/snapshot.hpp"
 #include "core/formula/symbol.hpp"
 
@@ -89,14 +91,16 @@ void open_flow(const Entry& root, Model& model) {
     const Field about{.origin = file.origin(), .files = files_of(file, model)};
     ModelFlow& flow = *(model.flow = std::make_unique<ModelFlow>(ModelFlow{file.origin()}));
     with_file_of(about, [&] {
-        flow.files = std::make_shared<ModelFiles>(
-            about.files,
-            ModelFiles::Keys{table["time_units"].text_or(""), table["velocity_units"].text_or(""),
-                             grid["crs"] ? read_crs(grid["crs"]) : nullptr, resolution_in_metres(grid["resolution"])});
-        flow.whole = open_flow_model(flow.files);
-        if (!flow.whole)
+        const Stopwatch opening;
+        const std::shared_ptr<SharedFlow> shared = SharedFlow::open(
+            about.files, {table["time_units"].text_or(""), table["velocity_units"].text_or(""),
+                          grid["crs"] ? read_crs(grid["crs"]) : nullptr, resolution_in_metres(grid["resolution"])});
+        if (!shared)
             throw DataError("it is not the output of a flow model that sim knows",
                             fmt::format("those are {}; other currents go under [fields]", known_flow_models()));
+        flow.whole = shared;
+        flow.files = shared->files;
+        flow.opening_seconds = opening.seconds();
     });
     choose_layers(table["layers"], flow);
     with_file_of(about, [&] {
@@ -135,16 +139,21 @@ void take_the_flow(const Entry& table, Model& model, Values& values) {
         content =
             Symbol{graph, flow.thickness.at_start} + Symbol{graph, flow.storage} / Symbol{graph, model.porosity.id};
     model.breadth = given(content.id());
-    if (flow.is_air()) model.density = given(flow.density.at_start);
+    if (flow.is_air()) model.density = given(flow.density);
     if (content.depends(formula::on_time)) model.treatment.depth = FlowTreatment::Depth::given;
 }
 
 // A package is a well in each of its cells. What it brings and what it takes are apart, since a cell may have both.
 void read_packages(const Entry& table, Model& model, Values& values) {
     const ModelFlow& flow = *model.flow;
-    const auto packages = std::span(flow.reduced->packages).first(flow.packages.size()); // none for a single level
+    const auto packages = std::span(flow.reduced->packages).first(flow.packages.size());
     std::vector<std::string> names;
     for (const FlowModel::Package& package : packages) names.push_back(package.name);
+    for (std::string name : names) {
+        std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; }, '_');
+        while (std::ranges::count(model.packages, name) > 0) name += '_';
+        model.packages.push_back(name);
+    }
     std::vector<Entry> given(packages.size());
     for (const Entry& entry : table["concentration"].members()) {
         const auto found = std::ranges::find(names, lower_case(entry.name()), lower_case);
@@ -157,11 +166,13 @@ void read_packages(const Entry& table, Model& model, Values& values) {
         for (const bool taken : {false, true}) {
             if (!(taken ? packages[n].takes : packages[n].brings)) continue;
             Well well{{.start = model.timing.start, .end = infinity}};
-            well.package = packages[n].name;
+            well.package = static_cast<int>(n);
             well.cells = refined_cells(packages[n].cells, flow);
             well.concentration = concentrations_brought(given[n], model, values);
             const double share = (taken ? -1.0 : 1.0) / flow.refinement / flow.refinement;
-            well.flow = {model.graph.multiply(model.graph.input(share), flow.packages[n][taken ? 1 : 0]), flow.origin};
+            Symbol water = Symbol{model.graph, model.graph.input(share)} * Symbol{model.graph, flow.packages[n][taken ? 1 : 0]};
+            if (flow.is_one_level()) water = water * Symbol{model.graph, model.breadth.id};
+            well.flow = {water.id(), flow.origin};
             if (well.cells.empty()) continue;
             values.own(well.flow);
             model.wells.push_back(std::move(well));

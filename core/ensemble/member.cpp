@@ -49,12 +49,12 @@ void MemberRun::write_what_is_due(const SweepFile& file, OutputSchedule& schedul
     const std::size_t number = member * schedule.records.count() + schedule.records.taken() - 1;
     const std::vector<Budget> budgets =
         negatives_.look(*engine, [&](const std::string& text) { warnings[text.substr(0, text.find('('))] = text; });
-    for (std::size_t s = 0; s < budgets.size(); ++s)
-        for (const BudgetTerm& term : budget_terms) {
-            const double value = term.value(budgets[s]);
-            const std::string path = path_of(model.species[s], term);
-            if (file.has(path)) file.write(path, number, &value, 1); // a file of format 1 has fewer terms
-        }
+    for (std::size_t s = 0; s < budgets.size(); ++s) {
+        const std::vector<std::string> paths = budget_paths(model.species[s], model);
+        const std::vector<double> values = values_of(budgets[s]);
+        for (std::size_t n = 0; n < paths.size(); ++n)
+            if (file.has(paths[n])) file.write(paths[n], number, &values[n], 1); // an earlier format has fewer
+    }
     diagnostics_.each_field([&](const std::string& name, const Packer& pack) { write_grid(file, name, number, pack); });
 }
 

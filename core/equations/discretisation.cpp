@@ -45,15 +45,20 @@ ProductArrays Discretisation::store_product(const Factors& factors, Symbol coeff
 
 void Discretisation::add_medium() {
     if (model.mask) mask = coefficients.expression(medium.term(model.mask).apply(Op::sign).id(), false);
-    const Symbol per_breadth = model.flow && model.density ? 1 / medium.term(model.density) : medium.number(1);
+    const Symbol per_breadth = 1 / water.density_now();
     breadth = coefficients.expression((medium.breadth() * per_breadth).id(), false);
     if (model.treatment.changes_volumes()) {
         const Symbol size = medium.term(metrics_.volume()) / medium.term(metrics_.per_reference_volume());
         const Id end_of_step = (medium.term(model.graph.time()) + medium.term(step) / 2).id();
         cell_volume = coefficients.expression((size * water.depth_now() * per_breadth).id(), false);
         depth_after_step = coefficients.expression(water.given_depth(end_of_step).id(), true);
+        if (water.density.now >= 0) {
+            water.density.given = coefficients.expression(model.density.id, false);
+            water.density.after_step = coefficients.expression(model.graph.at_time(model.density.id, end_of_step), true);
+        }
     }
 
+    if (model.has_layers()) layers.centres = coefficients.expression(model.flow->heights.now, false);
     std::set<Id> checked{medium.number(1).id()};
     const auto check = [&](const Formula& formula, double most, bool may_be_zero = false) {
         if (may_be_zero ? !model.graph.is(formula.id, 0) : checked.insert(formula.id).second)
@@ -75,7 +80,7 @@ void Discretisation::add_medium() {
         arrays.volume = store_product(metrics_.volume(), medium.capacity(each));
         arrays.inverse_volume = store_product(inverse, 1 / medium.capacity(each));
         arrays.earlier_volume = water.fills(each)
-                                    ? store_product(metrics_.volume(), medium.capacity(each, water.depth_before()))
+                                    ? store_product(metrics_.volume(), medium.earlier_capacity(each))
                                     : arrays.volume;
         arrays.initial =
             coefficients.expression(medium.fluid().select(medium.term(each.initial), std::nan("")).id(), false);

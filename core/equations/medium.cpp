@@ -31,11 +31,9 @@ Symbol Medium::breadth() const {
                                                                  : positive_or(1, term(model_.breadth));
 }
 
-Symbol Medium::breadth_per_metre() const { return model_.flow && model_.density ? term(model_.density) : number(1); }
-
-Symbol Medium::by_density(const Species& of) const {
+Symbol Medium::by_density(const Species& of, Symbol per_metre) const {
     if (!model_.density || ignores_breadth(of, model_.grid)) return number(1);
-    if (of.units_in_air.empty()) return 1 / breadth_per_metre();
+    if (of.units_in_air.empty()) return 1 / per_metre;
     return model_.flow ? number(1) : positive_or(1, term(model_.density));
 }
 
@@ -83,14 +81,18 @@ Symbol Medium::shore_length() const {
 }
 
 // The capacity of the sorbed phase does not change as the water rises and falls.
-Symbol Medium::capacity(const Species& of, Symbol breadth) const {
-    const Symbol porosity = positive_or(1, term(model_.porosity)) * by_density(of),
+Symbol Medium::capacity(const Species& of, Symbol breadth, Symbol density_factor) const {
+    const Symbol porosity = positive_or(1, term(model_.porosity)) * density_factor,
                  retardation = positive_or(1, term(of.retardation));
     if (water_.fills(of)) return porosity * (breadth + (retardation - 1) * water_.initial_depth());
 
     const Symbol per_volume = porosity * breadth * retardation;
     if (of.on_the_shore) return per_volume * shore_length() / term(metrics_.volume());
     return of.on_the_bed ? per_volume / term(metrics_.length(model_.grid.vertical_axis())) : per_volume;
+}
+
+Symbol Medium::earlier_capacity(const Species& of) const {
+    return capacity(of, water_.depth_before(), by_density(of, water_.density_before()));
 }
 
 Symbol Medium::share_of_fluid(const Species& of, Symbol volume) const {
@@ -246,7 +248,17 @@ Symbol Medium::face_conductivity_of_layers(const Species& of) const {
     Symbol per_distance = 1 / on_face(length(2), 2);
     if (!model_.solves_columns() && model_.treatment.depth == FlowTreatment::Depth::given) // dry cells are closed
         per_distance = per_distance * water_.is_wet(breadth().at(2, Stagger::previous).apply(Op::min, breadth()));
+    if (!model_.solves_columns()) per_distance = per_distance * share_under_the_water_table();
     return conductivity * per_distance;
+}
+
+// A sliver of water at the water table would follow the cell under it at once, and so set the step. It holds almost no
+// mass, so it may follow only as fast as a cell would that has a twentieth of the other's thickness.
+Symbol Medium::share_under_the_water_table() const {
+    const Symbol own = breadth(), position = term(metrics_.position(2));
+    const Symbol is_the_top = position.at(2, Stagger::upper).apply(Op::equal, position.at(2, Stagger::last_face));
+    const Symbol is_covered = (1 - is_the_top) * fluid().at(2, Stagger::next) * (own.at(2, Stagger::next) > 1e-3 * own);
+    return is_covered.select(1, (20 * own / own.at(2, Stagger::previous)).apply(Op::min, own.of(1)));
 }
 
 Symbol Medium::conductivity_per_height(const Species& of, int axis) const {

@@ -33,8 +33,9 @@ public:
     /// Returns breadth × porosity, which converts a cell's geometric volume to its volume of fluid.
     Symbol pores(const Species& of) const;
     /// Returns the factor that converts a cell's geometric volume to its mass per unit of concentration.
-    Symbol capacity(const Species& of) const { return capacity(of, breadth(of)); }
-    Symbol capacity(const Species& of, Symbol breadth) const;
+    Symbol capacity(const Species& of) const { return capacity(of, breadth(of), by_density(of)); }
+    /// Returns that factor as it was before the last step changed the depth.
+    Symbol earlier_capacity(const Species& of) const;
     /// Returns breadth × porosity exactly as the config gives them, even on land.
     Symbol given_pores(const Species& of) const;
     /// Returns the breadth of the faces normal to an axis. The faces between layers do not widen as the water rises.
@@ -62,10 +63,14 @@ public:
 
 private:
     /// Returns the breadth that one metre of a layer has, which is the density if the breadth is a mass of air.
-    Symbol breadth_per_metre() const;
+    Symbol breadth_per_metre() const { return water_.density_now(); }
     /// Returns the factor that makes the breadth a mass of air for a mixing ratio, and a volume for any other species.
-    Symbol by_density(const Species& of) const;
+    Symbol by_density(const Species& of) const { return by_density(of, breadth_per_metre()); }
+    Symbol by_density(const Species& of, Symbol per_metre) const;
+    Symbol capacity(const Species& of, Symbol breadth, Symbol density_factor) const;
     Symbol face_conductivity_of_layers(const Species& of) const;
+    /// Returns the factor on the conductance of a lower face in groundwater, which is 1 unless the cell is a sliver.
+    Symbol share_under_the_water_table() const;
     Symbol flux_of_streamfunction(int axis, Stagger face) const;
     Symbol face_pores(const Species& of, int axis) const;
     Symbol is_side(int axis, int end) const;

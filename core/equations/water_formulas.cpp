@@ -32,6 +32,19 @@ WaterFormulas::WaterFormulas(const Model& model, CoefficientTable& coefficients)
     least_depth_slot = coefficients.slot(least_depth);
     for (int* array : {&depth.now, &depth.before, &depth.anchor, &scratch}) *array = keep();
     if (model.treatment.depth == DepthKind::given) depth.initial = keep();
+    if (model.flow && model.density)
+        for (int* array : {&density.now, &density.before}) *array = keep();
+}
+
+std::vector<int> WaterFormulas::carried_arrays() const {
+    std::vector<int> arrays{depth.now, density.now};
+    std::erase(arrays, -1);
+    return arrays;
+}
+
+Symbol WaterFormulas::density_in(int array) const {
+    if (array >= 0) return cells(array, formula::on_depth);
+    return term(model_.flow && model_.density ? model_.density.id : model_.graph.constant(1));
 }
 
 Symbol WaterFormulas::cells(int array, unsigned dependence) const {
@@ -155,7 +168,9 @@ Symbol WaterFormulas::pattern(const Medium& medium, const Species& species, int 
 }
 
 bool WaterFormulas::may_be_unbalanced(const Medium& medium, const Species& species, bool is_dissolved) const {
-    if (is_dissolved && model_.treatment.exchanges()) return !model_.wells.empty() || model_.treatment.routes_storage();
+    // A flow model's own currents carry the water of its packages.
+    if (is_dissolved && model_.treatment.exchanges())
+        return std::ranges::count(model_.wells, -1, &Well::package) > 0 || model_.treatment.routes_storage();
     if (is_dissolved && (!model_.wells.empty() || model_.treatment.changes_volumes() || passes_land(species)))
         return true;
 

@@ -67,6 +67,15 @@ public:
         int given = 0, departure = 0, unclipped = 0; ///< expressions
     } depth;
 
+    /// The density of a flow model's air, if that changes. It moves on with the depth, which is the mass of that air.
+    struct Density {
+        int now = -1, before = -1;
+        int given = 0, after_step = 0; ///< expressions
+    } density;
+
+    /// Returns the arrays that a step takes over from the one before it.
+    std::vector<int> carried_arrays() const;
+
     bool has_intervals() const { return !flows.empty() || model_.treatment.depth == FlowTreatment::Depth::given; }
 
     /// Whether the depth changes by what the balanced flow brings, instead of following its formula.
@@ -78,6 +87,9 @@ public:
 
     Symbol depth_now() const { return cells(depth.now, formula::on_depth); }
     Symbol depth_before() const { return cells(depth.before, formula::on_depth); }
+    /// These are for a flow model's air.
+    Symbol density_now() const { return density_in(density.now); }
+    Symbol density_before() const { return density_in(density.before); }
     /// Returns the config's depth at a time, but at least the depth of a dry cell.
     Symbol given_depth(formula::Id moment) const;
     Symbol initial_depth() const;
@@ -97,6 +109,7 @@ public:
 private:
     Symbol term(formula::Id id) const { return {model_.graph, id}; }
     Symbol cells(int array, unsigned dependence) const;
+    Symbol density_in(int array) const;
     Symbol blend(Symbol first, Symbol last) const;
     Symbol blend(Symbol value) const;
     Symbol blend(const std::vector<FaceArrays>& ends, int axis) const;

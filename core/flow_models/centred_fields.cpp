@@ -1,5 +1,6 @@
 #include "core/flow_models/centred_fields.hpp"
 
+#include "core/flow_models/flow_model.hpp"
 #include "core/base/text.hpp"
 #include "core/io/conventions.hpp"
 
@@ -85,12 +86,7 @@ void CentredField::take_cells_of(const CentredField& other) {
 }
 
 bool CentredField::take_records_of(const CentredField& other) {
-    const auto moments = [](const Dataset& data) {
-        std::vector<double> all = data.only_time ? std::vector{*data.only_time} : data.times;
-        for (std::size_t n = 0; n < data.ends.size(); ++n) all[n] = std::midpoint(all[n], data.ends[n]);
-        return all;
-    };
-    const std::vector<double> own = moments(*data_), wanted = moments(*other.data_);
+    const std::vector<double> own = moments_of(*data_), wanted = moments_of(*other.data_);
     if (own.empty()) return true;
     for (const double time : wanted) {
         const auto found = std::ranges::lower_bound(own, time - 1);

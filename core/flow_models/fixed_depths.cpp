@@ -184,8 +184,7 @@ Block FixedDepths::read_layers(const CentredField& field, std::size_t record, co
     return values;
 }
 
-// Land is where there is no current in any of some records, which are spread unevenly so as not to keep step with a
-// tide.
+// Land is where there is no current in any of some records from all over the run.
 void FixedDepths::survey(const Box& box) {
     const Box area = box.grown({1, 1, 0}).with(2, 0, 1);
     bool is_known = true;
@@ -195,13 +194,9 @@ void FixedDepths::survey(const Box& box) {
     });
     if (is_known) return;
 
-    const std::size_t samples = std::min<std::size_t>(times.size(), layers > 1 ? 6 : 32);
     Block lowest = Block::of(area, [&](Cell) { return 1.0 * layers; }),
           surfaces = Block::of(area, [](Cell) { return 0.0; });
-    for (std::size_t sample = 0; sample < samples; ++sample) {
-        const double spread =
-            std::fmod(std::numbers::phi * static_cast<double>(sample), 1) * static_cast<double>(times.size());
-        const std::size_t record = samples == times.size() ? sample : static_cast<std::size_t>(spread);
+    for (const std::size_t record : spread_records(times.size(), layers > 1 ? 12 : 32)) {
         const Block current = read_layers(currents_[0], record, area),
                     surface = surface_ ? surface_->read(record, area) : Block{};
         cpu::each_cell(area.with(2, 0, layers), [&](Cell at) {
@@ -234,7 +229,7 @@ void FixedDepths::settle_bed(Site& own, double depth) const {
 // The top layer follows the surface. At low water it pushes down those below, so that none is empty before all are.
 Block FixedDepths::interfaces(std::size_t record, const Box& box) const {
     if (column == Column::one_level)
-        return Block::of(box, [&](Cell at) { return at.z - (fluid == Fluid::air ? 0.0 : 1.0); });
+        return interfaces_of_one_level(box);
     const Block surface = surface_ ? surface_->read(record, box) : Block{};
     return Block::of(box, [&](Cell at) {
         const Site& own = site(at);

@@ -13,12 +13,6 @@ std::vector<const FlowReader*>& readers() {
     return all;
 }
 
-std::vector<double> moments_of(const Dataset& data) {
-    std::vector<double> moments = data.times;
-    for (std::size_t n = 0; n < data.ends.size(); ++n) moments[n] = std::midpoint(data.times[n], data.ends[n]);
-    return moments.empty() ? std::vector{data.only_time.value_or(0)} : moments;
-}
-
 /// Returns the edges of the cells along an axis if they lie in straight rows that ascend along it, and else nothing.
 std::vector<double> straight_edges(const Curvilinear::Cells& cells, std::size_t axis) {
     const auto columns = static_cast<std::size_t>(cells.columns), stride = axis == 0 ? 1 : columns;
@@ -38,12 +32,37 @@ std::vector<double> straight_edges(const Curvilinear::Cells& cells, std::size_t 
 
 } // namespace
 
+std::vector<std::size_t> spread_records(std::size_t records, std::size_t most) {
+    std::vector<std::size_t> chosen;
+    for (std::size_t n = 0; n < std::min(records, most); ++n) {
+        const auto place = static_cast<double>(n) + std::fmod(static_cast<double>(n * n) * std::numbers::phi, 1);
+        chosen.push_back(records <= most ? n : static_cast<std::size_t>(place * static_cast<double>(records)) / most);
+    }
+    return chosen;
+}
+
+std::vector<double> moments_of(const Dataset& data) {
+    std::vector<double> moments = data.times.empty() && data.only_time ? std::vector{*data.only_time} : data.times;
+    for (std::size_t n = 0; n < std::min(moments.size(), data.ends.size()); ++n)
+        moments[n] = std::midpoint(moments[n], data.ends[n]);
+    return moments;
+}
+
+std::shared_ptr<const Curvilinear> curvilinear_of(Curvilinear::Cells cells) {
+    try {
+        return std::make_shared<Curvilinear>(std::move(cells));
+    } catch (const std::invalid_argument& error) {
+        throw DataError(error.what(), "");
+    }
+}
+
 Block FlowModel::package_flow(std::size_t /*package*/, bool /*taken*/, std::size_t /*record*/, const Box& box) {
     return Block::of(box, [](Cell) { return 0.0; });
 }
 
 void FlowModel::take_times(const Dataset& data) {
     times = moments_of(data);
+    if (times.empty()) times = {0};
     dated = data.dated;
     span = data.ends.empty() ? Pair{times.front(), times.back()} : Pair{data.times.front(), data.ends.back()};
     for (const std::string& warning : data.warnings) notes.push_back("It " + warning + ".");
@@ -64,11 +83,7 @@ void FlowModel::take_cells(Curvilinear::Cells given) {
         axes = {Axis::from_edges(Direction::east, false, x), Axis::from_edges(Direction::north, false, y)};
         return;
     }
-    try {
-        projection = curvilinear = std::make_shared<Curvilinear>(std::move(given));
-    } catch (const std::invalid_argument& error) {
-        throw DataError(error.what(), "");
-    }
+    projection = curvilinear = curvilinear_of(std::move(given));
     axes = {curvilinear->axis(0), curvilinear->axis(1)};
 }
 

@@ -42,6 +42,7 @@ public:
         std::string name;
         std::vector<Cell> cells; ///< where it ever acts
         bool brings = false, takes = false;
+        bool is_a_boundary = false; ///< its water crosses the edge of a mesh, so it acts on a single level too
     };
 
     /// Any other variable of the files, at the centres of the cells.
@@ -74,6 +75,7 @@ public:
     Pair span{};               ///< the times that the records cover, which for means go beyond the first and the last
 
     std::vector<Package> packages;
+    std::vector<std::filesystem::path> own_files; ///< if the reader uses only some of those that it was given
     /// What the reader has assumed or left out, each as a sentence for the user.
     std::vector<std::string> notes;
 
@@ -85,13 +87,18 @@ public:
     /// Returns 1 for the cells that hold fluid at any time, and 0 for land.
     virtual Block mask(const Box& box) = 0;
     virtual bool has(Quantity quantity) const { return quantity <= Quantity::transport_y; }
-    /// Returns the m³/s that a package brings to each cell or, with `taken`, takes from it. Neither is negative.
+    /// Returns the m³/s that a package brings to each cell or, with `taken`, takes from it. Neither is negative. At one
+    /// level, it is that of a layer of 1 m.
     virtual Block package_flow(std::size_t package, bool taken, std::size_t record, const Box& box);
     virtual Variable variable(const std::string& called) = 0;
 
 protected:
     FlowModel(const FlowModel&) = default;
 
+    /// Returns the `interfaces` of a single level, which is the top metre of the water or the lowest of the air.
+    Block interfaces_of_one_level(const Box& box) const {
+        return Block::of(box, [&](Cell at) { return at.z - (fluid == Fluid::air ? 0.0 : 1.0); });
+    }
     /// Takes the times of a variable. A mean counts as the value at the middle of its span.
     void take_times(const Dataset& data);
     /// Throws unless a variable is constant or has the same records as the one whose times were taken.
@@ -100,6 +107,14 @@ protected:
     /// grid.
     void take_cells(Curvilinear::Cells given);
 };
+
+/// Returns the numbers of all the records, or of `most` of them from the first on. Their spacing is uneven, so that it
+/// cannot match the period of a tide.
+std::vector<std::size_t> spread_records(std::size_t records, std::size_t most);
+/// Returns the times of a variable's records, with a mean at the middle of its span. It is empty for a constant.
+std::vector<double> moments_of(const Dataset& data);
+/// Throws DataError if the cells make no grid.
+std::shared_ptr<const Curvilinear> curvilinear_of(Curvilinear::Cells cells);
 
 /// A reader makes one of these at namespace scope.
 struct FlowReader {

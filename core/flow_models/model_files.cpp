@@ -42,6 +42,14 @@ Block ModelVariable::read(std::size_t record, const Box& box, Cell first) const 
     return {held, data_->read(data_->records() > 1 ? record : 0, region)};
 }
 
+bool ModelFiles::Keys::operator==(const Keys& other) const {
+    const auto parts = [](const Keys& keys) {
+        return std::tuple(keys.time_units, keys.velocity_units, keys.projection ? keys.projection->wkt() : "",
+                          keys.resolution);
+    };
+    return parts(*this) == parts(other);
+}
+
 ModelFiles::ModelFiles(std::vector<std::filesystem::path> all, Keys given)
     : paths(std::move(all)), keys(std::move(given)) {
     std::map<std::vector<std::string>, std::size_t> known;

@@ -36,7 +36,7 @@ public:
         std::shared_ptr<const Projection> projection;
         double resolution = 0; ///< in metres
 
-        bool operator==(const Keys&) const = default;
+        bool operator==(const Keys& other) const;
     };
 
     ModelFiles(std::vector<std::filesystem::path> all, Keys given);
@@ -55,6 +55,8 @@ public:
     /// These return a global attribute from the first file that has it, or else an empty value.
     std::string text(const char* attribute) const;
     std::vector<double> numbers(const char* attribute) const;
+    /// Returns a setting of the model, which its files may hold as a variable or as a global attribute.
+    std::vector<double> setting(const char* name) const { return has(name) ? constant(name, "").values : numbers(name); }
 
     /// If no file has the variable, the message says that they lack it, and what it is: its `meaning`.
     ModelVariable open(const std::string& variable, std::string_view meaning) const;

@@ -272,7 +272,10 @@ std::unique_ptr<FlowModel> open_modflow(const std::shared_ptr<const ModelFiles>&
                                         found[n][1].filename().string(), kinds[n]),
                             "list only the grid, budget and head files of one groundwater flow model");
     }
-    return std::make_unique<Modflow>(std::array{found[0][0], found[1][0], found[2][0]}, files->keys);
+    const std::array own{found[0][0], found[1][0], found[2][0]};
+    auto model = std::make_unique<Modflow>(own, files->keys);
+    model->own_files.assign(own.begin(), own.end());
+    return model;
 }
 
 const FlowReader modflow_reader("MODFLOW 6", FlowReader::Scope::one_model, open_modflow);

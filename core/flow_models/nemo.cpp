@@ -243,7 +243,7 @@ Block Nemo::transport(int axis, std::size_t record, const Box& points) const {
 
 // The levels within an ice shelf count towards the depth of the bed, and are empty.
 Block Nemo::interfaces(std::size_t record, const Box& box) const {
-    if (column == Column::one_level) return Block::of(box, [](Cell at) { return at.z - 1.0; });
+    if (column == Column::one_level) return interfaces_of_one_level(box);
     const Box points = points_of(box);
     const Block now = thickness(record, points), at_rest = mesh_.thickness_at_rest(points), water = mesh_.water(points);
     Block heights = Block::of(box, [](Cell) { return 0.0; });

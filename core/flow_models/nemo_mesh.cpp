@@ -71,7 +71,7 @@ void NemoMesh::check_shape(const ModelVariable& variable, const std::string& cal
 
 // Version 4.0 keeps its settings as variables, and 4.2 as attributes.
 double NemoMesh::setting(const char* name) const {
-    const std::vector<double> values = files_->has(name) ? files_->constant(name, "").values : files_->numbers(name);
+    const std::vector<double> values = files_->setting(name);
     return values.empty() ? 0 : values[0];
 }
 
@@ -127,9 +127,7 @@ void NemoMesh::find_levels() {
 
 double NemoMesh::distance(Cell from, Cell to) const {
     const Pair a{positions_[0](from), positions_[1](from)}, b{positions_[0](to), positions_[1](to)};
-    const std::array p = normal_of(a), q = normal_of(b);
-    return unit_ > 0 ? unit_ * std::hypot(a[0] - b[0], a[1] - b[1])
-                     : earth_radius * std::hypot(p[0] - q[0], p[1] - q[1], p[2] - q[2]);
+    return unit_ > 0 ? unit_ * std::hypot(a[0] - b[0], a[1] - b[1]) : chord_between(a, b);
 }
 
 // A cut-out keeps the settings of the whole grid, so on the Earth the positions decide.

@@ -89,11 +89,20 @@ public:
     explicit SurfaceLayer(std::shared_ptr<FlowModel> of) : OneLayer(std::move(of)) {
         column = Column::one_level;
         volumes_change = false;
-        packages.clear();
+        if (!std::ranges::all_of(packages, &Package::is_a_boundary)) packages.clear();
+    }
+
+    Block package_flow(std::size_t package, bool taken, std::size_t record, const Box& box) override {
+        const Block flow = model_->package_flow(package, taken, record, all_layers(box)),
+                    thickness = thicknesses(record, box);
+        return Block::of(box, [&](Cell at) {
+            const int layer = outermost([&](int n) { return thickness(at.with(2, n)); });
+            return layer < 0 ? 0 : flow(at.with(2, layer)) / thickness(at.with(2, layer));
+        });
     }
 
     Block read(Quantity quantity, std::size_t record, const Box& box) override {
-        if (quantity == Quantity::interfaces) return Block::of(box, [](Cell at) { return at.z - 1.0; });
+        if (quantity == Quantity::interfaces) return interfaces_of_one_level(box);
         const int axis = quantity == Quantity::transport_x ? 0 : 1;
         const Box beside = all_layers(box.with(axis, box.begin[axis] - 1, box.end[axis])).within(model_->cells());
         const Block transport = model_->read(quantity, record, all_layers(box)),

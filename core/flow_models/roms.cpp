@@ -27,15 +27,11 @@ struct SCoordinate {
 };
 
 /// ROMS keeps the settings of its layers as variables, and older versions of CROCO as attributes.
-std::vector<double> setting(const ModelFiles& files, const char* name) {
-    return files.has(name) ? files.constant(name, "").values : files.numbers(name);
-}
-
 SCoordinate s_coordinate_of(const ModelFiles& files) {
-    const std::vector<double> transform = setting(files, "Vtransform"), critical = setting(files, "hc");
+    const std::vector<double> transform = files.setting("Vtransform"), critical = files.setting("hc");
     SCoordinate own{
         transform.empty() ? files.text("VertCoordType") == "NEW" || files.text("Vtransform") == "2" : transform[0] == 2,
-        critical.empty() ? 0 : critical[0], setting(files, files.has("sc_w") ? "sc_w" : "s_w"), setting(files, "Cs_w")};
+        critical.empty() ? 0 : critical[0], files.setting(files.has("sc_w") ? "sc_w" : "s_w"), files.setting("Cs_w")};
     if (own.curve.size() < 2 || critical.empty())
         throw DataError(fmt::format("it lacks '{}', which shapes the layers", critical.empty() ? "hc" : "Cs_w"),
                         "if another file of the model has that, list both in flow.file");
@@ -164,7 +160,7 @@ void Roms::read_layers() {
         return;
     }
     layers = currents_[0].shape().z;
-    const std::vector<double> held = setting(*files_, "s_rho");
+    const std::vector<double> held = files_->setting("s_rho");
     const bool ends_at_the_top = std::ssize(held) == layers && held.back() < 0 && held.back() > -0.06;
     if (ends_at_the_top && held.front() > -0.8 && !are_transports_) {
         first_layer_ = std::exchange(layers, 1) - 1;
@@ -184,7 +180,8 @@ void Roms::read_layers() {
 void Roms::find_rivers() {
     constexpr std::size_t most_records = 16;
     if (sea_.values.empty()) return;
-    const std::size_t count = std::min(most_records, times.size());
+    std::vector<std::size_t> records = spread_records(times.size(), most_records);
+    records.back() = times.size() - 1;
     for (const int axis : {0, 1}) {
         const Box faces{{0, 0, 0}, cells().end.moved(axis, 1).with(2, 1)};
         std::vector<Cell> coast;
@@ -192,8 +189,7 @@ void Roms::find_rivers() {
             if (is_sea(face) != is_sea(face.moved(axis, -1)) && cells().holds(sea_beside(face, axis)))
                 coast.push_back(face);
         });
-        for (std::size_t n = 0; n < count; ++n) {
-            const std::size_t record = n * (times.size() - 1) / std::max<std::size_t>(count - 1, 1);
+        for (const std::size_t record : records) {
             const Block current = currents_[axis].read(record, faces, first_rho.with(axis, 0).with(2, layers / 2));
             const auto is_a_gap = [&](Cell face) { return std::isnan(current(face)); };
             const bool has_gaps = 2 * std::ranges::count_if(coast, is_a_gap) > std::ssize(coast);
@@ -209,7 +205,7 @@ void Roms::find_rivers() {
 }
 
 Block Roms::interfaces(std::size_t record, const Box& box) const {
-    if (column == Column::one_level || !surface_) return Block::of(box, [](Cell at) { return at.z - 1.0; });
+    if (column == Column::one_level || !surface_) return interfaces_of_one_level(box);
     const Block surface = surface_->read(record, box, first_rho);
     return Block::of(box, [&](Cell at) {
         const double depth = depth_.or_zero(at),

@@ -17,10 +17,7 @@ struct WrfPositions {
 
     Pair operator()(Cell at) const { return {longitude(at), latitude(at)}; }
     Cell middle() const { return {longitude.box.end.x / 2, longitude.box.end.y / 2, 0}; }
-    double distance(Cell from, Cell to) const {
-        const std::array<double, 3> a = normal_of((*this)(from)), b = normal_of((*this)(to));
-        return earth_radius * std::hypot(a[0] - b[0], a[1] - b[1], a[2] - b[2]);
-    }
+    double distance(Cell from, Cell to) const { return chord_between((*this)(from), (*this)(to)); }
 };
 
 /// Returns an empty block if the files have none of these map factors on `points`.
@@ -124,11 +121,7 @@ std::shared_ptr<const Curvilinear> wrf_curvilinear(const ModelFiles& files, cons
         cells.centres.push_back(positions(at));
         if (has_widths) cells.widths.push_back({step[0] / factors[0](at), step[1] / factors[1](at)});
     });
-    try {
-        return std::make_shared<Curvilinear>(std::move(cells));
-    } catch (const std::invalid_argument& error) {
-        throw DataError(error.what(), "");
-    }
+    return curvilinear_of(std::move(cells));
 }
 
 /// In a file that keeps only every second point, the winds no longer lie on the faces of the cells.

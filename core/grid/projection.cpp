@@ -125,4 +125,9 @@ MapFrame Projection::frame_at(Pair map) const {
     return {towards({map[0] + step, map[1]}), towards({map[0], map[1] + step})};
 }
 
+double chord_between(Pair from, Pair to) {
+    const std::array a = normal_of(from), b = normal_of(to);
+    return earth_radius * std::hypot(a[0] - b[0], a[1] - b[1], a[2] - b[2]);
+}
+
 } // namespace sim

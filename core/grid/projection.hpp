@@ -25,6 +25,8 @@ struct MapFrame {
 
 /// A unit vector from the centre of the Earth, which unlike the longitude is smooth across a pole.
 std::array<double, 3> normal_of(Pair lon_lat);
+/// Returns the length of the straight line between two longitudes and latitudes, in metres.
+double chord_between(Pair from, Pair to);
 
 class Projection {
 public:

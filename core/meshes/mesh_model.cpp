@@ -6,19 +6,6 @@
 #include <fmt/format.h>
 
 namespace sim {
-namespace {
-
-/// Returns all the records, or `most` of them. Their spacing is uneven, so that it cannot match the period of a tide.
-std::vector<std::size_t> spread_records(std::size_t records, std::size_t most) {
-    std::vector<std::size_t> chosen;
-    for (std::size_t n = 0; n < std::min(records, most); ++n) {
-        const auto place = static_cast<double>(n) + std::fmod(static_cast<double>(n * n) * std::numbers::phi, 1);
-        chosen.push_back(records <= most ? n : static_cast<std::size_t>(place * static_cast<double>(records)) / most);
-    }
-    return chosen;
-}
-
-} // namespace
 
 MeshField MeshModel::field(const std::string& called, std::string_view meaning) const {
     MeshField found(*files_, mesh_, called, meaning, levels_descend_);
@@ -187,7 +174,7 @@ void MeshModel::add_packages() {
         for (const BoundaryEdge& edge : open_edges_)
             if (edge.kind == kind) package_of_[edge.edge] = number;
         const bool is_river = kind == BoundaryEdge::Kind::river;
-        Package package{.name = is_river ? "rivers" : "open_boundary", .brings = true, .takes = !is_river};
+        Package package{.name = is_river ? "rivers" : "open_boundary", .brings = true, .takes = !is_river, .is_a_boundary = true};
         cpu::each_cell(cells(), [&](Cell at) {
             if (std::ranges::any_of(sampling_.open_edges(at),
                                     [&](MeshTerm term) { return package_of_[term.index] == number; }))
@@ -208,7 +195,7 @@ void MeshModel::sample() {
     sampling_ = MeshSampling(mesh_, files_->keys.resolution, layers);
     axes = sampling_.axes;
     resolution = sampling_.resolution;
-    if (column == Column::whole) add_packages();
+    add_packages();
     if (sampling_.leaks.empty()) return;
     notes.push_back(
         fmt::format("In {} cells, such as at {}, waters mix that the mesh keeps apart. A finer grid.resolution "

@@ -114,7 +114,7 @@ Block MeshModel::thicknesses(const MeshFlow& flow, const Box& box) const {
 
 // The surface is that of the wet elements, and the layers hang from it.
 Block MeshModel::heights(const MeshFlow& flow, const Box& box) const {
-    if (column == Column::one_level) return Block::of(box, [](Cell at) { return at.z - 1.0; });
+    if (column == Column::one_level) return interfaces_of_one_level(box);
     const Block thickness = thicknesses(flow, box);
     Block height = Block::of(box, [](Cell) { return 0.0; });
     cpu::each_cell(box.with(2, layers, layers + 1), [&](Cell top) {
@@ -187,6 +187,7 @@ Block MeshModel::package_flow(std::size_t package, bool taken, std::size_t recor
         for (const MeshTerm& term : sampling_.open_edges(at))
             if (std::cmp_equal(package_of_[term.index], package))
                 outflow += term.weight * flow.discharge(term.index, at.z);
+        if (column == Column::one_level && outflow != 0) outflow /= coverage(at); // as for the transports
         return std::max(taken ? outflow : -outflow, 0.0);
     });
 }

@@ -96,8 +96,9 @@ struct Source : Placement {
 struct Well : Placement {
     Formula flow;
     std::vector<Formula> concentration; ///< by species
-    /// A package of a flow model has a name, and has `flow` in each of its cells instead of sharing that out.
-    std::string package;
+    /// A package of a flow model has its number in `Model::packages`, and has `flow` in each of its cells instead of
+    /// sharing that out.
+    int package = -1;
     std::vector<Cell> cells;
 };
 
@@ -223,6 +224,7 @@ struct Model {
     std::vector<Species> species;
     std::vector<Source> sources;
     std::vector<Well> wells;
+    std::vector<std::string> packages; ///< the names of the flow model's sources of water, as the budget has them
     std::vector<Probe> probes;
     Output output;
 

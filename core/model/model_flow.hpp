@@ -19,11 +19,12 @@ struct ModelFlow {
     std::shared_ptr<FlowModel> reduced; ///< as `flow.layers` asks for it
     Box window{};                       ///< the model's cells that the grid covers
     int refinement = 1;
+    double opening_seconds = 0;
     double period = 0; ///< after which the records repeat, if they do
 
     /// In metres. The heights are those of a layer's lower face if they are taken there, and else of its middle.
     Value heights, thickness;
-    Value density;                                    ///< only of air
+    formula::Id density = -1; ///< only of air
     formula::Id mass = -1;                            ///< of the air in a layer, per area
     formula::Id storage = -1;                         ///< the depth of the groundwater that has gone into storage
     formula::Id diffusivity = -1;                     ///< the model's vertical mixing, or 0
@@ -36,6 +37,11 @@ struct ModelFlow {
         return period > 0 ? moment - period * std::floor((moment - first) / period) : moment;
     }
 
+    /// Returns the last record by such a time, or the first if the volumes do not change.
+    std::size_t record_by(double time, std::optional<double> epoch) const {
+        const auto later = std::ranges::upper_bound(whole->times, among_records(time, epoch)) - whole->times.begin();
+        return whole->volumes_change ? std::max<std::size_t>(later, 1) - 1 : 0;
+    }
     bool is_air() const { return whole->fluid == FlowModel::Fluid::air; }
     bool is_groundwater() const { return whole->fluid == FlowModel::Fluid::groundwater; }
     bool is_one_level() const { return reduced->column == FlowModel::Column::one_level; }

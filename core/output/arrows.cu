@@ -51,6 +51,10 @@ std::vector<int> lattice_along(const Grid& grid, int number) {
                               : std::max(4.0, longest * length(number) / std::max(length(0), length(1)));
     const int count = std::clamp(axis.cells() / 3, 1, static_cast<int>(std::lround(wanted)));
     std::vector<int> cells;
+    if (axis.counts_layers) { // with the lowest and the highest
+        for (int n = 0, last = std::max(count - 1, 1); n <= last; ++n) cells.push_back(n * (axis.cells() - 1) / last);
+        return cells;
+    }
     if (axis.uniform) {
         const int stride = (axis.cells() + count / 2) / count;
         for (int cell = (axis.cells() % stride + stride) / 2; cell < axis.cells() - stride / 3; cell += stride)
@@ -94,10 +98,14 @@ std::vector<float> Arrows::read(double now, double blend) {
     const std::vector<double> rates =
         workspace_.communicator.sum(workspace_.device.download<double>(rates_.get(), cells_.size() * grid.axes.size()));
     std::vector<float> velocities;
-    for (const Cell at : cells_)
+    for (const Cell at : cells_) {
+        const Pair centre{grid.axis(0).centre(at.x), grid.axis(1).centre(at.y)};
+        const Pair stretch = grid.curvilinear ? grid.curvilinear->stretch_at(centre) : Pair{1, 1};
         for (int axis = 0; axis < grid.dimensions(); ++axis)
             velocities.push_back(static_cast<float>(rates[velocities.size()] * grid.axis(axis).size(2 * at[axis] + 1) *
-                                                    grid.axis(axis).metres_in_a_unit(grid.axis(1).centre(at.y))));
+                                                    grid.axis(axis).metres_in_a_unit(centre[1]) *
+                                                    (axis < 2 ? stretch[axis] : 1)));
+    }
     return velocities;
 }
 

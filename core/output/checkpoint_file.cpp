@@ -33,6 +33,7 @@ template <class State, class Visit> static void each_member(State& state, Visit 
     visit("choice", state.choice);
     visit("initial_masses", state.initial_masses);
     visit("tallies", state.budget_sums);
+    visit("package_sums", state.package_sums);
     visit("fingerprints", state.fingerprints);
 }
 
@@ -94,6 +95,7 @@ Checkpoint Checkpoint::from_bytes(const std::string& bytes) {
     if (head.at("format_version") > format_version)
         throw DiskError(fmt::format("it has the format {}, of a later release", head.at("format_version").get<int>()));
     if (head.at("format_version") == 1) migrate_from_1(head);
+    if (head.at("format_version") < 3) head.at("position")["package_sums"] = nlohmann::json::array();
     auto checkpoint = head.get<Checkpoint>();
     checkpoint.version = head.at("format_version");
     checkpoint.steering = head.value("steering", Steering{});

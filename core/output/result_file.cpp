@@ -4,11 +4,11 @@ namespace sim {
 
 ResultFile::ResultFile(std::unique_ptr<TransactionalFile> disk, const Model& model)
     : model_(model), disk_(std::move(disk)), file_(*disk_), records_(hdf5::Variable(file_, "time").length()) {
-    for (const BudgetTerm& term : budget_terms)
-        if (file_.has(path_of(model.species[0], term).c_str())) terms_.push_back(&term);
+    for (const std::string& path : budget_paths(model.species[0], model)) has_series_.push_back(file_.has(path.c_str()));
     by_record_.push_back({"time"});
     for (const Species& species : model.species)
-        for (const BudgetTerm* term : terms_) by_record_.push_back({path_of(species, *term)});
+        for (std::size_t n = 0; const std::string& path : budget_paths(species, model))
+            if (has_series_[n++]) by_record_.push_back({path});
     if (file_.has("flow_arrows")) arrows_.emplace(file_, "flow_arrows/velocity");
     if (!model.probes.empty()) by_probe_.push_back({"probes/time"});
     for (const Probe& probe : model.probes)
@@ -64,7 +64,8 @@ void ResultFile::end_record(double time, std::span<const Budget> budgets) {
     auto series = by_record_.begin();
     series->waiting.push_back(time);
     for (const Budget& budget : budgets)
-        for (const BudgetTerm* term : terms_) (++series)->waiting.push_back(term->value(budget));
+        for (std::size_t n = 0; const double value : values_of(budget))
+            if (has_series_[n++]) (++series)->waiting.push_back(value);
     in_a_record_ = false;
     ++records_;
 }

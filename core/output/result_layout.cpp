@@ -1,5 +1,6 @@
 #include "core/output/result_layout.hpp"
 
+#include "core/config/look.hpp"
 #include "core/base/dates.hpp"
 #include "core/config/quantity.hpp"
 #include "core/io/csv_cells.hpp"
@@ -40,6 +41,8 @@ int define_group(int parent, const std::string& name) {
 void set_number(const Variable& variable, const char* attribute, double value) {
     check(nc_put_att_double(variable.group, variable.id, attribute, variable.type(), 1, &value));
 }
+
+std::string series_of_package(const std::string& name) { return "sources_" + name; }
 
 constexpr const char *mask_meaning = "1 in the fluid, 0 on land", *volume_meaning = "volume of the cell";
 
@@ -102,6 +105,7 @@ private:
     void define_members();
     void define_cells_of_a_run();
     void define_axes();
+    void define_areas() const;
     // Call these after the variables on the grid are defined.
     void define_coordinates() const;
     void define_projection() const;
@@ -158,14 +162,15 @@ void Definitions::define_all() {
     for (const OutputFormula& formula : model_.output.formulas)
         define_field(time, formula.name, formula.long_name, formula.units);
     for (const KeptStatistic& kept : model_.output.statistics) define_statistic(kept);
+    if (model_.has_layers() && !Variable::find(root_, "cell_area")) define_areas();
     if (model_.flow) define_coordinates();
     if (model_.grid.projection && !model_.grid.curvilinear) define_projection();
     define_budget(time);
     define_first_probe();
     define_flow(time);
     std::vector<double> sources;
-    for (const graphics::Marker& source : scene_.sources)
-        sources.insert(sources.end(), source.at.begin(), source.at.begin() + model_.grid.dimensions());
+    for (const Point& source : source_points(model_))
+        sources.insert(sources.end(), source.begin(), source.begin() + model_.grid.dimensions());
     if (!sources.empty() && scenarios_.empty())
         check(nc_put_att_double(root_, NC_GLOBAL, "source_points", NC_DOUBLE, sources.size(), sources.data()));
     file_.close();
@@ -292,6 +297,13 @@ void Definitions::define_axes() {
     }
 }
 
+void Definitions::define_areas() const {
+    const Variable area = define(root_, "cell_area", NC_DOUBLE, {axes_.end() - 2, axes_.end()}, "area of the column", "m2");
+    area.set("standard_name", "cell_area");
+    const std::vector<double> areas = cell_volumes(model_.grid, model_.grid.domain().whole().with(2, 0, 1), {});
+    check(nc_put_var_double(root_, area.id, areas.data()));
+}
+
 // The places of the cells and the heights of the layers are CF's auxiliary coordinates.
 void Definitions::define_coordinates() const {
     const Grid& grid = model_.grid;
@@ -376,6 +388,9 @@ void Definitions::define_budget(int time) const {
         const int group = define_group(budget, species.name);
         for (const BudgetTerm& term : budget_terms)
             define_series(group, term.name, time, records, term.meaning, species.mass_units);
+        for (const std::string& package : model_.packages)
+            define_series(group, series_of_package(package), time, records,
+                          "the part of sources that is due to " + package, species.mass_units);
     }
 }
 
@@ -485,8 +500,19 @@ bool keeps_the_flow(const Model& model, const graphics::Scene& scene) {
     return !scene.lattice[0].empty() && model.grids_in_a_record() > 0;
 }
 
-std::string path_of(const Species& species, const BudgetTerm& term) {
-    return "budget/" + species.name + "/" + term.name;
+std::vector<std::string> budget_paths(const Species& species, const Model& model) {
+    const std::string group = "budget/" + species.name + "/";
+    std::vector<std::string> paths;
+    for (const BudgetTerm& term : budget_terms) paths.push_back(group + term.name);
+    for (const std::string& package : model.packages) paths.push_back(group + series_of_package(package));
+    return paths;
+}
+
+std::vector<double> values_of(const Budget& budget) {
+    std::vector<double> values;
+    for (const BudgetTerm& term : budget_terms) values.push_back(term.value(budget));
+    for (const auto& [name, mass] : budget.packages) values.push_back(mass);
+    return values;
 }
 
 std::string path_of(const Probe& probe, const Species& species) {

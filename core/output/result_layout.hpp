@@ -8,7 +8,7 @@
 
 namespace sim {
 
-constexpr int result_format_version = 3;
+constexpr int result_format_version = 4;
 
 struct BudgetTerm {
     const char *name, *meaning;
@@ -29,7 +29,10 @@ inline constexpr BudgetTerm budget_terms[] = {
     {"residual", "change of mass that the other terms leave unexplained", [](const Budget& b) { return b.residual(); }},
 };
 
-std::string path_of(const Species& species, const BudgetTerm& term);
+/// Returns the paths of the series of a species' budget: its terms, and then a line for each of a flow model's packages.
+std::vector<std::string> budget_paths(const Species& species, const Model& model);
+/// Returns the values of those series.
+std::vector<double> values_of(const Budget& budget);
 /// The caller must hold an `IoLibraryLock`.
 std::string path_of(const Probe& probe, const Species& species);
 

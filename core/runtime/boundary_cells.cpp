@@ -64,7 +64,7 @@ std::vector<Share> shares_of(const Coefficients& coefficients, std::size_t numbe
     std::vector<Share> shares;
     for (const Cell at : well.cells)
         if (own.holds(at) && land.is_fluid(at)) shares.push_back({at, 1});
-    if (!well.package.empty()) return shares;
+    if (well.package >= 0) return shares;
     if (well.at) {
         // A flow that is used as given carries the water from one cell, and nothing must enter a river above its mouth.
         const bool spreads = model.treatment.corrects() && model.grid.dimensions() > 1;
@@ -142,6 +142,9 @@ BoundaryCells::BoundaryCells(const Coefficients& coefficients, BudgetSums& sums)
         for (auto [next, end] = inlets_by_cell.equal_range(key); next != end; ++next) inlets.push_back(next->second);
         first.push_back(static_cast<int>(inlets.size()));
     }
+    std::vector<int> packages;
+    for (const Inlet& inlet : inlets) packages.push_back(equations.model.wells[inlet.well].package);
+    sums.follow_packages(equations.model.packages.size(), std::move(packages));
     openings = {keep_list(subdomain, sums, open), subdomain.keep(first), subdomain.keep(inlets), subdomain.keep(wells)};
 }
 

@@ -22,7 +22,41 @@ void BudgetSums::reserve(int slots) {
     clear();
 }
 
-void BudgetSums::clear() { tables_ = {device_.allocate(count() * sizeof(double)), device_.allocate(sizeof(Failure))}; }
+void BudgetSums::clear() {
+    tables_ = {device_.allocate(count() * sizeof(double)), device_.allocate(sizeof(Failure))};
+    if (!package_of_inlet_.empty()) tables_.inlets = device_.allocate(species() * package_of_inlet_.size() * sizeof(double));
+}
+
+void BudgetSums::follow_packages(std::size_t count, std::vector<int> packages) {
+    if (count == 0) return;
+    earlier_by_package_.resize(species() * count);
+    package_of_inlet_ = std::move(packages);
+    clear();
+}
+
+double* BudgetSums::by_inlet(int species) const {
+    return tables_.inlets ? static_cast<double*>(tables_.inlets.get()) + species * std::ssize(package_of_inlet_) : nullptr;
+}
+
+std::vector<double> BudgetSums::by_package() const {
+    std::vector<double> sums(earlier_by_package_.size());
+    if (sums.empty()) return sums;
+    const std::size_t inlets = package_of_inlet_.size(), packages = sums.size() / species();
+    const std::vector<double> masses =
+        inlets > 0 ? device_.download<double>(tables_.inlets.get(), species() * inlets) : std::vector<double>();
+    for (std::size_t n = 0; n < masses.size(); ++n)
+        if (const int package = package_of_inlet_[n % inlets]; package >= 0)
+            sums[n / inlets * packages + package] += masses[n];
+    sums = subdomain_.communicator.sum(std::move(sums));
+    std::ranges::transform(sums, earlier_by_package_, sums.begin(), std::plus());
+    return sums;
+}
+
+void BudgetSums::restore_packages(std::vector<double> sums) {
+    sums.resize(earlier_by_package_.size());
+    earlier_by_package_ = std::move(sums);
+    clear();
+}
 
 void BudgetSums::book_source(int species, double mass) {
     double* sum = sums() + Index{species} * term_count + term_sources;

@@ -28,21 +28,33 @@ public:
     std::vector<double> by_slot() const;
     /// Restores the result of `by_slot`, from a run that may have had another number of slots.
     void restore(std::span<const double> sums);
+    /// Makes room for the mass that each inlet of a well brings, if a flow model has `count` packages. `packages` has the
+    /// package of each inlet, or -1.
+    void follow_packages(std::size_t count, std::vector<int> packages);
+    /// Returns where a species' kernel adds those masses, or null if there is no package.
+    double* by_inlet(int species) const;
+    /// Returns their sums over all ranks, by species and then by package.
+    std::vector<double> by_package() const;
+    void restore_packages(std::vector<double> sums);
+
     /// Returns the earliest failure of any rank.
     Failure failure() const;
 
 private:
     struct Tables {
-        Memory sums, failure;
+        Memory sums, failure, inlets;
     };
 
     std::size_t count() const { return static_cast<std::size_t>(slots_) * terms_; }
+    std::size_t species() const { return static_cast<std::size_t>(terms_ / term_count); }
     double* sums() const { return static_cast<double*>(tables_.sums.get()); }
 
     Subdomain& subdomain_;
     Device& device_;
     int terms_; ///< the number of terms in one slot, over all species
     int slots_ = 0;
+    std::vector<int> package_of_inlet_;
+    std::vector<double> earlier_by_package_; ///< up to the checkpoint that the run was resumed from
     Tables tables_, spare_tables_; ///< `apart` uses the spare tables
 };
 

@@ -90,7 +90,7 @@ void run_balance(Workspace& workspace, const Pass& pass) {
             const SpeciesArrays& own = equations.species[s];
             const Fluid fluid{moves ? workspace.flows.flow(equations.flows[own.flow].carrier) : Flow{}, own.closure,
                               workspace.coefficients.product(own.earlier_volume),
-                              workspace.coefficients.array(own.background).array};
+                              workspace.coefficients.array(own.background).array, workspace.sums.by_inlet(s)};
             const Openings openings = moves ? workspace.boundary_cells.openings : Openings{};
             if (pass.advective && own.drifts)
                 run_booking<work::KeepMassOfDrift>(workspace, pass.domain.box(), pass, s, fluid.carrier);

@@ -105,6 +105,10 @@ void advance_depth(Workspace& workspace, const Pass& pass) {
     } else {
         workspace.coefficients.fill_kept(equations.depth_after_step, water.depth.now, pass.clock);
     }
+    if (water.density.now >= 0) {
+        workspace.coefficients.copy_kept(water.density.now, water.density.before);
+        workspace.coefficients.fill_kept(water.density.after_step, water.density.now, pass.clock);
+    }
     workspace.coefficients.refill_volumes(pass.clock);
 }
 

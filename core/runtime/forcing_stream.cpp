@@ -1,6 +1,7 @@
 #include "core/runtime/forcing_stream.hpp"
 
 #include "core/base/cell_loops.hpp"
+#include "core/base/stopwatch.hpp"
 #include "core/model/fingerprints.hpp"
 #include "core/model/schedule.hpp"
 
@@ -171,7 +172,10 @@ std::vector<double> ForcingStream::read_box(const Field& field, std::size_t reco
         const int axis = model_.grid.axis_towards(own.direction);
         part[n++] = {box.begin[axis], box.size(axis)};
     }
-    return field.read(field.stored_record(record), part);
+    const Stopwatch reading;
+    std::vector<double> values = field.read(field.stored_record(record), part);
+    seconds_spent_ += reading.seconds();
+    return values;
 }
 
 std::vector<double> ForcingStream::read(Stream& stream, std::size_t record) const {

@@ -11,6 +11,8 @@
 
 #include <set>
 
+#include <atomic>
+
 namespace sim {
 
 class ForcingStream {
@@ -51,6 +53,8 @@ public:
     double step_that_follows(const std::set<int>& fields) const;
     /// Returns the next time at which any field moves on to another record.
     double next_change() const;
+    /// Returns the time that reading has taken so far, on any thread.
+    double seconds_spent() const { return seconds_spent_; }
 
 private:
     struct Stream {
@@ -96,6 +100,7 @@ private:
     std::vector<Stream> streams_;
     std::vector<Forcing> fields_;
     Memory table_;
+    mutable std::atomic<double> seconds_spent_ = 0;
 };
 
 } // namespace sim

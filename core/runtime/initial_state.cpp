@@ -25,6 +25,8 @@ void set_initial_depth(const Coefficients& coefficients) {
     const Clock clock = coefficients.clock.at(model.timing.start);
     for (const int array : {water.depth.now, water.depth.before, water.depth.anchor, water.depth.initial})
         if (array >= 0) coefficients.fill_kept(water.depth.given, array, clock);
+    for (const int array : {water.density.now, water.density.before})
+        if (array >= 0) coefficients.fill_kept(water.density.given, array, clock);
 }
 
 } // namespace

@@ -149,6 +149,7 @@ struct Fluid {
     Closure closure;
     Product earlier_volume; ///< the volume at the start of the step, by which the sweeps have divided the mass
     Array background;
+    double* by_inlet; ///< the mass that each of the `Openings::inlets` has brought so far, or null if that is not wanted
 };
 
 /// The fluid that a closure adds to a cell or takes from it.
@@ -217,6 +218,7 @@ SIM_POINT void balance(const Pass& pass, int species, const Fluid& fluid, const 
             pumped -= step * flow;
     });
     entries.sources += brought;
+    const double wanted_by_wells = pumped;
 
     CellBoundary<Real> boundary(pass, species, at);
     for (int face = 0; face < 2 * pass.domain.dimensions; ++face) {
@@ -265,6 +267,13 @@ SIM_POINT void balance(const Pass& pass, int species, const Fluid& fluid, const 
     pass.from[species].write(at, static_cast<Real>(result));
 
     entries.sources -= pumped * mean;
+    if (fluid.by_inlet != nullptr) {
+        const double taken = wanted_by_wells > 0 ? mean * pumped / wanted_by_wells : 0;
+        double* sum = fluid.by_inlet + openings.first_inlet[n];
+        each_well<Real>(pass, openings, n, species, [&](double flow, double concentration) {
+            *sum++ += step * flow * (flow > 0 ? concentration : taken);
+        });
+    }
     made_up.book(fluid.closure, mean, entries);
     if (pass.advective) entries.divergence += divergence_gain<double>(result - c, held, volume) - mean * added_fluid;
     for (int face = 0; face < 2 * pass.domain.dimensions; ++face)

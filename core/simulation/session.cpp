@@ -182,9 +182,12 @@ std::string Session::carry_out(const Orders& orders, const RunOptions& options) 
             message = cause_of(error);
         }
     }
-    for (const graphics::Dab& dab : orders.dabs) {
+    for (const graphics::Dab& ordered : orders.dabs) {
+        const std::optional<graphics::Dab> found = on_the_grid(*engine_, ordered);
+        if (!found) continue;
+        const graphics::Dab& dab = *found;
         const Species& species = model.species[dab.species];
-        note(fmt::format("released {} {} of {} at {}", release(engine_->workspace(), diagnostics_->scene(), dab),
+        note(fmt::format("released {} {} of {} at {}", release(engine_->workspace(), dab),
                          species.mass_units, species.name, model.grid.describe(dab.at)));
         note_release(*engine_);
     }
@@ -270,6 +273,9 @@ Summary Session::run(const RunOptions& options, Live* live) {
     }
     if (engine_->model().output.checkpoint_every < infinity) summary.checkpoint = checkpoint_path(overview_.output);
     summary.halos = engine_->workspace().subdomain.halos.traffic;
+    const std::unique_ptr<ModelFlow>& flow = engine_->model().flow;
+    summary.reading_seconds = engine_->workspace().forcing.seconds_spent() + (flow ? flow->opening_seconds : 0);
+    summary.balancing_seconds = engine_->controller().balancing().seconds_spent();
     summary.reached = timing.describe(engine_->now());
     summary.steps = earlier_steps_ + engine_->steps();
     if (live != nullptr && summary.finished) live->linger(*diagnostics_, is_wanted);

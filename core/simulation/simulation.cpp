@@ -104,10 +104,10 @@ Shape Simulation::shape(const std::string& name) const {
 }
 
 std::vector<double> Simulation::edges(int axis) const {
-    const std::vector<graphics::Axis>& axes = coupling().engine().config().scene.axes;
+    const std::vector<Axis>& axes = coupling().model().grid.axes;
     if (axis < 0 || axis >= std::ssize(axes))
         throw InputError(fmt::format("error: the grid has no axis {}; its own go from 0 to {}", axis, axes.size() - 1));
-    return axes[static_cast<std::size_t>(axis)].edges;
+    return axes[static_cast<std::size_t>(axis)].edges();
 }
 
 double Simulation::time() const { return coupling().engine().now(); }

@@ -20,6 +20,13 @@ Fingerprints fingerprints_of(Workspace& workspace, const Fingerprints& earlier =
     return hashes;
 }
 
+std::vector<int> arrays_of_the_water(const Workspace& workspace) {
+    const WaterFormulas& water = workspace.equations.water;
+    std::vector<int> arrays = water.carried_arrays();
+    if (water.depth.anchor >= 0) arrays.push_back(water.depth.anchor);
+    return arrays;
+}
+
 } // namespace
 
 RestartState restart_state_of(Engine& engine) {
@@ -30,6 +37,7 @@ RestartState restart_state_of(Engine& engine) {
                          .choice = label_of(integrator.launcher().strategy(), integrator.launcher().launch()),
                          .initial_masses = engine.budget().initial_masses,
                          .budget_sums = workspace.sums.by_slot(),
+.package_sums = workspace.sums.by_package(),
                          .fingerprints = fingerprints_of(workspace)};
     restart.fingerprints.merge(fingerprints_until(workspace.model, engine.now(), workspace.communicator));
     engine.controller().save(restart);
@@ -38,8 +46,7 @@ RestartState restart_state_of(Engine& engine) {
 
 std::vector<Store> auxiliary_arrays(const Workspace& workspace) {
     std::vector<Store> stores = workspace.statistics.previous_values();
-    for (const int array : {workspace.equations.water.depth.now, workspace.equations.water.depth.anchor})
-        if (array >= 0) stores.push_back(workspace.coefficients.array(array));
+    for (const int array : arrays_of_the_water(workspace)) stores.push_back(workspace.coefficients.array(array));
     return stores;
 }
 
@@ -61,13 +68,14 @@ std::vector<std::string> restore(Engine& engine, const RestartState& restart,
 
     restore_arrays();
     if (workspace.model.treatment.changes_volumes()) {
-        for (const int array : {workspace.equations.water.depth.now, workspace.equations.water.depth.anchor})
+        for (const int array : arrays_of_the_water(workspace))
             workspace.coefficients.fill_halo_of_kept(array);
         workspace.coefficients.refill_volumes(workspace.clock.at(start));
     }
     engine.controller().restore(restart);
     workspace.forcing.read_ahead();
     workspace.sources.skip_to(restart.settled());
+    workspace.sums.restore_packages(restart.package_sums);
     workspace.sums.restore(restart.budget_sums);
     engine.budget().initial_masses = restart.initial_masses;
     return {};

@@ -35,7 +35,7 @@ struct RestartState {
     BalancingState water;
     std::vector<double> scales; ///< the size of each species, for its absolute tolerance
     std::string choice;         ///< the label of the autotuner's choice
-    std::vector<double> initial_masses, budget_sums;
+    std::vector<double> initial_masses, budget_sums, package_sums;
     /// Hashes of the land, the fields' records so far and the plug-ins.
     std::map<std::string, std::uint64_t> fingerprints;
 

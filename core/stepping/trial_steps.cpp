@@ -27,13 +27,13 @@ TrialSteps::TrialSteps(Workspace& workspace)
         workspace.subdomain.operations.set(table.back(), layout.padded(layout.full_shape()), std::nan(""));
     }
     other_table_ = workspace.subdomain.keep(table);
-    if (equations_.water.depth.now >= 0)
-        depth_ = layout.allocate(workspace.device, layout.full_shape(), sizeof(double));
+    for (const int array : equations_.water.carried_arrays())
+        water_.emplace_back(array, layout.allocate(workspace.device, layout.full_shape(), sizeof(double)));
 }
 
 std::size_t TrialSteps::bytes(const Discretisation& equations, const Layout& layout) {
     return 2 * equations.species.size() * layout.bytes(layout.full_shape(), equations.model.value_bytes()) +
-           (equations.water.depth.now >= 0 ? layout.bytes(layout.full_shape(), sizeof(double)) : 0);
+           equations.water.carried_arrays().size() * layout.bytes(layout.full_shape(), sizeof(double));
 }
 
 void TrialSteps::begin(const StepInterval& interval) {
@@ -41,18 +41,19 @@ void TrialSteps::begin(const StepInterval& interval) {
     interval_ = interval;
     for (int s = 0; s < workspace_.state.species(); ++s)
         workspace_.subdomain.operations.copy(workspace_.state.present(s), start_[s].store, layout.domain.box());
-    if (depth_.memory)
-        workspace_.subdomain.operations_on_doubles.copy(workspace_.coefficients.array(equations_.water.depth.now),
-                                                        depth_.store, layout.padded(layout.full_shape()));
+    for (const auto& [array, copy] : water_)
+        workspace_.subdomain.operations_on_doubles.copy(workspace_.coefficients.array(array), copy.store,
+                                                        layout.padded(layout.full_shape()));
 }
 
 void TrialSteps::return_to_start() {
     const Layout& layout = workspace_.layout;
     for (int s = 0; s < workspace_.state.species(); ++s)
         workspace_.subdomain.operations.copy(start_[s].store, workspace_.state.present(s), layout.domain.box());
-    if (!depth_.memory) return;
-    workspace_.subdomain.operations_on_doubles.copy(
-        depth_.store, workspace_.coefficients.array(equations_.water.depth.now), layout.padded(layout.full_shape()));
+    if (water_.empty()) return;
+    for (const auto& [array, copy] : water_)
+        workspace_.subdomain.operations_on_doubles.copy(copy.store, workspace_.coefficients.array(array),
+                                                        layout.padded(layout.full_shape()));
     workspace_.coefficients.refill_volumes(workspace_.clock.at(interval_.start));
 }
 

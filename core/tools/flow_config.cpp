@@ -11,11 +11,11 @@ namespace {
 class FlowStarter : ConfigText {
 public:
     explicit FlowStarter(const SurveyedFlow& surveyed)
-        : files_(*surveyed.files), flow_(*surveyed.model), release_(middle_column()) {}
+        : files_(*surveyed.files), flow_(*surveyed.model), paths_(flow_.own_files.empty() ? files_.paths : flow_.own_files), release_(middle_column()) {}
 
     std::string text() {
         add("# Made by `sim init` from the output of {}. `sim keys` lists what else a config may hold.", flow_.name);
-        add("title = {}", quoted_text("A release in the flow of " + files_.paths[0].filename().string()));
+        add("title = {}", quoted_text("A release in the flow of " + paths_[0].filename().string()));
         add_flow();
         add_grid();
         add_release();
@@ -80,7 +80,7 @@ private:
 
     void add_flow() {
         std::vector<std::string> names;
-        for (const std::filesystem::path& path : files_.paths) names.push_back(quoted_text(path.string()));
+        for (const std::filesystem::path& path : paths_) names.push_back(quoted_text(path.string()));
         add("\n[flow]");
         if (names.size() == 1)
             add("file = {}", names[0]);
@@ -143,6 +143,7 @@ private:
 
     const ModelFiles& files_;
     FlowModel& flow_;
+    std::vector<std::filesystem::path> paths_;
     Cell release_;
     int refine_ = 1;
 };

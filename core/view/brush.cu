@@ -1,5 +1,8 @@
+#include "core/config/look.hpp"
 #include "core/device/launch.hpp"
 #include "core/view/brush.hpp"
+#include "core/view/model_planes.hpp"
+#include "core/view/snapshots.hpp"
 
 namespace sim {
 namespace work {
@@ -38,14 +41,52 @@ struct Dab {
 
 } // namespace work
 
-double release(Workspace& workspace, const graphics::Scene& scene, const graphics::Dab& dab) {
+namespace {
+
+/// Replaces the height of a dab and its radius with the numbers of layers.
+void find_layers(Engine& engine, Cell foot, graphics::Dab& dab) {
+    Workspace& workspace = engine.workspace();
+    const Box box{foot, {foot.x + 1, foot.y + 1, workspace.layout.domain.cells.z}};
+    const auto count = static_cast<std::size_t>(box.count());
+    const Memory room = workspace.device.allocate(2 * count * sizeof(double));
+    present_heights(engine, box, room.get());
+    std::vector<double> values = workspace.device.download<double>(room.get(), 2 * count);
+    const LayerHeights heights{{{.array = packed_array(values.data(), box, sizeof(double))}, true},
+                               {{.array = packed_array(&values[count], box, sizeof(double))}, true}};
+    const LayerHeights::Column column = heights.column(workspace.coefficients.land().cells(), foot);
+    const double middle = height_of(dab.level, dab.at[2], column.bed, column.surface);
+    const auto layer_at = [&](double height) { return heights.layer_at(column, foot, height, false); };
+    dab.at[2] = layer_at(middle);
+    dab.radius[2] = (layer_at(middle + dab.radius[2]) - layer_at(middle - dab.radius[2])) / 2;
+}
+
+} // namespace
+
+std::optional<graphics::Dab> on_the_grid(Engine& engine, graphics::Dab dab) {
+    const graphics::Scene& scene = engine.config().scene;
+    if (!scene.columns) return dab;
+    const ColumnPlace place = columns_of({.axes = {-1, -1}, .place = dab.at}, scene)[0];
+    if (std::isnan(place[0])) return std::nullopt;
+    Cell foot{0, 0, 0};
+    for (const int n : {0, 1}) {
+        const Axis& axis = engine.model().grid.axis(n);
+        foot = foot.with(n, std::min(static_cast<int>(place[n]), axis.cells() - 1));
+        dab.at[n] = axis.centre(foot[n]);
+        const auto [from, to] = scene.axes[n].range();
+        dab.radius[n] *= axis.extent() / axis.cells() * scene.axes[n].cells() / (to - from);
+    }
+    if (scene.layers > 0 && dab.level != graphics::Level::layer) find_layers(engine, foot, dab);
+    return dab;
+}
+
+double release(Workspace& workspace, const graphics::Dab& dab) {
     const Model& model = workspace.model;
     work::Dab work{.state = workspace.state.present(dab.species),
                    .geometry = workspace.coefficients.geometry(dab.species),
                    .doubles = model.doubles,
                    .concentration = dab.concentration};
     Box box{{0, 0, 0}, {1, 1, 1}};
-    for (int n = 0; const graphics::Axis& axis : scene.axes) {
+    for (int n = 0; const graphics::Axis& axis : axes_to_show(model.grid)) {
         const int middle = axis.cell_at(dab.at[n]);
         work.position[n] = workspace.arguments().inputs.position[n];
         work.middle = work.middle.with(n, middle);

@@ -1,5 +1,6 @@
 #include "core/device/launch.hpp"
 #include "core/view/camera.hpp"
+#include "core/view/model_planes.hpp"
 
 #include <bit>
 #include <set>
@@ -139,9 +140,17 @@ Memory Camera::unused_film(Device& device, std::size_t bytes) {
     return films_.emplace_back(Film{device.allocate(bytes), bytes}).memory;
 }
 
+Camera::Binning Camera::columns_for(Device& device, const graphics::Pane& pane) {
+    const std::vector<ColumnPlace> columns = columns_of(pane, scene_);
+    Binning binning{{pane, pane.pixels, pane.window}, {}, unused_film(device, columns.size() * sizeof(ColumnPlace))};
+    device.upload_to(binning.table.get(), columns.data(), columns.size() * sizeof(ColumnPlace));
+    return binning;
+}
+
 Camera::Binning Camera::binning_of(Device& device, const graphics::Pane& pane) {
     for (const Binning& known : binnings_)
         if (known.blank.pane == pane) return known;
+    if (scene_.columns) return columns_for(device, pane);
     Binning binning{{pane}, {pane.cell[0], pane.cell[1], pane.cell[2]}};
     std::vector<work::Bin> bins;
     for (std::size_t n = 0; n < 2; ++n) {
@@ -159,12 +168,15 @@ Camera::Binning Camera::binning_of(Device& device, const graphics::Pane& pane) {
     return binning;
 }
 
-void Camera::expose(Device& device, const Geometry& cells, const TypedStore& subject, const Binning& binning,
+void Camera::expose(Device& device, const Geometry& cells, const TypedStore& subject, const LayerHeights& heights, const Binning& binning,
                     graphics::Plane& plane) {
     const graphics::Pane& pane = plane.pane;
     const Box pixels{{0, 0, 0}, {plane.size[0], plane.size[1], 1}};
     const auto count = static_cast<std::size_t>(pixels.count());
     const Memory means = unused_film(device, count * sizeof(float));
+    if (scene_.columns)
+        sample_plane(device, scene_, plane, cells, subject, heights, static_cast<const ColumnPlace*>(binning.table.get()), static_cast<float*>(means.get()));
+    else
     launch(device, pixels,
            work::MeansOfBins{subject, cells, binning.corner, pane.axes[0], pane.axes[1], plane.size[0],
                              static_cast<const work::Bin*>(binning.table.get()), plane.unit,
@@ -176,7 +188,7 @@ void Camera::expose(Device& device, const Geometry& cells, const TypedStore& sub
 }
 
 std::vector<graphics::Plane> Camera::take(Device& device, const Geometry& cells, std::span<const graphics::Pane> panes,
-                                          const std::function<TypedStore(int)>& subject) {
+                                          const std::function<TypedStore(int)>& subject, const std::function<LayerHeights()>& heights) {
     std::vector<Binning> binnings;
     std::vector<graphics::Plane> planes;
     std::set<int> quantities;
@@ -185,6 +197,10 @@ std::vector<graphics::Plane> Camera::take(Device& device, const Geometry& cells,
         quantities.insert(pane.quantity);
     }
     binnings_ = std::move(binnings);
+    const auto is_by_height = [](const graphics::Pane& pane) {
+        return pane.level != graphics::Level::layer || std::ranges::count(pane.axes, 2) > 0;
+    };
+    const LayerHeights layers = scene_.layers > 0 && std::ranges::any_of(panes, is_by_height) ? heights() : LayerHeights{};
     for (const int quantity : quantities) {
         const TypedStore own = subject(quantity);
         const int rows = device.is_gpu() ? 16 : 1, all_rows = cells.domain.cells.y;
@@ -196,7 +212,7 @@ std::vector<graphics::Plane> Camera::take(Device& device, const Geometry& cells,
             if (least <= most) plane.range = {least, most};
             // Single precision would lose what lies outside its range.
             plane.unit = std::ldexp(1, std::ilogb(std::max({-plane.range[0], plane.range[1], 1e-300})));
-            expose(device, cells, own, binnings_[n], plane);
+            expose(device, cells, own, layers, binnings_[n], plane);
         }
     }
     device.fence()();

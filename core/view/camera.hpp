@@ -2,7 +2,7 @@
 #pragma once
 
 #include "core/device/device.hpp"
-#include "core/scheme/geometry.hpp"
+#include "core/view/layer_heights.hpp"
 
 #include <sim/module/scene.hpp>
 
@@ -15,9 +15,10 @@ public:
     /// The camera's memory outlives a device, so one camera may serve several devices in turn.
     explicit Camera(const graphics::Scene& scene) : scene_(scene) {}
 
-    /// `subject` is asked once for each quantity, and its answer is used before the next is asked for.
+    /// `subject` is asked once for each quantity, and its answer is used before the next is asked for. `heights`
+    /// is asked only if a pane needs them.
     std::vector<graphics::Plane> take(Device& device, const Geometry& cells, std::span<const graphics::Pane> panes,
-                                      const std::function<TypedStore(int quantity)>& subject);
+                                      const std::function<TypedStore(int quantity)>& subject, const std::function<LayerHeights()>& heights);
 
 private:
     struct Film {
@@ -33,8 +34,9 @@ private:
     };
 
     Memory unused_film(Device& device, std::size_t bytes);
+    Binning columns_for(Device& device, const graphics::Pane& pane);
     Binning binning_of(Device& device, const graphics::Pane& pane);
-    void expose(Device& device, const Geometry& cells, const TypedStore& subject, const Binning& binning,
+    void expose(Device& device, const Geometry& cells, const TypedStore& subject, const LayerHeights& heights, const Binning& binning,
                 graphics::Plane& plane);
 
     const graphics::Scene& scene_;

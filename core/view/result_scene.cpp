@@ -2,6 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/config/look.hpp"
+#include "core/grid/true_places.hpp"
 #include "core/output/result_layout.hpp"
 
 #include <fmt/format.h>
@@ -51,6 +52,7 @@ ResultScene::ResultScene(const std::filesystem::path& path, Options options) : p
         file_ = std::make_unique<netcdf::File>(netcdf::open_result(path, result_format_version));
         read_scene();
         read_markers();
+        read_true_places();
         if (!options.config.empty()) return;
         options.config = path.string() + " (its config)";
         options.text = Variable{file_->id(), netcdf::of_the_group}.text("config");
@@ -120,19 +122,56 @@ void ResultScene::read_markers() {
     }
 }
 
+// A result with no record of its layers' heights is shown by their numbers.
+void ResultScene::read_true_places() {
+    const int root = file_->id();
+    const std::optional<Variable> x = Variable::find(root, "x");
+    TruePlaces places{.is_in_a_plane = Variable::find(root, "easting").has_value(),
+                      .is_air = Variable::find(root, "air_density").has_value()};
+    if (x && x->text("standard_name").empty() && grid_.dimensions() > 1) {
+        const std::vector<double> east = required(root, places.is_in_a_plane ? "easting" : "lon").read_all(),
+                                  north = required(root, places.is_in_a_plane ? "northing" : "lat").read_all();
+        for (std::size_t n = 0; n < east.size(); ++n) places.centres.push_back({east[n], north.at(n)});
+    }
+    if (grid_.axes.back().counts_layers && Variable::find(root, "z") && Variable::find(root, "cell_area")) {
+        const LayerHeights layers = heights(0);
+        places.faces_of = [layers](Cell at) { return Pair{layers.face(at, -1), layers.face(at, 1)}; };
+        Pair& range = places.heights.emplace(Pair{infinity, -infinity});
+        cpu::each_cell(grid_.domain().box(), [&](Cell at) {
+            if (fluid_[grid_.domain().box().rank(at)] != 0)
+                range = {std::fmin(range[0], layers.face(at, -1)), std::fmax(range[1], layers.face(at, 1))};
+        });
+    }
+    if (grid_.dimensions() > 1) show_in_true_places(scene_, places);
+}
+
+std::vector<double> ResultScene::read_grid(const std::string& name, std::size_t record) const {
+    const Variable variable = required(file_->id(), name);
+    std::vector<std::size_t> start, count;
+    if (variable.dimensions().size() > grid_.axes.size()) {
+        start.push_back(record);
+        count.push_back(1);
+    }
+    append_box(grid_, grid_.domain().box(), start, count);
+    return variable.read(start, count);
+}
+
+LayerHeights ResultScene::heights(std::size_t record) {
+    const Box whole = grid_.domain().box();
+    if (centres_.record != record) {
+        const std::vector<double> areas = required(file_->id(), "cell_area").read_all();
+        centres_ = {record, read_grid("z", record)};
+        thickness_ = {record, read_grid("cell_volume", record)};
+        for (std::size_t n = 0; n < thickness_.values.size(); ++n) thickness_.values[n] /= areas[n % areas.size()];
+    }
+    return {{{.array = packed_array(centres_.values.data(), whole, sizeof(double))}, true},
+            {{.array = packed_array(thickness_.values.data(), whole, sizeof(double))}, true}};
+}
+
 TypedStore ResultScene::subject(int quantity, std::size_t record) {
     Held& held = held_[quantity];
     const Box whole = grid_.domain().box();
-    if (held.record != record) {
-        const Variable variable = required(file_->id(), scene_.quantities[quantity].name);
-        std::vector<std::size_t> start, count;
-        if (variable.dimensions().size() > grid_.axes.size()) {
-            start.push_back(record);
-            count.push_back(1);
-        }
-        append_box(grid_, whole, start, count);
-        held = {record, variable.read(start, count)};
-    }
+    if (held.record != record) held = {record, read_grid(scene_.quantities[quantity].name, record)};
     return {{.array = packed_array(held.values.data(), whole, sizeof(double))}, true};
 }
 
@@ -166,7 +205,7 @@ graphics::Picture ResultScene::picture(std::size_t record, const graphics::Wish&
             return std::ranges::count(wish.panes, held.first, &graphics::Pane::quantity) == 0;
         });
         picture.planes = camera_.take(*cpu_, {.domain = grid_.domain(), .mask = fluid_.data()}, wish.panes,
-                                      [&](int quantity) { return subject(quantity, record); });
+                                      [&](int quantity) { return subject(quantity, record); }, [&] { return heights(record); });
         if (const std::optional<int> flow = wish.arrows ? group(file_->id(), "flow_arrows") : std::nullopt) {
             const auto& [x, y, z] = scene_.lattice;
             const std::size_t start[] = {record, 0, 0},

@@ -27,6 +27,10 @@ private:
 
     void read_scene();
     void read_markers();
+    void read_true_places();
+    /// Reads a variable on the grid, from a record if it has any.
+    std::vector<double> read_grid(const std::string& name, std::size_t record) const;
+    LayerHeights heights(std::size_t record);
     std::optional<int> group(int parent, std::string_view name) const;
     TypedStore subject(int quantity, std::size_t record);
     graphics::Picture series_of(int plotted) const;
@@ -36,6 +40,7 @@ private:
     Grid grid_;
     graphics::Scene scene_;
     std::vector<unsigned char> fluid_;
+    Held centres_, thickness_; ///< of the layers
     std::map<int, Held> held_; ///< by quantity
     std::optional<std::pair<int, graphics::Picture>> series_;
     std::unique_ptr<Device> cpu_ = open_cpu(0);

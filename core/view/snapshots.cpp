@@ -2,6 +2,22 @@
 
 namespace sim {
 
+LayerHeights present_heights(Engine& engine, const Box& box, void* room) {
+    Workspace& workspace = engine.workspace();
+    const Store centres{.array = packed_array(room, box, sizeof(double))},
+        thickness{.array = packed_array(static_cast<double*>(room) + box.count(), box, sizeof(double))};
+    const Clock clock = workspace.clock.at(engine.now());
+    workspace.coefficients.fill(workspace.equations.layers.centres, centres, box, clock, true);
+    workspace.coefficients.fill(workspace.equations.breadth, thickness, box, clock, true);
+    return {{centres, true}, {thickness, true}};
+}
+
+LayerHeights Snapshots::heights(Engine& engine) {
+    const Box whole = engine.workspace().layout.domain.box();
+    if (!heights_) heights_ = engine.workspace().device.allocate(2 * static_cast<std::size_t>(whole.count()) * sizeof(double));
+    return present_heights(engine, whole, heights_.get());
+}
+
 TypedStore Snapshots::subject(Engine& engine, int quantity) {
     Workspace& workspace = engine.workspace();
     const Model& model = engine.model();
@@ -26,7 +42,7 @@ graphics::Picture Snapshots::take(Diagnostics& diagnostics, const graphics::Wish
     Workspace& workspace = engine.workspace();
     return {.time = engine.now(),
             .planes = camera_.take(workspace.device, workspace.coefficients.geometry(0), wish.panes,
-                                   [&](int quantity) { return subject(engine, quantity); }),
+                                   [&](int quantity) { return subject(engine, quantity); }, [&] { return heights(engine); }),
             .arrows = wish.arrows ? diagnostics.arrows() : std::vector<float>()};
 }
 

@@ -6,6 +6,9 @@
 
 namespace sim {
 
+/// Evaluates the present heights of a flow model's layers in a box, into room for two doubles for each of its cells.
+LayerHeights present_heights(Engine& engine, const Box& box, void* room);
+
 class Snapshots {
 public:
     explicit Snapshots(const graphics::Scene& scene) : camera_(scene) {}
@@ -14,9 +17,11 @@ public:
     graphics::Picture take(Diagnostics& diagnostics, const graphics::Wish& wish);
 
 private:
+    LayerHeights heights(Engine& engine);
     TypedStore subject(Engine& engine, int quantity);
 
     Camera camera_;
+    Memory heights_;
     Memory derived_; ///< the values of a formula or a statistic
 };
 

@@ -17,6 +17,8 @@ struct Budget {
     double inflow = 0, outflow = 0, sources = 0, reaction = 0, divergence = 0;
 
     double upwelling = 0, sinking = 0; ///< with the water that a surface current or a river gains and loses
+    /// The part of `sources` that is due to each of a flow model's sources of water, by name.
+    std::vector<std::pair<std::string, double>> packages;
 
     double residual() const {
         return mass - initial - (inflow - outflow + sources + reaction + divergence + upwelling - sinking);
@@ -84,6 +86,9 @@ struct Summary {
     std::size_t pictures = 0;             ///< of different moments or parts, in the window or as frames
     bool used_interop = false;            ///< they went from CUDA to OpenGL without the host
     bool kept_the_earlier_result = false; ///< it was to overwrite one, and was stopped before its first step
+    /// The parts of the start-up and of the stepping that went into reading the fields and into balancing the flow. A
+    /// record that the balancing had to wait for counts in both.
+    double reading_seconds = 0, balancing_seconds = 0;
 };
 
 /// Fluid cells times steps, whatever the number of species.

@@ -1,33 +1,59 @@
 #include "overlays.hpp"
 
 #include <cmath>
+#include <numbers>
 
 namespace sim::graphics {
 namespace {
 
 struct Arrow {
     std::array<int, 2> index;       ///< in the lattice
+    std::array<double, 2> at;       ///< on the tile's axes
     std::array<double, 2> velocity; ///< the second is stretched as its axis is
 };
 
+/// Moves an arrow to its column of a flow model's grid, and turns it from the grid's axes to those of the map.
+void put_on_its_column(Arrow& arrow, const Scene& scene) {
+    const Columns& columns = *scene.columns;
+    const int x = scene.lattice[0][arrow.index[0]], y = scene.lattice[1][arrow.index[1]];
+    const auto &first = columns.corner(x, y), &last = columns.corner(x + 1, y + 1);
+    arrow.at = {(first[0] + last[0]) / 2, (first[1] + last[1]) / 2};
+    const double shortening = columns.in_degrees ? std::cos(arrow.at[1] * std::numbers::pi / 180) : 1;
+    std::array<double, 2> turned{};
+    for (const int n : {0, 1}) {
+        const auto& next = columns.corner(x + 1 - n, y + n);
+        const double east = (next[0] - first[0]) * shortening, north = next[1] - first[1];
+        turned = {turned[0] + arrow.velocity[n] * east / std::hypot(east, north),
+                  turned[1] + arrow.velocity[n] * north / std::hypot(east, north)};
+    }
+    arrow.velocity = turned;
+}
+
 std::vector<Arrow> arrows_in(const Scene& scene, const Tile& tile, std::span<const float> arrows) {
     std::vector<Arrow> found;
+    const auto [across, up] = tile.pane.axes;
     if (arrows.empty() || !tile.is_a_map()) return found;
+    if (scene.columns && (up != 1 || (scene.layers > 0 && tile.pane.level != Level::layer))) return found;
     std::array<int, 3> index{}, counts{};
     for (std::size_t axis = 0; axis < 3; ++axis) {
         const std::vector<int>& cells = scene.lattice[axis];
-        const auto distance = [&](int cell) { return std::abs(cell - tile.pane.cell[axis]); };
+        const int own = scene.columns ? static_cast<int>(tile.pane.place[2]) : tile.pane.cell[axis];
+        const auto distance = [&](int cell) { return std::abs(cell - own); };
         index[axis] = static_cast<int>(std::ranges::min_element(cells, {}, distance) - cells.begin());
         counts[axis] = static_cast<int>(cells.size());
     }
-    const auto [across, up] = tile.pane.axes;
     for (index[up] = 0; index[up] < counts[up]; ++index[up])
         for (index[across] = 0; index[across] < counts[across]; ++index[across]) {
             const float* velocity =
                 &arrows[static_cast<std::size_t>((index[2] * counts[1] + index[1]) * counts[0] + index[0]) *
                         scene.axes.size()];
-            if (const double speed = std::hypot(velocity[across], velocity[up]); speed > 0 && std::isfinite(speed))
-                found.push_back({{index[across], index[up]}, {velocity[across], velocity[up] * tile.stretch}});
+            if (const double speed = std::hypot(velocity[across], velocity[up]); !(speed > 0) || !std::isfinite(speed))
+                continue;
+            Arrow& arrow = found.emplace_back(Arrow{{index[across], index[up]}, {}, {velocity[across], velocity[up]}});
+            if (scene.columns) put_on_its_column(arrow, scene);
+            for (std::size_t n = 0; !scene.columns && n < 2; ++n)
+                arrow.at[n] = scene.axes[tile.pane.axes[n]].centre(scene.lattice[tile.pane.axes[n]][arrow.index[n]]);
+            arrow.velocity[1] *= tile.stretch;
         }
     return found;
 }
@@ -36,9 +62,10 @@ std::vector<Arrow> arrows_in(const Scene& scene, const Tile& tile, std::span<con
 std::string offset_of(const Scene& scene, const Tile& tile, const Marker& probe) {
     if (tile.slice < 0) return "";
     const Axis& axis = scene.axes[tile.slice];
-    return axis.cell_at(probe.at[tile.slice]) == tile.pane.cell[tile.slice]
-               ? ""
-               : ", " + coordinate_text(axis, probe.at[tile.slice]);
+    const bool is_in_it = tile.slice == 2 && tile.pane.level != Level::z
+                              ? tile.pane.level == Level::layer && probe.layer == static_cast<int>(tile.pane.place[2])
+                              : axis.cell_at(probe.at[tile.slice]) == tile.pane.cell[tile.slice];
+    return is_in_it ? "" : ", " + coordinate_text(axis, probe.at[tile.slice]);
 }
 
 /// The first corner of a point at which it stays in the plot and, if that can be, clear of the others.
@@ -113,12 +140,9 @@ float draw_arrows(const Gui& gui, const Scene& scene, const Tile& tile, const Ch
             std::ceil(least_spacing * static_cast<double>(scene.lattice[tile.pane.axes[n]].size()) / pixels));
     }
     const float length = 0.85F * least_spacing;
-    for (const auto& [index, velocity] : arrows_in(scene, tile, arrows)) {
+    for (const auto& [index, at, velocity] : arrows_in(scene, tile, arrows)) {
         if (index[0] % strides[0] != strides[0] / 2 || index[1] % strides[1] != strides[1] / 2) continue;
-        const auto centre = [&, &at = index](std::size_t n) {
-            return scene.axes[tile.pane.axes[n]].centre(scene.lattice[tile.pane.axes[n]][at[n]]);
-        };
-        draw_arrow(gui, chart.point(centre(0), centre(1)),
+        draw_arrow(gui, chart.point(at[0], at[1]),
                    length * ImVec2(static_cast<float>(velocity[0] / speed), static_cast<float>(-velocity[1] / speed)),
                    ink);
     }
@@ -128,7 +152,7 @@ float draw_arrows(const Gui& gui, const Scene& scene, const Tile& tile, const Ch
 void draw_cuts(const Gui& gui, const Look& look, const Tile& tile, const Chart& chart) {
     for (std::size_t n = 0; n < 2; ++n) {
         const std::optional<double>& cut = look.slices[tile.pane.axes[n]];
-        if (!cut || tile.slice < 0) continue;
+        if (!cut || tile.slice < 0 || (tile.pane.axes[n] == 2 && look.level != Level::z)) continue;
         const double share = (n == 0 ? chart.across : chart.up).scale.share(*cut);
         const int dashes = 1 + static_cast<int>((n == 0 ? chart.plot.height() : chart.plot.width()) / (10 * gui.scale));
         const auto at = [&](double dash) {

@@ -227,9 +227,30 @@ void Panel::draw_colours(const Picture& picture) {
     ImGui::Checkbox("probes and budget", &shows_series);
 }
 
+void Panel::draw_level() {
+    std::optional<double>& slice = look_.slices[2];
+    const auto [least, most] = scene_.axes[2].range();
+    const std::array starts{(least + most) / 2, 1.0 * scene_.outer_layer, 0.0, 0.0}; // by level
+    const std::vector<std::string> names(level_names.begin(), level_names.end());
+    if (const auto chosen = menu("map by", slice ? names[static_cast<int>(look_.level)] : "", names)) {
+        look_.level = static_cast<Level>(*chosen);
+        slice = starts[*chosen];
+    }
+    if (!slice) return;
+    const std::string text = slice_text(scene_, 2, look_.level, *slice);
+    const bool by_layer = look_.level == Level::layer, by_z = look_.level == Level::z;
+    auto at = static_cast<float>(*slice);
+    label("");
+    if (ImGui::SliderFloat("##level", &at, static_cast<float>(by_z ? least : 0),
+                           static_cast<float>(by_layer ? scene_.layers - 1 : most - (by_z ? 0 : least)), text.c_str(),
+                           ImGuiSliderFlags_NoInput | ImGuiSliderFlags_NoRoundToFormat))
+        slice = by_layer ? std::round(at) : std::stod(fmt::format("{:.3g}", at));
+}
+
 void Panel::draw_slices() {
     if (std::ranges::count_if(scene_.axes, [](const Axis& axis) { return axis.cells() > 1; }) < 3) return;
-    for (std::size_t n = 3; n-- > 0;) {
+    if (scene_.layers > 0) draw_level();
+    for (std::size_t n = scene_.layers > 0 ? 2 : 3; n-- > 0;) {
         const Axis& axis = scene_.axes[n];
         std::optional<double>& slice = look_.slices[n];
         if (slice) last_slices_[n] = slice;
@@ -241,7 +262,7 @@ void Panel::draw_slices() {
         ImGui::SameLine(6.5F * ImGui::GetFontSize());
         ImGui::SetNextItemWidth(-FLT_MIN);
         if (ImGui::SliderInt(("##" + axis.name).c_str(), &cell, 0, axis.cells() - 1,
-                             coordinate_text(axis, axis.centre(cell)).c_str(), ImGuiSliderFlags_NoInput))
+                             slice_text(scene_, static_cast<int>(n), Level::z, axis.centre(cell)).c_str(), ImGuiSliderFlags_NoInput))
             slice = axis.centre(cell);
     }
 }

@@ -30,6 +30,8 @@ private:
     void draw_brush(const Picture& picture);
     void draw_quantities();
     void draw_colours(const Picture& picture);
+    /// Of the map through a flow model's layers.
+    void draw_level();
     void draw_slices();
     int record_at(double time) const;
 

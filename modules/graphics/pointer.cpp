@@ -17,7 +17,7 @@ Place Pointer::place_at(const Tile& tile, ImVec2 point) const {
                  up = (tile.plot.most.y - point.y) / tile.plot.height();
     const auto& [axes, window] = std::tie(tile.pane.axes, tile.pane.window);
     Place place{};
-    for (std::size_t n = 0; n < scene_.axes.size(); ++n) place[n] = scene_.axes[n].centre(tile.pane.cell[n]);
+    for (std::size_t n = 0; n < scene_.axes.size(); ++n) place[n] = scene_.columns ? tile.pane.place[n] : scene_.axes[n].centre(tile.pane.cell[n]);
     place[axes[0]] = std::lerp(window[0][0], window[0][1], tile.is_profile ? up : across);
     if (tile.is_a_map()) place[axes[1]] = std::lerp(window[1][0], window[1][1], up);
     return place;
@@ -30,6 +30,7 @@ void Pointer::move_view(const Tile& tile, const Place& fixed, const Place& to, d
     zoom = std::max(zoom, std::min(1.0, 2 / (before * first.cells())));
     for (std::size_t n = 0; n < scene_.axes.size(); ++n) {
         const auto [least, most] = scene_.axes[n].range();
+        if (n == 2 && tile.level() != Level::z) return; // the map says nothing of where the heights should zoom
         Range& window = figure_.look.windows[n];
         const double length = zoom * (window[1] - window[0]);
         const double from = std::max(least, std::min(fixed[n] - (to[n] - window[0]) * zoom, most - length));
@@ -47,19 +48,19 @@ void Pointer::paint(const Tile& tile, const Picture& picture, const Place& place
     last_dab_ = mouse;
     Dab dab{.species = tile.pane.quantity,
             .at = place,
-            .concentration = brush.concentration(tile.pane.quantity, figure_, picture)};
+            .concentration = brush.concentration(tile.pane.quantity, figure_, picture), .level = tile.level()};
     const Place rim = place_at(tile, mouse + ImVec2(brush.radius, -brush.radius));
     for (std::size_t n = 0; n < place.size(); ++n) dab.radius[n] = rim[n] - place[n];
     feed_.helm()->release(dab);
 }
 
-void Pointer::tell_values(const Picture& picture, const Place& place, Wish& wish) const {
-    Pane pane{.axes = {-1, -1}};
+void Pointer::tell_values(const Picture& picture, const Place& place, Level level, Wish& wish) const {
+    Pane pane{.axes = {-1, -1}, .place = scene_.columns ? place : Place{}, .level = level};
     std::vector<std::string> coordinates;
     for (std::size_t n = 0; n < scene_.axes.size(); ++n) {
         const Axis& axis = scene_.axes[n];
         pane.cell[n] = axis.cell_at(place[n]);
-        if (axis.cells() > 1) coordinates.push_back(coordinate_text(axis, axis.centre(pane.cell[n])));
+        if (axis.cells() > 1) coordinates.push_back(slice_text(scene_, static_cast<int>(n), level, place[n]));
     }
     std::string text = fmt::format("{}", fmt::join(coordinates, ", "));
     for (const int shown : figure_.look.shown) {
@@ -91,7 +92,7 @@ void Pointer::act(const Picture& picture, Wish& wish) {
     if (drags && !(paints && held == 0) && !ImGui::IsMouseClicked(held))
         move_view(*tile, place_at(*tile, io.MousePos - io.MouseDelta), place, 1);
     if (!paints && ImGui::IsMouseDoubleClicked(ImGuiMouseButton_Left)) figure_.show_all();
-    if (!drags) tell_values(picture, place, wish);
+    if (!drags) tell_values(picture, place, tile->level(), wish);
 }
 
 } // namespace sim::graphics

@@ -31,7 +31,7 @@ private:
     Place place_at(const Tile& tile, ImVec2 point) const;
     void move_view(const Tile& tile, const Place& fixed, const Place& to, double zoom);
     void paint(const Tile& tile, const Picture& picture, const Place& place);
-    void tell_values(const Picture& picture, const Place& place, Wish& wish) const;
+    void tell_values(const Picture& picture, const Place& place, Level level, Wish& wish) const;
 
     Feed& feed_;
     const Scene& scene_;

@@ -172,4 +172,14 @@ std::string coordinate_text(const Axis& axis, double value) {
                        is_in_kilometres(axis) ? "km" : "m");
 }
 
+std::string slice_text(const Scene& scene, int axis, Level level, double value) {
+    const Axis& along = scene.axes[axis];
+    if (axis < 2 || scene.layers == 0 || level == Level::z) {
+        if (along.name == "layer") return fmt::format("layer {}", along.cell_at(value));
+        return coordinate_text(along, scene.columns ? value : along.centre(along.cell_at(value)));
+    }
+    if (level == Level::layer) return fmt::format("layer {}", static_cast<int>(value));
+    return fmt::format("{} = {} m", level_names[static_cast<int>(level)], number_text(value));
+}
+
 } // namespace sim::graphics

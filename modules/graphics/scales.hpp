@@ -51,5 +51,7 @@ std::string duration_text(double seconds);
 std::string time_text(const Scene& scene, double time);
 /// "x = 2.5 km"
 std::string coordinate_text(const Axis& axis, double value);
+/// The same for the place of a slice, such as "depth = 20 m".
+std::string slice_text(const Scene& scene, int axis, Level level, double value);
 
 } // namespace sim::graphics

@@ -36,7 +36,9 @@ std::vector<Tile> cuts_of(const Scene& scene, const Look& look) {
     for (int n = 0; n < std::ssize(scene.axes); ++n) {
         if (scene.axes[n].cells() > 1) long_axes.push_back(n);
         tile.pane.cell[n] = scene.axes[n].cell_at(look.slices[n].value_or(0));
+        if (scene.columns) tile.pane.place[n] = look.slices[n].value_or(scene.axes[n].centre(0));
     }
+    tile.pane.level = look.level;
     if (long_axes.size() < 3) {
         tile.pane.axes = {long_axes.empty() ? 0 : long_axes[0], long_axes.size() == 2 ? long_axes[1] : -1};
         tile.is_profile = !tile.is_a_map() && scene.axes[tile.pane.axes[0]].is_vertical;

@@ -16,6 +16,8 @@ struct Tile {
     bool is_profile = false; ///< a line along the vertical, which is drawn upright
 
     bool is_a_map() const { return pane.axes[1] >= 0; }
+    /// What the third coordinate of a point in it is.
+    Level level() const { return pane.axes[0] == 2 || pane.axes[1] == 2 ? Level::z : pane.level; }
 };
 
 /// As large as they fit.

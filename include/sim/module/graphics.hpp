@@ -24,6 +24,7 @@ struct Dab {
     int species = 0;
     Place at{}, radius{}; ///< with a radius of 0 it takes one cell along that axis
     double concentration = 0;
+    Level level = Level::z; ///< what the third coordinate is
 };
 
 /// Changes a run. Each call returns at once, and acts between two steps.

@@ -38,6 +38,22 @@ struct Quantity {
 struct Marker {
     std::string name;
     Place at{};
+    int layer = 0; ///< among a flow model's
+};
+
+/// What the coordinate of a horizontal slice through a flow model's layers is.
+enum class Level : unsigned char { z, layer, depth, height };
+inline constexpr std::array level_names{"z", "layer", "depth", "height"};
+
+/// The columns of a flow model's grid, by their corners on the scene's first two axes.
+struct Columns {
+    std::array<int, 2> count{};
+    bool in_degrees = false;
+    std::vector<std::array<double, 2>> corners; ///< row by row
+
+    const std::array<double, 2>& corner(int x, int y) const {
+        return corners[static_cast<std::size_t>(y) * (count[0] + 1) + x];
+    }
 };
 
 /// The table [graphics].
@@ -52,6 +68,7 @@ struct Look {
     bool logarithmic = false, smooth = true, arrows = true, interop = true, close_at_end = false;
     std::optional<std::array<int, 2>> size; ///< none suits the figure, or the screen
     double speed = 0;                       ///< seconds of the run in one of the wall's; 0 for as fast as it can
+    Level level = Level::z; ///< of the third slice
 };
 
 /// One that may change while the run goes on.
@@ -74,6 +91,11 @@ struct Scene {
     std::vector<double> records; ///< the times of a result; empty for a run
     std::vector<Parameter> parameters;
     std::vector<std::string> advection_modules, strategies;
+
+    /// Set for a curvilinear grid, and for one with layers. The cells of `axes` then only give the grid's resolution.
+    std::shared_ptr<const Columns> columns;
+    int layers = 0;      ///< their number, if the third axis is the height among them
+    int outer_layer = 0; ///< the one at the surface of the water or at the ground
 };
 
 /// A part of a quantity that is wanted, and how finely.
@@ -85,6 +107,8 @@ struct Pane {
     std::array<int, 2> pixels{1, 1};
     bool smooth = false; ///< pixels within uneven cells lie between their values
     bool on_gpu = false; ///< its values may stay there
+    Place place{};  ///< along the other axes, which takes the place of `cell` if the scene has `columns`
+    Level level = Level::z; ///< what the third of those coordinates is
 
     bool operator==(const Pane&) const = default;
 };
