@@ -65,8 +65,7 @@ nlohmann::ordered_json summary_json(const Overview& overview, const Summary& sum
                      {"halo_exchanges", summary.halos.exchanges},
                      {"halo_bytes", summary.halos.bytes},
                      {"halo_seconds", summary.halos.seconds}});
-    for (const Budget& budget : summary.budget)
-    {
+    for (const Budget& budget : summary.budget) {
         for (const auto& [name, value] : terms_of(budget)) json["budget"][budget.species][name] = value;
         for (const auto& [name, value] : budget.packages) json["budget"][budget.species]["sources_" + name] = value;
     }

@@ -1,6 +1,7 @@
 """Runs the verification cases, and writes docs/verification.md and its plots from what they measure."""
 
 import argparse
+import os
 import shutil
 import subprocess
 import sys
@@ -39,6 +40,12 @@ solution. A tolerance is the integrator's `relative_tolerance`.
 These cases combine advection and dispersion in a porous medium, and R is the retardation factor. MT3DMS problem 1 is a
 column with a fixed concentration at its inlet. Problem 3 is the plume of a point source in a uniform flow. Turning that
 flow against the axes of the grid tests the cross terms of the dispersion tensor.
+""",
+    "Flow models": """
+These cases run on the [output of flow models](models.md). A patch starts in the top layer of a run that has all the
+layers, and the particles move with the file's currents in that layer. In each real file, the tests also check that a
+uniform species stays uniform to 1e-9. [performance.md](performance.md#flow-models) compares whole plumes with those of
+OpenDrift and MODFLOW 6.
 """,
     "Air and beds": """
 These cases test the exchange of sediment with a bed, and a plume in three dimensions.
@@ -93,13 +100,16 @@ def three_panels() -> tuple[Figure, list[Axes]]:
     return figure, list(np.ravel(figure.subplots(1, 3)))
 
 
-def cases(tests: Path) -> Iterator[str]:
-    done = subprocess.run([tests, "--gtest_filter=*/cpu_global"], cwd=ROOT, capture_output=True, text=True, check=False)
-    if done.returncode != 0:
-        sys.exit(done.stdout)
+def cases(programs: Path) -> Iterator[str]:
     found: dict[tuple[str, str], list[list[str]]] = defaultdict(list)
-    for kind, name, *rest in (line.split("\t") for line in done.stdout.splitlines() if "\t" in line):
-        found[kind, name].append(rest)
+    scripts = ["/usr/bin/python3", "-m", "pytest", "-q", "-s", "-p", "no:cacheprovider", "tests/flow_models"]
+    for command in [str(programs / "sim_tests"), "--gtest_filter=*/cpu_global"], scripts:
+        environment = {**os.environ, "SIM": str(programs / "sim")}
+        done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, check=False)
+        if done.returncode != 0:
+            sys.exit(done.stdout)
+        for kind, name, *rest in (line.split("\t") for line in done.stdout.splitlines() if "\t" in line):
+            found[kind, name].append(rest)
     for topic, text in TOPICS.items():
         yield f"\n## {topic}\n{text}"
         yield from table(["case", "reference", "result"], found["figure", topic])
@@ -149,7 +159,7 @@ def main() -> None:
     (ROOT / "docs/images").mkdir(exist_ok=True)
     lines = [
         OPENING.rstrip(),
-        *cases(programs / "sim_tests"),
+        *cases(programs),
         *beside_modflow(programs / "sim", str(Path(mf6).resolve())),
     ]
     (ROOT / "docs/verification.md").write_text("\n".join(lines) + "\n")

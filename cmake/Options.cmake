@@ -58,7 +58,19 @@ function(sim_unite_by_folder target)
   endforeach()
 endfunction()
 
-# Does the same for files of kernels, which CMake cannot unite by itself before version 3.31. nvcc spends ten seconds on
+# Precompiles the libraries' headers that most units include, and any others that are named. That saves a third of the
+# time of each unit.
+function(sim_precompile_libraries target)
+  if(NOT SIM_UNITY)
+    return()
+  endif()
+  foreach(header algorithm chrono cmath deque filesystem fstream functional future map memory numeric optional ranges
+          set span string vector fmt/format.h fmt/ranges.h ${ARGN})
+    target_precompile_headers(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:<${header}$<ANGLE-R>>")
+  endforeach()
+endfunction()
+
+# Unites files of kernels, which CMake cannot do by itself before version 3.31. nvcc spends ten seconds on
 # the headers of each unit.
 function(sim_add_united_kernel_sources target name)
   if(NOT SIM_UNITY)

@@ -15,6 +15,7 @@ add_executable(sim_tests ${sources} ${gpu_sources}
   $<TARGET_OBJECTS:sim_core> $<TARGET_OBJECTS:sim_setup> $<TARGET_OBJECTS:sim_modules>
   $<TARGET_OBJECTS:sim_test_modules>)
 sim_unite_by_folder(sim_tests ${sources} ${gpu_sources})
+sim_precompile_libraries(sim_tests gmock/gmock.h)
 target_link_libraries(sim_tests PRIVATE sim_module_api sim_core_libraries GTest::gmock_main rapidcheck)
 target_compile_options(sim_tests PRIVATE -O0) # the work is in the core, and this shortens the build
 if(SIM_HAS_CUDA)

@@ -19,6 +19,11 @@ species.c.initial = "x"
 """
 
 
+def figure(what, reference, result):
+    """Prints a row for the table of flow models in docs/verification.md, which bench/verify.py collects."""
+    print(f"\nfigure\tFlow models\t{what}\t{reference}\t{result}")
+
+
 class Sim:
     """Runs the program in a folder of its own."""
 

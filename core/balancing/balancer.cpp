@@ -47,6 +47,12 @@ Norms Balancer::evaluate(const FaceArrays& faces, double time) const {
     return size;
 }
 
+bool Balancer::has_an_open_side() const {
+    return std::ranges::any_of(flow.axes, [&](int axis) {
+        return !std::ranges::all_of(workspace_.model.species[flow.species].sides[axis], &Boundary::is_closed);
+    });
+}
+
 bool Balancer::is_balanced_at(double time) const {
     if (flow.balanced.empty()) return false;
     const Norms size = evaluate(flow.balanced[0], time);

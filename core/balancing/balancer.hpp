@@ -34,6 +34,8 @@ public:
 
     bool is_tidal() const { return flow.is_dissolved && treatment_.depth == FlowTreatment::Depth::tidal; }
 
+    bool has_an_open_side() const;
+
     // Each of these overwrites the flow's arrays for the start of the interval.
     bool is_balanced_at(double time) const;
     Network::ByNode net_inflow_at(double time) const;

@@ -9,6 +9,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <ranges>
 
 namespace sim {
 namespace {
@@ -33,10 +34,28 @@ void add(Sizes& sum, const Sizes& part, double weight) {
            sum.stored + weight * part.stored};
 }
 
+/// Returns the arrays of coefficients that the balancing reads.
+std::vector<int> arrays_to_balance_with(const Discretisation& equations) {
+    std::vector<int> expressions, arrays;
+    for (const BalancedFlow& flow : equations.water.flows) {
+        for (const int axis : flow.axes) {
+            expressions.push_back(flow.given[axis]);
+            arrays.push_back(flow.weight[axis]);
+        }
+        arrays.insert(arrays.end(), {flow.volume, flow.storage[0], flow.storage[1]});
+        for (const WellTerms& well : equations.wells) arrays.push_back(well.arrays[flow.species].first);
+        for (const auto& faces : equations.species[flow.species].wall_fluxes)
+            for (const auto& [lower, upper] : faces)
+                arrays.insert(arrays.end(), {lower.fluid_outward, upper.fluid_outward});
+    }
+    return equations.coefficients.arrays_behind(expressions, arrays);
+}
+
 } // namespace
 
 FlowBalancing::FlowBalancing(Workspace& workspace)
     : workspace_(workspace), model_(workspace.model), formulas_(workspace.equations.water), forcing_(workspace.forcing),
+      own_arrays_(arrays_to_balance_with(workspace.equations)),
       has_sources_(!model_.wells.empty() || model_.treatment.depth == Depth::given) {
     for (const BalancedFlow& flow : formulas_.flows) balancers_.emplace_back(workspace, flow);
 }
@@ -51,8 +70,12 @@ void FlowBalancing::note_feeding() {
     if (reads_the_host(model_, model_.treatment.fields) || std::ranges::any_of(model_.wells, is_fed)) forget();
 }
 
+void FlowBalancing::refill_own_arrays(double time) const {
+    workspace_.coefficients.refill_among(own_arrays_, Coefficients::Refresh::with_records, workspace_.clock.at(time));
+}
+
 void FlowBalancing::move_records(double time) {
-    if (forcing_.move_to(time)) workspace_.refill_from_records(time);
+    if (forcing_.move_to(time)) refill_own_arrays(time);
 }
 
 // The flow is taken just inside the interval, since it may jump at either end.
@@ -132,11 +155,12 @@ void FlowBalancing::survey(double forcing_step) {
         set_moments({time, std::min(time + std::min(forcing_step, duration / 100), forcing_.next_change())});
         if (model_.treatment.depth == Depth::given)
             workspace_.coefficients.fill_kept(formulas_.depth.given, formulas_.depth.anchor, workspace_.clock.at(time));
-        workspace_.refill_from_records(time);
+        refill_own_arrays(time);
     };
 
     for (Balancer& balancer : balancers_) balancer.most_outward = {};
-    for (int n = 0; !formulas_.is_steady && n < 12; ++n) {
+    const auto is_open = [&](const Balancer& balancer) { return balancer.has_an_open_side(); };
+    for (int n = 0; !formulas_.is_steady && std::ranges::any_of(balancers_, is_open) && n < 12; ++n) {
         go_to_moment(n);
         for (Balancer& balancer : balancers_)
             if (!balancer.flow.balanced.empty() || model_.treatment.routes_storage())
@@ -277,8 +301,7 @@ double FlowBalancing::end_of_a_line(double now, const Bounds& bounds) {
 void FlowBalancing::fill() {
     set_moments(clock_.interval);
     model_.graph.set_input(formulas_.is_blended, clock_.is_blended ? 1 : 0);
-    const auto refill = [&] { workspace_.refill_from_records(clock_.interval.start); };
-    refill();
+    refill_own_arrays(clock_.interval.start);
     for (std::size_t n = 0; n < balancers_.size(); ++n) {
         Balancer& balancer = balancers_[n];
         if (!clock_.is_blended) balancer.leave_as_given();
@@ -292,8 +315,12 @@ void FlowBalancing::fill() {
             judge(balancer, sizes, clock_.interval.start);
         }
     }
-    // The dispersion reads the balanced flow, and so does any stored part of a steady one.
-    if (formulas_.is_steady || !formulas_.change(0).is(0)) refill();
+    std::vector<int> others;
+    std::ranges::set_difference(
+        std::views::iota(0, static_cast<int>(workspace_.equations.coefficients.arrays().size())), own_arrays_,
+        std::back_inserter(others));
+    workspace_.coefficients.refill_among(others, Coefficients::Refresh::with_records,
+                                         workspace_.clock.at(clock_.interval.start));
 }
 
 bool FlowBalancing::move_to(double now, const Bounds& bounds) {

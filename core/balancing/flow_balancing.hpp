@@ -52,6 +52,8 @@ private:
     bool is_its_own_survey() const { return formulas_.is_steady && !has_sources_; }
     void judge(const Balancer& balancer, const Balancer::Sizes& sizes, double time) const;
     double find_lasting(double now, double forcing_step);
+    /// These two leave the arrays that only the steps read out of date, until `fill` is called.
+    void refill_own_arrays(double time) const;
     void move_records(double time);
     void set_moments(Span span);
     /// Returns the time until which the given flow needs no correction, which is `now` if it needs one already.
@@ -65,6 +67,7 @@ private:
     const Model& model_;
     const WaterFormulas& formulas_;
     ForcingStream& forcing_;
+    std::vector<int> own_arrays_; ///< those of the coefficients that the balancing reads
     std::deque<Balancer> balancers_;
     BalancingState clock_{.interval = never, .epoch = never};
     std::vector<Balancer::Sizes> surveyed_; ///< means over the run, by flow; empty before the survey

@@ -142,15 +142,21 @@ public:
 
     void add_velocities() {
         for (const int axis : {0, 1}) {
+            const char* name = axis == 0 ? "velocity_x" : "velocity_y";
+            Lattices on{Lattice::centres, Lattice::centres};
+            if (const auto at_centres = axis == 0 ? FlowQuantity::velocity_x : FlowQuantity::velocity_y;
+                flow_->has(at_centres)) {
+                own_.faces[axis] = add(name, on, true, quantity(at_centres));
+                continue;
+            }
             const auto width = [flow = flow_, axis](Cell face) {
                 Pair place{};
                 for (const int n : {0, 1}) place[n] = flow->axes[n].at_half(2 * face[n] + (n == axis ? 0 : 1));
                 return width_of(*flow, 1 - axis, face, place);
             };
-            Lattices on{Lattice::centres, Lattice::centres};
             on[axis] = Lattice::faces;
             own_.faces[axis] =
-                add(axis == 0 ? "velocity_x" : "velocity_y", on, true,
+                add(name, on, true,
                     divided(quantity(axis == 0 ? FlowQuantity::transport_x : FlowQuantity::transport_y), width),
                     flow_->is_stepwise);
         }
@@ -187,10 +193,11 @@ public:
             return thickness_of(*flow, record, box);
         });
         if (own_.is_air()) {
-            own_.density = add("density", in_cells, flow_->volumes_change, [flow = flow_](std::size_t record, const Box& box) {
-                const Block density = flow->read(FlowQuantity::density, record, box);
-                return Block::of(box, [&](Cell at) { return density(at) > 0 ? density(at) : 1; });
-            });
+            own_.density =
+                add("density", in_cells, flow_->volumes_change, [flow = flow_](std::size_t record, const Box& box) {
+                    const Block density = flow->read(FlowQuantity::density, record, box);
+                    return Block::of(box, [&](Cell at) { return density(at) > 0 ? density(at) : 1; });
+                });
             own_.mass =
                 add("mass", in_cells, flow_->volumes_change, [flow = flow_](std::size_t record, const Box& box) {
                     const Block density = flow->read(FlowQuantity::density, record, box),

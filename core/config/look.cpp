@@ -1,8 +1,8 @@
 #include "core/config/look.hpp"
 
 #include "core/base/text.hpp"
-#include "core/config/quantity.hpp"
 #include "core/config/places.hpp"
+#include "core/config/quantity.hpp"
 #include "core/model/registry.hpp"
 
 #include <fmt/format.h>
@@ -224,7 +224,10 @@ std::vector<Setting> settings_of(const Look& look, const Scene& scene) {
             ranges.push_back(fmt::format("'{}' = [{}]", scene.quantities[n].name, fmt::join(*range, ", ")));
     for (std::size_t n = 0; n < scene.axes.size(); ++n) {
         if (const std::optional<double>& at = look.slices[n])
-            slices.push_back(fmt::format("{} = {}", n == 2 && scene.layers > 0 ? graphics::level_names[static_cast<int>(look.level)] : scene.axes[n].name, *at));
+            slices.push_back(fmt::format(
+                "{} = {}",
+                n == 2 && scene.layers > 0 ? graphics::level_names[static_cast<int>(look.level)] : scene.axes[n].name,
+                *at));
         if (look.windows[n] != scene.axes[n].range())
             extents.push_back(fmt::format("{} = [{:.10g}]", scene.axes[n].name, fmt::join(look.windows[n], ", ")));
     }

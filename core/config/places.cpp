@@ -148,7 +148,8 @@ TruePlaces true_places_of(const Model& model) {
     const auto heights_in = [&flow, record = flow.record_by(model.timing.start, model.timing.epoch)](const Box& box) {
         Block heights;
         with_file_of(Field{.origin = flow.origin, .files = flow.files->paths}, [&] {
-            heights = flow.reduced->read(FlowModel::Quantity::interfaces, record, box.with(2, 0, flow.reduced->layers + 1));
+            heights =
+                flow.reduced->read(FlowModel::Quantity::interfaces, record, box.with(2, 0, flow.reduced->layers + 1));
         });
         return heights;
     };

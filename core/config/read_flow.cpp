@@ -170,7 +170,8 @@ void read_packages(const Entry& table, Model& model, Values& values) {
             well.cells = refined_cells(packages[n].cells, flow);
             well.concentration = concentrations_brought(given[n], model, values);
             const double share = (taken ? -1.0 : 1.0) / flow.refinement / flow.refinement;
-            Symbol water = Symbol{model.graph, model.graph.input(share)} * Symbol{model.graph, flow.packages[n][taken ? 1 : 0]};
+            Symbol water =
+                Symbol{model.graph, model.graph.input(share)} * Symbol{model.graph, flow.packages[n][taken ? 1 : 0]};
             if (flow.is_one_level()) water = water * Symbol{model.graph, model.breadth.id};
             well.flow = {water.id(), flow.origin};
             if (well.cells.empty()) continue;

@@ -25,6 +25,18 @@ int CoefficientTable::spare_slots(int count) {
 
 bool CoefficientTable::refreshes(Refresh when) const { return std::ranges::count(arrays_, when, &Stored::refresh) > 0; }
 
+std::vector<int> CoefficientTable::arrays_behind(std::vector<int> expressions, const std::vector<int>& arrays) const {
+    std::set<int> found;
+    const auto add = [&](int array) {
+        if (array >= 0 && arrays_[array].refresh != Refresh::never && found.insert(array).second)
+            expressions.push_back(arrays_[array].expression);
+    };
+    std::ranges::for_each(arrays, add);
+    for (std::size_t n = 0; n < expressions.size(); ++n)
+        for (auto [next, end] = arrays_read_.equal_range(expressions[n]); next != end; ++next) add(next->second);
+    return {found.begin(), found.end()};
+}
+
 std::string CoefficientTable::print(std::span<const formula::Result> results, Context context) {
     std::vector<Id> roots;
     for (const formula::Result& result : results) roots.push_back(result.value);
@@ -52,6 +64,16 @@ Id CoefficientTable::with_arrays(Id value, bool doubles) {
     });
 }
 
+// Such parts are mostly the metrics of a map, which take many operations and little memory beside a field with layers.
+Id CoefficientTable::with_fixed_planes(Id value) {
+    const auto is_fixed = [](const formula::Node& node) { return (node.dependence & formula::on_interval) == 0; };
+    return graph_.rebuild(value, is_fixed, [&](Id id) {
+        const unsigned shape = graph_[id].dependence & formula::on_axes;
+        if (!is_fixed(graph_[id]) || graph_[id].is_leaf() || shape != 3U) return id;
+        return graph_.array(store(id, shape, true), id, 0);
+    });
+}
+
 Id CoefficientTable::with_columns(Id value, Refresh when) {
     const auto stops = [](const formula::Node& node) {
         return node.op == formula::Op::sum_above || (node.dependence & formula::on_column) == 0;
@@ -73,7 +95,10 @@ int CoefficientTable::expression(Id value, bool repeated) {
     if (graph_[value].is_scalar()) return -slot(value);
     if (repeated) value = with_arrays(value, true);
     const auto [entry, is_new] = expressions_.try_emplace(value, static_cast<int>(expressions_.size()));
-    if (is_new) array_cases_ += switch_case(expressions_.size() - 1, value, Context::array);
+    if (!is_new) return entry->second;
+    array_cases_ += switch_case(expressions_.size() - 1, value, Context::array);
+    for (const Id id : graph_.needed({&value, 1}))
+        if (graph_[id].op == formula::Op::array) arrays_read_.emplace(entry->second, graph_[id].index);
     return entry->second;
 }
 
@@ -85,7 +110,9 @@ int CoefficientTable::store(Id value, unsigned shape, bool doubles) {
                                 ? Refresh::each_step
                                 : (graph_.depends(value, formula::on_interval) ? Refresh::with_records : Refresh::once);
     stores_species_ |= graph_.depends(value, formula::on_species);
-    const int number = expression(value, graph_.depends(value, changing));
+    const bool has_planes =
+        refresh == Refresh::with_records && shape == formula::on_axes && !graph_.depends(value, changing);
+    const int number = expression(has_planes ? with_fixed_planes(value) : value, graph_.depends(value, changing));
     // An array that reads a species is not refilled within a step, because the species' halo between ranks is out of
     // date then.
     const bool follows_depth = graph_.depends(value, formula::on_depth) && !graph_.depends(value, formula::on_species);

@@ -53,6 +53,9 @@ public:
     const std::vector<formula::Id>& scalars() const { return scalars_; }
     const std::vector<Stored>& arrays() const { return arrays_; }
     bool refreshes(Refresh when) const;
+    /// Returns some arrays together with all those that they and some expressions read, in ascending order. It passes
+    /// over negative numbers.
+    std::vector<int> arrays_behind(std::vector<int> expressions, const std::vector<int>& arrays) const;
     /// Whether an array that is filled for each step depends on a species.
     bool stores_species() const { return stores_species_; }
     bool reads_field(int field) const { return fields_.contains(field); }
@@ -61,6 +64,8 @@ public:
 
 private:
     formula::Id with_arrays(formula::Id value, bool doubles);
+    /// Replaces the parts that vary along two axes, and never in time, with arrays.
+    formula::Id with_fixed_planes(formula::Id value);
     formula::Id with_columns(formula::Id value, Refresh when);
     std::string switch_case(std::size_t number, formula::Id value, formula::Context context);
 
@@ -71,6 +76,7 @@ private:
     std::map<formula::Id, int> slots_, expressions_, sources_;
     std::map<std::pair<formula::Id, Refresh>, int> columns_;
     std::map<std::tuple<formula::Id, unsigned, bool>, int> stored_;
+    std::multimap<int, int> arrays_read_; ///< by expression
     std::set<int> fields_;
     bool stores_species_ = false;
     std::string array_cases_, source_cases_;

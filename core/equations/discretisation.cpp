@@ -54,7 +54,8 @@ void Discretisation::add_medium() {
         depth_after_step = coefficients.expression(water.given_depth(end_of_step).id(), true);
         if (water.density.now >= 0) {
             water.density.given = coefficients.expression(model.density.id, false);
-            water.density.after_step = coefficients.expression(model.graph.at_time(model.density.id, end_of_step), true);
+            water.density.after_step =
+                coefficients.expression(model.graph.at_time(model.density.id, end_of_step), true);
         }
     }
 
@@ -79,9 +80,8 @@ void Discretisation::add_medium() {
         SpeciesArrays& arrays = species[s++];
         arrays.volume = store_product(metrics_.volume(), medium.capacity(each));
         arrays.inverse_volume = store_product(inverse, 1 / medium.capacity(each));
-        arrays.earlier_volume = water.fills(each)
-                                    ? store_product(metrics_.volume(), medium.earlier_capacity(each))
-                                    : arrays.volume;
+        arrays.earlier_volume =
+            water.fills(each) ? store_product(metrics_.volume(), medium.earlier_capacity(each)) : arrays.volume;
         arrays.initial =
             coefficients.expression(medium.fluid().select(medium.term(each.initial), std::nan("")).id(), false);
     }

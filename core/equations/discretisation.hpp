@@ -69,7 +69,7 @@ struct LayerArrays {
     bool conditions_change = false;  ///< such a condition changes in time
     bool diffuses_on_levels = false; ///< horizontal diffusion crosses sloping layers, and `conductance` is per height
     std::array<int, 2> scratch{-1, -1};
-    int centres = 0; ///< an expression, for groundwater too: the heights of the cells' middles
+    int centres = 0;                  ///< an expression, for groundwater too: the heights of the cells' middles
     int heights = -1, thickness = -1; ///< as in `LevelDiffusion`
 };
 

@@ -1,7 +1,7 @@
 #include "core/flow_models/centred_fields.hpp"
 
-#include "core/flow_models/flow_model.hpp"
 #include "core/base/text.hpp"
+#include "core/flow_models/flow_model.hpp"
 #include "core/io/conventions.hpp"
 
 #include <fmt/format.h>

@@ -20,7 +20,8 @@ public:
     }
     bool has(Quantity quantity) const override {
         return FlowModel::has(quantity) || (quantity == Quantity::diffusivity && mixing_) ||
-               (quantity == Quantity::density && fluid == Fluid::air);
+               (quantity == Quantity::density && fluid == Fluid::air) ||
+               (quantity >= Quantity::velocity_x && (layers > 1 || column == Column::one_level));
     }
     Variable variable(const std::string& called) override;
 
@@ -56,6 +57,7 @@ private:
         return sites_[cell.y][cell.x];
     }
     Block interfaces(std::size_t record, const Box& box) const;
+    Block current_along(int axis, std::size_t record, const Box& box) const;
     Block transport(int axis, std::size_t record, const Box& faces) const;
     Block diffusivity(const CentredField& mixing, std::size_t record, const Box& box) const;
 
@@ -228,8 +230,7 @@ void FixedDepths::settle_bed(Site& own, double depth) const {
 
 // The top layer follows the surface. At low water it pushes down those below, so that none is empty before all are.
 Block FixedDepths::interfaces(std::size_t record, const Box& box) const {
-    if (column == Column::one_level)
-        return interfaces_of_one_level(box);
+    if (column == Column::one_level) return interfaces_of_one_level(box);
     const Block surface = surface_ ? surface_->read(record, box) : Block{};
     return Block::of(box, [&](Cell at) {
         const Site& own = site(at);
@@ -241,16 +242,18 @@ Block FixedDepths::interfaces(std::size_t record, const Box& box) const {
     });
 }
 
+Block FixedDepths::current_along(int axis, std::size_t record, const Box& box) const {
+    Block current = read_layers(currents_[axis], record, box);
+    if (!are_earth_relative_) return current;
+    const Block other = read_layers(currents_[1 - axis], record, box);
+    return Block::of(box, [&](Cell at) {
+        return site(at).frame.along_axes(axis == 0 ? Pair{current(at), other(at)} : Pair{other(at), current(at)})[axis];
+    });
+}
+
 Block FixedDepths::transport(int axis, std::size_t record, const Box& faces) const {
     const Box both = faces.with(axis, faces.begin[axis] - 1, faces.end[axis]);
-    Block current = read_layers(currents_[axis], record, both);
-    if (are_earth_relative_) {
-        const Block other = read_layers(currents_[1 - axis], record, both);
-        current = Block::of(both, [&](Cell at) {
-            return site(at).frame.along_axes(axis == 0 ? Pair{current(at), other(at)}
-                                                       : Pair{other(at), current(at)})[axis];
-        });
-    }
+    const Block current = current_along(axis, record, both);
     const Block heights = interfaces(record, both.with(2, 0, layers + 1));
     const auto thickness = [&](Cell at) { return at.z < site(at).lowest ? 0 : heights(at.moved(2, 1)) - heights(at); };
     const auto stretch = [&](Cell at) {
@@ -289,6 +292,10 @@ Block FixedDepths::read(Quantity quantity, std::size_t record, const Box& box) {
     if (quantity == Quantity::diffusivity && mixing_) return diffusivity(*mixing_, record, box);
     survey(box);
     if (quantity == Quantity::interfaces) return interfaces(record, box);
+    if (quantity >= Quantity::velocity_x) {
+        const Block all = current_along(quantity == Quantity::velocity_x ? 0 : 1, record, box.with(2, 0, layers));
+        return Block::of(box, [&](Cell at) { return site(at).lowest < layers ? all(at.with(2, layers - 1)) : 0; });
+    }
     return transport(quantity == Quantity::transport_x ? 0 : 1, record, box);
 }
 

@@ -35,6 +35,10 @@ public:
         diffusivity, ///< the vertical mixing on the interfaces, in m²/s; only if `has(diffusivity)`
         density,     ///< of the air in each cell, in kg/m³, so that density × volume is the cell's mass
         storage,     ///< the m³ of groundwater that each cell has taken into storage since the first record
+        /// The currents of the top layer in m/s, if the files hold them at the centres of the cells. A single level
+        /// then uses them as they are, since a mean on the faces would slow narrow jets. The box has only the layer 0.
+        velocity_x,
+        velocity_y,
     };
 
     /// A source or sink of groundwater, such as the wells or the river.

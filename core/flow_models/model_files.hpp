@@ -56,7 +56,9 @@ public:
     std::string text(const char* attribute) const;
     std::vector<double> numbers(const char* attribute) const;
     /// Returns a setting of the model, which its files may hold as a variable or as a global attribute.
-    std::vector<double> setting(const char* name) const { return has(name) ? constant(name, "").values : numbers(name); }
+    std::vector<double> setting(const char* name) const {
+        return has(name) ? constant(name, "").values : numbers(name);
+    }
 
     /// If no file has the variable, the message says that they lack it, and what it is: its `meaning`.
     ModelVariable open(const std::string& variable, std::string_view meaning) const;

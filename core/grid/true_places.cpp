@@ -79,7 +79,8 @@ graphics::Axis axis_round(const Columns& columns, std::size_t axis, const char* 
 
 /// Leaves room for a tide, and has round ends.
 graphics::Axis axis_of_heights(Pair heights) {
-    const double extent = std::max(heights[1] - heights[0], 1e-3), step = std::pow(10, std::floor(std::log10(extent)) - 1);
+    const double extent = std::max(heights[1] - heights[0], 1e-3),
+                 step = std::pow(10, std::floor(std::log10(extent)) - 1);
     const double top = heights[1] + std::min(0.2 * extent, 3.0);
     graphics::Axis axis =
         even_axis("z", false, {step * std::floor(heights[0] / step - 0.3), step * std::ceil(top / step + 0.3)}, 100);
@@ -134,8 +135,9 @@ void show_in_true_places(graphics::Scene& scene, const TruePlaces& places) {
     std::vector<Pair> centres = places.centres;
     columns.in_degrees = is_curved && !places.is_in_a_plane && !map_a_polar_cap(centres);
     cpu::each_cell(plan_of(columns, 1), [&](Cell at) {
-        columns.corners.push_back(is_curved ? between_points(centres, columns.count[0], {at.x - 0.5, at.y - 0.5}, columns)
-                                            : Pair{scene.axes[0].edges[at.x], scene.axes[1].edges[at.y]});
+        columns.corners.push_back(is_curved
+                                      ? between_points(centres, columns.count[0], {at.x - 0.5, at.y - 0.5}, columns)
+                                      : Pair{scene.axes[0].edges[at.x], scene.axes[1].edges[at.y]});
     });
     for (std::vector<graphics::Marker>* markers : {&scene.sources, &scene.probes})
         for (graphics::Marker& marker : *markers) move_marker(marker, scene, columns, places);
@@ -160,7 +162,8 @@ std::vector<ColumnPlace> columns_under(const Columns& columns, std::array<Pair, 
             for (const std::size_t n : {0, 1})
                 corner[n] = (corner[n] - ranges[n][0]) / (ranges[n][1] - ranges[n][0]) * counts[n] - 0.5;
         const auto note = [&](int x, int y, double right, double up) {
-            places[Index{y} * counts[0] + x] = {static_cast<float>(column.x + right), static_cast<float>(column.y + up)};
+            places[Index{y} * counts[0] + x] = {static_cast<float>(column.x + right),
+                                                static_cast<float>(column.y + up)};
         };
         each_point_in({outline[0], outline[1], outline[3]}, counts, note);
         each_point_in({outline[2], outline[3], outline[1]}, counts,

@@ -174,7 +174,8 @@ void MeshModel::add_packages() {
         for (const BoundaryEdge& edge : open_edges_)
             if (edge.kind == kind) package_of_[edge.edge] = number;
         const bool is_river = kind == BoundaryEdge::Kind::river;
-        Package package{.name = is_river ? "rivers" : "open_boundary", .brings = true, .takes = !is_river, .is_a_boundary = true};
+        Package package{
+            .name = is_river ? "rivers" : "open_boundary", .brings = true, .takes = !is_river, .is_a_boundary = true};
         cpu::each_cell(cells(), [&](Cell at) {
             if (std::ranges::any_of(sampling_.open_edges(at),
                                     [&](MeshTerm term) { return package_of_[term.index] == number; }))

@@ -24,7 +24,7 @@ struct ModelFlow {
 
     /// In metres. The heights are those of a layer's lower face if they are taken there, and else of its middle.
     Value heights, thickness;
-    formula::Id density = -1; ///< only of air
+    formula::Id density = -1;                         ///< only of air
     formula::Id mass = -1;                            ///< of the air in a layer, per area
     formula::Id storage = -1;                         ///< the depth of the groundwater that has gone into storage
     formula::Id diffusivity = -1;                     ///< the model's vertical mixing, or 0

@@ -4,7 +4,8 @@ namespace sim {
 
 ResultFile::ResultFile(std::unique_ptr<TransactionalFile> disk, const Model& model)
     : model_(model), disk_(std::move(disk)), file_(*disk_), records_(hdf5::Variable(file_, "time").length()) {
-    for (const std::string& path : budget_paths(model.species[0], model)) has_series_.push_back(file_.has(path.c_str()));
+    for (const std::string& path : budget_paths(model.species[0], model))
+        has_series_.push_back(file_.has(path.c_str()));
     by_record_.push_back({"time"});
     for (const Species& species : model.species)
         for (std::size_t n = 0; const std::string& path : budget_paths(species, model))

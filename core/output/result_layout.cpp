@@ -1,7 +1,7 @@
 #include "core/output/result_layout.hpp"
 
-#include "core/config/look.hpp"
 #include "core/base/dates.hpp"
+#include "core/config/look.hpp"
 #include "core/config/quantity.hpp"
 #include "core/io/csv_cells.hpp"
 #include "core/io/grid_mapping.hpp"
@@ -298,7 +298,8 @@ void Definitions::define_axes() {
 }
 
 void Definitions::define_areas() const {
-    const Variable area = define(root_, "cell_area", NC_DOUBLE, {axes_.end() - 2, axes_.end()}, "area of the column", "m2");
+    const Variable area =
+        define(root_, "cell_area", NC_DOUBLE, {axes_.end() - 2, axes_.end()}, "area of the column", "m2");
     area.set("standard_name", "cell_area");
     const std::vector<double> areas = cell_volumes(model_.grid, model_.grid.domain().whole().with(2, 0, 1), {});
     check(nc_put_var_double(root_, area.id, areas.data()));

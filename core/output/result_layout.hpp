@@ -29,7 +29,8 @@ inline constexpr BudgetTerm budget_terms[] = {
     {"residual", "change of mass that the other terms leave unexplained", [](const Budget& b) { return b.residual(); }},
 };
 
-/// Returns the paths of the series of a species' budget: its terms, and then a line for each of a flow model's packages.
+/// Returns the paths of the series of a species' budget: its terms, and then a line for each of a flow model's
+/// packages.
 std::vector<std::string> budget_paths(const Species& species, const Model& model);
 /// Returns the values of those series.
 std::vector<double> values_of(const Budget& budget);

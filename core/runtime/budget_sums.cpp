@@ -24,7 +24,8 @@ void BudgetSums::reserve(int slots) {
 
 void BudgetSums::clear() {
     tables_ = {device_.allocate(count() * sizeof(double)), device_.allocate(sizeof(Failure))};
-    if (!package_of_inlet_.empty()) tables_.inlets = device_.allocate(species() * package_of_inlet_.size() * sizeof(double));
+    if (!package_of_inlet_.empty())
+        tables_.inlets = device_.allocate(species() * package_of_inlet_.size() * sizeof(double));
 }
 
 void BudgetSums::follow_packages(std::size_t count, std::vector<int> packages) {
@@ -35,7 +36,8 @@ void BudgetSums::follow_packages(std::size_t count, std::vector<int> packages) {
 }
 
 double* BudgetSums::by_inlet(int species) const {
-    return tables_.inlets ? static_cast<double*>(tables_.inlets.get()) + species * std::ssize(package_of_inlet_) : nullptr;
+    return tables_.inlets ? static_cast<double*>(tables_.inlets.get()) + species * std::ssize(package_of_inlet_)
+                          : nullptr;
 }
 
 std::vector<double> BudgetSums::by_package() const {

@@ -28,8 +28,8 @@ public:
     std::vector<double> by_slot() const;
     /// Restores the result of `by_slot`, from a run that may have had another number of slots.
     void restore(std::span<const double> sums);
-    /// Makes room for the mass that each inlet of a well brings, if a flow model has `count` packages. `packages` has the
-    /// package of each inlet, or -1.
+    /// Makes room for the mass that each inlet of a well brings, if a flow model has `count` packages. `packages` has
+    /// the package of each inlet, or -1.
     void follow_packages(std::size_t count, std::vector<int> packages);
     /// Returns where a species' kernel adds those masses, or null if there is no package.
     double* by_inlet(int species) const;
@@ -55,7 +55,7 @@ private:
     int slots_ = 0;
     std::vector<int> package_of_inlet_;
     std::vector<double> earlier_by_package_; ///< up to the checkpoint that the run was resumed from
-    Tables tables_, spare_tables_; ///< `apart` uses the spare tables
+    Tables tables_, spare_tables_;           ///< `apart` uses the spare tables
 };
 
 } // namespace sim

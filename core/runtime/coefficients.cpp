@@ -106,6 +106,11 @@ void Coefficients::refill(Refresh which, Clock when, const Store* species) const
         if (equations.coefficients.arrays()[number].refresh == which) fill_array(number, when, species);
 }
 
+void Coefficients::refill_among(std::span<const int> numbers, Refresh which, Clock when) const {
+    for (const int number : numbers)
+        if (equations.coefficients.arrays()[number].refresh == which) fill_array(number, when, nullptr);
+}
+
 void Coefficients::refill_volumes(Clock when) const {
     for (std::size_t number = 0; number < arrays_.size(); ++number)
         if (equations.coefficients.arrays()[number].follows_depth) fill_array(number, when, nullptr);

@@ -42,6 +42,8 @@ public:
     void fill_all(Clock when) const;
     /// Fills those of one kind. They read the species from the table `species` if it is given, and else from the state.
     void refill(Refresh which, Clock when, const Store* species = nullptr) const;
+    /// Fills only those of one kind that are among `numbers`, which ascend.
+    void refill_among(std::span<const int> numbers, Refresh which, Clock when) const;
     /// Fills those that depend on the depth of the cells, after that has changed.
     void refill_volumes(Clock when) const;
 

@@ -9,9 +9,8 @@
 
 #include <sim/simulation.hpp>
 
-#include <set>
-
 #include <atomic>
+#include <set>
 
 namespace sim {
 

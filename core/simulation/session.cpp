@@ -187,8 +187,8 @@ std::string Session::carry_out(const Orders& orders, const RunOptions& options) 
         if (!found) continue;
         const graphics::Dab& dab = *found;
         const Species& species = model.species[dab.species];
-        note(fmt::format("released {} {} of {} at {}", release(engine_->workspace(), dab),
-                         species.mass_units, species.name, model.grid.describe(dab.at)));
+        note(fmt::format("released {} {} of {} at {}", release(engine_->workspace(), dab), species.mass_units,
+                         species.name, model.grid.describe(dab.at)));
         note_release(*engine_);
     }
     for (const auto& [key, name] : orders.swaps) message += swap({key, fmt::format("\"{}\"", name)}, options);

@@ -37,7 +37,7 @@ RestartState restart_state_of(Engine& engine) {
                          .choice = label_of(integrator.launcher().strategy(), integrator.launcher().launch()),
                          .initial_masses = engine.budget().initial_masses,
                          .budget_sums = workspace.sums.by_slot(),
-.package_sums = workspace.sums.by_package(),
+                         .package_sums = workspace.sums.by_package(),
                          .fingerprints = fingerprints_of(workspace)};
     restart.fingerprints.merge(fingerprints_until(workspace.model, engine.now(), workspace.communicator));
     engine.controller().save(restart);
@@ -68,8 +68,7 @@ std::vector<std::string> restore(Engine& engine, const RestartState& restart,
 
     restore_arrays();
     if (workspace.model.treatment.changes_volumes()) {
-        for (const int array : arrays_of_the_water(workspace))
-            workspace.coefficients.fill_halo_of_kept(array);
+        for (const int array : arrays_of_the_water(workspace)) workspace.coefficients.fill_halo_of_kept(array);
         workspace.coefficients.refill_volumes(workspace.clock.at(start));
     }
     engine.controller().restore(restart);

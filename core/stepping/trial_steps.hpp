@@ -61,7 +61,7 @@ private:
     std::vector<OwnedStore> start_, other_; ///< by species
     const Store* other_table_ = nullptr;
     std::vector<std::pair<int, OwnedStore>> water_; ///< copies of the depth and the like, each with its array's number
-    bool mixes_ = false; ///< the present trial includes the vertical mixing of layers
+    bool mixes_ = false;                            ///< the present trial includes the vertical mixing of layers
     StepInterval interval_;
     std::vector<double> budget_sums_;
 };

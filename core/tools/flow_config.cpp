@@ -11,7 +11,8 @@ namespace {
 class FlowStarter : ConfigText {
 public:
     explicit FlowStarter(const SurveyedFlow& surveyed)
-        : files_(*surveyed.files), flow_(*surveyed.model), paths_(flow_.own_files.empty() ? files_.paths : flow_.own_files), release_(middle_column()) {}
+        : files_(*surveyed.files), flow_(*surveyed.model),
+          paths_(flow_.own_files.empty() ? files_.paths : flow_.own_files), release_(middle_column()) {}
 
     std::string text() {
         add("# Made by `sim init` from the output of {}. `sim keys` lists what else a config may hold.", flow_.name);

@@ -168,19 +168,20 @@ Camera::Binning Camera::binning_of(Device& device, const graphics::Pane& pane) {
     return binning;
 }
 
-void Camera::expose(Device& device, const Geometry& cells, const TypedStore& subject, const LayerHeights& heights, const Binning& binning,
-                    graphics::Plane& plane) {
+void Camera::expose(Device& device, const Geometry& cells, const TypedStore& subject, const LayerHeights& heights,
+                    const Binning& binning, graphics::Plane& plane) {
     const graphics::Pane& pane = plane.pane;
     const Box pixels{{0, 0, 0}, {plane.size[0], plane.size[1], 1}};
     const auto count = static_cast<std::size_t>(pixels.count());
     const Memory means = unused_film(device, count * sizeof(float));
     if (scene_.columns)
-        sample_plane(device, scene_, plane, cells, subject, heights, static_cast<const ColumnPlace*>(binning.table.get()), static_cast<float*>(means.get()));
+        sample_plane(device, scene_, plane, cells, subject, heights,
+                     static_cast<const ColumnPlace*>(binning.table.get()), static_cast<float*>(means.get()));
     else
-    launch(device, pixels,
-           work::MeansOfBins{subject, cells, binning.corner, pane.axes[0], pane.axes[1], plane.size[0],
-                             static_cast<const work::Bin*>(binning.table.get()), plane.unit,
-                             static_cast<float*>(means.get())});
+        launch(device, pixels,
+               work::MeansOfBins{subject, cells, binning.corner, pane.axes[0], pane.axes[1], plane.size[0],
+                                 static_cast<const work::Bin*>(binning.table.get()), plane.unit,
+                                 static_cast<float*>(means.get())});
     if (pane.on_gpu && device.is_gpu())
         plane.on_gpu = means;
     else
@@ -188,7 +189,8 @@ void Camera::expose(Device& device, const Geometry& cells, const TypedStore& sub
 }
 
 std::vector<graphics::Plane> Camera::take(Device& device, const Geometry& cells, std::span<const graphics::Pane> panes,
-                                          const std::function<TypedStore(int)>& subject, const std::function<LayerHeights()>& heights) {
+                                          const std::function<TypedStore(int)>& subject,
+                                          const std::function<LayerHeights()>& heights) {
     std::vector<Binning> binnings;
     std::vector<graphics::Plane> planes;
     std::set<int> quantities;
@@ -200,7 +202,8 @@ std::vector<graphics::Plane> Camera::take(Device& device, const Geometry& cells,
     const auto is_by_height = [](const graphics::Pane& pane) {
         return pane.level != graphics::Level::layer || std::ranges::count(pane.axes, 2) > 0;
     };
-    const LayerHeights layers = scene_.layers > 0 && std::ranges::any_of(panes, is_by_height) ? heights() : LayerHeights{};
+    const LayerHeights layers =
+        scene_.layers > 0 && std::ranges::any_of(panes, is_by_height) ? heights() : LayerHeights{};
     for (const int quantity : quantities) {
         const TypedStore own = subject(quantity);
         const int rows = device.is_gpu() ? 16 : 1, all_rows = cells.domain.cells.y;

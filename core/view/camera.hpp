@@ -18,7 +18,8 @@ public:
     /// `subject` is asked once for each quantity, and its answer is used before the next is asked for. `heights`
     /// is asked only if a pane needs them.
     std::vector<graphics::Plane> take(Device& device, const Geometry& cells, std::span<const graphics::Pane> panes,
-                                      const std::function<TypedStore(int quantity)>& subject, const std::function<LayerHeights()>& heights);
+                                      const std::function<TypedStore(int quantity)>& subject,
+                                      const std::function<LayerHeights()>& heights);
 
 private:
     struct Film {
@@ -36,8 +37,8 @@ private:
     Memory unused_film(Device& device, std::size_t bytes);
     Binning columns_for(Device& device, const graphics::Pane& pane);
     Binning binning_of(Device& device, const graphics::Pane& pane);
-    void expose(Device& device, const Geometry& cells, const TypedStore& subject, const LayerHeights& heights, const Binning& binning,
-                graphics::Plane& plane);
+    void expose(Device& device, const Geometry& cells, const TypedStore& subject, const LayerHeights& heights,
+                const Binning& binning, graphics::Plane& plane);
 
     const graphics::Scene& scene_;
     std::vector<Film> films_; ///< kept, since freeing memory on a GPU waits for its work

@@ -4,8 +4,8 @@
 namespace sim {
 namespace work {
 
-/// A pixel is the mean over a square of the grid, which gives bilinear interpolation if that is one column wide. The bed
-/// and the surface are means too, and each column gives its value at the same share of the way between its own.
+/// A pixel is the mean over a square of the grid, which gives bilinear interpolation if that is one column wide. The
+/// bed and the surface are means too, and each column gives its value at the same share of the way between its own.
 struct SampleColumns {
     TypedStore subject;
     Geometry cells;
@@ -13,7 +13,7 @@ struct SampleColumns {
     const ColumnPlace* columns;
     int pixel_axis[3]; ///< the axis of the plane that runs along each of the scene's, or -1
     int width, columns_in_a_row;
-    double square;                     ///< in columns
+    double square; ///< in columns
     graphics::Level level;
     double first_level, level_spacing; ///< the vertical coordinate of the first pixel, and its step
     bool blends;
@@ -41,7 +41,8 @@ struct SampleColumns {
 
     SIM_POINT double mean(const float* place, double coordinate) const {
         const bool by_layer = level == graphics::Level::layer;
-        const int layer = by_layer ? point::max(0, point::min(static_cast<int>(coordinate), cells.domain.cells.z - 1)) : 0;
+        const int layer =
+            by_layer ? point::max(0, point::min(static_cast<int>(coordinate), cells.domain.cells.z - 1)) : 0;
         double all = 0, fluid = 0, bed = 0, surface = 0;
         each_column(place, [&](Cell at, double weight) {
             const LayerHeights::Column own = by_layer ? LayerHeights::Column{} : heights.column(cells, at);
@@ -71,7 +72,8 @@ struct SampleColumns {
     }
 
     SIM_POINT void operator()(Cell pixel) const {
-        const auto* place = reinterpret_cast<const float*>(columns + Index{index(pixel, 1)} * columns_in_a_row + index(pixel, 0));
+        const auto* place =
+            reinterpret_cast<const float*>(columns + Index{index(pixel, 1)} * columns_in_a_row + index(pixel, 0));
         values[Index{pixel.y} * width + pixel.x] = static_cast<float>(
             is_fluid(place[0]) ? mean(place, first_level + level_spacing * index(pixel, 2)) : -infinity);
     }
@@ -108,18 +110,30 @@ void sample_plane(Device& device, const graphics::Scene& scene, const graphics::
     using graphics::Level;
     constexpr double widest_square = 16;
     const graphics::Pane& pane = plane.pane;
-    const auto spacing = [&](int axis) { return (range_in(pane, axis)[1] - range_in(pane, axis)[0]) / pixels_along(pane, axis); };
+    const auto spacing = [&](int axis) {
+        return (range_in(pane, axis)[1] - range_in(pane, axis)[0]) / pixels_along(pane, axis);
+    };
     double square = pane.smooth ? 1 : 1e-3;
     if (const int axis = pane.axes[0]; axis == 0 || axis == 1)
-        square = std::clamp(spacing(axis) / (scene.axes[axis].range()[1] - scene.axes[axis].range()[0]) * scene.axes[axis].cells(), square, widest_square);
+        square = std::clamp(spacing(axis) / (scene.axes[axis].range()[1] - scene.axes[axis].range()[0]) *
+                                scene.axes[axis].cells(),
+                            square, widest_square);
     const bool is_upright = pixel_axis_along(pane, 2) >= 0;
     launch(device, {{0, 0, 0}, {plane.size[0], plane.size[1], 1}},
-           work::SampleColumns{subject, cells, heights, columns,
+           work::SampleColumns{subject,
+                               cells,
+                               heights,
+                               columns,
                                {pixel_axis_along(pane, 0), pixel_axis_along(pane, 1), pixel_axis_along(pane, 2)},
-                               plane.size[0], pixels_along(pane, 0), square,
+                               plane.size[0],
+                               pixels_along(pane, 0),
+                               square,
                                scene.layers == 0 ? Level::layer : (is_upright ? Level::z : pane.level),
-                               is_upright ? range_in(pane, 2)[0] + spacing(2) / 2 : pane.place[2], spacing(2),
-                               pane.smooth, plane.unit, values});
+                               is_upright ? range_in(pane, 2)[0] + spacing(2) / 2 : pane.place[2],
+                               spacing(2),
+                               pane.smooth,
+                               plane.unit,
+                               values});
 }
 
 } // namespace sim

@@ -204,8 +204,9 @@ graphics::Picture ResultScene::picture(std::size_t record, const graphics::Wish&
         std::erase_if(held_, [&](const auto& held) {
             return std::ranges::count(wish.panes, held.first, &graphics::Pane::quantity) == 0;
         });
-        picture.planes = camera_.take(*cpu_, {.domain = grid_.domain(), .mask = fluid_.data()}, wish.panes,
-                                      [&](int quantity) { return subject(quantity, record); }, [&] { return heights(record); });
+        picture.planes = camera_.take(
+            *cpu_, {.domain = grid_.domain(), .mask = fluid_.data()}, wish.panes,
+            [&](int quantity) { return subject(quantity, record); }, [&] { return heights(record); });
         if (const std::optional<int> flow = wish.arrows ? group(file_->id(), "flow_arrows") : std::nullopt) {
             const auto& [x, y, z] = scene_.lattice;
             const std::size_t start[] = {record, 0, 0},

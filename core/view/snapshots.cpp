@@ -14,7 +14,8 @@ LayerHeights present_heights(Engine& engine, const Box& box, void* room) {
 
 LayerHeights Snapshots::heights(Engine& engine) {
     const Box whole = engine.workspace().layout.domain.box();
-    if (!heights_) heights_ = engine.workspace().device.allocate(2 * static_cast<std::size_t>(whole.count()) * sizeof(double));
+    if (!heights_)
+        heights_ = engine.workspace().device.allocate(2 * static_cast<std::size_t>(whole.count()) * sizeof(double));
     return present_heights(engine, whole, heights_.get());
 }
 
@@ -41,8 +42,9 @@ graphics::Picture Snapshots::take(Diagnostics& diagnostics, const graphics::Wish
     Engine& engine = diagnostics.engine;
     Workspace& workspace = engine.workspace();
     return {.time = engine.now(),
-            .planes = camera_.take(workspace.device, workspace.coefficients.geometry(0), wish.panes,
-                                   [&](int quantity) { return subject(engine, quantity); }, [&] { return heights(engine); }),
+            .planes = camera_.take(
+                workspace.device, workspace.coefficients.geometry(0), wish.panes,
+                [&](int quantity) { return subject(engine, quantity); }, [&] { return heights(engine); }),
             .arrows = wish.arrows ? diagnostics.arrows() : std::vector<float>()};
 }
 

@@ -80,8 +80,7 @@ void Figure::draw_heading(const Picture& picture, float arrow_length) const {
 
 void Figure::draw_caption(const Tile& tile) const {
     std::string note;
-    if (tile.slice >= 0)
-        note = slice_text(scene_, tile.slice, look.level, look.slices[tile.slice].value_or(0));
+    if (tile.slice >= 0) note = slice_text(scene_, tile.slice, look.level, look.slices[tile.slice].value_or(0));
     if (tile.stretch != 1)
         note += fmt::format("{}{} stretched ×{:g}", note.empty() ? "" : ", ",
                             scene_.axes[tile.pane.axes[tile.stretch > 1 ? 1 : 0]].name,

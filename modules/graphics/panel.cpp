@@ -262,7 +262,8 @@ void Panel::draw_slices() {
         ImGui::SameLine(6.5F * ImGui::GetFontSize());
         ImGui::SetNextItemWidth(-FLT_MIN);
         if (ImGui::SliderInt(("##" + axis.name).c_str(), &cell, 0, axis.cells() - 1,
-                             slice_text(scene_, static_cast<int>(n), Level::z, axis.centre(cell)).c_str(), ImGuiSliderFlags_NoInput))
+                             slice_text(scene_, static_cast<int>(n), Level::z, axis.centre(cell)).c_str(),
+                             ImGuiSliderFlags_NoInput))
             slice = axis.centre(cell);
     }
 }

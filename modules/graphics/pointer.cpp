@@ -17,7 +17,8 @@ Place Pointer::place_at(const Tile& tile, ImVec2 point) const {
                  up = (tile.plot.most.y - point.y) / tile.plot.height();
     const auto& [axes, window] = std::tie(tile.pane.axes, tile.pane.window);
     Place place{};
-    for (std::size_t n = 0; n < scene_.axes.size(); ++n) place[n] = scene_.columns ? tile.pane.place[n] : scene_.axes[n].centre(tile.pane.cell[n]);
+    for (std::size_t n = 0; n < scene_.axes.size(); ++n)
+        place[n] = scene_.columns ? tile.pane.place[n] : scene_.axes[n].centre(tile.pane.cell[n]);
     place[axes[0]] = std::lerp(window[0][0], window[0][1], tile.is_profile ? up : across);
     if (tile.is_a_map()) place[axes[1]] = std::lerp(window[1][0], window[1][1], up);
     return place;
@@ -48,7 +49,8 @@ void Pointer::paint(const Tile& tile, const Picture& picture, const Place& place
     last_dab_ = mouse;
     Dab dab{.species = tile.pane.quantity,
             .at = place,
-            .concentration = brush.concentration(tile.pane.quantity, figure_, picture), .level = tile.level()};
+            .concentration = brush.concentration(tile.pane.quantity, figure_, picture),
+            .level = tile.level()};
     const Place rim = place_at(tile, mouse + ImVec2(brush.radius, -brush.radius));
     for (std::size_t n = 0; n < place.size(); ++n) dab.radius[n] = rim[n] - place[n];
     feed_.helm()->release(dab);

@@ -61,6 +61,6 @@ def test_many_probes_take_the_room_that_was_promised(sim):
 
 
 def test_a_check_times_nothing_and_knows_the_free_disk(sim):
-    wide = ["grid.x.cells=800", "grid.y.cells=600", "species.c.diffusivity=1e-3"]
+    wide = ["grid.x.cells=200", "grid.y.cells=150", "species.c.diffusivity=1e-3"]
     assert "(timed)" not in sim("check", *sim.words_for(BOX, wide)).stdout
     assert " free" in sim("check", *sim.words_for(BOX, [*wide, "output.every=2e-7"]), status=2).stderr

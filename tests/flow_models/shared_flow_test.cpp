@@ -14,9 +14,8 @@ public:
 
     Block read(Quantity quantity, std::size_t record, const Box& box) override {
         ++readings_;
-        return Block::of(box, [&](Cell at) {
-            return 1e4 * static_cast<int>(quantity) + 1e3 * static_cast<double>(record) + at.x;
-        });
+        return Block::of(
+            box, [&](Cell at) { return 1e4 * static_cast<int>(quantity) + 1e3 * static_cast<double>(record) + at.x; });
     }
     Block mask(const Box& box) override { return read(interfaces, 0, box); }
     Variable variable(const std::string& /*called*/) override { return {}; }

@@ -120,6 +120,24 @@ def test_wrf_has_the_mass_of_its_dry_air_and_carries_a_release_with_the_wind(sim
     assert travelled == pytest.approx(WIND[0] * HOUR, rel=0.05)
 
 
+def test_a_species_per_volume_thins_as_the_air_warms(sim):
+    """The air stands still, and every layer swells by a tenth in the hour."""
+    variables, _ = wrf()
+    variables["U"][1][:] = 0
+    variables["PH"][1][1] += variables["PH"][1][0] - variables["PH"][1][0, 0]
+    write_wrf(sim.folder / "wrfout.nc", variables, ["P"], HYBRID_OPT=2)
+    config = 'flow.file = "*.nc"\ntime.step = 300\nspecies.c = { units = "ug/m3", initial = 1, background = 1 }'
+    result = sim.run(config, "time.duration=1 h")
+    assert result["c"][-1] == pytest.approx(1 / 1.1, rel=1e-9)
+    assert result["air_density"][-1] == pytest.approx(result["air_density"][0] / 1.1, rel=1e-9)
+    assert result["cell_volume"][-1] == pytest.approx(1.1 * result["cell_volume"][0], rel=1e-9)
+    assert result["budget/c/mass"][-1] == pytest.approx(result["budget/c/mass"][0], rel=1e-12)
+
+    sim.run(config, "time.duration=30 min")
+    sim(*sim.words_for(config, ["time.duration=1 h"]), "--resume")
+    assert sim.result()["c"][-1] == pytest.approx(1 / 1.1, rel=1e-9)
+
+
 def test_wrf_has_a_map_only_where_that_agrees_with_its_positions(sim):
     def described(**attributes):
         write_wrf(sim.folder / "wrfout.nc", wrf()[0], **attributes)

@@ -7,7 +7,7 @@ import subprocess
 import numpy as np
 import pytest
 import xarray
-from conftest import PROGRAM, ROOT, SHIFT
+from conftest import PROGRAM, ROOT, SHIFT, figure
 from write_roms import write_bend, write_roms
 
 
@@ -68,7 +68,9 @@ def test_a_hill_returns_round_an_annulus_with_second_order(sim):
         assert np.abs(result["one"][-1] - 1).max() < 1e-12
         assert volume.sum() == pytest.approx(2 * np.pi * (5 * (2500**2 - 500**2) + (2500**3 - 500**3) / 150), rel=1e-3)
         mass_is_kept(result)
-    assert np.log2(errors[0] / errors[1]) > 1.7
+    order = np.log2(errors[0] / errors[1])
+    figure("a hill round an annulus, in layers over a sloping bed", "exact: order 2", f"order {order:.2f}")
+    assert order > 1.7
 
 
 SLOPE = """
@@ -142,6 +144,7 @@ def test_a_river_that_begins_to_flow_brings_its_water(sim):
     write_roms(sim.folder / "flow.nc", grid, [-1, -0.5, 0], [0, 1000, 2000], records)
     result = sim.run('flow = { file = "flow.nc", concentration.rivers.c = 5 }\ntime.duration = 2000\nspecies.c = {}')
     assert result["budget/c/sources"][-1] == pytest.approx(5 * 0.1 * 10 * 200 * 1000, rel=1e-6)
+    assert result["budget/c/sources_rivers"][:] == pytest.approx(result["budget/c/sources"][:])
     assert result["c"][-1].max() <= 5
 
 
@@ -311,7 +314,11 @@ def test_a_mixing_ratio_stays_uniform_in_thinning_air(sim):
     diffusion.module = "implicit"
     """
     result = sim.run(config)
-    assert np.abs(result["one"][-1] - 1).max() < 1e-12
+    drift = np.abs(result["one"][-1] - 1).max()
+    figure(
+        "a uniform mixing ratio in air that thins upwards, after a day", "exact: 1", f"within {max(drift, 1e-16):.0e}"
+    )
+    assert drift < 1e-12
     assert result["puff"][-1] == pytest.approx(1e6 / (1.2 * 8000 * (1 - np.exp(-1.5))), rel=1e-3)
 
 

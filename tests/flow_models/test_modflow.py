@@ -1,10 +1,13 @@
 """The binary files of MODFLOW 6. Arrays here are in its order: layers from the top, and rows from the north."""
 
+import json
+import re
 import struct
 from itertools import pairwise
 
 import numpy as np
 import pytest
+from conftest import figure
 
 CONFIG = """
 flow = { file = "m.*", velocity_units = "m/s", concentration.WEL = { c = 5 } }
@@ -116,6 +119,40 @@ def test_a_well_fills_the_cells_along_its_path_and_no_others(sim):
     assert result["budget/uniform/mass"][0] == pytest.approx(11 * 200)
 
 
+def test_each_package_has_its_own_line_in_the_budget(sim):
+    """A source of the config adds to `sources` alone, and a resumed run goes on with the earlier sums."""
+    Model(sim.folder, SHAPE).along(PATH, 2).write()
+    config = CONFIG + 'output.every = 500\nsources = [{ species = "c", at = [1005, 2030, 10], rate = 3 }]'
+    sim.run(config, "time.duration=500")
+    sim(*sim.words_for(config, ["time.duration=1000"]), "--resume", "--summary", "run.json")
+    result = sim.result()
+    budget = result["budget"]
+    assert list(budget["uniform/sources_WEL"]) == pytest.approx([0, 1000, 2000])
+    assert list(budget["uniform/sources_DRN"]) == pytest.approx([0, -1000, -2000])
+    assert list(budget["c/sources_WEL"]) == pytest.approx([0, 5000, 10000])
+    assert budget["c/sources_DRN"][-1] == pytest.approx(budget["c/mass"][-1] - 10000 - 3000)
+    assert json.loads((sim.folder / "run.json").read_text())["budget"]["c"]["sources_WEL"] == pytest.approx(10000)
+
+    result.close()
+    sim("sweep", *sim.words_for(config), "--vary", "flow.concentration.WEL.c=1,2", "--overwrite")
+    assert list(sim.result()["budget/c/sources_WEL"][:, -1]) == pytest.approx([200, 400])
+
+
+def test_a_sliver_at_the_water_table_does_not_set_the_step(sim):
+    steps = []
+    for head in (12, 8.0001):
+        Model(sim.folder, SHAPE, convertible=1).along(PATH[3:], 1e-3, head).write()
+        sim.run(CONFIG, "time={ duration = 1e5 }", "species.c.diffusivity=1e-3", "species.c.initial=z")
+        steps.append(int(sim.printed.split(" steps in ")[0].split()[-1].replace(",", "")))
+    assert steps[1] < 25 * steps[0]  # following the sliver would take 40,000 times as many
+
+
+def test_init_lists_only_the_files_of_the_model(sim):
+    Model(sim.folder, SHAPE).along(PATH).write()
+    (sim.folder / "m.lst").write_text("the listing")
+    assert re.findall(r'/m\.(\w+)",', sim("init", ".").stdout) == ["grb", "cbc", "hds"]
+
+
 def test_feet_and_days(sim):
     model = Model(sim.folder, SHAPE).along(PATH, 86400)
     result = run(sim, model, 'flow.velocity_units="ft/day"')
@@ -218,5 +255,8 @@ def test_freyberg_agrees_with_the_transport_model_of_modflow(sim, models):
         species.c.units = "mg/L"
         sources = [{{ species = "c", region = "abs(x - 1625) < 125 and abs(y - 8125) < 125", rate = "10 g/s" }}]
         """)
-    assert result["budget/c/mass"][-1] == pytest.approx(5.8415e9, rel=0.01)
-    assert np.nanmax(result["c"][-1]) == pytest.approx(7944, rel=0.05)
+    mass, peak = result["budget/c/mass"][-1], np.nanmax(result["c"][-1])
+    case = "Freyberg's aquifer after 20 years, on cells of 83 m: mass; peak"
+    figure(case, "computed by MODFLOW 6: 5,842 t; 7,944 mg/L", f"{mass / 1e6:,.0f} t; {peak:,.0f} mg/L")
+    assert mass == pytest.approx(5.8415e9, rel=0.01)
+    assert peak == pytest.approx(7944, rel=0.05)

@@ -103,6 +103,22 @@ def test_the_tide_fills_a_bay_and_carries_a_patch(sim, model):
     assert end - start == pytest.approx(expected - start.real, rel=0.05)
 
 
+@pytest.mark.parametrize("units", ["g/m2", "mg/L"])
+def test_the_ebb_takes_what_is_at_the_surface_through_the_open_boundary(sim, units):
+    mesh = Mesh(np.ones((8, 40)), 100.0, degrees=33)
+    depth = 10 + 0 * mesh.along
+    write(
+        sim.folder / "flow.nc",
+        mesh_files.fvcom(mesh, TIMES, depth, 0 * TIMES[:, None] * depth, 0.5 + 0 * TIMES[:, None, None] * depth),
+    )
+    settings = ["flow.layers=surface", "grid.thickness=2", "time.step=auto", f"species.patch.units={units}"]
+    budget = release(sim, mesh, 2000, 400, *settings)["budget/patch"]
+    assert budget["mass"][-1] < 1e-3 * budget["mass"][0]
+    left = -budget["sources_open_boundary"][-1]
+    assert left + budget["sinking"][-1] == pytest.approx(budget["mass"][0], rel=1e-3)
+    assert left > 0.75 * budget["mass"][0]  # some of the water sinks in the cells that the boundary cuts
+
+
 def channel_and_dam(sim, degrees):
     """Two basins, joined by a channel 20 m wide that carries 10 m³/s. A thin dam cuts off the end of the second."""
     water = np.ones((20, 100))

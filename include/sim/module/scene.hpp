@@ -68,7 +68,7 @@ struct Look {
     bool logarithmic = false, smooth = true, arrows = true, interop = true, close_at_end = false;
     std::optional<std::array<int, 2>> size; ///< none suits the figure, or the screen
     double speed = 0;                       ///< seconds of the run in one of the wall's; 0 for as fast as it can
-    Level level = Level::z; ///< of the third slice
+    Level level = Level::z;                 ///< of the third slice
 };
 
 /// One that may change while the run goes on.
@@ -105,9 +105,9 @@ struct Pane {
     std::array<int, 3> cell{};      ///< along the other axes
     std::array<Range, 2> window{};
     std::array<int, 2> pixels{1, 1};
-    bool smooth = false; ///< pixels within uneven cells lie between their values
-    bool on_gpu = false; ///< its values may stay there
-    Place place{};  ///< along the other axes, which takes the place of `cell` if the scene has `columns`
+    bool smooth = false;    ///< pixels within uneven cells lie between their values
+    bool on_gpu = false;    ///< its values may stay there
+    Place place{};          ///< along the other axes, which takes the place of `cell` if the scene has `columns`
     Level level = Level::z; ///< what the third of those coordinates is
 
     bool operator==(const Pane&) const = default;
