@@ -174,8 +174,8 @@ public:
     }
 
     void add_packages() {
+        if (own_.is_one_level() && !std::ranges::all_of(flow_->packages, &FlowModel::Package::is_a_boundary)) return;
         for (std::size_t n = 0; n < flow_->packages.size(); ++n) {
-            if (own_.is_one_level() && !flow_->packages[n].is_a_boundary) return;
             const FlowModel::Package& package = flow_->packages[n];
             const auto add_part = [&](bool taken) {
                 if (!(taken ? package.takes : package.brings)) return model_.graph.constant(0);

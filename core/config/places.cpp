@@ -106,6 +106,8 @@ GivenPlace place_by_names(const Entry& entry, const Model& model) {
     for (const Entry& given : entry.members())
         if (std::ranges::count(names, given.name()) == 0 && !(model.flow && level && given.name() == level.name()))
             given.name_origin().reject(fmt::format("is not one of {}", fmt::join(names, ", ")));
+    if (place.vertical == Vertical::depth && model.has_layers() && model.flow->is_air())
+        level.name_origin().reject("is for water", "in the air, give the `height` above the ground");
     if (place.vertical == Vertical::height && !model.flow && model.has_land())
         level.name_origin().reject("needs a flat bed, or layers from [flow]", "give `z` or `depth`");
     for (const std::string& name : names) place.coordinates.push_back(entry.required(name));
@@ -196,7 +198,8 @@ Location read_location(const Entry& entry, double time, const Model& model, Valu
         formula::Evaluator(model.graph, formulas, {}).evaluate(when, {point.data(), formulas.size()});
         if (!std::isfinite(point[0] + point[1] + point[2])) origin.reject("is not a finite number");
         if (is_mapped) std::ranges::copy(model.grid.projection->to_map({point[0], point[1]}), point.begin());
-        if (!std::isfinite(point[0])) origin.reject("is not on the grid's map");
+        if (!std::isfinite(point[0]))
+            origin.reject("is not on the grid's map", "check the order of the coordinates, and their signs");
         const Pair range = model.grid.axes.back().range();
         double& level = point[formulas.size() - 1];
         if (layers)
@@ -232,6 +235,11 @@ void add_along_its_track(const Source& source, Model& model) {
         Source& piece = model.sources.emplace_back(source);
         piece.at = Location{track(std::midpoint(piece_start, piece_end)), source.at->origin};
         piece.continues = piece_start > start;
+        for (int n = 0; piece.continues && n < model.grid.dimensions(); ++n)
+            if (const Axis& axis = model.grid.axis(n);
+                !axis.counts_layers && !axis.cell_holding(axis.in_own_terms(piece.at->point[n])))
+                source.at->origin.reject("has left the grid by " + timing.describe(piece_end),
+                                         "give the source an `end` before that");
         piece.start = piece.continues ? piece_start : source.start;
         piece.end = is_last ? source.end : piece_end;
         piece_start = piece_end;

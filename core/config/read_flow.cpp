@@ -188,6 +188,9 @@ void add_output_of_the_flow(Model& model) {
         formulas.push_back({"air_density", "kg m-3", "density of the air", model.density});
     if (flow.has_layers())
         formulas.push_back({"z", "m", "height of the middle of the cell", {flow.heights.now, flow.origin}, true});
+    // A cell of an aquifer may keep some water after the water table has left it, so its volume does not give this.
+    if (flow.is_groundwater() && flow.reduced->volumes_change)
+        formulas.push_back({"dz", "m", "saturated thickness", {flow.thickness.now, flow.origin}});
 }
 
 } // namespace sim

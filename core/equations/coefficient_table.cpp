@@ -67,9 +67,10 @@ Id CoefficientTable::with_arrays(Id value, bool doubles) {
 // Such parts are mostly the metrics of a map, which take many operations and little memory beside a field with layers.
 Id CoefficientTable::with_fixed_planes(Id value) {
     const auto is_fixed = [](const formula::Node& node) { return (node.dependence & formula::on_interval) == 0; };
+    constexpr unsigned along_x_and_y = 3;
     return graph_.rebuild(value, is_fixed, [&](Id id) {
         const unsigned shape = graph_[id].dependence & formula::on_axes;
-        if (!is_fixed(graph_[id]) || graph_[id].is_leaf() || shape != 3U) return id;
+        if (!is_fixed(graph_[id]) || graph_[id].is_leaf() || shape != along_x_and_y) return id;
         return graph_.array(store(id, shape, true), id, 0);
     });
 }

@@ -64,7 +64,7 @@ public:
 
 private:
     formula::Id with_arrays(formula::Id value, bool doubles);
-    /// Replaces the parts that vary along two axes, and never in time, with arrays.
+    /// Replaces the parts that vary along x and y alone, with arrays.
     formula::Id with_fixed_planes(formula::Id value);
     formula::Id with_columns(formula::Id value, Refresh when);
     std::string switch_case(std::size_t number, formula::Id value, formula::Context context);

@@ -59,7 +59,11 @@ void Discretisation::add_medium() {
         }
     }
 
-    if (model.has_layers()) layers.centres = coefficients.expression(model.flow->heights.now, false);
+    if (model.has_layers()) {
+        layers.middles = coefficients.expression(model.flow->heights.now, false);
+        layers.extents =
+            model.flow->is_groundwater() ? coefficients.expression(model.flow->thickness.now, false) : breadth;
+    }
     std::set<Id> checked{medium.number(1).id()};
     const auto check = [&](const Formula& formula, double most, bool may_be_zero = false) {
         if (may_be_zero ? !model.graph.is(formula.id, 0) : checked.insert(formula.id).second)

@@ -69,7 +69,8 @@ struct LayerArrays {
     bool conditions_change = false;  ///< such a condition changes in time
     bool diffuses_on_levels = false; ///< horizontal diffusion crosses sloping layers, and `conductance` is per height
     std::array<int, 2> scratch{-1, -1};
-    int centres = 0;                  ///< an expression, for groundwater too: the heights of the cells' middles
+    /// Expressions for pictures, of groundwater too: the height of the middle of each cell, and its thickness.
+    int middles = 0, extents = 0;
     int heights = -1, thickness = -1; ///< as in `LevelDiffusion`
 };
 

@@ -21,7 +21,7 @@ public:
     bool has(Quantity quantity) const override {
         return FlowModel::has(quantity) || (quantity == Quantity::diffusivity && mixing_) ||
                (quantity == Quantity::density && fluid == Fluid::air) ||
-               (quantity >= Quantity::velocity_x && (layers > 1 || column == Column::one_level));
+               (is_a_velocity(quantity) && (layers > 1 || column == Column::one_level));
     }
     Variable variable(const std::string& called) override;
 
@@ -292,7 +292,7 @@ Block FixedDepths::read(Quantity quantity, std::size_t record, const Box& box) {
     if (quantity == Quantity::diffusivity && mixing_) return diffusivity(*mixing_, record, box);
     survey(box);
     if (quantity == Quantity::interfaces) return interfaces(record, box);
-    if (quantity >= Quantity::velocity_x) {
+    if (is_a_velocity(quantity)) {
         const Block all = current_along(quantity == Quantity::velocity_x ? 0 : 1, record, box.with(2, 0, layers));
         return Block::of(box, [&](Cell at) { return site(at).lowest < layers ? all(at.with(2, layers - 1)) : 0; });
     }

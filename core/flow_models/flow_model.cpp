@@ -30,6 +30,24 @@ std::vector<double> straight_edges(const Curvilinear::Cells& cells, std::size_t 
     return edges;
 }
 
+/// A file that keeps only every second point still has the model's own widths, and no longer has its faces.
+void refuse_thinned_cells(const Curvilinear::Cells& cells) {
+    const auto middle = static_cast<std::size_t>(cells.rows / 2 * Index{cells.columns} + cells.columns / 2);
+    for (std::size_t axis = 0; axis < 2 && !cells.widths.empty(); ++axis) {
+        if ((axis == 0 ? cells.columns : cells.rows) < 2) continue;
+        const std::size_t before = middle - (axis == 0 ? 1 : cells.columns);
+        const Pair from = cells.centres[before], to = cells.centres[middle];
+        const double apart =
+                         cells.is_in_a_plane ? std::hypot(to[0] - from[0], to[1] - from[1]) : chord_between(from, to),
+                     width = std::midpoint(cells.widths[before][axis], cells.widths[middle][axis]);
+        if (const double stride = std::round(apart / width);
+            stride > 1 && stride < 100 && std::abs(apart / width / stride - 1) < 0.1)
+            throw DataError(fmt::format("its {} are {:.4g} m apart and only {:.4g} m wide, so some have been left out",
+                                        axis == 0 ? "columns" : "rows", apart, width),
+                            "use a file with all the points of its area");
+    }
+}
+
 } // namespace
 
 std::vector<std::size_t> spread_records(std::size_t records, std::size_t most) {
@@ -78,6 +96,7 @@ void FlowModel::check_times(const Dataset& data, const std::string& called) cons
 }
 
 void FlowModel::take_cells(Curvilinear::Cells given) {
+    refuse_thinned_cells(given);
     const std::vector<double> x = straight_edges(given, 0), y = straight_edges(given, 1);
     if (!x.empty() && !y.empty()) {
         axes = {Axis::from_edges(Direction::east, false, x), Axis::from_edges(Direction::north, false, y)};

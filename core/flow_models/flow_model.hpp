@@ -41,6 +41,10 @@ public:
         velocity_y,
     };
 
+    static bool is_a_velocity(Quantity quantity) {
+        return quantity == Quantity::velocity_x || quantity == Quantity::velocity_y;
+    }
+
     /// A source or sink of groundwater, such as the wells or the river.
     struct Package {
         std::string name;

@@ -246,9 +246,10 @@ FlowModel::Variable Modflow::variable(const std::string& called) {
     if (lower_case(called) != "head")
         throw DataError(fmt::format("it lacks '{}'", called), "the files of MODFLOW 6 have only the variable 'head'");
     return {"m", true, times.size() > 1, [this](std::size_t record, const Box& box) {
-                Block heads = aquifer_.heads(record, box);
-                for (double& head : heads.values) head = HeadFile::is_a_head(head) ? units_.metres * head : NAN;
-                return heads;
+                const Block heads = aquifer_.heads(record, box);
+                return Block::of(box, [&](Cell at) { // a dry cell has its bottom
+                    return units_.metres * (HeadFile::is_a_head(heads(at)) ? heads(at) : grid_.bottoms[grid_.node(at)]);
+                });
             }};
 }
 

@@ -66,8 +66,8 @@ public:
     using OneLayer::OneLayer;
 
     bool has(Quantity quantity) const override {
-        return quantity != Quantity::transport_z && quantity != Quantity::diffusivity &&
-               quantity < Quantity::velocity_x && model_->has(quantity);
+        return quantity != Quantity::transport_z && quantity != Quantity::diffusivity && !is_a_velocity(quantity) &&
+               model_->has(quantity);
     }
 
     Block read(Quantity quantity, std::size_t record, const Box& box) override {
@@ -103,12 +103,12 @@ public:
     }
 
     bool has(Quantity quantity) const override {
-        return FlowModel::has(quantity) || (quantity >= Quantity::velocity_x && model_->has(quantity));
+        return FlowModel::has(quantity) || (is_a_velocity(quantity) && model_->has(quantity));
     }
 
     Block read(Quantity quantity, std::size_t record, const Box& box) override {
         if (quantity == Quantity::interfaces) return interfaces_of_one_level(box);
-        if (quantity >= Quantity::velocity_x) return model_->read(quantity, record, box);
+        if (is_a_velocity(quantity)) return model_->read(quantity, record, box);
         const int axis = quantity == Quantity::transport_x ? 0 : 1;
         const Box beside = all_layers(box.with(axis, box.begin[axis] - 1, box.end[axis])).within(model_->cells());
         const Block transport = model_->read(quantity, record, all_layers(box)),

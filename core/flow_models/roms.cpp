@@ -26,7 +26,7 @@ struct SCoordinate {
     }
 };
 
-/// ROMS keeps the settings of its layers as variables, and older versions of CROCO as attributes.
+// ROMS keeps the settings of its layers as variables, and older versions of CROCO as attributes.
 SCoordinate s_coordinate_of(const ModelFiles& files) {
     const std::vector<double> transform = files.setting("Vtransform"), critical = files.setting("hc");
     SCoordinate own{

@@ -19,7 +19,8 @@ Pair range_along(std::span<const Pair> points, std::size_t axis) {
 /// whether it has been.
 bool map_a_polar_cap(std::vector<Pair>& centres) {
     const Pair longitudes = range_along(centres, 0), latitudes = range_along(centres, 1);
-    if (longitudes[1] - longitudes[0] < 180 || (latitudes[0] < 30 && latitudes[1] > -30)) return false;
+    const bool is_at_one_pole = latitudes[0] * latitudes[1] > 0 && std::max(-latitudes[0], latitudes[1]) > 80;
+    if (longitudes[1] - longitudes[0] < 180 || !is_at_one_pole) return false;
     const double hemisphere = latitudes[0] > 0 ? 1 : -1;
     for (Pair& centre : centres) {
         const double radius = 2 * earth_radius * std::tan((90 - hemisphere * centre[1]) * radian / 2);

@@ -51,7 +51,6 @@ private:
     std::unique_ptr<TransactionalFile> disk_;
     hdf5::File file_;
     std::map<std::string, hdf5::Variable> grids_;
-    /// The budget terms that the file has. A result of format 1 lacks those that are zero under the flux form.
     std::vector<bool> has_series_; ///< for each of the `budget_paths`, since a file of an earlier format has fewer
     std::vector<Series> by_record_, by_probe_; ///< the first series of each is the time
     std::optional<hdf5::Variable> arrows_;

@@ -221,6 +221,8 @@ void Resumption::check_against_model(const Checkpoint& checkpoint) const {
     std::vector<std::string> changes;
     if (checkpoint.species != model_.species_names())
         changes.push_back(fmt::format("the species came in the order {}", fmt::join(checkpoint.species, ", ")));
+    if (checkpoint.version < 3 && model_.flow && model_.density && model_.treatment.changes_volumes())
+        changes.emplace_back("it was begun with a density of the air that did not change");
     if (so_far(checkpoint.times) != so_far(model_.output.times))
         changes.push_back("output.times differ before " + timing.describe(planned));
     if (!has_come(planned, timing.end))

@@ -55,9 +55,8 @@ std::vector<double> BudgetSums::by_package() const {
 }
 
 void BudgetSums::restore_packages(std::vector<double> sums) {
-    sums.resize(earlier_by_package_.size());
+    sums.resize(earlier_by_package_.size(), std::nan("")); // a checkpoint of format 2 lacks them
     earlier_by_package_ = std::move(sums);
-    clear();
 }
 
 void BudgetSums::book_source(int species, double mass) {

@@ -14,6 +14,7 @@ public:
     void describe(Pass& pass) const;
     /// Makes room for a launch with this many slots. Growing clears the sums, so call it before the first step.
     void reserve(int slots);
+    /// Allocates new sums, so a recorded CUDA graph must not be replayed after it.
     void clear();
 
     /// Books mass that has been added to the state between steps.

@@ -149,8 +149,8 @@ struct Fluid {
     Closure closure;
     Product earlier_volume; ///< the volume at the start of the step, by which the sweeps have divided the mass
     Array background;
-    double*
-        by_inlet; ///< the mass that each of the `Openings::inlets` has brought so far, or null if that is not wanted
+    /// The mass that each of the `Openings::inlets` has brought so far, or null if that is not wanted.
+    double* by_inlet;
 };
 
 /// The fluid that a closure adds to a cell or takes from it.

@@ -199,11 +199,7 @@ std::vector<graphics::Plane> Camera::take(Device& device, const Geometry& cells,
         quantities.insert(pane.quantity);
     }
     binnings_ = std::move(binnings);
-    const auto is_by_height = [](const graphics::Pane& pane) {
-        return pane.level != graphics::Level::layer || std::ranges::count(pane.axes, 2) > 0;
-    };
-    const LayerHeights layers =
-        scene_.layers > 0 && std::ranges::any_of(panes, is_by_height) ? heights() : LayerHeights{};
+    const LayerHeights layers = scene_.layers > 0 ? heights() : LayerHeights{};
     for (const int quantity : quantities) {
         const TypedStore own = subject(quantity);
         const int rows = device.is_gpu() ? 16 : 1, all_rows = cells.domain.cells.y;

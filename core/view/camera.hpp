@@ -16,7 +16,7 @@ public:
     explicit Camera(const graphics::Scene& scene) : scene_(scene) {}
 
     /// `subject` is asked once for each quantity, and its answer is used before the next is asked for. `heights`
-    /// is asked only if a pane needs them.
+    /// is asked only if the scene has layers.
     std::vector<graphics::Plane> take(Device& device, const Geometry& cells, std::span<const graphics::Pane> panes,
                                       const std::function<TypedStore(int quantity)>& subject,
                                       const std::function<LayerHeights()>& heights);

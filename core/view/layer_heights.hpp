@@ -18,8 +18,6 @@ struct LayerHeights {
     struct Column {
         int lowest, highest;
         double bed, surface;
-
-        SIM_POINT bool is_wet() const { return surface > bed; }
     };
 
     TypedStore centres, thickness;

@@ -16,6 +16,7 @@ struct SampleColumns {
     double square; ///< in columns
     graphics::Level level;
     double first_level, level_spacing; ///< the vertical coordinate of the first pixel, and its step
+    double dry; ///< a layer that is no thicker is drawn as land. It is negative if the heights are unknown
     bool blends;
     double unit;
     float* values;
@@ -33,6 +34,8 @@ struct SampleColumns {
                 visit(Cell{x, y, 0}, overlap(0, x) * overlap(1, y));
     }
 
+    SIM_POINT bool is_wet(Cell at) const { return cells.is_fluid(at) && (dry < 0 || heights.thickness.read(at) > dry); }
+
     SIM_POINT double value_in(Cell column, double layer) const {
         const Cell below = column.with(2, static_cast<int>(layer));
         const double way = layer - below.z, value = subject.read(below);
@@ -47,7 +50,7 @@ struct SampleColumns {
         each_column(place, [&](Cell at, double weight) {
             const LayerHeights::Column own = by_layer ? LayerHeights::Column{} : heights.column(cells, at);
             all += weight;
-            if (!(by_layer ? cells.is_fluid(at.with(2, layer)) : own.is_wet())) return;
+            if (!(by_layer ? is_wet(at.with(2, layer)) : own.surface - own.bed > dry)) return;
             fluid += weight;
             bed += weight * own.bed;
             surface += weight * own.surface;
@@ -62,7 +65,7 @@ struct SampleColumns {
         double sum = 0, valid = 0;
         each_column(place, [&](Cell at, double weight) {
             const LayerHeights::Column own = by_layer ? LayerHeights::Column{} : heights.column(cells, at);
-            if (!by_layer && !own.is_wet()) return;
+            if (!(by_layer ? is_wet(at.with(2, layer)) : own.surface - own.bed > dry)) return;
             const double value = value_in(
                 at, by_layer ? layer : heights.layer_at(own, at, own.bed + share * (own.surface - own.bed), blends));
             sum += is_finite(value) ? weight * value : 0;
@@ -131,6 +134,7 @@ void sample_plane(Device& device, const graphics::Scene& scene, const graphics::
                                scene.layers == 0 ? Level::layer : (is_upright ? Level::z : pane.level),
                                is_upright ? range_in(pane, 2)[0] + spacing(2) / 2 : pane.place[2],
                                spacing(2),
+                               scene.layers > 0 ? 2e-6 * (scene.axes[2].range()[1] - scene.axes[2].range()[0]) : -1,
                                pane.smooth,
                                plane.unit,
                                values});

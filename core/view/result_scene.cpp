@@ -122,9 +122,11 @@ void ResultScene::read_markers() {
     }
 }
 
-// A result with no record of its layers' heights is shown by their numbers.
+// A result with no record of its layers' heights is shown by their numbers. One of an earlier format is shown by the
+// axes of its grid, which its config may name.
 void ResultScene::read_true_places() {
     const int root = file_->id();
+    if (Variable{root, netcdf::of_the_group}.numbers("format_version") < std::vector<double>{4}) return;
     const std::optional<Variable> x = Variable::find(root, "x");
     TruePlaces places{.is_in_a_plane = Variable::find(root, "easting").has_value(),
                       .is_air = Variable::find(root, "air_density").has_value()};
@@ -159,10 +161,12 @@ std::vector<double> ResultScene::read_grid(const std::string& name, std::size_t 
 LayerHeights ResultScene::heights(std::size_t record) {
     const Box whole = grid_.domain().box();
     if (centres_.record != record) {
-        const std::vector<double> areas = required(file_->id(), "cell_area").read_all();
+        const bool has_thickness = Variable::find(file_->id(), "dz").has_value();
         centres_ = {record, read_grid("z", record)};
-        thickness_ = {record, read_grid("cell_volume", record)};
-        for (std::size_t n = 0; n < thickness_.values.size(); ++n) thickness_.values[n] /= areas[n % areas.size()];
+        thickness_ = {record, read_grid(has_thickness ? "dz" : "cell_volume", record)};
+        const std::vector<double> areas = required(file_->id(), "cell_area").read_all();
+        for (std::size_t n = 0; !has_thickness && n < thickness_.values.size(); ++n)
+            thickness_.values[n] /= areas[n % areas.size()];
     }
     return {{{.array = packed_array(centres_.values.data(), whole, sizeof(double))}, true},
             {{.array = packed_array(thickness_.values.data(), whole, sizeof(double))}, true}};

@@ -7,8 +7,8 @@ LayerHeights present_heights(Engine& engine, const Box& box, void* room) {
     const Store centres{.array = packed_array(room, box, sizeof(double))},
         thickness{.array = packed_array(static_cast<double*>(room) + box.count(), box, sizeof(double))};
     const Clock clock = workspace.clock.at(engine.now());
-    workspace.coefficients.fill(workspace.equations.layers.centres, centres, box, clock, true);
-    workspace.coefficients.fill(workspace.equations.breadth, thickness, box, clock, true);
+    workspace.coefficients.fill(workspace.equations.layers.middles, centres, box, clock, true);
+    workspace.coefficients.fill(workspace.equations.layers.extents, thickness, box, clock, true);
     return {{centres, true}, {thickness, true}};
 }
 

@@ -17,12 +17,15 @@ void put_on_its_column(Arrow& arrow, const Scene& scene) {
     const Columns& columns = *scene.columns;
     const int x = scene.lattice[0][arrow.index[0]], y = scene.lattice[1][arrow.index[1]];
     const auto &first = columns.corner(x, y), &last = columns.corner(x + 1, y + 1);
-    arrow.at = {(first[0] + last[0]) / 2, (first[1] + last[1]) / 2};
+    const auto eastwards = [&](double to) {
+        return columns.in_degrees ? std::remainder(to - first[0], 360) : to - first[0];
+    };
+    arrow.at = {first[0] + eastwards(last[0]) / 2, (first[1] + last[1]) / 2};
     const double shortening = columns.in_degrees ? std::cos(arrow.at[1] * std::numbers::pi / 180) : 1;
     std::array<double, 2> turned{};
     for (const int n : {0, 1}) {
         const auto& next = columns.corner(x + 1 - n, y + n);
-        const double east = (next[0] - first[0]) * shortening, north = next[1] - first[1];
+        const double east = eastwards(next[0]) * shortening, north = next[1] - first[1];
         turned = {turned[0] + arrow.velocity[n] * east / std::hypot(east, north),
                   turned[1] + arrow.velocity[n] * north / std::hypot(east, north)};
     }

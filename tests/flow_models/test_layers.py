@@ -291,6 +291,7 @@ def test_a_source_moves(sim):
     [
         (["sources[0].at.depth=11"], "lies below the fluid, which there reaches from z = -10 to 0 m"),
         (["sources[0].at={ x = 100, y = 100 }"], "depth"),
+        (["sources[0].at.x=200 + 3 * t"], "has left the grid by t = 6"),
         (["advection.velocity=[1, 0, 0]"], "advection.velocity cannot stand beside [flow]"),
         (["grid.x={ range = [0, 1], cells = 2 }"], "the flow model brings the grid"),
         (["species.c.units=g/m2"], 'set flow.layers = "surface"'),
@@ -302,6 +303,12 @@ def test_a_source_moves(sim):
 def test_what_does_not_suit_a_flow_is_refused(sim, settings, message):
     still_water(sim, np.full((7, 22), 10.0), np.linspace(-1, 0, 21))
     assert message in sim.refusal(TRACK, *settings)
+
+
+def test_a_file_with_every_second_point_is_refused(sim):
+    grid = plane(np.full((7, 22), 10.0), 200.0) | {"pm": 0.01, "pn": 0.01}
+    write_roms(sim.folder / "flow.nc", grid, [-1, -0.5, 0], [0], {"zeta": 0, "u": 0.1, "v": 0})
+    assert "200 m apart and only 100 m wide" in sim.refusal(TRACK)
 
 
 def test_a_mixing_ratio_stays_uniform_in_thinning_air(sim):

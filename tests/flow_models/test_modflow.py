@@ -209,6 +209,17 @@ def test_the_flows_of_a_step_hold_throughout_it_and_storage_keeps_the_mass(sim):
     assert last(result, "c")[0, 0, 0] == pytest.approx(5 * 50 / (50 + 50))
 
 
+def test_the_result_has_the_saturated_thickness_and_a_dry_cell_has_its_bottom_for_a_head(sim):
+    """The water table falls from 9 m to 7 m, with a specific yield of 0.1."""
+    model = Model(sim.folder, (3, 1, 1), convertible=1)
+    for number, heads, released in (1, [8.5] * 3, [10, 0, 0]), (2, [-1e30, 7, 7], [10, 20, 0]):
+        terms = {("WEL", "WEL-1"): {(n, 0, 0): -volume / 50 for n, volume in enumerate(released)}}
+        model.step(number, 50, np.reshape(heads, (3, 1, 1)), {}, terms, np.reshape(released, (3, 1, 1)) / 50)
+    result = run(sim, model, "fields.head={}", "output.formulas.level=head")
+    assert list(last(result, "dz").ravel()) == pytest.approx([0, 3, 4], abs=1e-6)
+    assert list(last(result, "level").ravel()) == pytest.approx([8, 7, 7])
+
+
 def test_a_rotated_grid_turns_about_its_origin(sim):
     Model(sim.folder, SHAPE, rotation=90.0).along(PATH, 0.001).write()
     release = 'sources = [{ species = "c", at = { x = 970, y = 2005, z = 6 }, amount = "1 kg" }]'
