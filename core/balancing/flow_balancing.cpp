@@ -315,6 +315,9 @@ void FlowBalancing::fill() {
             judge(balancer, sizes, clock_.interval.start);
         }
     }
+}
+
+void FlowBalancing::refill_other_arrays() const {
     std::vector<int> others;
     std::ranges::set_difference(
         std::views::iota(0, static_cast<int>(workspace_.equations.coefficients.arrays().size())), own_arrays_,
@@ -347,6 +350,7 @@ bool FlowBalancing::move_to(double now, const Bounds& bounds) {
     clock_.interval = {now, formulas_.is_steady ? infinity : end};
     fill();
     seconds_spent_ += balancing.seconds();
+    refill_other_arrays();
     return true;
 }
 
@@ -369,6 +373,7 @@ void FlowBalancing::restore(const BalancingState& clock, double now, double forc
     }
     move_records(formulas_.is_steady ? now : clock.interval.start);
     fill();
+    refill_other_arrays();
 }
 
 std::string FlowBalancing::describe() const {

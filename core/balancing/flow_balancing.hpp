@@ -52,7 +52,7 @@ private:
     bool is_its_own_survey() const { return formulas_.is_steady && !has_sources_; }
     void judge(const Balancer& balancer, const Balancer::Sizes& sizes, double time) const;
     double find_lasting(double now, double forcing_step);
-    /// These two leave the arrays that only the steps read out of date, until `fill` is called.
+    /// These two leave the arrays that only the steps read out of date, until `refill_other_arrays` is called.
     void refill_own_arrays(double time) const;
     void move_records(double time);
     void set_moments(Span span);
@@ -61,6 +61,7 @@ private:
     double departure_within(Span span);
     double end_of_a_line(double now, const Bounds& bounds);
     void fill();
+    void refill_other_arrays() const;
     double moment(formula::Id input) const { return model_.graph.input_value(input); }
 
     Workspace& workspace_;

@@ -99,7 +99,8 @@ int CoefficientTable::expression(Id value, bool repeated) {
     if (!is_new) return entry->second;
     array_cases_ += switch_case(expressions_.size() - 1, value, Context::array);
     for (const Id id : graph_.needed({&value, 1}))
-        if (graph_[id].op == formula::Op::array) arrays_read_.emplace(entry->second, graph_[id].index);
+        if (graph_[id].op == formula::Op::array || graph_[id].op == formula::Op::kept)
+            arrays_read_.emplace(entry->second, graph_[id].index);
     return entry->second;
 }
 

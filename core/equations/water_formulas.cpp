@@ -95,7 +95,12 @@ Symbol WaterFormulas::depth_for_the_step() const {
     const Symbol first = cells(depth.anchor, on_interval), last = given_depth(last_moment);
     const Symbol fluid =
         model_.has_land() ? term(model_.graph.leaf(Op::mask, 0, model_.grid.full_shape())) : last.of(1);
-    const Symbol highest = fluid * max(max(first, last), mean_depth()), dries = fluid * (1 - is_wet(min(first, last)));
+    // These are read in the neighbours too, and again in those of a face, so they are worked out only once.
+    const auto stored = [&](Symbol value) {
+        return cells(coefficients_.store(value.id(), model_.grid.full_shape(), true), on_interval);
+    };
+    const Symbol highest = stored(fluid * max(max(first, last), mean_depth())),
+                 dries = stored(fluid * (1 - is_wet(min(first, last))));
     Symbol deepest = max(highest, 1e4 * term(least_depth)), is_thin = dries;
     for (int axis = 0; axis < model_.grid.dimensions(); ++axis)
         for (const Stagger neighbour : {Stagger::previous, Stagger::next}) {

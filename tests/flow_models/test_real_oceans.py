@@ -1,5 +1,7 @@
 """Releases in the real output of ocean models, beside particles that this file moves through the same currents."""
 
+from pathlib import Path
+
 import netCDF4
 import numpy as np
 import pytest
@@ -43,6 +45,16 @@ def of_arctic20(file):
     return [between(file["time"][:] - file["time"][0], rows, columns, file[name][:, 0] * scale) for name in "uv"]
 
 
+def of_nemo(file):
+    """The top layer of the gyre, whose cells are 106 km wide, in cells a second."""
+    speeds = []
+    for name, shift in ("u", (0.5, 1)), ("v", (1, 0.5)):
+        with netCDF4.Dataset(next(Path(file.filepath()).parent.glob(f"*grid_{name.upper()}.nc"))) as own:
+            values = own[f"{name}oce"][:, 0] / 106e3
+        speeds.append(between([0], np.arange(22) + shift[0], np.arange(32) + shift[1], values))
+    return speeds
+
+
 def carried(speeds, places, duration, steps=96):
     """Moves particles by the midpoint rule."""
     step = duration / steps
@@ -57,6 +69,7 @@ def carried(speeds, places, duration, steps=96):
     [
         ("CROCO_idealized.nc", of_roms, (8, 12), 50000),
         ("norkyst800_roms.nc", of_roms, (4, 3), 2400),
+        ("nemo_gyre/*.nc", of_nemo, (14, 8), 150 * 86400),
         ("arctic20.nc", of_arctic20, (30.5, 10.5), 4 * 86400),
     ],
 )
@@ -74,10 +87,9 @@ def test_a_patch_at_the_surface_goes_where_particles_do(sim, models, name, curre
     result = sim.run(PATCH, *settings, f"time.duration={duration}")
     assert np.nanmax(np.abs(result["one"][-1] - 1)) < 1e-9
 
-    volumes = result["cell_volume"][:]
-    first, last = np.nan_to_num(result["c"][:] * volumes).sum(axis=1).reshape(2, -1)
+    first, last = np.nan_to_num(result["c"][:] * result["cell_volume"][:]).sum(axis=1).reshape(2, -1)
     places = np.transpose([index.ravel() + 0.5 for index in np.meshgrid(np.arange(len(x)), np.arange(len(y)))])
-    with netCDF4.Dataset(models / name) as file:
+    with netCDF4.Dataset(next(models.glob(name))) as file:
         moved = carried(currents(file), places[first > 1e-6 * first.max()], duration)
     expected = np.average(moved, axis=0, weights=first[first > 1e-6 * first.max()])
     miss, way = (np.hypot(*(np.average(places, axis=0, weights=mass) - expected)) for mass in (last, first))
