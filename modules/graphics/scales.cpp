@@ -167,6 +167,7 @@ std::string time_text(const Scene& scene, double time) {
 std::string coordinate_text(const Axis& axis, double value) {
     if (axis.in_degrees) return degrees_text(value, axis.name == "lon" ? "EW" : "NS", 6);
     const auto [least, most] = axis.range();
+    if (std::abs(value) < 1e-9 * (most - least)) value = 0;
     const int digits = 3 + static_cast<int>(std::log10(std::max(-least, most) / (most - least) * axis.cells()));
     return fmt::format("{} = {} {}", axis.name, number_text(is_in_kilometres(axis) ? value / 1000 : value, digits),
                        is_in_kilometres(axis) ? "km" : "m");

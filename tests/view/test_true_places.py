@@ -17,12 +17,16 @@ graphics = { range = [0, 40], arrows = false, size = [900, 700] }
 HALF = 1000 * np.sqrt(2)
 
 
-@pytest.fixture
-def diamond(sim):
+def write_diamond(folder):
     along, across = np.meshgrid(*[100 * (np.arange(22) - 10.5)] * 2)
     east, north = (along - across) / np.sqrt(2), (along + across) / np.sqrt(2)
     grid = {"x_rho": east, "y_rho": north, "pm": 0.01, "pn": 0.01, "h": 40 + 20 * east / HALF}
-    write_roms(sim.folder / "flow.nc", grid, np.linspace(-1, 0, 11), [0], {"zeta": 0, "u": 0, "v": 0})
+    write_roms(folder / "flow.nc", grid, np.linspace(-1, 0, 11), [0], {"zeta": 0, "u": 0, "v": 0})
+
+
+@pytest.fixture
+def diamond(sim):
+    write_diamond(sim.folder)
     return sim
 
 

@@ -11,6 +11,8 @@ import conftest
 import numpy as np
 import pytest
 from PIL import ImageGrab
+from test_pictures import LEAST, patch_of
+from test_true_places import HALF, write_diamond
 
 POND = """
 title = "Pond"
@@ -304,6 +306,30 @@ def test_the_brush_is_booked_as_a_source(sim, opened):
     assert result["budget/c/residual"][-1] == pytest.approx(0, abs=1e-12)
     ((_, what),) = changes(result)
     assert float(what.split()[1]) == pytest.approx(field.sum())
+
+
+def test_the_brush_finds_the_place_and_the_depth_in_a_flow_model(sim, opened):
+    write_diamond(sim.folder)
+    config = """
+        flow.file = "flow.nc"
+        time = { duration = 160, step = 0.25 }
+        species.c = {}
+        graphics = { size = [1280, 720], speed = 1, slice.depth = 12 }
+    """
+    window = opened(words=[*sim.words_for(config), "--view"])
+    until(lambda: np.all(window.picture() == LEAST, axis=2).sum() > 10_000)
+    window.press("b")
+    left, top, right, bottom = patch_of(window.picture(), LEAST)  # without the tips, which are thin
+    middle, half = ((left + right) // 2, (top + bottom) // 2), (right - left + 40) / 2
+    window.click((middle[0] + round(half / 2), middle[1]))
+    window.point((285, 700))
+    until(lambda: tuple(window.picture()[middle[1], middle[0] + round(half / 2)]) != LEAST)
+    window.close()
+
+    result = sim.result()
+    layer, *column = np.unravel_index(result["c"][-1].argmax(), result["c"].shape[1:])
+    assert [result[name][*column] for name in ("easting", "northing")] == pytest.approx([HALF / 2, 0], abs=100)
+    assert result["z"][-1][layer, *column] == pytest.approx(-12, abs=2.6)
 
 
 def test_the_menus_swap_the_module_and_the_strategy(sim, opened):
