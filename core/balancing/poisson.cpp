@@ -11,14 +11,27 @@ namespace sim {
 using Matrix = Eigen::SparseMatrix<double, Eigen::RowMajor>;
 using Vector = Eigen::VectorXd;
 
+/// Returns the matrix with its weak couplings moved onto the diagonal. In long, thin cells these are the couplings
+/// across the short faces. A prolongation that is smoothed along them too would make the coarse matrices dense.
+Matrix strong_part_of(const Matrix& matrix) {
+    const Vector diagonal = matrix.diagonal();
+    Vector dropped = Vector::Zero(matrix.rows());
+    Matrix strong = matrix;
+    strong.prune([&](Eigen::Index node, Eigen::Index other, double value) {
+        const bool is_kept = node == other || -value > 0.04 * std::sqrt(diagonal[node] * diagonal[other]);
+        if (!is_kept) dropped[node] += value;
+        return is_kept;
+    });
+    strong.diagonal() += dropped;
+    return strong;
+}
+
 /// Groups each node with its strongly coupled neighbours. Returns the tentative prolongation, which copies a coarse
 /// value to each node of its group.
 Matrix aggregates_of(const Matrix& matrix) {
-    const Vector diagonal = matrix.diagonal();
     const auto each_tie = [&](int node, auto visit) {
         for (Matrix::InnerIterator entry(matrix, node); entry; ++entry)
-            if (entry.col() != node && -entry.value() > 0.02 * std::sqrt(diagonal[node] * diagonal[entry.col()]))
-                visit(static_cast<int>(entry.col()));
+            if (entry.col() != node) visit(static_cast<int>(entry.col()));
     };
     const auto nodes = static_cast<int>(matrix.rows());
     std::vector<int> group(static_cast<std::size_t>(nodes), -1);
@@ -51,10 +64,10 @@ public:
     template <class Input> Multigrid& compute(const Input& input) {
         Matrix matrix = input;
         while (!is_small(matrix)) {
-            const Matrix copies = aggregates_of(matrix);
+            const Matrix strong = strong_part_of(matrix), copies = aggregates_of(strong);
             if (copies.cols() == 0) break;
             const Vector damping = 2.0 / 3 * matrix.diagonal().cwiseInverse();
-            const Matrix prolongation = copies - Matrix(Matrix(damping.asDiagonal() * matrix) * copies);
+            const Matrix prolongation = copies - Matrix(Matrix(damping.asDiagonal() * strong) * copies);
             const Matrix coarse = Matrix(prolongation.transpose()) * (matrix * prolongation);
             levels_.push_back({matrix, prolongation});
             matrix = coarse;

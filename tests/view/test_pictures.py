@@ -171,6 +171,7 @@ def test_a_picture_is_the_same_through_interop_and_from_textures(sim, precision)
     def frame(interop, strategy):
         settings = [
             "grid.x.cells=3000",
+            "advection.velocity=[1, 0.1]",
             "time.duration=1",
             "output.every=0.025",
             f"graphics.interop={str(interop).lower()}",
