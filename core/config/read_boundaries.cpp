@@ -129,8 +129,10 @@ Boundary read_condition(const Entry& entry, const Species& species, const Model&
 void read_periodicity(const Entry& boundary, Model& model) {
     check_table(boundary, model.grid);
     for (Axis& axis : model.grid.axes) {
+        const bool meets_itself =
+            axis.circles_the_globe() || (model.flow && model.flow->goes_round(static_cast<int>(axis.direction)));
         const auto is_periodic = [&](int end) {
-            if (axis.circles_the_globe() && !named_side(boundary, axis.direction, end)) return true;
+            if (meets_itself && !named_side(boundary, axis.direction, end)) return true;
             return side_entry(boundary, axis.direction, end).is_word("periodic");
         };
         axis.periodic = is_periodic(0);

@@ -71,7 +71,8 @@ public:
     std::array<Axis, 2> axes;
     std::shared_ptr<const Projection> projection;   ///< of the axes, if they have one
     std::shared_ptr<const Curvilinear> curvilinear; ///< the same, if it is a curvilinear grid
-    double resolution = 0; ///< the size of the cells in metres, if they sample an unstructured mesh
+    double resolution = 0;           ///< the size of the cells in metres, if they sample an unstructured mesh
+    std::array<bool, 2> is_cyclic{}; ///< the last face along x or y is also the first
     int layers = 1;
     bool follows_terrain = false; ///< the layers slope with the bed or the surface, so that level mixing crosses them
     bool volumes_change = false;  ///< the cells' contents differ from record to record

@@ -1,6 +1,6 @@
 // NEMO, on its C-grid. The point U(i, j) lies between T(i, j) and T(i + 1, j), so the files lack the faces before their
-// first row and column. Their levels count down from the surface, and W(k) lies on top of T(k). "Points" have the
-// indices of the files, and "cells" those of the flow.
+// first row and column, unless the grid is cyclic. Their levels count down from the surface, and W(k) lies on top of
+// T(k). "Points" have the indices of the files, and "cells" those of the flow.
 #include "core/flow_models/flow_model.hpp"
 #include "core/flow_models/nemo_mesh.hpp"
 #include "core/io/conventions.hpp"
@@ -54,6 +54,8 @@ private:
 
     Cell point_of(Cell at) const { return {at.x + first_.x, at.y + first_.y, layers - 1 - at.z}; }
     Box points_of(const Box& box) const { return box.moved(0, first_.x).moved(1, first_.y).with(2, 0, layers); }
+    /// Returns what `read` gives for the next point along an axis, which across a cyclic seam is the first.
+    Block ahead(int axis, const Box& points, const std::function<Block(const Box&)>& read) const;
     /// It is 0 on land.
     Block thickness(std::size_t record, const Box& points) const;
     Block face_thickness(int axis, std::size_t record, const Box& points) const;
@@ -90,6 +92,7 @@ Nemo::Nemo(std::shared_ptr<const ModelFiles> files, const NemoCurrents& currents
     if (column == Column::whole) find_thicknesses();
     const Box kept = usable_nemo_points(mesh_, layers, times.size(), std::bind_front(&Nemo::transport, this), notes);
     first_ = kept.begin;
+    is_cyclic = {mesh_.is_cyclic(0), mesh_.is_cyclic(1)};
     take_cells(mesh_.cells(kept));
     if (column != Column::whole) return;
     follows_terrain = mesh_.follows_terrain();
@@ -215,26 +218,35 @@ Block Nemo::thickness(std::size_t record, const Box& points) const {
     return own;
 }
 
+Block Nemo::ahead(int axis, const Box& points, const std::function<Block(const Box&)>& read) const {
+    const int first = mesh_.distinct_points().begin[axis], last = mesh_.distinct_points().end[axis] - 1;
+    const bool has_the_seam = mesh_.is_cyclic(axis) && points.end[axis] > last;
+    const Block next = read(points.moved(axis, 1)),
+                across = has_the_seam ? read(points.with(axis, first, first + 1)) : Block{};
+    return Block::of(points,
+                     [&](Cell at) { return has_the_seam && at[axis] == last ? across(at) : next(at.moved(axis, 1)); });
+}
+
 // A face gains the mean of what the cells beside it have gained.
 Block Nemo::face_thickness(int axis, std::size_t record, const Box& points) const {
     if (const auto& stored = face_thickness_[axis]) return stored->read(record, points);
     Block faces = mesh_.face_thickness_at_rest(axis, points);
     if (faces_are_fixed_ || !(thickness_ || surface_)) return faces;
-    const Box both{points.begin, points.end.moved(axis, 1)};
-    const Block now = thickness(record, both), at_rest = mesh_.thickness_at_rest(both);
-    return Block::of(points, [&](Cell at) {
-        const Cell next = at.moved(axis, 1);
-        return std::max(faces(at) + (now(at) - at_rest(at) + now(next) - at_rest(next)) / 2, 0.0);
-    });
+    const auto gain_of = [&](const Box& box) {
+        const Block now = thickness(record, box), at_rest = mesh_.thickness_at_rest(box);
+        return Block::of(box, [&](Cell at) { return now(at) - at_rest(at); });
+    };
+    const Block gain = gain_of(points), next = ahead(axis, points, gain_of);
+    return Block::of(points, [&](Cell at) { return std::max(faces(at) + (gain(at) + next(at)) / 2, 0.0); });
 }
 
 Block Nemo::transport(int axis, std::size_t record, const Box& points) const {
-    const Block current = currents_[axis].read(record, points),
-                water = mesh_.water({points.begin, points.end.moved(axis, 1)});
+    const Block current = currents_[axis].read(record, points), water = mesh_.water(points),
+                water_ahead = ahead(axis, points, [&](const Box& box) { return mesh_.water(box); });
     const bool is_whole = column == Column::whole, has_thickness = kind_ <= Kind::transport_per_width;
     const Block height = is_whole != has_thickness ? face_thickness(axis, record, points) : Block{};
     return Block::of(points, [&](Cell at) {
-        if (water(at) == 0 || water(at.moved(axis, 1)) == 0) return 0.0;
+        if (water(at) == 0 || water_ahead(at) == 0) return 0.0;
         double flow = current(at) * (kind_ == Kind::transport ? 1 : mesh_.face_width(axis, at));
         if (is_whole != has_thickness) flow = is_whole ? flow * height(at) : flow / height(at);
         return std::isfinite(flow) ? flow : 0;
@@ -266,7 +278,13 @@ Block Nemo::read(Quantity quantity, std::size_t record, const Box& box) {
     }
     const int axis = quantity == Quantity::transport_x ? 0 : 1;
     const Block flow = transport(axis, record, points_of(box).moved(axis, -1));
-    return Block::of(box, [&](Cell face) { return flow(point_of(face).moved(axis, -1)); });
+    const int end = mesh_.distinct_points().end[axis];
+    const Block seam = is_cyclic[axis] && box.begin[axis] == 0
+                           ? transport(axis, record, points_of(box).with(axis, end - 1, end))
+                           : Block{};
+    return Block::of(box, [&](Cell face) {
+        return (is_cyclic[axis] && face[axis] == 0 ? seam : flow)(point_of(face).moved(axis, -1));
+    });
 }
 
 // A variable on the U, V or W points is averaged over the two faces of a cell.

@@ -29,6 +29,7 @@ NemoMesh::NemoMesh(std::shared_ptr<const ModelFiles> files, Cell points)
     fill_holes();
     unit_ = unit_of_positions();
     find_levels();
+    find_seams();
 
     // Meshes from before version 3.6 call the thickness of each cell e3t, and that of each level e3t_0.
     thickness_ = find({"e3t_0", "e3t"}, 3);
@@ -130,30 +131,34 @@ double NemoMesh::distance(Cell from, Cell to) const {
     return unit_ > 0 ? unit_ * std::hypot(a[0] - b[0], a[1] - b[1]) : chord_between(a, b);
 }
 
-// A cut-out keeps the settings of the whole grid, so on the Earth the positions decide.
-bool NemoMesh::is_cyclic(int axis) const {
-    const Cell west{0, points_.end.y / 2, 0};
-    if (axis == 0 && points_.end.x > 8 && distance(west, west.with(0, points_.end.x - 1)) < 1.5 * widths_[0](west))
-        return true;
-    const double kind = setting("jperio");
-    return kind == axis + 1 || kind == 7 || (setting(axis == 0 ? "Iperio" : "Jperio") == 1 && setting("NFold") == 0);
-}
-
-Box NemoMesh::distinct_points() const {
+// A cut-out keeps the settings of the whole grid, so on the Earth the positions decide. Up to version 4.0, which has
+// the setting jperio, the first and the last line of a cyclic grid repeat those across the seam.
+void NemoMesh::find_seams() {
     const auto are_twins = [&](Cell a, Cell b) {
         return a != b && distance(a, b) < 0.01 * std::min(widths_[0](a), widths_[1](a));
     };
-    Box distinct = points_;
-    const Cell west{0, points_.end.y / 2, 0};
-    if (points_.end.x > 8 && are_twins(west, west.with(0, points_.end.x - 2))) --distinct.end.x;
+    distinct_ = points_;
+    for (const int axis : {0, 1}) {
+        const int last = points_.end[axis] - 1;
+        const Cell first = Cell{points_.end.x / 2, points_.end.y / 2, 0}.with(axis, 0);
+        bool repeats = false;
+        if (unit_ > 0) {
+            repeats = setting("jperio") == axis + 1 || setting("jperio") == 7;
+            is_cyclic_[axis] = repeats || setting(axis == 0 ? "Iperio" : "Jperio") == 1;
+        } else if (axis == 0 && last >= 8) {
+            is_cyclic_[axis] = distance(first, first.with(axis, last)) < 1.5 * widths_[axis](first);
+            repeats = are_twins(first, first.with(axis, last - 1));
+        }
+        if (repeats) distinct_ = distinct_.with(axis, 1, last);
+    }
+
     const auto is_folded = [&](int row) {
         const Cell probe{points_.end.x / 4, row, 0};
         bool has_a_twin = false;
         cpu::each_cell(points_.with(1, row - 2, row + 1), [&](Cell at) { has_a_twin |= are_twins(probe, at); });
         return has_a_twin;
     };
-    while (distinct.end.y > 4 && is_folded(distinct.end.y - 1)) --distinct.end.y;
-    return distinct;
+    while (distinct_.end.y > 4 && is_folded(distinct_.end.y - 1)) --distinct_.end.y;
 }
 
 Curvilinear::Cells NemoMesh::cells(const Box& box) const {

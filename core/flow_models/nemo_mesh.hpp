@@ -19,9 +19,9 @@ public:
     int wet_levels() const { return wet_levels_; }
     bool follows_terrain() const { return follows_terrain_; }
     /// Whether the grid goes round and meets itself along x or y.
-    bool is_cyclic(int axis) const;
+    bool is_cyclic(int axis) const { return is_cyclic_[axis]; }
     /// The rows and columns that remain without those that repeat others, at a cyclic seam or at the north fold.
-    Box distinct_points() const;
+    const Box& distinct_points() const { return distinct_; }
     Curvilinear::Cells cells(const Box& box) const;
 
     double area(Cell at) const { return widths_[0](at) * widths_[1](at); }
@@ -43,13 +43,15 @@ private:
     double setting(const char* name) const;
     void fill_holes();
     void find_levels();
+    void find_seams();
     /// Returns the metres in a unit of the positions, or 0 if they are degrees.
     double unit_of_positions() const;
     /// In metres.
     double distance(Cell from, Cell to) const;
 
     std::shared_ptr<const ModelFiles> files_;
-    Box points_;
+    Box points_, distinct_{};
+    std::array<bool, 2> is_cyclic_{};
     std::array<Block, 2> positions_, widths_, face_widths_;
     double unit_ = 0;
     Block first_level_, last_level_; ///< of the water in each column, counted from 1

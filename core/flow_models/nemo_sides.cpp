@@ -41,6 +41,7 @@ Box usable_nemo_points(const NemoMesh& mesh, int levels, std::size_t records, co
     Box kept = all;
     for (int side = 0; side < 4; ++side) {
         const int axis = side / 2, inwards = side % 2 == 0 ? 1 : -1, outermost = inwards > 0 ? 0 : all.end[axis] - 1;
+        if (mesh.is_cyclic(axis)) continue;
         const auto has_water = [&](int line) {
             return std::ranges::count(mesh.water(all.with(axis, line, line + 1)).values, 1.0) > 0;
         };
@@ -49,16 +50,13 @@ Box usable_nemo_points(const NemoMesh& mesh, int levels, std::size_t records, co
         if (line == outermost && inwards > 0) {
             kept.begin = kept.begin.with(axis, 1);
             notes.push_back(fmt::format("Its {} is left out, because the files lack the flow into it.", sides[side]));
-            if (mesh.is_cyclic(axis))
-                notes.emplace_back(
-                    "Its grid is cyclic, but here the seam is open on both sides: what crosses it is lost.");
         } else if (line != outermost && all.size(axis) > 2 * most_lines_of_land &&
                    is_an_open_nemo_boundary(all.with(axis, line, line + 1), axis, inwards, records, transport)) {
             kept = inwards > 0 ? kept.with(axis, line + 1, kept.end[axis]) : kept.with(axis, kept.begin[axis], line);
             notes.push_back(fmt::format("Its {} of water is an open boundary, and is left out.", sides[side]));
         }
     }
-    if (all.end.y < mesh.shape().y)
+    if (all.end.y < mesh.shape().y && !mesh.is_cyclic(1))
         notes.emplace_back("Its grid folds in the north, but here that side is open: what crosses the fold is lost.");
     if (kept.size(0) < 1 || kept.size(1) < 1)
         throw DataError("it has no cell with all four of its faces", "cut out a wider area");

@@ -44,6 +44,10 @@ struct ModelFlow {
     }
     bool is_air() const { return whole->fluid == FlowModel::Fluid::air; }
     bool is_groundwater() const { return whole->fluid == FlowModel::Fluid::groundwater; }
+    /// Whether the grid covers the whole of a cyclic axis.
+    bool goes_round(int axis) const {
+        return axis < 2 && whole->is_cyclic[axis] && window.size(axis) == whole->cells().size(axis);
+    }
     bool is_one_level() const { return reduced->column == FlowModel::Column::one_level; }
     bool has_layers() const { return reduced->layers > 1; }
     /// Whether the cells hold a mass of air instead of a volume.

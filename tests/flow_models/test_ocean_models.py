@@ -146,6 +146,54 @@ def test_the_land_behind_an_open_boundary_of_nemo_does_not_stop_the_flow(sim):
     assert_carried(result)
 
 
+def circumpolar_files(turn, repeats):
+    """A channel round the pole, with uneven cells and an uneven bed. Its seam lies `turn` columns east of Greenwich."""
+    count, radius = 24, 6371e3
+    own = (np.arange(-repeats, count + repeats) + turn) % count
+    step, phase = 2 * np.pi / count, 2 * np.pi * own / count
+    latitude = np.radians(-80 + 0.5 * np.arange(ROWS))[:, None]
+    tops = (np.cumsum(LEVELS) - LEVELS)[:, None, None]
+    depth = DEPTH[:, :1] * (0.9 + 0.05 * np.sin(phase + 1))
+    wet = depth > tops
+    at_rest = np.where(wet, np.minimum(depth - tops, LEVELS[:, None, None]), LEVELS[:, None, None])
+    flat, solid, across = "t y x", "t z y x", radius * np.radians(0.5)
+    mesh = {
+        "nav_lev": ("z", tops.ravel() + LEVELS / 2, {}),
+        "glamt": (flat, np.degrees(phase + 0.2 * np.sin(phase)), {}),
+        "gphit": (flat, np.degrees(latitude), {}),
+        "tmask": (solid, wet[None].astype("i1"), {}),
+        "e3t_0": (solid, at_rest, {}),
+    }
+    mesh |= {name: (flat, radius * step * np.cos(latitude) * (1 + 0.2 * np.cos(phase)), {}) for name in ("e1t", "e1v")}
+    mesh |= {name: (flat, across, {}) for name in ("e2t", "e2u")}
+    transport = np.where(wet.all(axis=2, keepdims=True), 5 * across, 0.0) * np.ones(len(own))
+    output = {"time_counter": ("time_counter", [0.0], SECONDS), "nav_lon": ("y x", np.zeros(depth.shape), {})}
+    output |= {name: (name, mesh["nav_lev"][1], METRES) for name in ("depthu", "depthv")}
+    return {
+        "mesh": mesh,
+        "U": output | {"uocetr_eff": ("time_counter depthu y x", transport[None], {})},
+        "V": output | {"vocetr_eff": ("time_counter depthv y x", 0 * transport[None], {})},
+    }
+
+
+@pytest.mark.parametrize("repeats", [0, 1])
+def test_a_species_crosses_the_seam_of_a_cyclic_grid_as_if_there_were_none(sim, repeats):
+    config = """
+    flow.file = "*.nc"
+    time = { duration = "20 days", step = "2 h" }
+    species.c = { units = "mg/L", diffusivity = [2000, 2000, 1e-4] }
+    sources = [{ species = "c", at = { lon = -25, lat = -78.5, depth = 2 }, amount = "1 t" }]
+    """
+    fields = []
+    for turn in (0, 12):
+        write(sim, circumpolar_files(turn, repeats))
+        result = sim.run(config)
+        assert np.nansum(result["c"][-1] * last(result["cell_volume"])) == pytest.approx(1e6, rel=1e-9)
+        fields.append(np.nan_to_num(np.roll(result["c"][-1], turn, axis=-1)))
+    assert fields[0][..., :6].sum() > 0.3 * fields[0].sum()
+    assert abs(fields[0] - fields[1]).max() < 0.01 * fields[1].max()
+
+
 @pytest.mark.parametrize(("missing", "named"), [("mesh", "mesh_mask.nc"), ("U", "grid_U"), ("V", "grid_V")])
 def test_a_missing_file_of_nemo_is_named(sim, missing, named):
     write(sim, {name: variables for name, variables in nemo_files().items() if name != missing})
