@@ -120,6 +120,16 @@ def test_wrf_has_the_mass_of_its_dry_air_and_carries_a_release_with_the_wind(sim
     assert travelled == pytest.approx(WIND[0] * HOUR, rel=0.05)
 
 
+@pytest.mark.parametrize(("units", "amount"), [("ppb", "1 mol"), ("ug/kg", "28.965 g")])
+def test_a_mixing_ratio_counts_a_source_by_the_moles_or_the_mass_of_the_air(sim, units, amount):
+    write_wrf(sim.folder / "wrfout.nc", wrf()[0])
+    lon, lat = mercator(4.5, 8.5)
+    place = [f"parameters.lon0={lon}", f"parameters.lat0={lat}", "parameters.height0=500"]
+    result = sim.run(RELEASE, *place, f"species.c.units={units}", f"sources[0].amount={amount}")
+    kilograms_of_air = np.sum(result["c"][-1] * 1e-9 * result["air_density"][-1] * result["cell_volume"][-1])
+    assert kilograms_of_air == pytest.approx(0.028965, rel=1e-4)
+
+
 def test_a_species_per_volume_thins_as_the_air_warms(sim):
     """The air stands still, and every layer swells by a tenth in the hour."""
     variables, _ = wrf()
