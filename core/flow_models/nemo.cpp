@@ -54,8 +54,9 @@ private:
 
     Cell point_of(Cell at) const { return {at.x + first_.x, at.y + first_.y, layers - 1 - at.z}; }
     Box points_of(const Box& box) const { return box.moved(0, first_.x).moved(1, first_.y).with(2, 0, layers); }
-    /// Returns what `read` gives for the next point along an axis, which across a cyclic seam is the first.
-    Block ahead(int axis, const Box& points, const std::function<Block(const Box&)>& read) const;
+    /// Returns what `read` gives for some points and for the next line along an axis, which across a cyclic seam is the
+    /// first.
+    Block with_next_line(int axis, const Box& points, const std::function<Block(const Box&)>& read) const;
     /// It is 0 on land.
     Block thickness(std::size_t record, const Box& points) const;
     Block face_thickness(int axis, std::size_t record, const Box& points) const;
@@ -218,13 +219,13 @@ Block Nemo::thickness(std::size_t record, const Box& points) const {
     return own;
 }
 
-Block Nemo::ahead(int axis, const Box& points, const std::function<Block(const Box&)>& read) const {
-    const int first = mesh_.distinct_points().begin[axis], last = mesh_.distinct_points().end[axis] - 1;
-    const bool has_the_seam = mesh_.is_cyclic(axis) && points.end[axis] > last;
-    const Block next = read(points.moved(axis, 1)),
-                across = has_the_seam ? read(points.with(axis, first, first + 1)) : Block{};
-    return Block::of(points,
-                     [&](Cell at) { return has_the_seam && at[axis] == last ? across(at) : next(at.moved(axis, 1)); });
+Block Nemo::with_next_line(int axis, const Box& points, const std::function<Block(const Box&)>& read) const {
+    const Box both{points.begin, points.end.moved(axis, 1)};
+    const int first = mesh_.distinct_points().begin[axis], end = mesh_.distinct_points().end[axis];
+    Block values = read(both);
+    if (!mesh_.is_cyclic(axis) || points.end[axis] < end) return values;
+    const Block across = read(points.with(axis, first, first + 1));
+    return Block::of(both, [&](Cell at) { return at[axis] == end ? across(at) : values(at); });
 }
 
 // A face gains the mean of what the cells beside it have gained.
@@ -232,21 +233,21 @@ Block Nemo::face_thickness(int axis, std::size_t record, const Box& points) cons
     if (const auto& stored = face_thickness_[axis]) return stored->read(record, points);
     Block faces = mesh_.face_thickness_at_rest(axis, points);
     if (faces_are_fixed_ || !(thickness_ || surface_)) return faces;
-    const auto gain_of = [&](const Box& box) {
+    const Block gain = with_next_line(axis, points, [&](const Box& box) {
         const Block now = thickness(record, box), at_rest = mesh_.thickness_at_rest(box);
         return Block::of(box, [&](Cell at) { return now(at) - at_rest(at); });
-    };
-    const Block gain = gain_of(points), next = ahead(axis, points, gain_of);
-    return Block::of(points, [&](Cell at) { return std::max(faces(at) + (gain(at) + next(at)) / 2, 0.0); });
+    });
+    return Block::of(points,
+                     [&](Cell at) { return std::max(faces(at) + (gain(at) + gain(at.moved(axis, 1))) / 2, 0.0); });
 }
 
 Block Nemo::transport(int axis, std::size_t record, const Box& points) const {
-    const Block current = currents_[axis].read(record, points), water = mesh_.water(points),
-                water_ahead = ahead(axis, points, [&](const Box& box) { return mesh_.water(box); });
+    const Block current = currents_[axis].read(record, points),
+                water = with_next_line(axis, points, [&](const Box& box) { return mesh_.water(box); });
     const bool is_whole = column == Column::whole, has_thickness = kind_ <= Kind::transport_per_width;
     const Block height = is_whole != has_thickness ? face_thickness(axis, record, points) : Block{};
     return Block::of(points, [&](Cell at) {
-        if (water(at) == 0 || water_ahead(at) == 0) return 0.0;
+        if (water(at) == 0 || water(at.moved(axis, 1)) == 0) return 0.0;
         double flow = current(at) * (kind_ == Kind::transport ? 1 : mesh_.face_width(axis, at));
         if (is_whole != has_thickness) flow = is_whole ? flow * height(at) : flow / height(at);
         return std::isfinite(flow) ? flow : 0;
