@@ -329,6 +329,7 @@ void FlowBalancing::refill_other_arrays() const {
 bool FlowBalancing::move_to(double now, const Bounds& bounds) {
     if (!formulas_.has_intervals() || !has_come(clock_.interval.end, now)) return false;
     const Stopwatch balancing;
+    const double waited_before = forcing_.seconds_waited();
     const Depth depth = model_.treatment.depth;
     model_.graph.set_input(formulas_.is_blended, 0);
     if (depth == Depth::tidal && has_come(clock_.epoch.end, now)) {
@@ -349,7 +350,7 @@ bool FlowBalancing::move_to(double now, const Bounds& bounds) {
     if (clock_.is_blended) end = formulas_.is_linear ? own.event : end_of_a_line(now, own);
     clock_.interval = {now, formulas_.is_steady ? infinity : end};
     fill();
-    seconds_spent_ += balancing.seconds();
+    seconds_spent_ += balancing.seconds() - (forcing_.seconds_waited() - waited_before);
     refill_other_arrays();
     return true;
 }

@@ -281,8 +281,10 @@ void ForcingStream::fetch(Stream& stream, std::size_t record) {
 
 void ForcingStream::load(Stream& stream, std::size_t slot, std::size_t record) {
     if (stream.held[slot] == record) return;
+    const Stopwatch waiting;
     fetch(stream, record);
     stream.fetching.get();
+    seconds_waited_ += waiting.seconds();
     const Box box = from_zero(stream.box);
     subdomain_.operations_on_doubles.copy({.array = packed_array(stream.buffer.get(), box, sizeof(double))},
                                           stream.stores[slot].store, box);

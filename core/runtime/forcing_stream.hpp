@@ -54,6 +54,8 @@ public:
     double next_change() const;
     /// Returns the time that reading has taken so far, on any thread.
     double seconds_spent() const { return seconds_spent_; }
+    /// Returns the part of that time for which the run has stood still.
+    double seconds_waited() const { return seconds_waited_; }
 
 private:
     struct Stream {
@@ -100,6 +102,7 @@ private:
     std::vector<Forcing> fields_;
     Memory table_;
     mutable std::atomic<double> seconds_spent_ = 0;
+    double seconds_waited_ = 0;
 };
 
 } // namespace sim
