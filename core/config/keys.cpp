@@ -152,7 +152,8 @@ constexpr ConfigKey keys[] = {
     {"reaction", "module", "module", "default \"formula\""},
     {"reaction", "integrator", "=auto|=euler|=rk4|=rosenbrock",
      "\"auto\" (default), \"euler\", \"rk4\" or \"rosenbrock\""},
-    {"reaction", "relative_tolerance", value, "of \"auto\" and \"rosenbrock\"; default 1e-6"},
+    {"reaction", "relative_tolerance", value,
+     "of \"auto\" and \"rosenbrock\"; default 1e-6, and partly 1e-4 if species move"},
     {"reaction", "absolute_tolerance", value,
      "of \"auto\" and \"rosenbrock\"; by default 1e-12 of each species' own scale"},
 

@@ -191,7 +191,7 @@ void read_reactions(const Entry& reaction, const Entry& reactions, Model& model,
     model.integrator_origin = reaction["integrator"].origin();
     if (const Entry relative = reaction["relative_tolerance"]) {
         model.relative_tolerance = values.positive(relative, measures::number());
-        if (model.relative_tolerance >= 1) relative.origin().reject("must be less than 1");
+        if (*model.relative_tolerance >= 1) relative.origin().reject("must be less than 1");
     }
     if (const Entry absolute = reaction["absolute_tolerance"]) {
         model.absolute_tolerance = values.number(absolute, measures::number());

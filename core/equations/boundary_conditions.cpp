@@ -88,24 +88,28 @@ void Discretisation::note_feedback(const Face& face, Symbol entering, const Form
         feedbacks.push_back({(entering / volume).id(), 1, face.species, cause.origin.key});
 }
 
+int Discretisation::store_on(const Face& face, Symbol value) {
+    return face.against_land ? coefficients.store_beside_land(value.id()) : store(value);
+}
+
 BoundaryArrays Discretisation::store_side(const Face& face) {
     const Boundary& side = face.condition();
     const Symbol value = face.on_face(side.value);
-    if (side.kind == Kind::open) return {BoundaryKind::open, store(value)};
+    if (side.kind == Kind::open) return {BoundaryKind::open, store_on(face, value)};
     if (side.kind == Kind::flux) {
         note_feedback(face, value * face.area(), side.value);
-        return {BoundaryKind::flux, store(value * face.area())};
+        return {BoundaryKind::flux, store_on(face, value * face.area())};
     }
 
     const Symbol conductance = face.plain_area() * face.widening() * (face.conductivity() / face.distance());
-    const int exchange = store(conductance);
+    const int exchange = store_on(face, conductance);
     if (side.kind == Kind::gradient) {
         note_feedback(face, conductance * face.distance() * value, side.value);
-        return {BoundaryKind::gradient, store(value * face.distance()), exchange};
+        return {BoundaryKind::gradient, store_on(face, value * face.distance()), exchange};
     }
     if (side.kind == Kind::value)
         return {BoundaryKind::fixed,
-                store(value),
+                store_on(face, value),
                 exchange,
                 exchange,
                 store_lead(face),
@@ -119,8 +123,9 @@ BoundaryArrays Discretisation::store_side(const Face& face) {
     // NaN, so that it is reported.
     const Symbol transfer = face.on_face(side.transfer);
     const int in_series =
-        store((transfer < 0).select(std::nan(""), 1 / (1 / (transfer * face.area()) + 1 / conductance)));
-    return {BoundaryKind::fixed, store(value), in_series, transfer.depends(formula::changing) ? exchange : in_series};
+        store_on(face, (transfer < 0).select(std::nan(""), 1 / (1 / (transfer * face.area()) + 1 / conductance)));
+    return {BoundaryKind::fixed, store_on(face, value), in_series,
+            transfer.depends(formula::changing) ? exchange : in_series};
 }
 
 // Corrects a Dirichlet value for Strang splitting (LeVeque 1986). Half a step of reactions moves the cells beside the
@@ -152,7 +157,7 @@ int Discretisation::store_lead(const Face& face) {
     for (const auto& [by, slope] : slopes[0])
         if (by != formula::by_time) stiffness = stiffness + on_face(slope).apply(Op::abs);
     const Symbol seconds = medium.term(step), lead = seconds / 2 * on_face(root) / (1 + power(seconds * stiffness, 2));
-    return store((lead.apply(Op::abs) < infinity).select(lead, 0));
+    return store_on(face, (lead.apply(Op::abs) < infinity).select(lead, 0));
 }
 
 WallFluxArrays Discretisation::store_wall_flux(const Face& face) {
@@ -171,7 +176,7 @@ WallFluxArrays Discretisation::store_wall_flux(const Face& face) {
         if (side.is_solid) along = medium.number(0);
         if (with_drift) along = along + medium.drift(face.of(), face.axis, face.stagger(), pores);
         const Symbol outward = face.end == 0 ? -along : along;
-        return std::pair(outward, outward.is(0) ? -1 : store(outward));
+        return std::pair(outward, outward.is(0) ? -1 : store_on(face, outward));
     };
     // Along an axis of a single cell nothing piles up against the face, so deposition need not be applied with the
     // flow.
@@ -181,13 +186,16 @@ WallFluxArrays Discretisation::store_wall_flux(const Face& face) {
     if (side.passes_fluid() && (model.sweeps_advectively() || model.by_continuity || own.closure != Closure::none)) {
         const auto [fluid, array] = store_outward(false);
         wall_flux.fluid_outward = array;
-        if (model.by_continuity && fluid.depends(formula::on_time)) flow_timing = FlowTiming::each_step;
+        if (model.by_continuity && fluid.depends(formula::on_time)) {
+            flow_timing = FlowTiming::each_step;
+            flow_factor.reset();
+        }
     }
     balances |= wall_flux.outward >= 0 || (model.sweeps_advectively() && wall_flux.fluid_outward >= 0);
 
     if (side.deposition) {
         const Symbol conductance = face.on_face(side.deposition) * face.area();
-        wall_flux.deposition = store(conductance);
+        wall_flux.deposition = store_on(face, conductance);
         diffusion_changes |= conductance.depends(formula::changing) && !face.is_in_the_column();
         const Symbol c = medium.term(model.graph.leaf(Op::species, face.species, model.grid.full_shape()));
         const bool is_explicit = model.diffusion.module->stability < infinity && !face.is_in_the_column();

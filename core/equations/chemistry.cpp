@@ -1,5 +1,7 @@
 #include "core/equations/chemistry.hpp"
 
+#include "core/scheme/time_fit.hpp"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -39,13 +41,15 @@ Chemistry::Chemistry(const Model& model, CoefficientTable& coefficients) {
         results.push_back({rates.back(), fmt::format("rate[{}] = {{}};", s++)});
     }
     reacts_ = marks.find('1') != std::string::npos;
-    adaptive_ = reacts_ && (model.integrator == Integrator::automatic || model.integrator == Integrator::rosenbrock);
+    if (reacts_ && model.integrator == Integrator::automatic) linear_ = LinearKinetics::of(model, coefficients);
+    adaptive_ = reacts_ && !linear_ &&
+                (model.integrator == Integrator::automatic || model.integrator == Integrator::rosenbrock);
 
-    const std::string statements = coefficients.print(results, Context::rates);
+    const std::string statements = coefficients.print(results, Context::rates, adaptive_);
     length_ = static_cast<int>(std::ranges::count(statements, '\n'));
     code_ =
         fmt::format(R"(template <class Number, class Time>
-{} static void rates(const Pass& pass, Clock clock, Cell at, Time time, const Number* c, Number* rate) {{
+{} static void rates(const Pass& pass, Clock clock, Cell at, Time time, int quarter, const Number* c, Number* rate) {{
 {}}}
 SIM_POINT static constexpr bool has_rate(int s) {{ return "{}"[s] == '1'; }}
 SIM_POINT static constexpr int role(int n) {{ constexpr int roles[] = {{{}}}; return roles[n]; }}
@@ -72,7 +76,11 @@ SIM_POINT static constexpr int role(int n) {{ constexpr int roles[] = {{{}}}; re
         }
     }
     if (includes_.empty()) code_ += "struct Matrix;\n";
-    code_ += fmt::format("using Integrator = sim::{};\n", integrator);
+    code_ += linear_ ? linear_->code : "struct Propagator;\n";
+    if (const auto parts = static_cast<int>(coefficients.parts_in_time().size()); parts > 0)
+        first_fit_slot_ = coefficients.spare_slots(1 + parts * TimeFit::slots);
+    code_ += fmt::format("static constexpr int first_fit_slot = {};\nusing Integrator = sim::{};\n", first_fit_slot_,
+                         linear_ ? "Exponential" : integrator);
 }
 
 // A compiled module may couple any species to any other, so its Jacobian is taken to be dense, and is computed with
@@ -99,11 +107,12 @@ bool Chemistry::add_jacobian(const Model& model, CoefficientTable& coefficients,
                 {slope,
                  target + (is_polynomial(model.graph, slope, formula::changing) ? " = {};" : " = usable_slope({});")});
         }
-    const std::string statements = coefficients.print(results, Context::rates);
+    const std::string statements = coefficients.print(results, Context::rates, true);
     code_ += fmt::format(R"(static constexpr bool has_jacobian = {};
 {} static void jacobian(const Pass& pass, Clock clock, Cell at, double time, const double* c, double* matrix, double* drift) {{
 using Number = double;
 using Time = double;
+constexpr int quarter = -1;
 {}}}
 )",
                          printed, inlining(statements), statements);

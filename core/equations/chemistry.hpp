@@ -1,7 +1,7 @@
 // Generates the code for a run's reactions: the rates, their Jacobian, and the layout of its LU factors.
 #pragma once
 
-#include "core/equations/coefficient_table.hpp"
+#include "core/equations/linear_kinetics.hpp"
 #include "core/equations/sparse_lu.hpp"
 #include "core/formula/derivative.hpp"
 #include "core/model/model.hpp"
@@ -14,7 +14,14 @@ public:
     Chemistry(const Model& model, CoefficientTable& coefficients);
 
     bool reacts() const { return reacts_; }
+    /// Whether each cell chooses its own sub-steps.
     bool adaptive() const { return adaptive_; }
+    /// It is set if the kinetics are solved exactly.
+    const std::optional<LinearKinetics>& linear() const { return linear_; }
+    /// Whether the reactions are accurate at any step.
+    bool controls_its_error() const { return adaptive_ || linear_; }
+    /// Where the polynomials of `TimeFit` begin in the clock's row, or -1 if there are none.
+    int first_fit_slot() const { return first_fit_slot_; }
     /// Returns roughly how many operations one evaluation of the rates takes.
     int length() const { return length_; }
     /// Returns the memory that one thread needs while it integrates a cell.
@@ -35,7 +42,8 @@ private:
     void add_matrix(const SparseLu& lu, bool drifts);
 
     bool reacts_ = false, adaptive_ = false;
-    int length_ = 0;
+    std::optional<LinearKinetics> linear_;
+    int length_ = 0, first_fit_slot_ = -1;
     std::size_t working_bytes_ = 0;
     std::vector<MatrixOperation> operations_;
     std::string includes_, code_, warning_;

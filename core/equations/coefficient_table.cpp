@@ -37,13 +37,28 @@ std::vector<int> CoefficientTable::arrays_behind(std::vector<int> expressions, c
     return {found.begin(), found.end()};
 }
 
-std::string CoefficientTable::print(std::span<const formula::Result> results, Context context) {
+formula::Lookups CoefficientTable::lookups() {
+    return {[this](Id id) { return slot(id); }, [this](int array) { return arrays_[array].doubles; }};
+}
+
+int CoefficientTable::part_in_time(Id part) {
+    const auto [entry, is_new] = part_numbers_.try_emplace(part, static_cast<int>(parts_in_time_.size()));
+    if (!is_new) return entry->second;
+    parts_in_time_.push_back(part);
+    const formula::Result result{part, "return {};"};
+    part_cases_ += fmt::format("case {}: {{\n{}}}\n", entry->second,
+                               formula::print(graph_, {&result, 1}, Context::rates, lookups()));
+    return entry->second;
+}
+
+std::string CoefficientTable::print(std::span<const formula::Result> results, Context context, bool fits) {
     std::vector<Id> roots;
     for (const formula::Result& result : results) roots.push_back(result.value);
     for (const Id id : graph_.needed(roots))
         if (graph_[id].op == formula::Op::record) fields_.insert(graph_[id].index);
-    return formula::print(
-        graph_, results, context, [&](Id id) { return slot(id); }, [&](int array) { return arrays_[array].doubles; });
+    formula::Lookups own = lookups();
+    if (fits) own.part_in_time = [this](Id part) { return part_in_time(part); };
+    return formula::print(graph_, results, context, own);
 }
 
 std::string CoefficientTable::switch_case(std::size_t number, Id value, Context context) {
@@ -107,21 +122,35 @@ int CoefficientTable::expression(Id value, bool repeated) {
 int CoefficientTable::store(Id value, unsigned shape, bool doubles) {
     const std::tuple key(value, shape, doubles);
     if (const auto known = stored_.find(key); known != stored_.end()) return known->second;
+    const bool has_planes =
+        graph_.depends(value, formula::on_interval) && shape == formula::on_axes && !graph_.depends(value, changing);
+    const int number = expression(has_planes ? with_fixed_planes(value) : value, graph_.depends(value, changing));
+    return stored_[key] = add_array(value, number, shape, doubles);
+}
+// NOLINTEND(misc-no-recursion)
+
+int CoefficientTable::add_array(Id value, int expression, unsigned shape, bool doubles) {
     const bool each_step = graph_.depends(value, formula::on_time | formula::on_species);
     const Refresh refresh = each_step
                                 ? Refresh::each_step
                                 : (graph_.depends(value, formula::on_interval) ? Refresh::with_records : Refresh::once);
     stores_species_ |= graph_.depends(value, formula::on_species);
-    const bool has_planes =
-        refresh == Refresh::with_records && shape == formula::on_axes && !graph_.depends(value, changing);
-    const int number = expression(has_planes ? with_fixed_planes(value) : value, graph_.depends(value, changing));
     // An array that reads a species is not refilled within a step, because the species' halo between ranks is out of
     // date then.
     const bool follows_depth = graph_.depends(value, formula::on_depth) && !graph_.depends(value, formula::on_species);
-    arrays_.push_back({number, shape, doubles, refresh, false, follows_depth});
-    return stored_[key] = static_cast<int>(arrays_.size()) - 1;
+    arrays_.push_back({expression, shape, doubles, refresh, false, follows_depth});
+    return static_cast<int>(arrays_.size()) - 1;
 }
-// NOLINTEND(misc-no-recursion)
+
+int CoefficientTable::store_beside_land(Id value) {
+    const unsigned shape = graph_[value].dependence & formula::on_axes;
+    if (shape != land_shape_ || shape == 0) return store(value, shape);
+    if (!beside_land_.contains(value)) {
+        beside_land_[value] = add_array(value, expression(value, false), shape, false);
+        arrays_.back().beside_land = true;
+    }
+    return beside_land_[value];
+}
 
 int CoefficientTable::keep(unsigned shape) {
     arrays_.push_back({0, shape, true, Refresh::never});
@@ -146,8 +175,15 @@ switch (which) {{
 {}default: return 0;
 }}
 }}
+
+template <class Time> SIM_RARE static Time exact_part_in_time(int which, Clock clock, Time time) {{
+using Number = Time;
+switch (which) {{
+{}default: return 0;
+}}
+}}
 )",
-                       array_cases_, source_cases_);
+                       array_cases_, source_cases_, part_cases_);
 }
 
 } // namespace sim

@@ -20,6 +20,7 @@ public:
         Refresh refresh;
         bool summed = false;        ///< after filling, each value is replaced by the sum over the cells above
         bool follows_depth = false; ///< it is also filled within a step, when the volumes have changed
+        bool beside_land = false;   ///< it has values only in the rank's own fluid cells that touch land
     };
 
     /// `land_shape` has the axes along which the mask varies.
@@ -35,6 +36,9 @@ public:
     /// those that it reads.
     int store(formula::Id value, unsigned shape, bool doubles = false);
 
+    /// The same for a value of a boundary condition against land, which few cells read.
+    int store_beside_land(formula::Id value);
+
     /// Registers an array of doubles that the core fills itself, and returns its number.
     int keep(unsigned shape);
 
@@ -45,12 +49,14 @@ public:
 
     /// Registers an expression that is evaluated for each output record.
     int for_output(formula::Id value) { return expression(with_columns(value, Refresh::before_output), false); }
-    std::string print(std::span<const formula::Result> results, formula::Context context);
+    /// With `fits`, the parts of rates that depend on time alone are registered instead of being printed.
+    std::string print(std::span<const formula::Result> results, formula::Context context, bool fits = false);
     /// Registers a source strength that varies from cell to cell, and returns its number in the generated function
     /// `source`.
     int source_formula(formula::Id strength);
 
     const std::vector<formula::Id>& scalars() const { return scalars_; }
+    const std::vector<formula::Id>& parts_in_time() const { return parts_in_time_; }
     const std::vector<Stored>& arrays() const { return arrays_; }
     bool refreshes(Refresh when) const;
     /// Returns some arrays together with all those that they and some expressions read, in ascending order. It passes
@@ -59,7 +65,7 @@ public:
     /// Whether an array that is filled for each step depends on a species.
     bool stores_species() const { return stores_species_; }
     bool reads_field(int field) const { return fields_.contains(field); }
-    /// Returns the code of the functions `array` and `source` of the generated model.
+    /// Returns the code of the functions `array`, `source` and `exact_part_in_time` of the generated model.
     std::string functions() const;
 
 private:
@@ -67,19 +73,22 @@ private:
     /// Replaces the parts that vary along x and y alone, with arrays.
     formula::Id with_fixed_planes(formula::Id value);
     formula::Id with_columns(formula::Id value, Refresh when);
+    int add_array(formula::Id value, int expression, unsigned shape, bool doubles);
+    formula::Lookups lookups();
+    int part_in_time(formula::Id part);
     std::string switch_case(std::size_t number, formula::Id value, formula::Context context);
 
     formula::Graph& graph_;
     unsigned land_shape_;
-    std::vector<formula::Id> scalars_;
+    std::vector<formula::Id> scalars_, parts_in_time_;
     std::vector<Stored> arrays_;
-    std::map<formula::Id, int> slots_, expressions_, sources_;
+    std::map<formula::Id, int> slots_, expressions_, sources_, part_numbers_, beside_land_;
     std::map<std::pair<formula::Id, Refresh>, int> columns_;
     std::map<std::tuple<formula::Id, unsigned, bool>, int> stored_;
     std::multimap<int, int> arrays_read_; ///< by expression
     std::set<int> fields_;
     bool stores_species_ = false;
-    std::string array_cases_, source_cases_;
+    std::string array_cases_, source_cases_, part_cases_;
 };
 
 } // namespace sim

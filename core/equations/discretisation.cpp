@@ -1,6 +1,7 @@
 #include "core/equations/discretisation.hpp"
 
 #include "core/equations/module_support.hpp"
+#include "core/formula/separation.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -204,10 +205,6 @@ void Discretisation::add_flows() {
             flow_shape[axis] |= discharge.shape();
             everywhere |= discharge.shape() | shape_of(species[s].volume);
             diverges |= discharge.depends(1U << axis);
-            if (discharge.depends(formula::on_time))
-                flow_timing =
-                    std::max(flow_timing, model.graph.is_linear_in_time(discharge.id()) ? FlowTiming::blended
-                                                                                        : FlowTiming::each_step);
         }
         std::vector<bool> passages; // which faces let fluid through, since that decides the vertical flow
         for (int face = 0; model.by_continuity && face < 2 * model.grid.dimensions(); ++face) {
@@ -247,9 +244,24 @@ void Discretisation::add_flows() {
         divergence_shape = everywhere;
         flow_shape.fill(everywhere);
     }
+    std::vector<Id> all;
+    for (const std::array<Id, 3>& faces : discharges)
+        for (const int axis : sweep_axes) all.push_back(faces[axis]);
+    settle_flow_timing(all);
     for (std::size_t n = 0; n < flows.size(); ++n)
         for (const int axis : sweep_axes)
-            flows[n].faces[axis] = coefficients.expression(discharges[n][axis], flow_timing == FlowTiming::each_step);
+            flows[n].faces[axis] =
+                coefficients.expression(discharges[n][axis], flow_timing == FlowTiming::each_step || flow_factor);
+}
+
+void Discretisation::settle_flow_timing(std::span<const Id> discharges) {
+    const auto changes = [&](Id discharge) { return model.graph.depends(discharge, formula::on_time); };
+    const auto is_linear = [&](Id discharge) { return model.graph.is_linear_in_time(discharge); };
+    if (flow_timing == FlowTiming::each_step || std::ranges::none_of(discharges, changes)) return;
+    flow_timing = FlowTiming::blended;
+    if (std::ranges::all_of(discharges, is_linear)) return;
+    flow_factor = formula::sole_variable_in_time(model.graph, discharges);
+    if (!flow_factor) flow_timing = FlowTiming::each_step;
 }
 
 void Discretisation::add_diffusion() {

@@ -107,7 +107,9 @@ struct Feedback {
 
 enum class FlowTiming : unsigned char {
     steady,
-    blended,   ///< linear in time between two records: evaluated at the ends of an interval
+    /// Linear in time between two records, or linear in `Discretisation::flow_factor`. It is evaluated twice for an
+    /// interval, and each step blends the two.
+    blended,
     each_step, ///< evaluated in the middle of each step
 };
 
@@ -142,6 +144,8 @@ public:
     std::array<unsigned, 3> flow_shape{};
     std::optional<unsigned> divergence_shape; ///< unset if the formulas show that the flow has no divergence
     FlowTiming flow_timing = FlowTiming::steady;
+    /// Set if the flow is U + a(t) V, as a tide on a steady current is. It is the function a.
+    std::optional<formula::Id> flow_factor;
     bool balances = false;
 
     bool diffuses = false;
@@ -156,6 +160,12 @@ public:
     bool reacts_or_has_sources() const { return chemistry.reacts() || !sources.empty(); }
     /// Whether anything changes the species apart from the horizontal transport and the sweeps.
     bool changes_locally() const { return reacts_or_has_sources() || layers.mixes; }
+    /// Whether anything passes between cells.
+    bool transports() const { return !sweep_axes.empty() || diffuses || layers.mixes; }
+    /// The relative tolerance of Dormand-Prince, for which a tight one costs little.
+    double relative_tolerance() const { return model.relative_tolerance.value_or(1e-6); }
+    /// That of the methods of lower order. Beside the errors of transport and splitting, a tight one would be wasted.
+    double loose_tolerance() const { return model.relative_tolerance.value_or(transports() ? 1e-4 : 1e-6); }
     /// Returns the kernel modules that the run uses.
     std::vector<const Method*> kernel_modules() const;
     /// Whether every species has the same volumes.
@@ -177,6 +187,7 @@ private:
     int store(Symbol value) { return coefficients.store(value.id(), value.shape()); }
     void add_medium();
     void add_flows();
+    void settle_flow_timing(std::span<const formula::Id> discharges);
     void add_closures();
     void add_diffusion();
     void add_sources();
@@ -187,6 +198,7 @@ private:
 
     // These are in boundary_conditions.cpp.
     void add_sides();
+    int store_on(const Face& face, Symbol value);
     BoundaryArrays store_side(const Face& face);
     WallFluxArrays store_wall_flux(const Face& face);
     int store_lead(const Face& face);

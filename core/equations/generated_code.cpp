@@ -5,11 +5,14 @@
 
 namespace sim {
 
-std::string model_text(const Discretisation& equations, std::string_view kernels_header, bool textured) {
+std::string model_text(const Discretisation& equations, std::string_view kernels_header, bool textured,
+                       bool expects_substeps) {
     const Model& model = equations.model;
     const Chemistry& chemistry = equations.chemistry;
     std::vector<unsigned> statistics;
     for (const Species& each : model.species) statistics.push_back(each.statistics);
+    std::string fed(model.species.size(), '0');
+    for (const Source& source : model.sources) fed[source.species] = '1';
     return fmt::format(R"(#define SIM_AT_RUN_TIME
 #include "core/formula/functions.hpp"
 #include "{}"
@@ -23,22 +26,25 @@ using Real = {};
 using Module = ::SimReactionModule;
 static constexpr int species = {};
 static constexpr bool reacts = {}, has_sources = {}, has_land = {}, textured = {}, one_volume = {}, has_statistics = {};
+static constexpr bool expects_substeps = {};
 SIM_POINT static constexpr unsigned statistics(int s) {{
 constexpr unsigned char kinds[] = {{{}}};
 return kinds[s];
 }}
+SIM_POINT static constexpr bool is_fed(int s) {{ return "{}"[s] == '1'; }}
 {}{}}};
 }}
 )",
                        kernels_header, chemistry.includes(), model.doubles ? "double" : "float", model.species.size(),
                        chemistry.reacts(), !model.sources.empty(), model.has_land(), textured,
-                       equations.has_one_volume(), !model.output.statistics.empty(), fmt::join(statistics, ", "),
-                       equations.coefficients.functions(), chemistry.code());
+                       equations.has_one_volume(), !model.output.statistics.empty(), expects_substeps,
+                       fmt::join(statistics, ", "), fed, equations.coefficients.functions(), chemistry.code());
 }
 
 Code model_code(const Discretisation& equations, bool gpu, bool textured) {
     const std::string_view kernels = gpu ? "core/kernels/gpu/model_kernels.cuh" : "core/kernels/cpu/model_kernels.hpp";
-    return {model_text(equations, kernels, textured) + "SIM_MODEL_KERNELS(sim::generated::Model)\n",
+    return {model_text(equations, kernels, textured, gpu && equations.chemistry.adaptive()) +
+                "SIM_MODEL_KERNELS(sim::generated::Model)\n",
             equations.model.reaction.module->code};
 }
 

@@ -7,8 +7,10 @@
 namespace sim {
 
 /// Returns the definition of the struct `generated::Model`, which holds the formulas and the kinetics. The text begins
-/// by including `kernels_header`, whose kernels take that struct as a template argument.
-std::string model_text(const Discretisation& equations, std::string_view kernels_header, bool textured);
+/// by including `kernels_header`, whose kernels take that struct as a template argument. With `expects_substeps`, the
+/// adaptive integrators are compiled for speed, and else for a short time to compile.
+std::string model_text(const Discretisation& equations, std::string_view kernels_header, bool textured,
+                       bool expects_substeps);
 
 /// Returns a whole translation unit with the kernels `sim_fill` and `sim_react`.
 Code model_code(const Discretisation& equations, bool gpu, bool textured);

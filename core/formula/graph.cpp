@@ -143,14 +143,14 @@ Id Graph::at_time(Id root, Id moment) {
     return rebuild(root, is_steady, [&](Id id) { return (*this)[id].op == Op::time ? moment : id; });
 }
 
-bool Graph::is_linear_in_time(Id root) const {
+bool Graph::is_linear_in(Id root, unsigned dependence) const {
     constexpr int higher = 2;
     std::map<Id, int> degree{{-1, 0}};
     for (const Id id : needed({&root, 1})) {
         const Node& node = (*this)[id];
         const int a = degree[node.operands[0]], b = degree[node.operands[1]], c = degree[node.operands[2]];
-        int result = depends(id, on_time) ? higher : 0;
-        if (node.op == Op::time) result = 1;
+        int result = depends(id, dependence) ? higher : 0;
+        if (result > 0 && (node.op == Op::time || node.op == Op::species)) result = 1;
         if (node.op == Op::negate || node.op == Op::add || node.op == Op::subtract) result = std::max(a, b);
         if (node.op == Op::multiply) result = std::min(a + b, higher);
         if (node.op == Op::divide && b == 0) result = a;

@@ -112,8 +112,10 @@ public:
     /// The same formula at another time.
     Id at_time(Id root, Id moment);
 
+    /// Whether the value is at most of the first degree in the leaves that have some dependence.
+    bool is_linear_in(Id root, unsigned dependence) const;
     /// Whether the value is a + b t between two records.
-    bool is_linear_in_time(Id root) const;
+    bool is_linear_in_time(Id root) const { return is_linear_in(root, on_time); }
 
 private:
     using Identity = std::tuple<Op, std::array<Id, 3>, std::uint64_t, int, int, Place>;

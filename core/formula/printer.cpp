@@ -29,9 +29,8 @@ std::string_view stagger_name(Stagger stagger) {
 
 class Printer {
 public:
-    Printer(const Graph& graph, Context context, const std::function<int(Id)>& slot_of,
-            const std::function<bool(int)>& holds_doubles)
-        : graph_(graph), context_(context), slot_of_(slot_of), holds_doubles_(holds_doubles) {}
+    Printer(const Graph& graph, Context context, const Lookups& lookups)
+        : graph_(graph), context_(context), lookups_(lookups) {}
 
     /// A result is handed over as soon as it is known, so that few values are alive at once.
     std::string print(std::span<const Result> results) {
@@ -42,7 +41,7 @@ public:
             statements.emplace(result.value, result.statement);
             ++uses_[result.value];
         }
-        const std::vector<Id> order = graph_.needed(roots, [&](const Node& node) { return is_slot(node, context_); });
+        const std::vector<Id> order = graph_.needed(roots, [&](const Node& node) { return is_looked_up(node); });
         for (const Id id : order)
             for (const Id operand : graph_[id].operands) ++uses_[operand];
         for (const Id id : order) {
@@ -58,6 +57,16 @@ public:
     }
 
 private:
+    /// Sums and multiples are left to the kernel, so that all the rates that follow the sun share one part.
+    bool is_a_part_in_time(const Node& node) const {
+        if (!lookups_.part_in_time || !node.is_scalar() || node.is_leaf() || is_slot(node, context_)) return false;
+        const auto changes = [&](int operand) { return graph_.depends(node.operands[operand], on_time); };
+        if (node.op == Op::multiply) return changes(0) && changes(1);
+        return node.op == Op::divide ? changes(1) : node.op > Op::divide;
+    }
+
+    bool is_looked_up(const Node& node) const { return is_slot(node, context_) || is_a_part_in_time(node); }
+
     std::string_view type_of(Id id) const {
         if (context_ != Context::rates) return "double";
         return graph_.depends(id, on_time) && !graph_.depends(id, on_species) ? "Time" : "Number";
@@ -69,8 +78,7 @@ private:
 
     /// A product with several uses stays whole, so that what one species loses another gains to the bit.
     bool can_fuse(Id id, std::string_view type) const {
-        return graph_[id].op == Op::multiply && uses_.at(id) == 1 && !is_slot(graph_[id], context_) &&
-               type_of(id) == type;
+        return graph_[id].op == Op::multiply && uses_.at(id) == 1 && !is_looked_up(graph_[id]) && type_of(id) == type;
     }
 
     std::string expression(Id id) {
@@ -78,7 +86,9 @@ private:
         if (node.op == Op::constant) return literal(node.number);
         if (is_slot(node, context_))
             return fmt::format(fmt::runtime(graph_.depends(id, on_time) ? "clock[{}]" : "clock.fixed({})"),
-                               slot_of_(id));
+                               lookups_.slot_of(id));
+        if (is_a_part_in_time(node))
+            return fmt::format("part_in_time<Model>({}, clock, time, quarter)", lookups_.part_in_time(id));
         if (node.is_leaf()) return leaf(node);
         const std::string_view type = type_of(id);
         const auto [a, b, c] = node.operands;
@@ -90,6 +100,9 @@ private:
             if (can_fuse(b, type)) return fmt::format("fma({}{}, {})", sign, factors(b), as(type, a));
             if (can_fuse(a, type)) return fmt::format("fma({}, {}{})", factors(a), sign, as(type, b));
         }
+        // The compiler works out such a reciprocal once, and a product is ten times as quick as a quotient.
+        if (lookups_.part_in_time && node.op == Op::divide && graph_[b].is_scalar() && !graph_.depends(b, on_time))
+            return fmt::format("{} * {}(1 / {})", as(type, a), type, as("double", b));
         return fmt::format(fmt::runtime(operation(node.op).code), as(type, a), as(type, b), as(type, c), type);
     }
 
@@ -118,7 +131,7 @@ private:
         case Op::record: return fmt::format("record_at(pass, {}, {}, {})", half(), node.index, node.record);
         case Op::array:
             return fmt::format("pass.inputs.arrays[{}].load<{}>(at)", node.index,
-                               holds_doubles_(node.index) ? "double" : "Real");
+                               lookups_.holds_doubles(node.index) ? "double" : "Real");
         default:
             if (context_ != Context::array) return fmt::format("c[{}]", node.index);
             return fmt::format("species_at<Real>(pass, {}, {})", half(), node.index);
@@ -127,8 +140,7 @@ private:
 
     const Graph& graph_;
     Context context_;
-    const std::function<int(Id)>& slot_of_;
-    const std::function<bool(int)>& holds_doubles_;
+    const Lookups& lookups_;
     std::map<Id, std::string> names_;
     std::map<Id, int> uses_;
     std::set<std::string> half_indices_;
@@ -137,9 +149,8 @@ private:
 
 } // namespace
 
-std::string print(const Graph& graph, std::span<const Result> results, Context context,
-                  const std::function<int(Id)>& slot_of, const std::function<bool(int)>& holds_doubles) {
-    return Printer(graph, context, slot_of, holds_doubles).print(results);
+std::string print(const Graph& graph, std::span<const Result> results, Context context, const Lookups& lookups) {
+    return Printer(graph, context, lookups).print(results);
 }
 
 } // namespace sim::formula

@@ -20,8 +20,14 @@ struct Result {
     std::string statement; ///< with {} for the value
 };
 
-/// `slot_of` gives a scalar its place in the clock's row, and `holds_doubles` tells the type of an array.
-std::string print(const Graph& graph, std::span<const Result> results, Context context,
-                  const std::function<int(Id)>& slot_of, const std::function<bool(int)>& holds_doubles);
+/// Where the code finds what it does not compute.
+struct Lookups {
+    std::function<int(Id)> slot_of;         ///< the place of a scalar in the clock's row
+    std::function<bool(int)> holds_doubles; ///< the type of an array
+    /// The number of a part of the rates that depends on time alone; see `TimeFit`. Without it such parts are computed.
+    std::function<int(Id)> part_in_time;
+};
+
+std::string print(const Graph& graph, std::span<const Result> results, Context context, const Lookups& lookups);
 
 } // namespace sim::formula

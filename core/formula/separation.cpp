@@ -1,5 +1,7 @@
 #include "core/formula/separation.hpp"
 
+#include <algorithm>
+
 namespace sim::formula {
 namespace {
 
@@ -13,14 +15,12 @@ Id shared(Id a, Id b) {
 
 bool is_steady(const Node& node) { return (node.dependence & on_time) == 0; }
 
-} // namespace
-
-std::optional<Id> common_factor_in_time(const Graph& graph, std::span<const Id> roots) {
+std::optional<Id> factor_of(const Graph& graph, std::span<const Id> roots, bool allows_steady_terms) {
     std::map<Id, Id> factors;
     for (const Id id : graph.needed(roots, is_steady)) {
         const Node& node = graph[id];
         if (is_steady(node)) {
-            factors[id] = graph.is(id, 0) ? every : none;
+            factors[id] = allows_steady_terms || graph.is(id, 0) ? every : none;
             continue;
         }
         const auto [a, b, c] = node.operands;
@@ -36,6 +36,19 @@ std::optional<Id> common_factor_in_time(const Graph& graph, std::span<const Id> 
     Id common = every;
     for (const Id root : roots) common = shared(common, factors[root]);
     return common >= 0 ? std::optional(common) : std::nullopt;
+}
+
+} // namespace
+
+std::optional<Id> common_factor_in_time(const Graph& graph, std::span<const Id> roots) {
+    return factor_of(graph, roots, false);
+}
+
+std::optional<Id> sole_variable_in_time(const Graph& graph, std::span<const Id> roots) {
+    const auto follows_the_state = [&](Id root) { return graph.depends(root, on_species | on_depth); };
+    const std::optional<Id> factor = factor_of(graph, roots, true);
+    return factor && graph[*factor].is_scalar() && std::ranges::none_of(roots, follows_the_state) ? factor
+                                                                                                  : std::nullopt;
 }
 
 Id without_factor(Graph& graph, Id root, Id factor) {

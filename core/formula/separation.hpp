@@ -9,7 +9,10 @@ namespace sim::formula {
 /// time.
 std::optional<Id> common_factor_in_time(const Graph& graph, std::span<const Id> roots);
 
-/// A formula with 1 in place of that.
+/// The same for roots that may also have a steady term, so that each is U + a V with the one a.
+std::optional<Id> sole_variable_in_time(const Graph& graph, std::span<const Id> roots);
+
+/// A formula with 1 in place of its common factor.
 Id without_factor(Graph& graph, Id root, Id factor);
 
 } // namespace sim::formula

@@ -241,7 +241,7 @@ struct Model {
     std::vector<int> reaction_species; ///< the species that the reaction module names
     Integrator integrator = Integrator::automatic;
     Origin integrator_origin;
-    double relative_tolerance = 1e-6;
+    std::optional<double> relative_tolerance;
     std::optional<double> absolute_tolerance; ///< if unset, each species gets a tolerance of its own
 
     bool doubles = true;

@@ -88,7 +88,7 @@ std::vector<float> Arrows::read(double now, double blend) {
     const Grid& grid = equations.model.grid;
     if (equations.flow_timing == FlowTiming::each_step) // harmless, since the next step evaluates it again
         flows_.evaluate(Flows::End::start, workspace_.clock.at(now));
-    if (equations.flow_timing != FlowTiming::blended) blend = 0;
+    blend = equations.flow_timing == FlowTiming::blended ? workspace_.clock.blend_at(now, blend) : 0;
     const auto per_second = [&](Flows::End end) { return flows_.step(end) == 0 ? 1 : 1 / flows_.step(end); };
     const int species = equations.flows[0].species;
     launch(workspace_.device, {{0, 0, 0}, {static_cast<int>(cells_.size()), 1, 1}},

@@ -25,12 +25,15 @@ template <class Wanted> std::set<StorageKey> cells_with(const Coefficients& coef
                     return wanted(species, against_land, axis, end);
                 }))
                 continue;
-            cpu::each_cell(against_land == 1 ? own : own.within(own.with(axis, outermost, outermost + 1)),
-                           [&](Cell at) {
-                               if (cells.is_fluid(at) &&
-                                   cells.beyond(at, axis, end) == (against_land == 1 ? Beyond::land : Beyond::side))
-                                   found.insert(key_of(at));
-                           });
+            const auto visit = [&](Cell at) {
+                if (cells.is_fluid(at) &&
+                    cells.beyond(at, axis, end) == (against_land == 1 ? Beyond::land : Beyond::side))
+                    found.insert(key_of(at));
+            };
+            if (against_land == 1)
+                std::ranges::for_each(coefficients.shore(), visit);
+            else
+                cpu::each_cell(own.within(own.with(axis, outermost, outermost + 1)), visit);
         }
     return found;
 }

@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 
 namespace sim {
@@ -13,7 +14,11 @@ Coefficients::Coefficients(const Discretisation& of, Subdomain& on, const Progra
     : equations(of), subdomain(on), clock(timed_by), state_(state), fill_kernel_(program.kernel("sim_fill")),
       inputs_(inputs_with(forcing)),
       land_(of.model, on, [this](const Box& box, const auto& visit) { each_value(equations.mask, box, visit); }) {
-    if (!land_.fluid().empty()) inputs_.mask = subdomain.keep(land_.fluid());
+    if (land_.fluid().empty()) return;
+    inputs_.mask = subdomain.keep(land_.fluid());
+    if (std::ranges::none_of(equations.species, &SpeciesArrays::has_wall_fluxes)) return;
+    shore_ = land_.shore();
+    shore_list_ = {subdomain.keep(shore_), static_cast<int>(shore_.size())};
 }
 
 /// Allocates the arrays, and uploads the positions and the sizes of the cells.
@@ -80,7 +85,9 @@ void Coefficients::fill_array(std::size_t number, Clock when, const Store* speci
     Fill work{arguments(), {target, stored.doubles || equations.model.doubles}, stored.expression};
     work.pass.clock = when;
     if (species != nullptr) work.pass.from = species;
-    launch_fill(work, subdomain.layout.padded(stored.shape));
+    if (stored.beside_land) work.cells = shore_list_.cells;
+    if (!stored.beside_land || shore_list_.count > 0)
+        launch_fill(work, stored.beside_land ? shore_list_.box() : subdomain.layout.padded(stored.shape));
     if (stored.summed)
         subdomain.operations.sum_above(target.array, geometry(0),
                                        representative(subdomain.layout.domain.held(), stored.shape));

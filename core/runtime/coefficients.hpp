@@ -23,6 +23,8 @@ public:
     StepClock& clock;
 
     const Land& land() const { return land_; }
+    /// The cells of `Land::shore`, if some species has a condition against land.
+    const std::vector<Cell>& shore() const { return shore_; }
     /// Returns an empty store for the number -1.
     Store array(int number) const { return number < 0 ? Store{} : arrays_[number].store; }
     Product product(const ProductArrays& arrays) const { return {array(arrays.along).array, array(arrays.rest).array}; }
@@ -73,6 +75,8 @@ private:
     const Store* table_ = nullptr; ///< the same, on the device
     Inputs inputs_;
     Land land_;
+    std::vector<Cell> shore_;
+    CellList shore_list_{}; ///< the same, on the device
 };
 
 } // namespace sim

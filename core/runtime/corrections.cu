@@ -51,16 +51,19 @@ template <class Real> struct BookDiffusion {
     }
 };
 
-template <class Real> struct FindDrive : CrossStep {
-    SIM_POINT void operator()(Cell at) const { find_drive<Real>(at); }
-};
+/// Kernels that may call the samplers of textures take three times the registers, so those for linear memory are apart.
+template <int Axes, bool Textured> struct CrossTerms {
+    template <class Real> struct FindDrive : CrossStep {
+        SIM_POINT void operator()(Cell at) const { CrossCell<Real, Axes, Textured>(*this, at).find_drive(); }
+    };
 
-template <class Real> struct FindLimits : CrossStep {
-    SIM_POINT void operator()(Cell at) const { find_limits<Real>(at); }
-};
+    template <class Real> struct FindLimits : CrossStep {
+        SIM_POINT void operator()(Cell at) const { CrossCell<Real, Axes, Textured>(*this, at).find_limits(); }
+    };
 
-template <class Real> struct ApplyCrossTerms : CrossStep {
-    SIM_POINT void operator()(Cell at) const { apply<Real>(at); }
+    template <class Real> struct Apply : CrossStep {
+        SIM_POINT void operator()(Cell at) const { CrossCell<Real, Axes, Textured>(*this, at).apply(); }
+    };
 };
 
 } // namespace work
@@ -73,8 +76,20 @@ void run_booking(const Workspace& workspace, const Box& box, const Pass& pass, i
         launch_booking_in<Work>(workspace.model.doubles, workspace.device, box, pass, species, 1, members...);
 }
 
-template <template <class> class Work> void run(const Workspace& workspace, const CrossStep& step) {
-    launch_in<Work>(workspace.model.doubles, workspace.device, workspace.layout.domain.box(), step);
+template <class Works> void run_cross_step(const Workspace& workspace, CrossStep step, bool is_limited) {
+    const int first = workspace.scratch.first_for_cross_terms(), factors = first + step.dimensions;
+    const bool doubles = workspace.model.doubles;
+    const Box box = workspace.layout.domain.box();
+    for (int axis = 0; axis < step.dimensions; ++axis) step.drive[axis] = workspace.scratch.array(first + axis).array;
+    launch_in<Works::template FindDrive>(doubles, workspace.device, box, step);
+    workspace.scratch.fill_halos(first, step.dimensions);
+    if (is_limited) {
+        step.may_gain = workspace.scratch.array(factors).array;
+        step.may_lose = workspace.scratch.array(factors + 1).array;
+        launch_in<Works::template FindLimits>(doubles, workspace.device, box, step);
+        workspace.scratch.fill_halos(factors, 2);
+    }
+    launch_in<Works::template Apply>(doubles, workspace.device, box, step);
 }
 
 } // namespace
@@ -110,23 +125,20 @@ void add_cross_terms(const Workspace& workspace, const Pass& pass, int species, 
                      const Store& after) {
     const Discretisation& equations = workspace.equations;
     const Transport& transport = workspace.flows.transport(species);
-    const int dimensions = pass.domain.dimensions, first = workspace.scratch.first_for_cross_terms();
+    const int dimensions = pass.domain.dimensions;
+    if (dimensions == 1) return;
     CrossStep step{{}, transport.volume, transport.inverse_volume, dimensions, pass.clock, pass.share, before, after};
     for (int axis = 0; axis < 3; ++axis) {
         step.tensor.cross[axis] = workspace.coefficients.array(equations.species[species].cross[axis]).array;
         step.tensor.area[axis] = workspace.coefficients.product(equations.area[axis]);
         step.tensor.per_distance[axis] = workspace.coefficients.array(equations.per_distance[axis]).array;
-        if (axis < dimensions) step.drive[axis] = workspace.scratch.array(first + axis).array;
     }
-    run<work::FindDrive>(workspace, step);
-    workspace.scratch.fill_halos(first, dimensions);
-    if (pass.books) {
-        step.may_gain = workspace.scratch.array(first + dimensions).array;
-        step.may_lose = workspace.scratch.array(first + dimensions + 1).array;
-        run<work::FindLimits>(workspace, step);
-        workspace.scratch.fill_halos(first + dimensions, 2);
-    }
-    run<work::ApplyCrossTerms>(workspace, step);
+    if (before.handles.texture != 0)
+        run_cross_step<work::CrossTerms<0, true>>(workspace, step, pass.books);
+    else if (dimensions == 3)
+        run_cross_step<work::CrossTerms<3, false>>(workspace, step, pass.books);
+    else
+        run_cross_step<work::CrossTerms<2, false>>(workspace, step, pass.books);
 }
 
 void book_boundaries(const Workspace& workspace, const Pass& pass, int species, const Store& state, unsigned axes) {

@@ -36,6 +36,24 @@ Land::Land(const Model& model, const Subdomain& subdomain, const MaskValues& mas
         (model.mask ? model.mask.origin : model.grid_origin).reject("leaves no fluid cell");
 }
 
+std::vector<Cell> Land::shore() const {
+    std::vector<Cell> found;
+    const Geometry all = cells();
+    const auto visit = [&](Cell at) {
+        bool touches = false;
+        for (int face = 0; face < 2 * domain_.dimensions && all.is_fluid(at); ++face)
+            touches |= all.beyond(at, face / 2, face % 2) == Beyond::land;
+        if (touches) found.push_back(at);
+    };
+    // Most short runs of cells lie in open water or on land, which is quick to tell.
+    const Cell reach{1, domain_.dimensions > 1 ? 1 : 0, domain_.dimensions > 2 ? 1 : 0};
+    cpu::each_block(domain_.box(), {64, 1, 1}, [&](const Box& run) {
+        const Box around = run.grown(reach);
+        if (fluid_cells(run) > 0 && fluid_cells(around.within(box_)) < around.count()) cpu::each_cell(run, visit);
+    });
+    return found;
+}
+
 void Land::take_from_like(const Model& model) {
     const int axis = domain_.part.axis;
     for (const int turn : {0, -domain_.cells[axis], domain_.cells[axis]}) // past a periodic side too

@@ -22,6 +22,8 @@ public:
     Index fluid_cells(const Box& box) const;
     /// Copies the flags of such a box into `values`, without gaps. The model must have land.
     void pack(const Box& box, void* values) const { paste(fluid_.data(), box_, values, box, 1); }
+    /// Returns the rank's own fluid cells that touch land, in storage order.
+    std::vector<Cell> shore() const;
     /// The number of fluid cells that each rank owns.
     const std::vector<Index>& parts() const { return parts_; }
 

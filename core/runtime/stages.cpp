@@ -204,8 +204,7 @@ void run_local_stage(Workspace& workspace, Clock clock, LocalParts parts) {
 
 void open_interval(Workspace& workspace, const StepInterval& steps) {
     if (!workspace.plan.step.is_staggered()) return;
-    run_local_stage(workspace, workspace.clock.over(steps.start, steps.step / 2, steps.start + steps.step / 4,
-                                                    1 - steps.source_shift));
+    run_local_stage(workspace, workspace.clock.for_local_stage(steps.start, steps.step / 2, 1 - steps.source_shift));
 }
 
 bool release_what_is_due(Workspace& workspace, double now) {

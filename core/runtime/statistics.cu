@@ -12,7 +12,8 @@ struct Observe {
     unsigned kinds;
     double time, weight;
     SIM_POINT void operator()(Cell at) const {
-        if (const double c = state.read(at); is_fluid(c)) arrays.observe(kinds, at, c, time, weight, 0);
+        if (const double c = state.read(at); is_fluid(c))
+            arrays.observe(kinds, at, arrays.recall(kinds, at), c, time, weight, 0);
     }
 };
 
@@ -25,7 +26,8 @@ struct ObserveStep {
         const double after = state.read(at), part = clock[Clock::part_slot];
         if (!is_fluid(after)) return;
         const double c = part == 0 ? after : after + (start.read(at) - after) * (1 - part / clock.own_step());
-        arrays.observe(kinds, at, c, clock[Clock::end_slot], clock[Clock::weight_slot], clock.step());
+        arrays.observe(kinds, at, arrays.recall(kinds, at), c, clock[Clock::end_slot], clock[Clock::weight_slot],
+                       clock.step());
     }
 };
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/runtime/state.hpp"
+#include "core/scheme/statistics.hpp"
 
 namespace sim {
 

@@ -2,7 +2,7 @@
 
 #include "core/device/device.hpp"
 #include "core/equations/run_plan.hpp"
-#include "core/formula/evaluator.hpp"
+#include "core/runtime/kinetics_slots.hpp"
 #include "core/runtime/step_interval.hpp"
 
 namespace sim {
@@ -28,22 +28,40 @@ public:
     /// Writes the rows of `count` steps of an interval, from its step `first`.
     void set_steps(const StepInterval& interval, long long first, int count);
     Clock row(int number) const;
+    /// Takes the length of a step's local stage away. It must have a row of its own.
+    void empty_local_stage(int number);
 
     /// Writes the one extra row that serves for work between steps. The formulas are evaluated at the time `middle`.
-    Clock over(double time, double step, double middle, double steady_factor = 1);
+    Clock over(double time, double step, double middle);
+    /// The same for a local stage, whose steady sources are multiplied by `steady_factor`.
+    Clock for_local_stage(double time, double seconds, double steady_factor = 1);
     /// The same for one moment. Its step has the length 1, so that a rate acts as an amount.
     Clock at(double time) { return over(time, 1, time); }
 
     /// Names the strengths of the sources that are on and change in time, in the order of their slots in a row.
     void follow_sources(std::span<const formula::Id> strengths);
 
+    /// Returns the two times at which to evaluate a blended flow, and makes the steps of the interval blend those. They
+    /// are the ends of the interval or, if the flow has a factor, the steps in which that is least and greatest.
+    std::array<double, 2> blend_over(const StepInterval& interval);
+    /// Returns the weight of the later of those at a time, which is `share` of the way through the interval.
+    double blend_at(double time, double share);
+    /// Returns the factor of the flow at the middle of each step of an interval.
+    std::vector<double> flow_factors(const StepInterval& interval);
+
+    KineticsSlots kinetics;
+
 private:
+    double factor_at(double time);
+    double* spare_row() { return rows_.data() + Index{capacity()} * stride(); }
+    Clock upload_spare_row();
     void write_row(double* row, double time, double step, double middle);
 
     const Discretisation& equations_;
     Device& device_;
     formula::Evaluator scalars_;
-    std::optional<formula::Evaluator> strengths_;
+    std::optional<formula::Evaluator> strengths_, factor_;
+    double least_factor_ = 0, greatest_factor_ = 0;
     int row_length_, local_offset_;
     std::vector<double> rows_;
     Memory table_;

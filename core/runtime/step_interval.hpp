@@ -38,6 +38,7 @@ struct StepInterval {
     /// which matches unsplit forward Euler, and -1 puts both at the start, which matches backward Euler.
     double source_shift = 0;
 
+    double middle_of(long long number) const { return start + (static_cast<double>(number) + 0.5) * step; }
     double time_after(long long taken) const {
         return taken == steps ? end : start + static_cast<double>(taken) * step;
     }

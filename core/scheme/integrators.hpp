@@ -7,9 +7,10 @@
 // Loops over a few species are unrolled, which keeps their values in registers.
 #ifdef __CUDA_ARCH__
 #define SIM_EACH_SPECIES _Pragma("unroll(Count <= 24 ? Count : 1)")
-#define SIM_ROLLED _Pragma("unroll 1")
+#define SIM_PRAGMA(text) _Pragma(#text)
+#define SIM_UNROLLED_BY(count) SIM_PRAGMA(unroll count)
 #else
-#define SIM_ROLLED
+#define SIM_UNROLLED_BY(count)
 #define SIM_EACH_SPECIES SIM_UNROLL
 #endif
 
@@ -58,6 +59,87 @@ struct RungeKutta4 {
     }
 };
 
+/// The exact solution of dc/dt = K c + b + supply,
+///
+///     c' = c + (exp(K t) - I) c + Φ b + Φ supply,        Φ = ∫ exp(K t) dt.
+///
+/// The clock's row has the entries of the two matrices and then Φ b, first for the whole stage and then for its part.
+struct Exponential {
+    static constexpr bool adaptive = false;
+
+    template <class System, class Real, int Count>
+    SIM_POINT static void advance(const System& system, double /*time*/, double /*step*/, Real (&c)[Count]) {
+        using Propagator = typename System::Propagator;
+        constexpr int entries = Propagator::entries;
+        const int first = Propagator::first_slot + (system.is_part ? 2 * entries + Count : 0);
+        const auto slot = [&](int n) SIM_INLINED { return static_cast<Real>(system.clock[first + n]); };
+        Real next[Count];
+        const auto add = [&](int row, int column, int entry) SIM_INLINED {
+            if (System::changes(row)) next[row] = fma(slot(entry), c[column], next[row]);
+            if constexpr (System::is_fed) next[row] = fma(slot(entries + entry), system.supply[column], next[row]);
+        };
+        assign(next, c);
+        SIM_EACH_SPECIES
+        for (int s = 0; s < Count; ++s) add(s, s, s);
+        Propagator::each_coupling(add);
+        SIM_EACH_SPECIES
+        for (int s = 0; s < Count; ++s)
+            c[s] = Propagator::has_offsets && System::changes(s) ? next[s] + slot(2 * entries + s) : next[s];
+    }
+};
+
+/// One step of Heun's method or, with a third evaluation, of the third-order method of Shu and Osher (1988). Each is
+/// compared with the result of one order less. In a decay, that difference is three or four times the error that the
+/// better result gathers in an e-folding time.
+struct QuickStep {
+    /// Returns whether `next` is accurate enough. Unless the result `matters`, it gets no third evaluation.
+    template <class System, class Real, int Count>
+    SIM_POINT static bool attempt(const System& system, double time, double step, const Real (&c)[Count],
+                                  Real (&next)[Count], bool matters) {
+        const Real h = static_cast<Real>(step);
+        Real sum[Count], rate[Count], error[Count];
+        const auto is_accepted = [&](double margin) SIM_INLINED {
+            const auto relative = static_cast<Real>(margin * system.pass.loose_tolerance);
+            bool accepted = true;
+            SIM_EACH_SPECIES
+            for (int s = 0; s < Count; ++s) {
+                if (!System::changes(s)) continue;
+                const auto absolute = static_cast<Real>(steady(system.pass.absolute_tolerances + s));
+                accepted &= fabs(error[s]) < fma(relative, fabs(next[s]), absolute);
+                if constexpr (!System::is_polynomial) // see `refuse_leap_past_zero`
+                    accepted &= (next[s] >= -absolute) | (c[s] < -absolute);
+            }
+            return accepted;
+        };
+        const auto move = [&](Real length) SIM_INLINED {
+            SIM_EACH_SPECIES
+            for (int s = 0; s < Count; ++s) next[s] = System::changes(s) ? fma(length, sum[s], c[s]) : c[s];
+        };
+
+        const int quarters = system.is_part ? 2 : 4;
+        system.rates(time, c, sum, 0);
+        move(h);
+        system.rates(time + step, next, rate, quarters);
+        SIM_EACH_SPECIES
+        for (int s = 0; s < Count; ++s) {
+            error[s] = h / 2 * (rate[s] - sum[s]);
+            sum[s] += rate[s];
+        }
+        move(h / 2);
+        // A polynomial costs less to evaluate again than to test.
+        if (!System::is_polynomial && (is_accepted(3) | !matters)) return true;
+
+        move(h / 4);
+        system.rates(time + step / 2, next, rate, quarters / 2);
+        SIM_EACH_SPECIES
+        for (int s = 0; s < Count; ++s) {
+            error[s] = h * Real(2. / 3) * fma(Real(-0.5), sum[s], rate[s]);
+            next[s] = System::changes(s) ? fma(h / 2, sum[s], c[s]) + error[s] : c[s];
+        }
+        return is_accepted(4);
+    }
+};
+
 /// The largest error of any species in a sub-step, in units of the tolerance.
 template <class Real> struct ErrorNorm {
     static constexpr Real not_finite = 1e30;
@@ -69,9 +151,11 @@ template <class Real> struct ErrorNorm {
         return static_cast<Real>(steady(system.pass.absolute_tolerances + s));
     }
 
-    template <class System> SIM_POINT void take(const System& system, int s, Real error, Real before, Real after) {
-        const Real allowed = fma(static_cast<Real>(system.pass.relative_tolerance), max(fabs(before), fabs(after)),
-                                 absolute_tolerance(system, s));
+    template <class System>
+    SIM_POINT void take(const System& system, double tolerance, int s, Real error, Real before, Real after) {
+        const Real allowed =
+            fma(static_cast<Real>(tolerance), max(fabs(before), fabs(after)), absolute_tolerance(system, s));
+        if (fabs(error) <= size * allowed && is_finite(after)) return; // which saves most divisions
         const Real own = is_finite(error + after) ? (error != 0 ? fabs(error) / allowed : 0) : not_finite;
         if (own > size) *this = {own, s};
     }
@@ -135,7 +219,8 @@ struct Substeps {
             if (length >= left()) return false;
             done += length;
         }
-        length *= min(5.0, max(0.1, 0.9 * pow(static_cast<double>(error.size), -1.0 / power)));
+        const auto size = static_cast<double>(error.size);
+        length *= min(5.0, max(0.1, 0.9 * (power == 4 ? 1 / sqrt(sqrt(size)) : pow(size, -1.0 / power))));
         ErrorCode code = ErrorCode::none;
         if (++attempts >= most_attempts + span / system.pass.longest_substep) code = ErrorCode::too_many_steps;
         if (length < 1e-15 * done || length < 1e-30 * span)
@@ -184,7 +269,7 @@ struct DormandPrince {
             Real slope = 0;
             SIM_UNROLL
             for (int j = 0; j < stages; ++j) slope = fma(static_cast<Real>(error_weight[j]), k[j][s], slope);
-            worst.take(system, s, h * slope, c[s], next[s]);
+            worst.take(system, system.pass.relative_tolerance, s, h * slope, c[s], next[s]);
         }
         worst.refuse_leap_past_zero(system, time + step, c, next);
         return worst;

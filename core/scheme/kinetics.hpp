@@ -4,6 +4,7 @@
 #pragma once
 
 #include "core/scheme/integrators.hpp"
+#include "core/scheme/time_fit.hpp"
 
 namespace sim {
 
@@ -18,29 +19,40 @@ template <class Model, class Number, class Time> struct ReactingCell {
     Clock clock;
     Cell at;
     Time time;
+    int quarter; ///< see `part_in_time`
 
     /// Returns the run's index of the n-th species that the module names.
     SIM_POINT static constexpr int index(int n) { return Model::role(n); }
     SIM_POINT Number key(int which) const { return static_cast<Number>(pass.reaction_keys[which]); }
     /// Sets the rate of every species from the config's `rate` and `[[reactions]]`.
-    SIM_POINT void formula_rates(const Number* c, Number* rate) const { Model::rates(pass, clock, at, time, c, rate); }
+    SIM_POINT void formula_rates(const Number* c, Number* rate) const {
+        Model::rates(pass, clock, at, time, quarter, c, rate);
+    }
 };
 
 /// The system that an integrator solves. If `Fed` is set, the cell has sources: `supply` is added to the rates, and the
 /// species marked in `holds` stay constant.
 template <class Model, bool Fed> struct Kinetics {
     using Matrix = typename Model::Matrix;
+    using Propagator = typename Model::Propagator;
     static constexpr int Count = Model::species;
+    static constexpr bool is_fed = Fed;
+    /// Unrolling keeps the stages of a few species in registers, but takes longer to compile.
+    static constexpr bool unrolls_stages = Model::expects_substeps && !Fed && Count <= 10;
     static constexpr bool is_polynomial = Model::is_polynomial; ///< whether the rates are polynomials in the species
 
     const Pass& pass;
     Clock clock;
     Cell at;
+    bool is_part; ///< it covers only the first half of the stage, which ends with the step
     const typename Model::Real* supply;
     const bool* holds;
 
-    template <class Number, class Time> SIM_POINT void rates(Time time, const Number* c, Number* rate) const {
-        const ReactingCell<Model, Number, Time> cell{pass, clock, at, time};
+    SIM_POINT static constexpr bool changes(int species) { return Fed || Model::has_rate(species); }
+
+    template <class Number, class Time>
+    SIM_POINT void rates(Time time, const Number* c, Number* rate, int quarter = -1) const {
+        const ReactingCell<Model, Number, Time> cell{pass, clock, at, time, quarter};
         if constexpr (!requires { Model::Module::formulas_only; })
             cell.formula_rates(c, rate); // a module adds to these
         Model::Module::rates(cell, c, rate);

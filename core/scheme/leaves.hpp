@@ -82,11 +82,13 @@ SIM_RARE inline double record_at(const Pass& pass, Cell half, int which, int rec
 struct Fill {
     Pass pass;
     TypedStore target;
-    int expression; ///< the formula's number or, if negative, minus its slot in the clock's row
+    int expression;              ///< the formula's number or, if negative, minus its slot in the clock's row
+    const Cell* cells = nullptr; ///< if it is set, the box numbers the cells of this list
 };
 
 template <class Model> SIM_POINT void fill_cell(const Fill& fill, Cell at) {
     const Pass& pass = fill.pass;
+    if (fill.cells != nullptr) at = fill.cells[at.x];
     fill.target.write(at, fill.expression < 0 ? pass.clock[-fill.expression]
                                               : Model::array(fill.expression, pass, pass.clock, at));
 }

@@ -4,9 +4,10 @@
 
 #include "core/base/arrays.hpp"
 #include "core/base/interpolation_weights.hpp"
-#include "core/scheme/statistics.hpp"
 
 namespace sim {
+
+struct StatisticArrays;
 
 /// The terms of the mass budget that kernels accumulate. The total mass is measured from the state instead.
 enum Term : int {
@@ -189,7 +190,9 @@ struct Pass {
     const StatisticArrays* statistics; ///< by species; null outside the steps
     Inputs inputs;
     const MatrixOperation* matrix_operations;
-    double relative_tolerance, longest_substep;
+    double relative_tolerance; ///< of Dormand-Prince
+    double loose_tolerance;    ///< of quick steps and of Rodas4
+    double longest_substep, longest_quick_step;
     const double* absolute_tolerances; ///< by species
     double advection_keys[max_keys], diffusion_keys[max_keys], reaction_keys[max_keys];
 

@@ -9,6 +9,8 @@
 #pragma once
 
 #include "core/scheme/kinetics.hpp"
+#include "core/scheme/sources.hpp"
+#include "core/scheme/statistics.hpp"
 
 namespace sim {
 
@@ -17,57 +19,51 @@ template <class Model> struct Reacted {
     typename Model::Real c[Model::species], reaction[Model::species], sources[Model::species];
 };
 
-/// Calls `visit(term, weight)` for each active source in a cell. A point source is given the weight 0.
-template <class Real, class Visit> SIM_POINT void each_source(const SourceTable& sources, Cell at, Visit visit) {
-    for (int n = 0; n < sources.region_count; ++n) {
-        const SourceTerm& term = sources.regions[n];
-        if (const double weight = term.is_on ? term.weight.load<Real>(at) : 0; weight > 0) visit(term, weight);
-    }
-    const int* row = sources.first_point.address<int>(at);
-    int first = row[0];
-    for (int end = row[1]; first < end;) {
-        if (const int middle = (first + end) / 2; sources.points[middle].x < at.x)
-            first = middle + 1;
-        else
-            end = middle;
-    }
-    for (; first < row[1] && sources.points[first].x == at.x; ++first) visit(sources.points[first], 0.0);
-}
+/// Whether the integrator first tries a `QuickStep`.
+template <class Model> constexpr bool tries_quick_steps = requires { Model::Integrator::follows_a_quick_step; };
 
-/// Whether a source may act on the row of cells through `at`.
-SIM_POINT bool row_has_sources(const SourceTable& sources, Cell at) {
-    const int* row = sources.first_point.address<int>(at);
-    return sources.region_count > 0 || row[0] != row[1];
-}
-
-template <class Real> SIM_POINT bool has_source(const SourceTable& sources, Cell at) {
-    bool fed = false;
-    each_source<Real>(sources, at, [&](const SourceTerm&, double) { fed = true; });
-    return fed;
-}
-
-/// Integrates the reactions in a cell without sources.
+/// Integrates the reactions in a cell without sources, by code that holds no loop and no call. If that is not accurate
+/// enough it returns false, and the cell's values are then of no use. Land and the rim of a tile do not `matter`.
 template <class Model>
-SIM_POINT void react(const Pass& pass, Clock clock, double seconds, Cell at, Reacted<Model>& cell) {
+SIM_POINT bool react_quickly(const Pass& pass, Clock clock, bool is_part, double seconds, Cell at, Reacted<Model>& cell,
+                             bool matters = true) {
     constexpr int Count = Model::species;
+    const Kinetics<Model, false> system{pass, clock, at, is_part};
+    typename Model::Real before[Count];
+    assign(before, cell.c);
+    bool is_accurate = !Model::Integrator::adaptive;
+    if constexpr (tries_quick_steps<Model>)
+        is_accurate = QuickStep::attempt(system, clock.time(), seconds, before, cell.c, matters) &
+                      (seconds <= pass.longest_quick_step) & is_fitted<Model>(clock);
+    else if constexpr (Model::reacts && !Model::Integrator::adaptive)
+        Model::Integrator::advance(system, clock.time(), seconds, cell.c);
     SIM_EACH_SPECIES
-    for (int s = 0; s < Count; ++s) cell.reaction[s] = cell.c[s];
-    if constexpr (Model::reacts)
-        Model::Integrator::advance(Kinetics<Model, false>{pass, clock, at, nullptr, nullptr}, clock.time(), seconds,
-                                   cell.c);
-    SIM_EACH_SPECIES
+    for (int s = 0; s < Count; ++s) {
+        cell.reaction[s] = cell.c[s] - before[s];
+        cell.sources[s] = 0;
+    }
+    return is_accurate;
+}
+
+/// Integrates the reactions in sub-steps, in a cell without sources.
+template <class Model>
+SIM_RARE void react_in_substeps(const Pass& pass, Clock clock, double seconds, Cell at, Reacted<Model>& cell) {
+    constexpr int Count = Model::species;
+    assign(cell.reaction, cell.c);
+    Model::Integrator::advance(Kinetics<Model, false>{pass, clock, at}, clock.time(), seconds, cell.c);
     for (int s = 0; s < Count; ++s) {
         cell.reaction[s] = cell.c[s] - cell.reaction[s];
         cell.sources[s] = 0;
     }
 }
 
-/// Integrates the reactions and sources in a cell. The supply of steady sources is multiplied by `steady_factor`.
+/// Integrates the reactions and sources in a cell, over the local stage or over its part.
 template <class Model>
-SIM_RARE void react_with_sources(const Pass& pass, Clock clock, double seconds, double steady_factor, Cell at,
-                                 Reacted<Model>& cell) {
+SIM_RARE void react_with_sources(const Pass& pass, Clock clock, bool is_part, Cell at, Reacted<Model>& cell) {
     using Real = typename Model::Real;
     constexpr int Count = Model::species;
+    const double seconds = clock[is_part ? Clock::part_slot : Clock::step_slot],
+                 steady_factor = clock[is_part ? Clock::part_supply_slot : Clock::supply_slot];
     const Real step = static_cast<Real>(seconds);
     Real supply[Count] = {}, demand[Count] = {}, held[Count] = {}, before[Count];
     bool holds[Count] = {}, any_held = false;
@@ -99,8 +95,8 @@ SIM_RARE void react_with_sources(const Pass& pass, Clock clock, double seconds, 
     const bool reacts = Model::reacts && !pass.releasing;
     for (int s = 0; s < Count; ++s) before[s] = cell.c[s];
     if (reacts)
-        Model::Integrator::advance(Kinetics<Model, true>{pass, clock, at, supply, holds}, clock.time(), seconds,
-                                   cell.c);
+        Model::Integrator::advance(Kinetics<Model, true>{pass, clock, at, is_part, supply, holds}, clock.time(),
+                                   seconds, cell.c);
     for (int s = 0; s < Count; ++s) {
         if (!reacts) cell.c[s] = fma(step, supply[s], before[s]);
         cell.reaction[s] = reacts && Model::has_rate(s) ? fma(-step, supply[s], cell.c[s] - before[s]) : Real(0);
@@ -108,7 +104,7 @@ SIM_RARE void react_with_sources(const Pass& pass, Clock clock, double seconds, 
     if (reacts && any_held) { // a source that holds a value must replace what the reactions consume
         Real middle[Count], rate[Count];
         for (int s = 0; s < Count; ++s) middle[s] = (before[s] + cell.c[s]) / 2;
-        Kinetics<Model, false>{pass, clock, at, nullptr, nullptr}.rates(clock.time() + seconds / 2, middle, rate);
+        Kinetics<Model, false>{pass, clock, at}.rates(clock.time() + seconds / 2, middle, rate);
         for (int s = 0; s < Count; ++s) {
             if (!holds[s]) continue;
             cell.reaction[s] = step * rate[s];
@@ -118,23 +114,67 @@ SIM_RARE void react_with_sources(const Pass& pass, Clock clock, double seconds, 
     remove_and_hold();
 }
 
-/// Updates the statistics of a fluid cell with the values that an output record at the end of the step would have.
-/// Under Strang splitting the local stage runs past that moment. A copy is then integrated up to it, because linear
-/// interpolation would be poor for a held value or a fast reaction.
-template <class Model, bool Fed>
-SIM_POINT void observe(const Pass& pass, Clock clock, Cell at, Reacted<Model> before, const Reacted<Model>& after) {
-    constexpr int Count = Model::species;
-    if (const double seconds = clock[Clock::part_slot]; seconds == 0)
-        assign(before.c, after.c);
-    else if constexpr (Fed)
-        react_with_sources(pass, clock, seconds, clock[Clock::part_supply_slot], at, before);
-    else
-        react(pass, clock, seconds, at, before);
-    SIM_EACH_SPECIES
-    for (int s = 0; s < Count; ++s)
-        if (Model::statistics(s) != 0)
-            pass.statistics[s].observe(Model::statistics(s), at, before.c[s], clock[Clock::end_slot],
-                                       clock[Clock::weight_slot], clock.step());
+/// Integrates a fluid cell in the cheapest way that serves it. The slow way is most of what there is to compile, so
+/// cells with and without sources share it, unless it is expected to be the usual way.
+template <class Model>
+SIM_POINT void react(const Pass& pass, Clock clock, bool is_part, Cell at, bool fed, Reacted<Model>& cell) {
+    const double seconds = clock[is_part ? Clock::part_slot : Clock::step_slot];
+    if constexpr (Model::has_sources || Model::Integrator::adaptive) {
+        Reacted<Model> tried = cell;
+        const bool may_be_quick = !fed && (!Model::Integrator::adaptive || seconds <= pass.longest_quick_step);
+        if (may_be_quick && react_quickly(pass, clock, is_part, seconds, at, tried)) {
+            cell = tried;
+            return;
+        }
+        Reacted<Model> in_memory = cell; // so that the call does not push `cell` out of registers
+        constexpr bool shares_the_slow_way = Model::has_sources && !Model::expects_substeps;
+        if constexpr (Model::has_sources)
+            if (fed || shares_the_slow_way) react_with_sources(pass, clock, is_part, at, in_memory);
+        if constexpr (!shares_the_slow_way)
+            if (!fed) react_in_substeps(pass, clock, seconds, at, in_memory);
+        cell = in_memory;
+    } else {
+        react_quickly(pass, clock, is_part, seconds, at, cell);
+    }
+}
+
+/// The statistics of one cell, on their way from memory.
+template <class Model> struct Observer {
+    static constexpr int Count = Model::species;
+    StatisticArrays::Recalled so_far[Count];
+
+    SIM_POINT void recall(const StatisticArrays* arrays, Cell at) {
+        SIM_EACH_SPECIES
+        for (int s = 0; s < Count; ++s) so_far[s] = arrays[s].recall(Model::statistics(s), at);
+    }
+
+    /// Adds the values that an output record at the end of the step would have. Under Strang splitting the local stage
+    /// runs past that moment. A copy of the cell is then integrated up to it, because linear interpolation would be
+    /// poor for a held value or a fast reaction.
+    SIM_POINT void observe(const StatisticArrays* arrays, Clock clock, Cell at, const Reacted<Model>& cell) const {
+        SIM_EACH_SPECIES
+        for (int s = 0; s < Count; ++s)
+            arrays[s].observe(Model::statistics(s), at, so_far[s], cell.c[s], clock[Clock::end_slot],
+                              clock[Clock::weight_slot], clock.step());
+    }
+};
+
+/// Runs the local stage in a fluid cell, with its statistics if it `observes`.
+template <class Model>
+SIM_POINT void react_and_observe(const Pass& pass, Clock clock, Cell at, bool fed, bool observes,
+                                 Reacted<Model>& cell) {
+    [[maybe_unused]] Reacted<Model> copy = cell;
+    [[maybe_unused]] Observer<Model> observer;
+    if (Model::has_statistics && observes) observer.recall(pass.statistics, at);
+    react(pass, clock, false, at, fed, cell);
+    if constexpr (Model::has_statistics) {
+        if (!observes) return;
+        if (clock[Clock::part_slot] == 0)
+            assign(copy.c, cell.c);
+        else
+            react(pass, clock, true, at, fed, copy);
+        observer.observe(pass.statistics, clock, at, copy);
+    }
 }
 
 /// The mass that the local stage has added to each species, for the budget.
@@ -151,43 +191,37 @@ template <class Model>
 SIM_POINT void react_and_book(const Pass& pass, Cell at, Reacted<Model>& cell, LocalSums<Model>& sums) {
     using Real = typename Model::Real;
     constexpr int Count = Model::species;
-    if (is_fluid(cell.c[0])) {
-        [[maybe_unused]] Reacted<Model> before;
-        if constexpr (Model::has_statistics) assign(before.c, cell.c);
-        const bool fed = Model::has_sources && has_source<Real>(pass.sources, at);
-        if (fed) {
-            Reacted<Model> in_memory = cell; // so that the call does not push `cell` out of registers
-            react_with_sources(pass, pass.clock, pass.clock.own_step(), pass.clock[Clock::supply_slot], at, in_memory);
-            cell = in_memory;
-        } else if (!pass.releasing) {
-            react(pass, pass.clock, pass.clock.own_step(), at, cell);
-        }
-        if constexpr (Model::has_statistics) {
-            if (pass.statistics != nullptr && fed)
-                observe<Model, Model::has_sources>(pass, pass.clock, at, before, cell);
-            if (pass.statistics != nullptr && !fed) observe<Model, false>(pass, pass.clock, at, before, cell);
-        }
-        if (fed || !pass.releasing) {
-            SIM_EACH_SPECIES
-            for (int s = 0; s < Count; ++s) {
-                const Real volume = volume_of<Model>(pass, s).template load<Real>(at);
-                if (!is_finite(cell.c[s])) report(pass, ErrorCode::not_finite, s, at, pass.clock.time());
-                sums.reaction[s] += cell.reaction[s] * volume;
-                if (fed) sums.sources[s] += cell.sources[s] * volume;
-            }
-        }
+    if (!is_fluid(cell.c[0])) return;
+    const bool fed = Model::has_sources && has_source<Real>(pass.sources, at);
+    if (!fed && pass.releasing) return;
+    react_and_observe(pass, pass.clock, at, fed, pass.statistics != nullptr, cell);
+    SIM_EACH_SPECIES
+    for (int s = 0; s < Count; ++s) {
+        if (!fed && !Model::has_rate(s) && is_finite(cell.c[s])) continue;
+        const Real volume = volume_of<Model>(pass, s).template load<Real>(at);
+        if (!is_finite(cell.c[s])) report(pass, ErrorCode::not_finite, s, at, pass.clock.time());
+        sums.reaction[s] += cell.reaction[s] * volume;
+        if (fed) sums.sources[s] += cell.sources[s] * volume;
     }
 }
 
-template <class Model, bool Textured> SIM_POINT void react_in_store(const Pass& pass, Cell at, LocalSums<Model>& sums) {
+/// Whether the local stage must write a species. In linear memory it works in place.
+template <class Model> SIM_POINT constexpr bool is_written(int species) {
+    return Model::textured || Model::has_rate(species) || Model::is_fed(species);
+}
+
+template <class Model> SIM_POINT void react_in_store(const Pass& pass, Cell at, LocalSums<Model>& sums) {
     using Real = typename Model::Real;
     constexpr int Count = Model::species;
-    Reacted<Model> cell;
+    Reacted<Model> cell{};
     SIM_EACH_SPECIES
-    for (int s = 0; s < Count; ++s) cell.c[s] = pass.from[s].read<Real, Textured>(at);
+    for (int s = 0; s < Count; ++s) cell.c[s] = pass.from[s].read<Real, Model::textured>(at);
+    const bool is_in_the_fluid = is_fluid(cell.c[0]);
     react_and_book(pass, at, cell, sums);
     SIM_EACH_SPECIES
-    for (int s = 0; s < Count; ++s) pass.to[s].write<Real, Textured>(at, cell.c[s]);
+    for (int s = 0; s < Count; ++s)
+        if (is_written<Model>(s) && (Model::textured || is_in_the_fluid))
+            pass.to[s].write<Real, Model::textured>(at, cell.c[s]);
 }
 
 } // namespace sim

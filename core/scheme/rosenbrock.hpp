@@ -47,9 +47,50 @@ struct Rosenbrock {
         return found;
     }
 
+    /// Returns a species for which the Jacobian at the start of a sub-step no longer holds at its end, or -1. The error
+    /// estimate then means nothing: like Newton's method, a long sub-step can land wherever the rates are small, such
+    /// as on another equilibrium. Only a species that has changed by a tenth or more, and not from nothing, is asked.
+    /// `factors` are those of `shift` I - J. A species that ends against the direction of the first stage, `start`, has
+    /// outrun the Jacobian too.
+    template <class System, int Count>
+    SIM_POINT static int outruns_jacobian(const System& system, double time, double shift, const double* factors,
+                                          const double (&c)[Count], const double (&start)[Count],
+                                          const double (&next)[Count]) {
+        const auto is_asked = [&](int s) SIM_INLINED {
+            const double change = fabs(next[s] - c[s]), size = fabs(c[s]);
+            return change > fma(0.1, size, ErrorNorm<double>::absolute_tolerance(system, s)) && change < 16 * size;
+        };
+        bool any = false;
+        SIM_EACH_SPECIES
+        for (int s = 0; s < Count; ++s) any |= is_asked(s);
+        if (!any) return -1;
+
+        // With the slope at the end in place of J, the solve gives the change back if the two agree.
+        constexpr double back = 1. / 64;
+        double x[Count], near[Count], rate[Count];
+        SIM_EACH_SPECIES
+        for (int s = 0; s < Count; ++s) x[s] = shift * (next[s] - c[s]);
+        SIM_UNROLLED_BY(1)
+        for (int side = 0; side < 2; ++side) {
+            SIM_EACH_SPECIES
+            for (int s = 0; s < Count; ++s) near[s] = fma(side * back, c[s] - next[s], next[s]);
+            system.rates(time, near, rate);
+            SIM_EACH_SPECIES
+            for (int s = 0; s < Count; ++s) x[s] = fma((2 * side - 1) / back, rate[s], x[s]);
+        }
+        solve<typename System::Matrix>(system.pass, factors, x);
+        int found = -1;
+        SIM_EACH_SPECIES
+        for (int s = 0; s < Count; ++s) {
+            const double change = next[s] - c[s];
+            if (is_asked(s) && (fabs(x[s] - change) > fabs(change) / 2 || (change > 0) != (start[s] > 0))) found = s;
+        }
+        return found;
+    }
+
     /// Attempts one sub-step from `c` to `next`. It overwrites the Jacobian in `matrix`.
     template <class System, int Count>
-    SIM_POINT static ErrorNorm<double> attempt(const System& system, double time, double step, const double (&c)[Count],
+    SIM_POINT static ErrorNorm<double> attempt(const System& system, const Substeps& substeps, const double (&c)[Count],
                                                double* matrix, const double (&drift)[Count], double (&next)[Count]) {
         using Matrix = typename System::Matrix;
         constexpr double node[stages] = {0, 0.386, 0.21, 0.63, 1, 1}, gamma[stages] = {0.25, -0.1043, 0.1035, -0.0362};
@@ -67,7 +108,7 @@ struct Rosenbrock {
             {-0.1073529058151375, -9.594562251023355, -20.47028614809616},
             {7.496443313967647, -10.24680431464352, -33.99990352819905, 11.70890893206160},
             {8.083246795921522, -7.981132988064893, -31.52159432874371, 16.31930543123136, -6.058818238834054}};
-        const double frequency = 1 / step;
+        const double time = substeps.now(), step = substeps.length, frequency = 1 / step;
 
         Matrix::each_substitution(system.pass, [&](int row, int column, int entry) SIM_INLINED {
             matrix[entry] = row == column ? frequency / gamma[0] - matrix[entry] : -matrix[entry];
@@ -76,29 +117,48 @@ struct Rosenbrock {
         if (const int s = outgrows(matrix, c); s >= 0) return {1e3, s};
 
         double k[stages - 1][Count], x[Count];
-        SIM_ROLLED
+        [[maybe_unused]] constexpr int unrolled = System::unrolls_stages ? stages : 1;
+        SIM_UNROLLED_BY(unrolled)
         for (int stage = 0; stage < stages; ++stage) {
             const auto add = [&](double factor, const double* values, double* sums) SIM_INLINED {
                 SIM_EACH_SPECIES
                 for (int s = 0; s < Count; ++s) sums[s] = fma(factor, values[s], sums[s]);
             };
             assign(next, c);
-            SIM_ROLLED
+            SIM_UNROLLED_BY(unrolled)
             for (int j = 0; j < stage; ++j) add(weight[stage][j], k[j], next);
             system.rates(time + node[stage] * step, next, x);
-            SIM_ROLLED
+            SIM_UNROLLED_BY(unrolled)
             for (int j = 0; j < stage; ++j) add(coupling[stage][j] * frequency, k[j], x);
             if constexpr (Matrix::drifts) add(gamma[stage] * step, drift, x);
             solve<Matrix>(system.pass, matrix, x);
             if (stage < stages - 1) assign(k[stage], x);
         }
 
-        ErrorNorm<double> worst{0, 0};
         SIM_EACH_SPECIES
-        for (int s = 0; s < Count; ++s) {
-            next[s] += x[s];
-            worst.take(system, s, x[s], c[s], next[s]);
+        for (int s = 0; s < Count; ++s) next[s] += x[s];
+
+        // Only the end of the step counts, and an error in a short-lived species is gone by then. An error that is
+        // somewhat too large is therefore carried on, by backward Euler steps that the factors are at hand for, and
+        // judged again.
+        constexpr int most_carried = 8, largest_carried = 100;
+        ErrorNorm<double> worst{0, 0};
+        SIM_UNROLLED_BY(1)
+        for (int carried = 1;; ++carried) {
+            worst = {0, 0};
+            SIM_EACH_SPECIES
+            for (int s = 0; s < Count; ++s) worst.take(system, system.pass.loose_tolerance, s, x[s], c[s], next[s]);
+            if (worst.size <= 1 || worst.size > largest_carried || carried > most_carried ||
+                (1 + carried * gamma[0]) * step > substeps.left())
+                break;
+            SIM_EACH_SPECIES
+            for (int s = 0; s < Count; ++s) x[s] *= frequency / gamma[0];
+            solve<Matrix>(system.pass, matrix, x);
         }
+        if (worst.size <= 1)
+            if (const int s = outruns_jacobian(system, time + step, frequency / gamma[0], matrix, c, k[0], next);
+                s >= 0)
+                return {1e3, s};
         worst.refuse_leap_past_zero(system, time + step, c, next);
         return worst;
     }
@@ -117,9 +177,8 @@ struct Rosenbrock {
                 for (int s = 0; s < Count; ++s) fastest = max(fastest, -matrix[s]);
                 if (!(fastest * substeps.length > 1 && fastest * substeps.left() > 20)) return false;
             }
-            const double length = substeps.next(system);
-            const ErrorNorm<double> error =
-                substeps.excused(attempt(system, substeps.now(), length, c, matrix, drift, next));
+            substeps.next(system);
+            const ErrorNorm<double> error = substeps.excused(attempt(system, substeps, c, matrix, drift, next));
             if (error.size <= 1) assign(c, next);
             if (!substeps.go_on(system, error, 4)) break;
         }
@@ -143,15 +202,18 @@ struct Rosenbrock {
     }
 };
 
-/// The integrator `auto`. Each cell starts each step with Dormand-Prince, and switches to Rodas4 if it proves stiff.
+/// The integrator `auto`, in a cell for which a `QuickStep` is not enough. It takes sub-steps with Dormand-Prince, and
+/// switches to Rodas4 as soon as the cell proves stiff.
 struct Switching {
-    static constexpr bool adaptive = true;
+    static constexpr bool adaptive = true, follows_a_quick_step = true;
 
     template <class System, class Real, int Count>
     SIM_POINT static void advance(const System& system, double time, double step, Real (&c)[Count]) {
-        DormandPrince::advance(system, time, step, c, [&](const Substeps& substeps) SIM_INLINED {
-            return Rosenbrock::take_over_copy(system, substeps, c, true);
-        });
+        const auto relief = [&](const Substeps& substeps)
+                                SIM_INLINED { return Rosenbrock::take_over_copy(system, substeps, c, true); };
+        Substeps whole{time, step};
+        whole.next(system);
+        if (!relief(whole)) DormandPrince::advance(system, time, step, c, relief);
     }
 };
 

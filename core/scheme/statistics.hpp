@@ -26,14 +26,37 @@ struct StatisticArrays {
 
     SIM_POINT double& of(Statistic kind, Cell at) const { return *arrays[static_cast<int>(kind)].address<double>(at); }
 
+    /// Brings the values that `recall` loads into a GPU's cache.
+    SIM_POINT void prefetch([[maybe_unused]] unsigned kinds, [[maybe_unused]] Cell at) const {
+#ifdef __CUDA_ARCH__
+        const auto bring = [](const double& value) { asm volatile("prefetch.global.L2 [%0];" ::"l"(&value)); };
+        if (keeps(kinds, Statistic::max)) bring(of(Statistic::max, at));
+        if (keeps(kinds, Statistic::mean)) bring(of(Statistic::mean, at));
+        if (has_threshold(kinds)) bring(*previous.address<double>(at));
+#endif
+    }
+
+    /// The values that `observe` always needs. They are loaded apart, so that a GPU can load those of all species at
+    /// once.
+    struct Recalled {
+        double max, integral, previous;
+    };
+
+    SIM_POINT Recalled recall(unsigned kinds, Cell at) const {
+        return {keeps(kinds, Statistic::max) ? of(Statistic::max, at) : 0,
+                keeps(kinds, Statistic::mean) ? of(Statistic::mean, at) : 0,
+                has_threshold(kinds) ? previous.load<double>(at) : 0};
+    }
+
     /// Adds a fluid cell's value `c` at `time`, which is `elapsed` seconds after the previous value. `weight` is its
     /// weight in the time integral, in seconds.
-    SIM_POINT void observe(unsigned kinds, Cell at, double c, double time, double weight, double elapsed) const {
-        if (keeps(kinds, Statistic::max) && c > of(Statistic::max, at)) of(Statistic::max, at) = c;
-        if (keeps(kinds, Statistic::mean) && c != 0) of(Statistic::mean, at) += weight * c;
+    SIM_POINT void observe(unsigned kinds, Cell at, const Recalled& so_far, double c, double time, double weight,
+                           double elapsed) const {
+        if (keeps(kinds, Statistic::max) && c > so_far.max) of(Statistic::max, at) = c;
+        if (keeps(kinds, Statistic::mean) && c != 0) of(Statistic::mean, at) = so_far.integral + weight * c;
         if (!has_threshold(kinds)) return;
 
-        const double before = previous.load<double>(at);
+        const double before = so_far.previous;
         if (before != c) *previous.address<double>(at) = c;
         if (!(c > threshold || before > threshold)) return;
         const double higher = c > before ? c : before, lower = c > before ? before : c;

@@ -17,8 +17,8 @@ struct Tensor {
     Array per_distance[3]; ///< one over the distance between the centres beside each lower face
 };
 
-/// Adds the cross terms to one species' step from `before` to `after`, in three launches: `find_drive`, `find_limits`
-/// and `apply`. The stores hold NaN on land and outside the grid, as the state does.
+/// The arguments for adding the cross terms to one species' step from `before` to `after`. The stores hold NaN on land
+/// and outside the grid, as the state does.
 struct CrossStep {
     Tensor tensor;
     Product volume, inverse_volume;
@@ -28,79 +28,108 @@ struct CrossStep {
     Store before, after;
     Array drive[3];           ///< Σ D_ij ∂c/∂x_j at the centres, for each axis i
     Array may_gain, may_lose; ///< Zalesak's limiting factors R+ and R-; null if the fluxes are not limited
+};
 
-    template <class Real> SIM_POINT void find_drive(Cell at) const {
-        const Real c = before.read<Real>(at);
+/// The three launches of such a step, in one cell: `find_drive`, `find_limits` and `apply`. `Axes` is how many axes
+/// diffuse, or 0 if that is left to `CrossStep::dimensions`, which keeps a GPU from loading the neighbours all at once.
+template <class Real, int Axes, bool Textured> class CrossCell {
+public:
+    SIM_POINT CrossCell(const CrossStep& step, Cell at) : step_(step), at_(at), here_(offset_of(at)) {}
+
+    SIM_POINT void find_drive() const {
+        const Tensor& tensor = step_.tensor;
+        const Real c = read(step_.before);
         Real gradient[3] = {};
-        SIM_UNROLL
-        for (int face = 0; face < 6; ++face) {
-            const int axis = face / 2, end = face % 2;
-            if (axis >= dimensions) break;
-            const Real other = before.read<Real>(at.moved(axis, 2 * end - 1));
+        each_face([&](int axis, int end, Cell by) {
+            const Real other = read(step_.before, by);
             const Real rise =
-                (end == 0 ? c - other : other - c) * tensor.per_distance[axis].load<Real>(at.moved(axis, end));
+                (end == 0 ? c - other : other - c) * tensor.per_distance[axis].load<Real>(at_.moved(axis, end));
             gradient[axis] += is_fluid(other) ? rise / 2 : 0;
-        }
+        });
+        Real cross[3];
+        SIM_UNROLL
+        for (int axis = 0; axis < 3; ++axis)
+            cross[axis] = tensor.cross[axis].origin != nullptr ? tensor.cross[axis].load<Real>(at_) : 0;
         SIM_UNROLL
         for (int axis = 0; axis < 3; ++axis) {
-            if (axis >= dimensions) break;
-            Real sum = 0;
-            SIM_UNROLL
-            for (int other = 0; other < 3; ++other)
-                if (other != axis && tensor.cross[3 - axis - other].origin != nullptr)
-                    sum += tensor.cross[3 - axis - other].load<Real>(at) * gradient[other];
-            *drive[axis].address<Real>(at) = is_fluid(c) ? sum : c;
+            const int next = (axis + 1) % 3, last = (axis + 2) % 3;
+            const Real sum = cross[last] * gradient[next] + cross[next] * gradient[last];
+            if (axis < axes()) of(step_.drive[axis]) = is_fluid(c) ? sum : c;
         }
     }
 
-    /// Calls `visit(mass that enters, neighbour)` for each face to a fluid cell.
-    template <class Real, class Visit> SIM_POINT void each_flux(Cell at, Visit visit) const {
-        const auto half_step = static_cast<Real>(clock.step() * share / 2);
-        SIM_UNROLL
-        for (int face = 0; face < 6; ++face) {
-            const int axis = face / 2, end = face % 2;
-            if (axis >= dimensions) break;
-            const Cell other = at.moved(axis, 2 * end - 1);
-            const Real both = drive[axis].load<Real>(at) + drive[axis].load<Real>(other);
-            const Real mass = half_step * tensor.area[axis].load<Real>(at.moved(axis, end)) * both;
-            if (is_fluid(both)) visit(end == 0 ? -mass : mass, other);
-        }
-    }
-
-    template <class Real> SIM_POINT void find_limits(Cell at) const {
-        const Real c = after.read<Real>(at);
+    SIM_POINT void find_limits() const {
+        const Real c = read(step_.after);
         Real least = c, most = c, gained = 0, lost = 0;
-        const int depth = dimensions - 2;
-        for (int z = -depth; z <= depth; ++z) {
+        SIM_UNROLL
+        for (int z = -1; z <= 1; ++z) {
+            if (z != 0 && axes() < 3) continue;
             SIM_UNROLL
-            for (int y = -1; y <= 1; ++y) {
-                SIM_UNROLL
-                for (int x = -1; x <= 1; ++x) {
-                    const Real near = before.read<Real>({at.x + x, at.y + y, at.z + z});
-                    least = near < least ? near : least;
-                    most = near > most ? near : most;
-                }
+            for (int n = 0; n < 9; ++n) {
+                const Real near = read(step_.before, {n % 3 - 1, n / 3 - 1, z});
+                least = near < least ? near : least;
+                most = near > most ? near : most;
             }
         }
-        each_flux<Real>(at, [&](Real mass, Cell /*other*/) {
-            gained += max(mass, Real(0));
-            lost -= min(mass, Real(0));
+        each_flux([&](Real mass, Cell /*by*/) {
+            gained += mass > 0 ? mass : 0;
+            lost -= mass < 0 ? mass : 0;
         });
-        const Real size = volume.load<Real>(at) * Real(0.999); // the margin keeps round-off within the bounds
+        const Real size = step_.volume.load<Real>(at_) * Real(0.999); // the margin keeps round-off within the bounds
         const auto share_of = [](Real room, Real wanted) { return wanted > room ? room / wanted : Real(1); };
-        *may_gain.address<Real>(at) = share_of(size * (most - c), gained);
-        *may_lose.address<Real>(at) = share_of(size * (c - least), lost);
+        of(step_.may_gain) = share_of(size * (most - c), gained);
+        of(step_.may_lose) = share_of(size * (c - least), lost);
     }
 
-    template <class Real> SIM_POINT void apply(Cell at) const {
+    SIM_POINT void apply() const {
+        const bool is_limited = step_.may_gain.origin != nullptr;
+        const auto factor = [&](const Array& array, Cell by) { return is_limited ? of(array, by) : Real(1); };
+        const Real c = read(step_.after), may_gain = factor(step_.may_gain, {}), may_lose = factor(step_.may_lose, {});
         Real gain = 0;
-        each_flux<Real>(at, [&](Real mass, Cell other) {
-            if (may_gain.origin != nullptr)
-                mass *= min(may_gain.load<Real>(mass > 0 ? at : other), may_lose.load<Real>(mass > 0 ? other : at));
-            gain += mass;
+        each_flux([&](Real mass, Cell by) {
+            const Real entering = min(may_gain, factor(step_.may_lose, by)),
+                       leaving = min(may_lose, factor(step_.may_gain, by));
+            mass *= mass > 0 ? entering : leaving;
+            gain += is_fluid(mass) ? mass : 0;
         });
-        after.write(at, fma(gain, inverse_volume.load<Real>(at), after.read<Real>(at)));
+        step_.after.write<Real, Textured>(at_, fma(gain, step_.inverse_volume.load<Real>(at_), c));
     }
+
+private:
+    SIM_POINT int axes() const { return Axes > 0 ? Axes : step_.dimensions; }
+
+    // The work arrays are laid out alike, and so is a state in linear memory. One offset serves them all.
+    SIM_POINT Index offset_of(Cell at) const {
+        return at.x + Index{at.y} * step_.drive[0].stride[1] + Index{at.z} * step_.drive[0].stride[2];
+    }
+    SIM_POINT Real& of(const Array& array, Cell by = {0, 0, 0}) const {
+        return static_cast<Real*>(array.origin)[here_ + offset_of(by)];
+    }
+    SIM_POINT Real read(const Store& store, Cell by = {0, 0, 0}) const {
+        return Textured ? store.read<Real, Textured>({at_.x + by.x, at_.y + by.y, at_.z + by.z}) : of(store.array, by);
+    }
+
+    /// Calls `visit(axis, end, way to the neighbour)` for each face.
+    template <class Visit> SIM_POINT void each_face(Visit visit) const {
+        SIM_UNROLL
+        for (int face = 0; face < 6; ++face)
+            if (face / 2 < axes()) visit(face / 2, face % 2, Cell{0, 0, 0}.with(face / 2, 2 * (face % 2) - 1));
+    }
+
+    /// Calls `visit(mass that enters, way to the neighbour)` for each face. The mass is NaN unless both cells are
+    /// fluid.
+    template <class Visit> SIM_POINT void each_flux(Visit visit) const {
+        const auto half_step = static_cast<Real>(step_.clock.step() * step_.share / 2);
+        each_face([&](int axis, int end, Cell by) {
+            const Real both = of(step_.drive[axis]) + of(step_.drive[axis], by);
+            const Real mass = half_step * step_.tensor.area[axis].load<Real>(at_.moved(axis, end)) * both;
+            visit(end == 0 ? -mass : mass, by);
+        });
+    }
+
+    const CrossStep& step_;
+    Cell at_;
+    Index here_;
 };
 
 } // namespace sim

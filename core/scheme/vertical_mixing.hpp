@@ -10,7 +10,7 @@
 #pragma once
 
 #include "core/scheme/boundary_conditions/wall_fluxes.hpp"
-#include "core/scheme/react.hpp"
+#include "core/scheme/sources.hpp"
 
 namespace sim {
 

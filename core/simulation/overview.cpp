@@ -71,7 +71,8 @@ std::string describe_methods(const Discretisation& equations) {
     if (equations.diffuses) methods.push_back(fmt::format("diffusion {}", name_of(model.diffusion)));
     if (equations.chemistry.reacts())
         methods.push_back(
-            fmt::format("reaction {} ({})", name_of(model.reaction), integrators[static_cast<int>(model.integrator)]));
+            fmt::format("reaction {} ({})", name_of(model.reaction),
+                        equations.chemistry.linear() ? "exact" : integrators[static_cast<int>(model.integrator)]));
     for (std::size_t n = 0; n < model.reaction_species.size(); ++n) {
         const std::string_view role = model.reaction.module->species[n];
         if (const std::string& name = model.species[model.reaction_species[n]].name;

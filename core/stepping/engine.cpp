@@ -90,6 +90,7 @@ Engine::Engine(std::unique_ptr<const Config> config, const RunContext& context, 
     workspace.sources.activate(start);
     integrator_ = std::make_unique<TimeIntegrator>(workspace, *controller_,
                                                    tuner.choose(workspace, controller_->first_interval()));
+    controller_->use(integrator_->launcher().strategy());
     basis_of_choice_ = tuner.basis();
     if (tuner.took_steps()) {
         workspace.sums.clear();

@@ -27,7 +27,7 @@ bool settles_against_mixing(const Discretisation& equations) {
 }
 
 bool has_fixed_integrator(const Discretisation& equations) {
-    return equations.chemistry.reacts() && !equations.chemistry.adaptive();
+    return equations.chemistry.reacts() && !equations.chemistry.controls_its_error();
 }
 
 bool is_beyond_explicit(const StepInterval& interval) { return interval.step > interval.limit.of_explicit_diffusion; }
@@ -160,7 +160,7 @@ double ErrorControl::error_of_splitting(const StepInterval& interval, double out
 
 double ErrorControl::error_of(const StepInterval& interval, double output) {
     if (!needs_halved_trial(interval) && !needs_doubled_trial(interval) && !checks_statistics(interval)) return 0;
-    if (!trials_) trials_ = std::make_unique<TrialSteps>(workspace_);
+    if (!trials_) trials_ = std::make_unique<TrialSteps>(workspace_, *strategy);
     state.peaks.resize(model_.species.size());
     trials_->begin(interval);
 
@@ -264,7 +264,9 @@ StepInterval ErrorControl::plan(double now, double event, double output) {
         state.trusted = was_refused ? state.longest : interval.step * std::max(1.1, growth / 2);
         if (follows_event && was_refused) state.after_events = std::min(state.after_events, state.longest);
         state.since = 0;
-        state.gap = is_bound && !was_refused && growth > 1.3 ? shortest_gap : gap_after(interval, error, is_bound);
+        const bool is_held_back = stability_.bounds.of_error <= stability_.longest_step(interval.limit);
+        state.gap = is_bound && is_held_back && !was_refused && growth > 1.3 ? shortest_gap
+                                                                             : gap_after(interval, error, is_bound);
         if (!needs_halved_trial(interval) && !needs_doubled_trial(interval) && !checks_statistics(interval))
             state.gap = std::numeric_limits<int>::max();
     }

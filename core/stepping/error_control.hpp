@@ -35,6 +35,9 @@ public:
     /// The largest boundary value of each species.
     std::vector<double> entering;
 
+    /// The one that takes the run's steps. It must be set before the first plan.
+    Strategy* strategy = nullptr;
+
     ErrorControlState state;
 
 private:

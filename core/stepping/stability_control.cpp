@@ -143,8 +143,33 @@ StabilityLimit StabilityControl::sampled_limit(double time) {
 StabilityLimit StabilityControl::probe(double from, double to) {
     constexpr int probes = 8;
     StabilityLimit limit;
-    for (int n = 1; n <= probes; ++n) limit = tighter(limit, sampled_limit(std::lerp(from, to, scattered(n))));
-    return limit;
+    for (int n = 1; samples_ && n <= probes; ++n)
+        limit = tighter(limit, sampled_limit(std::lerp(from, to, scattered(n))));
+    if (!equations_.flow_factor) return limit;
+    constexpr int samples = 239; // a prime, so that they do not keep time with a tide
+    return tighter(limit, limit_of_blend({from, to, samples, (to - from) / samples}));
+}
+
+// A cell's outflow is convex in the flow, so the limits of the two flows bound those of their blends.
+StabilityLimit StabilityControl::limit_of_blend(const StepInterval& interval) {
+    const auto [first, second] = workspace_.clock.blend_over(interval);
+    return tighter(flow_limit(End::start, first, whole_), flow_limit(End::finish, second, whole_));
+}
+
+// The correction for the divergence is quadratic in the flow, so it can be blended only over a small change.
+long long StabilityControl::steps_to_blend(const StepInterval& interval) const {
+    if (!equations_.flow_factor || !equations_.divergence_shape ||
+        std::ranges::none_of(equations_.flows, &FlowTerms::has_divergence))
+        return interval.steps;
+    const std::vector<double> factors = workspace_.clock.flow_factors(interval);
+    const double most_change = std::max(std::ranges::max(factors), -std::ranges::min(factors)) / 8;
+    double least = infinity, greatest = -infinity;
+    for (long long n = 0; n < interval.steps; ++n) {
+        least = std::min(least, factors[n]);
+        greatest = std::max(greatest, factors[n]);
+        if (greatest - least > most_change && n >= 2) return n - n % 2;
+    }
+    return interval.steps;
 }
 
 void StabilityControl::check(const StabilityLimit& limit) {
@@ -197,16 +222,20 @@ StepInterval StabilityControl::divide(double now, double event, const StabilityL
     const double step = span / static_cast<double>(steps);
     // Short intervals let the step follow the flow, and keep the linear interpolation between their ends accurate.
     const bool changes = samples_ || equations_.flow_timing == FlowTiming::blended;
-    if (!changes || steps <= StepClock::most_steps) return {now, event, steps, step, limit};
-    return {now, now + StepClock::most_steps * step, StepClock::most_steps, step, limit};
+    const auto first = [&](long long count) {
+        return StepInterval{now, count == steps ? event : now + static_cast<double>(count) * step, count, step, limit};
+    };
+    return first(changes ? steps_to_blend(first(std::min<long long>(steps, StepClock::most_steps))) : steps);
 }
 
 StabilityLimit StabilityControl::limit_over(const StepInterval& interval) {
     StabilityLimit limit;
-    // A cell's outflow is convex in the flow, so the limits at the two ends bound those of the interpolated flow.
-    if (equations_.flow_timing == FlowTiming::blended) limit = flow_limit(End::finish, interval.end, whole_);
+    if (equations_.flow_factor)
+        limit = limit_of_blend(interval);
+    else if (equations_.flow_timing == FlowTiming::blended) // `plan` has evaluated the start
+        limit = flow_limit(End::finish, interval.end, whole_);
     for (long long n = 0; samples_ && n < interval.steps; ++n)
-        limit = tighter(limit, sampled_limit(interval.start + (static_cast<double>(n) + 0.5) * interval.step));
+        limit = tighter(limit, sampled_limit(interval.middle_of(n)));
     return limit;
 }
 
@@ -230,8 +259,10 @@ StepInterval StabilityControl::shorten(StepInterval interval, long long steps) {
 
 void StabilityControl::evaluate_ends(const StepInterval& interval) {
     if (equations_.flow_timing == FlowTiming::each_step) return;
-    flow_limit(End::start, interval.start, whole_);
-    if (equations_.flow_timing == FlowTiming::blended) flow_limit(End::finish, interval.end, whole_);
+    if (equations_.flow_timing == FlowTiming::blended)
+        limit_of_blend(interval);
+    else
+        flow_limit(End::start, interval.start, whole_);
     prepare_flows(interval);
 }
 
@@ -253,8 +284,9 @@ StepInterval StabilityControl::plan(double now, double event) {
             steady_ = tighter(*steady_, flow_limit(End::start, now, whole_));
     }
     StabilityLimit limit = *steady_;
-    if (equations_.flow_timing == FlowTiming::blended) limit = tighter(limit, flow_limit(End::start, now, whole_));
-    if (samples_) limit = tighter(limit, probe(now, std::min(event, now + 1.5 * StepClock::most_steps * last_step_)));
+    if (equations_.flow_timing == FlowTiming::blended && !equations_.flow_factor)
+        limit = tighter(limit, flow_limit(End::start, now, whole_));
+    limit = tighter(limit, probe(now, std::min(event, now + 1.5 * StepClock::most_steps * last_step_)));
 
     // An interval is accepted if its step is stable, and its Courant number is at most 2% above the one requested.
     const double accepted = model_.timing.step ? infinity : std::min(1 + 1e-12, 1.02 * model_.timing.courant);

@@ -13,7 +13,7 @@ public:
     StepLauncher(Workspace& workspace, std::shared_ptr<Strategy> strategy, Launch launch)
         : workspace_(workspace), strategy_(std::move(strategy)), launch_(launch) {}
 
-    const Strategy& strategy() const { return *strategy_; }
+    Strategy& strategy() const { return *strategy_; }
     Launch launch() const { return launch_; }
 
     /// Returns how many of the remaining steps go in the next batch: whole passes that take a fraction of a second. The

@@ -110,7 +110,7 @@ void TimeIntegrator::raise_failure() {
     if (code == ErrorCode::not_finite)
         throw RunError(fmt::format(
             "error: {} became NaN or infinite {}\n    check its rate, sources and boundary values{}", species, when,
-            workspace_.equations.chemistry.adaptive() ? "" : ", or take a shorter time.step"));
+            workspace_.equations.chemistry.controls_its_error() ? "" : ", or take a shorter time.step"));
     if (code == ErrorCode::collapsed)
         throw RunError(fmt::format(
             "error: the reaction step for {} collapsed {}\n    its rate may grow without bound there", species, when));

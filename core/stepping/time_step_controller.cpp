@@ -87,7 +87,7 @@ void TimeStepController::note_finished(const StepInterval& interval) {
 void TimeStepController::find_accuracy_limit() {
     const Discretisation& equations = workspace_.equations;
     const double longest_substep = equations.chemistry.adaptive() ? longest_substep_of(model_) : infinity;
-    workspace_.reactions.longest_substep = longest_substep;
+    workspace_.reactions.longest_substep = workspace_.clock.kinetics.longest_fit = longest_substep;
     if (!model_.timing.step || equations.water.has_intervals())
         accuracy_limit_ = accuracy_limit_of(equations, feedbacks_, workspace_.ranges.initial, workspace_.ranges.fields);
     stability_.bounds.of_formulas = std::min(workspace_.plan.context.longest_step, accuracy_limit_.step);

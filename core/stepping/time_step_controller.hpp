@@ -20,6 +20,8 @@ public:
     /// Checks the error of the first interval by trial steps. The releases at the start time must be in the state.
     /// Throws InputError.
     void check_first_interval();
+    /// Gives the trial steps the strategy that the run has chosen. Call it before that check.
+    void use(Strategy& strategy) { error_control_.strategy = &strategy; }
 
     /// Returns the steps from `now` towards the next output, and leaves the flows ready for them. Throws StepError.
     StepInterval next_interval(double now, double output);

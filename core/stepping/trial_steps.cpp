@@ -14,8 +14,8 @@ StepInterval halved(StepInterval interval) {
 
 } // namespace
 
-TrialSteps::TrialSteps(Workspace& workspace)
-    : workspace_(workspace), sources_(workspace.sources), equations_(workspace.equations) {
+TrialSteps::TrialSteps(Workspace& workspace, Strategy& strategy)
+    : workspace_(workspace), strategy_(strategy), sources_(workspace.sources), equations_(workspace.equations) {
     const Layout& layout = workspace.layout;
     const auto allocate = [&] {
         return layout.allocate(workspace.device, layout.full_shape(), equations_.model.value_bytes());
@@ -70,8 +70,7 @@ bool TrialSteps::attempt(const std::function<void()>& steps) {
 
 void TrialSteps::react(double time, double seconds, double steady_factor) {
     if (!equations_.changes_locally()) return;
-    run_local_stage(workspace_, workspace_.clock.over(time, seconds, time + seconds / 2, steady_factor),
-                    {.mixing = false});
+    run_local_stage(workspace_, workspace_.clock.for_local_stage(time, seconds, steady_factor), {.mixing = false});
     // The error of the vertical mixing in time is not what the trials measure, so it keeps the usual steps.
     const int parts = seconds > 1.5 * interval_.step ? 2 : 1;
     for (int n = 0; mixes_ && n < parts; ++n) {
@@ -84,6 +83,8 @@ void TrialSteps::react(double time, double seconds, double steady_factor) {
 void TrialSteps::run_stages(const StepInterval& steps, long long step, Processes wanted, const Store* lagged_species) {
     const int row = static_cast<int>(step % 2);
     workspace_.clock.set_steps(steps, step % steps.steps - row, row + 1);
+    const bool lags = lagged_species != nullptr && equations_.coefficients.stores_species();
+    if (wanted.advection && wanted.diffusion && !lags && strategy_.transport(workspace_, steps, row)) return;
     for (const Stage& stage : workspace_.plan.step.stages_in_row(row)) {
         if (stage.process == Process::reaction || (stage.process == Process::advection && !wanted.advection) ||
             (stage.process == Process::diffusion && !wanted.diffusion))
@@ -137,7 +138,7 @@ void TrialSteps::take_doubled_steps(int count) {
         const long long next = staggered ? first + 1 : first;
         if (staggered && is_last) {
             react(time_of(next), interval_.step);
-        } else if ((next + 1) % interval_.steps == 0 && equations_.chemistry.adaptive()) {
+        } else if ((next + 1) % interval_.steps == 0 && equations_.chemistry.controls_its_error()) {
             react(time_of(next), interval_.step);
             react(interval_.start, interval_.step);
         } else {

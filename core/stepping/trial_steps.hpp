@@ -2,7 +2,7 @@
 // unchanged.
 #pragma once
 
-#include "core/runtime/workspace.hpp"
+#include "core/strategies/strategy.hpp"
 
 namespace sim {
 
@@ -22,7 +22,7 @@ struct Discrepancy {
 
 class TrialSteps {
 public:
-    explicit TrialSteps(Workspace& workspace);
+    TrialSteps(Workspace& workspace, Strategy& strategy);
 
     static std::size_t bytes(const Discretisation& equations, const Layout& layout);
 
@@ -56,6 +56,7 @@ private:
     std::vector<Discrepancy> measure(bool smooths);
 
     Workspace& workspace_;
+    Strategy& strategy_;
     Sources& sources_;
     const Discretisation& equations_;
     std::vector<OwnedStore> start_, other_; ///< by species

@@ -8,9 +8,7 @@ struct MonotonisedCentral {
 
     template <class Real> SIM_POINT static Real face_value(const Upwind<Real>& c, Real courant) {
         const Real behind = c[0] - c[-1], ahead = c[1] - c[0];
-        // Half the slope lies between zero and the one-sided difference that is nearer to zero.
-        const Real low = min(max(behind, ahead), Real(0)), high = max(min(behind, ahead), Real(0));
-        const Real half_slope = min(max((behind + ahead) / 4, low), high);
+        const Real half_slope = minmod_of_three(behind, ahead, (behind + ahead) / 4);
         return fma(1 - courant, half_slope, c[0]);
     }
 };

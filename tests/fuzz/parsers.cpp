@@ -43,8 +43,8 @@ void feed_formula(std::string_view text) {
     std::vector<formula::Result> results{{root, "value = {};"}};
     const std::vector<formula::Derivatives> slopes = formula::derivatives(graph, std::span(&root, 1));
     for (const auto& [by, slope] : slopes[0]) results.push_back({slope, "slope = {};"});
-    const std::string code =
-        formula::print(graph, results, formula::Context::rates, [](Id id) { return id; }, [](int) { return true; });
+    const std::string code = formula::print(graph, results, formula::Context::rates,
+                                            {std::identity(), [](int) { return true; }, std::identity()});
     require(code.find("zebra") == std::string::npos && code.find_first_of("\"#\\") == std::string::npos,
             "no text of a formula goes into code");
 }

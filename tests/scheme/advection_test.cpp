@@ -311,5 +311,22 @@ TEST_P(Advection, AModuleGetsItsKeysAndSetsItsOwnLimit) {
     EXPECT_LT(error_from_start(run(sine, {with_module("fromm5")})), error_from_start(without_slope) / 10);
 }
 
+// The flow is evaluated only where its factor in time is least and greatest, and each step blends those two.
+TEST_P(Advection, ATideOnASteadyCurrentCarriesAPatchItsExactWay) {
+    const Result result = run(R"toml(
+        grid = { x = { range = [0, 200], cells = 200 }, y = { range = [0, 2], cells = 2 } }
+        time.duration = 500
+        advection.velocity = ["0.1 * y + (1 + y) * sin(t / 10)", 0]
+        species.c = { initial = "exp(-((x - 40) / 6)^2)", background = 0 }
+    )toml");
+    const Values c = result.field("c");
+    for (const double y : {0.5, 1.5}) {
+        const auto in_row = [&](double /*x*/, double own) { return own == y ? 1.0 : 0.0; };
+        const double centre = mean_over(result, c, [&](double x, double own) { return x * in_row(x, own); }) /
+                              mean_over(result, c, in_row);
+        EXPECT_NEAR(centre, 40 + 0.1 * y * 500 + (1 + y) * 10 * (1 - std::cos(50)), 0.02) << y;
+    }
+}
+
 } // namespace
 } // namespace sim::test

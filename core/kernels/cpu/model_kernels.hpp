@@ -41,7 +41,7 @@ public:
             SIM_UNROLL
             for (int s = 0; s < Count; ++s) cell.c[s] = state[s][i];
             const bool fluid = !Model::has_land || is_fluid(cell.c[0]);
-            react(pass, clock, clock.own_step(), first.moved(0, i), cell);
+            react_quickly(pass, clock, false, clock.own_step(), first.moved(0, i), cell);
             SIM_UNROLL
             for (int s = 0; s < Count; ++s) {
                 state[s][i] = cell.c[s];
@@ -50,13 +50,15 @@ public:
         }
         if (!Model::has_statistics || pass.statistics == nullptr) return;
         for (int i = 0; i < width; ++i) {
-            Reacted<Model> before, after;
+            const double seconds = clock[Clock::part_slot];
+            Reacted<Model> cell;
             SIM_UNROLL
-            for (int s = 0; s < Count; ++s) {
-                before.c[s] = before_[s][i];
-                after.c[s] = state[s][i];
-            }
-            if (is_fluid(after.c[0])) observe<Model, false>(pass, clock, first.moved(0, i), before, after);
+            for (int s = 0; s < Count; ++s) cell.c[s] = seconds == 0 ? state[s][i] : before_[s][i];
+            if (!is_fluid(cell.c[0])) continue;
+            if (seconds != 0) react_quickly(pass, clock, true, seconds, first.moved(0, i), cell);
+            Observer<Model> observer;
+            observer.recall(pass.statistics, first.moved(0, i));
+            observer.observe(pass.statistics, clock, first.moved(0, i), cell);
         }
     }
 
@@ -103,7 +105,7 @@ private:
 template <class Model> void react(const Pass& pass, const Box& box, int slot) {
     LocalSums<Model> sums;
     const auto cell_by_cell = [&](Cell first, int count) {
-        for (int x = 0; x < count; ++x) react_in_store<Model, false>(pass, first.moved(0, x), sums);
+        for (int x = 0; x < count; ++x) react_in_store<Model>(pass, first.moved(0, x), sums);
     };
     if constexpr (Model::Integrator::adaptive || Model::species > 8) {
         each_row(box, cell_by_cell);

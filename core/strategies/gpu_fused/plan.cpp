@@ -73,8 +73,7 @@ std::vector<Stage> stages_that_fuse(const SplitStep& step) {
 bool are_rates_short(const Discretisation& equations) {
     const Chemistry& chemistry = equations.chemistry;
     if (!chemistry.adaptive()) return chemistry.length() <= 150;
-    return equations.model.grid.dimensions() < 3 && chemistry.length() <= 40 &&
-           equations.model.integrator == Integrator::automatic;
+    return chemistry.length() <= 60 && equations.model.integrator == Integrator::automatic;
 }
 
 /// Returns the type in core/kernels/gpu/fused/stages.cuh that runs a stage in one step of a pass.
@@ -144,7 +143,7 @@ Code FusedPlan::code(bool mirrored) const {
         if (species.flow >= 0) volumes.push_back(species.volume);
 
     std::string text =
-        model_text(equations, "core/kernels/gpu/fused/kernel.cuh", false) + "\nnamespace sim::generated {\n";
+        model_text(equations, "core/kernels/gpu/fused/kernel.cuh", false, false) + "\nnamespace sim::generated {\n";
     std::vector<std::string_view> linked;
     const auto link = [&](std::string_view type, const Module& module, bool used) {
         text += used ? linked_method(model, type, module) : fmt::format("struct {};\n", type);

@@ -1,5 +1,6 @@
 #include "core/strategies/gpu_fused/shapes.hpp"
 
+#include "core/kernels/gpu/fused/arguments.hpp"
 #include "core/kernels/gpu/sizes.hpp"
 
 #include <fmt/format.h>
@@ -38,16 +39,15 @@ std::string fault_of(const Fusion& fusion, const FusedShape& shape) {
 
 // The numbers below are the quickest that were found on an H100 for the workloads of bench/.
 
-/// Returns how many cells of a row a thread takes: 16 bytes' worth, or half as many with an adaptive integrator.
-int full_width(const Fusion& fusion) {
-    return (fusion.equations.model.doubles ? 2 : 4) / (fusion.reacts && fusion.equations.chemistry.adaptive() ? 2 : 1);
-}
+/// Returns how many cells of a row a thread takes, which is 16 bytes' worth.
+int full_width(const Fusion& fusion) { return fusion.equations.model.doubles ? 2 : 4; }
 
 /// The most steps, up to `wanted`, whose reactions still make a kernel of moderate length.
 int steps_up_to(const Fusion& fusion, int wanted) {
     const Discretisation& equations = fusion.equations;
-    if (!fusion.is_whole() || (fusion.reacts && equations.chemistry.adaptive())) return 1;
-    const int evaluations = equations.model.integrator == Integrator::rk4 ? 4 : 1;
+    if (!fusion.is_whole()) return 1;
+    const int evaluations =
+        equations.model.integrator == Integrator::rk4 ? 4 : (equations.chemistry.adaptive() ? 3 : 1);
     wanted = std::min(wanted, fusion.run.decomposition.most_steps);
     int steps = std::min(wanted, 160 / std::max(1, fusion.reacts ? evaluations * equations.chemistry.length() : 0));
     if (steps > 3 || fusion.run.step.is_paired()) steps -= steps % 2;
@@ -58,11 +58,12 @@ int steps_up_to(const Fusion& fusion, int wanted) {
 FusedShape strip(const Fusion& fusion, int steps, int width) {
     const int values = steps * fusion.batch * width * (fusion.sweeps == 0 ? 1 : 4) *
                        static_cast<int>(fusion.equations.model.value_bytes() / sizeof(float));
+    const bool is_light = !fusion.equations.model.doubles;
     return {.steps = steps,
             .width = width,
             .rows = 1,
             .warps = 1,
-            .blocks = values <= 24 ? 16 : (values <= 32 ? 12 : 8),
+            .blocks = values <= (is_light ? 24 : 16) ? 16 : (values <= (is_light ? 32 : 48) ? 12 : 8),
             .unroll = fusion.sweeps == 0 || values <= 8 ? 2 : 1,
             .waves = steps > 1 || fusion.shares_launches() ? 2 : 3};
 }
@@ -72,6 +73,8 @@ std::vector<FusedShape> solid_shapes(const Fusion& fusion) {
     if (fusion.sweeps > 0 && light)
         return {{.steps = 1, .width = 2, .rows = 3, .warps = 12, .blocks = 1, .unroll = 2, .waves = 4},
                 {.steps = 1, .width = 1, .rows = 4, .warps = 8, .blocks = 2, .unroll = 2, .waves = 4}};
+    if (fusion.sweeps > 0 && fusion.batch == 1)
+        return {{.steps = 1, .width = 1, .rows = 3, .warps = 12, .blocks = 1, .unroll = 2, .waves = 4}};
     if (fusion.sweeps > 0) return {single_step_shape(fusion)};
     return {{.steps = steps_up_to(fusion, light ? 3 : 2),
              .width = fusion.equations.model.doubles && fusion.batch > 1 ? 1 : 2,
@@ -104,9 +107,10 @@ std::vector<FusedShape> likely_shapes(const Fusion& fusion) {
                 single_step_shape(fusion)};
     if (fusion.sweeps == 0)
         return {strip(fusion, steps_up_to(fusion, std::min(8, (width == 4 ? 12 : 8) / (fusion.batch * reach))), width)};
-    // Sweeps are compute-bound, so a second step gains a tenth at most, and doubles the time to compile.
-    std::vector<FusedShape> shapes{strip(fusion, 1, std::max(1, width / 2)), strip(fusion, 1, width)};
-    if (fusion.batch == 1 && fusion.equations.model.sources.empty())
+    // Sweeps of several species are bound by their arithmetic, so a second step would only double the time to compile.
+    std::vector<FusedShape> shapes{strip(fusion, 1, width)};
+    if (!fusion.equations.model.doubles || fusion.batch == max_batch) shapes.push_back(strip(fusion, 1, width / 2));
+    if (fusion.batch == 1 && (fusion.equations.model.doubles || fusion.equations.model.sources.empty()))
         shapes.push_back(strip(fusion, steps_up_to(fusion, 2), width));
     return shapes;
 }

@@ -136,19 +136,33 @@ public:
         launch_batched(gpu, *workspace.plan.context.launcher, queued_);
     }
 
+    bool transport(Workspace& workspace, const StepInterval& steps, int row) override {
+        if (shares_launches() || (fusion_.reacts && !fusion_.run.step.is_staggered())) return false;
+        if (fusion_.reacts) workspace.clock.empty_local_stage(row);
+        launch_step(workspace, steps, row, false, [&](FusedLaunch next) {
+            next.arguments.pass.statistics = nullptr;
+            launch_alone(dynamic_cast<Gpu&>(workspace.device), next);
+        });
+        return true;
+    }
+
 private:
     void launch(Workspace& workspace, const StepInterval& steps, int count, const Launcher& launcher) const {
         int row = 0;
         for (; shape_.steps > 1 && row + shape_.steps <= count; row += shape_.steps)
             passes_.front().run(workspace, row, launcher);
-        for (; row < count; ++row) {
-            bool has_run_the_kernel = false;
-            for (const Stage& stage : workspace.plan.step.stages_in_row(row)) {
-                if (!fusion_.holds(stage))
-                    run_stage(workspace, stage, stage_arguments(workspace, stage, row), steps, Reading::linear);
-                else if (!std::exchange(has_run_the_kernel, true))
-                    passes_.back().run(workspace, row, launcher);
-            }
+        for (; row < count; ++row) launch_step(workspace, steps, row, true, launcher);
+    }
+
+    void launch_step(Workspace& workspace, const StepInterval& steps, int row, bool reacts,
+                     const Launcher& launcher) const {
+        bool has_run_the_kernel = false;
+        for (const Stage& stage : workspace.plan.step.stages_in_row(row)) {
+            if (stage.process == Process::reaction && !reacts) continue;
+            if (!fusion_.holds(stage))
+                run_stage(workspace, stage, stage_arguments(workspace, stage, row), steps, Reading::linear);
+            else if (!std::exchange(has_run_the_kernel, true))
+                passes_.back().run(workspace, row, launcher);
         }
     }
 

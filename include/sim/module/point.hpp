@@ -79,6 +79,18 @@ template <> SIM_POINT float max(float a, float b) { return fmaxf(a, b); }
 /// The one nearer to zero, or zero where the signs differ. No product and no epsilon, so it holds at any scale.
 template <class Real> SIM_POINT Real minmod(Real a, Real b) { return max(min(a, b), min(max(a, b), Real(0))); }
 
+/// The same with a third, which must have the sign of their sum.
+template <class Real> SIM_POINT Real minmod_of_three(Real a, Real b, Real mean) {
+    return min(max(mean, min(max(a, b), Real(0))), max(min(a, b), Real(0)));
+}
+
+#ifdef __CUDA_ARCH__ // a minimum of doubles takes three instructions, so comparing magnitudes saves half of them
+template <> SIM_POINT double minmod_of_three(double a, double b, double mean) {
+    const double nearer = fabs(a) < fabs(b) ? a : b, nearest = fabs(mean) < fabs(nearer) ? mean : nearer;
+    return (__double2hiint(a) ^ __double2hiint(b)) < 0 ? 0 : nearest;
+}
+#endif
+
 /// The one farther from zero, or zero where the signs differ.
 template <class Real> SIM_POINT Real maxmod(Real a, Real b) {
     const Real low = min(a, b), high = max(a, b);

@@ -51,13 +51,20 @@ template <class Plan> __device__ __noinline__ void report_first_lost(const Fused
         }
 }
 
-template <class Plan, bool Edges> __device__ __forceinline__ void run_tile(const Fused& arguments, const Box& tile) {
+template <class Plan> constexpr bool may_give_up = Plan::reacts && Plan::Model::Integrator::adaptive;
+
+/// Returns false if a lean run has given up. It has then booked nothing, and `observed` tells a second run where to go
+/// on with the statistics.
+template <class Plan, bool Edges>
+__device__ __forceinline__ bool run_tile(const Fused& arguments, const Box& tile, int& observed) {
     constexpr int march = Team<Plan>::march, reach = Team<Plan>::reach(march);
     constexpr bool marches = Team<Plan>::marches;
     // Unrolling lets the sliding stencils advance by renaming registers instead of copying them.
     constexpr int unroll = Edges || !marches ? 1 : Plan::unroll;
     typename Plan::Arguments fused = arguments;
     Worker<Plan, Edges> worker{fused, arguments.pass, Team<Plan>(fused, tile)};
+    worker.observed = observed;
+    worker.copy_statistics();
     typename Plan::template Stages<Edges> pipeline;
     const Team<Plan>& team = worker.team;
 
@@ -85,6 +92,10 @@ template <class Plan, bool Edges> __device__ __forceinline__ void run_tile(const
             SIM_EACH_OF_BATCH
                 if (Plan::reacts && Plan::Model::has_rate(s)) worker.reaction[s] += worker.fresh_reaction[s];
         }
+        if (!Edges && may_give_up<Plan> && team.any(worker.gives_up)) {
+            observed = worker.observed;
+            return false;
+        }
     } while (marches && index < tile.end[march] + reach);
 
     SIM_EACH_OF_BATCH {
@@ -96,14 +107,14 @@ template <class Plan, bool Edges> __device__ __forceinline__ void run_tile(const
         if constexpr (Plan::reacts) book(sums[term_reaction], worker.reaction[s]);
         if constexpr (Plan::advective) book(sums[term_divergence], worker.divergence[s]);
     }
+    return true;
 }
 
 template <class Plan> __device__ __forceinline__ void run_fused(const Fused& fused) {
     const Tile tile = fused.tiles[blockIdx.x];
-    if (!Plan::has_edges || tile.lean != 0)
-        run_tile<Plan, false>(fused, tile.cells);
-    else
-        run_tile<Plan, Plan::has_edges>(fused, tile.cells);
+    int observed = 0;
+    if ((!Plan::has_edges || tile.lean != 0) && run_tile<Plan, false>(fused, tile.cells, observed)) return;
+    if constexpr (Plan::has_edges || may_give_up<Plan>) run_tile<Plan, true>(fused, tile.cells, observed);
 }
 
 } // namespace sim::gpu

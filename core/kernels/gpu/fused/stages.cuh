@@ -13,6 +13,13 @@
 
 namespace sim::gpu {
 
+/// An array that a loop indexes, and that so lies in local memory. The compiler would let a plain array share its place
+/// with others of its type, and push those out of registers too.
+template <class Value, int Count> struct InMemory {
+    Value values[Count];
+    __device__ Value& operator[](int n) { return values[n]; }
+};
+
 /// One layer of the tile, as it passes from stage to stage.
 template <class Plan> struct Layer {
     int index;
@@ -21,6 +28,7 @@ template <class Plan> struct Layer {
 };
 
 /// The state that the stages of one thread share. `Edges` is false in tiles with no boundary, land or source in reach.
+/// Such a lean run of a tile also counts on quick steps for the reactions, and gives up if a cell needs more.
 template <class Plan, bool Edges> struct Worker {
     using Real = typename Plan::Real;
 
@@ -30,6 +38,31 @@ template <class Plan, bool Edges> struct Worker {
     Crossed crossed[Plan::batch] = {};
     double reaction[Plan::batch] = {}, sources[Plan::batch] = {}, divergence[Plan::batch] = {};
     Real fresh_reaction[Plan::batch] = {}; ///< the mass that reactions have added to the layers now in the pipeline
+    bool gives_up = false;
+    /// How many local stages have updated the statistics in a lean run. A second run of the tile counts them off.
+    int observed = 0;
+    StatisticArrays statistics[Plan::batch] = {};
+
+    /// Copies the table of statistics into registers. All its arrays are laid out alike, which lets the compiler share
+    /// their offsets.
+    __device__ void copy_statistics() {
+        if (!Plan::reacts || !Plan::Model::has_statistics || pass.statistics == nullptr) return;
+        int stride[3] = {1};
+        const auto each_array = [&](auto visit) {
+            SIM_EACH_OF_BATCH {
+                SIM_UNROLL
+                for (int n = 0; n < statistic_count; ++n)
+                    if (keeps(Plan::Model::statistics(s), static_cast<Statistic>(n))) visit(statistics[s].arrays[n]);
+                if (has_threshold(Plan::Model::statistics(s))) visit(statistics[s].previous);
+            }
+        };
+        SIM_EACH_OF_BATCH statistics[s] = pass.statistics[s];
+        each_array([&](const Array& array) {
+            stride[1] = array.stride[1];
+            stride[2] = array.stride[2];
+        });
+        each_array([&](Array& array) { array = {array.origin, {1, stride[1], stride[2]}}; });
+    }
 
     __device__ Clock clock(int step) const {
         return {fused.pass.clock.row + step * fused.pass.clock_stride, fused.pass.clock.row};
@@ -53,7 +86,7 @@ template <class Plan, bool Edges> struct Worker {
             if (team.template touches_a_side<Axis>(layer)) {
                 // This loop is not unrolled and works in local memory, so that the kernel has one copy of the boundary
                 // code instead of one for each cell.
-                Patch<Plan> values[] = {c, faces.patches[0], faces.patches[1]};
+                InMemory<Patch<Plan>, 3> values{{c, faces.patches[0], faces.patches[1]}};
 #pragma unroll 1
                 for (int cell = 0; cell < Plan::width * Plan::rows; ++cell)
                     apply_sides<By>(pass, fused.first_species + s, clock(step), Axis, team.any_position(cell, layer),
@@ -237,6 +270,13 @@ private:
     Faces<Plan, march> past_flux_[Plan::batch];
 };
 
+/// Runs the local stage in a cell that has a source, or whose reactions need sub-steps.
+template <class Model>
+__device__ __noinline__ void react_apart(const Pass& pass, Clock clock, Cell at, bool fed, bool observes,
+                                         Reacted<Model>& cell) {
+    react_and_observe(pass, clock, at, fed, observes, cell);
+}
+
 template <class Plan, bool Edges, int Step> class ReactStage {
     using Model = typename Plan::Model;
     using Real = typename Plan::Real;
@@ -247,71 +287,116 @@ public:
 
     __device__ void advance(Worker<Plan, Edges>& worker, Layer<Plan>& layer, Cell still_to_reach) {
         const Pass& pass = worker.pass;
+        const Team<Plan>& team = worker.team;
         const Clock clock = worker.local_clock(Step);
-        const Cells volume = worker.volume(layer.index);
-        Cells gained[Plan::batch];
-
-        // Cells in the overlap that no later stage reads hold invalid values, on which an adaptive integrator could
-        // take very long or fail.
-        const auto is_needed = [&](int cell) {
-            return worker.team.template covers<true>(cell, layer.index, still_to_reach);
-        };
-
-        unsigned fed = 0; // a bit for each cell that has a source, and so is integrated in this branch
-        if constexpr (Edges && Model::has_sources) {
-            bool any = false;
-            SIM_UNROLL
-            for (int row = 0; row < Plan::rows; ++row)
-                any |= row_has_sources(pass.sources, worker.team.position(row * Plan::width, layer.index));
-            if (any) {
-                // In local memory, as in `with_sides`.
-                Cells values[Plan::batch], made[Plan::batch] = {}, volumes = volume;
-                SIM_EACH_OF_BATCH values[s] = layer.c[s];
-#pragma unroll 1
-                for (int cell = 0; cell < Plan::width * Plan::rows; ++cell) {
-                    const Cell at = worker.team.any_position(cell, layer.index);
-                    if (!is_needed(cell) || !is_fluid(values[0][cell]) || !has_source<Real>(pass.sources, at)) continue;
-                    fed |= 1U << cell;
-                    Reacted<Model> reacted{};
-                    SIM_EACH_OF_BATCH reacted.c[s] = values[s][cell];
-                    [[maybe_unused]] const Reacted<Model> before = reacted;
-                    react_with_sources(pass, clock, clock.own_step(), clock[Clock::supply_slot], at, reacted);
-                    if constexpr (Model::has_statistics)
-                        if (worker.team.template covers<true>(cell, layer.index))
-                            observe<Model, true>(pass, clock, at, before, reacted);
-                    SIM_EACH_OF_BATCH {
-                        values[s][cell] = reacted.c[s];
-                        made[s][cell] = reacted.reaction[s] * volumes[cell];
-                        if (worker.team.template covers<true>(cell, layer.index))
-                            worker.sources[s] += reacted.sources[s] * volumes[cell];
-                    }
-                }
-                SIM_EACH_OF_BATCH {
-                    layer.c[s] = values[s];
-                    worker.reaction[s] += worker.owned_sum(made[s], layer.index);
-                }
+        // Only the last step of a pass can end an interval, and so have half a local stage.
+        const double seconds = Step == Plan::steps - 1 ? clock.own_step() : clock.step();
+        Observer<Model> observers[Plan::width * Plan::rows];
+        if (Model::has_statistics && pass.statistics != nullptr) {
+            SIM_EACH_CELL observers[cell].recall(worker.statistics, team.position(cell, layer.index));
+            SIM_EACH_CELL {
+                if (Step > 0 || !Team<Plan>::marches || cell % Plan::width > 0) continue;
+                const Cell ahead = team.position(cell, layer.index + prefetch_distance);
+                SIM_EACH_OF_BATCH worker.statistics[s].prefetch(Model::statistics(s), ahead);
             }
         }
 
+        Cells before[Plan::batch], gained[Plan::batch], observable[Plan::batch];
+        unsigned fluid = 0, apart = 0; // these have a bit for each cell
+        SIM_EACH_OF_BATCH before[s] = layer.c[s];
         SIM_EACH_CELL {
-            Reacted<Model> reacted{};
-            SIM_EACH_OF_BATCH reacted.c[s] = layer.c[s][cell];
-            const bool counts = !Edges || (is_fluid(reacted.c[0]) && (fed >> cell & 1U) == 0);
-            [[maybe_unused]] const Reacted<Model> before = reacted;
-            if (!Model::Integrator::adaptive || (counts && is_needed(cell)))
-                react(pass, clock, clock.own_step(), worker.team.position(cell, layer.index), reacted);
-            if constexpr (Model::has_statistics)
-                if (counts && worker.team.template covers<true>(cell, layer.index))
-                    observe<Model, false>(pass, clock, worker.team.position(cell, layer.index), before, reacted);
+            const Cell at = team.position(cell, layer.index);
+            Reacted<Model> whole{};
+            SIM_EACH_OF_BATCH whole.c[s] = before[s][cell];
+            Reacted<Model> part = whole;
+            const bool counts = !Edges || is_fluid(whole.c[0]);
+            // Cells in the overlap that no later stage reads hold invalid values.
+            const bool matters = counts && team.template covers<true>(cell, layer.index, still_to_reach);
+            bool is_accurate = react_quickly(pass, clock, false, seconds, at, whole, matters);
+            if constexpr (Model::has_statistics && Plan::staggered)
+                is_accurate &= react_quickly(pass, clock, true, clock[Clock::part_slot], at, part, matters);
             SIM_EACH_OF_BATCH {
-                if (counts || !Model::has_sources) layer.c[s][cell] = reacted.c[s];
-                gained[s][cell] = counts ? reacted.reaction[s] * volume[cell] : 0;
+                layer.c[s][cell] = whole.c[s];
+                gained[s][cell] = whole.reaction[s];
+                observable[s][cell] = Plan::staggered && clock[Clock::part_slot] != 0 ? part.c[s] : whole.c[s];
+            }
+            fluid |= counts ? 1U << cell : 0;
+            apart |= matters && !is_accurate ? 1U << cell : 0;
+        }
+
+        bool observes = Model::has_statistics && pass.statistics != nullptr;
+        if constexpr (!Edges && Model::Integrator::adaptive) {
+            worker.gives_up |= apart != 0;
+            if constexpr (Model::has_statistics) observes &= !(worker.gives_up = team.any(worker.gives_up));
+            worker.observed += observes ? 1 : 0;
+        } else if constexpr (Model::Integrator::adaptive) {
+            observes &= worker.observed-- <= 0;
+        }
+        if constexpr (Edges && (Model::has_sources || Model::Integrator::adaptive))
+            if (seconds > 0 && (apart != 0 || may_have_sources(worker, layer.index))) // see `Strategy::transport`
+                apart = redo_apart(worker, layer, still_to_reach, before, gained, apart, observes);
+
+        if constexpr (Model::has_statistics) {
+            SIM_EACH_CELL {
+                Reacted<Model> values;
+                SIM_EACH_OF_BATCH values.c[s] = observable[s][cell];
+                if (observes && ((fluid & ~apart) >> cell & 1U) != 0 && team.template covers<true>(cell, layer.index))
+                    observers[cell].observe(worker.statistics, clock, team.position(cell, layer.index), values);
             }
         }
+        const Cells volume = worker.volume(layer.index);
         SIM_EACH_OF_BATCH {
+            SIM_EACH_CELL gained[s][cell] = (fluid >> cell & 1U) != 0 ? gained[s][cell] * volume[cell] : 0;
             const Real sum = worker.owned_sum(gained[s], layer.index);
             worker.fresh_reaction[s] = Step == 0 ? sum : worker.fresh_reaction[s] + sum;
         }
+    }
+
+private:
+    __device__ static bool may_have_sources(const Worker<Plan, Edges>& worker, int layer) {
+        bool any = false;
+        SIM_UNROLL
+        for (int row = 0; Model::has_sources && row < Plan::rows; ++row)
+            any |= row_has_sources(worker.pass.sources, worker.team.position(row * Plan::width, layer));
+        return any;
+    }
+
+    /// Replaces the results in the cells that `apart` marks and in those with a source, and returns the marks of both.
+    /// It works in local memory, as `with_sides` does.
+    __device__ static unsigned redo_apart(Worker<Plan, Edges>& worker, Layer<Plan>& layer, Cell still_to_reach,
+                                          const Cells (&before)[Plan::batch], Cells (&gained)[Plan::batch],
+                                          unsigned apart, bool observes) {
+        const Pass& pass = worker.pass;
+        InMemory<Cells, Plan::batch> starts, values, changes;
+        SIM_EACH_OF_BATCH {
+            starts[s] = before[s];
+            values[s] = layer.c[s];
+            changes[s] = gained[s];
+        }
+#pragma unroll 1
+        for (int cell = 0; cell < Plan::width * Plan::rows; ++cell) {
+            const Cell at = worker.team.any_position(cell, layer.index);
+            const bool owned = worker.team.template covers<true>(cell, layer.index);
+            const bool fed = Model::has_sources && is_fluid(starts[0][cell]) &&
+                             worker.team.template covers<true>(cell, layer.index, still_to_reach) &&
+                             has_source<Real>(pass.sources, at);
+            if (!fed && (apart >> cell & 1U) == 0) continue;
+            apart |= 1U << cell;
+            Reacted<Model> reacted{};
+            SIM_EACH_OF_BATCH reacted.c[s] = starts[s][cell];
+            react_apart(pass, worker.local_clock(Step), at, fed, observes && owned, reacted);
+            SIM_EACH_OF_BATCH {
+                values[s][cell] = reacted.c[s];
+                changes[s][cell] = reacted.reaction[s];
+                if (fed && owned)
+                    worker.sources[s] += reacted.sources[s] * volume_of<Model>(pass, s).template load<Real>(at);
+            }
+        }
+        SIM_EACH_OF_BATCH {
+            layer.c[s] = values[s];
+            gained[s] = changes[s];
+        }
+        return apart;
     }
 };
 

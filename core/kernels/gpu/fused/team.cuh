@@ -91,6 +91,11 @@ public:
         return march == 2 ? at.with(1, folded<1>(y_ + cell / width)) : at;
     }
 
+    /// Whether a condition holds in any thread of the team. All of them must ask.
+    __device__ static bool any(bool condition) {
+        return (Plan::warps == 1 ? __any_sync(whole_warp, condition) : __syncthreads_or(condition)) != 0;
+    }
+
     /// Whether the patch may hold the first or the last cell of an axis.
     template <int Axis> __device__ bool touches_a_side(int layer) const {
         const int first = Axis == march ? layer : (Axis == 0 ? x_ : y_);
