@@ -25,6 +25,7 @@ TABLES["gpu"] = [*TABLES["cpu"], "scaling", "startup", "cases", "chemistry", "pl
 STIFF_PEERS = ["Kvaerno3", "Kvaerno4", "Kvaerno5"]
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n"]
 LINK_SPEED, LINK_LATENCY = 25e9, 5e-6  # what the scaling model assumes of each GPU's link, in bytes/s and s
+DEFAULTS = ("run.precision=double", "time.splitting=symmetric", "reaction.integrator=auto")
 NO_FILES = "output={ species = [], checkpoint_every = 'never' }"
 Summary = dict[str, Any]
 Row = list[str]
@@ -118,12 +119,12 @@ class Bench:
             yield [workload, *rates, f"{max(run['difference'] for run in runs):g}"]
 
     def startup(self) -> Iterator[Row]:
-        """seconds to the first step without CUDA's own start, and G cell-steps/s in double precision"""
-        yield ["workload", "cold", "cached", "double precision"]
+        """seconds to the first step without CUDA's own start, and G cell-steps/s with default settings"""
+        yield ["workload", "cold", "cached", "default settings"]
         for workload in self.workloads:
             cold, *cached = (self.call(workload, [], cache=f"{workload}-cache") for _ in range(4))
             seconds = [run["startup_seconds"] - run["device_seconds"] for run in (cold, *cached)]
-            rate = self.typical(workload, "run.precision=double")["cell_steps_per_second"]
+            rate = self.typical(workload, *DEFAULTS)["cell_steps_per_second"]
             yield [workload, f"{seconds[0]:.1f}", f"{statistics.median(seconds[1:]):.2f}", billions(rate)]
 
     def chemistry(self) -> Iterator[Row]:

@@ -18,7 +18,7 @@ struct Stopped {};
 
 struct Post {
     std::mutex mutex;
-    std::condition_variable changed;
+    std::deque<std::condition_variable> bells;                          ///< by receiver
     std::map<std::pair<int, int>, std::deque<std::vector<char>>> boxes; ///< by sender and receiver
     std::exception_ptr failure;
 };
@@ -64,13 +64,13 @@ private:
         if (size > 0) copy_rows(letter.data(), size, bytes, size, size, 1);
         const std::scoped_lock lock(post_.mutex);
         post_.boxes[{number, peer}].push_back(std::move(letter));
-        post_.changed.notify_all();
+        post_.bells[peer].notify_all();
     }
 
     void receive(int peer, void* bytes, std::size_t size) {
         std::unique_lock lock(post_.mutex);
         std::deque<std::vector<char>>& box = post_.boxes[{peer, number}];
-        post_.changed.wait(lock, [&] { return !box.empty() || post_.failure; });
+        post_.bells[number].wait(lock, [&] { return !box.empty() || post_.failure; });
         if (box.empty())
             throw Stopped{}; // NOLINT(bugprone-std-exception-baseclass): no handler of the library may take it
         const std::vector<char> letter = std::move(box.front());
@@ -88,6 +88,7 @@ private:
 
 void on_ranks(int count, const std::function<void(Ranks&)>& work) {
     Post post;
+    post.bells.resize(static_cast<std::size_t>(count));
     std::vector<std::jthread> threads;
     for (int number = 0; number < count; ++number)
         threads.emplace_back([&, number] {
@@ -97,7 +98,7 @@ void on_ranks(int count, const std::function<void(Ranks&)>& work) {
             } catch (...) {
                 const std::scoped_lock lock(post.mutex);
                 if (!post.failure) post.failure = std::current_exception();
-                post.changed.notify_all();
+                for (std::condition_variable& bell : post.bells) bell.notify_all();
             }
         });
     threads.clear();

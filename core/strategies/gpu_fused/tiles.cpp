@@ -38,10 +38,11 @@ public:
             for (Index n = 0; n < count; ++n)
                 all.push_back({stretch.cells.with(march_, edge(n), edge(n + 1)), stretch.lean});
         }
-        // The tiles that are not lean go first, since their cost is the least certain, and short ones go last, to fill
-        // the gaps. Neighbours start together, and find each other's halos in the cache.
+        // Tiles on a coast go first, since their cost is the least certain, and short tiles go last, to fill the gaps.
+        // Neighbours start together, and find each other's halos in the cache.
         std::ranges::stable_sort(all, {}, [&](const Tile& tile) {
-            return std::tuple(tile.lean, cost(tile, tile.cells.size(march_)) < high / 2, tile.cells.begin[march_]);
+            return std::tuple(tile.lean != 0 || land_.fluid().empty(), cost(tile, tile.cells.size(march_)) < high / 2,
+                              tile.cells.begin[march_]);
         });
         return all;
     }
