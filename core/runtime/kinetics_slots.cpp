@@ -93,11 +93,20 @@ bool KineticsSlots::fit(double start, double seconds, double* slots) {
 
     // The error is largest between the nodes and at the ends. A switch may lie exactly on an end.
     const double tolerance = 1e-4 * equations_.loose_tolerance();
+    std::vector<double> least(values_.size(), infinity), most(values_.size(), -infinity);
     for (const double share : {1e-6, 0.0955, 0.3455, 0.6545, 0.9045, 1 - 1e-6}) {
         evaluator_.evaluate(start + share * seconds, values_);
-        for (std::size_t part = 0; part < values_.size(); ++part)
+        for (std::size_t part = 0; part < values_.size(); ++part) {
             if (!(std::abs(fitted(part, share) - values_[part]) <= tolerance * sizes[part])) return false;
+            least[part] = std::min(least[part], values_[part]);
+            most[part] = std::max(most[part], values_[part]);
+        }
     }
+
+    // Where a part touches zero, its polynomial may cross it, and a root of the part would then not be a number.
+    for (std::size_t part = 0; part < values_.size(); ++part)
+        if ((least[part] >= 0 && least[part] < most[part] / 20) || (most[part] <= 0 && most[part] > least[part] / 20))
+            return false;
     return true;
 }
 

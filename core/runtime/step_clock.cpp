@@ -36,7 +36,7 @@ std::vector<double> StepClock::flow_factors(const StepInterval& interval) {
 }
 
 std::array<double, 2> StepClock::blend_over(const StepInterval& interval) {
-    if (!factor_) return {interval.start, interval.end};
+    if (!factor_ || interval.steps == 0) return {interval.start, interval.end};
     const std::vector<double> factors = flow_factors(interval);
     auto [least, greatest] = std::ranges::minmax_element(factors);
     if (const auto lost = std::ranges::find_if_not(factors, is_finite<double>); lost != factors.end()) least = lost;

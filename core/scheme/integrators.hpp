@@ -75,7 +75,12 @@ struct Exponential {
         const auto slot = [&](int n) SIM_INLINED { return static_cast<Real>(system.clock[first + n]); };
         Real next[Count];
         const auto add = [&](int row, int column, int entry) SIM_INLINED {
-            if (System::changes(row)) next[row] = fma(slot(entry), c[column], next[row]);
+            // In single precision, a change of nearly -1 would leave no digits for what remains.
+            const double change = system.clock[first + entry];
+            const bool takes_most = sizeof(Real) == 4 && row == column && change < -0.5;
+            if (System::changes(row))
+                next[row] =
+                    fma(static_cast<Real>(takes_most ? 1 + change : change), c[column], takes_most ? 0 : next[row]);
             if constexpr (System::is_fed) next[row] = fma(slot(entries + entry), system.supply[column], next[row]);
         };
         assign(next, c);
@@ -90,22 +95,24 @@ struct Exponential {
 
 /// One step of Heun's method or, with a third evaluation, of the third-order method of Shu and Osher (1988). Each is
 /// compared with the result of one order less. In a decay, that difference is three or four times the error that the
-/// better result gathers in an e-folding time.
+/// better result gathers in an e-folding time. The difference also passes through zero by chance in steps that are far
+/// too long, so the term of one order less again must be a small share of the value.
 struct QuickStep {
     /// Returns whether `next` is accurate enough. Unless the result `matters`, it gets no third evaluation.
     template <class System, class Real, int Count>
     SIM_POINT static bool attempt(const System& system, double time, double step, const Real (&c)[Count],
                                   Real (&next)[Count], bool matters) {
         const Real h = static_cast<Real>(step);
-        Real sum[Count], rate[Count], error[Count];
-        const auto is_accepted = [&](double margin) SIM_INLINED {
+        Real sum[Count], rate[Count], error[Count], lower[Count];
+        const auto is_accepted = [&](double margin, double most_of_lower) SIM_INLINED {
             const auto relative = static_cast<Real>(margin * system.pass.loose_tolerance);
+            const auto weight = static_cast<Real>(margin / most_of_lower * system.pass.loose_tolerance);
             bool accepted = true;
             SIM_EACH_SPECIES
             for (int s = 0; s < Count; ++s) {
                 if (!System::changes(s)) continue;
                 const auto absolute = static_cast<Real>(steady(system.pass.absolute_tolerances + s));
-                accepted &= fabs(error[s]) < fma(relative, fabs(next[s]), absolute);
+                accepted &= fma(weight, fabs(lower[s]), fabs(error[s])) < fma(relative, fabs(next[s]), absolute);
                 if constexpr (!System::is_polynomial) // see `refuse_leap_past_zero`
                     accepted &= (next[s] >= -absolute) | (c[s] < -absolute);
             }
@@ -122,21 +129,23 @@ struct QuickStep {
         system.rates(time + step, next, rate, quarters);
         SIM_EACH_SPECIES
         for (int s = 0; s < Count; ++s) {
+            lower[s] = h * sum[s];
             error[s] = h / 2 * (rate[s] - sum[s]);
             sum[s] += rate[s];
         }
         move(h / 2);
         // A polynomial costs less to evaluate again than to test.
-        if (!System::is_polynomial && (is_accepted(3) | !matters)) return true;
+        if (!System::is_polynomial && (is_accepted(3, 0.1) | !matters)) return true;
 
         move(h / 4);
         system.rates(time + step / 2, next, rate, quarters / 2);
         SIM_EACH_SPECIES
         for (int s = 0; s < Count; ++s) {
+            lower[s] = error[s];
             error[s] = h * Real(2. / 3) * fma(Real(-0.5), sum[s], rate[s]);
             next[s] = System::changes(s) ? fma(h / 2, sum[s], c[s]) + error[s] : c[s];
         }
-        return is_accepted(4);
+        return is_accepted(4, 0.03);
     }
 };
 

@@ -44,6 +44,29 @@ TEST_P(MovingKinetics, OthersGatherLessThanTheToleranceInAnEFolding) {
     }
 }
 
+// The estimate of a quick step vanishes where k c is 1.095 or 2.608 times the step, although its result is far off.
+TEST_P(MovingKinetics, NoQuickStepPassesByChance) {
+    const Result result =
+        run(std::string(stirred_ring) + "species.c = { initial = 1, rate = '-x * c^2' }",
+            {"grid.x={ range = [0, 6], cells = 60000 }", "advection.velocity=[1e-12]", "time.duration=1"});
+    EXPECT_LT(largest_difference(result.field("c"), on_grid(result, [](double x, double) { return 1 / (1 + x); })),
+              1e-4);
+}
+
+TEST_P(MovingKinetics, ADeepDecayKeepsItsDigitsInSinglePrecision) {
+    const Result result = run(std::string(stirred_ring) + "species.c = { initial = 1, rate = '-40 * c' }",
+                              {"run.precision=single", "time.duration=1"});
+    EXPECT_LT(departure(result.field("c"), std::exp(-40)), 1e-6 * std::exp(-40));
+}
+
+TEST_P(MovingKinetics, ARootOfTheSunIsANumberAtItsRise) {
+    const Result result = run(std::string(stirred_ring) + R"toml(
+        species.c = { initial = 1, rate = "-1e-6 * c * sqrt(max(0, sin(2 * pi * t / day)) * (1 + 1e-9 * x))" })toml",
+                              {"time={ duration = '3 days', step = 60 }", "advection.velocity=[1e-9]"});
+    const double integral = std::sqrt(pi) * std::tgamma(0.75) / std::tgamma(1.25); // of the root of a sine, up to π
+    EXPECT_LT(departure(result.field("c"), std::exp(-1e-6 * 3 * integral * 86400 / (2 * pi))), 1e-5);
+}
+
 // A long implicit step can land near another equilibrium, where the rate and the error estimate both vanish.
 TEST_P(MovingKinetics, StiffGrowthEndsAtItsCapacityFromAnyStart) {
     const std::string config = std::string(stirred_ring) + "species.c.initial = '0.35 + 3 * random()'";
