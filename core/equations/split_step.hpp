@@ -10,7 +10,7 @@ namespace sim {
 /// `run_stage` in core/runtime/stages.cpp has the work of each kind.
 enum class StageKind : unsigned char {
     coefficients,    ///< evaluates the coefficients that change with every step
-    flow,            ///< evaluates a flow that is not linear in time
+    flow,            ///< evaluates a flow that cannot be blended
     outflow_limit,   ///< keeps a drying cell from giving more water than it holds
     vertical_split,  ///< in layers, leaves the sweep only as much of the vertical flow as is stable
     sweep,           ///< advection along one axis

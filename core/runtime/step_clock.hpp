@@ -44,7 +44,7 @@ public:
     /// Returns the two times at which to evaluate a blended flow, and makes the steps of the interval blend those. They
     /// are the ends of the interval or, if the flow has a factor, the steps in which that is least and greatest.
     std::array<double, 2> blend_over(const StepInterval& interval);
-    /// Returns the weight of the later of those at a time, which is `share` of the way through the interval.
+    /// Returns the weight of the second of those at a time, which is `share` of the way through the interval.
     double blend_at(double time, double share);
     /// Returns the factor of the flow at the middle of each step of an interval.
     std::vector<double> flow_factors(const StepInterval& interval);

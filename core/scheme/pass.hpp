@@ -46,7 +46,7 @@ struct Clock {
     SIM_POINT double blend() const { return (*this)[blend_slot]; }
 };
 
-/// The volume that crosses each face in one step, at the start and at the end of an interval of steps.
+/// The volume that crosses each face in one step, at the two times that the steps of an interval blend.
 struct Flow {
     Array start[3]; ///< null along an axis with no flow
     Array end[3];   ///< null if `start` already holds the volumes of the current step

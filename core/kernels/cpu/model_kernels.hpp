@@ -109,7 +109,7 @@ template <class Model> void react(const Pass& pass, const Box& box, int slot) {
     };
     if constexpr (Model::Integrator::adaptive || Model::species > 8) {
         each_row(box, cell_by_cell);
-    } else {
+    } else if constexpr (Model::reacts || Model::has_sources || Model::has_statistics) { // else it is never launched
         using Block = ReactingBlock<Model>;
         each_block(box, {Block::widest, Block::tallest, 1}, [&](const Box& part) {
             Block block(pass, part);
