@@ -134,8 +134,7 @@ struct QuickStep {
             sum[s] += rate[s];
         }
         move(h / 2);
-        // A polynomial costs less to evaluate again than to test.
-        if (!System::is_polynomial && (is_accepted(3, 0.1) | !matters)) return true;
+        if (System::may_stop_at_heun && (is_accepted(3, 0.1) | !matters)) return true;
 
         move(h / 4);
         system.rates(time + step / 2, next, rate, quarters / 2);

@@ -37,6 +37,8 @@ template <class Model, bool Fed> struct Kinetics {
     using Propagator = typename Model::Propagator;
     static constexpr int Count = Model::species;
     static constexpr bool is_fed = Fed;
+    /// Only formulas with functions or quotients are known to cost more to evaluate again than to test.
+    static constexpr bool may_stop_at_heun = !Model::is_polynomial && requires { Model::Module::formulas_only; };
     /// Unrolling keeps the stages of a few species in registers, but takes longer to compile.
     static constexpr bool unrolls_stages = Model::expects_substeps && !Fed && Count <= 10;
     static constexpr bool is_polynomial = Model::is_polynomial; ///< whether the rates are polynomials in the species
