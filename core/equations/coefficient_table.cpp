@@ -113,6 +113,7 @@ int CoefficientTable::expression(Id value, bool repeated) {
     const auto [entry, is_new] = expressions_.try_emplace(value, static_cast<int>(expressions_.size()));
     if (!is_new) return entry->second;
     array_cases_ += switch_case(expressions_.size() - 1, value, Context::array);
+    tapes_.emplace_back(graph_, value, lookups());
     for (const Id id : graph_.needed({&value, 1}))
         if (graph_[id].op == formula::Op::array || graph_[id].op == formula::Op::kept)
             arrays_read_.emplace(entry->second, graph_[id].index);
@@ -163,14 +164,17 @@ int CoefficientTable::source_formula(Id strength) {
     return entry->second;
 }
 
-std::string CoefficientTable::functions() const {
-    return fmt::format(R"(SIM_POINT static double array(int which, const Pass& pass, Clock clock, Cell at) {{
+std::string CoefficientTable::functions(bool gpu) const {
+    constexpr std::string_view array =
+        R"(SIM_POINT static double array(int which, const Pass& pass, Clock clock, Cell at) {{
 switch (which) {{
 {}default: return 0;
 }}
 }}
 
-SIM_POINT static double source(int which, const Pass& pass, Clock clock, Cell at, const Real* c) {{
+)";
+    return fmt::format(
+        R"({}SIM_POINT static double source(int which, const Pass& pass, Clock clock, Cell at, const Real* c) {{
 switch (which) {{
 {}default: return 0;
 }}
@@ -183,7 +187,7 @@ switch (which) {{
 }}
 }}
 )",
-                       array_cases_, source_cases_, part_cases_);
+        gpu ? fmt::format(array, array_cases_) : "", source_cases_, part_cases_);
 }
 
 } // namespace sim

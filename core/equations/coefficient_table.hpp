@@ -3,7 +3,7 @@
 // refilled only when it changes. Only the remainder is evaluated inside the kernels.
 #pragma once
 
-#include "core/formula/printer.hpp"
+#include "core/formula/tape.hpp"
 
 #include <set>
 
@@ -65,8 +65,11 @@ public:
     /// Whether an array that is filled for each step depends on a species.
     bool stores_species() const { return stores_species_; }
     bool reads_field(int field) const { return fields_.contains(field); }
-    /// Returns the code of the functions `array`, `source` and `exact_part_in_time` of the generated model.
-    std::string functions() const;
+    /// The expressions, by their numbers, for the CPU's interpreter.
+    const std::vector<formula::Tape>& tapes() const { return tapes_; }
+    /// Returns the code of the functions `source` and `exact_part_in_time` of the generated model. A GPU also needs
+    /// `array`, which evaluates the expressions.
+    std::string functions(bool gpu) const;
 
 private:
     formula::Id with_arrays(formula::Id value, bool doubles);
@@ -82,6 +85,7 @@ private:
     unsigned land_shape_;
     std::vector<formula::Id> scalars_, parts_in_time_;
     std::vector<Stored> arrays_;
+    std::vector<formula::Tape> tapes_;
     std::map<formula::Id, int> slots_, expressions_, sources_, part_numbers_, beside_land_;
     std::map<std::pair<formula::Id, Refresh>, int> columns_;
     std::map<std::tuple<formula::Id, unsigned, bool>, int> stored_;

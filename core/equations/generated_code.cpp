@@ -5,7 +5,7 @@
 
 namespace sim {
 
-std::string model_text(const Discretisation& equations, std::string_view kernels_header, bool textured,
+std::string model_text(const Discretisation& equations, std::string_view kernels_header, bool gpu, bool textured,
                        bool expects_substeps) {
     const Model& model = equations.model;
     const Chemistry& chemistry = equations.chemistry;
@@ -38,12 +38,12 @@ SIM_POINT static constexpr bool is_fed(int s) {{ return "{}"[s] == '1'; }}
                        kernels_header, chemistry.includes(), model.doubles ? "double" : "float", model.species.size(),
                        chemistry.reacts(), !model.sources.empty(), model.has_land(), textured,
                        equations.has_one_volume(), !model.output.statistics.empty(), expects_substeps,
-                       fmt::join(statistics, ", "), fed, equations.coefficients.functions(), chemistry.code());
+                       fmt::join(statistics, ", "), fed, equations.coefficients.functions(gpu), chemistry.code());
 }
 
 Code model_code(const Discretisation& equations, bool gpu, bool textured) {
     const std::string_view kernels = gpu ? "core/kernels/gpu/model_kernels.cuh" : "core/kernels/cpu/model_kernels.hpp";
-    return {model_text(equations, kernels, textured, gpu && equations.chemistry.adaptive()) +
+    return {model_text(equations, kernels, gpu, textured, gpu && equations.chemistry.adaptive()) +
                 "SIM_MODEL_KERNELS(sim::generated::Model)\n",
             equations.model.reaction.module->code};
 }

@@ -9,10 +9,10 @@ namespace sim {
 /// Returns the definition of the struct `generated::Model`, which holds the formulas and the kinetics. The text begins
 /// by including `kernels_header`, whose kernels take that struct as a template argument. With `expects_substeps`, the
 /// adaptive integrators are compiled for speed, and else for a short time to compile.
-std::string model_text(const Discretisation& equations, std::string_view kernels_header, bool textured,
+std::string model_text(const Discretisation& equations, std::string_view kernels_header, bool gpu, bool textured,
                        bool expects_substeps);
 
-/// Returns a whole translation unit with the kernels `sim_fill` and `sim_react`.
+/// Returns a whole translation unit with the kernel `sim_react`, and for a GPU with `sim_fill` too.
 Code model_code(const Discretisation& equations, bool gpu, bool textured);
 
 } // namespace sim

@@ -33,11 +33,15 @@ enum class Op : std::uint8_t {
 // clang-format on
 
 struct Operation {
+    /// The results must not overlap the operands.
+    using ApplyToAll = void (*)(const double* a, const double* b, const double* c, double* results, int count);
+
     Op op;
     std::string_view name; ///< in formulas; empty for an operator
     int arity;
     std::string_view code; ///< C++, with {0} to {2} for the operands and {3} for their type
     double (*apply)(double, double, double);
+    ApplyToAll apply_to_all;
 };
 
 const Operation& operation(Op op);

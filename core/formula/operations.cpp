@@ -8,7 +8,13 @@ namespace sim::formula {
 namespace {
 
 #define SIM_VALUE(expression)                                                                                          \
-    [](double a, [[maybe_unused]] double b, [[maybe_unused]] double c) { return static_cast<double>(expression); }
+    [](double a, [[maybe_unused]] double b, [[maybe_unused]] double c) { return static_cast<double>(expression); },    \
+        [](const double* all_a, const double* all_b, const double* all_c, double* __restrict results, int count) {     \
+            for (int n = 0; n < count; ++n) {                                                                          \
+                [[maybe_unused]] const double a = all_a[n], b = all_b[n], c = all_c[n];                                \
+                results[n] = static_cast<double>(expression);                                                          \
+            }                                                                                                          \
+        }
 #define SIM_UNARY(name) {Op::name, #name, 1, #name "({0})", SIM_VALUE(name(a))}
 #define SIM_BINARY(name) {Op::name, #name, 2, #name "({0}, {1})", SIM_VALUE(name(a, b))}
 

@@ -1,6 +1,7 @@
 #include "core/runtime/coefficients.hpp"
 
 #include "core/base/cell_loops.hpp"
+#include "core/runtime/interpreter.hpp"
 
 #include <fmt/format.h>
 
@@ -11,8 +12,8 @@ namespace sim {
 
 Coefficients::Coefficients(const Discretisation& of, Subdomain& on, const Program& program, const State& state,
                            StepClock& timed_by, const ForcingStream& forcing)
-    : equations(of), subdomain(on), clock(timed_by), state_(state), fill_kernel_(program.kernel("sim_fill")),
-      inputs_(inputs_with(forcing)),
+    : equations(of), subdomain(on), clock(timed_by), state_(state),
+      fill_kernel_(on.device.is_gpu() ? program.kernel("sim_fill") : Kernel{}), inputs_(inputs_with(forcing)),
       land_(of.model, on, [this](const Box& box, const auto& visit) { each_value(equations.mask, box, visit); }) {
     if (land_.fluid().empty()) return;
     inputs_.mask = subdomain.keep(land_.fluid());
@@ -70,6 +71,13 @@ Pass Coefficients::arguments() const {
             .clock_stride = clock.stride(),
             .local_offset = clock.local_offset(),
             .inputs = inputs_};
+}
+
+void Coefficients::launch_fill(const Fill& arguments, const Box& box) const {
+    if (subdomain.device.is_gpu())
+        subdomain.device.launch(fill_kernel_, &arguments, box);
+    else
+        interpret(subdomain.device, arguments, equations.coefficients.tapes(), equations.model.doubles, box);
 }
 
 void Coefficients::fill(int expression, const Store& target, const Box& box, Clock when, bool doubles) const {

@@ -64,13 +64,11 @@ public:
 
 private:
     Inputs inputs_with(const ForcingStream& forcing);
-    void launch_fill(const Fill& arguments, const Box& box) const {
-        subdomain.device.launch(fill_kernel_, &arguments, box);
-    }
+    void launch_fill(const Fill& arguments, const Box& box) const;
     void fill_array(std::size_t number, Clock when, const Store* species) const;
 
     const State& state_;
-    Kernel fill_kernel_;
+    Kernel fill_kernel_; ///< of a GPU
     std::vector<OwnedStore> arrays_;
     const Store* table_ = nullptr; ///< the same, on the device
     Inputs inputs_;

@@ -64,7 +64,9 @@ const std::vector<double>& KineticsSlots::propagator(const LinearKinetics& kinet
     if (!slots.empty()) return slots;
     const int count = kinetics.species;
     const Square terms = Eigen::Map<const Eigen::MatrixXd>(values_.data(), count, count + 1).cast<long double>();
-    const auto [change, integral] = exponentials_of(terms.leftCols(count).transpose(), seconds);
+    Square slopes = Square::Zero(count, count);
+    slopes += terms.leftCols(count).transpose();
+    const auto [change, integral] = exponentials_of(slopes, seconds);
     for (const Square* matrix : {&change, &integral})
         for (const auto& [row, column] : kinetics.entries) slots.push_back(static_cast<double>((*matrix)(row, column)));
     for (int row = 0; row < count; ++row) slots.push_back(static_cast<double>(integral.row(row).dot(terms.col(count))));

@@ -6,17 +6,9 @@
 #include "core/base/stagger.hpp"
 #include "core/scheme/pass.hpp"
 
-// A formula may read the mask and the depth at hundreds of places. Inlining all of those would double the time that g++
-// takes.
-#ifdef __CUDACC__
-#define SIM_LEAF SIM_POINT
-#else
-#define SIM_LEAF inline
-#endif
-
 namespace sim {
 
-SIM_LEAF double mask_at(const Pass& pass, Cell half) {
+SIM_POINT double mask_at(const Pass& pass, Cell half) {
     return pass.inputs.mask[pass.domain.held().rank(pass.domain.place_of(cell_of(pass.domain, half)))];
 }
 
@@ -25,7 +17,7 @@ template <class Real> SIM_POINT Real species_at(const Pass& pass, Cell half, int
 }
 
 /// Reads one of the arrays of doubles that the core maintains itself, such as the depth.
-SIM_LEAF double kept_at(const Pass& pass, Cell half, int which) {
+SIM_POINT double kept_at(const Pass& pass, Cell half, int which) {
     return pass.inputs.arrays[which].load<double>(pass.domain.place_of(cell_of(pass.domain, half)));
 }
 
@@ -70,12 +62,17 @@ SIM_POINT double interpolate(const Forcing& field, const Store& record, Cell hal
 
 /// Interpolates a field's record to a point. A face that lies exactly on a gap in the data takes the value at the
 /// centre of its cell.
-SIM_RARE inline double record_at(const Pass& pass, Cell half, int which, int record) {
+SIM_POINT double interpolated_record(const Pass& pass, Cell half, int which, int record) {
     const Forcing& field = pass.inputs.fields[which];
     const double value = interpolate(field, field.records[record], half);
     if (is_fluid(value)) return value;
     const Cell cell = cell_of(pass.domain, half);
     return interpolate(field, field.records[record], {2 * cell.x + 1, 2 * cell.y + 1, 2 * cell.z + 1});
+}
+
+/// Generated code may read records at hundreds of places, so it calls this.
+SIM_RARE inline double record_at(const Pass& pass, Cell half, int which, int record) {
+    return interpolated_record(pass, half, which, record);
 }
 
 /// The arguments of the kernel that evaluates one formula over a box.

@@ -92,7 +92,7 @@ public:
 private:
     static Desktop& stirred(GLFWwindow* window) {
         Desktop& self = *static_cast<Desktop*>(glfwGetWindowUserPointer(window));
-        self.last_input_ = glfwGetTime();
+        self.frames_owed_ = std::min(self.frames_owed_ + 3, 30); // Dear ImGui takes a few frames to act on an event
         return self;
     }
 
@@ -109,7 +109,7 @@ private:
     Wish wish_;
     std::deque<std::pair<int, bool>> keys_; ///< each with whether Ctrl was held
     std::vector<int> released_; ///< Dear ImGui learns of these after the frame, or it would miss a tap within one
-    double last_input_ = 0;
+    int frames_owed_ = 0;
     std::string title_;
 };
 
@@ -193,7 +193,7 @@ std::size_t Desktop::show(Feed& feed) {
         auto lock = gui_.use();
         glfwPollEvents();
         take_keys(feed, panel, status);
-        const bool is_due = now - last_input_ < 0.5 || now - drawn_at > std::max(4 * cost, picture != drawn ? 0 : 0.25);
+        const bool is_due = frames_owed_ > 0 || now - drawn_at > std::max(4 * cost, picture != drawn ? 0 : 0.25);
         if (is_due) draw(panel, pointer, status, picture ? *picture : none, picture != drawn);
         lock.unlock();
         if (is_due) {
@@ -202,6 +202,7 @@ std::size_t Desktop::show(Feed& feed) {
             count += picture != drawn ? 1 : 0;
             drawn = picture;
             drawn_at = now;
+            frames_owed_ = std::max(frames_owed_ - 1, 0);
             cost = shares_cores_ ? std::min(glfwGetTime() - now, 0.25) : 0;
         }
         next_frame = std::max(next_frame, now - frame_seconds) + frame_seconds; // a late frame does not delay the next

@@ -125,7 +125,7 @@ TEST(Quantities, AUsersNameWinsOverAUnitWithAWarning) {
 
 std::string generated_code(const Settings& settings) {
     const std::unique_ptr<Config> config = read_config(options_for(write_config(one_cell), settings));
-    return model_code(Discretisation(config->model), false, false).text;
+    return model_code(Discretisation(config->model), true, false).text;
 }
 
 TEST(GeneratedCode, HoldsNoneOfTheUsersText) {

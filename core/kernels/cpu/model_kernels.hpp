@@ -1,4 +1,4 @@
-// The CPU kernels that contain a run's formulas and reactions. They are compiled when the run starts.
+// The CPU kernel that contains a run's reactions, sources and statistics. It is compiled when the run starts.
 #pragma once
 
 #include "core/base/cell_loops.hpp"
@@ -7,11 +7,6 @@
 #include "core/scheme/react.hpp"
 
 namespace sim::cpu {
-
-template <class Model> void fill(const Fill& arguments, const Box& box) {
-    const Fill fill = arguments; // a copy, which no store can alias
-    each_cell(box, [&](Cell at) { fill_cell<Model>(fill, at); });
-}
 
 /// The vectorised local stage, for cells without sources and an integrator without sub-steps. It works in place. The
 /// budget is first summed over a few rows for each x, in the run's precision, and then added up in double.
@@ -131,9 +126,6 @@ template <class Model> void react(const Pass& pass, const Box& box, int slot) {
 } // namespace sim::cpu
 
 #define SIM_MODEL_KERNELS(Model)                                                                                       \
-    extern "C" void sim_fill(const void* arguments, const sim::Box& box, int) {                                        \
-        sim::cpu::fill<Model>(*static_cast<const sim::Fill*>(arguments), box);                                         \
-    }                                                                                                                  \
     extern "C" void sim_react(const void* arguments, const sim::Box& box, int slot) {                                  \
         sim::cpu::react<Model>(*static_cast<const sim::Pass*>(arguments), box, slot);                                  \
     }

@@ -1,0 +1,25 @@
+// A formula as a straight list of instructions, which an interpreter applies to many cells at a time.
+#pragma once
+
+#include "core/formula/printer.hpp"
+
+namespace sim::formula {
+
+struct Tape {
+    /// Values are held in numbered registers, and a register is used again once its value has had its last use.
+    struct Instruction {
+        Node node;
+        Operation::ApplyToAll apply = nullptr; ///< null for a leaf, and for a scalar that the host has worked out
+        int slot = -1;                         ///< the place of such a scalar in the clock's row
+        bool reads_doubles = false;            ///< for a stored array
+        std::array<int, 3> operands{};
+        int result = 0;
+    };
+
+    Tape(const Graph& graph, Id formula, const Lookups& lookups);
+
+    std::vector<Instruction> instructions; ///< the last one gives the formula's value
+    int registers = 0;
+};
+
+} // namespace sim::formula
