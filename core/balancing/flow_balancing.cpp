@@ -22,6 +22,8 @@ using Sizes = Balancer::Sizes;
 constexpr double usual_departure = 2e-3, worst_departure = 3e-2;
 /// The largest relative change of the depth (rms) within an interval.
 constexpr double most_change_of_depth = 0.1;
+/// A flow that needs a larger correction than this (rms) is refused.
+constexpr double most_correction = 0.5;
 
 double share_changed(const Sizes& sizes) { return sizes.change > 0 ? std::sqrt(sizes.change / sizes.given) : 0; }
 
@@ -117,11 +119,11 @@ void FlowBalancing::judge(const Balancer& balancer, const Sizes& sizes, double t
                 "the host's currents are {:.0f}% off balance{}, and a tide cannot be told from an error as they come",
                 100 * std::min(share, 9.99), when),
             origin, R"(give grid.thickness in time, as a formula or from a file; or set advection.form = "advective")");
-    if (share > 0.5 && model_.flow)
+    if (share > most_correction && model_.flow)
         throw StepError(fmt::format("the model's transports would have to change by {:.0f}%{} to match its volumes",
                                     100 * std::min(share, 9.99), when),
                         origin, R"(check that the files are of one run, or set flow.layers = "surface")");
-    if (share > 0.5)
+    if (share > most_correction)
         throw StepError(
             fmt::format("the flow would have to change by {:.0f}%{} to keep the volume of the water that carries {}",
                         100 * std::min(share, 9.99), when, name),
@@ -176,8 +178,11 @@ void FlowBalancing::survey(double forcing_step) {
             if (balancer.flow.balanced.empty()) continue;
             Sizes sizes = balancer.balance(0, moment(formulas_.first_moment), {});
             const bool has_wells = !model_.wells.empty(), has_depth = model_.treatment.depth == Depth::given;
+            // A model's transports are meant to carry the water of its own packages and volumes.
+            const bool is_one_model = model_.flow && std::ranges::count(model_.wells, -1, &Well::package) == 0;
             for (const Balancer::Demands fewer : {Balancer::Demands{false, true}, {true, false}, {false, false}})
-                if (share_changed(sizes) > 1e-5 && (fewer.wells || has_wells) && (fewer.depth || has_depth))
+                if (share_changed(sizes) > (is_one_model ? most_correction : 1e-5) && (fewer.wells || has_wells) &&
+                    (fewer.depth || has_depth))
                     sizes.change =
                         std::min(sizes.change, balancer.balance(0, moment(formulas_.first_moment), fewer).change);
             add(means[flow], sizes, 1.0 / moments);

@@ -140,7 +140,7 @@ FlowChange solve(const Network& network, const Unknowns& unknowns, const ByNode&
     for (int axis = 0; axis < 3; ++axis) change.factor[axis].resize(network.weight[axis].size());
 
     // Iterative refinement: each round solves for the residual that the fluxes of the earlier rounds leave.
-    const double round_off = 1e-14 * largest(wanted);
+    const double round_off = std::max(1e-14 * largest(wanted), is_exact ? 1e-15 * largest(network.flow) : 0);
     for (int round = 0; round < (is_exact ? 3 : 1) && largest(wanted) > round_off; ++round) {
         const std::vector<double> potential = solver.solve(wanted);
         for (const std::vector<Face>* faces : {&unknowns.inner, &unknowns.outer})

@@ -58,11 +58,17 @@ Matrix aggregates_of(const Matrix& matrix) {
     return copies;
 }
 
+bool have_the_same_pattern(const Matrix& a, const Matrix& b) {
+    return a.rows() == b.rows() && std::equal(a.outerIndexPtr(), a.outerIndexPtr() + a.rows() + 1, b.outerIndexPtr()) &&
+           std::equal(a.innerIndexPtr(), a.innerIndexPtr() + a.nonZeros(), b.innerIndexPtr());
+}
+
 /// One V-cycle with Gauss-Seidel smoothing, with the interface of an Eigen preconditioner.
 class Multigrid {
 public:
     template <class Input> Multigrid& compute(const Input& input) {
         Matrix matrix = input;
+        levels_.clear();
         while (!is_small(matrix)) {
             const Matrix strong = strong_part_of(matrix), copies = aggregates_of(strong);
             if (copies.cols() == 0) break;
@@ -72,7 +78,10 @@ public:
             levels_.push_back({matrix, prolongation});
             matrix = coarse;
         }
-        coarsest_.compute(matrix);
+        // The order of elimination depends only on where the entries are, which seldom changes.
+        if (!have_the_same_pattern(matrix, factorised_)) coarsest_.analyzePattern(matrix);
+        coarsest_.factorize(matrix);
+        factorised_ = matrix;
         return *this;
     }
 
@@ -106,6 +115,7 @@ private:
     }
 
     std::deque<Level> levels_;
+    Matrix factorised_;
     Eigen::SimplicialLDLT<Eigen::SparseMatrix<double>> coarsest_;
 };
 
@@ -120,10 +130,11 @@ Poisson::~Poisson() = default;
 void Poisson::set(System system) {
     if (solver_ && system == system_) return;
     system_ = std::move(system);
-    solver_ = std::make_unique<Solver>();
+    if (!solver_) solver_ = std::make_unique<Solver>();
 
     std::vector<double> diagonal = system_.ground;
     std::vector<Eigen::Triplet<double>> entries;
+    entries.reserve(2 * system_.edges.size() + diagonal.size());
     for (const auto& [from, to, weight] : system_.edges) {
         entries.insert(entries.end(), {{from, to, -weight}, {to, from, -weight}});
         diagonal[from] += weight;

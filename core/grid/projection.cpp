@@ -88,7 +88,9 @@ bool ProjProjection::define(const std::string& definition) {
         if (metres != 1) crs = owned(proj_crs_alter_cs_linear_unit(context, bare.get(), "metre", 1, "EPSG", "9001"));
     }
 
-    const Object earth = owned(proj_create(context, "+proj=longlat +datum=WGS84 +type=crs")),
+    // PROJ finds the way from one code to another sooner. Other definitions do without its database.
+    const bool is_a_code = lower_case(trimmed(definition)).starts_with("epsg:");
+    const Object earth = owned(proj_create(context, is_a_code ? "EPSG:4326" : "+proj=longlat +datum=WGS84 +type=crs")),
                  ellipsoid = owned(proj_get_ellipsoid(context, bare.get())),
                  operation = owned(
                      crs ? proj_create_crs_to_crs_from_pj(context, earth.get(), crs.get(), nullptr, nullptr) : nullptr);

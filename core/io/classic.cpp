@@ -31,12 +31,16 @@ public:
         constexpr Size by_type[] = {0, 1, 1, 2, 4, 4, 8, 1, 2, 4, 8, 8};
         return by_type[number(4) % std::size(by_type)];
     }
-    void skip(Size bytes) { stream_.seekg(static_cast<std::streamoff>(position += padded(bytes))); }
+    /// A seek would drop the stream's buffer, and a header has thousands of short things to skip.
+    void skip(Size bytes) {
+        position += padded(bytes);
+        stream_.ignore(static_cast<std::streamsize>(padded(bytes)));
+    }
 
     /// Calls `read()` after the name of each entry of a list.
     template <class Read> void each_entry(Read read) {
         number(4);
-        for (Size left = count(); left > 0 && stream_; --left) {
+        for (Size left = count(); left > 0 && stream_.good(); --left) {
             skip(count());
             read();
         }

@@ -1,6 +1,7 @@
 #include "core/runtime/interpreter.hpp"
 
 #include "core/base/cell_loops.hpp"
+#include "core/scheme/integrators.hpp"
 
 #include <algorithm>
 
@@ -36,22 +37,19 @@ public:
         known_staggers_ = 0;
     }
 
-    /// Calls `visit(n, cell)` for each cell, where `n` counts the cells of the batch.
-    template <class Visit> SIM_POINT void each_cell(Visit visit) const {
-        for (int run = 0, n = 0; run < run_count_; n += runs_[run++].count) {
-            const auto [first, count] = runs_[run];
-            for (int i = 0; i < count; ++i) visit(n + i, Cell{first.x + i, first.y, first.z});
-        }
+    /// Calls `visit(n, first, count)` for each run, where `n` is the place of its first cell in the batch.
+    template <class Visit> SIM_POINT void each_run(Visit visit) const {
+        for (int run = 0, n = 0; run < run_count_; n += runs_[run++].count)
+            visit(n, runs_[run].first, runs_[run].count);
     }
 
-    /// Sets `values` to a function of the point, in half cells, at which a leaf is taken for each cell.
-    template <class Leaf> SIM_POINT void read(const formula::Place& place, double* values, Leaf leaf) {
+    /// Calls `visit(n, along_x, count, y, z)` for each run, with the points, in half cells, at which a leaf is taken.
+    template <class Visit> SIM_POINT void each_run_at(const formula::Place& place, Visit visit) {
         const int* along_x = half_indices(place[0]);
-        for (int run = 0, n = 0; run < run_count_; n += runs_[run++].count) {
-            const auto [first, count] = runs_[run];
-            const int y = half_index(domain_, 1, place[1], first), z = half_index(domain_, 2, place[2], first);
-            for (int i = n; i < n + count; ++i) values[i] = leaf(Cell{along_x[i], y, z});
-        }
+        each_run([&](int n, Cell first, int count) SIM_INLINED {
+            visit(n, along_x + n, count, half_index(domain_, 1, place[1], first),
+                  half_index(domain_, 2, place[2], first));
+        });
     }
 
 private:
@@ -64,7 +62,9 @@ private:
         const auto number = static_cast<unsigned>(stagger);
         int* indices = half_indices_[number];
         if ((known_staggers_ >> number & 1U) == 0)
-            each_cell([&](int n, Cell at) { indices[n] = half_index(domain_, 0, stagger, at); });
+            each_run([&](int n, Cell first, int count) {
+                for (int i = 0; i < count; ++i) indices[n + i] = half_index(domain_, 0, stagger, first.moved(0, i));
+            });
         known_staggers_ |= 1U << number;
         return indices;
     }
@@ -76,22 +76,56 @@ private:
     unsigned known_staggers_ = 0;
 };
 
+/// Returns the index of the one value of a file that a point takes along an axis, or -1 if it takes several or none.
+int sole_index(const InterpolationWeights& along, int half) {
+    if (along.first == nullptr) return 0;
+    const int first = along.first[half];
+    return along.first[half + 1] == first + 1 && along.weight[first] == 1 ? along.index[first] : -1;
+}
+
+// On a file's own cells, most points need no interpolation.
 SIM_WITH_FMA_WHERE_THERE_IS void read_record(const Pass& pass, const formula::Node& leaf, Batch& batch,
                                              double* values) {
-    batch.read(leaf.place, values, [&](Cell half) __attribute__((always_inline)) {
-        return interpolated_record(pass, half, leaf.index, leaf.record);
+    const Forcing& field = pass.inputs.fields[leaf.index];
+    const Array record = field.records[leaf.record].array;
+    const InterpolationWeights weights_along_x = field.interpolation[0];
+    batch.each_run_at(leaf.place, [&](int n, const int* along_x, int count, int y, int z) SIM_INLINED {
+        const Cell row{0, sole_index(field.interpolation[1], y), sole_index(field.interpolation[2], z)};
+        const double* stored = (row.y | row.z) < 0 ? nullptr : record.address<double>(row);
+        for (int i = 0; i < count; ++i) {
+            const int x = stored != nullptr ? sole_index(weights_along_x, along_x[i]) : -1;
+            values[n + i] = x >= 0 && is_fluid(stored[x])
+                                ? stored[x] + 0.0 // which turns -0 into 0, as interpolation does
+                                : interpolated_record(pass, {along_x[i], y, z}, leaf.index, leaf.record);
+        }
     });
 }
 
-template <class Real> void read_array(const Array array, const Batch& batch, double* values) {
-    batch.each_cell([&](int n, Cell at) { values[n] = array.load<Real>(at); });
+template <class Real> void read_array(const Array& array, const Batch& batch, double* values) {
+    batch.each_run([&](int n, Cell first, int count) {
+        if (array.stride[0] == 0)
+            std::fill_n(values + n, count, array.load<Real>(first));
+        else
+            std::copy_n(array.address<Real>(first), count, values + n);
+    });
+}
+
+template <class Real> void write_array(const Array& array, const Batch& batch, const double* values) {
+    batch.each_run([&](int n, Cell first, int count) {
+        Real* row = array.address<Real>(first);
+        for (int i = 0; i < count; ++i) row[i * array.stride[0]] = static_cast<Real>(values[n + i]);
+    });
 }
 
 __attribute__((flatten)) void read_leaf(const Pass& pass, bool doubles, const Tape::Instruction& instruction,
                                         Batch& batch, double* values) {
     const formula::Node& leaf = instruction.node;
     const int which = leaf.index;
-    const auto read = [&](auto at_a_point) { batch.read(leaf.place, values, at_a_point); };
+    const auto read = [&](auto at_a_point) {
+        batch.each_run_at(leaf.place, [&](int n, const int* along_x, int count, int y, int z) {
+            for (int i = 0; i < count; ++i) values[n + i] = at_a_point(Cell{along_x[i], y, z});
+        });
+    };
     switch (leaf.op) {
     case Op::position: return read([&](Cell half) { return pass.inputs.position[which][half[which]]; });
     case Op::size: return read([&](Cell half) { return pass.inputs.size[which][half[which]]; });
@@ -130,8 +164,8 @@ struct Interpretation {
             else
                 read_leaf(pass, doubles, next, batch, values(next.result));
         }
-        const double* results = values(tape->instructions.back().result);
-        batch.each_cell([results, target = fill.target](int n, Cell at) { target.write(at, results[n]); });
+        (fill.target.doubles ? write_array<double> : write_array<float>)(fill.target.store.array, batch,
+                                                                         values(tape->instructions.back().result));
         batch.clear();
     }
 
