@@ -146,6 +146,31 @@ TEST(GeneratedCode, IsTheSameForOtherParametersAndResolutions) {
     EXPECT_EQ(code("parameters.k=2", "grid.x.cells=10"), code("parameters.k=3 * day", "grid.x.cells=77"));
 }
 
+TEST(GeneratedCode, IsTheSameOnTheCpuForOtherInitialValues) {
+    const auto code = [](const char* initial) {
+        const std::unique_ptr<Config> config = read_config(options_for(write_config(one_cell), {initial}));
+        return model_code(Discretisation(config->model), false, false).text;
+    };
+    EXPECT_EQ(code("species.c.initial=sin(x)"), code("species.c.initial=exp(-x) * x"));
+}
+
+// The rows are shorter or longer than the CPU's batches, and each square is used again long after it was worked out.
+TEST_P(Formulas, ReachEveryCellOfAnyShapeOfGrid) {
+    for (const int columns : {1, 7, 128, 301}) {
+        const Result result =
+            run(one_cell, {fmt::format("grid.x={{ range = [0, {0}], cells = {0} }}", columns),
+                           "grid.y={ range = [0, 37], cells = 37 }",
+                           "species.c.initial=(x * x + y * y) * (x - y) / (1 + x * y) + if(x > y, x * x, -y * y)"});
+        const Values values = result.field("c");
+        for (int row = 0; row < 37; ++row)
+            for (int column = 0; column < columns; ++column) {
+                const double x = column + 0.5, y = row + 0.5;
+                ASSERT_NEAR(values[row * columns + column],
+                            (x * x + y * y) * (x - y) / (1 + x * y) + (x > y ? x * x : -y * y), 1e-9);
+            }
+    }
+}
+
 TEST(FormulaLimits, LongSumsAreFineAndDeepOnesRefused) {
     std::string sum = "half", chain = "[parameters]\np0 = 1\n";
     for (int n = 0; n < 12000; ++n) sum += "+half";
