@@ -98,8 +98,11 @@ struct Exponential {
 /// better result gathers in an e-folding time. The difference also passes through zero by chance in steps that are far
 /// too long, so the term of one order less again must be a small share of the value.
 struct QuickStep {
+    /// A vectorised loop cannot branch, so it asks for one order at a time.
+    enum class Order : unsigned char { as_needed, second, third };
+
     /// Returns whether `next` is accurate enough. Unless the result `matters`, it gets no third evaluation.
-    template <class System, class Real, int Count>
+    template <Order Taken, class System, class Real, int Count>
     SIM_POINT static bool attempt(const System& system, double time, double step, const Real (&c)[Count],
                                   Real (&next)[Count], bool matters) {
         const Real h = static_cast<Real>(step);
@@ -134,7 +137,8 @@ struct QuickStep {
             sum[s] += rate[s];
         }
         move(h / 2);
-        if (System::may_stop_at_heun && (is_accepted(3, 0.1) | !matters)) return true;
+        if constexpr (Taken == Order::second) return is_accepted(3, 0.1);
+        if (Taken == Order::as_needed && System::may_stop_at_heun && (is_accepted(3, 0.1) | !matters)) return true;
 
         move(h / 4);
         system.rates(time + step / 2, next, rate, quarters / 2);

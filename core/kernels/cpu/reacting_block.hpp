@@ -1,0 +1,158 @@
+// The local stage on the CPU, vectorised across the cells of a row. It serves the cells that have no source and that
+// one step of the integrator settles, and leaves the others to be taken singly.
+#pragma once
+
+#include "core/base/cell_loops.hpp"
+#include "core/kernels/cpu/exponential.hpp"
+#include "core/scheme/geometry.hpp"
+#include "core/scheme/react.hpp"
+
+namespace sim::cpu {
+
+/// It works in place. The budget is first summed over a few rows for each x, in the run's precision, and then added up
+/// in double.
+template <class Model> class ReactingBlock {
+public:
+    using Real = typename Model::Real;
+    static constexpr int Count = Model::species, widest = 512, tallest = 16;
+    /// Whether any cell may be left to be taken singly.
+    static constexpr bool leaves_cells = Model::has_sources || Model::Integrator::adaptive;
+
+    ReactingBlock(const Pass& pass, const Box& block) : pass_(pass), block_(block), width_(block.size(0)) {}
+
+    /// Returns whether it has left any cell of the row as it was; see `is_left`.
+    bool advance_row(Cell first) {
+        for (int s = 0; s < Count; ++s) state_[s] = pass_.to[s].array.address<Real>(first);
+        for (begin_ = 0, end_ = width_; Model::has_land && begin_ < end_ && !is_fluid(state_[0][begin_]);) ++begin_;
+        while (Model::has_land && begin_ < end_ && !is_fluid(state_[0][end_ - 1])) --end_;
+        if (begin_ == end_) return false;
+        for (int s = 0; s < volumes; ++s)
+            if (!has_volumes_ || (pass_.transport[s].volume.shape() & 6U) != 0) load_volumes(s, first);
+        has_volumes_ = true;
+
+        Flag any_left = 0;
+        const bool is_fed = Model::has_sources && row_has_sources(pass_.sources, first);
+        for (int i = begin_; leaves_cells && i < end_; ++i) left_[i] = 0;
+        for (int i = begin_; is_fed && i < end_; ++i)
+            any_left |= left_[i] = has_source<Real>(pass_.sources, first.moved(0, i));
+
+        // The statistics need the values after a part of the stage. That comes first, since it reads the old state.
+        const bool observes = Model::has_statistics && pass_.statistics != nullptr;
+        const bool has_part = observes && pass_.clock[Clock::part_slot] != 0;
+        for (int part = has_part ? 1 : 0; Model::reacts && part >= 0; --part) any_left |= integrate(first, part == 1);
+        if (observes) observe(first, has_part);
+        return any_left != 0;
+    }
+
+    bool is_left(int i) const { return i >= begin_ && i < end_ && left_[i] != 0; }
+
+    void book(LocalSums<Model>& sums) const {
+        constexpr int lanes = 8;
+        for (int s = 0; Model::reacts && s < Count; ++s) {
+            double parts[lanes] = {}, sum = 0;
+            for (int i = 0; i < width_; i += lanes) {
+                SIM_UNROLL
+                for (int lane = 0; lane < lanes; ++lane) parts[lane] += made_[s][i + lane];
+            }
+            for (const double part : parts) sum += part;
+            sums.reaction[s] += sum;
+            if (!is_finite(sum)) report_lost(s);
+        }
+    }
+
+private:
+    using Flag = typename SameWidth<Real>::Integer;
+    using Order = QuickStep::Order;
+    static constexpr int volumes = Model::one_volume ? 1 : Count;
+
+    /// Returns 1 if it has had to leave a cell.
+    Flag integrate(Cell first, bool is_part) {
+        for (int i = begin_; leaves_cells && i < end_; ++i) waiting_[i] = 1 - left_[i];
+        if constexpr (tries_quick_steps<Model> && Kinetics<Model, false>::may_stop_at_heun)
+            if (attempt<Order::second>(first, is_part) == 0) return 0;
+        if (attempt<Order::third>(first, is_part) == 0) return 0;
+        for (int i = begin_; i < end_; ++i) left_[i] |= waiting_[i];
+        return 1;
+    }
+
+    /// Takes one step in each cell that is waiting, and keeps the result where it is accurate enough. Returns 1 if any
+    /// cell still waits.
+    template <Order Taken> Flag attempt(Cell first, bool is_part) {
+        is_part &= Model::has_statistics;
+        const Pass& pass = pass_;
+        const Clock clock = pass.clock;
+        const double seconds = clock[is_part ? Clock::part_slot : Clock::step_slot];
+        const int end = end_;
+        Real *from[Count], *to[Count];
+        for (int s = 0; s < Count; ++s) {
+            from[s] = state_[s];
+            to[s] = is_part ? after_part_[s] : from[s];
+        }
+        Flag any_waiting = 0;
+#pragma GCC ivdep
+#pragma GCC unroll 2
+        for (int i = begin_; i < end; ++i) {
+            Reacted<Model> cell;
+            SIM_UNROLL
+            for (int s = 0; s < Count; ++s) cell.c[s] = from[s][i];
+            const bool fluid = !Model::has_land || is_fluid(cell.c[0]), waits = !leaves_cells || waiting_[i] != 0;
+            const bool is_accurate = react_quickly<Taken>(pass, clock, is_part, seconds, first.moved(0, i), cell);
+            const bool is_kept = waits & is_accurate;
+            SIM_UNROLL
+            for (int s = 0; s < Count; ++s) {
+                if (Model::has_rate(s)) to[s][i] = is_kept ? cell.c[s] : to[s][i];
+                const Real made = is_kept & fluid ? cell.reaction[s] : 0;
+                made_[s][i] = fma(made, is_part ? 0 : volume_[s % volumes][i], made_[s][i]);
+            }
+            if constexpr (Model::Integrator::adaptive) any_waiting |= waiting_[i] = waits & fluid & !is_accurate;
+        }
+        return any_waiting;
+    }
+
+    void observe(Cell first, bool has_part) const {
+        const double time = pass_.clock[Clock::end_slot], weight = pass_.clock[Clock::weight_slot],
+                     elapsed = pass_.clock.step();
+        SIM_UNROLL
+        for (int s = 0; s < Count; ++s) {
+            const unsigned kinds = Model::statistics(s);
+            if (kinds == 0) continue;
+            StatisticArrays arrays = pass_.statistics[s];
+            for (Array& array : arrays.arrays) array.stride[0] = 1; // as it is, but the compiler now knows
+            arrays.previous.stride[0] = 1;
+            const Real* values = has_part && Model::has_rate(s) ? after_part_[s] : state_[s];
+            for (int i = begin_; i < end_; ++i) {
+                if ((leaves_cells && left_[i] != 0) || !is_fluid(state_[0][i])) continue;
+                const Cell at = first.moved(0, i);
+                arrays.observe(kinds, at, arrays.recall(kinds, at), values[i], time, weight, elapsed);
+            }
+        }
+    }
+
+    void load_volumes(int s, Cell first) {
+        const Product& volume = pass_.transport[s].volume;
+        const Real at_first = volume.load<Real>(first);
+        const bool varies = (volume.shape() & 1U) != 0;
+        for (int i = 0; !varies && i < widest; ++i) volume_[s][i] = at_first;
+        for (int i = 0; varies && i < width_; ++i) volume_[s][i] = volume.load<Real>(first.moved(0, i));
+    }
+
+    __attribute__((cold)) void report_lost(int s) const {
+        const Geometry cells{.domain = pass_.domain, .mask = pass_.inputs.mask};
+        each_cell(block_, [&](Cell at) {
+            if (cells.is_fluid(at) && !is_finite(pass_.to[s].array.load<Real>(at)))
+                report(pass_, ErrorCode::not_finite, s, at, pass_.clock.time());
+        });
+    }
+
+    const Pass& pass_;
+    Box block_;
+    int width_, begin_ = 0, end_ = 0; ///< the last two leave out the land at the ends of the row
+    bool has_volumes_ = false;
+    Real* state_[Count];
+    alignas(64) Real made_[Count][widest] = {};
+    alignas(64) Real volume_[volumes][widest];
+    alignas(64) Real after_part_[Count][Model::has_statistics ? widest : 1] = {};
+    alignas(64) Flag left_[widest], waiting_[widest];
+};
+
+} // namespace sim::cpu
