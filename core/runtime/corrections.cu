@@ -1,7 +1,7 @@
 #include "core/device/precision.hpp"
 #include "core/runtime/corrections.hpp"
+#include "core/runtime/cross_terms_on_cpu.hpp"
 #include "core/runtime/depth.hpp"
-#include "core/scheme/tensor.hpp"
 
 namespace sim {
 namespace work {
@@ -76,20 +76,27 @@ void run_booking(const Workspace& workspace, const Box& box, const Pass& pass, i
         launch_booking_in<Work>(workspace.model.doubles, workspace.device, box, pass, species, 1, members...);
 }
 
+template <template <class> class Work>
+void run_cross_part(const Workspace& workspace, CrossPart part, const CrossStep& step) {
+    const Box box = workspace.layout.domain.box();
+    if (workspace.device.is_gpu())
+        launch_in<Work>(workspace.model.doubles, workspace.device, box, step);
+    else
+        run_on_cpu(workspace.device, box, part, step, workspace.model.doubles);
+}
+
 template <class Works> void run_cross_step(const Workspace& workspace, CrossStep step, bool is_limited) {
     const int first = workspace.scratch.first_for_cross_terms(), factors = first + step.dimensions;
-    const bool doubles = workspace.model.doubles;
-    const Box box = workspace.layout.domain.box();
     for (int axis = 0; axis < step.dimensions; ++axis) step.drive[axis] = workspace.scratch.array(first + axis).array;
-    launch_in<Works::template FindDrive>(doubles, workspace.device, box, step);
+    run_cross_part<Works::template FindDrive>(workspace, CrossPart::find_drive, step);
     workspace.scratch.fill_halos(first, step.dimensions);
     if (is_limited) {
         step.may_gain = workspace.scratch.array(factors).array;
         step.may_lose = workspace.scratch.array(factors + 1).array;
-        launch_in<Works::template FindLimits>(doubles, workspace.device, box, step);
+        run_cross_part<Works::template FindLimits>(workspace, CrossPart::find_limits, step);
         workspace.scratch.fill_halos(factors, 2);
     }
-    launch_in<Works::template Apply>(doubles, workspace.device, box, step);
+    run_cross_part<Works::template Apply>(workspace, CrossPart::apply, step);
 }
 
 } // namespace

@@ -142,13 +142,14 @@ private:
         FacesAround<Faces> around[3];
         Crossed crossed;
         each_run(box, 1, [&](Cell first, int count) {
+            if (pass_over_land<Real>(pass, species, species + 1, first, count)) return;
             const Real* c = pass.from[species].array.address<Real>(first);
             Row<Real> gain{}, inverse_volume;
             for (int axis = 0; axis < pass.domain.dimensions; axis = opaque(axis) + 1) {
                 FacesAround<Faces>& faces = around[axis];
                 faces.move_to(axis, first, count,
                               [&](Cell at, int n, Faces& row) { compute_faces(pass, species, axis, at, n, row); });
-                Real *lower = faces.lower(&Faces::flux), *upper = faces.upper(&Faces::flux);
+                Real *lower = faces.lower().flux.data(), *upper = faces.upper().flux.data() + faces.shift();
                 apply_sides_to_run<Carrier::diffusion>(pass, species, axis, first, count, c, lower, upper, crossed);
                 for (int i = 0; i < count; ++i) gain[i] = net_gain(axis, gain[i], lower[i], upper[i]);
             }

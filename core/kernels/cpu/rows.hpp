@@ -2,18 +2,12 @@
 // vectorise.
 #pragma once
 
+#include "core/kernels/cpu/vector_widths.hpp"
 #include "core/scheme/boundary_conditions/sides.hpp"
 
 #include <algorithm>
 #include <array>
 #include <utility>
-
-// Tells the compiler that a loop's arrays do not overlap.
-#ifdef __clang__
-#define SIM_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
-#else
-#define SIM_INDEPENDENT _Pragma("GCC ivdep")
-#endif
 
 namespace sim::cpu {
 
@@ -26,8 +20,8 @@ inline int opaque(int value) {
     return value;
 }
 
-/// Scratch for a run's cells, or for their faces.
-template <class Real> using Row = std::array<Real, run_length + 1>;
+/// Scratch for a run's cells, or for their faces and neighbours. Its length keeps the next row aligned.
+template <class Real> using Row = std::array<Real, run_length + 16>;
 
 /// Returns a pointer to an array's values over a run. If the array is constant along axis 0, its value is repeated into
 /// `scratch`.
@@ -39,6 +33,8 @@ template <class Real> const Real* row_of(const Array& array, Cell first, int cou
 }
 
 template <class Real> void load_row(const Product& product, Cell first, int count, Row<Real>& result) {
+    if ((product.shape() & 1U) == 0)
+        return static_cast<void>(std::fill_n(result.data(), count, product.load<Real>(first)));
     Row<Real> along_scratch, rest_scratch;
     const Real* along = row_of(product.along, first, count, along_scratch);
     const Real* rest = row_of(product.rest, first, count, rest_scratch);
@@ -52,6 +48,19 @@ template <class Visit> void each_run(const Box& box, int axis, Visit visit) {
         for (int x = box.begin.x; x < box.end.x; x += run_length)
             for (int m = box.begin[inner]; m < box.end[inner]; ++m)
                 visit(Cell{x, 0, 0}.with(outer, n).with(inner, m), std::min(run_length, box.end.x - x));
+}
+
+/// If a run is all land, marks it as land in the results of some species and returns true.
+template <class Real> bool pass_over_land(const Pass& pass, int first_species, int end_species, Cell first, int count) {
+    if (pass.inputs.mask == nullptr) return false;
+    const unsigned char* mask = pass.inputs.mask + pass.domain.held().rank(first);
+    if (mask[0] != 0) return false;
+    unsigned char any_fluid = 0;
+    for (int i = 0; i < count; ++i) any_fluid |= mask[i];
+    if (any_fluid != 0) return false;
+    for (int species = first_species; species < end_species; ++species)
+        std::fill_n(pass.to[species].array.address<Real>(first), count, not_a_number<Real>());
+    return true;
 }
 
 /// Holds the lower and upper faces of a run along one axis. Faces shared with the previous run are not recomputed.
@@ -69,8 +78,10 @@ public:
             compute(first.moved(axis, end), count + shift_, rows_[end == 0 ? lower_ : upper_]);
     }
 
-    template <class Real> Real* lower(Row<Real> Faces::* member) { return (rows_[lower_].*member).data(); }
-    template <class Real> Real* upper(Row<Real> Faces::* member) { return (rows_[upper_].*member).data() + shift_; }
+    /// Along axis 0 these are one row, in which a cell's upper face lies `shift()` after its lower one.
+    Faces& lower() { return rows_[lower_]; }
+    Faces& upper() { return rows_[upper_]; }
+    int shift() const { return shift_; }
 
 private:
     Faces rows_[2];
@@ -98,29 +109,5 @@ struct AddInPlace {
 };
 
 inline void book(double* sums, const Crossed& crossed) { crossed.book(sums, AddInPlace()); }
-
-// `Stage::run(pass, box, slot)` is compiled once for each vector width. All versions give bit-identical results.
-#ifdef __x86_64__
-template <class Stage>
-__attribute__((flatten, target("avx512f,avx512vl,avx512dq,avx2,fma"))) void run_avx512(const Pass& pass, const Box& box,
-                                                                                       int slot) {
-    Stage::run(pass, box, slot);
-}
-
-template <class Stage>
-__attribute__((flatten, target("avx2,fma"))) void run_avx2(const Pass& pass, const Box& box, int slot) {
-    Stage::run(pass, box, slot);
-}
-#endif
-
-template <class Stage> void run_vectorised(const void* arguments, const Box& box, int slot) {
-    const Pass& pass = *static_cast<const Pass*>(arguments);
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512dq"))
-        return run_avx512<Stage>(pass, box, slot);
-    if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return run_avx2<Stage>(pass, box, slot);
-#endif
-    Stage::run(pass, box, slot);
-}
 
 } // namespace sim::cpu

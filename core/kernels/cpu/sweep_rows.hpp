@@ -1,4 +1,5 @@
-// An advection sweep on the CPU: vectorised loops around the arithmetic of core/scheme/advect.hpp.
+// An advection sweep on the CPU: vectorised loops around the arithmetic of core/scheme/advect.hpp. Species that have
+// the same flow and volumes go through a run together, so that the work on those is done once.
 #pragma once
 
 #include "core/kernels/cpu/rows.hpp"
@@ -8,122 +9,168 @@ namespace sim::cpu {
 template <class Method, class Real> class SweepRows {
 public:
     static void run(const Pass& pass, const Box& box, int slot) {
-        for (int species = 0; species < pass.species; ++species)
-            if (pass.transport[species].moves) SweepRows(pass, species).sweep(box, slot);
+        const int axis = pass.sweep_axes[pass.sweep];
+        for (int first = 0, count = 1; first < pass.species; first += std::exchange(count, 1)) {
+            const Transport* transport = pass.transport + first;
+            if (!transport->moves) continue;
+            while (count < most_species && first + count < pass.species &&
+                   are_alike(*transport, transport[count], axis))
+                ++count;
+            SweepRows(pass, first, count).sweep(box, slot);
+        }
     }
 
 private:
+    static constexpr int most_species = 4;
+
     struct Faces {
-        Row<Real> moved, flux;
-        Row<Real> held_above; ///< the pseudo-volume of the cell above the face
+        alignas(64) Row<Real> flux[most_species], scratch;
+        const Real* moved;
     };
 
-    SweepRows(const Pass& pass, int species)
-        : pass_(pass), transport_(pass.transport[species]), species_(species), axis_(pass.sweep_axes[pass.sweep]),
+    struct PseudoVolumes {
+        alignas(64) Row<Real> volume, inverse;
+    };
+
+    SweepRows(const Pass& pass, int first_species, int count)
+        : pass_(pass), transport_(pass.transport[first_species]), first_species_(first_species),
+          end_species_(first_species + count), axis_(pass.sweep_axes[pass.sweep]),
           blend_(static_cast<Real>(pass.clock.blend())) {}
 
-    void load_moved(int axis, Cell first, int count, Row<Real>& moved) const {
-        Row<Real> start_scratch, end_scratch;
-        const Real* start = row_of(transport_.flow.start[axis], first, count, start_scratch);
-        if (transport_.flow.end[axis].origin == nullptr) {
-            std::copy_n(start, count, moved.data());
-            return;
+    static bool are_alike(const Transport& a, const Transport& b, int axis) {
+        const auto are_same = [](const Product& one, const Product& other) {
+            return one.along.origin == other.along.origin && one.rest.origin == other.rest.origin;
+        };
+        return b.moves && a.flow.start[axis].origin == b.flow.start[axis].origin && are_same(a.volume, b.volume) &&
+               are_same(a.inverse_volume, b.inverse_volume);
+    }
+
+    const Real* moved_volumes(int axis, Cell first, int count, Row<Real>& scratch) const {
+        const Array &start = transport_.flow.start[axis], &end = transport_.flow.end[axis];
+        if (end.origin == nullptr) return row_of(start, first, count, scratch);
+        const Real *from = start.address<Real>(first), *to = end.address<Real>(first), blend = blend_;
+        if (start.stride[0] == 0)
+            std::fill_n(scratch.data(), count, blended(*from, *to, blend));
+        else
+            for (int i = 0; i < count; ++i) scratch[i] = blended(from[i], to[i], blend);
+        return scratch.data();
+    }
+
+    static void after_sweep(const Real* before, const Real* lower, const Real* upper, int count, PseudoVolumes& after) {
+        SIM_INDEPENDENT
+        for (int i = 0; i < count; ++i) {
+            const PseudoVolume<Real> held = pseudo_volume_after(before[i], lower[i], upper[i]);
+            after.volume[i] = held.volume;
+            after.inverse[i] = held.inverse;
         }
-        const Real* end = row_of(transport_.flow.end[axis], first, count, end_scratch);
-        for (int i = 0; i < count; ++i) moved[i] = blended(start[i], end[i], blend_);
     }
 
     /// Recomputes the pseudo-volumes that the step's earlier sweeps have left. They follow from the flow, so they are
     /// never stored.
-    void load_held(Cell first, int count, Row<Real>& volume, Row<Real>& inverse) const {
-        load_row(transport_.volume, first, count, volume);
-        if (pass_.sweep == 0) load_row(transport_.inverse_volume, first, count, inverse);
+    void load_held(Cell first, int count, PseudoVolumes& held) const {
+        load_row(transport_.volume, first, count, held.volume);
+        if (pass_.sweep == 0) load_row(transport_.inverse_volume, first, count, held.inverse);
         for (int earlier = 0; earlier < pass_.sweep; earlier = opaque(earlier) + 1) {
             const int axis = pass_.sweep_axes[earlier];
-            Row<Real> lower, upper;
-            load_moved(axis, first, count, lower);
-            load_moved(axis, first.moved(axis, 1), count, upper);
-            for (int i = 0; i < count; ++i) {
-                const PseudoVolume<Real> held = pseudo_volume_after(volume[i], lower[i], upper[i]);
-                volume[i] = held.volume;
-                inverse[i] = held.inverse;
+            alignas(64) Row<Real> scratch[2];
+            const Real* lower = moved_volumes(axis, first, count + (axis == 0 ? 1 : 0), scratch[0]);
+            const Real* upper = axis == 0 ? lower + 1 : moved_volumes(axis, first.moved(axis, 1), count, scratch[1]);
+            after_sweep(held.volume.data(), lower, upper, count, held);
+        }
+    }
+
+    /// Makes `held_[below_]` the pseudo-volumes of the cells below some faces, and returns the reciprocals of those
+    /// above. Along axis 0 one row holds both.
+    const Real* hold_around(Cell first, int count) {
+        const int shift = axis_ == 0 ? 1 : 0;
+        const bool has_below = axis_ != 0 && first == next_faces_;
+        if (has_below) below_ = 1 - below_;
+        next_faces_ = first.moved(axis_, 1);
+        for (int side = has_below ? 1 : 0; side < 2 - shift; side = opaque(side) + 1)
+            load_held(first.moved(axis_, side - 1), count + shift, held_[side == 0 ? below_ : 1 - below_]);
+        return held_[axis_ == 0 ? below_ : 1 - below_].inverse.data() + shift;
+    }
+
+    void compute_faces(Cell first, int count, Faces& faces) {
+        constexpr int radius = Method::radius;
+        const Real* moved = faces.moved = moved_volumes(axis_, first, count, faces.scratch);
+        const Real *inverse_above = hold_around(first, count), *inverse_below = held_[below_].inverse.data();
+        for (int species = first_species_; species < end_species_; species = opaque(species) + 1) {
+            const Transport& transport = pass_.transport[species];
+            const Array& state = pass_.from[species].array;
+            const Real* c = state.address<Real>(first);
+            const Index stride = state.stride[axis_];
+            Real* flux = faces.flux[species - first_species_].data();
+            const auto compute = [&](int i, bool beside_a_side) {
+                Real line[2 * radius];
+                for (int k = 0; k < 2 * radius; ++k) line[k] = c[i + (k - radius) * stride];
+                flux[i] = swept_mass<Method, true>(pass_, transport, pass_.clock, axis_, first.moved(0, i),
+                                                   beside_a_side, line, moved[i], inverse_below[i], inverse_above[i]);
+            };
+            SIM_INDEPENDENT
+            for (int i = 0; i < count; ++i) compute(i, false);
+
+            for (int end = 0; radius > 1 && end < 2; end = opaque(end) + 1) {
+                const int offset = (end == 0 ? 1 : pass_.domain.cells[axis_] - 1) - first[axis_];
+                if (!transport.sides[axis_][end].is_inlet || offset < 0 || offset >= (axis_ == 0 ? count : 1)) continue;
+                for (int i = offset; i < (axis_ == 0 ? offset + 1 : count); i = opaque(i) + 1) compute(i, true);
             }
         }
     }
 
-    void compute_faces(Cell first, int count, Faces& faces) const {
-        constexpr int radius = Method::radius;
-        Row<Real> inverse_below, inverse_above;
-        load_moved(axis_, first, count, faces.moved);
-        for (int by = -1; by <= 0; by = opaque(by) + 1) // the second round overwrites the volumes of the first
-            load_held(first.moved(axis_, by), count, faces.held_above, by < 0 ? inverse_below : inverse_above);
-        const Array& state = pass_.from[species_].array;
-        const Real* c = state.address<Real>(first);
-        const Index stride = state.stride[axis_];
-        const auto compute = [&](int i, bool beside_a_side) {
-            Real line[2 * radius];
-            for (int k = 0; k < 2 * radius; ++k) line[k] = c[i + (k - radius) * stride];
-            faces.flux[i] =
-                swept_mass<Method, true>(pass_, transport_, pass_.clock, axis_, first.moved(0, i), beside_a_side, line,
-                                         faces.moved[i], inverse_below[i], inverse_above[i]);
-        };
-        SIM_INDEPENDENT
-        for (int i = 0; i < count; ++i) compute(i, false);
+    void update(Cell first, int count, FacesAround<Faces>& faces) {
+        const int shift = faces.shift();
+        const Real* held = held_[below_].volume.data() + shift;
+        const bool last = pass_.is_last_sweep(), is_true = ends_in_true_volume(last, pass_.advective);
+        PseudoVolumes target;
+        alignas(64) Row<Real> volume;
+        if (last) load_row(transport_.volume, first, count, is_true ? target.volume : volume);
+        if (is_true)
+            load_row(transport_.inverse_volume, first, count, target.inverse);
+        else
+            after_sweep(held, faces.lower().moved, faces.upper().moved + shift, count, target);
 
-        for (int end = 0; radius > 1 && end < 2; end = opaque(end) + 1) {
-            const int offset = (end == 0 ? 1 : pass_.domain.cells[axis_] - 1) - first[axis_];
-            if (!transport_.sides[axis_][end].is_inlet || offset < 0 || offset >= (axis_ == 0 ? count : 1)) continue;
-            for (int i = offset; i < (axis_ == 0 ? offset + 1 : count); i = opaque(i) + 1) compute(i, true);
-        }
-    }
-
-    /// Updates a run of cells, and returns the mass that the advective form has created in them.
-    double update(Cell first, int count, FacesAround<Faces>& faces, Crossed& crossed) const {
-        const Real* c = pass_.from[species_].array.template address<Real>(first);
-        Real* result = pass_.to[species_].array.template address<Real>(first);
-        Real *lower = faces.lower(&Faces::flux), *upper = faces.upper(&Faces::flux);
-        const Real* held = faces.lower(&Faces::held_above);
-        apply_sides_to_run<Carrier::advection>(pass_, species_, axis_, first, count, c, lower, upper, crossed);
-
-        const bool last = pass_.is_last_sweep();
-        Row<Real> volume, inverse, after;
-        if (last) load_row(transport_.volume, first, count, volume);
-        if (ends_in_true_volume(last, pass_.advective)) {
-            load_row(transport_.inverse_volume, first, count, inverse);
+        for (int n = 0; n < end_species_ - first_species_; n = opaque(n) + 1) {
+            const int species = first_species_ + n;
+            const Real* c = pass_.from[species].array.template address<Real>(first);
+            Real* result = pass_.to[species].array.template address<Real>(first);
+            Real *lower = faces.lower().flux[n].data(), *upper = faces.upper().flux[n].data() + shift;
+            apply_sides_to_run<Carrier::advection>(pass_, species, axis_, first, count, c, lower, upper, crossed_[n]);
             SIM_INDEPENDENT
             for (int i = 0; i < count; ++i)
-                result[i] = swept(c[i], lower[i], upper[i], held[i], PseudoVolume<Real>{volume[i], inverse[i]});
-            return 0;
+                result[i] =
+                    swept(c[i], lower[i], upper[i], held[i], PseudoVolume<Real>{target.volume[i], target.inverse[i]});
+            if (!last || is_true) continue;
+            double made = 0;
+            for (int i = 0; i < count; ++i)
+                made += divergence_gain_in_fluid<true>(result[i], target.volume[i], volume[i]);
+            made_[n] += made;
         }
-        const Real *moved_lower = faces.lower(&Faces::moved), *moved_upper = faces.upper(&Faces::moved);
-        SIM_INDEPENDENT
-        for (int i = 0; i < count; ++i) {
-            const PseudoVolume<Real> target = pseudo_volume_after(held[i], moved_lower[i], moved_upper[i]);
-            result[i] = swept(c[i], lower[i], upper[i], held[i], target);
-            after[i] = target.volume;
-        }
-        double made = 0;
-        for (int i = 0; last && i < count; ++i) made += divergence_gain_in_fluid<true>(result[i], after[i], volume[i]);
-        return made;
     }
 
-    void sweep(const Box& box, int slot) const {
+    void sweep(const Box& box, int slot) {
         FacesAround<Faces> faces;
-        Crossed crossed;
-        double made = 0;
         each_run(box, axis_, [&](Cell first, int count) {
+            if (pass_over_land<Real>(pass_, first_species_, end_species_, first, count)) return;
             faces.move_to(axis_, first, count, [&](Cell at, int n, Faces& row) { compute_faces(at, n, row); });
-            made += update(first, count, faces, crossed);
+            update(first, count, faces);
         });
-        double* sums = pass_.sums_of(slot, species_);
-        book(sums, crossed);
-        sums[term_divergence] += made;
+        for (int species = first_species_; species < end_species_; ++species) {
+            double* sums = pass_.sums_of(slot, species);
+            book(sums, crossed_[species - first_species_]);
+            sums[term_divergence] += made_[species - first_species_];
+        }
     }
 
     const Pass& pass_;
-    const Transport& transport_;
-    int species_, axis_;
+    const Transport& transport_; ///< of the first species, which has the flow and the volumes of all
+    int first_species_, end_species_, axis_;
     Real blend_;
+    PseudoVolumes held_[2];
+    int below_ = 0;
+    Cell next_faces_{0, 0, -(1 << 30)};
+    Crossed crossed_[most_species];
+    double made_[most_species] = {}; ///< the mass that the advective form has created
 };
 
 } // namespace sim::cpu
