@@ -55,7 +55,10 @@ template <class Joined> struct Join {
 
 template <class Work> void each_on_cpu(const void* arguments, const Box& box, int /*slot*/) {
     const Work work = *static_cast<const Work*>(arguments);
-    cpu::each_cell(box, work);
+    if constexpr (requires { work.run_row(box.begin, 1); })
+        cpu::each_row(box, [&](Cell first, int count) { work.run_row(first, count); });
+    else
+        cpu::each_cell(box, work);
 }
 
 template <class Work> void reduce_on_cpu(const void* arguments, const Box& box, int slot) {
@@ -118,7 +121,7 @@ int reduce_to_slots(Device& device, const Box& box, const Work& work, typename W
 
 } // namespace detail
 
-/// Calls `work(cell)` for each cell of a box.
+/// Calls `work(cell)` for each cell of a box. The CPU calls `work.run_row(first, count)` instead, if there is one.
 template <class Work> void launch(Device& device, const Box& box, const Work& work, int cells_in_a_call = 1) {
     device.launch({&detail::each_on_cpu<Work>, SIM_ON_GPU(detail::each_on_gpu<Work>), cells_in_a_call}, &work, box);
 }

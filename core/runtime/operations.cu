@@ -1,4 +1,5 @@
 #include "core/device/precision.hpp"
+#include "core/runtime/courant_limit_on_cpu.hpp"
 #include "core/runtime/operations.hpp"
 #include "core/scheme/vertical_remap.hpp"
 
@@ -240,6 +241,10 @@ template <class Real> struct AdvectionLimit {
     Product inverse_volume;
     SIM_POINT void operator()(LimitingCell& fastest, Cell at) const {
         fastest.merge({advection_rate<Real>(flow, at, inverse_volume.load<Real>(at)), at});
+    }
+
+    void add_row(LimitingCell& fastest, Cell first, int count) const {
+        add_advection_rates(fastest, flow, inverse_volume, sizeof(Real) == sizeof(double), first, count);
     }
 };
 

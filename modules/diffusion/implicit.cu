@@ -38,44 +38,76 @@ template <class Real> struct SolveLine {
         return own;
     }
 
-    SIM_POINT void operator()(Cell line) const {
-        const sim::Geometry cells = step.geometry();
+    /// How far the solve of one line has come.
+    struct Line {
+        Cell first;
+        bool is_a_ring;
+        Tank behind, last;
+        double link_to_last, end_value, next;
+    };
+
+    SIM_POINT Weights& weights(Cell at) const {
+        return static_cast<Weights*>(step.scratch)[step.domain.box().rank(at)];
+    }
+
+    SIM_POINT Line begin(const sim::Geometry& cells, Cell line) const {
         const Cell first =
             axis == 0 ? Cell{0, line.x, line.y} : (axis == 1 ? Cell{line.x, 0, line.y} : Cell{line.x, line.y, 0});
-        const int count = step.domain.cells[axis];
-        const auto weights = [&](int n) -> Weights& {
-            return static_cast<Weights*>(step.scratch)[step.domain.box().rank(first.moved(axis, n))];
-        };
-        const auto is_fluid = [&](int n) { return cells.is_fluid(first.moved(axis, n)); };
-        const bool is_a_ring = step.domain.wraps(axis) && is_fluid(0) && is_fluid(count - 1);
+        const bool is_a_ring = step.domain.wraps(axis) && cells.is_fluid(first) &&
+                               cells.is_fluid(first.moved(axis, step.domain.cells[axis] - 1));
+        return {first, is_a_ring, {}, {}, is_a_ring ? step.exchanged<Real>(axis, first) : 0, 0, 0};
+    }
 
-        Tank behind, last;
-        double link_to_last = is_a_ring ? step.exchanged<Real>(axis, first) : 0, end_value = 0;
-        for (int n = 0; n < count; ++n) {
-            if (!is_fluid(n)) continue;
-            const Cell at = first.moved(axis, n);
-            const bool joined[] = {n > 0 ? is_fluid(n - 1) : is_a_ring, n + 1 < count ? is_fluid(n + 1) : is_a_ring};
-            const Tank own = tank(cells, at, joined);
-            const double volume = own.volume + behind.volume, mass = own.mass + behind.mass;
-            if (n + 1 == count) {
-                end_value = (mass + last.mass) / (volume + last.volume);
-                weights(n) = {end_value, 0, 0};
-                break;
-            }
-            const double link = joined[1] ? step.exchanged<Real>(axis, at.moved(axis, 1)) : 0;
-            const double inverse = 1 / (volume + link + link_to_last);
-            const Weights found = weights(n) = {mass * inverse, link * inverse, link_to_last * inverse};
-            behind = {found.to_next * volume, found.to_next * mass};
-            last = {last.volume + found.to_last * volume, last.mass + found.to_last * mass};
-            link_to_last *= found.to_next;
+    SIM_POINT void eliminate(const sim::Geometry& cells, Line& line, int n) const {
+        const Cell at = line.first.moved(axis, n);
+        if (!cells.is_fluid(at)) return;
+        const bool is_last = n + 1 == step.domain.cells[axis];
+        const bool joined[] = {n > 0 ? cells.is_fluid(at.moved(axis, -1)) : line.is_a_ring,
+                               is_last ? line.is_a_ring : cells.is_fluid(at.moved(axis, 1))};
+        const Tank own = tank(cells, at, joined);
+        const double volume = own.volume + line.behind.volume, mass = own.mass + line.behind.mass;
+        if (is_last) {
+            line.end_value = (mass + line.last.mass) / (volume + line.last.volume);
+            weights(at) = {line.end_value, 0, 0};
+            return;
         }
+        const double link = joined[1] ? step.exchanged<Real>(axis, at.moved(axis, 1)) : 0;
+        const double inverse = 1 / (volume + link + line.link_to_last);
+        const Weights found = weights(at) = {mass * inverse, link * inverse, line.link_to_last * inverse};
+        line.behind = {found.to_next * volume, found.to_next * mass};
+        line.last = {line.last.volume + found.to_last * volume, line.last.mass + found.to_last * mass};
+        line.link_to_last *= found.to_next;
+    }
 
-        double next = 0;
-        for (int n = count - 1; n >= 0; --n) {
-            if (!is_fluid(n)) continue;
-            const Weights found = weights(n);
-            next = found.own + found.to_next * next + found.to_last * end_value;
-            *values.address<Real>(first.moved(axis, n)) = static_cast<Real>(next);
+    SIM_POINT void substitute(const sim::Geometry& cells, Line& line, int n) const {
+        const Cell at = line.first.moved(axis, n);
+        if (!cells.is_fluid(at)) return;
+        const Weights found = weights(at);
+        line.next = found.own + found.to_next * line.next + found.to_last * line.end_value;
+        *values.address<Real>(at) = static_cast<Real>(line.next);
+    }
+
+    SIM_POINT void operator()(Cell place) const {
+        const sim::Geometry cells = step.geometry();
+        Line line = begin(cells, place);
+        for (int n = 0; n < step.domain.cells[axis]; ++n) eliminate(cells, line, n);
+        for (int n = step.domain.cells[axis] - 1; n >= 0; --n) substitute(cells, line, n);
+    }
+
+    /// A CPU takes neighbouring lines side by side, so that it reads memory in rows, and no operation waits for the one
+    /// before it.
+    __attribute__((flatten)) void run_row(Cell first, int count) const {
+        constexpr int most_lines = 64;
+        const sim::Geometry cells = step.geometry();
+        const int together = axis == 0 ? 4 : most_lines, length = step.domain.cells[axis];
+        Line lines[most_lines];
+        for (int done = 0; done < count; done += together) {
+            const int taken = sim::min(together, count - done);
+            for (int i = 0; i < taken; ++i) lines[i] = begin(cells, first.moved(0, done + i));
+            for (int n = 0; n < length; ++n)
+                for (int i = 0; i < taken; ++i) eliminate(cells, lines[i], n);
+            for (int n = length - 1; n >= 0; --n)
+                for (int i = 0; i < taken; ++i) substitute(cells, lines[i], n);
         }
     }
 };
