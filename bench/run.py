@@ -20,7 +20,7 @@ from mechanism import Mechanism
 HERE = Path(__file__).resolve().parent
 WORKLOADS = {"gpu": ["heat2d", "gray_scott", "plankton", "heat3d", "plume3d", "coast"], "cpu": ["heat2d", "gray_scott"]}
 PEERS = {"gpu": {"JAX": "jax", "torch.compile": "torch"}, "cpu": {"Devito": "devito", "py-pde": "py_pde"}}
-TABLES = {"cpu": ["peers", "strategies", "ranks"]}
+TABLES = {"cpu": ["everyday", "peers", "strategies", "ranks"]}
 TABLES["gpu"] = [*TABLES["cpu"], "scaling", "startup", "cases", "chemistry", "plugins", "sweep", "view"]
 STIFF_PEERS = ["Kvaerno3", "Kvaerno4", "Kvaerno5"]
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n"]
@@ -40,6 +40,22 @@ ON_TWO_CORES = {
     "gray_scott": ["time.duration=96"],
     "plankton": [*grid_of(2048, 2048), "time.duration=24"],
     "plume3d": [*grid_of(256, 256, 256), "time.duration=16"],
+}
+
+
+def cells_of(*counts: int) -> list[str]:
+    return [f"grid.{axis}.cells={n}" for axis, n in zip("xyz", counts, strict=False)]
+
+
+# The workloads with default settings, and the smaller grids that they have on the CPU.
+EVERYDAY = {
+    "everyday/tidal_bay": cells_of(1200, 600),
+    "everyday/slick": ["grid.refine=24"],
+    "everyday/bloom": cells_of(1024, 1024),
+    "everyday/aquifer": cells_of(128, 64, 32),
+    "everyday/estuary": cells_of(256, 128, 32),
+    "everyday/stack": cells_of(64, 32, 32),
+    "gray_scott": [*grid_of(2048, 2048), "time.duration=96"],
 }
 
 
@@ -69,6 +85,8 @@ class Bench:
         if workload == "coast":
             settings += ["species.oil.background=0"]  # the default, said aloud to spare a warning
             settings += [f"fields.{name}.file={self.data.resolve() / 'wa_RTOFS_global.nc'}" for name in "uv"]
+        if workload == "everyday/slick":
+            settings += [f"fields.{name}.file={self.data.resolve() / 'gridded_current.nc'}" for name in "uv"]
         summary = self.scratch / "summary.json"
         self.result.unlink(missing_ok=True)
         command = [*MPIRUN, str(ranks), self.program] if ranks > 1 else [self.program]
@@ -90,6 +108,16 @@ class Bench:
         with h5py.File(self.result) as result:
             member = (-1,) if "member" in result else ()
             return np.stack([result[name][(*member, -1)] for name in result["budget"]])
+
+    def everyday(self) -> Iterator[Row]:
+        """default settings"""
+        yield ["workload", "fluid cells", "steps", "seconds", "million cell-steps a second"]
+        for workload, smaller in EVERYDAY.items():
+            if workload == "everyday/slick" and not self.data:
+                continue
+            run = self.typical(workload, *DEFAULTS, *(smaller if self.device == "cpu" else []))
+            figures = [f"{run['stepping_seconds']:.2f}", f"{run['cell_steps_per_second'] / 1e6:,.1f}"]
+            yield [Path(workload).name, f"{run['cells']:,}", f"{run['steps']:,}", *figures]
 
     def peers(self) -> Iterator[Row]:
         """G cell-steps/s in single precision; a peer is timed once it has matched sim's fields"""
@@ -294,7 +322,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("device", choices=WORKLOADS)
     parser.add_argument("--sim", default=HERE.parent / "build/bin/sim", help="the program")
-    parser.add_argument("--data", type=Path, help="the folder of wa_RTOFS_global.nc, without which coast is left out")
+    parser.add_argument("--data", type=Path, help="the folder of the currents that coast and slick read")
     parser.add_argument("--only", action="append", choices=TABLES["gpu"], help="a table")
     options = parser.parse_args()
     tables = [name for name in TABLES[options.device] if name != "view" or os.environ.get("DISPLAY")]
