@@ -22,14 +22,9 @@ template <class Model> struct Reacted {
 /// Whether the integrator first tries a `QuickStep`.
 template <class Model> constexpr bool tries_quick_steps = requires { Model::Integrator::follows_a_quick_step; };
 
-/// Whether a `QuickStep` can follow the rates in time over so many seconds.
-template <class Model> SIM_POINT bool may_be_quick(const Pass& pass, Clock clock, double seconds) {
-    return (seconds <= pass.longest_quick_step) & is_fitted<Model>(clock);
-}
-
 /// Integrates the reactions in a cell without sources, by code that holds no loop and no call. If that is not accurate
 /// enough it returns false, and the cell's values are then of no use. Land and the rim of a tile do not `matter`.
-/// A caller that names the order must itself ask `may_be_quick`.
+/// A caller that names the order has already found the stage short enough, and fitted.
 template <QuickStep::Order Taken = QuickStep::Order::as_needed, class Model>
 SIM_POINT bool react_quickly(const Pass& pass, Clock clock, bool is_part, double seconds, Cell at, Reacted<Model>& cell,
                              bool matters = true) {
@@ -38,9 +33,11 @@ SIM_POINT bool react_quickly(const Pass& pass, Clock clock, bool is_part, double
     typename Model::Real before[Count];
     assign(before, cell.c);
     bool is_accurate = !Model::Integrator::adaptive;
-    if constexpr (tries_quick_steps<Model>)
+    if constexpr (tries_quick_steps<Model> && Taken == QuickStep::Order::as_needed)
         is_accurate = QuickStep::attempt<Taken>(system, clock.time(), seconds, before, cell.c, matters) &
-                      (Taken != QuickStep::Order::as_needed || may_be_quick<Model>(pass, clock, seconds));
+                      (seconds <= pass.longest_quick_step) & is_fitted<Model>(clock);
+    else if constexpr (tries_quick_steps<Model>)
+        is_accurate = QuickStep::attempt<Taken>(system, clock.time(), seconds, before, cell.c, matters);
     else if constexpr (Model::reacts && !Model::Integrator::adaptive)
         Model::Integrator::advance(system, clock.time(), seconds, cell.c);
     SIM_EACH_SPECIES
@@ -127,8 +124,8 @@ SIM_POINT void react(const Pass& pass, Clock clock, bool is_part, Cell at, bool 
     const double seconds = clock[is_part ? Clock::part_slot : Clock::step_slot];
     if constexpr (Model::has_sources || Model::Integrator::adaptive) {
         Reacted<Model> tried = cell;
-        const bool tries = !fed && (!Model::Integrator::adaptive || seconds <= pass.longest_quick_step);
-        if (tries && react_quickly(pass, clock, is_part, seconds, at, tried)) {
+        const bool may_be_quick = !fed && (!Model::Integrator::adaptive || seconds <= pass.longest_quick_step);
+        if (may_be_quick && react_quickly(pass, clock, is_part, seconds, at, tried)) {
             cell = tried;
             return;
         }

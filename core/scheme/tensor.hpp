@@ -64,14 +64,15 @@ public:
         SIM_UNROLL
         for (int z = -1; z <= 1; ++z) {
             if (z != 0 && axes() < 3) continue;
+#ifdef __CUDACC__
             SIM_UNROLL
-            for (int y = -1; y <= 1; ++y) {
-                SIM_UNROLL
-                for (int x = -1; x <= 1; ++x) {
-                    const Real near = read(step_.before, {x, y, z});
-                    least = near < least ? near : least;
-                    most = near > most ? near : most;
-                }
+#else
+#pragma GCC unroll 9
+#endif
+            for (int n = 0; n < 9; ++n) {
+                const Real near = read(step_.before, {n % 3 - 1, n / 3 - 1, z});
+                least = near < least ? near : least;
+                most = near > most ? near : most;
             }
         }
         each_flux([&](Real mass, Cell /*by*/) {

@@ -39,8 +39,8 @@ template <class Model> void react(const Pass& pass, const Box& box, int slot) {
     if constexpr ((Model::Integrator::adaptive && !tries_quick_steps<Model>) || Model::species > 8) {
         each_row(box, singly);
     } else if constexpr (Model::reacts || Model::has_sources || Model::has_statistics) { // else it is never launched
-        if (!pass.releasing &&
-            (!tries_quick_steps<Model> || may_be_quick<Model>(pass, pass.clock, pass.clock.own_step())))
+        const bool may_be_quick = pass.clock.own_step() <= pass.longest_quick_step && is_fitted<Model>(pass.clock);
+        if (!pass.releasing && (may_be_quick || !tries_quick_steps<Model>))
             react_in_blocks(pass, box, sums);
         else if constexpr (ReactingBlock<Model>::leaves_cells)
             each_row(box, singly);
