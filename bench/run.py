@@ -21,7 +21,17 @@ HERE = Path(__file__).resolve().parent
 WORKLOADS = {"gpu": ["heat2d", "gray_scott", "plankton", "heat3d", "plume3d", "coast"], "cpu": ["heat2d", "gray_scott"]}
 PEERS = {"gpu": {"JAX": "jax", "torch.compile": "torch"}, "cpu": {"Devito": "devito", "py-pde": "py_pde"}}
 TABLES = {"cpu": ["everyday", "peers", "strategies", "ranks"]}
-TABLES["gpu"] = [*TABLES["cpu"], "scaling", "startup", "cases", "chemistry", "plugins", "sweep", "view"]
+TABLES["gpu"] = [
+    *TABLES["cpu"],
+    "everyday_peers",
+    "scaling",
+    "startup",
+    "cases",
+    "chemistry",
+    "plugins",
+    "sweep",
+    "view",
+]
 STIFF_PEERS = ["Kvaerno3", "Kvaerno4", "Kvaerno5"]
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n"]
 LINK_SPEED, LINK_LATENCY = 25e9, 5e-6  # what the scaling model assumes of each GPU's link, in bytes/s and s
@@ -128,13 +138,26 @@ class Bench:
                 yield [workload, billions(ours["cell_steps_per_second"]), "", "", "", ""]
                 continue
             self.call(workload, ["time.duration=48", "output={}"])
-            theirs = []
-            for peer in PEERS[self.device].values():
-                command = [sys.executable, str(HERE / f"peers/with_{peer}.py"), workload, str(self.result)]
-                theirs.append(json.loads(subprocess.check_output(command).splitlines()[-1]))
-            rates = [ours["cell_steps_per_second"], *(peer["rate"] for peer in theirs)]
-            difference = max(peer["difference"] for peer in theirs)
-            yield [workload, *map(billions, rates), f"{rates[0] / max(rates[1:]):.1f}", f"{difference:.0e}"]
+            yield self.beside_peers(workload, ours)
+
+    def beside_peers(self, workload: str, ours: Summary, step: float = 1) -> Row:
+        """The peers start from the present result."""
+        theirs = []
+        for peer in PEERS[self.device].values():
+            command = [sys.executable, str(HERE / f"peers/with_{peer}.py"), workload, str(self.result), str(step)]
+            theirs.append(json.loads(subprocess.check_output(command).splitlines()[-1]))
+        rates = [ours["cell_steps_per_second"], *(peer["rate"] for peer in theirs)]
+        difference = max(peer["difference"] for peer in theirs)
+        return [workload, *map(billions, rates), f"{rates[0] / max(rates[1:]):.1f}", f"{difference:.0e}"]
+
+    def everyday_peers(self) -> Iterator[Row]:
+        """G cell-steps/s with default settings; a peer is timed once it has matched sim's fields"""
+        yield ["workload", "sim", *PEERS[self.device], "sim / best peer", "difference"]
+        for name, seconds in (("tidal_bay", 2400), ("bloom", 36_000)):
+            ours = self.typical(f"everyday/{name}")
+            step = seconds / ours["steps"]
+            self.call(f"everyday/{name}", [f"time.step={step}", f"time.duration={48 * step}", "output={}"])
+            yield self.beside_peers(name, ours, step)
 
     def strategies(self) -> Iterator[Row]:
         """G cell-steps/s from sim compare"""

@@ -1,12 +1,14 @@
 """JAX: the whole loop under one jit, with the state donated."""
 
+import sys
 from functools import partial
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from arrays import Scheme, State, face_flows
-from harness import Solver, measure
+from arrays import Array, Scheme, State, face_flows
+from everyday import JOBS
+from harness import Solver, measure, time_step
 
 
 def solver(workload: str, first: list[np.ndarray], steps: int, unroll: int) -> Solver:
@@ -30,5 +32,31 @@ def solver(workload: str, first: list[np.ndarray], steps: int, unroll: int) -> S
     return Solver(advance, lambda: [np.asarray(field) for field in state])
 
 
-# Two steps in a turn of the loop spare it a copy of the state.
-measure(partial(solver, unroll=1), partial(solver, unroll=2))
+def everyday_solver(workload: str, first: list[np.ndarray], steps: int) -> Solver:
+    jax.config.update("jax_enable_x64", True)
+    job = JOBS[workload](jnp, first[0], time_step())
+    tables = {name: jnp.asarray(table) for name, table in job.tables.items()}
+    state = tuple(jnp.asarray(field) for field in job.start(first))
+
+    def loop(start: State, known: dict[str, Array]) -> State:
+        def pair(n: Array, now: State) -> State:
+            for second in (0, 1):
+                time = (2.0 * n + second) * job.step
+                now = tuple(jax.lax.optimization_barrier(job.take_step(now, known, time, mirrored=not second)))
+            return now
+
+        return job.finish(jax.lax.fori_loop(0, steps // 2, pair, start), known, jnp.asarray(steps * job.step))
+
+    compiled = jax.jit(loop, donate_argnums=0)
+
+    def advance() -> None:
+        nonlocal state
+        state = jax.block_until_ready(compiled(state, tables))
+
+    return Solver(advance, lambda: job.fields([np.asarray(field) for field in state]))
+
+
+if sys.argv[1] in JOBS:
+    measure(everyday_solver)
+else:  # two steps in a turn of the loop spare it a copy of the state
+    measure(partial(solver, unroll=1), partial(solver, unroll=2))
