@@ -64,7 +64,7 @@ endfunction()
 file(GLOB headers CONFIGURE_DEPENDS
   ${SIM_KERNEL_BASE_HEADERS} formula/functions.hpp formula/slopes.hpp scheme/*.hpp scheme/*/*.hpp
   kernels/cpu/exponential.hpp kernels/cpu/model_kernels.hpp kernels/cpu/reacting_block.hpp
-  kernels/gpu/*.* kernels/gpu/fused/*.*
+  kernels/cpu/same_width.hpp kernels/gpu/*.* kernels/gpu/fused/*.*
   "${PROJECT_SOURCE_DIR}/textures/samplers.hpp"
   "${PROJECT_SOURCE_DIR}/include/sim/module/point.hpp" "${PROJECT_SOURCE_DIR}/include/sim/module/reaction.hpp")
 sim_embed(embedded_headers ${headers})

@@ -82,8 +82,8 @@ void FlowBalancing::move_records(double time) {
 
 // The flow is taken just inside the interval, since it may jump at either end.
 void FlowBalancing::set_moments(Span span) {
-    const double end =
-        std::min(span.end, std::max(model_.timing.end, span.start + (model_.timing.end - model_.timing.start)));
+    const double horizon = std::max(model_.timing.end, span.start + (model_.timing.end - model_.timing.start));
+    const double end = formulas_.has_linear_depth ? span.end : std::min(span.end, horizon);
     const double length = end - span.start;
     const double inset = std::min(length / 4, 4e-12 * std::max({std::abs(span.start), std::abs(end), length}));
     model_.graph.set_input(formulas_.first_moment, span.start + inset);
@@ -160,6 +160,9 @@ void FlowBalancing::survey(double forcing_step) {
         refill_own_arrays(time);
     };
 
+    forcing_.move_to(timing.start);
+    const double next_record = forcing_.next_change();
+
     for (Balancer& balancer : balancers_) balancer.most_outward = {};
     const auto is_open = [&](const Balancer& balancer) { return balancer.has_an_open_side(); };
     for (int n = 0; !formulas_.is_steady && std::ranges::any_of(balancers_, is_open) && n < 12; ++n) {
@@ -169,7 +172,10 @@ void FlowBalancing::survey(double forcing_step) {
                 balancer.note_outlets_at(moment(formulas_.first_moment));
     }
 
-    const int moments = formulas_.is_steady ? 1 : (model_.grid.domain().whole().count() > 1'000'000 ? 2 : 6);
+    // Between two records a model's flow is linear, so two moments tell as much as more would.
+    const bool is_brief = model_.flow && has_come(timing.end, next_record);
+    const int moments =
+        formulas_.is_steady ? 1 : (is_brief || model_.grid.domain().whole().count() > 1'000'000 ? 2 : 6);
     std::vector<Sizes> means(balancers_.size());
     for (int n = 0; n < moments; ++n) {
         go_to_moment(n);
@@ -348,7 +354,7 @@ bool FlowBalancing::move_to(double now, const Bounds& bounds) {
 
     Bounds own = bounds;
     if (depth == Depth::tidal) own.event = std::min(own.event, clock_.epoch.end);
-    if (own.event == infinity || !formulas_.is_linear)
+    if (own.event == infinity || !(formulas_.is_linear || formulas_.has_linear_depth))
         own.event = std::min(own.event, std::max(model_.timing.end, now + 1e-9 * (now - model_.timing.start)));
     double end = end_of_balance(now, own);
     clock_.is_blended = end == now;

@@ -139,7 +139,8 @@ FlowChange solve(const Network& network, const Unknowns& unknowns, const ByNode&
     FlowChange change{.kept = surplus};
     for (int axis = 0; axis < 3; ++axis) change.factor[axis].resize(network.weight[axis].size());
 
-    // Iterative refinement: each round solves for the residual that the fluxes of the earlier rounds leave.
+    // Iterative refinement: each round solves for the residual that the fluxes of the earlier rounds leave. A residual
+    // below the rounding of the flow itself is not worth another.
     const double round_off = std::max(1e-14 * largest(wanted), is_exact ? 1e-15 * largest(network.flow) : 0);
     for (int round = 0; round < (is_exact ? 3 : 1) && largest(wanted) > round_off; ++round) {
         const std::vector<double> potential = solver.solve(wanted);

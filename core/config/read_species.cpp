@@ -112,8 +112,8 @@ void read_species(const Entry& table, Model& model, Values& values) {
         species.rate = entry["rate"] ? values.rate(entry["rate"], measures::change(species))
                                      : Formula{model.graph.constant(0), entry.origin()};
         species.retardation = values.formula_or(1, entry["retardation"], measures::number(), formula::changing);
-        const std::vector<Entry> diffusivities = per_axis(entry["diffusivity"], true, model.grid),
-                                 drifts = per_axis(entry["drift"], false, model.grid);
+        const std::vector<Entry> diffusivities = per_axis(entry["diffusivity"], true, model),
+                                 drifts = per_axis(entry["drift"], false, model);
         for (int axis = 0; axis < model.grid.dimensions(); ++axis) {
             species.diffusivity[axis] =
                 values.formula_or(0, diffusivities[axis], measures::area_per_time(), formula::on_species);

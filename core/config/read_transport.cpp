@@ -17,7 +17,7 @@ void read_flow(const Entry& flow, Model& model, Values& values) {
     }
     model.is_discharge = flow.name() == "discharge";
     const Measure measure = model.is_discharge ? measures::volume_per_time() : measures::velocity();
-    for (int axis = 0; const Entry& item : per_axis(flow, false, model.grid)) {
+    for (int axis = 0; const Entry& item : per_axis(flow, false, model)) {
         if (item.is_word("continuity")) {
             if (axis != model.grid.vertical_axis())
                 item.origin().reject("cannot be \"continuity\", which gives the flow along z alone");
@@ -31,12 +31,16 @@ void read_flow(const Entry& flow, Model& model, Values& values) {
 
 } // namespace
 
-std::vector<Entry> per_axis(const Entry& entry, bool shared, const Grid& grid) {
+std::vector<Entry> per_axis(const Entry& entry, bool shared, const Model& model) {
+    const Grid& grid = model.grid;
     if (!entry || (!entry.is_list() && (shared || grid.dimensions() == 1))) return {grid.axes.size(), entry};
     if (entry.is_list() && entry.items().size() == grid.axes.size()) return entry.items();
     std::vector<std::string> names;
     for (const Axis& axis : grid.axes) names.push_back(axis.name());
-    entry.origin().reject(fmt::format("needs a list with one value for each axis: [{}]", fmt::join(names, ", ")));
+    entry.origin().reject(fmt::format("needs a list with one value for each axis: [{}]", fmt::join(names, ", ")),
+                          model.flow && grid.dimensions() == 2
+                              ? "this run has a single layer; `sim inspect` on the flow's file says what it holds"
+                              : "");
 }
 
 void read_medium(const Entry& grid, Model& model, Values& values) {

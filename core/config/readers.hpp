@@ -55,7 +55,7 @@ std::size_t host_field_named(std::string_view name, const Model& model);
 /// The chosen module of a table. The keys of the others are checked too.
 Method read_method(const Entry& table, ModuleKind kind, Model& model, Values& values);
 /// A list with an entry for each axis or, where `shared` or the grid has one axis, a single entry for all.
-std::vector<Entry> per_axis(const Entry& entry, bool shared, const Grid& grid);
+std::vector<Entry> per_axis(const Entry& entry, bool shared, const Model& model);
 /// Its number. Fails at `origin` where there is none.
 int species_named(const std::string& name, const Origin& origin, const Model& model);
 inline int species_named(const Entry& entry, const Model& model) {

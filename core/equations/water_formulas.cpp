@@ -284,6 +284,8 @@ void WaterFormulas::add_flows(const Medium& medium) {
         note_timing(medium, flow);
     }
     if (treatment.depth == DepthKind::given) is_steady = is_linear = false;
+    has_linear_depth =
+        model_.flow && treatment.depth == DepthKind::given && model_.graph.is_linear_in_time(model_.breadth.id);
     // A streamfunction is rarely constant along a staircase coast, so with land it is always balanced. The interpolated
     // flow is also faster to step with.
     may_stay_as_given = !is_linear && !treatment.changes_volumes() && !treatment.exchanges() &&

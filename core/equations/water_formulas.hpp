@@ -46,7 +46,10 @@ public:
 
     std::vector<BalancedFlow> flows;
     bool is_steady = true;
-    bool is_linear = true;          ///< the flow is linear in time between records and the switching of wells
+    bool is_linear = true; ///< the flow is linear in time between records and the switching of wells
+    /// The depth is a flow model's, and linear between its records. It is then exact all through an interval, which
+    /// need end neither at an output nor with the run.
+    bool has_linear_depth = false;
     bool may_stay_as_given = false; ///< the flow is not linear in time, and is used as given whenever it balances
     bool has_curved_wells = false;  ///< some well's flow is not linear in time
     int scratch = -1;

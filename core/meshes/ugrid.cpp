@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include <future>
 #include <sstream>
 
 namespace sim {
@@ -24,7 +25,7 @@ private:
     std::unique_ptr<MeshField> on_faces(std::string_view ending, std::string_view meaning) const;
     void read_mesh();
     void refuse_partitions(const std::string& coordinate) const;
-    void read_projection();
+    int projection_code() const;
     void read_edges();
     void open_flow();
     void read_layers();
@@ -41,6 +42,10 @@ DFlowFm::DFlowFm(std::shared_ptr<const ModelFiles> files, std::string topology)
     : MeshModel(std::move(files)), topology_(std::move(topology)) {
     name = "D-Flow FM";
     read_mesh();
+    // PROJ searches its database for longer than a small mesh takes to read.
+    const int code = projection_code();
+    std::future<std::shared_ptr<const Projection>> own_projection;
+    if (code > 0) own_projection = std::async(std::launch::async, Projection::defined_by, fmt::format("EPSG:{}", code));
     read_edges();
     open_flow();
     if (holds("waterdepth")) depth_ = on_faces("waterdepth", "");
@@ -52,6 +57,12 @@ DFlowFm::DFlowFm(std::shared_ptr<const ModelFiles> files, std::string topology)
         notes.push_back(fmt::format("Its eddy viscosity '{}' is taken for the vertical diffusivity.", mixing));
     if (!files_->first_of({"mesh1d", "mesh1d_s1"}).empty()) notes.emplace_back("Its 1D network is left out.");
     sample();
+    try {
+        if (code > 0) projection = own_projection.get();
+    } catch (const std::invalid_argument&) {
+        notes.push_back(fmt::format(
+            "Its projection EPSG:{} is unknown. Name it with grid.crs to use longitude and latitude.", code));
+    }
 }
 
 std::unique_ptr<MeshField> DFlowFm::on_faces(std::string_view ending, std::string_view meaning) const {
@@ -71,7 +82,6 @@ void DFlowFm::read_mesh() {
             fmt::format("its mesh '{}' lacks the attribute node_coordinates or face_node_connectivity", topology_), "");
     refuse_partitions(names.x);
     mesh_ = Mesh(*files_, names, is_longitude(names.x));
-    if (!mesh_.in_degrees && !files_->keys.projection) read_projection();
 }
 
 void DFlowFm::refuse_partitions(const std::string& coordinate) const {
@@ -83,18 +93,11 @@ void DFlowFm::refuse_partitions(const std::string& coordinate) const {
                             "join them first, with `dfmoutput mapmerge`");
 }
 
-// A model with no stated projection has the code 0.
-void DFlowFm::read_projection() {
-    if (!files_->has("projected_coordinate_system")) return;
-    const netcdf::Variable mapping = files_->header("projected_coordinate_system");
-    const std::vector<double> code = mapping.numbers("epsg");
-    if (code.empty() || code[0] <= 0) return;
-    try {
-        projection = Projection::defined_by(fmt::format("EPSG:{:.0f}", code[0]));
-    } catch (const std::invalid_argument&) {
-        notes.push_back(fmt::format(
-            "Its projection EPSG:{:.0f} is unknown. Name it with grid.crs to use longitude and latitude.", code[0]));
-    }
+// Returns 0 if the file's projection is not needed. A model with no stated projection has that code too.
+int DFlowFm::projection_code() const {
+    if (mesh_.in_degrees || files_->keys.projection || !files_->has("projected_coordinate_system")) return 0;
+    const std::vector<double> code = files_->header("projected_coordinate_system").numbers("epsg");
+    return !code.empty() && code[0] > 0 ? static_cast<int>(std::min(code[0], 2e9)) : 0;
 }
 
 // A discharge is positive from the first of its edge's faces to the second. The outside is no face.

@@ -179,7 +179,8 @@ struct Interpretation {
             return each_run(box, [target = fill.target, value = fill.pass.clock[-fill.expression]](Cell at, int count) {
                 for (int i = 0; i < count; ++i) target.write(at.moved(0, i), value);
             });
-        std::vector<double> registers(static_cast<std::size_t>(tape->registers) * Batch::most_cells);
+        thread_local std::vector<double> registers;
+        registers.resize(std::max(registers.size(), static_cast<std::size_t>(tape->registers) * Batch::most_cells));
         Batch batch(fill.pass.domain);
         each_run(box, [&](Cell first, int count) {
             for (int done = 0; done < count;) {

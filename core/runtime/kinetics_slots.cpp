@@ -64,7 +64,7 @@ const std::vector<double>& KineticsSlots::propagator(const LinearKinetics& kinet
     if (!slots.empty()) return slots;
     const int count = kinetics.species;
     const Square terms = Eigen::Map<const Eigen::MatrixXd>(values_.data(), count, count + 1).cast<long double>();
-    Square slopes = Square::Zero(count, count);
+    Square slopes = Square::Zero(count, count); // or GCC 12 takes the copy for uninitialised
     slopes += terms.leftCols(count).transpose();
     const auto [change, integral] = exponentials_of(slopes, seconds);
     for (const Square* matrix : {&change, &integral})

@@ -1,5 +1,5 @@
-// The functions through which generated code reads the leaves of a formula: species, fields, the land mask and random
-// numbers. A point `half` is counted in half cells; see `half_index`.
+// The functions through which generated code and the CPU's interpreter read the leaves of a formula: species, fields,
+// the land mask and random numbers. A point `half` is counted in half cells; see `half_index`.
 #pragma once
 
 #include "core/base/splitmix.hpp"

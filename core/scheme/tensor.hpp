@@ -66,7 +66,7 @@ public:
             if (z != 0 && axes() < 3) continue;
 #ifdef __CUDACC__
             SIM_UNROLL
-#else
+#else // the CPU vectorises across cells only if this loop is gone
 #pragma GCC unroll 9
 #endif
             for (int n = 0; n < 9; ++n) {

@@ -49,6 +49,7 @@ std::string Autotuner::key_of(const RunPlan& plan) const {
     // Frequent output cuts passes short, so the key includes the order of magnitude of its interval.
     const double interval =
         std::min(model.output.every.value_or(duration), model.output.probes_every.value_or(duration));
+    // The GPU's code stands for the equations on either device, since only it has all the formulas.
     std::string key =
         fmt::format("{} {} {} {} {} {} {} {} {}", device_.name(), domain.cells.x, domain.cells.y, domain.cells.z,
                     domain.periodic, model.advection.module->name, model.diffusion.module->name, std::ilogb(interval),

@@ -40,7 +40,8 @@ StepInterval TimeStepController::plan(double now, double output, bool is_final) 
 
     double next_of_flow = std::min({sources.next_edge_of_a_well(now), forcing.next_change(), breakpoints_->next(now)});
     // A depth that is given in time is exact at the end of a balancing interval, so one ends at each output.
-    if (model_.treatment.depth == FlowTreatment::Depth::given) next_of_flow = std::min(next_of_flow, output);
+    if (model_.treatment.depth == FlowTreatment::Depth::given && !workspace_.equations.water.has_linear_depth)
+        next_of_flow = std::min(next_of_flow, output);
     if (balancing_.move_to(now, {next_of_flow, accuracy_limit_.of_formulas, output, stability_.usual_step()})) {
         stability_.forget_limits();
         forcing.read_ahead();

@@ -209,6 +209,25 @@ def test_strategies_ranks_and_resuming_give_the_same_bits(sim):
     assert np.array_equal(sim.result()["effluent"], expected, equal_nan=True)
 
 
+def test_outputs_between_two_records_have_the_volumes_of_the_tide_and_may_be_resumed(sim):
+    depth, rise = np.full((6, 22), 10.0), 0.5 + 0.01 * np.arange(22)
+    current = 100 * (rise.sum() - np.cumsum(rise[:-1])) / 4000 / 10
+    zeta = [0 * depth, rise + 0 * depth]
+    write_roms(sim.folder / "flow.nc", plane(depth, 100.0), [-1, 0], [0, 4000], {"zeta": zeta, "u": current, "v": 0})
+    config = """
+        flow.file = "flow.nc"
+        time = { duration = 3000, step = 50 }
+        output.every = 300
+        species.c = { units = "mg/L", initial = "x > 1000", background = 0 }
+    """
+    whole = sim.run(config)
+    levels = 10 + whole["time"][:][:, np.newaxis] / 4000 * rise[1:-1]
+    assert whole["cell_volume"][:].reshape(11, -1, 20)[:, 0] == pytest.approx(1e4 * levels, rel=1e-7)
+    sim.run(config, "time.duration=900")
+    sim(*sim.words_for(config), "--resume")
+    assert np.array_equal(sim.result()["c"], whole["c"])
+
+
 @pytest.mark.parametrize("strategy", ["global", "shared", "texture", "fused"])
 def test_the_gpu_agrees_with_the_cpu(sim, strategy):
     if "device   gpu" not in sim("check", *sim.words_for(SHIFT, ["advection.module=mc"])).stdout:

@@ -25,8 +25,8 @@ template <class Real> void expect_exponentials_between(Real lowest, Real highest
 }
 
 TEST(CpuKernels, TheExponentialIsRightToTheLastPlace) {
-    expect_exponentials_between<double>(-707, 709.78);
-    expect_exponentials_between<float>(-86, 88.72F);
+    expect_exponentials_between<double>(-708.39, 709.78);
+    expect_exponentials_between<float>(-87.33F, 88.72F);
 }
 
 // The land covers whole runs of cells, and parts of others.
@@ -71,6 +71,19 @@ TEST(CpuKernels, EachCellOfARowGetsTheIntegratorThatItNeeds) {
         ASSERT_NEAR(fed[n], n == 700 + 350 ? 8 : 0, 1e-12) << x;
         ASSERT_NEAR(most_fed[n], fed[n], 1e-12) << x;
     }
+}
+
+TEST(CpuKernels, AnOverflowIsFoundBeforeItSpoilsTheStatistics) {
+    const auto run = [] {
+        run_text(R"toml(
+            grid.x = { range = [0, 60], cells = 60 }
+            time = { duration = 20, step = 1 }
+            species.wild = { initial = "if(x > 30, 3e38, -3e38)", diffusivity = 0.1 }
+            output.statistics = ["max"]
+            run.precision = "single"
+        )toml");
+    };
+    EXPECT_THAT(run, ::testing::ThrowsMessage<RunError>(HasSubstr("wild became NaN or infinite at t = 0 s")));
 }
 
 } // namespace

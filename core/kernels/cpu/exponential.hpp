@@ -3,25 +3,19 @@
 // depend on its place in a row. This one is within one unit in the last place.
 #pragma once
 
-#include "core/base/indices.hpp"
+#include "core/kernels/cpu/same_width.hpp"
+
+#include <sim/module/point.hpp>
 
 namespace sim::cpu {
 
-/// An integer that is as wide as `Real`, so that a vector holds equally many of both.
-template <class Real> struct SameWidth {
-    using Integer = unsigned long long;
-};
-template <> struct SameWidth<float> {
-    using Integer = unsigned;
-};
-
-/// exp(x) = 2ⁿ exp(r), with r = x - n ln 2 and a Taylor series for exp(r). Results at the very bottom of the range of
-/// normal numbers become 0, as subnormal ones do in every kernel.
+/// exp(x) = 2ⁿ exp(r), with r = x - n ln 2 and a Taylor series for exp(r). Subnormal results may be 0, as in every
+/// kernel.
 template <class Real> SIM_POINT Real exponential(Real x) {
-    using Integer = typename SameWidth<Real>::Integer;
+    using Integer = SameWidth<Real>;
     constexpr bool doubles = sizeof(Real) == 8;
     constexpr int digits = doubles ? 52 : 23, bias = doubles ? 1023 : 127, degree = doubles ? 13 : 7;
-    constexpr Real lowest = doubles ? -707 : -86, highest = doubles ? 710 : 89;
+    constexpr Real lowest = doubles ? -709 : -88, highest = doubles ? 710 : 89;
     constexpr Real ln2 = 0.6931471805599453, rest_of_ln2 = doubles ? 2.3190468138462996e-17 : -1.904654299957768e-9;
     constexpr auto shifter = static_cast<Real>(Integer{3} << (digits - 1)); // adding it rounds to a whole number
 
@@ -39,9 +33,10 @@ template <class Real> SIM_POINT Real exponential(Real x) {
     }
     const Real series = 1 + fma(fma(odd, r, even), square, r);
 
-    // The last digits of `shifted` hold n. The power is 2ⁿ⁻¹, since 2ⁿ may overflow where the result does not.
-    const auto half_power = __builtin_bit_cast(Real, (__builtin_bit_cast(Integer, shifted) + bias - 1) << digits);
-    return x < lowest ? 0 : 2 * series * half_power;
+    // The last digits of `shifted` hold n. A factor of 2 is taken apart, since 2ⁿ may be out of range where the result
+    // is not.
+    const Integer exponent = __builtin_bit_cast(Integer, shifted) + (x < 0 ? Integer{bias + 1} : Integer{bias - 1});
+    return x < lowest ? 0 : (x < 0 ? Real(0.5) : Real(2)) * series * __builtin_bit_cast(Real, exponent << digits);
 }
 
 } // namespace sim::cpu

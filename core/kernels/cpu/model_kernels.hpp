@@ -1,10 +1,11 @@
 // The CPU kernel that contains a run's reactions, sources and statistics. It is compiled when the run starts.
 #pragma once
 
+#include "core/kernels/cpu/exponential.hpp"
 #include "core/kernels/cpu/reacting_block.hpp"
 #include "core/scheme/leaves.hpp"
 
-// In the generated code, these hide the functions of the C library.
+// In the generated rates and strengths of sources, these hide the functions of the C library.
 namespace sim::generated {
 SIM_POINT double exp(double x) { return cpu::exponential(x); }
 SIM_POINT float exp(float x) { return cpu::exponential(x); }
@@ -21,10 +22,10 @@ template <class Model> void react_in_blocks(const Pass& pass, const Box& box, Lo
     each_block(box, {Block::widest, Block::tallest, 1}, [&](const Box& part) {
         Block block(pass, part);
         each_row(part, [&](Cell first, int count) {
-            [[maybe_unused]] const bool has_left_some = block.advance_row(first);
-            if constexpr (Block::leaves_cells)
-                for (int i = 0; has_left_some && i < count; ++i)
-                    if (block.is_left(i)) react_singly(pass, first.moved(0, i), 1, sums);
+            [[maybe_unused]] const bool has_deferred = block.advance_row(first);
+            if constexpr (Block::defers_cells)
+                for (int i = 0; has_deferred && i < count; ++i)
+                    if (block.is_deferred(i)) react_singly(pass, first.moved(0, i), 1, sums);
         });
         block.book(sums);
     });
@@ -42,7 +43,7 @@ template <class Model> void react(const Pass& pass, const Box& box, int slot) {
         const bool may_be_quick = pass.clock.own_step() <= pass.longest_quick_step && is_fitted<Model>(pass.clock);
         if (!pass.releasing && (may_be_quick || !tries_quick_steps<Model>))
             react_in_blocks(pass, box, sums);
-        else if constexpr (ReactingBlock<Model>::leaves_cells)
+        else if constexpr (ReactingBlock<Model>::defers_cells)
             each_row(box, singly);
     }
     for (int s = 0; s < Model::species; ++s) {

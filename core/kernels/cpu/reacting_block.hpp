@@ -1,26 +1,26 @@
 // The local stage on the CPU, vectorised across the cells of a row. It serves the cells that have no source and that
-// one step of the integrator settles, and leaves the others to be taken singly.
+// one step of the integrator settles, and defers the others to be taken singly.
 #pragma once
 
 #include "core/base/cell_loops.hpp"
-#include "core/kernels/cpu/exponential.hpp"
+#include "core/kernels/cpu/same_width.hpp"
 #include "core/scheme/geometry.hpp"
 #include "core/scheme/react.hpp"
 
 namespace sim::cpu {
 
-/// It works in place. The budget is first summed over a few rows for each x, in the run's precision, and then added up
-/// in double.
+/// A block of rows, which is advanced in place. The budget is first summed over a few rows for each x, in the run's
+/// precision, and then added up in double.
 template <class Model> class ReactingBlock {
 public:
     using Real = typename Model::Real;
     static constexpr int Count = Model::species, widest = 512, tallest = 16;
-    /// Whether any cell may be left to be taken singly.
-    static constexpr bool leaves_cells = Model::has_sources || Model::Integrator::adaptive;
+    /// Whether any cell may be deferred, to be taken singly.
+    static constexpr bool defers_cells = Model::has_sources || Model::Integrator::adaptive;
 
     ReactingBlock(const Pass& pass, const Box& block) : pass_(pass), block_(block), width_(block.size(0)) {}
 
-    /// Returns whether it has left any cell of the row as it was; see `is_left`.
+    /// Returns whether it has deferred any cell of the row; see `is_deferred`.
     bool advance_row(Cell first) {
         for (int s = 0; s < Count; ++s) state_[s] = pass_.to[s].array.address<Real>(first);
         for (begin_ = 0, end_ = width_; Model::has_land && begin_ < end_ && !is_fluid(state_[0][begin_]);) ++begin_;
@@ -30,25 +30,25 @@ public:
             if (!has_volumes_ || (pass_.transport[s].volume.shape() & 6U) != 0) load_volumes(s, first);
         has_volumes_ = true;
 
-        Flag any_left = 0;
+        Flag any_deferred = 0;
         const bool is_fed = Model::has_sources && row_has_sources(pass_.sources, first);
-        for (int i = begin_; leaves_cells && i < end_; ++i) left_[i] = 0;
+        for (int i = begin_; defers_cells && i < end_; ++i) deferred_[i] = 0;
         for (int i = begin_; is_fed && i < end_; ++i)
-            any_left |= left_[i] = has_source<Real>(pass_.sources, first.moved(0, i));
+            any_deferred |= deferred_[i] = has_source<Real>(pass_.sources, first.moved(0, i));
 
         // The statistics need the values after a part of the stage. That comes first, since it reads the old state.
         const bool observes = Model::has_statistics && pass_.statistics != nullptr;
         const bool has_part = observes && pass_.clock[Clock::part_slot] != 0;
-        for (int part = has_part ? 1 : 0; Model::reacts && part >= 0; --part) any_left |= integrate(first, part == 1);
+        for (int part = has_part ? 1 : 0; takes_steps && part >= 0; --part) any_deferred |= integrate(first, part == 1);
         if (observes) observe(first, has_part);
-        return any_left != 0;
+        return any_deferred != 0;
     }
 
-    bool is_left(int i) const { return i >= begin_ && i < end_ && left_[i] != 0; }
+    bool is_deferred(int i) const { return i >= begin_ && i < end_ && deferred_[i] != 0; }
 
     void book(LocalSums<Model>& sums) const {
         constexpr int lanes = 8;
-        for (int s = 0; Model::reacts && s < Count; ++s) {
+        for (int s = 0; takes_steps && s < Count; ++s) {
             double parts[lanes] = {}, sum = 0;
             for (int i = 0; i < width_; i += lanes) {
                 SIM_UNROLL
@@ -61,17 +61,19 @@ public:
     }
 
 private:
-    using Flag = typename SameWidth<Real>::Integer;
+    using Flag = SameWidth<Real>;
     using Order = QuickStep::Order;
+    /// The budget's sums also show up a value that is not finite, before it spoils the statistics.
+    static constexpr bool takes_steps = Model::reacts || Model::has_statistics;
     static constexpr int volumes = Model::one_volume ? 1 : Count;
 
-    /// Returns 1 if it has had to leave a cell.
+    /// Returns 1 if it has had to defer a cell.
     Flag integrate(Cell first, bool is_part) {
-        for (int i = begin_; leaves_cells && i < end_; ++i) waiting_[i] = 1 - left_[i];
+        for (int i = begin_; defers_cells && i < end_; ++i) waiting_[i] = 1 - deferred_[i];
         if constexpr (tries_quick_steps<Model> && Kinetics<Model, false>::may_stop_at_heun)
             if (attempt<Order::second>(first, is_part) == 0) return 0;
         if (attempt<Order::third>(first, is_part) == 0) return 0;
-        for (int i = begin_; i < end_; ++i) left_[i] |= waiting_[i];
+        for (int i = begin_; i < end_; ++i) deferred_[i] |= waiting_[i];
         return 1;
     }
 
@@ -95,7 +97,7 @@ private:
             Reacted<Model> cell;
             SIM_UNROLL
             for (int s = 0; s < Count; ++s) cell.c[s] = from[s][i];
-            const bool fluid = !Model::has_land || is_fluid(cell.c[0]), waits = !leaves_cells || waiting_[i] != 0;
+            const bool fluid = !Model::has_land || is_fluid(cell.c[0]), waits = !defers_cells || waiting_[i] != 0;
             const bool is_accurate = react_quickly<Taken>(pass, clock, is_part, seconds, first.moved(0, i), cell);
             const bool is_kept = waits & is_accurate;
             SIM_UNROLL
@@ -121,7 +123,7 @@ private:
             arrays.previous.stride[0] = 1;
             const Real* values = has_part && Model::has_rate(s) ? after_part_[s] : state_[s];
             for (int i = begin_; i < end_; ++i) {
-                if ((leaves_cells && left_[i] != 0) || !is_fluid(state_[0][i])) continue;
+                if ((defers_cells && deferred_[i] != 0) || !is_fluid(state_[0][i])) continue;
                 const Cell at = first.moved(0, i);
                 arrays.observe(kinds, at, arrays.recall(kinds, at), values[i], time, weight, elapsed);
             }
@@ -152,7 +154,7 @@ private:
     alignas(64) Real made_[Count][widest] = {};
     alignas(64) Real volume_[volumes][widest];
     alignas(64) Real after_part_[Count][Model::has_statistics ? widest : 1] = {};
-    alignas(64) Flag left_[widest], waiting_[widest];
+    alignas(64) Flag deferred_[widest], waiting_[widest];
 };
 
 } // namespace sim::cpu

@@ -79,8 +79,8 @@ private:
         }
     }
 
-    /// Makes `held_[below_]` the pseudo-volumes of the cells below some faces, and returns the reciprocals of those
-    /// above. Along axis 0 one row holds both.
+    /// Finds the pseudo-volumes on both sides of a row of faces. Those below are left in `held_[below_]`, and the
+    /// result points to the inverse volumes above. Along axis 0 one row holds both.
     const Real* hold_around(Cell first, int count) {
         const int shift = axis_ == 0 ? 1 : 0;
         const bool has_below = axis_ != 0 && first == next_faces_;
@@ -168,7 +168,7 @@ private:
     Real blend_;
     PseudoVolumes held_[2];
     int below_ = 0;
-    Cell next_faces_{0, 0, -(1 << 30)};
+    Cell next_faces_{0, 0, -(1 << 30)}; ///< the cells below these faces are the ones that were last above
     Crossed crossed_[most_species];
     double made_[most_species] = {}; ///< the mass that the advective form has created
 };

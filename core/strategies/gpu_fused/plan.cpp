@@ -142,7 +142,8 @@ Code FusedPlan::code(bool mirrored) const {
     for (const SpeciesArrays& species : equations.species)
         if (species.flow >= 0) volumes.push_back(species.volume);
 
-    std::string text = model_text(equations, "core/kernels/gpu/fused/kernel.cuh", true, false, false) +
+    std::string text = model_text(equations, "core/kernels/gpu/fused/kernel.cuh", /*gpu=*/true, /*textured=*/false,
+                                  /*expects_substeps=*/false) +
                        "\nnamespace sim::generated {\n";
     std::vector<std::string_view> linked;
     const auto link = [&](std::string_view type, const Module& module, bool used) {
