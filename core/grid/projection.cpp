@@ -7,6 +7,7 @@
 #include <proj_experimental.h>
 
 #include <cmath>
+#include <future>
 #include <mutex>
 
 namespace sim {
@@ -21,9 +22,20 @@ double dot(const Vector& a, const Vector& b) { return a[0] * b[0] + a[1] * b[1] 
 
 Pair unit(Pair step) { return {step[0] / std::hypot(step[0], step[1]), step[1] / std::hypot(step[0], step[1])}; }
 
+constexpr const char* no_way = "PROJ finds no way to it from longitude and latitude";
+
+Object transformation_between(PJ_CONTEXT* context, const char* wgs84, Object crs) {
+    const Object earth = owned(proj_create(context, wgs84)),
+                 operation = owned(proj_create_crs_to_crs_from_pj(context, earth.get(), crs.get(), nullptr, nullptr));
+    if (!operation) throw std::invalid_argument(no_way);
+    Object transformation = owned(proj_normalize_for_visualization(context, operation.get()));
+    if (!transformation) throw std::invalid_argument("PROJ cannot tell which of its axes points east");
+    return transformation;
+}
+
 class ProjProjection : public Projection {
 public:
-    ProjProjection() : context_(proj_context_create(), proj_context_destroy), transformation_(nullptr, proj_destroy) {
+    ProjProjection() : context_(proj_context_create(), proj_context_destroy) {
         proj_log_level(context_.get(), PJ_LOG_NONE);
         proj_context_set_enable_network(context_.get(), 0);
     }
@@ -35,16 +47,19 @@ public:
     Pair to_map(Pair lon_lat) const override { return transformed(lon_lat, PJ_FWD); }
 
 private:
+    /// Takes the names and the ellipsoid from a definition, and returns its coordinate system if that is a map.
+    Object described(const std::string& definition);
+
     Pair transformed(Pair point, PJ_DIRECTION direction) const {
         const std::scoped_lock lock(mutex_);
         const PJ_COORD result =
-            proj_trans(transformation_.get(), direction, proj_coord(point[0], point[1], 0, HUGE_VAL));
+            proj_trans(transformation_.get().get(), direction, proj_coord(point[0], point[1], 0, HUGE_VAL));
         return {result.xy.x, result.xy.y};
     }
 
     std::unique_ptr<PJ_CONTEXT, PJ_CONTEXT* (*)(PJ_CONTEXT*)> context_;
-    Object transformation_;
-    mutable std::mutex mutex_; ///< a transformation has state
+    std::shared_future<Object> transformation_; ///< whoever finds it has the context until then
+    mutable std::mutex mutex_;                  ///< a transformation has state
 };
 
 } // namespace
@@ -69,7 +84,7 @@ double MapFrame::turn() const { return std::atan2(y[0], y[1]); }
 
 double MapFrame::skew() const { return std::abs(std::asin(unit(x)[0] * unit(y)[0] + unit(x)[1] * unit(y)[1])); }
 
-bool ProjProjection::define(const std::string& definition) {
+Object ProjProjection::described(const std::string& definition) {
     PJ_CONTEXT* context = context_.get();
     const bool is_a_proj_string = trimmed(definition).starts_with('+') || trimmed(definition).starts_with("proj=");
     Object crs = owned(proj_create(context, (is_a_proj_string ? definition + " +type=crs" : definition).c_str()));
@@ -81,26 +96,33 @@ bool ProjProjection::define(const std::string& definition) {
     rotated_ = text(proj_as_proj_string(context, crs.get(), PJ_PROJ_5, nullptr)).find("ob_tran") != std::string::npos;
     const Object bare = owned(proj_get_type(crs.get()) == PJ_TYPE_BOUND_CRS ? proj_get_source_crs(context, crs.get())
                                                                             : proj_clone(context, crs.get()));
-    if (!rotated_ && proj_get_type(bare.get()) != PJ_TYPE_PROJECTED_CRS) return false;
+    if (!rotated_ && proj_get_type(bare.get()) != PJ_TYPE_PROJECTED_CRS) return owned(nullptr);
     if (const Object system = owned(proj_crs_get_coordinate_system(context, bare.get())); !rotated_) {
         double metres = 1;
         proj_cs_get_axis_info(context, system.get(), 0, nullptr, nullptr, nullptr, &metres, nullptr, nullptr, nullptr);
         if (metres != 1) crs = owned(proj_crs_alter_cs_linear_unit(context, bare.get(), "metre", 1, "EPSG", "9001"));
     }
 
-    // PROJ finds the way from one code to another sooner. Other definitions do without its database.
-    const bool is_a_code = lower_case(trimmed(definition)).starts_with("epsg:");
-    const Object earth = owned(proj_create(context, is_a_code ? "EPSG:4326" : "+proj=longlat +datum=WGS84 +type=crs")),
-                 ellipsoid = owned(proj_get_ellipsoid(context, bare.get())),
-                 operation = owned(
-                     crs ? proj_create_crs_to_crs_from_pj(context, earth.get(), crs.get(), nullptr, nullptr) : nullptr);
-    if (!operation || !ellipsoid) throw std::invalid_argument("PROJ finds no way to it from longitude and latitude");
-    transformation_ = owned(proj_normalize_for_visualization(context, operation.get()));
-    if (!transformation_) throw std::invalid_argument("PROJ cannot tell which of its axes points east");
+    const Object ellipsoid = owned(proj_get_ellipsoid(context, bare.get()));
+    if (!crs || !ellipsoid) throw std::invalid_argument(no_way);
     proj_ellipsoid_get_parameters(context, ellipsoid.get(), &major_, &minor_, nullptr, nullptr);
     const char* const on_one_line[] = {"MULTILINE=NO", nullptr};
     wkt_ = text(proj_as_wkt(context, crs.get(), PJ_WKT2_2019, on_one_line));
     proj_string_ = text(proj_as_proj_string(context, crs.get(), PJ_PROJ_5, nullptr));
+    return crs;
+}
+
+bool ProjProjection::define(const std::string& definition) {
+    Object crs = described(definition);
+    if (!crs) return false;
+
+    // The search of the database for a code's datum takes long enough to be left to go on until a place is needed. It
+    // succeeds for any code whose projection PROJ knows. Other definitions do without the database, and may fail.
+    const bool is_a_code = lower_case(trimmed(definition)).starts_with("epsg:") && !proj_string_.empty();
+    transformation_ =
+        std::async(is_a_code ? std::launch::async : std::launch::deferred, transformation_between, context_.get(),
+                   is_a_code ? "EPSG:4326" : "+proj=longlat +datum=WGS84 +type=crs", std::move(crs));
+    if (!is_a_code) transformation_.get();
     return true;
 }
 

@@ -42,7 +42,7 @@ DFlowFm::DFlowFm(std::shared_ptr<const ModelFiles> files, std::string topology)
     : MeshModel(std::move(files)), topology_(std::move(topology)) {
     name = "D-Flow FM";
     read_mesh();
-    // PROJ searches its database for longer than a small mesh takes to read.
+    // PROJ opens its database while the mesh is sampled.
     const int code = projection_code();
     std::future<std::shared_ptr<const Projection>> own_projection;
     if (code > 0) own_projection = std::async(std::launch::async, Projection::defined_by, fmt::format("EPSG:{}", code));
