@@ -86,7 +86,7 @@ concentration at the centre of a cell, whereas `sim` applies it on a face.
 The error at the points is the largest relative error in the cells nearest to the points that the
 [groundwater cases](#groundwater) use. The error anywhere is the largest error on the grid divided by the largest
 concentration, leaving out the cells within 20 m of the well. The time is that of the whole process, in the fastest of
-three runs. `sim` therefore finds its formulas already compiled, and a first run takes about 2 s longer.
+three runs. `sim` therefore finds its kernels already compiled, and a first run takes longer.
 """
 
 

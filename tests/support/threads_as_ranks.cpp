@@ -1,6 +1,7 @@
 #include "tests/support/threads_as_ranks.hpp"
 
 #include "core/device/host_array.hpp"
+#include "tests/support/run.hpp"
 
 #include <condition_variable>
 #include <cstring>
@@ -15,6 +16,15 @@ namespace sim::test {
 namespace {
 
 struct Stopped {};
+
+// Finding out whether memory is a GPU's takes far longer than copying a small message.
+void copy_message(void* to, const void* from, std::size_t size) {
+    if (size == 0) return;
+    if (why_no_gpu().empty())
+        copy_rows(to, size, from, size, size, 1);
+    else
+        std::memcpy(to, from, size);
+}
 
 struct Post {
     std::mutex mutex;
@@ -61,7 +71,7 @@ public:
 private:
     void send(int peer, const void* bytes, std::size_t size) {
         std::vector<char> letter(size);
-        if (size > 0) copy_rows(letter.data(), size, bytes, size, size, 1);
+        copy_message(letter.data(), bytes, size);
         const std::scoped_lock lock(post_.mutex);
         post_.boxes[{number, peer}].push_back(std::move(letter));
         post_.bells[peer].notify_all();
@@ -77,7 +87,7 @@ private:
         box.pop_front();
         lock.unlock();
         if (letter.size() != size) throw std::logic_error("the ranks are out of step");
-        if (size > 0) copy_rows(bytes, size, letter.data(), size, size, 1);
+        copy_message(bytes, letter.data(), size);
     }
 
     Post& post_;
