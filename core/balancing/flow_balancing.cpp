@@ -160,8 +160,9 @@ void FlowBalancing::survey(double forcing_step) {
         refill_own_arrays(time);
     };
 
-    forcing_.move_to(timing.start);
-    const double next_record = forcing_.next_change();
+    // Between two records a model's flow is linear, so two moments tell as much as more would.
+    if (model_.flow) forcing_.move_to(timing.start);
+    const bool is_brief = model_.flow && has_come(timing.end, forcing_.next_change());
 
     for (Balancer& balancer : balancers_) balancer.most_outward = {};
     const auto is_open = [&](const Balancer& balancer) { return balancer.has_an_open_side(); };
@@ -172,8 +173,6 @@ void FlowBalancing::survey(double forcing_step) {
                 balancer.note_outlets_at(moment(formulas_.first_moment));
     }
 
-    // Between two records a model's flow is linear, so two moments tell as much as more would.
-    const bool is_brief = model_.flow && has_come(timing.end, next_record);
     const int moments =
         formulas_.is_steady ? 1 : (is_brief || model_.grid.domain().whole().count() > 1'000'000 ? 2 : 6);
     std::vector<Sizes> means(balancers_.size());
