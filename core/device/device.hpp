@@ -49,6 +49,10 @@ public:
     virtual std::string name() const = 0;
     /// Returns how many threads the device can run at once.
     virtual int threads() const = 0;
+    /// Returns how many cores or multiprocessors it has.
+    virtual int processors() const { return threads(); }
+    /// Returns how many blocks of a kernel a GPU can run at once.
+    virtual int resident_blocks(const Kernel& /*kernel*/, int /*threads_in_a_block*/) const { return 0; }
     virtual std::size_t available_memory() const = 0;
     /// Returns the memory reserved for the threads' local variables. It stays reserved after a run, and the next run
     /// reuses it.

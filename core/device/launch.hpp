@@ -37,6 +37,7 @@ template <class Work> struct Booking {
         add(sums[term_divergence], entries.divergence);
         add(sums[term_upwelling], entries.upwelling);
         add(sums[term_sinking], entries.sinking);
+        SIM_UNROLL
         for (int n = -1; n < max_targets; ++n) {
             const int whose = n < 0 ? species : pass.transport[species].targets[n].species;
             const Crossed& crossed = n < 0 ? entries.crossed : entries.taken[n];
@@ -80,19 +81,30 @@ template <class Work> void book_on_cpu(const void* arguments, const Box& box, in
 
 #ifdef __CUDACC__
 
+/// Work that mostly waits for memory may say how many blocks must fit on a multiprocessor, which limits its registers.
+/// The functions that it calls without inlining them must then be `static`.
+template <class Work> constexpr int blocks_at_once = 0;
 template <class Work>
-__global__ void __launch_bounds__(gpu::block_size)
+    requires requires { Work::blocks_at_once; }
+constexpr int blocks_at_once<Work> = Work::blocks_at_once;
+
+template <class Work>
+__global__ void __launch_bounds__(gpu::block_size, blocks_at_once<Work>)
     book_on_gpu(const __grid_constant__ Booking<Work> booking, const Box box) {
     Entries entries;
     gpu::each_cell(box, [&](Cell at) { booking.work(booking.pass, booking.species, at, entries); });
     booking.book(gpu::block_rank(), entries);
 }
 
-template <class Work> __global__ void each_on_gpu(const __grid_constant__ Work work, const Box box) {
+template <class Work>
+__global__ void __launch_bounds__(gpu::block_size, blocks_at_once<Work>)
+    each_on_gpu(const __grid_constant__ Work work, const Box box) {
     gpu::each_cell(box, [&](Cell at) { work(at); });
 }
 
-template <class Work> __global__ void reduce_on_gpu(const __grid_constant__ Reduction<Work> reduction, const Box box) {
+template <class Work>
+__global__ void __launch_bounds__(gpu::block_size, blocks_at_once<Work>)
+    reduce_on_gpu(const __grid_constant__ Reduction<Work> reduction, const Box box) {
     using Result = typename Work::Result;
     __shared__ alignas(Result) unsigned char room[gpu::block_size * sizeof(Result)];
     auto* results = reinterpret_cast<Result*>(room);

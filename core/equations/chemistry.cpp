@@ -1,5 +1,6 @@
 #include "core/equations/chemistry.hpp"
 
+#include "core/kernels/gpu/sizes.hpp"
 #include "core/scheme/time_fit.hpp"
 
 #include <fmt/format.h>
@@ -49,7 +50,8 @@ Chemistry::Chemistry(const Model& model, CoefficientTable& coefficients) {
     length_ = static_cast<int>(std::ranges::count(statements, '\n'));
     code_ =
         fmt::format(R"(template <class Number, class Time>
-{} static void rates(const Pass& pass, Clock clock, Cell at, Time time, int quarter, const Number* c, Number* rate) {{
+{} static void rates(const Pass& pass, Clock clock, Cell at, Time time, int quarter,
+const Number* __restrict__ c, Number* __restrict__ rate) {{
 {}}}
 SIM_POINT static constexpr bool has_rate(int s) {{ return "{}"[s] == '1'; }}
 SIM_POINT static constexpr int role(int n) {{ constexpr int roles[] = {{{}}}; return roles[n]; }}
@@ -60,8 +62,9 @@ SIM_POINT static constexpr int role(int n) {{ constexpr int roles[] = {{{}}}; re
     code_ += fmt::format("static constexpr bool is_polynomial = {};\n",
                          model.reaction.module->formulas_only && std::ranges::all_of(rates, is_plain));
 
-    constexpr std::size_t vectors = 32; // the stages of both integrators, and the cell with its changes
-    working_bytes_ = vectors * rates.size() * sizeof(double);
+    constexpr std::size_t vectors = 28; // the stages of both integrators, and the cell with its changes
+    vector_bytes_ = vectors * rates.size() * sizeof(double);
+    is_short_ = adaptive_ ? length_ <= 60 && model.integrator == Integrator::automatic : length_ <= 150;
     std::string_view integrator = reacts_ && model.integrator == Integrator::rk4 ? "RungeKutta4" : "Euler";
     if (adaptive_) {
         const bool asked = model.integrator == Integrator::rosenbrock;
@@ -75,7 +78,6 @@ SIM_POINT static constexpr int role(int n) {{ constexpr int roles[] = {{{}}}; re
             integrator = "DormandPrince";
         }
     }
-    if (includes_.empty()) code_ += "struct Matrix;\n";
     code_ += linear_ ? linear_->code : "struct Propagator;\n";
     if (const auto parts = static_cast<int>(coefficients.parts_in_time().size()); parts > 0)
         first_fit_slot_ = coefficients.spare_slots(1 + parts * TimeFit::slots);
@@ -93,30 +95,34 @@ bool Chemistry::add_jacobian(const Model& model, CoefficientTable& coefficients,
     for (int row = 0; row < count; ++row)
         for (int column = 0; column < count; ++column)
             if (!printed || derivatives[row].contains(column)) pattern[row].insert(column);
-    const std::optional<SparseLu> lu = lay_out_lu(pattern);
-    if (!lu) return false;
+    lu_ = lay_out_lu(pattern);
+    if (!lu_) return false;
 
-    bool drifts = !printed;
+    drifts_ = !printed;
     std::vector<formula::Result> results;
-    for (int row = 0; printed && row < count; ++row)
-        for (const auto& [by, slope] : derivatives[row]) {
-            drifts |= by == formula::by_time;
-            const std::string target = by == formula::by_time ? fmt::format("drift[{}]", row)
-                                                              : fmt::format("matrix[{}]", lu->entries[row].at(by));
-            results.push_back(
-                {slope,
-                 target + (is_polynomial(model.graph, slope, formula::changing) ? " = {};" : " = usable_slope({});")});
+    for (int row = 0; printed && row < count; ++row) {
+        formula::Derivatives slopes = derivatives[row];
+        slopes.try_emplace(row, model.graph.constant(0));
+        for (const auto& [by, slope] : slopes) {
+            drifts_ |= by == formula::by_time;
+            const std::string target = by == formula::by_time
+                                           ? fmt::format("drift[{}] = ", row)
+                                           : fmt::format("matrix[{} * Matrix::stride] = -", lu_->entries[row].at(by));
+            const bool is_plain = is_polynomial(model.graph, slope, formula::changing);
+            results.push_back({slope, target + (is_plain ? "({});" : "usable_slope({});")});
         }
+    }
     const std::string statements = coefficients.print(results, Context::rates, true);
     code_ += fmt::format(R"(static constexpr bool has_jacobian = {};
-{} static void jacobian(const Pass& pass, Clock clock, Cell at, double time, const double* c, double* matrix, double* drift) {{
+{} static void jacobian(const Pass& pass, Clock clock, Cell at, double time,
+const double* __restrict__ c, double* __restrict__ matrix, double* __restrict__ drift) {{
 using Number = double;
 using Time = double;
 constexpr int quarter = -1;
+for (int n = {}; n < Matrix::entries; ++n) matrix[n * Matrix::stride] = 0;
 {}}}
 )",
-                         printed, inlining(statements), statements);
-    add_matrix(*lu, drifts);
+                         printed, inlining(statements), lu_->first_fill, statements);
     includes_ = "#include \"core/scheme/rosenbrock.hpp\"\n";
     if (!printed) {
         includes_ += "#include \"core/scheme/dual.hpp\"\n";
@@ -125,27 +131,46 @@ constexpr int quarter = -1;
     return true;
 }
 
-void Chemistry::add_matrix(const SparseLu& lu, bool drifts) {
-    constexpr std::size_t most_unrolled = 2000;
-    const bool unrolled = lu.elimination.size() + lu.substitution.size() <= most_unrolled;
-    const auto visit = [&](std::string_view name, const std::vector<MatrixOperation>& list) {
-        code_ +=
-            fmt::format("template <class Visit> SIM_POINT static void {}(const Pass& pass, Visit visit) {{\n", name);
-        if (unrolled) {
-            for (const auto& [a, b, c] : list) code_ += fmt::format("visit({}, {}, {});\n", a, b, c);
-        } else {
-            code_ += fmt::format("each_operation(pass.matrix_operations + {}, {}, visit);\n", operations_.size(),
-                                 list.size());
-            operations_.insert(operations_.end(), list.begin(), list.end());
-        }
-        code_ += "}\n";
+std::size_t Chemistry::operation_count() const { return lu_ ? lu_->elimination.size() + lu_->substitution.size() : 0; }
+
+bool Chemistry::has_a_large_matrix() const { return operation_count() > 2000; }
+
+std::vector<MatrixOperation> Chemistry::operations() const {
+    if (!lu_ || !has_a_large_matrix()) return {};
+    std::vector<MatrixOperation> all = lu_->elimination;
+    all.insert(all.end(), lu_->substitution.begin(), lu_->substitution.end());
+    return all;
+}
+
+// A GPU reads a large matrix from main memory, and does that five times as fast if the operations are written out.
+std::string Chemistry::code(bool gpu) const {
+    if (!lu_) return code_ + "struct Matrix;\n";
+    constexpr std::size_t most_written_out = 16'000;
+    const bool is_large = has_a_large_matrix();
+    const bool is_written_out = !is_large || (gpu && operation_count() <= most_written_out);
+    const std::span<const MatrixOperation> elimination = lu_->elimination, substitution = lu_->substitution;
+    const auto visits = [](std::span<const MatrixOperation> list, std::size_t first, bool writes_out) {
+        if (!writes_out)
+            return fmt::format("each_operation(pass.matrix_operations + {}, {}, visit);\n", first, list.size());
+        std::string text;
+        for (const auto& [a, b, c] : list) text += fmt::format("visit({}, {}, {});\n", a, b, c);
+        return text;
     };
-    code_ += fmt::format("struct Matrix {{\nstatic constexpr int entries = {};\nstatic constexpr bool drifts = {};\n",
-                         lu.count, drifts);
-    visit("each_elimination", lu.elimination);
-    visit("each_substitution", lu.substitution);
-    code_ += "};\n";
-    working_bytes_ += static_cast<std::size_t>(lu.count) * sizeof(double);
+    return code_ + fmt::format(R"(struct Matrix {{
+static constexpr int entries = {}, stride = {};
+static constexpr bool drifts = {}, is_large = {};
+template <class Visit> SIM_POINT static void each_elimination(const Pass& pass, Visit visit) {{
+{}}}
+template <class Visit> SIM_POINT static void each_substitution(const Pass& pass, Visit visit) {{
+{}}}
+template <class Visit> SIM_POINT static void each_entry(const Pass& pass, Visit visit) {{
+{}}}
+}};
+)",
+                               lu_->count, gpu && is_large ? gpu::warp_size : 1, drifts_, is_large,
+                               visits(elimination, 0, is_written_out),
+                               visits(substitution, elimination.size(), is_written_out),
+                               visits(substitution, elimination.size(), !is_large));
 }
 
 } // namespace sim

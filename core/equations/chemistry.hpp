@@ -24,28 +24,32 @@ public:
     int first_fit_slot() const { return first_fit_slot_; }
     /// Returns roughly how many operations one evaluation of the rates takes.
     int length() const { return length_; }
-    /// Returns the memory that one thread needs while it integrates a cell.
-    std::size_t working_bytes() const { return working_bytes_; }
-    /// Returns the list for `Pass::matrix_operations`. It is empty if the operations are few enough to be unrolled in
-    /// the code.
-    const std::vector<MatrixOperation>& operations() const { return operations_; }
+    /// Whether the rates are short enough for a GPU kernel to repeat their code for each cell that a thread holds.
+    bool is_short() const { return is_short_; }
+    /// These return the memory that one thread needs while it integrates a cell, for its vectors and for its matrix.
+    std::size_t vector_bytes() const { return vector_bytes_; }
+    std::size_t matrix_bytes() const { return lu_ ? static_cast<std::size_t>(lu_->count) * sizeof(double) : 0; }
+    /// Whether a GPU keeps the matrix in `Pass::matrices`, and not among a thread's own variables.
+    bool has_a_large_matrix() const;
+    /// Returns the list for `Pass::matrix_operations`. It is empty unless the matrix is large.
+    std::vector<MatrixOperation> operations() const;
     /// Returns the #include lines that `code` needs beyond the explicit integrators. Headers that are not needed are
     /// left out, to save compile time.
     const std::string& includes() const { return includes_; }
     /// Returns the members that the reactions add to the struct `generated::Model`.
-    const std::string& code() const { return code_; }
+    std::string code(bool gpu) const;
     /// Says why stiff kinetics cannot be solved implicitly. It is empty if they can.
     const std::string& warning() const { return warning_; }
 
 private:
     bool add_jacobian(const Model& model, CoefficientTable& coefficients, std::span<const formula::Id> rates);
-    void add_matrix(const SparseLu& lu, bool drifts);
+    std::size_t operation_count() const;
 
-    bool reacts_ = false, adaptive_ = false;
+    bool reacts_ = false, adaptive_ = false, is_short_ = false, drifts_ = false;
     std::optional<LinearKinetics> linear_;
     int length_ = 0, first_fit_slot_ = -1;
-    std::size_t working_bytes_ = 0;
-    std::vector<MatrixOperation> operations_;
+    std::size_t vector_bytes_ = 0;
+    std::optional<SparseLu> lu_;
     std::string includes_, code_, warning_;
 };
 

@@ -112,7 +112,9 @@ int CoefficientTable::expression(Id value, bool repeated) {
     if (repeated) value = with_arrays(value, true);
     const auto [entry, is_new] = expressions_.try_emplace(value, static_cast<int>(expressions_.size()));
     if (!is_new) return entry->second;
-    array_cases_ += switch_case(expressions_.size() - 1, value, Context::array);
+    const bool changes = graph_.depends(value, changing | formula::on_interval);
+    (repeated || changes ? repeated_cases_ : seldom_cases_) +=
+        switch_case(expressions_.size() - 1, value, Context::array);
     tapes_.emplace_back(graph_, value, lookups());
     for (const Id id : graph_.needed({&value, 1}))
         if (graph_[id].op == formula::Op::array || graph_[id].op == formula::Op::kept)
@@ -164,17 +166,22 @@ int CoefficientTable::source_formula(Id strength) {
     return entry->second;
 }
 
-std::string CoefficientTable::functions(bool gpu) const {
-    constexpr std::string_view array =
-        R"(SIM_POINT static double array(int which, const Pass& pass, Clock clock, Cell at) {{
+std::string CoefficientTable::array_functions() const {
+    constexpr std::string_view formulas = R"(struct {} {{
+SIM_POINT static double array(int which, const Pass& pass, Clock clock, Cell at) {{
 switch (which) {{
-{}default: return 0;
+{}default: return {};
 }}
 }}
-
+}};
 )";
+    return fmt::format(formulas, "Seldom : gpu::CalledFunctions", seldom_cases_, 0) +
+           fmt::format(formulas, "Formulas", repeated_cases_, "Seldom::array(which, pass, clock, at)");
+}
+
+std::string CoefficientTable::functions() const {
     return fmt::format(
-        R"({}SIM_POINT static double source(int which, const Pass& pass, Clock clock, Cell at, const Real* c) {{
+        R"(SIM_POINT static double source(int which, const Pass& pass, Clock clock, Cell at, const Real* c) {{
 switch (which) {{
 {}default: return 0;
 }}
@@ -187,7 +194,7 @@ switch (which) {{
 }}
 }}
 )",
-        gpu ? fmt::format(array, array_cases_) : "", source_cases_, part_cases_);
+        source_cases_, part_cases_);
 }
 
 } // namespace sim

@@ -67,9 +67,10 @@ public:
     bool reads_field(int field) const { return fields_.contains(field); }
     /// The expressions, by their numbers, for the CPU's interpreter.
     const std::vector<formula::Tape>& tapes() const { return tapes_; }
-    /// Returns the code of the functions `source` and `exact_part_in_time` of the generated model. A GPU also needs
-    /// `array`, which evaluates the expressions.
-    std::string functions(bool gpu) const;
+    /// Returns the code of `Formulas::array`, with which a GPU evaluates the expressions.
+    std::string array_functions() const;
+    /// Returns the code of the functions `source` and `exact_part_in_time` of the generated model.
+    std::string functions() const;
 
 private:
     formula::Id with_arrays(formula::Id value, bool doubles);
@@ -92,7 +93,7 @@ private:
     std::multimap<int, int> arrays_read_; ///< by expression
     std::set<int> fields_;
     bool stores_species_ = false;
-    std::string array_cases_, source_cases_, part_cases_;
+    std::string repeated_cases_, seldom_cases_, source_cases_, part_cases_;
 };
 
 } // namespace sim

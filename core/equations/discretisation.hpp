@@ -68,7 +68,7 @@ struct LayerArrays {
     bool mixes = false;              ///< some species mixes vertically, or has a condition on the bed or the surface
     bool conditions_change = false;  ///< such a condition changes in time
     bool diffuses_on_levels = false; ///< horizontal diffusion crosses sloping layers, and `conductance` is per height
-    std::array<int, 2> scratch{-1, -1};
+    std::array<int, 4> scratch{-1, -1, -1, -1}; ///< the last two are only for diffusion on levels
     /// Expressions for pictures, of groundwater too: the height of the middle of each cell, and its thickness.
     int middles = 0, extents = 0;
     int heights = -1, thickness = -1; ///< as in `LevelDiffusion`
@@ -166,6 +166,10 @@ public:
     double relative_tolerance() const { return model.relative_tolerance.value_or(1e-6); }
     /// That of the methods of lower order. Beside the errors of transport and splitting, a tight one would be wasted.
     double loose_tolerance() const { return model.relative_tolerance.value_or(transports() ? 1e-4 : 1e-6); }
+    /// Whether the local stage takes a few operations in most cells, so that its speed is that of the memory.
+    bool reacts_lightly() const {
+        return species.size() <= 4 && chemistry.is_short() && (transports() || !chemistry.adaptive());
+    }
     /// Returns the kernel modules that the run uses.
     std::vector<const Method*> kernel_modules() const;
     /// Whether every species has the same volumes.

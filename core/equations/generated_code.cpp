@@ -26,7 +26,7 @@ using Real = {};
 using Module = ::SimReactionModule;
 static constexpr int species = {};
 static constexpr bool reacts = {}, has_sources = {}, has_land = {}, textured = {}, one_volume = {}, has_statistics = {};
-static constexpr bool expects_substeps = {};
+static constexpr bool expects_substeps = {}, is_light = {};
 SIM_POINT static constexpr unsigned statistics(int s) {{
 constexpr unsigned char kinds[] = {{{}}};
 return kinds[s];
@@ -38,14 +38,32 @@ SIM_POINT static constexpr bool is_fed(int s) {{ return "{}"[s] == '1'; }}
                        kernels_header, chemistry.includes(), model.doubles ? "double" : "float", model.species.size(),
                        chemistry.reacts(), !model.sources.empty(), model.has_land(), textured,
                        equations.has_one_volume(), !model.output.statistics.empty(), expects_substeps,
-                       fmt::join(statistics, ", "), fed, equations.coefficients.functions(gpu), chemistry.code());
+                       equations.reacts_lightly(), fmt::join(statistics, ", "), fed, equations.coefficients.functions(),
+                       chemistry.code(gpu));
 }
 
-Code model_code(const Discretisation& equations, bool gpu, bool textured) {
+Code local_code(const Discretisation& equations, bool gpu, bool textured) {
     const std::string_view kernels = gpu ? "core/kernels/gpu/model_kernels.cuh" : "core/kernels/cpu/model_kernels.hpp";
-    return {model_text(equations, kernels, gpu, textured, gpu && equations.chemistry.adaptive()) +
-                "SIM_MODEL_KERNELS(sim::generated::Model)\n",
+    const bool expects_substeps = gpu && equations.chemistry.adaptive() && !equations.reacts_lightly();
+    return {model_text(equations, kernels, gpu, textured, expects_substeps) +
+                "SIM_LOCAL_KERNEL(sim::generated::Model)\n",
             equations.model.reaction.module->code};
+}
+
+Code fill_code(const Discretisation& equations) {
+    return {fmt::format(R"(#define SIM_AT_RUN_TIME
+#include "core/formula/functions.hpp"
+#include "core/kernels/gpu/fill.cuh"
+
+namespace sim::generated {{
+using namespace sim::formula;
+using Real = {};
+
+{}}}
+SIM_FILL_KERNEL(sim::generated::Formulas)
+)",
+                        equations.model.doubles ? "double" : "float", equations.coefficients.array_functions()),
+            ""};
 }
 
 } // namespace sim

@@ -12,7 +12,9 @@ namespace sim {
 std::string model_text(const Discretisation& equations, std::string_view kernels_header, bool gpu, bool textured,
                        bool expects_substeps);
 
-/// Returns a whole translation unit with the kernel `sim_react`, and for a GPU with `sim_fill` too.
-Code model_code(const Discretisation& equations, bool gpu, bool textured);
+/// Returns a whole translation unit with the kernel of the local stage, `sim_react`.
+Code local_code(const Discretisation& equations, bool gpu, bool textured);
+/// Returns one with the GPU's kernel `sim_fill`, which evaluates the formulas of the arrays.
+Code fill_code(const Discretisation& equations);
 
 } // namespace sim

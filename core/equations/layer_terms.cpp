@@ -6,7 +6,8 @@
 namespace sim {
 
 void Discretisation::add_vertical_mixing() {
-    for (int& array : layers.scratch) array = coefficients.keep(model.grid.full_shape());
+    for (int n = 0; n < (layers.diffuses_on_levels ? 4 : 2); ++n)
+        layers.scratch[n] = coefficients.keep(model.grid.full_shape());
     int shared = -1;
     for (std::size_t s = 0; s < species.size(); ++s) {
         if (!model.species[s].mobile) continue;

@@ -49,8 +49,8 @@ MatrixOperation operation(int a, int b, int c) {
 
 } // namespace
 
-std::optional<SparseLu> lay_out_lu(std::vector<std::set<int>> pattern) {
-    const std::optional<std::vector<Pivot>> pivots = choose_pivots(std::move(pattern));
+std::optional<SparseLu> lay_out_lu(const std::vector<std::set<int>>& pattern) {
+    const std::optional<std::vector<Pivot>> pivots = choose_pivots(pattern);
     if (!pivots) return std::nullopt;
     SparseLu lu;
     lu.entries.resize(pivots->size());
@@ -60,10 +60,15 @@ std::optional<SparseLu> lay_out_lu(std::vector<std::set<int>> pattern) {
         return place->second;
     };
     for (int n = 0; n < std::ssize(*pivots); ++n) entry(n, n);
+    for (int row = 0; row < std::ssize(pattern); ++row)
+        for (const int column : pattern[row]) entry(row, column);
+    lu.first_fill = lu.count;
 
-    for (const auto& [pivot, columns, rows] : *pivots) {
-        lu.elimination.push_back(operation(pivot, pivot, pivot));
-        for (const int row : rows) {
+    // One row is completed at a time, so that it can stay in registers.
+    for (const Pivot& own : *pivots) {
+        const int row = own.index;
+        for (const auto& [pivot, columns, rows] : *pivots) {
+            if (!rows.contains(row)) continue;
             const int factor = entry(row, pivot);
             lu.elimination.push_back(operation(factor, factor, pivot));
             for (const int column : columns) {
@@ -72,6 +77,7 @@ std::optional<SparseLu> lay_out_lu(std::vector<std::set<int>> pattern) {
             }
             lu.substitution.push_back(operation(row, pivot, factor));
         }
+        lu.elimination.push_back(operation(row, row, row));
     }
     for (const Pivot& pivot : std::vector(pivots->rbegin(), pivots->rend())) {
         for (const int column : pivot.columns)

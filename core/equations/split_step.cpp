@@ -57,7 +57,8 @@ Stages diffusion_stages(const Discretisation& equations, const std::vector<int>&
     if (module->is_kernel_module()) return {own};
 
     Stages stages = corrections_of_diffusion(equations);
-    own.can_fuse = stages.empty(); // a pass does not keep the state from before the stage
+    // The corrections need the state from before the diffusion, which a pass with other stages does not keep.
+    own.can_fuse = stages.empty();
     stages.insert(stages.begin(), own);
     return stages;
 }

@@ -31,6 +31,16 @@ enum class StageKind : unsigned char {
 /// The part of the equation that a stage serves. Trial steps leave out or regroup whole processes.
 enum class Process : unsigned char { coefficients, advection, diffusion, reaction };
 
+/// A choice among the processes that move species. It includes the coefficients, and leaves out the reactions.
+struct Processes {
+    bool advection = true, diffusion = true;
+
+    bool include(Process process) const {
+        return process == Process::coefficients || (process == Process::advection && advection) ||
+               (process == Process::diffusion && diffusion);
+    }
+};
+
 struct Stage {
     StageKind kind;
     Process process;

@@ -10,16 +10,24 @@
 
 namespace sim {
 
-Coefficients::Coefficients(const Discretisation& of, Subdomain& on, const Program& program, const State& state,
+Coefficients::Coefficients(const Discretisation& of, Subdomain& on, const Program* formulas, const State& state,
                            StepClock& timed_by, const ForcingStream& forcing)
     : equations(of), subdomain(on), clock(timed_by), state_(state),
-      fill_kernel_(on.device.is_gpu() ? program.kernel("sim_fill") : Kernel{}), inputs_(inputs_with(forcing)),
+      fill_kernel_(formulas != nullptr ? formulas->kernel("sim_fill") : Kernel{}), inputs_(inputs_with(forcing)),
       land_(of.model, on, [this](const Box& box, const auto& visit) { each_value(equations.mask, box, visit); }) {
     if (land_.fluid().empty()) return;
     inputs_.mask = subdomain.keep(land_.fluid());
     if (std::ranges::none_of(equations.species, &SpeciesArrays::has_wall_fluxes)) return;
     shore_ = land_.shore();
     shore_list_ = {subdomain.keep(shore_), static_cast<int>(shore_.size())};
+    if (!subdomain.device.is_gpu() || shore_.empty()) return;
+    std::vector<FillTarget> targets;
+    for (std::size_t number = 0; const CoefficientTable::Stored& stored : equations.coefficients.arrays()) {
+        if (stored.beside_land && stored.refresh == Refresh::each_step)
+            targets.push_back({{arrays_[number].store, equations.model.doubles}, stored.expression});
+        ++number;
+    }
+    shore_targets_ = {subdomain.keep(targets), targets.size()};
 }
 
 /// Allocates the arrays, and uploads the positions and the sizes of the cells.
@@ -58,6 +66,16 @@ Geometry Coefficients::geometry(int species) const {
     return {subdomain.layout.domain, product(own.volume), product(own.inverse_volume), inputs_.mask};
 }
 
+Tensor Coefficients::tensor(int species) const {
+    Tensor own{};
+    for (int axis = 0; axis < 3; ++axis) {
+        own.cross[axis] = array(equations.species[species].cross[axis]).array;
+        own.area[axis] = product(equations.area[axis]);
+        own.per_distance[axis] = array(equations.per_distance[axis]).array;
+    }
+    return own;
+}
+
 Totals Coefficients::totals(const Store& store, int species, const Box& box) const {
     return subdomain.communicator.all_reduce(
         subdomain.operations.totals(store, geometry(species), box.within(subdomain.layout.domain.box())));
@@ -81,7 +99,7 @@ void Coefficients::launch_fill(const Fill& arguments, const Box& box) const {
 }
 
 void Coefficients::fill(int expression, const Store& target, const Box& box, Clock when, bool doubles) const {
-    Fill work{arguments(), {target, doubles || equations.model.doubles}, expression};
+    Fill work{arguments(), {{target, doubles || equations.model.doubles}, expression}};
     work.pass.clock = when;
     launch_fill(work, box);
 }
@@ -90,7 +108,7 @@ void Coefficients::fill_array(std::size_t number, Clock when, const Store* speci
     const CoefficientTable::Stored& stored = equations.coefficients.arrays()[number];
     if (stored.refresh == Refresh::never) return;
     const Store& target = arrays_[number].store;
-    Fill work{arguments(), {target, stored.doubles || equations.model.doubles}, stored.expression};
+    Fill work{arguments(), {{target, stored.doubles || equations.model.doubles}, stored.expression}};
     work.pass.clock = when;
     if (species != nullptr) work.pass.from = species;
     if (stored.beside_land) work.cells = shore_list_.cells;
@@ -116,9 +134,18 @@ void Coefficients::fill_all(Clock when) const {
     for (std::size_t number = 0; number < arrays_.size(); ++number) fill_array(number, when, nullptr);
 }
 
+// A launch over the shore is too short to fill a GPU, so the arrays there share one. No other array reads them.
 void Coefficients::refill(Refresh which, Clock when, const Store* species) const {
-    for (std::size_t number = 0; number < arrays_.size(); ++number)
-        if (equations.coefficients.arrays()[number].refresh == which) fill_array(number, when, species);
+    const bool shares_a_launch = which == Refresh::each_step && !shore_targets_.empty();
+    for (std::size_t number = 0; number < arrays_.size(); ++number) {
+        const CoefficientTable::Stored& stored = equations.coefficients.arrays()[number];
+        if (stored.refresh == which && !(shares_a_launch && stored.beside_land)) fill_array(number, when, species);
+    }
+    if (!shares_a_launch) return;
+    Fill work{.pass = arguments(), .cells = shore_list_.cells, .targets = shore_targets_.data()};
+    work.pass.clock = when;
+    if (species != nullptr) work.pass.from = species;
+    launch_fill(work, shore_list_.box().with(2, 0, static_cast<int>(shore_targets_.size())));
 }
 
 void Coefficients::refill_among(std::span<const int> numbers, Refresh which, Clock when) const {

@@ -5,6 +5,7 @@
 #include "core/runtime/state.hpp"
 #include "core/runtime/step_clock.hpp"
 #include "core/scheme/leaves.hpp"
+#include "core/scheme/tensor.hpp"
 
 namespace sim {
 
@@ -14,7 +15,7 @@ public:
     using Refresh = CoefficientTable::Refresh;
 
     /// Finds the land. The arrays may read the species, so `set_initial_state` is what first fills them.
-    Coefficients(const Discretisation& of, Subdomain& on, const Program& program, const State& state,
+    Coefficients(const Discretisation& of, Subdomain& on, const Program* formulas, const State& state,
                  StepClock& timed_by, const ForcingStream& forcing);
     static std::size_t bytes(const Discretisation& equations, const Layout& layout);
 
@@ -30,6 +31,8 @@ public:
     Product product(const ProductArrays& arrays) const { return {array(arrays.along).array, array(arrays.rest).array}; }
     /// The cells as one species sees them: which are fluid, and how much each holds.
     Geometry geometry(int species) const;
+    /// The cross terms of a species' dispersion tensor.
+    Tensor tensor(int species) const;
     /// Returns the mass and the range of some values of a species in a box, over all ranks.
     Totals totals(const Store& store, int species, const Box& box) const;
     /// Returns the part of a kernel's arguments that formulas read: the grid, the state, the arrays and the fields.
@@ -74,7 +77,8 @@ private:
     Inputs inputs_;
     Land land_;
     std::vector<Cell> shore_;
-    CellList shore_list_{}; ///< the same, on the device
+    CellList shore_list_{};                     ///< the same, on the device
+    std::span<const FillTarget> shore_targets_; ///< on a GPU: the arrays beside land that change with each step
 };
 
 } // namespace sim

@@ -15,6 +15,7 @@ template <class Real> struct KeepMassOfDrift {
 };
 
 template <class Real> struct Balance {
+    static constexpr int blocks_at_once = 3;
     Fluid fluid;
     Openings openings;
 
@@ -24,6 +25,7 @@ template <class Real> struct Balance {
 };
 
 template <class Real> struct CloseCell {
+    static constexpr int blocks_at_once = 4;
     Fluid fluid;
     Openings openings; ///< these cells are skipped, since `Balance` handles them
 
@@ -42,6 +44,7 @@ template <class Real> struct DiffuseWallFluxes {
 };
 
 template <class Real> struct BookDiffusion {
+    static constexpr int blocks_at_once = 4;
     CellList list;
     Store state;
     unsigned axes;
@@ -74,6 +77,14 @@ template <template <class> class Work, class... Members>
 void run_booking(const Workspace& workspace, const Box& box, const Pass& pass, int species, const Members&... members) {
     if (box.count() > 0)
         launch_booking_in<Work>(workspace.model.doubles, workspace.device, box, pass, species, 1, members...);
+}
+
+/// `axes` has a bit for each axis. Those along which the pass does not diffuse do not count.
+bool may_exchange_along(const Workspace& workspace, const Pass& pass, int species, unsigned axes) {
+    for (int face = 0; face < 2 * pass.domain.dimensions; ++face)
+        if ((axes >> face / 2 & 1U) != 0 && may_exchange(workspace.flows.transport(species), face / 2, face % 2))
+            return true;
+    return false;
 }
 
 template <template <class> class Work>
@@ -125,21 +136,23 @@ void run_balance(Workspace& workspace, const Pass& pass) {
 void add_wall_fluxes(const Workspace& workspace, const Pass& pass, int species, const Store& before,
                      const Store& after) {
     const CellList& cells = workspace.boundary_cells.diffusive;
+    if (!may_exchange_along(workspace, pass, species, 7)) return;
     run_booking<work::DiffuseWallFluxes>(workspace, cells.box(), pass, species, cells, before, after);
 }
 
 void add_cross_terms(const Workspace& workspace, const Pass& pass, int species, const Store& before,
                      const Store& after) {
-    const Discretisation& equations = workspace.equations;
     const Transport& transport = workspace.flows.transport(species);
     const int dimensions = pass.domain.dimensions;
     if (dimensions == 1) return;
-    CrossStep step{{}, transport.volume, transport.inverse_volume, dimensions, pass.clock, pass.share, before, after};
-    for (int axis = 0; axis < 3; ++axis) {
-        step.tensor.cross[axis] = workspace.coefficients.array(equations.species[species].cross[axis]).array;
-        step.tensor.area[axis] = workspace.coefficients.product(equations.area[axis]);
-        step.tensor.per_distance[axis] = workspace.coefficients.array(equations.per_distance[axis]).array;
-    }
+    const CrossStep step{workspace.coefficients.tensor(species),
+                         transport.volume,
+                         transport.inverse_volume,
+                         dimensions,
+                         pass.clock,
+                         pass.share,
+                         before,
+                         after};
     if (before.handles.texture != 0)
         run_cross_step<work::CrossTerms<0, true>>(workspace, step, pass.books);
     else if (dimensions == 3)
@@ -150,6 +163,7 @@ void add_cross_terms(const Workspace& workspace, const Pass& pass, int species, 
 
 void book_boundaries(const Workspace& workspace, const Pass& pass, int species, const Store& state, unsigned axes) {
     const CellList& cells = workspace.boundary_cells.diffusive;
+    if (!may_exchange_along(workspace, pass, species, axes)) return;
     run_booking<work::BookDiffusion>(workspace, cells.box(), pass, species, cells, state, axes);
 }
 

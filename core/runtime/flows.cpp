@@ -34,6 +34,7 @@ std::vector<Transport> describe_transport(const Coefficients& coefficients, std:
                     wall_fluxes[0].faces[against_land][axis][end] = {
                         side_of(wall_flux.side), array(wall_flux.deposition), array(wall_flux.outward),
                         array(wall_flux.fluid_outward), wall_flux.target};
+                    if (wall_flux.side.condition != BoundaryKind::wall) own.wall_flux_faces |= face_bit(axis, end);
                 }
             }
         }

@@ -164,8 +164,9 @@ struct Interpretation {
             else
                 read_leaf(pass, doubles, next, batch, values(next.result));
         }
-        (fill.target.doubles ? write_array<double> : write_array<float>)(fill.target.store.array, batch,
-                                                                         values(tape->instructions.back().result));
+        (fill.target.store.doubles
+             ? write_array<double>
+             : write_array<float>)(fill.target.store.store.array, batch, values(tape->instructions.back().result));
         batch.clear();
     }
 
@@ -176,7 +177,8 @@ struct Interpretation {
 
     void run(const Box& box) const {
         if (tape == nullptr)
-            return each_run(box, [target = fill.target, value = fill.pass.clock[-fill.expression]](Cell at, int count) {
+            return each_run(box, [target = fill.target.store,
+                                  value = fill.pass.clock[-fill.target.expression]](Cell at, int count) {
                 for (int i = 0; i < count; ++i) target.write(at.moved(0, i), value);
             });
         thread_local std::vector<double> registers;
@@ -197,7 +199,7 @@ struct Interpretation {
 } // namespace
 
 void interpret(Device& cpu, const Fill& fill, std::span<const Tape> tapes, bool doubles, const Box& box) {
-    const Interpretation work{fill, fill.expression < 0 ? nullptr : &tapes[fill.expression], doubles};
+    const Interpretation work{fill, fill.target.expression < 0 ? nullptr : &tapes[fill.target.expression], doubles};
     const auto kernel = [](const void* arguments, const Box& part, int /*slot*/) {
         static_cast<const Interpretation*>(arguments)->run(part);
     };

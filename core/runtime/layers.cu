@@ -8,64 +8,93 @@
 namespace sim {
 namespace work {
 
-template <class Real> struct FindRemappedFlux {
+/// Most columns have nothing to remap, and are left at once.
+template <class Real> struct RemapColumn {
+    static constexpr int blocks_at_once = 4;
     Pass pass;
     int species;
+    Flow flow;
     Array flux;
 
-    SIM_POINT void operator()(Cell face) const {
-        *flux.address<double>(face) = SweptColumn<Real>{pass, species}.flux(face);
+    SIM_POINT void operator()(Cell foot) const {
+        const int layers = pass.domain.cells.z;
+        bool any = false;
+        for (Cell at = foot; at.z < layers; ++at.z) any |= remapped_volume<Real>(pass, flow, at) != 0;
+        if (!any) return;
+        for (Cell at = foot; at.z < layers; ++at.z)
+            *flux.address<double>(at) = SweptColumn<Real>{pass, species}.flux(at);
+        const Store& state = pass.from[species];
+        for (Cell at = foot; at.z < layers; ++at.z) {
+            const double lower = flux.load<double>(at),
+                         upper = at.z + 1 < layers ? flux.load<double>(at.moved(2, 1)) : 0;
+            if (lower == 0 && upper == 0) continue;
+            const double volume = pass.transport[species].volume.template load<Real>(at);
+            state.write(at, static_cast<Real>(remapped_value(state.read<Real>(at), lower, upper, volume,
+                                                             sizeof(Real) == 4 ? 1e-6 : 1e-14)));
+        }
     }
 };
 
-template <class Real> struct AddRemappedFlux {
+/// The masses that `LevelDiffusion::exchange` writes, for each horizontal axis.
+struct LevelMasses {
+    Array lost[2], gained[2];
+};
+
+/// The box has the faces of the lowest layer, and the two horizontal axes along axis 2.
+template <class Real> struct FindLevelMasses {
+    static constexpr int blocks_at_once = 3;
+    Domain domain;
+    Array heights, thickness;
     Store state;
-    Product volume;
-    Array flux;
-    int layers;
+    Product along_x, along_y; ///< the conductances per height
+    LevelMasses masses;
 
-    SIM_POINT void operator()(Cell at) const {
-        const double lower = flux.load<double>(at), upper = at.z + 1 < layers ? flux.load<double>(at.moved(2, 1)) : 0;
-        if (lower == 0 && upper == 0) return;
-        state.write(at, static_cast<Real>(remapped_value(state.read<Real>(at), lower, upper, volume.load<Real>(at),
-                                                         sizeof(Real) == 4 ? 1e-6 : 1e-14)));
+    SIM_POINT void operator()(Cell item) const {
+        const int axis = item.z;
+        if (item[1 - axis] == domain.box().end[1 - axis]) return;
+        LevelDiffusion<Real>{heights, thickness}.exchange(state, axis == 0 ? along_x : along_y, domain.cells.z, axis,
+                                                          item.with(2, 0), masses.lost[axis], masses.gained[axis]);
     }
 };
 
-template <class Real> struct FindLevelGain {
-    Pass pass;
-    int species;
-    Array heights, thickness, gain;
-
-    SIM_POINT void operator()(Cell at) const {
-        if (geometry_of(pass, species).is_fluid(at))
-            *gain.address<double>(at) = LevelDiffusion<Real>{heights, thickness}.gain(pass, species, at);
-    }
-};
-
-template <class Real> struct AddLevelGain {
-    Array gain;
-
-    /// Returns the mass that enters through a face on a side of the grid or against land.
-    SIM_RARE static double book_face(const Pass& pass, int species, Cell at, int face, double c, Entries& entries) {
-        CellBoundary<Real> boundary(pass, species, at);
+/// Returns the mass that enters through the faces on a side of the grid or against land.
+template <class Real>
+SIM_RARE static double book_level_faces(const Pass& pass, int species, Cell at, double c, Entries& entries) {
+    CellBoundary<Real> boundary(pass, species, at);
+    double sum = 0;
+    for (int face = 0; face < 4; ++face) {
         const double entered = pass.clock.step() * boundary.exchange(face / 2, face % 2).entering(c);
         boundary.book(face / 2, face % 2, entered, entries);
-        boundary.settle();
-        return entered;
+        sum += entered;
     }
+    boundary.settle();
+    return sum;
+}
+
+template <class Real> struct AddLevelMasses {
+    static constexpr int blocks_at_once = 4;
+    Store state;
+    Transport transport;
+    LevelMasses masses;
 
     SIM_POINT void operator()(const Pass& pass, int species, Cell at, Entries& entries) const {
-        const Geometry cells = geometry_of(pass, species);
-        if (!cells.is_fluid(at)) return;
-        const double c = pass.from[species].read<Real>(at), step = pass.clock.step();
-        double gained = step * gain.load<double>(at);
+        const double c = state.read<Real>(at), volume = transport.volume.load<Real>(at);
+        const Geometry cells{.domain = pass.domain, .mask = pass.inputs.mask};
+        double gained = 0;
+        bool has_a_condition = false;
+        SIM_UNROLL
+        for (int axis = 0; axis < 2; ++axis)
+            gained += masses.gained[axis].load<double>(at) - masses.lost[axis].load<double>(at.moved(axis, 1));
+        SIM_UNROLL
         for (int face = 0; face < 4; ++face)
-            if (cells.beyond(at, face / 2, face % 2) != Beyond::fluid)
-                gained += book_face(pass, species, at, face, c, entries);
-        const double result = c + gained / cells.volume.load<Real>(at);
+            has_a_condition |=
+                may_exchange(transport, face / 2, face % 2) && cells.beyond(at, face / 2, face % 2) != Beyond::fluid;
+        if (!is_fluid(c)) return report_unless_land(pass, species, at);
+        gained *= pass.clock.step();
+        if (has_a_condition) gained += book_level_faces<Real>(pass, species, at, c, entries);
+        const double result = c + gained * reciprocal(volume);
         if (!is_finite(result)) report(pass, ErrorCode::not_finite, species, at, pass.clock.time());
-        pass.from[species].write(at, static_cast<Real>(result));
+        state.write(at, static_cast<Real>(result));
     }
 };
 
@@ -87,17 +116,29 @@ namespace {
 
 Array array_of(const Workspace& workspace, int number) { return workspace.coefficients.array(number).array; }
 
+/// Launches work of which each call goes up a column.
+template <template <class> class Work, class... Members>
+void launch_in_columns(const Workspace& workspace, const Box& box, const Members&... members) {
+    const int layers = workspace.layout.domain.cells.z;
+    if (workspace.model.doubles)
+        launch(workspace.device, box, Work<double>{members...}, layers);
+    else
+        launch(workspace.device, box, Work<float>{members...}, layers);
+}
+
+bool has_a_holding_source(const Model& model, int species) {
+    return std::ranges::any_of(model.sources, [&](const Source& source) {
+        return source.species == species && source.kind == Source::Kind::hold;
+    });
+}
+
 } // namespace
 
 void remap_columns(const Workspace& workspace, const Pass& pass) {
-    const Array flux = array_of(workspace, workspace.equations.layers.scratch[0]);
-    for (int s = 0; s < pass.species; ++s) {
-        if (!workspace.flows.transport(s).moves) continue;
-        launch_in<work::FindRemappedFlux>(workspace.model.doubles, workspace.device, pass.domain.box(), pass, s, flux);
-        launch_in<work::AddRemappedFlux>(workspace.model.doubles, workspace.device, pass.domain.box(),
-                                         workspace.state.present(s), workspace.flows.transport(s).volume, flux,
-                                         pass.domain.cells.z);
-    }
+    for (int s = 0; s < pass.species; ++s)
+        if (const Transport& transport = workspace.flows.transport(s); transport.moves)
+            launch_in_columns<work::RemapColumn>(workspace, pass.domain.box().with(2, 0, 1), pass, s, transport.flow,
+                                                 array_of(workspace, workspace.equations.layers.scratch[0]));
 }
 
 // This stage also opens an interval of steps, so it evaluates its own coefficients.
@@ -113,23 +154,30 @@ void mix_columns(const Workspace& workspace, const Pass& pass) {
             workspace.coefficients.fill(*own.changing_conductance,
                                         workspace.coefficients.array(own.vertical_conductance), pass.domain.box(),
                                         pass.clock, true);
+        const Transport& transport = workspace.flows.transport(s);
         launch_booking_in<MixedColumn>(workspace.model.doubles, workspace.device, pass.domain.box().with(2, 0, 1), pass,
-                                       s, pass.domain.cells.z, array_of(workspace, own.vertical_conductance),
-                                       array_of(workspace, layers.scratch[0]), array_of(workspace, layers.scratch[1]));
+                                       s, pass.domain.cells.z, workspace.state.present(s), transport.volume,
+                                       array_of(workspace, own.vertical_conductance),
+                                       array_of(workspace, layers.scratch[0]), array_of(workspace, layers.scratch[1]),
+                                       has_a_holding_source(workspace.model, s), transport.wall_flux_faces);
     }
 }
 
 void diffuse_on_levels(Workspace& workspace, const Pass& pass) {
     const LayerArrays& layers = workspace.equations.layers;
-    const Array gain = array_of(workspace, layers.scratch[0]);
+    const auto scratch = [&](int n) { return array_of(workspace, layers.scratch[n]); };
+    const work::LevelMasses masses{{scratch(0), scratch(1)}, {scratch(2), scratch(3)}};
+    const Box cells = pass.domain.box(), faces{cells.begin, {cells.end.x + 1, cells.end.y + 1, 2}};
     workspace.state.fill_halos({1, 1, 0});
     for (int s = 0; s < pass.species; ++s) {
-        if (!workspace.flows.transport(s).moves) continue;
-        launch_in<work::FindLevelGain>(workspace.model.doubles, workspace.device, pass.domain.box(), pass, s,
-                                       array_of(workspace, layers.heights), array_of(workspace, layers.thickness),
-                                       gain);
-        launch_booking_in<work::AddLevelGain>(workspace.model.doubles, workspace.device, pass.domain.box(), pass, s, 1,
-                                              gain);
+        const Transport& transport = workspace.flows.transport(s);
+        if (!transport.moves) continue;
+        const Store& state = workspace.state.present(s);
+        launch_in_columns<work::FindLevelMasses>(workspace, faces, pass.domain, array_of(workspace, layers.heights),
+                                                 array_of(workspace, layers.thickness), state, transport.conductance[0],
+                                                 transport.conductance[1], masses);
+        launch_booking_in<work::AddLevelMasses>(workspace.model.doubles, workspace.device, cells, pass, s, 1, state,
+                                                transport, masses);
     }
 }
 

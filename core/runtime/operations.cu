@@ -87,13 +87,13 @@ struct Fold {
 };
 
 template <class Real> struct Total {
+    static constexpr int blocks_at_once = 4;
     using Result = Totals;
     Store store;
     Geometry cells;
     SIM_POINT void operator()(Totals& totals, Cell at) const {
-        if (!cells.is_fluid(at)) return;
-        const double value = store.read<Real>(at);
-        totals.merge({value * cells.volume.load<Real>(at), 0, is_finite(value) ? value : -infinity, value, at});
+        const double value = store.read<Real>(at), mass = value * cells.volume.load<Real>(at);
+        if (cells.is_fluid(at)) totals.merge({mass, 0, is_finite(value) ? value : -infinity, value, at});
     }
 
     /// The CPU's fast path. It sums 64 cells at once with SIMD if they have equal volumes, no land and no new minimum.
@@ -236,6 +236,7 @@ template <class Real> struct FindInflows {
 };
 
 template <class Real> struct AdvectionLimit {
+    static constexpr int blocks_at_once = 4;
     using Result = LimitingCell;
     Discharge flow;
     Product inverse_volume;

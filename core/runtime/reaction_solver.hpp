@@ -1,17 +1,18 @@
 #pragma once
 
 #include "core/equations/discretisation.hpp"
-#include "core/runtime/subdomain.hpp"
+#include "core/runtime/budget_sums.hpp"
 
 namespace sim {
 
 /// The kernel of the local stage, with the settings of the integrator that it runs in each cell.
 class ReactionSolver {
 public:
-    ReactionSolver(const Discretisation& equations, Subdomain& subdomain, const Program& program)
-        : kernel(program.kernel("sim_react")), equations_(equations), device_(subdomain.device),
-          matrix_operations_(subdomain.keep(equations.chemistry.operations())),
-          tolerances_(subdomain.keep(std::vector<double>(equations.species.size()))) {}
+    ReactionSolver(const Discretisation& equations, Subdomain& subdomain, const Program& program, BudgetSums& sums);
+    /// Returns the memory for the matrices of a large mechanism.
+    static std::size_t bytes(const Discretisation& equations, const Device& device, const Layout& layout);
+    /// Returns the memory that the device reserves for the variables of all the threads that it can hold.
+    static std::size_t bytes_of_threads(const Discretisation& equations, const Device& device);
 
     const Kernel kernel;
     /// The longest sub-step of an adaptive integrator. It keeps the integrator from stepping over a change of the rates
@@ -24,21 +25,14 @@ public:
     }
 
     /// Adds the integrator's settings to a kernel's arguments.
-    void describe(Pass& pass) const {
-        pass.matrix_operations = matrix_operations_;
-        pass.relative_tolerance = equations_.relative_tolerance();
-        pass.loose_tolerance = equations_.loose_tolerance();
-        pass.absolute_tolerances = tolerances_;
-        pass.longest_substep = longest_substep;
-        // A quick step samples the rates at fewer times. If nothing moves, the reactions' own error is all there is.
-        pass.longest_quick_step = equations_.transports() ? longest_substep / 3 : 0;
-    }
+    void describe(Pass& pass) const;
 
 private:
     const Discretisation& equations_;
     Device& device_;
     const MatrixOperation* matrix_operations_;
     double* tolerances_;
+    Memory matrices_;
 };
 
 } // namespace sim

@@ -52,25 +52,35 @@ public:
     }
 
     void diffuse(const KernelStep& step, int from, int to, const ExplicitStep& how) const override {
-        if (how.axes == 0) return copy(step.arrays[from], step.arrays[to]);
+        if (how.axes > 0) workspace_.scratch.fill_halos(from, 1);
+        diffuse_between(step, step.arrays[from], step.arrays[to], how);
+    }
+
+    void diffuse_state(const KernelStep& step, const ExplicitStep& how) const override {
+        if (how.axes > 0) workspace_.state.fill_halo(step.species, {1, 1, 1});
+        diffuse_between(step, workspace_.state.present(step.species), step.result, how);
+    }
+
+    void book(const KernelStep& step, const Store& values, unsigned axes) const override {
+        book_boundaries(workspace_, step.pass, step.species, values, axes);
+    }
+
+private:
+    void diffuse_between(const KernelStep& step, const Store& from, const Store& to, const ExplicitStep& how) const {
+        if (how.axes == 0) return copy(from, to);
         Pass pass = step.pass;
         pass.books = false;
         pass.share = how.share;
         pass.lead = how.lead;
         pass.domain.dimensions = std::min(how.axes, pass.domain.dimensions);
-        workspace_.scratch.fill_halos(from, 1);
-        const Kernel& kernel = kernel_of(workspace_, default_of(ModuleKind::diffusion), Reading::linear);
-        launch_for_one(workspace_, kernel, pass, step.species, step.arrays[from], step.arrays[to]);
+        const Reading reading = from.handles.texture != 0 ? Reading::texture : Reading::linear;
+        launch_for_one(workspace_, kernel_of(workspace_, default_of(ModuleKind::diffusion), reading), pass,
+                       step.species, from, to);
         for (const Stage& correction : workspace_.plan.step.diffusion_corrections())
             if (std::ranges::count(correction.species, step.species) > 0)
-                correct(workspace_, correction, pass, step.species, step.arrays[from], step.arrays[to]);
+                correct(workspace_, correction, pass, step.species, from, to);
     }
 
-    void book(const KernelStep& step, int array, unsigned axes) const override {
-        book_boundaries(workspace_, step.pass, step.species, step.arrays[array], axes);
-    }
-
-private:
     const Workspace& workspace_;
 };
 

@@ -41,6 +41,10 @@ void State::fill_halos(Cell depth) {
     subdomain_.fill_halos(present_table(), species(), depth, subdomain_.layout.full_shape());
 }
 
+void State::fill_halo(int species, Cell depth) const {
+    subdomain_.fill_halos(present_table() + species, 1, depth, subdomain_.layout.full_shape());
+}
+
 void State::pack(int species, const Box& box, void* values) const {
     subdomain_.operations.copy(present(species), {.array = packed_array(values, box, value_bytes_)}, box);
 }

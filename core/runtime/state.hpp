@@ -28,6 +28,7 @@ public:
     /// Sets both copies to NaN, which the halos outside the grid then keep.
     void clear();
     void fill_halos(Cell depth);
+    void fill_halo(int species, Cell depth) const;
     /// Copies a box of one species, without gaps, into memory that the device can reach.
     void pack(int species, const Box& box, void* values) const;
 

@@ -8,8 +8,13 @@
 namespace sim {
 namespace {
 
-std::shared_ptr<Program> compile(const Discretisation& equations, Device& device, bool textured) {
-    return device.compile(model_code(equations, device.is_gpu(), textured));
+std::shared_ptr<Program> compile_formulas(const Discretisation& equations, Device& device) {
+    return device.is_gpu() ? device.compile(fill_code(equations)) : nullptr;
+}
+
+std::shared_future<std::shared_ptr<Program>> start_compiling_kinetics(const RunPlan& plan, Device& device) {
+    const Code code = local_code(plan.equations, device.is_gpu(), plan.settings.strategy == StrategyChoice::texture);
+    return std::async(std::launch::async, [&device, code] { return device.compile(code); });
 }
 
 // A missing value in a field would also spoil the medium and the initial values, so the fields are checked first.
@@ -24,12 +29,12 @@ ValueRanges start_from_checked_inputs(ForcingStream& forcing, const Coefficients
 Workspace::Workspace(const RunPlan& of, Device& on, const Layout& laid_out, IoThread& io)
     : plan(of), model(of.model), equations(of.equations), communicator(of.context.communicator), device(on),
       subdomain(on, communicator, laid_out, model.doubles), layout(subdomain.layout),
-      program(compile(equations, on, of.settings.strategy == StrategyChoice::texture)), state(of, subdomain),
+      kinetics(start_compiling_kinetics(of, on)), formulas(compile_formulas(equations, on)), state(of, subdomain),
       clock(of, on), sums(subdomain, state.species()), forcing(equations, subdomain, io),
-      coefficients(equations, subdomain, *program, state, clock, forcing),
+      coefficients(equations, subdomain, formulas.get(), state, clock, forcing),
       ranges(start_from_checked_inputs(forcing, coefficients, state)), boundary_cells(coefficients, sums),
       flows(coefficients, boundary_cells.openings), sources(coefficients), statistics(model, subdomain, state),
-      reactions(equations, subdomain, *program), scratch(equations, subdomain) {}
+      reactions(equations, subdomain, *kinetics.get(), sums), scratch(equations, subdomain) {}
 
 std::size_t Workspace::bytes(const RunPlan& plan, const Layout& layout) {
     return State::bytes(plan.model, layout) + ForcingStream::bytes(plan.model, layout) +
@@ -41,10 +46,10 @@ std::vector<double> Workspace::fluid_cells_by_layer(const RunPlan& plan, Device&
                                                     IoThread& io) {
     Subdomain subdomain(device, plan.context.communicator, layout, plan.model.doubles);
     const State state(plan, subdomain);
-    const std::shared_ptr<Program> program = compile(plan.equations, device, state.is_textured());
+    const std::shared_ptr<Program> formulas = compile_formulas(plan.equations, device);
     StepClock clock(plan, device);
     const ForcingStream forcing(plan.equations, subdomain, io);
-    return Coefficients(plan.equations, subdomain, *program, state, clock, forcing).land().layers();
+    return Coefficients(plan.equations, subdomain, formulas.get(), state, clock, forcing).land().layers();
 }
 
 Pass Workspace::arguments() const {

@@ -7,6 +7,8 @@
 #include "core/runtime/sources.hpp"
 #include "core/runtime/statistics.hpp"
 
+#include <future>
+
 namespace sim {
 
 /// What is known of the size of a run's values. The limits on the step and the tolerances are estimated from it.
@@ -35,7 +37,8 @@ public:
 
     Subdomain subdomain;
     const Layout& layout;
-    const std::shared_ptr<Program> program; ///< the model's formulas and kinetics, compiled
+    const std::shared_future<std::shared_ptr<Program>> kinetics; ///< they are compiled while the rest is set up
+    const std::shared_ptr<Program> formulas;                     ///< null on the CPU, which interprets them
     State state;
     StepClock clock;
     BudgetSums sums;

@@ -10,6 +10,7 @@
 #pragma once
 
 #include "core/scheme/pass.hpp"
+#include "core/scheme/reciprocal.hpp"
 #include "core/scheme/stencil.hpp"
 
 namespace sim {
@@ -28,23 +29,6 @@ template <class Real> SIM_POINT Real moved_volume(const Flow& flow, int axis, Ce
 template <class Real> struct PseudoVolume {
     Real volume, inverse;
 };
-
-/// Returns 1 / volume. The GPU's own division branches to handle special values that no volume takes, and that branch
-/// stalls a fused kernel.
-template <class Real> SIM_POINT Real reciprocal(Real volume) {
-#ifdef __CUDA_ARCH__
-    Real inverse;
-    if constexpr (sizeof(Real) == 4) {
-        asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(volume));
-    } else {
-        asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(volume));
-        inverse = fma(inverse, fma(-volume, inverse, 1.0), inverse);
-    }
-    return fma(inverse, fma(-volume, inverse, Real(1)), inverse);
-#else
-    return 1 / volume;
-#endif
-}
 
 /// Returns the pseudo-volume V' after a sweep. If the sweep empties the cell, at a Courant number of 1, the reciprocal
 /// is set to 0 so that the cell keeps its value.

@@ -67,12 +67,18 @@ template <class Real> SIM_POINT double fluid_brought(const Pass& pass, const Ope
 /// Returns the pseudo-volume that a flow leaves in a cell after all the sweeps of a step.
 template <class Real> SIM_POINT double volume_after_sweeps(const Pass& pass, const Flow& flow, Cell at, Real volume) {
     const auto blend = static_cast<Real>(pass.clock.blend());
-    for (int sweep = 0; sweep < pass.sweep_count; ++sweep) {
-        const int axis = pass.sweep_axes[sweep];
-        volume = pseudo_volume_after(volume, moved_volume(flow, axis, at, blend),
-                                     moved_volume(flow, axis, at.moved(axis, 1), blend))
-                     .volume;
+    Real moved[3][2]; // all are loaded before any is needed
+    SIM_UNROLL
+    for (int face = 0; face < 6; ++face) {
+        const int axis = face / 2, end = face % 2;
+        moved[axis][end] =
+            flow.start[axis].origin == nullptr ? 0 : moved_volume(flow, axis, at.moved(axis, end), blend);
     }
+    SIM_UNROLL
+    for (int axis = 0; axis < 3; ++axis)
+        volume = pseudo_volume_after(volume, pass.mirrored ? moved[2 - axis][0] : moved[axis][0],
+                                     pass.mirrored ? moved[2 - axis][1] : moved[axis][1])
+                     .volume;
     return volume;
 }
 
@@ -193,9 +199,9 @@ SIM_POINT void close_cell(const Pass& pass, int species, const Fluid& fluid, Cel
 /// Whether nothing flows through a cell's faces.
 template <class Real> SIM_POINT bool is_still(const Pass& pass, const Flow& flow, Cell at) {
     bool still = true;
-    for (int face = 0; face < 2 * pass.sweep_count; ++face) {
+    for (int face = 0; still && face < 2 * pass.sweep_count; ++face) {
         const int axis = pass.sweep_axes[face / 2];
-        still &= moved_volume(flow, axis, at.moved(axis, face % 2), static_cast<Real>(pass.clock.blend())) == 0;
+        still = moved_volume(flow, axis, at.moved(axis, face % 2), static_cast<Real>(pass.clock.blend())) == 0;
     }
     return still;
 }

@@ -26,11 +26,21 @@ struct Geometry {
         return is_fluid(at) ? Beyond::fluid : Beyond::land;
     }
 
+    SIM_POINT bool is_on_a_side(Cell at, int axis, int end) const {
+        return !domain.wraps(axis) && at[axis] == end * (domain.cells[axis] - 1);
+    }
+
     SIM_POINT Beyond beyond(Cell at, int axis, int end) const { return kind_of(at.moved(axis, 2 * end - 1)); }
 };
 
 SIM_POINT Geometry geometry_of(const Pass& pass, int species) {
     return {pass.domain, pass.transport[species].volume, pass.transport[species].inverse_volume, pass.inputs.mask};
+}
+
+/// A kernel that takes NaN for land calls this in each such cell.
+SIM_POINT void report_unless_land(const Pass& pass, int species, Cell at) {
+    if (Geometry{.domain = pass.domain, .mask = pass.inputs.mask}.is_fluid(at))
+        report(pass, ErrorCode::not_finite, species, at, pass.clock.time());
 }
 
 } // namespace sim

@@ -3,10 +3,12 @@
 #pragma once
 
 #include "core/scheme/pass.hpp"
+#include "core/scheme/reciprocal.hpp"
 
-// Loops over a few species are unrolled, which keeps their values in registers.
+// Loops over a few species are unrolled, which keeps their values in registers. With more species the values lie in
+// memory, and a thread loads several at once.
 #ifdef __CUDA_ARCH__
-#define SIM_EACH_SPECIES _Pragma("unroll(Count <= 24 ? Count : 1)")
+#define SIM_EACH_SPECIES _Pragma("unroll(Count <= sim::few_species ? Count : 8)")
 #define SIM_PRAGMA(text) _Pragma(#text)
 #define SIM_UNROLLED_BY(count) SIM_PRAGMA(unroll count)
 #else
@@ -17,6 +19,8 @@
 #define SIM_INLINED __attribute__((always_inline)) // forces a lambda to be inlined
 
 namespace sim {
+
+constexpr int few_species = 24;
 
 template <class To, class From, int Count> SIM_POINT void assign(To (&to)[Count], const From (&from)[Count]) {
     SIM_EACH_SPECIES
@@ -167,9 +171,10 @@ template <class Real> struct ErrorNorm {
     SIM_POINT void take(const System& system, double tolerance, int s, Real error, Real before, Real after) {
         const Real allowed =
             fma(static_cast<Real>(tolerance), max(fabs(before), fabs(after)), absolute_tolerance(system, s));
-        if (fabs(error) <= size * allowed && is_finite(after)) return; // which saves most divisions
-        const Real own = is_finite(error + after) ? (error != 0 ? fabs(error) / allowed : 0) : not_finite;
-        if (own > size) *this = {own, s};
+        const Real ratio = fabs(error) * reciprocal(max(allowed, least_normal<Real>));
+        const Real own = is_finite(error + after) ? ratio : not_finite;
+        species = own > size ? s : species;
+        size = own > size ? own : size;
     }
 
     /// Rejects a sub-step that takes a species below zero, unless its rate at zero is negative. The error estimate can

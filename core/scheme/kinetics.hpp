@@ -64,17 +64,20 @@ template <class Model, bool Fed> struct Kinetics {
         }
     }
 
-    /// Computes the Jacobian ∂f/∂c into `matrix`, and ∂f/∂t into `drift`.
+    /// Computes minus the Jacobian, -∂f/∂c, into `matrix`, and ∂f/∂t into `drift`.
     SIM_POINT void linearise(double time, const double* c, double* matrix, double* drift) const {
-        const auto each_entry = [&](auto visit) SIM_INLINED { Matrix::each_substitution(pass, visit); };
+        const auto each_entry = [&](auto visit) SIM_INLINED {
+            Matrix::each_entry(pass, [&](int row, int column, int entry)
+                                         SIM_INLINED { visit(row, column, entry * Matrix::stride); });
+        };
         if constexpr (Model::has_jacobian) {
-            each_entry([&](int, int, int entry) SIM_INLINED { matrix[entry] = 0; });
             SIM_EACH_SPECIES
             for (int s = 0; s < Count; ++s) drift[s] = 0;
             Model::jacobian(pass, clock, at, time, c, matrix, drift);
             if constexpr (Fed) {
-                each_entry([&](int row, int, int entry)
-                               SIM_INLINED { matrix[entry] = holds[row] ? 0 : matrix[entry]; });
+                each_entry([&](int row, int, int entry) SIM_INLINED {
+                    if (holds[row]) matrix[entry] = 0;
+                });
                 for (int s = 0; s < Count; ++s) drift[s] = holds[s] ? 0 : drift[s];
             }
         } else {
@@ -87,7 +90,7 @@ template <class Model, bool Fed> struct Kinetics {
                 SIM_EACH_SPECIES
                 for (int s = 0; s < Count; ++s) drift[s] = usable_slope(rate[s].slope);
                 each_entry([&](int row, int column, int entry) SIM_INLINED {
-                    if (column == by) matrix[entry] = drift[row];
+                    if (column == by) matrix[entry] = -drift[row];
                 });
             }
         }

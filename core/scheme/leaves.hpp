@@ -75,19 +75,26 @@ SIM_RARE inline double record_at(const Pass& pass, Cell half, int which, int rec
     return interpolated_record(pass, half, which, record);
 }
 
+struct FillTarget {
+    TypedStore store;
+    int expression; ///< the formula's number or, if negative, minus its slot in the clock's row
+};
+
 /// The arguments of the kernel that evaluates one formula over a box.
 struct Fill {
     Pass pass;
-    TypedStore target;
-    int expression;              ///< the formula's number or, if negative, minus its slot in the clock's row
+    FillTarget target;
     const Cell* cells = nullptr; ///< if it is set, the box numbers the cells of this list
+    /// If it is set, these take the place of the one target, and the box numbers them along axis 2. Only a GPU does
+    /// this.
+    const FillTarget* targets = nullptr;
 };
 
-template <class Model> SIM_POINT void fill_cell(const Fill& fill, Cell at) {
+template <class Formulas> SIM_POINT void fill_cell(const Fill& fill, Cell at) {
     const Pass& pass = fill.pass;
+    const auto [target, expression] = fill.targets != nullptr ? fill.targets[at.z] : fill.target;
     if (fill.cells != nullptr) at = fill.cells[at.x];
-    fill.target.write(at, fill.expression < 0 ? pass.clock[-fill.expression]
-                                              : Model::array(fill.expression, pass, pass.clock, at));
+    target.write(at, expression < 0 ? pass.clock[-expression] : Formulas::array(expression, pass, pass.clock, at));
 }
 
 } // namespace sim

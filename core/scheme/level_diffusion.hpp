@@ -16,21 +16,40 @@ template <class Real> struct LevelDiffusion {
     Array heights;   ///< of the lower faces, in doubles
     Array thickness; ///< that the cells' volumes have, which is less than the heights say in a cell that has run dry
 
-    /// Returns the mass per second that a fluid cell gains from the columns beside it.
-    SIM_POINT double gain(const Pass& pass, int species, Cell at) const {
-        const Geometry cells = geometry_of(pass, species);
-        double sum = 0;
-        for (int face = 0; face < 4; ++face) {
-            const int axis = face / 2, end = face % 2;
-            Cell other = at.moved(axis, 2 * end - 1);
-            if (!pass.domain.wraps(axis) && !pass.domain.whole().holds(other)) continue;
-            for (other.z = layer_holding(other, bottom(at), pass.domain.cells.z);
-                 other.z < pass.domain.cells.z && bottom(other) < top(at); ++other.z) {
-                if (cells.kind_of(other) != Beyond::fluid) continue;
-                sum += end == 0 ? flux(pass, species, axis, other, at) : -flux(pass, species, axis, at, other);
-            }
+    /// Goes up the two columns beside the lower face of `foot` along an axis. It writes the mass per second that each
+    /// cell below the face loses, and that each cell above it gains, at the face's place in the cell's own layer.
+    SIM_POINT void exchange(const Store& state, const Product& per_height, int layers, int axis, Cell foot,
+                            const Array& lost, const Array& gained) const {
+        const auto enter = [&](Cell at, Cell beside) {
+            const double low = bottom(at), high = top(at);
+            return Layer{at,
+                         low,
+                         high,
+                         state.read<Real>(at),
+                         value_at(state, layers, beside, (low + high) / 2),
+                         per_height.load<Real>(foot.with(2, at.z)),
+                         min(thickness.load<Real>(at) * reciprocal(high - low), 1.0)};
+        };
+        const auto leave = [&](Layer& own, const Layer& other, const Array& sums) {
+            *sums.address<double>(foot.with(2, own.at.z)) = own.mass;
+            if (++own.at.z < layers) own = enter(own.at, other.at);
+        };
+        Layer a = enter(foot.moved(axis, -1), foot), b = enter(foot, a.at);
+        while (a.at.z < layers && b.at.z < layers) {
+            const double mass = flux(a, b);
+            a.mass += mass;
+            b.mass += mass;
+            if (a.top <= b.top)
+                leave(a, b, lost);
+            else
+                leave(b, a, gained);
         }
-        return sum;
+        const auto finish = [&](const Layer& own, const Array& sums) {
+            for (int layer = own.at.z; layer < layers; ++layer)
+                *sums.address<double>(foot.with(2, layer)) = layer == own.at.z ? own.mass : 0;
+        };
+        finish(a, lost);
+        finish(b, gained);
     }
 
     /// Returns 1 / dt for the step in which a fluid cell exchanges its whole volume, or infinity if a coefficient is
@@ -51,6 +70,14 @@ template <class Real> struct LevelDiffusion {
     }
 
 private:
+    /// One cell of a column.
+    struct Layer {
+        Cell at;
+        double bottom, top, c;
+        double c_beside; ///< the value in the other column at the height of this centre, or NaN on land
+        double per_height, fullness, mass = 0;
+    };
+
     SIM_POINT double bottom(Cell at) const { return heights.load<double>(at); }
     SIM_POINT double top(Cell at) const { return heights.load<double>(at.moved(2, 1)); }
     SIM_POINT double middle(Cell at) const { return (bottom(at) + top(at)) / 2; }
@@ -62,28 +89,21 @@ private:
         return at.z;
     }
 
-    SIM_POINT double value_at(const Pass& pass, int species, Cell near, double height) const {
-        const Cell at = near.with(2, layer_holding(near, height, pass.domain.cells.z));
-        const Cell other = at.moved(2, height < middle(at) ? -1 : 1);
-        const Store& state = pass.from[species];
-        const double c = state.read<Real>(at),
-                     apart = pass.domain.cells.z > other.z && other.z >= 0 ? middle(other) - middle(at) : 0;
-        if (!is_fluid(c)) return state.read<Real>(near);
-        const double beyond = apart != 0 ? state.read<Real>(other) : c;
-        return is_fluid(beyond) && apart != 0 ? c + (beyond - c) * min((height - middle(at)) / apart, 1.0) : c;
+    SIM_POINT double value_at(const Store& state, int layers, Cell near, double height) const {
+        const Cell at = near.with(2, layer_holding(near, height, layers));
+        const Cell other = at.with(2, max(0, min(at.z + (height < middle(at) ? -1 : 1), layers - 1)));
+        const double c = state.read<Real>(at), beyond = state.read<Real>(other), apart = middle(other) - middle(at);
+        const double share = min((height - middle(at)) * reciprocal(apart), 1.0);
+        return is_fluid(beyond) && apart != 0 ? c + (beyond - c) * share : c;
     }
 
-    /// Returns the mass per second from `a` to `b`, which lies in the next column along the axis.
-    SIM_RARE double flux(const Pass& pass, int species, int axis, Cell a, Cell b) const {
-        const double overlap = min(top(a), top(b)) - max(bottom(a), bottom(b));
-        if (!(overlap > 0)) return 0;
-        const Store& state = pass.from[species];
-        const double difference = minmod(state.read<Real>(a) - value_at(pass, species, b, middle(a)),
-                                         value_at(pass, species, a, middle(b)) - state.read<Real>(b));
-        const Product& per_height = pass.transport[species].conductance[axis];
-        const auto fullness = [&](Cell at) { return min(thickness.load<Real>(at) / (top(at) - bottom(at)), 1.0); };
-        return min(per_height.load<Real>(b), per_height.load<Real>(b.with(2, a.z))) * min(fullness(a), fullness(b)) *
-               overlap * difference;
+    /// Returns the mass per second from `a` to `b`.
+    SIM_POINT static double flux(const Layer& a, const Layer& b) {
+        const double overlap = min(a.top, b.top) - max(a.bottom, b.bottom);
+        const double difference =
+            minmod(a.c - (is_fluid(a.c_beside) ? a.c_beside : b.c), (is_fluid(b.c_beside) ? b.c_beside : a.c) - b.c);
+        const double mass = min(a.per_height, b.per_height) * min(a.fullness, b.fullness) * overlap * difference;
+        return overlap > 0 && is_fluid(a.c) && is_fluid(b.c) ? mass : 0;
     }
 };
 

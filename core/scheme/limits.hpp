@@ -27,14 +27,14 @@ struct Discharge {
     /// inflow, which has its prescribed value as it crosses and has not been diluted yet.
     template <class Real> SIM_POINT double face_divergence(int axis, Cell face) const {
         if (divergence.origin == nullptr) return 0;
-        const int inward = face[axis] == 0 ? 1 : (face[axis] == domain.cells[axis] ? -1 : 0);
-        if (!domain.wraps(axis) && inward * at_face<Real>(axis, face) > 0) return 0;
-        const auto of_cell = [&](int index) {
-            const int inside = domain.wraps(axis) ? domain.folded(axis, index)
-                                                  : point::max(0, point::min(index, domain.cells[axis] - 1));
-            return static_cast<double>(divergence.load<Real>(face.with(axis, inside)));
+        const int index = face[axis], last = domain.cells[axis] - 1;
+        const auto of_cell = [&](int which) {
+            return static_cast<double>(divergence.load<Real>(face.with(axis, which)));
         };
-        return (of_cell(face[axis] - 1) + of_cell(face[axis])) / 2;
+        if (index > 0 && index <= last) return (of_cell(index - 1) + of_cell(index)) / 2;
+        if (domain.wraps(axis))
+            return (of_cell(domain.folded(axis, index - 1)) + of_cell(domain.folded(axis, index))) / 2;
+        return (index == 0 ? 1 : -1) * at_face<Real>(axis, face) > 0 ? 0 : of_cell(index == 0 ? 0 : last);
     }
 };
 
@@ -61,6 +61,7 @@ struct Drawn {
 /// in either order of the sweeps. A separate limit for each axis would let cells beside a coast go negative.
 template <class Real> SIM_POINT double advection_rate(const Discharge& flow, Cell at, double inverse_volume) {
     Drawn leaving[3], net[3];
+    bool are_finite = true;
     SIM_UNROLL
     for (int axis = 0; axis < 3; ++axis) {
         if (flow.faces[axis].origin == nullptr) continue;
@@ -68,7 +69,7 @@ template <class Real> SIM_POINT double advection_rate(const Discharge& flow, Cel
         for (int end = 0; end < 2; ++end) {
             const Cell face = at.moved(axis, end);
             const double outward = (end == 0 ? -1 : 1) * flow.at_face<Real>(axis, face);
-            if (!is_finite(outward)) return infinity;
+            are_finite &= is_finite(outward);
             const Drawn drawn{outward, -outward * flow.face_divergence<Real>(axis, face) / 2};
             net[axis] = net[axis] + drawn;
             if (outward > 0) leaving[axis] = leaving[axis] + drawn;
@@ -78,7 +79,7 @@ template <class Real> SIM_POINT double advection_rate(const Discharge& flow, Cel
                             leaving[2], net[2] + leaving[1], net[2] + net[1] + leaving[0]};
     double fastest = 0;
     for (const Drawn& drawn : sweeps) fastest = point::max(drawn.rate(inverse_volume), fastest);
-    return fastest;
+    return are_finite ? fastest : infinity;
 }
 
 /// The Courant limit in layers, where the remap takes any flow between them. A flow `of_the_fluid` may still not draw

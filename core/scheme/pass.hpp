@@ -100,6 +100,7 @@ struct Transport {
     Product conductance[3];        ///< diffusivity × face area / distance between centres
     BoundaryCondition sides[3][2]; ///< by axis; lower, upper
     const WallFluxes* wall_fluxes; ///< null if the species has none
+    unsigned wall_flux_faces;      ///< has the bit 2 × axis + end for each face of a cell that may have one
     DepositTarget targets[max_targets];
 };
 
@@ -190,6 +191,7 @@ struct Pass {
     const StatisticArrays* statistics; ///< by species; null outside the steps
     Inputs inputs;
     const MatrixOperation* matrix_operations;
+    double* matrices;          ///< room for a large Jacobian for each thread of a GPU
     double relative_tolerance; ///< of Dormand-Prince
     double loose_tolerance;    ///< of quick steps and of Rodas4
     double longest_substep, longest_quick_step;

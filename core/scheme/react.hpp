@@ -117,27 +117,43 @@ SIM_RARE void react_with_sources(const Pass& pass, Clock clock, bool is_part, Ce
     remove_and_hold();
 }
 
+/// Takes a quick step and returns true, or leaves the cell as it was.
+template <class Model>
+SIM_POINT bool try_quickly(const Pass& pass, Clock clock, bool is_part, double seconds, Cell at, Reacted<Model>& cell) {
+    Reacted<Model> tried = cell;
+    const bool is_accurate = react_quickly(pass, clock, is_part, seconds, at, tried);
+    if (is_accurate) cell = tried;
+    return is_accurate;
+}
+
+/// The same for many species, whose copies then do not add to the memory that the integrators take.
+template <class Model>
+SIM_RARE bool try_quickly_apart(const Pass& pass, Clock clock, bool is_part, double seconds, Cell at,
+                                Reacted<Model>& cell) {
+    return try_quickly(pass, clock, is_part, seconds, at, cell);
+}
+
 /// Integrates a fluid cell in the cheapest way that serves it. The slow way is most of what there is to compile, so
 /// cells with and without sources share it, unless it is expected to be the usual way.
 template <class Model>
 SIM_POINT void react(const Pass& pass, Clock clock, bool is_part, Cell at, bool fed, Reacted<Model>& cell) {
     const double seconds = clock[is_part ? Clock::part_slot : Clock::step_slot];
-    if constexpr (Model::has_sources || Model::Integrator::adaptive) {
-        Reacted<Model> tried = cell;
-        const bool may_be_quick = !fed && (!Model::Integrator::adaptive || seconds <= pass.longest_quick_step);
-        if (may_be_quick && react_quickly(pass, clock, is_part, seconds, at, tried)) {
-            cell = tried;
-            return;
-        }
-        Reacted<Model> in_memory = cell; // so that the call does not push `cell` out of registers
+    const bool may_be_quick = !fed && (!Model::Integrator::adaptive || seconds <= pass.longest_quick_step);
+    const auto slowly = [&](auto& values) SIM_INLINED {
         constexpr bool shares_the_slow_way = Model::has_sources && !Model::expects_substeps;
         if constexpr (Model::has_sources)
-            if (fed || shares_the_slow_way) react_with_sources(pass, clock, is_part, at, in_memory);
+            if (fed || shares_the_slow_way) react_with_sources(pass, clock, is_part, at, values);
         if constexpr (!shares_the_slow_way)
-            if (!fed) react_in_substeps(pass, clock, seconds, at, in_memory);
-        cell = in_memory;
-    } else {
+            if (!fed) react_in_substeps(pass, clock, seconds, at, values);
+    };
+    if constexpr (!Model::has_sources && !Model::Integrator::adaptive) {
         react_quickly(pass, clock, is_part, seconds, at, cell);
+    } else if constexpr (Model::species > few_species) {
+        if (!may_be_quick || !try_quickly_apart(pass, clock, is_part, seconds, at, cell)) slowly(cell);
+    } else if (!may_be_quick || !try_quickly(pass, clock, is_part, seconds, at, cell)) {
+        Reacted<Model> in_memory = cell; // so that the call does not push `cell` out of registers
+        slowly(in_memory);
+        cell = in_memory;
     }
 }
 

@@ -2,36 +2,13 @@
 // for stiff kinetics, with an embedded one of order 3. Both are L-stable and stiffly accurate. It works in double
 // whatever the run's precision, since a stiff system's matrix is too ill-conditioned for less.
 //
-// In addition to what integrators.hpp requires, `system` must provide `linearise(time, c, jacobian, drift)` and the
-// type `Matrix`, which describes the sparsity of that Jacobian.
+// In addition to what integrators.hpp requires, `system` must provide `linearise(time, c, matrix, drift)` and the
+// type `Matrix`, which describes the sparsity of the Jacobian.
 #pragma once
 
-#include "core/scheme/integrators.hpp"
+#include "core/scheme/sparse_solve.hpp"
 
 namespace sim {
-
-// The sparse matrix is LU-factorised in place, by a list of operations that `lay_out_lu` prepares when the run starts.
-// It is stored as `Matrix::entries` values, the diagonal first. `Matrix::each_elimination` and
-// `Matrix::each_substitution` visit the operations in order.
-
-template <class Visit> SIM_POINT void each_operation(const MatrixOperation* operations, int count, Visit visit) {
-    for (int n = 0; n < count; ++n) visit(operations[n].a, operations[n].b, operations[n].c);
-}
-
-template <class Matrix> SIM_POINT void factorise(const Pass& pass, double* matrix) {
-    Matrix::each_elimination(pass, [&](int target, int left, int right) SIM_INLINED {
-        if (left != target)
-            matrix[target] = fma(-matrix[left], matrix[right], matrix[target]);
-        else
-            matrix[target] = right == target ? 1 / matrix[target] : matrix[target] * matrix[right];
-    });
-}
-
-template <class Matrix> SIM_POINT void solve(const Pass& pass, const double* factors, double* x) {
-    Matrix::each_substitution(pass, [&](int row, int column, int entry) SIM_INLINED {
-        x[row] = row == column ? x[row] * factors[entry] : fma(-factors[entry], x[column], x[row]);
-    });
-}
 
 struct Rosenbrock {
     static constexpr bool adaptive = true;
@@ -39,11 +16,11 @@ struct Rosenbrock {
 
     /// Returns a species that grows too fast for the sub-step, or -1. Such growth shows as a negative pivot, and an
     /// L-stable method would damp it without any error being seen. A species that is exactly zero cannot grow.
-    template <int Count> SIM_POINT static int outgrows(const double* factors, const double (&c)[Count]) {
+    template <class Factors, int Count> SIM_POINT static int outgrows(Factors& factors, const double (&c)[Count]) {
         int found = -1;
         SIM_EACH_SPECIES
         for (int s = 0; s < Count; ++s)
-            if (factors[s] < 0 && c[s] != 0) found = s;
+            if ((factors.diagonal(s) < 0) & (c[s] != 0)) found = s;
         return found;
     }
 
@@ -53,12 +30,12 @@ struct Rosenbrock {
     /// `factors` are those of `shift` I - J. A species that ends against the direction of the first stage, `start`, has
     /// outrun the Jacobian too.
     template <class System, int Count>
-    SIM_POINT static int outruns_jacobian(const System& system, double time, double shift, const double* factors,
-                                          const double (&c)[Count], const double (&start)[Count],
-                                          const double (&next)[Count]) {
+    SIM_POINT static int outruns_jacobian(const System& system, double time, double shift,
+                                          SparseSystem<typename System::Matrix>& factors, const double (&c)[Count],
+                                          const double (&start)[Count], const double (&next)[Count]) {
         const auto is_asked = [&](int s) SIM_INLINED {
             const double change = fabs(next[s] - c[s]), size = fabs(c[s]);
-            return change > fma(0.1, size, ErrorNorm<double>::absolute_tolerance(system, s)) && change < 16 * size;
+            return (change > fma(0.1, size, ErrorNorm<double>::absolute_tolerance(system, s))) & (change < 16 * size);
         };
         bool any = false;
         SIM_EACH_SPECIES
@@ -78,20 +55,22 @@ struct Rosenbrock {
             SIM_EACH_SPECIES
             for (int s = 0; s < Count; ++s) x[s] = fma((2 * side - 1) / back, rate[s], x[s]);
         }
-        solve<typename System::Matrix>(system.pass, factors, x);
+        factors.solve(x);
         int found = -1;
         SIM_EACH_SPECIES
         for (int s = 0; s < Count; ++s) {
             const double change = next[s] - c[s];
-            if (is_asked(s) && (fabs(x[s] - change) > fabs(change) / 2 || (change > 0) != (start[s] > 0))) found = s;
+            const bool differs = (fabs(x[s] - change) > fabs(change) / 2) | ((change > 0) != (start[s] > 0));
+            if (is_asked(s) & differs) found = s;
         }
         return found;
     }
 
-    /// Attempts one sub-step from `c` to `next`. It overwrites the Jacobian in `matrix`.
+    /// Attempts one sub-step from `c` to `next`. `matrix` holds minus the Jacobian, and is factorised in place.
     template <class System, int Count>
     SIM_POINT static ErrorNorm<double> attempt(const System& system, const Substeps& substeps, const double (&c)[Count],
-                                               double* matrix, const double (&drift)[Count], double (&next)[Count]) {
+                                               SparseSystem<typename System::Matrix>& matrix,
+                                               const double (&drift)[Count], double (&next)[Count]) {
         using Matrix = typename System::Matrix;
         constexpr double node[stages] = {0, 0.386, 0.21, 0.63, 1, 1}, gamma[stages] = {0.25, -0.1043, 0.1035, -0.0362};
         constexpr double weight[stages][stages] = {
@@ -108,30 +87,39 @@ struct Rosenbrock {
             {-0.1073529058151375, -9.594562251023355, -20.47028614809616},
             {7.496443313967647, -10.24680431464352, -33.99990352819905, 11.70890893206160},
             {8.083246795921522, -7.981132988064893, -31.52159432874371, 16.31930543123136, -6.058818238834054}};
-        const double time = substeps.now(), step = substeps.length, frequency = 1 / step;
+        const double time = substeps.now(), step = substeps.length, frequency = reciprocal(step);
 
-        Matrix::each_substitution(system.pass, [&](int row, int column, int entry) SIM_INLINED {
-            matrix[entry] = row == column ? frequency / gamma[0] - matrix[entry] : -matrix[entry];
-        });
-        factorise<Matrix>(system.pass, matrix);
+        matrix.factorise(frequency / gamma[0]);
         if (const int s = outgrows(matrix, c); s >= 0) return {1e3, s};
 
         double k[stages - 1][Count], x[Count];
         [[maybe_unused]] constexpr int unrolled = System::unrolls_stages ? stages : 1;
         SIM_UNROLLED_BY(unrolled)
         for (int stage = 0; stage < stages; ++stage) {
-            const auto add = [&](double factor, const double* values, double* sums) SIM_INLINED {
-                SIM_EACH_SPECIES
-                for (int s = 0; s < Count; ++s) sums[s] = fma(factor, values[s], sums[s]);
+            // Each stage has its own loops, which take a species' sum whole. A long vector then passes through memory
+            // only once.
+            const auto each_species = [&](auto visit) SIM_INLINED {
+                SIM_UNROLL
+                for (int known = 0; known < stages; ++known) {
+                    if (known != stage) continue;
+                    SIM_EACH_SPECIES
+                    for (int s = 0; s < Count; ++s) visit(known, s);
+                }
             };
-            assign(next, c);
-            SIM_UNROLLED_BY(unrolled)
-            for (int j = 0; j < stage; ++j) add(weight[stage][j], k[j], next);
+            each_species([&](int known, int s) SIM_INLINED {
+                double sum = c[s];
+                SIM_UNROLL
+                for (int j = 0; j < known; ++j) sum = fma(weight[known][j], k[j][s], sum);
+                next[s] = sum;
+            });
             system.rates(time + node[stage] * step, next, x);
-            SIM_UNROLLED_BY(unrolled)
-            for (int j = 0; j < stage; ++j) add(coupling[stage][j] * frequency, k[j], x);
-            if constexpr (Matrix::drifts) add(gamma[stage] * step, drift, x);
-            solve<Matrix>(system.pass, matrix, x);
+            each_species([&](int known, int s) SIM_INLINED {
+                double sum = x[s];
+                SIM_UNROLL
+                for (int j = 0; j < known; ++j) sum = fma(coupling[known][j] * frequency, k[j][s], sum);
+                x[s] = Matrix::drifts && gamma[known] != 0 ? fma(gamma[known] * step, drift[s], sum) : sum;
+            });
+            matrix.solve(x);
             if (stage < stages - 1) assign(k[stage], x);
         }
 
@@ -153,7 +141,7 @@ struct Rosenbrock {
                 break;
             SIM_EACH_SPECIES
             for (int s = 0; s < Count; ++s) x[s] *= frequency / gamma[0];
-            solve<Matrix>(system.pass, matrix, x);
+            matrix.solve(x);
         }
         if (worst.size <= 1)
             if (const int s = outruns_jacobian(system, time + step, frequency / gamma[0], matrix, c, k[0], next);
@@ -167,14 +155,15 @@ struct Rosenbrock {
     /// returns false unless stability would hold an explicit method to many more sub-steps of about the current length.
     template <class System, class Real, int Count>
     SIM_RARE static bool take_over(const System system, Substeps substeps, Real (&state)[Count], bool only_if_stiff) {
-        double c[Count], next[Count], drift[Count], matrix[System::Matrix::entries];
+        double c[Count], next[Count], drift[Count];
+        SparseSystem<typename System::Matrix> matrix(system.pass);
         assign(c, state);
         for (;; only_if_stiff = false) {
-            system.linearise(substeps.now(), c, matrix, drift);
+            system.linearise(substeps.now(), c, matrix.values(), drift);
             if (only_if_stiff) {
                 double fastest = 0;
                 SIM_EACH_SPECIES
-                for (int s = 0; s < Count; ++s) fastest = max(fastest, -matrix[s]);
+                for (int s = 0; s < Count; ++s) fastest = max(fastest, matrix.diagonal(s));
                 if (!(fastest * substeps.length > 1 && fastest * substeps.left() > 20)) return false;
             }
             substeps.next(system);
@@ -189,6 +178,7 @@ struct Rosenbrock {
     template <class System, class Real, int Count>
     SIM_POINT static bool take_over_copy(const System& system, const Substeps& substeps, Real (&c)[Count],
                                          bool only_if_stiff) {
+        if constexpr (Count > few_species) return take_over(system, substeps, c, only_if_stiff);
         Real in_memory[Count]; // so that the call does not push `c` out of registers
         assign(in_memory, c);
         const bool taken = take_over(system, substeps, in_memory, only_if_stiff);

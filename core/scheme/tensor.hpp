@@ -7,9 +7,73 @@
 // flux-corrected transport (Zalesak 1979). No cross flux passes into land or through a side of the grid.
 #pragma once
 
-#include "core/scheme/pass.hpp"
+#include "core/scheme/diffuse.hpp"
+#include "core/scheme/reciprocal.hpp"
 
 namespace sim {
+
+/// Returns what a face adds to the gradient in each of the two cells beside it.
+template <class Real> SIM_POINT Real half_slope(Real below, Real above, Real per_distance) {
+    const Real slope = (above - below) * per_distance;
+    return is_fluid(slope) ? slope / 2 : 0;
+}
+
+/// Returns Σ D_ij ∂c/∂x_j for the axis i in a cell of value `c`, or NaN on land. `cross` is indexed as in `Tensor`.
+template <class Real> SIM_POINT Real drive_along(int axis, const Real (&cross)[3], const Real (&gradient)[3], Real c) {
+    const int next = (axis + 1) % 3, last = (axis + 2) % 3;
+    const Real sum = fma(cross[last], gradient[next], cross[next] * gradient[last]);
+    return is_fluid(c) ? sum : c;
+}
+
+/// Returns the mass that would cross a face against the axis, if it were not limited.
+template <class Real> SIM_POINT Real cross_mass(Real half_step, Real area, Real drive_below, Real drive_above) {
+    const Real both = drive_below + drive_above;
+    return is_fluid(both) ? half_step * area * both : 0;
+}
+
+/// The range of the fluid's values around a cell.
+template <class Real> struct Bounds {
+    Real least = static_cast<Real>(infinity), most = static_cast<Real>(-infinity);
+
+    SIM_POINT void take(Real low, Real high) {
+        least = low < least ? low : least;
+        most = high > most ? high : most;
+    }
+};
+
+/// Zalesak's limiting factors R+ and R- of a cell.
+template <class Real> struct Allowance {
+    Real may_gain = 1, may_lose = 1;
+};
+
+/// The masses that the faces of a cell would bring and take.
+template <class Real> struct Turnover {
+    Real gained = 0, lost = 0;
+
+    SIM_POINT void take(Real mass_lower, Real mass_upper) {
+        const Real moved = fabs(mass_lower), next = fabs(mass_upper);
+        gained += ((moved - mass_lower) + (next + mass_upper)) / 2;
+        lost += ((moved + mass_lower) + (next - mass_upper)) / 2;
+    }
+
+    /// `c` is the value after the diagonal terms, and `bounds` are those from before them.
+    SIM_POINT Allowance<Real> allowance(Real c, Bounds<Real> bounds, Real volume) const {
+        const Real size = volume * Real(0.999); // the margin keeps round-off within the bounds
+        const auto share_of = [](Real room, Real wanted) {
+            const Real share = room * reciprocal(wanted + least_normal<Real>);
+            return wanted > room ? share : Real(1);
+        };
+        bounds.take(c, c);
+        return {share_of(size * (bounds.most - c), gained), share_of(size * (c - bounds.least), lost)};
+    }
+};
+
+/// Returns as much of a `cross_mass` as both cells allow.
+template <class Real> SIM_POINT Real limited_mass(Real mass, Allowance<Real> below, Allowance<Real> above) {
+    const Real receives = mass > 0 ? below.may_gain : above.may_gain,
+               gives = mass > 0 ? above.may_lose : below.may_lose;
+    return mass == 0 ? mass : mass * (receives < gives ? receives : gives); // beyond a side, the factors are NaN
+}
 
 struct Tensor {
     Array cross[3];        ///< D_ij, indexed by the third axis; null if it is zero
@@ -39,28 +103,20 @@ public:
     SIM_POINT void find_drive() const {
         const Tensor& tensor = step_.tensor;
         const Real c = read(step_.before);
-        Real gradient[3] = {};
-        each_face([&](int axis, int end, Cell by) {
-            const Real other = read(step_.before, by);
-            const Real rise =
-                (end == 0 ? c - other : other - c) * tensor.per_distance[axis].load<Real>(at_.moved(axis, end));
-            gradient[axis] += is_fluid(other) ? rise / 2 : 0;
+        Real gradient[3] = {}, cross[3];
+        each_axis([&](int axis, Cell below, Cell above) {
+            const Array& per_distance = tensor.per_distance[axis];
+            gradient[axis] = half_slope(read(step_.before, below), c, per_distance.load<Real>(at_)) +
+                             half_slope(c, read(step_.before, above), per_distance.load<Real>(at_.moved(axis, 1)));
         });
-        Real cross[3];
         SIM_UNROLL
         for (int axis = 0; axis < 3; ++axis)
             cross[axis] = tensor.cross[axis].origin != nullptr ? tensor.cross[axis].load<Real>(at_) : 0;
-        SIM_UNROLL
-        for (int axis = 0; axis < 3; ++axis) {
-            const int next = (axis + 1) % 3, last = (axis + 2) % 3;
-            const Real sum = cross[last] * gradient[next] + cross[next] * gradient[last];
-            if (axis < axes()) of(step_.drive[axis]) = is_fluid(c) ? sum : c;
-        }
+        each_axis([&](int axis, Cell, Cell) { of(step_.drive[axis]) = drive_along(axis, cross, gradient, c); });
     }
 
     SIM_POINT void find_limits() const {
-        const Real c = read(step_.after);
-        Real least = c, most = c, gained = 0, lost = 0;
+        Bounds<Real> bounds;
         SIM_UNROLL
         for (int z = -1; z <= 1; ++z) {
             if (z != 0 && axes() < 3) continue;
@@ -71,32 +127,28 @@ public:
 #endif
             for (int n = 0; n < 9; ++n) {
                 const Real near = read(step_.before, {n % 3 - 1, n / 3 - 1, z});
-                least = near < least ? near : least;
-                most = near > most ? near : most;
+                bounds.take(near, near);
             }
         }
-        each_flux([&](Real mass, Cell /*by*/) {
-            gained += mass > 0 ? mass : 0;
-            lost -= mass < 0 ? mass : 0;
-        });
-        const Real size = step_.volume.load<Real>(at_) * Real(0.999); // the margin keeps round-off within the bounds
-        const auto share_of = [](Real room, Real wanted) { return wanted > room ? room / wanted : Real(1); };
-        of(step_.may_gain) = share_of(size * (most - c), gained);
-        of(step_.may_lose) = share_of(size * (c - least), lost);
+        Turnover<Real> turnover;
+        each_axis([&](int axis, Cell below, Cell above) { turnover.take(mass(axis, 0, below), mass(axis, 1, above)); });
+        const Allowance<Real> own = turnover.allowance(read(step_.after), bounds, step_.volume.load<Real>(at_));
+        of(step_.may_gain) = own.may_gain;
+        of(step_.may_lose) = own.may_lose;
     }
 
     SIM_POINT void apply() const {
-        const bool is_limited = step_.may_gain.origin != nullptr;
-        const auto factor = [&](const Array& array, Cell by) { return is_limited ? of(array, by) : Real(1); };
-        const Real c = read(step_.after), may_gain = factor(step_.may_gain, {}), may_lose = factor(step_.may_lose, {});
+        const auto allowance = [&](Cell by) {
+            if (step_.may_gain.origin == nullptr) return Allowance<Real>{};
+            return Allowance<Real>{of(step_.may_gain, by), of(step_.may_lose, by)};
+        };
+        const Allowance<Real> own = allowance({0, 0, 0});
         Real gain = 0;
-        each_flux([&](Real mass, Cell by) {
-            const Real entering = min(may_gain, factor(step_.may_lose, by)),
-                       leaving = min(may_lose, factor(step_.may_gain, by));
-            mass *= mass > 0 ? entering : leaving;
-            gain += is_fluid(mass) ? mass : 0;
+        each_axis([&](int axis, Cell below, Cell above) {
+            gain = net_gain(axis, gain, limited_mass(mass(axis, 1, above), own, allowance(above)),
+                            limited_mass(mass(axis, 0, below), allowance(below), own));
         });
-        step_.after.write<Real, Textured>(at_, fma(gain, step_.inverse_volume.load<Real>(at_), c));
+        step_.after.write<Real, Textured>(at_, diffused(read(step_.after), gain, step_.inverse_volume.load<Real>(at_)));
     }
 
 private:
@@ -113,22 +165,17 @@ private:
         return Textured ? store.read<Real, Textured>({at_.x + by.x, at_.y + by.y, at_.z + by.z}) : of(store.array, by);
     }
 
-    /// Calls `visit(axis, end, way to the neighbour)` for each face.
-    template <class Visit> SIM_POINT void each_face(Visit visit) const {
+    /// Calls `visit(axis, way to the neighbour below, way to that above)`.
+    template <class Visit> SIM_POINT void each_axis(Visit visit) const {
         SIM_UNROLL
-        for (int face = 0; face < 6; ++face)
-            if (face / 2 < axes()) visit(face / 2, face % 2, Cell{0, 0, 0}.with(face / 2, 2 * (face % 2) - 1));
+        for (int axis = 0; axis < 3; ++axis)
+            if (axis < axes()) visit(axis, Cell{0, 0, 0}.with(axis, -1), Cell{0, 0, 0}.with(axis, 1));
     }
 
-    /// Calls `visit(mass that enters, way to the neighbour)` for each face. The mass is NaN unless both cells are
-    /// fluid.
-    template <class Visit> SIM_POINT void each_flux(Visit visit) const {
-        const auto half_step = static_cast<Real>(step_.clock.step() * step_.share / 2);
-        each_face([&](int axis, int end, Cell by) {
-            const Real both = of(step_.drive[axis]) + of(step_.drive[axis], by);
-            const Real mass = half_step * step_.tensor.area[axis].load<Real>(at_.moved(axis, end)) * both;
-            visit(end == 0 ? -mass : mass, by);
-        });
+    SIM_POINT Real mass(int axis, int end, Cell by) const {
+        return cross_mass(static_cast<Real>(step_.clock.step() * step_.share / 2),
+                          step_.tensor.area[axis].load<Real>(at_.moved(axis, end)), of(step_.drive[axis]),
+                          of(step_.drive[axis], by));
     }
 
     const CrossStep& step_;

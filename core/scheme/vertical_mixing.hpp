@@ -14,61 +14,121 @@
 
 namespace sim {
 
+/// The terms of a cell's equation: volume × c' = mass, besides its exchange with the cell above.
+struct CellTerms {
+    double volume = 0, mass = 0;
+};
+
+template <class Real> SIM_POINT Exchange<double> column_exchange(const CellBoundary<Real>& boundary, int end) {
+    return boundary.wall_flux(2, end) != nullptr ? boundary.exchange(2, end) : Exchange<double>{};
+}
+
+/// Returns what the bed and the surface add to a cell's equation.
+template <class Real> SIM_RARE static CellTerms terms_at_the_ends(const Pass& pass, int species, Cell at) {
+    const CellBoundary<Real> boundary(pass, species, at);
+    const Exchange<double> lower = column_exchange(boundary, 0), upper = column_exchange(boundary, 1);
+    const double seconds = pass.clock.own_step();
+    return {seconds * (lower.conductance + upper.conductance), seconds * (lower.entering(0) + upper.entering(0))};
+}
+
+/// Returns the mass that has entered a cell of the new value `c` through the bed and the surface.
+template <class Real>
+SIM_RARE static double book_the_ends(const Pass& pass, int species, Cell at, double c, Entries& entries) {
+    CellBoundary<Real> boundary(pass, species, at);
+    double sum = 0;
+    for (int end = 0; end < 2; ++end) {
+        const double entered = pass.clock.own_step() * column_exchange(boundary, end).entering(c);
+        boundary.book(2, end, entered, entries);
+        sum += entered;
+    }
+    boundary.settle();
+    return sum;
+}
+
 template <class Real> struct MixedColumn {
-    Array conductance;   ///< of the lower faces
-    Array own, to_above; ///< room for the solution: a cell's new value is own + to_above × that of the cell above
+    static constexpr int blocks_at_once = 3;
+
+    Store state;
+    Product volume;
+    Array conductance;        ///< of the lower faces
+    Array own, to_above;      ///< room for the `Weights` of a tall column
+    bool may_be_held;         ///< whether any source holds the species
+    unsigned wall_flux_faces; ///< as in `Transport`
 
     SIM_POINT void operator()(const Pass& pass, int species, Cell foot, Entries& entries) const {
-        const bool any_held = eliminate(pass, species, foot);
-        const Geometry cells = geometry_of(pass, species);
+        constexpr int tallest = 64;
+        const int layers = pass.domain.cells.z;
+        Weights of_short_column[tallest]; // these stay in the cache
+        const auto keep = [&](Cell at, Weights found) {
+            if (layers <= tallest) {
+                of_short_column[at.z] = found;
+            } else {
+                *own.address<double>(at) = found.own;
+                *to_above.address<double>(at) = found.to_above;
+            }
+        };
+        const bool any_held = eliminate(pass, species, foot, keep);
+
         double c = 0, supplied = 0;
-        for (int layer = pass.domain.cells.z - 1; layer >= 0; --layer) {
-            const Cell at = foot.with(2, layer);
-            if (!cells.is_fluid(at)) continue;
-            c = own.load<double>(at) + to_above.load<double>(at) * c;
+        for (Cell at = foot.with(2, layers - 1); at.z >= 0; --at.z) {
+            const Weights found =
+                layers <= tallest ? of_short_column[at.z] : Weights{own.load<double>(at), to_above.load<double>(at)};
+            if (found.to_above == -1) continue;
+            c = found.own + found.to_above * c;
             if (!is_finite(c)) report(pass, ErrorCode::not_finite, species, at, pass.clock.time());
-            if (has_a_condition(pass, species, at)) supplied -= book_ends(pass, species, at, c, entries);
-            if (any_held) supplied += (c - pass.from[species].read<Real>(at)) * cells.volume.load<Real>(at);
-            pass.from[species].write(at, static_cast<Real>(c));
+            if (has_a_condition(pass, at)) supplied -= book_the_ends<Real>(pass, species, at, c, entries);
+            if (any_held) supplied += (c - state.read<Real>(at)) * volume.load<Real>(at);
+            state.write(at, static_cast<Real>(c));
         }
         if (any_held) entries.sources += supplied;
     }
 
 private:
-    /// The terms of a cell's equation: volume × c' = mass, besides its exchange with the cell above.
-    struct Content {
-        double volume = 0, mass = 0;
+    /// A cell's new value is own + to_above × that of the cell above. On land, `to_above` is -1.
+    struct Weights {
+        double own, to_above;
     };
 
-    /// Goes up the column and fills `own` and `to_above`. Returns whether a source holds any cell, which keeps its
+    struct Layer {
+        double c, size, conductance_below;
+    };
+
+    /// Goes up the column and calls `keep(cell, weights)`. Returns whether a source holds any cell, which keeps its
     /// value.
-    SIM_POINT bool eliminate(const Pass& pass, int species, Cell foot) const {
-        const Geometry cells = geometry_of(pass, species);
-        const Store& state = pass.from[species];
+    template <class Keep> SIM_POINT bool eliminate(const Pass& pass, int species, Cell foot, Keep keep) const {
         const int layers = pass.domain.cells.z;
-        Content below;
+        const double seconds = pass.clock.own_step();
+        const auto read = [&](int layer) { // above the column lies the halo, which counts as land
+            const Cell at = foot.with(2, min(layer, layers));
+            return Layer{state.read<Real>(at), volume.load<Real>(at), conductance.load<double>(at)};
+        };
+        Layer above = read(0), ahead = read(1); // each layer is read early, so that a GPU need not wait for it
+        CellTerms below;
         double explicit_below = 0;
         bool any_held = false;
-        for (int layer = 0; layer < layers; ++layer) {
-            const Cell at = foot.with(2, layer), above = at.moved(2, 1);
-            if (!cells.is_fluid(at)) continue;
-            const bool is_joined = layer + 1 < layers && cells.is_fluid(above);
-            const double size = cells.volume.load<Real>(at), c = state.read<Real>(at);
-            const double exchanged = is_joined ? pass.clock.own_step() * conductance.load<double>(above) : 0;
-            const double explicit_above =
-                is_joined ? min(exchanged, min<double>(size, cells.volume.load<Real>(above))) / 2 : 0;
+        for (Cell at = foot; at.z < layers; ++at.z) {
+            const double c = above.c, size = above.size;
+            above = ahead;
+            ahead = read(at.z + 2);
+            if (!is_fluid(c)) {
+                report_unless_land(pass, species, at);
+                keep(at, {0, -1});
+                continue;
+            }
+            const bool is_joined = is_fluid(above.c);
+            const double exchanged = is_joined ? seconds * above.conductance_below : 0;
+            const double explicit_above = is_joined ? min(exchanged, min(size, above.size)) / 2 : 0;
             const double link = exchanged - explicit_above;
 
-            Content cell = has_a_condition(pass, species, at) ? at_the_ends(pass, species, at) : Content{};
+            CellTerms cell = has_a_condition(pass, at) ? terms_at_the_ends<Real>(pass, species, at) : CellTerms{};
             cell.volume += size + below.volume;
             cell.mass += (size - explicit_below - explicit_above) * c + below.mass;
-            if (is_joined) cell.mass += explicit_above * state.read<Real>(above);
+            if (is_joined) cell.mass += explicit_above * above.c;
 
-            const double inverse = link >= 0 ? 1 / (cell.volume + link) : not_a_number<double>();
-            const bool held = is_held(pass, species, at);
+            const double inverse = link >= 0 ? reciprocal(cell.volume + link) : not_a_number<double>();
+            const bool held = may_be_held && is_held(pass, species, at);
             const double value = held ? c : cell.mass * inverse;
-            *own.address<double>(at) = value;
-            *to_above.address<double>(at) = held ? 0 : link * inverse;
+            keep(at, {value, held ? 0 : link * inverse});
             below = {held ? link : link * inverse * cell.volume, link * value + explicit_above * c};
             explicit_below = explicit_above;
             any_held |= held;
@@ -84,35 +144,13 @@ private:
         return held;
     }
 
-    /// Whether the cell lies on the bed or at the surface, and the species has a condition anywhere.
-    SIM_POINT static bool has_a_condition(const Pass& pass, int species, Cell at) {
-        const Geometry cells = geometry_of(pass, species);
-        return pass.transport[species].wall_fluxes != nullptr &&
-               (cells.beyond(at, 2, 0) != Beyond::fluid || cells.beyond(at, 2, 1) != Beyond::fluid);
-    }
-
-    SIM_RARE static Exchange<double> exchange_at(const CellBoundary<Real>& boundary, int end) {
-        return boundary.wall_flux(2, end) != nullptr ? boundary.exchange(2, end) : Exchange<double>{};
-    }
-
-    SIM_RARE static Content at_the_ends(const Pass& pass, int species, Cell at) {
-        const CellBoundary<Real> boundary(pass, species, at);
-        const Exchange<double> lower = exchange_at(boundary, 0), upper = exchange_at(boundary, 1);
-        const double seconds = pass.clock.own_step();
-        return {seconds * (lower.conductance + upper.conductance), seconds * (lower.entering(0) + upper.entering(0))};
-    }
-
-    /// Returns the mass that has entered a cell of the new value `c` through the bed and the surface.
-    SIM_RARE static double book_ends(const Pass& pass, int species, Cell at, double c, Entries& entries) {
-        CellBoundary<Real> boundary(pass, species, at);
-        double sum = 0;
-        for (int end = 0; end < 2; ++end) {
-            const double entered = pass.clock.own_step() * exchange_at(boundary, end).entering(c);
-            boundary.book(2, end, entered, entries);
-            sum += entered;
-        }
-        boundary.settle();
-        return sum;
+    /// Whether the cell lies on the bed or at the surface, and the species has a condition there.
+    SIM_POINT bool has_a_condition(const Pass& pass, Cell at) const {
+        const Geometry cells{.domain = pass.domain, .mask = pass.inputs.mask};
+        const auto has_one = [&](int end) {
+            return (wall_flux_faces & face_bit(2, end)) != 0 && cells.beyond(at, 2, end) != Beyond::fluid;
+        };
+        return has_one(0) || has_one(1);
     }
 };
 

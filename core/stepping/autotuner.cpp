@@ -53,7 +53,7 @@ std::string Autotuner::key_of(const RunPlan& plan) const {
     std::string key =
         fmt::format("{} {} {} {} {} {} {} {} {}", device_.name(), domain.cells.x, domain.cells.y, domain.cells.z,
                     domain.periodic, model.advection.module->name, model.diffusion.module->name, std::ilogb(interval),
-                    model_code(plan.equations, true, false).text);
+                    fill_code(plan.equations).text + local_code(plan.equations, true, false).text);
     if (!communicator_.is_alone()) key += fmt::format("on {} ranks", communicator_.size());
     for (const std::shared_ptr<Strategy>& strategy : strategies_) {
         for (const Launch launch : launches_) key += label_of(*strategy, launch);

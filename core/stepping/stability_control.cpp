@@ -56,11 +56,15 @@ const Origin& StabilityControl::origin_of(const StabilityLimit& limit) const {
     return equations_.flow_origin;
 }
 
-StabilityLimit StabilityControl::flow_limit(End end, double time, const Box& box) {
+void StabilityControl::evaluate_flow(End end, double time) {
     const Clock clock = workspace_.clock.at(time);
     if (model_.by_continuity && workspace_.boundary_cells.openings.count > 0)
         workspace_.coefficients.refill(CoefficientTable::Refresh::each_step, clock);
     flows_.evaluate(end, clock);
+}
+
+StabilityLimit StabilityControl::flow_limit(End end, double time, const Box& box) {
+    evaluate_flow(end, time);
     const LimitingCell fastest = flows_.limit(end, box);
     const double step = step_for(model_.advection.module->stability, fastest.rate);
     const StabilityLimit limit{step, -1, fastest.at, time, step};
@@ -259,10 +263,13 @@ StepInterval StabilityControl::shorten(StepInterval interval, long long steps) {
 
 void StabilityControl::evaluate_ends(const StepInterval& interval) {
     if (equations_.flow_timing == FlowTiming::each_step) return;
-    if (equations_.flow_timing == FlowTiming::blended)
-        limit_of_blend(interval);
-    else
-        flow_limit(End::start, interval.start, whole_);
+    if (equations_.flow_timing == FlowTiming::blended) {
+        const auto [first, second] = workspace_.clock.blend_over(interval);
+        evaluate_flow(End::start, first);
+        evaluate_flow(End::finish, second);
+    } else {
+        evaluate_flow(End::start, interval.start);
+    }
     prepare_flows(interval);
 }
 

@@ -58,6 +58,7 @@ public:
     std::string describe(const StabilityLimit& limit) const;
 
 private:
+    void evaluate_flow(Flows::End end, double time);
     StabilityLimit flow_limit(Flows::End end, double time, const Box& box);
     /// Finds the cell that limits explicit diffusion of species `s`, counting only the first `axes` axes.
     LimitingCell fastest_diffusion(int s, int axes, const Box& box) const;

@@ -84,11 +84,9 @@ void TrialSteps::run_stages(const StepInterval& steps, long long step, Processes
     const int row = static_cast<int>(step % 2);
     workspace_.clock.set_steps(steps, step % steps.steps - row, row + 1);
     const bool lags = lagged_species != nullptr && equations_.coefficients.stores_species();
-    if (wanted.advection && wanted.diffusion && !lags && strategy_.transport(workspace_, steps, row)) return;
+    if (!lags && strategy_.transport(workspace_, steps, row, wanted)) return;
     for (const Stage& stage : workspace_.plan.step.stages_in_row(row)) {
-        if (stage.process == Process::reaction || (stage.process == Process::advection && !wanted.advection) ||
-            (stage.process == Process::diffusion && !wanted.diffusion))
-            continue;
+        if (!wanted.include(stage.process)) continue;
         Pass pass = stage_arguments(workspace_, stage, row);
         if (stage.process == Process::coefficients && lagged_species != nullptr) pass.from = lagged_species;
         run_stage(workspace_, stage, pass, steps, workspace_.state.is_textured() ? Reading::texture : Reading::linear);

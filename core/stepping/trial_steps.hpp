@@ -39,11 +39,6 @@ public:
     std::vector<Discrepancy> curvature(int steps);
 
 private:
-    /// Which transport a step includes. The coefficients are always brought up to date, and the reactions run apart.
-    struct Processes {
-        bool advection, diffusion;
-    };
-
     void return_to_start();
     /// Calls `steps` and returns whether they succeeded. Their budget sums go to `budget_sums_`.
     bool attempt(const std::function<void()>& steps);

@@ -24,9 +24,11 @@ public:
     virtual void start(Workspace& workspace, const Programs& programs) = 0;
     /// Launches the steps in the first `count` rows of the clock, which belong to the interval `steps`.
     virtual void advance(Workspace& workspace, const StepInterval& steps, int count) = 0;
-    /// Runs all but the reactions of the step in a row, if it has a quicker way for that than stage by stage, and
+    /// Runs the wanted transport of the step in a row, if it has a quicker way for that than stage by stage, and
     /// returns whether it has. A kernel that holds the local stage is given one of no length, which changes nothing.
-    virtual bool transport(Workspace& /*workspace*/, const StepInterval& /*steps*/, int /*row*/) { return false; }
+    virtual bool transport(Workspace& /*workspace*/, const StepInterval& /*steps*/, int /*row*/, Processes /*wanted*/) {
+        return false;
+    }
 };
 
 using Strategies = std::vector<std::unique_ptr<Strategy>>;

@@ -10,104 +10,126 @@ namespace {
 
 using sim::Cell;
 
-/// Solves the line of `values` along `axis` that crosses the other two axes at (x, y).
+struct Tank {
+    double volume = 0, mass = 0;
+};
+
+/// A cell's value is own + to_next × the next one's + to_last × that of the line's last. On land, `to_next` is -1.
+struct Weights {
+    double own, to_next, to_last;
+};
+
+/// Returns what a face on a side or against land adds to the tank of its cell.
+template <class Real> SIM_RARE static Tank at_a_boundary(const sim::KernelStep& step, Cell at, int axis, int end) {
+    const sim::Exchange<double> exchange = step.boundary<Real>(at, axis, end);
+    return {step.pass.clock.step() * exchange.conductance, step.pass.clock.step() * exchange.entering(0)};
+}
+
+/// Solves the line along `axis` that crosses the other two axes at (x, y), from `values` to the step's result.
 template <class Real> struct SolveLine {
+    static constexpr int blocks_at_once = 4;
+
     sim::KernelStep step;
-    sim::Array values;
+    sim::Store values;
     int axis;
-
-    struct Tank {
-        double volume = 0, mass = 0;
-    };
-
-    /// A cell's value is own + to_next × the next one's + to_last × that of the line's last.
-    struct Weights {
-        double own, to_next, to_last;
-    };
-
-    /// The cell with its boundaries along the line.
-    SIM_POINT Tank tank(const sim::Geometry& cells, Cell at, const bool (&joined)[2]) const {
-        const double volume = cells.volume.load<Real>(at), seconds = step.pass.clock.step();
-        Tank own{volume, volume * values.load<Real>(at)};
-        for (int end = 0; end < 2; ++end) {
-            if (joined[end]) continue;
-            const sim::Exchange<double> exchange = step.boundary<Real>(at, axis, end);
-            own.volume += seconds * exchange.conductance;
-            own.mass += seconds * exchange.entering(0);
-        }
-        return own;
-    }
 
     /// How far the solve of one line has come.
     struct Line {
         Cell first;
-        bool is_a_ring;
+        bool is_a_ring, is_joined_behind;
+        Real c, c_next; ///< these are read ahead, so that a GPU does not wait for them
         Tank behind, last;
         double link_to_last, end_value, next;
     };
 
-    SIM_POINT Weights& weights(Cell at) const {
-        return static_cast<Weights*>(step.scratch)[step.domain.box().rank(at)];
+    SIM_POINT int length() const { return step.domain.cells[axis]; }
+    SIM_POINT Real value_at(Cell first, int n) const {
+        return values.read<Real>(first.moved(axis, sim::min(n, length() - 1)));
     }
 
-    SIM_POINT Line begin(const sim::Geometry& cells, Cell line) const {
+    SIM_POINT Line begin(Cell line) const {
         const Cell first =
             axis == 0 ? Cell{0, line.x, line.y} : (axis == 1 ? Cell{line.x, 0, line.y} : Cell{line.x, line.y, 0});
-        const bool is_a_ring = step.domain.wraps(axis) && cells.is_fluid(first) &&
-                               cells.is_fluid(first.moved(axis, step.domain.cells[axis] - 1));
-        return {first, is_a_ring, {}, {}, is_a_ring ? step.exchanged<Real>(axis, first) : 0, 0, 0};
+        const Real c = value_at(first, 0), c_next = value_at(first, 1);
+        const bool is_a_ring =
+            step.domain.wraps(axis) && sim::is_fluid(c) && sim::is_fluid(value_at(first, length() - 1));
+        return {first, is_a_ring, is_a_ring, c, c_next, {}, {}, is_a_ring ? step.exchanged<Real>(axis, first) : 0,
+                0,     0};
     }
 
-    SIM_POINT void eliminate(const sim::Geometry& cells, Line& line, int n) const {
+    SIM_POINT Weights eliminate(Line& line, int n) const {
         const Cell at = line.first.moved(axis, n);
-        if (!cells.is_fluid(at)) return;
-        const bool is_last = n + 1 == step.domain.cells[axis];
-        const bool joined[] = {n > 0 ? cells.is_fluid(at.moved(axis, -1)) : line.is_a_ring,
-                               is_last ? line.is_a_ring : cells.is_fluid(at.moved(axis, 1))};
-        const Tank own = tank(cells, at, joined);
-        const double volume = own.volume + line.behind.volume, mass = own.mass + line.behind.mass;
+        const bool is_last = n + 1 == length();
+        const bool joined[] = {line.is_joined_behind, is_last ? line.is_a_ring : sim::is_fluid(line.c_next)};
+        const Real c = line.c;
+        line.c = line.c_next;
+        line.c_next = value_at(line.first, n + 2);
+        line.is_joined_behind = sim::is_fluid(c);
+        if (!sim::is_fluid(c)) return {0, -1, 0};
+
+        const double size = step.transport.volume.load<Real>(at);
+        double volume = size + line.behind.volume, mass = size * c + line.behind.mass;
+        SIM_UNROLL
+        for (int end = 0; end < 2; ++end) {
+            if (joined[end] || !sim::may_exchange(step.transport, axis, end)) continue;
+            const Tank more = at_a_boundary<Real>(step, at, axis, end);
+            volume += more.volume;
+            mass += more.mass;
+        }
         if (is_last) {
-            line.end_value = (mass + line.last.mass) / (volume + line.last.volume);
-            weights(at) = {line.end_value, 0, 0};
-            return;
+            line.end_value = (mass + line.last.mass) * sim::reciprocal(volume + line.last.volume);
+            return {line.end_value, 0, 0};
         }
         const double link = joined[1] ? step.exchanged<Real>(axis, at.moved(axis, 1)) : 0;
-        const double inverse = 1 / (volume + link + line.link_to_last);
-        const Weights found = weights(at) = {mass * inverse, link * inverse, line.link_to_last * inverse};
+        const double inverse = sim::reciprocal(volume + link + line.link_to_last);
+        const Weights found{mass * inverse, link * inverse, line.link_to_last * inverse};
         line.behind = {found.to_next * volume, found.to_next * mass};
         line.last = {line.last.volume + found.to_last * volume, line.last.mass + found.to_last * mass};
         line.link_to_last *= found.to_next;
+        return found;
     }
 
-    SIM_POINT void substitute(const sim::Geometry& cells, Line& line, int n) const {
-        const Cell at = line.first.moved(axis, n);
-        if (!cells.is_fluid(at)) return;
-        const Weights found = weights(at);
+    SIM_POINT void substitute(Line& line, int n, const Weights& found) const {
         line.next = found.own + found.to_next * line.next + found.to_last * line.end_value;
-        *values.address<Real>(at) = static_cast<Real>(line.next);
+        step.write(line.first.moved(axis, n),
+                   found.to_next == -1 ? sim::not_a_number<Real>() : static_cast<Real>(line.next));
     }
 
+    SIM_POINT Weights& kept(const Line& line, int n) const {
+        return static_cast<Weights*>(step.scratch)[step.domain.box().rank(line.first.moved(axis, n))];
+    }
+
+    /// A short line keeps its weights in the thread's own memory, which stays in the cache.
     SIM_POINT void operator()(Cell place) const {
-        const sim::Geometry cells = step.geometry();
-        Line line = begin(cells, place);
-        for (int n = 0; n < step.domain.cells[axis]; ++n) eliminate(cells, line, n);
-        for (int n = step.domain.cells[axis] - 1; n >= 0; --n) substitute(cells, line, n);
+        constexpr int longest = 64;
+        Line line = begin(place);
+        if (length() > longest || step.domain.wraps(axis)) {
+            for (int n = 0; n < length(); ++n) kept(line, n) = eliminate(line, n);
+            for (int n = length() - 1; n >= 0; --n) substitute(line, n, kept(line, n));
+            return;
+        }
+        double own[longest], to_next[longest];
+        for (int n = 0; n < length(); ++n) {
+            const Weights found = eliminate(line, n);
+            own[n] = found.own;
+            to_next[n] = found.to_next;
+        }
+        for (int n = length() - 1; n >= 0; --n) substitute(line, n, {own[n], to_next[n], 0});
     }
 
     /// A CPU takes neighbouring lines side by side, so that it reads memory in rows, and no operation waits for the one
     /// before it.
     __attribute__((flatten)) void run_row(Cell first, int count) const {
         constexpr int most_lines = 64;
-        const sim::Geometry cells = step.geometry();
-        const int together = axis == 0 ? 4 : most_lines, length = step.domain.cells[axis];
+        const int together = axis == 0 ? 4 : most_lines;
         Line lines[most_lines];
         for (int done = 0; done < count; done += together) {
             const int taken = sim::min(together, count - done);
-            for (int i = 0; i < taken; ++i) lines[i] = begin(cells, first.moved(0, done + i));
-            for (int n = 0; n < length; ++n)
-                for (int i = 0; i < taken; ++i) eliminate(cells, lines[i], n);
-            for (int n = length - 1; n >= 0; --n)
-                for (int i = 0; i < taken; ++i) substitute(cells, lines[i], n);
+            for (int i = 0; i < taken; ++i) lines[i] = begin(first.moved(0, done + i));
+            for (int n = 0; n < length(); ++n)
+                for (int i = 0; i < taken; ++i) kept(lines[i], n) = eliminate(lines[i], n);
+            for (int n = length() - 1; n >= 0; --n)
+                for (int i = 0; i < taken; ++i) substitute(lines[i], n, kept(lines[i], n));
         }
     }
 };
@@ -121,7 +143,7 @@ struct ImplicitDiffusion {
         all.ranks = true;
         return all;
     }();
-    static constexpr sim::Needs needs{.texture = false, .scratch = sizeof(SolveLine<float>::Weights), .arrays = 2};
+    static constexpr sim::Needs needs{.texture = false, .scratch = sizeof(Weights)};
     static constexpr double stability = sim::infinity;
     static constexpr bool keeps_bounds = true;
     static constexpr sim::Key keys[] = {
@@ -131,11 +153,9 @@ struct ImplicitDiffusion {
 
     template <class Real> static void launch(const sim::KernelStep& step) {
         const int dimensions = step.domain.dimensions, first = solves_z_alone(step.keys) ? dimensions - 1 : 0;
-        constexpr int solved = 0, start = 1;
-        step.copy(step.state, step.arrays[first > 0 ? start : solved]);
         if (first > 0) {
-            step.diffuse(start, solved, {.axes = first});
-            step.book(start, (1U << first) - 1);
+            step.diffuse({.axes = first});
+            step.book(step.state, (1U << first) - 1);
         }
         for (int n = first; n < dimensions; ++n) {
             const int axis = step.pass.mirrored ? dimensions - 1 + first - n : n;
@@ -144,10 +164,9 @@ struct ImplicitDiffusion {
                 return Cell{axis == 0 ? at.y : at.x, axis == 2 ? at.y : at.z, z};
             };
             step.launch({across(cells.begin, 0), across(cells.end, 1)},
-                        SolveLine<Real>{step, step.arrays[solved].array, axis}, cells.size(axis));
-            step.book(solved, 1U << axis);
+                        SolveLine<Real>{step, n == 0 ? step.state : step.result, axis}, cells.size(axis));
+            step.book(step.result, 1U << axis);
         }
-        step.copy(step.arrays[solved], step.result);
     }
 };
 

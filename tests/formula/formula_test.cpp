@@ -125,7 +125,8 @@ TEST(Quantities, AUsersNameWinsOverAUnitWithAWarning) {
 
 std::string generated_code(const Settings& settings) {
     const std::unique_ptr<Config> config = read_config(options_for(write_config(one_cell), settings));
-    return model_code(Discretisation(config->model), true, false).text;
+    const Discretisation equations(config->model);
+    return fill_code(equations).text + local_code(equations, true, false).text;
 }
 
 TEST(GeneratedCode, HoldsNoneOfTheUsersText) {
@@ -149,7 +150,7 @@ TEST(GeneratedCode, IsTheSameForOtherParametersAndResolutions) {
 TEST(GeneratedCode, IsTheSameOnTheCpuForOtherInitialValues) {
     const auto code = [](const char* initial) {
         const std::unique_ptr<Config> config = read_config(options_for(write_config(one_cell), {initial}));
-        return model_code(Discretisation(config->model), false, false).text;
+        return local_code(Discretisation(config->model), false, false).text;
     };
     EXPECT_EQ(code("species.c.initial=sin(x)"), code("species.c.initial=exp(-x) * x"));
 }

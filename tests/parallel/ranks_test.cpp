@@ -73,6 +73,10 @@ TEST_P(OnRanks, SoHasOneWhoseSidesFeedOnItsSpecies) {
                      GetParam());
 }
 
+TEST_P(OnRanks, SoHasOneWithTheLimitedCrossTermsOfDispersion) {
+    expect_alike(bay, {"diffusion.dispersivity={ longitudinal = 0.5, transverse = 0.05 }"}, GetParam());
+}
+
 TEST_P(OnRanks, SoHasOneWithAChangingFlowWellsAndDispersion) {
     expect_alike(bay,
                  {"advection.velocity[0]=0.6 * cos(t / 3 + w * y)", "advection.form=advective", "diffusion.module=rkl2",

@@ -171,26 +171,48 @@ TEST_P(Chemistry, SourcesAndHoldsEnterTheStiffIntegrator) {
 }
 
 // Two species meet and make two others, at constants over eight decades, so the number of molecules is kept.
-TEST_P(Chemistry, ALargeMechanismRunsAndAgreesWithTheExplicitIntegrator) {
-    constexpr unsigned species = 200;
+/// Each reaction turns two species into two others, so their sum is kept.
+std::string random_mechanism(unsigned species, std::string_view spread) {
     std::mt19937 random(1); // NOLINT(cert-msc*,bugprone-random-generator-seed): a test must repeat
-    // One cell keeps one thread of a GPU busy for minutes, so that gets the start of the run, and takes it as stiff.
-    std::string config = box + (GetParam().device == std::string_view("cpu")
-                                    ? "time.duration = 0.01\n"
-                                    : "time.duration = 2e-5\nreaction.integrator = 'rosenbrock'\n");
-    for (unsigned s = 0; s < species; ++s) config += fmt::format("species.s{} = {{ initial = {} }}\n", s, 0.5 + s % 7);
-    for (int n = 0; n < 500; ++n) {
+    std::string text;
+    for (unsigned s = 0; s < species; ++s)
+        text += fmt::format("species.s{} = {{ initial = '{} * {}' }}\n", s, 0.5 + s % 7, spread);
+    for (unsigned n = 0; n < 5 * species / 2; ++n) {
         const std::array names{random() % species, random() % species, random() % species, random() % species};
-        config += fmt::format("[[reactions]]\nequation = 's{} + s{} -> s{} + s{}'\nconstant = 1e{}\n", names[0],
-                              names[1], names[2], names[3], n % 9 - 4);
+        text += fmt::format("[[reactions]]\nequation = 's{} + s{} -> s{} + s{}'\nconstant = 1e{}\n", names[0], names[1],
+                            names[2], names[3], static_cast<int>(n % 9) - 4);
     }
-    const Result stiff = run(config), plain = run_text(config, {"reaction.integrator=rk4", "time.step=2e-7"});
+    return text;
+}
+
+void expect_the_same_masses(const Result& stiff, const Result& plain) {
     double gained = 0;
-    for (std::size_t s = 0; s < species; ++s) {
+    for (std::size_t s = 0; s < plain.summary.budget.size(); ++s) {
         gained += stiff.budget(s).reaction;
         EXPECT_NEAR(stiff.budget(s).mass, plain.budget(s).mass, 1e-4 * plain.budget(s).mass + 1e-9) << s;
     }
     EXPECT_NEAR(gained, 0, 1e-9);
+}
+
+TEST_P(Chemistry, ALargeMechanismRunsAndAgreesWithTheExplicitIntegrator) {
+    // One cell keeps one thread of a GPU busy for minutes, so that gets the start of the run, and takes it as stiff.
+    const std::string config =
+        box +
+        (GetParam().device == std::string_view("cpu") ? "time.duration = 0.01\n"
+                                                      : "time.duration = 2e-5\nreaction.integrator = 'rosenbrock'\n") +
+        random_mechanism(200, "1");
+    const Result stiff = run(config);
+    expect_the_same_masses(stiff, run_text(config, {"reaction.integrator=rk4", "time.step=2e-7"}));
+    EXPECT_LT(stiff.overview.memory_bytes, 16.0 * (1 << 30));
+}
+
+// On a GPU the operations on such a matrix are written out, and the matrices of many cells are interleaved.
+TEST(Gpu, SolvesAMechanismOfFortySpeciesInEachCell) {
+    SIM_NEEDS_GPU();
+    const std::string config =
+        "grid.x = { range = [0, 1], cells = 300 }\ntime.duration = 1e-3\n" + random_mechanism(40, "(1 + x)");
+    expect_the_same_masses(run_text(config, {"reaction.integrator=rosenbrock"}, gpu_global),
+                           run_text(config, {"reaction.integrator=rk4", "time.step=2e-7"}));
 }
 
 TEST_P(Chemistry, MassActionFollowsTheCoefficients) {

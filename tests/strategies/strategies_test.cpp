@@ -16,6 +16,7 @@ void PrintTo(const Case& which, std::ostream* out) { *out << which.name; }
 const std::string line = "grid={ x = { range = [0, 1], cells = 1001 } }";
 const std::string plane = "grid={ x = { range = [0, 1], cells = 413 }, y = { range = [0, 1], cells = 71 } }";
 const std::string even_plane = "grid={ x = { range = [0, 1], cells = 256 }, y = { range = [0, 1], cells = 64 } }";
+const std::string wide_plane = "grid={ x = { range = [0, 1], cells = 1031 }, y = { range = [0, 1], cells = 47 } }";
 const std::string solid =
     "grid={ x = { range = [0, 1], cells = 141 }, y = { range = [0, 1], cells = 67 }, z = { range = [0, 1], cells = 23 } }";
 const std::string island = "grid.mask=(x - 0.2)^2 + (y - 0.3)^2 > 0.01 and (x < 0.9 or random() > 0.3)";
@@ -94,6 +95,19 @@ std::vector<Case> cases() {
          {plane, island, plane_flow, "boundary.y=periodic", "advection.module=weno5",
           "diffusion.dispersivity={ longitudinal = 0.003, transverse = 3e-4 }"},
          1},
+        {"solid_tensor",
+         {solid, island, solid_flow, "boundary.x=periodic", "grid.porosity=0.3 + z / 5", "time.duration=0.008",
+          "diffusion.dispersivity={ longitudinal = 0.003, transverse = 3e-4, vertical = 1e-4 }"},
+         1},
+        {"wide_shore",
+         {wide_plane, island, R"x(advection.velocity=["1 + y * sin(200 * t)", "cos(9 * x) * (1 + sin(200 * t))"])x",
+          "species.a.boundary.shore={ deposition = 0.5, into = 'bed' }", "species.bed={ mobile = false }",
+          "time.duration=0.004"},
+         1},
+        {"wide_and_stiff",
+         {wide_plane, plane_flow, "reaction.integrator=auto", "species.b.rate=1e6 * (x > 0.5) * (y > 0.6) * (a - b)",
+          "output.statistics=['mean']", "time.duration=0.004", "time.step=2e-4"},
+         1},
         {"long_steps",
          {plane, island, plane_flow, "advection.module=semi_lagrangian", "diffusion.module=rkl2", "time.step=0.005",
           "boundary.west={ value = 2 }", "species.a.diffusivity=0.01"},
@@ -142,6 +156,8 @@ protected:
         for (const Budget& species : reference.summary.budget)
             EXPECT_EQ(largest_difference(reference.read(species.species), other.read(species.species)), 0)
                 << species.species;
+        if (std::ranges::count(std::get<0>(GetParam()).settings, "output.statistics=['mean']") == 0) return;
+        EXPECT_EQ(largest_difference(reference.read("b_mean"), other.read("b_mean")), 0);
     }
 
     /// Runs `fused` in a pinned shape, with as many of the steps in a pass as the case allows.

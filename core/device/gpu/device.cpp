@@ -155,7 +155,8 @@ int Gpu::slots(const Box& box, int /*cells_in_a_call*/) const {
 }
 
 void Gpu::launch(const Kernel& kernel, const void* arguments, const Box& box) {
-    const auto [blocks, threads] = launch_over(box);
+    const auto [blocks, threads] =
+        kernel.blocks > 0 ? Blocks{{static_cast<unsigned>(kernel.blocks)}, {small_block_size}} : launch_over(box);
     launch_blocks(kernel, blocks, threads, arguments, &box);
 }
 
@@ -236,9 +237,9 @@ void Gpu::share_stream(std::span<Gpu* const> gpus) {
     }
 }
 
-int Gpu::resident_blocks(const void* kernel, int threads) const {
+int Gpu::resident_blocks(const Kernel& kernel, int threads_in_a_block) const {
     int blocks = 0;
-    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel, threads, 0), "size a launch");
+    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel.gpu, threads_in_a_block, 0), "size a launch");
     return blocks * multiprocessors_;
 }
 

@@ -17,6 +17,8 @@ public:
     bool is_gpu() const override { return true; }
     std::string name() const override { return name_; }
     int threads() const override { return threads_; }
+    int processors() const override { return multiprocessors_; }
+    int resident_blocks(const Kernel& kernel, int threads_in_a_block) const override;
     std::size_t available_memory() const override;
     std::size_t thread_memory() const override;
     void enter() const override;
@@ -36,8 +38,6 @@ public:
 
     void launch_blocks(const Kernel& kernel, Extent blocks, Extent threads, const void* first_argument,
                        const void* second_argument = nullptr);
-    /// Returns how many blocks of a kernel the whole GPU can run at once.
-    int resident_blocks(const void* kernel, int threads) const;
     /// Makes all the given devices queue their work on one stream from now on.
     static void share_stream(std::span<Gpu* const> gpus);
 

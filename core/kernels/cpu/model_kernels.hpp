@@ -54,7 +54,7 @@ template <class Model> void react(const Pass& pass, const Box& box, int slot) {
 
 } // namespace sim::cpu
 
-#define SIM_MODEL_KERNELS(Model)                                                                                       \
+#define SIM_LOCAL_KERNEL(Model)                                                                                        \
     extern "C" void sim_react(const void* arguments, const sim::Box& box, int slot) {                                  \
         sim::cpu::react<Model>(*static_cast<const sim::Pass*>(arguments), box, slot);                                  \
     }

@@ -190,9 +190,12 @@ __global__ void __launch_bounds__(block_size, sizeof(Real) == 4 ? 4 : 3)
     diffuse_kernel(const __grid_constant__ StagePass stage, const Box box) {
     const Transport& transport = stage.transport;
 
+    bool is_plain = transport.inverse_volume.shape() == 0;
+    for (int axis = 0; axis < stage.pass.domain.dimensions; ++axis)
+        is_plain &= !diffuses_through(transport, axis) && transport.conductance[axis].shape() == 0;
+
     Crossed crossed;
-    if (!has_boundary_flux(transport) && diffusion_shape(transport) == 0)
-        return diffuse_columns<Method, Real, How, true>(stage, box, crossed);
+    if (is_plain) return diffuse_columns<Method, Real, How, true>(stage, box, crossed);
     diffuse_columns<Method, Real, How, false>(stage, box, crossed);
     book(stage.pass.sums_of(block_rank(), stage.species), crossed);
 }

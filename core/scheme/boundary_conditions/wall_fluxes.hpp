@@ -19,8 +19,9 @@ struct Entries {
 
 /// Returns the `WallFlux` on a cell's lower (0) or upper (1) face, or null if the face has none.
 SIM_POINT const WallFlux* wall_flux_of(const Geometry& cells, const Transport& transport, Cell at, int axis, int end) {
+    if ((transport.wall_flux_faces & face_bit(axis, end)) == 0) return nullptr;
     const Beyond beyond = cells.beyond(at, axis, end);
-    if (transport.wall_fluxes == nullptr || beyond == Beyond::fluid) return nullptr;
+    if (beyond == Beyond::fluid) return nullptr;
     const WallFlux& wall_flux = transport.wall_fluxes->faces[beyond == Beyond::land ? 1 : 0][axis][end];
     return wall_flux.side.condition == BoundaryKind::wall ? nullptr : &wall_flux;
 }
@@ -54,7 +55,7 @@ public:
     SIM_POINT Exchange<double> exchange(int axis, int end) const {
         const WallFlux* own = wall_flux(axis, end);
         if (own == nullptr)
-            return cells_.beyond(at_, axis, end) == Beyond::side
+            return cells_.is_on_a_side(at_, axis, end)
                        ? side_exchange<Real>(pass_, transport_, pass_.clock, axis, end, at_).template as<double>()
                        : Exchange<double>{};
         if (own->side.condition == BoundaryKind::flux && carried_out<Real>(*own, at_) < 0)

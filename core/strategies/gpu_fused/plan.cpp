@@ -37,6 +37,14 @@ std::array<int, 3> conductance_shapes(const Discretisation& equations, bool alon
     return shapes;
 }
 
+/// Every species has the same terms, since they differ only by its pores.
+int cross_shape(const Discretisation& equations, int axis) {
+    std::vector<ProductArrays> terms;
+    for (const SpeciesArrays& species : equations.species)
+        if (species.cross[axis] >= 0) terms.push_back({.rest = species.cross[axis]});
+    return terms.empty() ? shape_zero : common_shape(equations, terms, false);
+}
+
 /// Returns a bit for each axis on which some species has a boundary condition that satisfies `is_such`.
 unsigned axes_with(const Discretisation& equations, bool (*is_such)(const BoundaryArrays&)) {
     unsigned axes = 0;
@@ -69,20 +77,14 @@ std::vector<Stage> stages_that_fuse(const SplitStep& step) {
     return stages;
 }
 
-/// Whether the reactions are short enough to fuse. Their code is repeated for every cell that a thread holds.
-bool are_rates_short(const Discretisation& equations) {
-    const Chemistry& chemistry = equations.chemistry;
-    if (!chemistry.adaptive()) return chemistry.length() <= 150;
-    return chemistry.length() <= 60 && equations.model.integrator == Integrator::automatic;
-}
-
-/// Returns the type in core/kernels/gpu/fused/stages.cuh that runs a stage in one step of a pass.
+/// Returns the type in core/kernels/gpu/fused/ that runs a stage in one step of a pass.
 std::string type_of(const Stage& stage, int step, int sweeps) {
     switch (stage.kind) {
     case StageKind::sweep:
         return fmt::format("SweepStage<Plan, Edges, {}, {}, {}, {}>", step, stage.axis, stage.sweep == 0,
                            stage.sweep == sweeps - 1);
     case StageKind::diffusion: return fmt::format("DiffuseStage<Plan, Edges, {}>", step);
+    case StageKind::cross_terms: return "CrossStage<Plan, Edges>";
     case StageKind::local: return fmt::format("ReactStage<Plan, Edges, {}>", step);
     default: throw std::logic_error("a stage that can fuse has no type in the fused kernel");
     }
@@ -90,15 +92,36 @@ std::string type_of(const Stage& stage, int step, int sweeps) {
 
 } // namespace
 
-Fusion::Fusion(const RunPlan& of) : run(of), equations(of.equations), stages(stages_that_fuse(of.step)) {
+Fusion::Fusion(const RunPlan& of) : Fusion(of, stages_that_fuse(of.step)) {}
+
+// A pass that holds only the diffusion leaves the earlier state in the other copy, where the wall fluxes find it.
+Fusion Fusion::of_diffusion_beside(const Fusion& first) {
+    const std::vector<Stage>& all = first.run.step.stages();
+    const auto stage = std::ranges::find(all, StageKind::diffusion, &Stage::kind);
+    if (stage == all.end() || first.diffuses || stage->module->is_kernel_module()) return {first.run, {}};
+    if (!first.equations.has_cross_terms) return {first.run, {*stage}};
+    // If the cross terms cannot join the diffusion, it is not fused either. Their kernels need its halo across a
+    // periodic side, which a pass does not fill.
+    const RunPlan& run = first.run;
+    std::vector<Stage> both{stage[0], stage[1]};
+    both[1].reach = reach_of_cross_terms(run.model.grid.dimensions());
+    const bool follow_at_once = both[1].kind == StageKind::cross_terms, take_every_axis = !run.model.solves_columns();
+    const bool fit_the_halo =
+        run.decomposition.axis < 0 || reach_of(both)[run.decomposition.axis] <= run.decomposition.reach;
+    return {run, follow_at_once && take_every_axis && fit_the_halo ? both : std::vector<Stage>()};
+}
+
+Fusion::Fusion(const RunPlan& of, std::vector<Stage> wanted)
+    : run(of), equations(of.equations), stages(std::move(wanted)),
+      crosses(std::ranges::count(stages, StageKind::cross_terms, &Stage::kind) > 0) {
     const auto species = static_cast<int>(equations.species.size());
-    const bool together = species <= (run.model.grid.dimensions() == 3 ? 2 : max_batch) &&
+    const bool together = !crosses && species <= (run.model.grid.dimensions() == 3 ? 2 : max_batch) &&
                           std::ranges::count(equations.species, 0, &SpeciesArrays::flow) == species;
     batch = together ? species : 1;
 
     // The local stage needs every species in registers, and is worth fusing only if all of the transport is fused too.
     const bool holds_transport = std::ranges::count_if(stages, &Stage::moves_species) == run.step.transport_stages();
-    if (!together || !holds_transport || !are_rates_short(equations))
+    if (!together || !holds_transport || !equations.chemistry.is_short())
         std::erase_if(stages, [](const Stage& stage) { return stage.kind == StageKind::local; });
 
     const auto count = [&](StageKind kind) { return static_cast<int>(std::ranges::count(stages, kind, &Stage::kind)); };
@@ -108,7 +131,7 @@ Fusion::Fusion(const RunPlan& of) : run(of), equations(of.equations), stages(sta
 }
 
 bool Fusion::shares_launches() const {
-    return run.context.launcher != nullptr && is_whole() && !stages.empty() &&
+    return run.context.launcher != nullptr && is_whole() && !stages.empty() && !crosses &&
            (run.settings.launch == Launch::automatic || run.settings.launch == Launch::async);
 }
 
@@ -124,7 +147,7 @@ bool FusedPlan::has_edges() const {
            model.grid.axis(0).cells() % shape.width != 0;
 }
 
-/// Prints the stages of a whole pass as the types of core/kernels/gpu/fused/stages.cuh.
+/// Prints the stages of a whole pass as the types of core/kernels/gpu/fused/.
 std::string FusedPlan::pipeline(bool mirrored) const {
     std::string text = "template <bool Edges> using Stages = gpu::Pipeline<Plan, Edges";
     for (int step = 0; step < shape.steps; ++step)
@@ -174,6 +197,7 @@ using Diffusion = generated::Diffusion;
     for (const auto& [name, member] : FusedShape::members)
         if (member != &FusedShape::waves) define("int", name, shape.*member);
     define("int", "march", march_axis());
+    define("int", "prefetch_distance", prefetch_distance());
     define("int", "radius", equations.radius());
     const Domain domain = model.grid.domain();
     define("unsigned", "periodic", domain.periodic);
@@ -181,11 +205,12 @@ using Diffusion = generated::Diffusion;
     define("bool", "ragged", domain.wraps(0) && run.decomposition.axis != 0 && domain.cells.x % shape.width != 0);
     // A late stage reads coefficients as far behind the first layer as the pass reaches.
     define("bool", "long_march",
-           domain.cells[march_axis()] > 2 * pass_reach()[march_axis()] + shape.unroll + prefetch_distance);
+           domain.cells[march_axis()] > 2 * pass_reach()[march_axis()] + shape.unroll + prefetch_distance() + 1);
     for (int axis = 0; axis < 3; ++axis) define("int", fmt::format("reach_{}", axis), pass_reach()[axis]);
     define("bool", "staggered", run.step.is_staggered());
     define("bool", "reacts", reacts);
-    define("bool", "advective", model.sweeps_advectively());
+    define("bool", "crosses", crosses);
+    define("bool", "advective", sweeps > 0 && model.sweeps_advectively());
     define("bool", "blended", equations.flow_timing == FlowTiming::blended);
     define("bool", "has_edges", has_edges());
     define("unsigned", "advective_sides",
@@ -198,6 +223,19 @@ using Diffusion = generated::Diffusion;
     define_list("flow_shape", flow_shape);
     define_list("conductance_along", conductance_shapes(equations, true));
     define_list("conductance_rest", conductance_shapes(equations, false));
+    if (crosses) {
+        const auto by_axis = [&](auto shape_along) {
+            return std::array{shape_along(0), shape_along(1), shape_along(2)};
+        };
+        const auto of_areas = [&](bool along) {
+            return by_axis([&](int axis) { return common_shape(equations, {equations.area[axis]}, along); });
+        };
+        define_list("area_along", of_areas(true));
+        define_list("area_rest", of_areas(false));
+        define_list("per_distance_shape",
+                    by_axis([&](int axis) { return equations.shape_of(equations.per_distance[axis]); }));
+        define_list("cross_shape", by_axis([&](int axis) { return cross_shape(equations, axis); }));
+    }
     text += pipeline(mirrored);
     text += fmt::format("}};\n}}\n{}(sim_fused, sim::generated::Plan)\n",
                         shares_launches() ? "SIM_BATCHED_KERNEL" : "SIM_FUSED_KERNEL");

@@ -6,9 +6,13 @@
 
 namespace sim::gpu {
 
-/// Says which species and stages share the kernel. The other stages run as they do under `global`.
+/// Says which species and stages share one kernel.
 struct Fusion {
+    /// Takes the first run of stages that can fuse.
     explicit Fusion(const RunPlan& of);
+    /// Takes the explicit diffusion with its cross terms, if a stage in between keeps it out of the `first` kernel. The
+    /// stages that neither kernel holds run as they do under `global`.
+    static Fusion of_diffusion_beside(const Fusion& first);
 
     const RunPlan& run;
     const Discretisation& equations;
@@ -16,7 +20,7 @@ struct Fusion {
     /// The stages of a forward step that the kernel contains. They are consecutive in a mirrored step too.
     std::vector<Stage> stages;
     int sweeps = 0;
-    bool diffuses = false, reacts = false;
+    bool diffuses = false, crosses = false, reacts = false;
 
     bool holds(const Stage& stage) const { return std::ranges::count(stages, stage.kind, &Stage::kind) > 0; }
     /// Whether the kernel contains every stage of a step, so that one pass may take several steps.
@@ -25,6 +29,9 @@ struct Fusion {
     bool shares_launches() const;
     /// How far one step reaches along an axis.
     int reach(int axis) const { return reach_of(stages)[axis]; }
+
+private:
+    Fusion(const RunPlan& of, std::vector<Stage> wanted);
 };
 
 /// A fusion with a choice of the kernel's shape.
@@ -37,6 +44,9 @@ struct FusedPlan : Fusion {
     int march_axis() const { return shape.warps > 1 ? 2 : 1; }
     /// How far the whole pass reaches.
     Cell pass_reach() const { return {shape.steps * reach(0), shape.steps * reach(1), shape.steps * reach(2)}; }
+    /// How many layers ahead of its loads the kernel prefetches from main memory. A strip of several steps reads little
+    /// in each layer. Any other kernel would lose its data from the cache at the longer distance.
+    int prefetch_distance() const { return shape.warps == 1 && shape.steps > 1 ? 3 : 2; }
     /// The number of cells that a block writes in each layer, along axes 0 and 1. It excludes the tile's halo.
     Cell tile_size() const;
     /// Whether any tile can meet a side, land or a source, or end partway through the cells of one thread.

@@ -123,6 +123,15 @@ FusedShape single_step_shape(const Fusion& fusion) {
     return {.steps = 1, .width = model.doubles ? 1 : 2, .rows = 2, .warps = 16, .blocks = 1, .unroll = 1, .waves = 4};
 }
 
+FusedShape shape_of_diffusion(const Fusion& fusion) {
+    const FusedShape usual = single_step_shape(fusion);
+    if (fusion.equations.model.grid.dimensions() < 3)
+        return fusion.crosses ? FusedShape{.blocks = 12, .unroll = 1}.completed_by(usual) : usual;
+    return (fusion.crosses ? FusedShape{.rows = 2, .warps = 12, .waves = 2}
+                           : FusedShape{.rows = 4, .warps = 8, .blocks = 2, .unroll = 2, .waves = 2})
+        .completed_by(usual);
+}
+
 std::vector<FusedShape> shapes_to_try(const Fusion& fusion) {
     const Model& model = fusion.equations.model;
     const RunSettings& settings = fusion.run.settings;

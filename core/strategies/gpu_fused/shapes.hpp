@@ -11,4 +11,7 @@ FusedShape single_step_shape(const Fusion& fusion);
 /// that one is not possible.
 std::vector<FusedShape> shapes_to_try(const Fusion& fusion);
 
+/// Returns the shape of the kernel of `Fusion::of_diffusion_beside`.
+FusedShape shape_of_diffusion(const Fusion& fusion);
+
 } // namespace sim::gpu

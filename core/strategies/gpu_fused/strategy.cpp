@@ -21,12 +21,13 @@ public:
     Passes(const Fusion& fusion, const FusedShape& shape) : plan_(fusion, shape) {}
 
     int steps() const { return plan_.shape.steps; }
+    bool holds(const Stage& stage) const { return plan_.holds(stage); }
 
     /// With Strang splitting, a pass of several steps always begins with a mirrored step. Only single steps need a
     /// kernel for each order.
     std::vector<Code> code() const {
         if (plan_.stages.empty()) return {};
-        if (!plan_.run.step.is_paired()) return {plan_.code(false)};
+        if (!plan_.run.step.is_paired() || plan_.sweeps == 0) return {plan_.code(false)};
         if (steps() > 1) return {plan_.code(true)};
         return {plan_.code(true), plan_.code(false)};
     }
@@ -37,7 +38,7 @@ public:
         for (const auto& program : programs)
             kernels_.push_back({program->kernel("sim_fused").gpu, 0, static_cast<unsigned>(plan_.shape.warps)});
         const int resident =
-            dynamic_cast<Gpu&>(workspace.device).resident_blocks(kernels_[0].kernel, warp_size * plan_.shape.warps);
+            workspace.device.resident_blocks({.gpu = kernels_[0].kernel}, warp_size * plan_.shape.warps);
         const auto tiles_of = [&](const std::vector<Box>& boxes) {
             const std::vector<Tile> tiles =
                 cut_into_tiles(plan_, workspace.coefficients.land(), workspace.sources, boxes, resident);
@@ -84,6 +85,7 @@ private:
             fused.volume = transport.volume;
             fused.inverse_volume = transport.inverse_volume;
             fused.flow = transport.flow;
+            if (plan_.crosses) fused.tensor = workspace.coefficients.tensor(fused.first_species);
             for (int n = 0; n < plan_.batch; ++n) {
                 const int species = fused.first_species + n;
                 fused.batch[n].from = workspace.state.present(species).array;
@@ -105,6 +107,8 @@ class FusedStrategy : public Strategy {
 public:
     FusedStrategy(const Fusion& fusion, const FusedShape& shape)
         : fusion_(fusion), shape_(shape), passes_{{fusion, shape}} {
+        if (const Fusion second = Fusion::of_diffusion_beside(fusion); !second.stages.empty())
+            passes_.emplace_back(second, shape_of_diffusion(second));
         if (shape.steps > 1) passes_.emplace_back(fusion, single_step_shape(fusion));
     }
 
@@ -136,10 +140,12 @@ public:
         launch_batched(gpu, *workspace.plan.context.launcher, queued_);
     }
 
-    bool transport(Workspace& workspace, const StepInterval& steps, int row) override {
+    bool transport(Workspace& workspace, const StepInterval& steps, int row, Processes wanted) override {
+        const bool holds_both = fusion_.sweeps > 0 && fusion_.diffuses;
+        if (wanted.advection != wanted.diffusion && (holds_both || fusion_.reacts)) return false;
         if (shares_launches() || (fusion_.reacts && !fusion_.run.step.is_staggered())) return false;
         if (fusion_.reacts) workspace.clock.empty_local_stage(row);
-        launch_step(workspace, steps, row, false, [&](FusedLaunch next) {
+        launch_step(workspace, steps, row, wanted, [&](FusedLaunch next) {
             next.arguments.pass.statistics = nullptr;
             launch_alone(dynamic_cast<Gpu&>(workspace.device), next);
         });
@@ -151,24 +157,27 @@ private:
         int row = 0;
         for (; shape_.steps > 1 && row + shape_.steps <= count; row += shape_.steps)
             passes_.front().run(workspace, row, launcher);
-        for (; row < count; ++row) launch_step(workspace, steps, row, true, launcher);
+        for (; row < count; ++row) launch_step(workspace, steps, row, std::nullopt, launcher);
     }
 
-    void launch_step(Workspace& workspace, const StepInterval& steps, int row, bool reacts,
+    void launch_step(Workspace& workspace, const StepInterval& steps, int row, std::optional<Processes> only,
                      const Launcher& launcher) const {
-        bool has_run_the_kernel = false;
+        const Passes* latest = nullptr;
         for (const Stage& stage : workspace.plan.step.stages_in_row(row)) {
-            if (stage.process == Process::reaction && !reacts) continue;
-            if (!fusion_.holds(stage))
+            if (only && !only->include(stage.process)) continue;
+            const auto kernel = std::ranges::find_if(
+                passes_, [&](const Passes& passes) { return passes.steps() == 1 && passes.holds(stage); });
+            if (kernel == passes_.end())
                 run_stage(workspace, stage, stage_arguments(workspace, stage, row), steps, Reading::linear);
-            else if (!std::exchange(has_run_the_kernel, true))
-                passes_.back().run(workspace, row, launcher);
+            else if (std::exchange(latest, &*kernel) != &*kernel)
+                kernel->run(workspace, row, launcher);
         }
     }
 
     Fusion fusion_;
     FusedShape shape_;
-    /// The kernels of the shape and, if it takes several steps, those of single steps for the remainder of a batch.
+    /// The kernels of the shape. Those of single steps for the remainder of a batch may follow, or that of the
+    /// diffusion.
     std::vector<Passes> passes_;
     /// The launches for the `BatchedLauncher`. The vector is reused, since mapping fresh pages takes longer than
     /// filling them.

@@ -36,7 +36,8 @@ public:
     virtual Device& device() const = 0;
     virtual void copy(const Store& from, const Store& to) const = 0;
     virtual void diffuse(const KernelStep& step, int from, int to, const ExplicitStep& how) const = 0;
-    virtual void book(const KernelStep& step, int array, unsigned axes) const = 0;
+    virtual void diffuse_state(const KernelStep& step, const ExplicitStep& how) const = 0;
+    virtual void book(const KernelStep& step, const Store& values, unsigned axes) const = 0;
 };
 
 /// Everything that a module needs for one step of one species. Pass it to a kernel by value.
@@ -114,10 +115,14 @@ struct KernelStep {
 
     /// Takes an explicit diffusion step from `arrays[from]` to `arrays[to]`.
     void diffuse(int from, int to, const ExplicitStep& how) const { services->diffuse(*this, from, to, how); }
+    /// Takes such a step from `state` to `result`.
+    void diffuse(const ExplicitStep& how) const { services->diffuse_state(*this, how); }
 
     /// Adds to the budget what the boundaries exchange in the whole step, given the concentrations in `arrays[array]`.
     /// `axes` has a bit for each axis to include.
-    void book(int array, unsigned axes = 7) const { services->book(*this, array, axes); }
+    void book(int array, unsigned axes = 7) const { book(arrays[array], axes); }
+    /// The same for the concentrations in `state` or `result`.
+    void book(const Store& values, unsigned axes = 7) const { services->book(*this, values, axes); }
 };
 
 } // namespace sim

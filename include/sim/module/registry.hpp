@@ -19,6 +19,7 @@ struct Kernel {
     const void* gpu = nullptr;
     Runtime runtime{};       ///< the CUDA runtime with which `gpu` is registered; empty for the core's own
     int cells_in_a_call = 1; ///< more than 1 if each point of the box stands for a line of cells
+    int blocks = 0; ///< if it is set, a GPU launches one row of so many blocks, which share the box among themselves
 };
 
 enum class ModuleKind : int { advection, diffusion, reaction };

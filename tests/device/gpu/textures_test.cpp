@@ -24,7 +24,7 @@ public:
 
     std::shared_ptr<Program> compile(const Code& code) override {
         std::shared_ptr<Program> program = Gpu::compile(code);
-        reaction_kernel = program->kernel("sim_react").gpu;
+        if (code.text.find("SIM_LOCAL_KERNEL") != std::string::npos) reaction_kernel = program->kernel("sim_react").gpu;
         return program;
     }
 };

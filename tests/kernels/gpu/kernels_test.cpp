@@ -29,10 +29,9 @@ TEST_P(GpuKernels, CompileAndLink) {
     const int architecture = doubles ? 90 : 75;
     const std::vector<Code> fused = gpu::fused_strategies(plan).front()->code();
     ASSERT_FALSE(fused.empty());
-    if (is_fused)
-        expect_kernels(doubles ? fused.front() : fused.back(), architecture, {"sim_fused"});
-    else
-        expect_kernels(model_code(plan.equations, true, doubles), architecture, {"sim_fill", "sim_react"});
+    if (is_fused) return expect_kernels(doubles ? fused.front() : fused.back(), architecture, {"sim_fused"});
+    expect_kernels(fill_code(plan.equations), architecture, {"sim_fill"});
+    expect_kernels(local_code(plan.equations, true, doubles), architecture, {"sim_react"});
 }
 
 TEST(FusedKernels, CompileForBatchedLaunchesAndForPartsOfAGrid) {
@@ -45,6 +44,14 @@ TEST(FusedKernels, CompileForBatchedLaunchesAndForPartsOfAGrid) {
         EXPECT_EQ(strategies.front()->shares_launches(), cut < 0);
         expect_kernels(strategies.front()->code().front(), 90, {"sim_fused"});
     }
+}
+
+TEST(FusedKernels, CompileForTheDispersionTensor) {
+    const std::unique_ptr<Config> config = read_config(options_for("bench/everyday/aquifer.toml", {}));
+    const RunPlan plan(*config, {});
+    const Code last = gpu::fused_strategies(plan).front()->code().back();
+    EXPECT_THAT(last.text, HasSubstr("CrossStage"));
+    expect_kernels(last, 75, {"sim_fused"});
 }
 
 INSTANTIATE_TEST_SUITE_P(Of, GpuKernels, ::testing::ValuesIn(examples()), example_name);

@@ -1,20 +1,21 @@
 // The arguments that the host passes to a fused kernel.
 #pragma once
 
-#include "core/scheme/pass.hpp"
+#include "core/scheme/tensor.hpp"
 
 namespace sim::gpu {
 
 /// The most species that one fused kernel carries in registers.
 constexpr int max_batch = 4;
 
-/// How many layers ahead of its loads a kernel prefetches from main memory.
-constexpr int prefetch_distance = 3;
+/// How many cells further than the diffusion its cross terms reach, when one pass takes both.
+constexpr Cell reach_of_cross_terms(int dimensions) { return {2, 2, dimensions > 2 ? 2 : 0}; }
 
 // The shape of each array is a compile-time constant. Its bits 1, 2 and 4 mark the axes along which the array varies,
 // and these two flags extend it.
 constexpr int shape_mixed = 8; ///< added where the arrays of some species vary along axis 0 and others do not
 constexpr int shape_unit = 16; ///< every value is 1
+constexpr int shape_zero = 32; ///< there is no array, since every value is 0
 
 /// The cells that one block of threads produces.
 struct Tile {
@@ -29,7 +30,10 @@ struct Fused {
 
     int first_species;
     Product volume, inverse_volume;
-    Flow flow;
+    union { // no kernel has both sweeps and cross terms
+        Flow flow;
+        Tensor tensor;
+    };
     struct {
         Array from, to;
         Product conductance[3];

@@ -2,7 +2,7 @@
 // Tiles overlap by the reach of those stages. `Plan` is a struct of compile-time constants generated for the run.
 #pragma once
 
-#include "core/kernels/gpu/fused/stages.cuh"
+#include "core/kernels/gpu/fused/cross_stage.cuh"
 
 namespace sim::gpu {
 
@@ -26,13 +26,6 @@ template <class Plan, bool Edges, class Stage, class... Later> struct Pipeline<P
         rest.advance(worker, layer);
     }
 };
-
-template <class Plan, int Axis>
-__device__ __forceinline__ void prefetch_flow(const Team<Plan>& team, const Flow& flow, int layer) {
-    constexpr int shape = Plan::flow_shape[Axis];
-    team.template prefetch<shape>(flow.start[Axis], layer);
-    if constexpr (Plan::blended) team.template prefetch<shape>(flow.end[Axis], layer);
-}
 
 /// Reports the thread's first cell that the pass has made NaN or infinite. It runs after the main loop, because a call
 /// inside that loop would keep the compiler from hoisting loads out of it.
@@ -64,7 +57,7 @@ __device__ __forceinline__ bool run_tile(const Fused& arguments, const Box& tile
     typename Plan::Arguments fused = arguments;
     Worker<Plan, Edges> worker{fused, arguments.pass, Team<Plan>(fused, tile)};
     worker.observed = observed;
-    worker.copy_statistics();
+    if constexpr (Plan::reacts) worker.statistics.copy(arguments.pass);
     typename Plan::template Stages<Edges> pipeline;
     const Team<Plan>& team = worker.team;
 
@@ -81,11 +74,8 @@ __device__ __forceinline__ bool run_tile(const Fused& arguments, const Box& tile
             if constexpr (marches) {
                 SIM_EACH_OF_BATCH {
                     ahead[s] = team.template load<Plan::full_shape>(fused.batch[s].from, index + 1);
-                    team.template prefetch<Plan::full_shape>(fused.batch[s].from, index + prefetch_distance);
+                    team.template prefetch<Plan::full_shape>(fused.batch[s].from, index);
                 }
-                prefetch_flow<Plan, 0>(team, fused.flow, index + prefetch_distance - 1);
-                prefetch_flow<Plan, 1>(team, fused.flow, index + prefetch_distance - 1);
-                prefetch_flow<Plan, 2>(team, fused.flow, index + prefetch_distance - 1);
             }
             pipeline.advance(worker, layer);
             SIM_EACH_OF_BATCH team.store(fused.batch[s].to, layer.index, layer.c[s]);

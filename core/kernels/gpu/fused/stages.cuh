@@ -3,9 +3,9 @@
 #pragma once
 
 #include "core/kernels/gpu/fused/team.cuh"
+#include "core/kernels/gpu/quick_cells.cuh"
 #include "core/scheme/diffuse.hpp"
 #include "core/scheme/leaves.hpp"
-#include "core/scheme/react.hpp"
 
 #define SIM_EACH_OF_BATCH                                                                                              \
     SIM_UNROLL                                                                                                         \
@@ -25,6 +25,7 @@ template <class Plan> struct Layer {
     int index;
     Patch<Plan> c[Plan::batch];
     Patch<Plan> held, inverse_held; ///< the pseudo-volume, between the sweeps of a step
+    Patch<Plan> before[3][3]; ///< for the cross terms: the values before the diffusion, by axis, from below to above
 };
 
 /// The state that the stages of one thread share. `Edges` is false in tiles with no boundary, land or source in reach.
@@ -41,28 +42,7 @@ template <class Plan, bool Edges> struct Worker {
     bool gives_up = false;
     /// How many local stages have updated the statistics in a lean run. A second run of the tile counts them off.
     int observed = 0;
-    StatisticArrays statistics[Plan::batch] = {};
-
-    /// Copies the table of statistics into registers. All its arrays are laid out alike, which lets the compiler share
-    /// their offsets.
-    __device__ void copy_statistics() {
-        if (!Plan::reacts || !Plan::Model::has_statistics || pass.statistics == nullptr) return;
-        int stride[3] = {1};
-        const auto each_array = [&](auto visit) {
-            SIM_EACH_OF_BATCH {
-                SIM_UNROLL
-                for (int n = 0; n < statistic_count; ++n)
-                    if (keeps(Plan::Model::statistics(s), static_cast<Statistic>(n))) visit(statistics[s].arrays[n]);
-                if (has_threshold(Plan::Model::statistics(s))) visit(statistics[s].previous);
-            }
-        };
-        SIM_EACH_OF_BATCH statistics[s] = pass.statistics[s];
-        each_array([&](const Array& array) {
-            stride[1] = array.stride[1];
-            stride[2] = array.stride[2];
-        });
-        each_array([&](Array& array) { array = {array.origin, {1, stride[1], stride[2]}}; });
-    }
+    StatisticsTable<typename Plan::Model> statistics;
 
     __device__ Clock clock(int step) const {
         return {fused.pass.clock.row + step * fused.pass.clock_stride, fused.pass.clock.row};
@@ -132,6 +112,11 @@ public:
         Team<Plan>& team = worker.team;
         layer.index -= lag;
         const int face = layer.index + (marching ? 1 : 0);
+        if (Team<Plan>::marches && Step == 0) {
+            constexpr int shape = Plan::flow_shape[Axis];
+            team.template prefetch<shape>(worker.fused.flow.start[Axis], face);
+            if constexpr (Plan::blended) team.template prefetch<shape>(worker.fused.flow.end[Axis], face);
+        }
         const Cells moved = load_moved(worker, face);
         if constexpr (Axis == 1 && !marching) { // a load is cheaper than a barrier
             moved_.patches[0] = moved;
@@ -214,9 +199,11 @@ public:
 
     __device__ void advance(Worker<Plan, Edges>& worker, Layer<Plan>& layer, Cell /*still_to_reach*/) {
         layer.index -= lag;
+        if (Team<Plan>::marches && Step == 0) prefetch(worker, layer.index);
         const Cells inverse_volume = worker.inverse_volume(layer.index);
         SIM_EACH_OF_BATCH {
-            past_[s].take(worker.team, layer.c[s]);
+            const Cells behind = past_[s].centre();
+            if constexpr (Team<Plan>::marches) past_[s].take(worker.team, layer.c[s]);
             const Cells c = Team<Plan>::marches ? past_[s].centre() : layer.c[s];
             Cells gain = Cells::of(0);
 
@@ -225,6 +212,7 @@ public:
             beside.take(worker.team, c);
             along_x.take(worker.team, fluxes<0>(worker, s, beside.patches, layer.index));
             add(worker, s, layer.index, c, along_x, gain);
+            if constexpr (Plan::crosses) worker.team.template gather<0, 1, 1>(c, layer.before[0]);
             if constexpr (march == 2) { // one more row of faces is cheaper than a second barrier
                 Cells rows[2 * radius + 1];
                 Faces<Plan, 1> along_y;
@@ -232,16 +220,33 @@ public:
                 along_y.patches[0] = fluxes<1>(worker, s, rows, layer.index);
                 along_y.patches[1] = fluxes<1>(worker, s, rows + 1, layer.index, 1);
                 add(worker, s, layer.index, c, along_y, gain);
+                keep(rows + radius - 1, layer.before[1]);
             }
             if constexpr (Team<Plan>::marches) {
                 past_flux_[s].take(worker.team, fluxes<march>(worker, s, past_[s].patches, layer.index + 1));
                 add(worker, s, layer.index, c, past_flux_[s], gain);
+                const Cells along_march[] = {behind, c, past_[s].patches[radius]};
+                keep(along_march, layer.before[march]);
             }
             SIM_EACH_CELL layer.c[s][cell] = diffused(c[cell], gain[cell], inverse_volume[cell]);
         }
     }
 
 private:
+    __device__ static void prefetch(const Worker<Plan, Edges>& worker, int layer) {
+        SIM_EACH_OF_BATCH {
+            const Product(&conductance)[3] = worker.fused.batch[s].conductance;
+            worker.team.template prefetch<Plan::conductance_rest[0]>(conductance[0].rest, layer);
+            worker.team.template prefetch<Plan::conductance_rest[1]>(conductance[1].rest, layer);
+            worker.team.template prefetch<Plan::conductance_rest[2]>(conductance[2].rest, layer);
+        }
+    }
+
+    __device__ static void keep(const Cells* from, Cells (&to)[3]) {
+        SIM_UNROLL
+        for (int k = 0; Plan::crosses && k < 3; ++k) to[k] = from[k];
+    }
+
     template <int Axis>
     __device__ static Cells fluxes(const Worker<Plan, Edges>& worker, int s, const Cells* around, int layer,
                                    int rows_up = 0) {
@@ -293,11 +298,11 @@ public:
         const double seconds = Step == Plan::steps - 1 ? clock.own_step() : clock.step();
         Observer<Model> observers[Plan::width * Plan::rows];
         if (Model::has_statistics && pass.statistics != nullptr) {
-            SIM_EACH_CELL observers[cell].recall(worker.statistics, team.position(cell, layer.index));
+            SIM_EACH_CELL observers[cell].recall(worker.statistics.of_species, team.position(cell, layer.index));
             SIM_EACH_CELL {
                 if (Step > 0 || !Team<Plan>::marches || cell % Plan::width > 0) continue;
-                const Cell ahead = team.position(cell, layer.index + prefetch_distance);
-                SIM_EACH_OF_BATCH worker.statistics[s].prefetch(Model::statistics(s), ahead);
+                const Cell ahead = team.position(cell, layer.index + Plan::prefetch_distance);
+                SIM_EACH_OF_BATCH worker.statistics.of_species[s].prefetch(Model::statistics(s), ahead);
             }
         }
 
@@ -306,22 +311,19 @@ public:
         SIM_EACH_OF_BATCH before[s] = layer.c[s];
         SIM_EACH_CELL {
             const Cell at = team.position(cell, layer.index);
-            Reacted<Model> whole{};
-            SIM_EACH_OF_BATCH whole.c[s] = before[s][cell];
-            Reacted<Model> part = whole;
-            const bool counts = !Edges || is_fluid(whole.c[0]);
+            Reacted<Model> start{};
+            SIM_EACH_OF_BATCH start.c[s] = before[s][cell];
+            const bool counts = !Edges || is_fluid(start.c[0]);
             // Cells in the overlap that no later stage reads hold invalid values.
             const bool matters = counts && team.template covers<true>(cell, layer.index, still_to_reach);
-            bool is_accurate = react_quickly(pass, clock, false, seconds, at, whole, matters);
-            if constexpr (Model::has_statistics && Plan::staggered)
-                is_accurate &= react_quickly(pass, clock, true, clock[Clock::part_slot], at, part, matters);
+            const QuickCell<Model> quick(pass, clock, seconds, at, start, matters, Plan::staggered);
             SIM_EACH_OF_BATCH {
-                layer.c[s][cell] = whole.c[s];
-                gained[s][cell] = whole.reaction[s];
-                observable[s][cell] = Plan::staggered && clock[Clock::part_slot] != 0 ? part.c[s] : whole.c[s];
+                layer.c[s][cell] = quick.whole.c[s];
+                gained[s][cell] = quick.whole.reaction[s];
+                observable[s][cell] = quick.observable.c[s];
             }
             fluid |= counts ? 1U << cell : 0;
-            apart |= matters && !is_accurate ? 1U << cell : 0;
+            apart |= matters && !quick.is_accurate ? 1U << cell : 0;
         }
 
         bool observes = Model::has_statistics && pass.statistics != nullptr;
@@ -341,7 +343,8 @@ public:
                 Reacted<Model> values;
                 SIM_EACH_OF_BATCH values.c[s] = observable[s][cell];
                 if (observes && ((fluid & ~apart) >> cell & 1U) != 0 && team.template covers<true>(cell, layer.index))
-                    observers[cell].observe(worker.statistics, clock, team.position(cell, layer.index), values);
+                    observers[cell].observe(worker.statistics.of_species, clock, team.position(cell, layer.index),
+                                            values);
             }
         }
         const Cells volume = worker.volume(layer.index);

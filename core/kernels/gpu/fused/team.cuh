@@ -120,8 +120,8 @@ public:
     }
 
     template <int Shape> __device__ Cells load(const Array& array, int layer, int rows_up = 0) const {
-        Cells patch = Cells::of(1);
-        if constexpr (Shape != shape_unit) {
+        Cells patch = Cells::of(Shape == shape_zero ? 0 : 1);
+        if constexpr (Shape < shape_unit) {
             const bool in_runs = (Shape & 1) != 0 && ((Shape & shape_mixed) == 0 || array.stride[0] != 0) && !ragged_;
             SIM_UNROLL
             for (int first = 0; first < rows * width; first += width) {
@@ -139,19 +139,21 @@ public:
         return patch;
     }
 
-    template <int Along, int Rest> __device__ Cells load(const Product& product, int layer) const {
-        const Cells along = load<Along>(product.along, layer);
-        Cells patch = load<Rest>(product.rest, layer);
+    template <int Along, int Rest> __device__ Cells load(const Product& product, int layer, int rows_up = 0) const {
+        const Cells along = load<Along>(product.along, layer, rows_up);
+        Cells patch = load<Rest>(product.rest, layer, rows_up);
         SIM_EACH_CELL patch[cell] *= along[cell];
         return patch;
     }
 
-    /// Prefetches a layer into the L2 cache. Only arrays that vary along every axis are large enough to need it.
+    /// Prefetches the layer that will be needed `Plan::prefetch_distance` after this one into the L2 cache. Only arrays
+    /// that vary along every axis are large enough to need it.
     template <int Shape> __device__ void prefetch(const Array& array, int layer) const {
         if constexpr (Shape == Plan::full_shape) {
             SIM_UNROLL
             for (int row = 0; row < rows; ++row)
-                asm volatile("prefetch.global.L2 [%0];" ::"l"(address<Shape>(array, position(row * width, layer))));
+                asm volatile("prefetch.global.L2 [%0];" ::"l"(
+                    address<Shape>(array, position(row * width, layer + Plan::prefetch_distance))));
         }
     }
 

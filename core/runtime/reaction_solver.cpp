@@ -1,0 +1,67 @@
+#include "core/runtime/reaction_solver.hpp"
+
+#include "core/kernels/gpu/sizes.hpp"
+
+#include <algorithm>
+
+namespace sim {
+namespace {
+
+bool keeps_matrices(const Discretisation& equations, const Device& device) {
+    return device.is_gpu() && equations.chemistry.has_a_large_matrix();
+}
+
+/// Returns the most blocks that can share the local stage. A large matrix leaves a multiprocessor room for two.
+Index most_blocks(const Discretisation& equations, const Device& device, const Layout& layout) {
+    constexpr std::size_t most_bytes = std::size_t{3} << 30U;
+    const Index useful = (layout.domain.box().count() + gpu::small_block_size - 1) / gpu::small_block_size;
+    if (!keeps_matrices(equations, device)) return useful;
+    const auto affordable =
+        static_cast<Index>(most_bytes / (equations.chemistry.matrix_bytes() * gpu::small_block_size));
+    return std::min({useful, affordable, 2 * Index{device.processors()}});
+}
+
+Kernel local_kernel(const Discretisation& equations, const Subdomain& subdomain, const Program& program) {
+    const Device& device = subdomain.device;
+    Kernel kernel = program.kernel("sim_react");
+    if (device.is_gpu())
+        kernel.blocks = static_cast<int>(std::min<Index>(most_blocks(equations, device, subdomain.layout),
+                                                         device.resident_blocks(kernel, gpu::small_block_size)));
+    return kernel;
+}
+
+} // namespace
+
+ReactionSolver::ReactionSolver(const Discretisation& equations, Subdomain& subdomain, const Program& program,
+                               BudgetSums& sums)
+    : kernel(local_kernel(equations, subdomain, program)), equations_(equations), device_(subdomain.device),
+      matrix_operations_(subdomain.keep(equations.chemistry.operations())),
+      tolerances_(subdomain.keep(std::vector<double>(equations.species.size()))),
+      matrices_(device_.allocate(bytes(equations, device_, subdomain.layout))) {
+    sums.reserve(kernel.blocks);
+}
+
+std::size_t ReactionSolver::bytes(const Discretisation& equations, const Device& device, const Layout& layout) {
+    if (!keeps_matrices(equations, device)) return 0;
+    return static_cast<std::size_t>(most_blocks(equations, device, layout)) * gpu::small_block_size *
+           equations.chemistry.matrix_bytes();
+}
+
+std::size_t ReactionSolver::bytes_of_threads(const Discretisation& equations, const Device& device) {
+    const Chemistry& chemistry = equations.chemistry;
+    return static_cast<std::size_t>(device.threads()) *
+           (chemistry.vector_bytes() + (keeps_matrices(equations, device) ? 0 : chemistry.matrix_bytes()));
+}
+
+void ReactionSolver::describe(Pass& pass) const {
+    pass.matrix_operations = matrix_operations_;
+    pass.matrices = static_cast<double*>(matrices_.get());
+    pass.relative_tolerance = equations_.relative_tolerance();
+    pass.loose_tolerance = equations_.loose_tolerance();
+    pass.absolute_tolerances = tolerances_;
+    pass.longest_substep = longest_substep;
+    // A quick step samples the rates at fewer times. If nothing moves, the reactions' own error is all there is.
+    pass.longest_quick_step = equations_.transports() ? longest_substep / 3 : 0;
+}
+
+} // namespace sim
