@@ -2,11 +2,11 @@
 // others.
 #pragma once
 
-#include <fmt/format.h>
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
 
 #include <cstdlib>
+#include <sstream>
 
 namespace sim::test {
 
@@ -14,9 +14,15 @@ namespace sim::test {
 inline int below(int count) { return *rc::gen::resize(rc::kNominalSize, rc::gen::inRange(0, count)); }
 
 template <class Property> void expect_of_draws(int count, Property property) {
-    // NOLINTNEXTLINE(concurrency-mt-unsafe): no other thread runs yet
-    setenv("RC_PARAMS", fmt::format("seed=1 max_success={}", count).c_str(), 0);
-    EXPECT_TRUE(rc::check(property));
+    rc::detail::TestParams draws = rc::detail::configuration().testParams;
+    if (std::getenv("RC_PARAMS") == nullptr) { // NOLINT(concurrency-mt-unsafe): nothing sets it
+        draws.seed = 1;
+        draws.maxSuccess = count;
+    }
+    const rc::detail::TestResult result = rc::detail::checkTestable(property, rc::detail::TestMetadata(), draws);
+    std::ostringstream message;
+    printResultMessage(result, message);
+    EXPECT_TRUE(result.is<rc::detail::SuccessResult>()) << message.str();
 }
 
 } // namespace sim::test
