@@ -25,7 +25,6 @@ TABLES["gpu"] = [
     *TABLES["cpu"],
     "everyday_peers",
     "scaling",
-    "startup",
     "cases",
     "chemistry",
     "plugins",
@@ -37,6 +36,7 @@ MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n"]
 LINK_SPEED, LINK_LATENCY = 25e9, 5e-6  # what the scaling model assumes of each GPU's link, in bytes/s and s
 DEFAULTS = ("run.precision=double", "time.splitting=symmetric", "reaction.integrator=auto")
 NO_FILES = "output={ species = [], checkpoint_every = 'never' }"
+NO_CHECKPOINTS = "output.checkpoint_every=never"
 Summary = dict[str, Any]
 Row = list[str]
 
@@ -67,6 +67,15 @@ EVERYDAY = {
     "everyday/stack": cells_of(64, 32, 32),
     "gray_scott": [*grid_of(2048, 2048), "time.duration=96"],
 }
+# A GPU takes these with default settings too. The last two need the folder of flow models.
+MORE_ON_A_GPU = ["plankton", "coast", "plume3d", "everyday/croco", "saprc99"]
+SAPRC = [
+    "grid.x.cells=131072",
+    "time={ start = '12 h', duration = '1 h', step = 600 }",
+    "species.NO.initial=2.4476e12 * (0.8 + 0.4 * random())",
+    "reaction={ relative_tolerance = 1e-3, absolute_tolerance = 1 }",
+    NO_FILES,
+]
 
 
 def billions(rate: float) -> str:
@@ -85,7 +94,7 @@ def seconds_a_step(run: Summary) -> float:
 class Bench:
     def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
         self.program, self.device, self.data, self.scratch = options.sim, options.device, options.data, scratch
-        self.result = scratch / "result.h5"
+        self.models, self.result = options.models, scratch / "result.h5"
         self.workloads = [name for name in WORKLOADS[self.device] if name != "coast" or self.data]
 
     def call(
@@ -97,10 +106,15 @@ class Bench:
             settings += [f"fields.{name}.file={self.data.resolve() / 'wa_RTOFS_global.nc'}" for name in "uv"]
         if workload == "everyday/slick":
             settings += [f"fields.{name}.file={self.data.resolve() / 'gridded_current.nc'}" for name in "uv"]
+        if workload == "everyday/croco":
+            settings += [f"flow.file={self.models.resolve() / 'CROCO_idealized.nc'}"]
+        config = HERE / f"{workload}.toml"
+        if workload == "saprc99":
+            config, settings = self.models / "kpp/saprc99_by_hand.toml", settings + SAPRC
         summary = self.scratch / "summary.json"
         self.result.unlink(missing_ok=True)
         command = [*MPIRUN, str(ranks), self.program] if ranks > 1 else [self.program]
-        command += [*words, "--config", HERE / f"{workload}.toml", "--quiet", "--summary", summary]
+        command += [*words, "--config", config, "--quiet", "--summary", summary]
         command += [*(word for setting in settings for word in ("--set", setting))]
         command += [] if "compare" in words else ["--output", self.result]
         # CUDA keeps compiled code too, which would flatter a cold start.
@@ -120,13 +134,19 @@ class Bench:
             return np.stack([result[name][(*member, -1)] for name in result["budget"]])
 
     def everyday(self) -> Iterator[Row]:
-        """default settings"""
-        yield ["workload", "fluid cells", "steps", "seconds", "million cell-steps a second"]
-        for workload, smaller in EVERYDAY.items():
-            if workload == "everyday/slick" and not self.data:
+        """default settings; the share is that of a copy's speed, for one read and one write of each species a step"""
+        yield ["workload", "fluid cells", "steps", "seconds", "million cell-steps a second", "share", "first start"]
+        copy = self.call("heat2d", grid_of(64, 64), "compare", "--vary", "run.strategy=global")["copy_bytes_per_second"]
+        needs = {"everyday/slick": self.data, "coast": self.data, "everyday/croco": self.models, "saprc99": self.models}
+        for workload in [*EVERYDAY, *(MORE_ON_A_GPU if self.device == "gpu" else [])]:
+            if not needs.get(workload, True):
                 continue
-            run = self.typical(workload, *DEFAULTS, *(smaller if self.device == "cpu" else []))
-            figures = [f"{run['stepping_seconds']:.2f}", f"{run['cell_steps_per_second'] / 1e6:,.1f}"]
+            settings = [*DEFAULTS, *(EVERYDAY[workload] if self.device == "cpu" else []), NO_CHECKPOINTS]
+            runs = [self.call(workload, settings, cache=f"{Path(workload).name}-defaults") for _ in range(3)]
+            run = sorted(runs, key=lambda run: run["stepping_seconds"])[1]
+            rate, start = run["cell_steps_per_second"], runs[0]["startup_seconds"] - runs[0]["device_seconds"]
+            share = rate * 2 * len(run["budget"]) * 8 / copy
+            figures = [f"{run['stepping_seconds']:.2f}", f"{rate / 1e6:,.1f}", f"{share:.1%}", f"{start:.1f}"]
             yield [Path(workload).name, f"{run['cells']:,}", f"{run['steps']:,}", *figures]
 
     def peers(self) -> Iterator[Row]:
@@ -168,15 +188,6 @@ class Bench:
             runs = self.call(workload, [] if workload == "coast" else ["time.duration=240"], "compare", *vary)["runs"]
             rates = [billions(run["cell_steps_per_second"]) for run in runs]
             yield [workload, *rates, f"{max(run['difference'] for run in runs):g}"]
-
-    def startup(self) -> Iterator[Row]:
-        """seconds to the first step without CUDA's own start, and G cell-steps/s with default settings"""
-        yield ["workload", "cold", "cached", "default settings"]
-        for workload in self.workloads:
-            cold, *cached = (self.call(workload, [], cache=f"{workload}-cache") for _ in range(4))
-            seconds = [run["startup_seconds"] - run["device_seconds"] for run in (cold, *cached)]
-            rate = self.typical(workload, *DEFAULTS)["cell_steps_per_second"]
-            yield [workload, f"{seconds[0]:.1f}", f"{statistics.median(seconds[1:]):.2f}", billions(rate)]
 
     def chemistry(self) -> Iterator[Row]:
         """smog in double precision; errors are the largest relative ones in 16 cells, from scipy's Radau"""
@@ -346,6 +357,7 @@ def main() -> None:
     parser.add_argument("device", choices=WORKLOADS)
     parser.add_argument("--sim", default=HERE.parent / "build/bin/sim", help="the program")
     parser.add_argument("--data", type=Path, help="the folder of the currents that coast and slick read")
+    parser.add_argument("--models", type=Path, help="the folder of CROCO_idealized.nc and kpp/saprc99_by_hand.toml")
     parser.add_argument("--only", action="append", choices=TABLES["gpu"], help="a table")
     options = parser.parse_args()
     tables = [name for name in TABLES[options.device] if name != "view" or os.environ.get("DISPLAY")]
