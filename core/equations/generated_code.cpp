@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 namespace sim {
 
 std::string model_text(const Discretisation& equations, std::string_view kernels_header, bool gpu, bool textured,
@@ -13,6 +15,7 @@ std::string model_text(const Discretisation& equations, std::string_view kernels
     for (const Species& each : model.species) statistics.push_back(each.statistics);
     std::string fed(model.species.size(), '0');
     for (const Source& source : model.sources) fed[source.species] = '1';
+    const bool holds = std::ranges::count(model.sources, Source::Kind::hold, &Source::kind) > 0;
     return fmt::format(R"(#define SIM_AT_RUN_TIME
 #include "core/formula/functions.hpp"
 #include "{}"
@@ -26,7 +29,7 @@ using Real = {};
 using Module = ::SimReactionModule;
 static constexpr int species = {};
 static constexpr bool reacts = {}, has_sources = {}, has_land = {}, textured = {}, one_volume = {}, has_statistics = {};
-static constexpr bool expects_substeps = {}, is_light = {};
+static constexpr bool expects_substeps = {}, is_light = {}, tallies_held_species = {};
 SIM_POINT static constexpr unsigned statistics(int s) {{
 constexpr unsigned char kinds[] = {{{}}};
 return kinds[s];
@@ -38,8 +41,8 @@ SIM_POINT static constexpr bool is_fed(int s) {{ return "{}"[s] == '1'; }}
                        kernels_header, chemistry.includes(), model.doubles ? "double" : "float", model.species.size(),
                        chemistry.reacts(), !model.sources.empty(), model.has_land(), textured,
                        equations.has_one_volume(), !model.output.statistics.empty(), expects_substeps,
-                       equations.reacts_lightly(), fmt::join(statistics, ", "), fed, equations.coefficients.functions(),
-                       chemistry.code(gpu));
+                       equations.reacts_lightly(), holds && chemistry.adaptive(), fmt::join(statistics, ", "), fed,
+                       equations.coefficients.functions(), chemistry.code(gpu));
 }
 
 Code local_code(const Discretisation& equations, bool gpu, bool textured) {

@@ -32,11 +32,14 @@ template <class Model, class Number, class Time> struct ReactingCell {
 
 /// The system that an integrator solves. If `Fed` is set, the cell has sources: `supply` is added to the rates, and the
 /// species marked in `holds` stay constant.
+///
+/// With sub-steps, what the reactions take of a held species cannot be told from the two ends of the step. Its place in
+/// the state then keeps a tally: it changes at the species' own rate, while the rates see the value in `supply`.
 template <class Model, bool Fed> struct Kinetics {
     using Matrix = typename Model::Matrix;
     using Propagator = typename Model::Propagator;
     static constexpr int Count = Model::species;
-    static constexpr bool is_fed = Fed;
+    static constexpr bool is_fed = Fed, tallies = Fed && Model::tallies_held_species;
     /// Only formulas with functions or quotients are known to cost more to evaluate again than to test.
     static constexpr bool may_stop_at_heun = !Model::is_polynomial && requires { Model::Module::formulas_only; };
     /// Unrolling keeps the stages of a few species in registers, but takes longer to compile.
@@ -54,6 +57,13 @@ template <class Model, bool Fed> struct Kinetics {
 
     template <class Number, class Time>
     SIM_POINT void rates(Time time, const Number* c, Number* rate, int quarter = -1) const {
+        if constexpr (tallies) {
+            Number seen[Count];
+            Kinetics<Model, false>{pass, clock, at}.rates(time, with_held_values(c, seen), rate, quarter);
+            SIM_EACH_SPECIES
+            for (int s = 0; s < Count; ++s) rate[s] = holds[s] ? rate[s] : rate[s] + supply[s];
+            return;
+        }
         const ReactingCell<Model, Number, Time> cell{pass, clock, at, time, quarter};
         if constexpr (!requires { Model::Module::formulas_only; })
             cell.formula_rates(c, rate); // a module adds to these
@@ -70,7 +80,13 @@ template <class Model, bool Fed> struct Kinetics {
             Matrix::each_entry(pass, [&](int row, int column, int entry)
                                          SIM_INLINED { visit(row, column, entry * Matrix::stride); });
         };
-        if constexpr (Model::has_jacobian) {
+        if constexpr (tallies) {
+            double seen[Count];
+            Kinetics<Model, false>{pass, clock, at}.linearise(time, with_held_values(c, seen), matrix, drift);
+            each_entry([&](int, int column, int entry) SIM_INLINED {
+                if (holds[column]) matrix[entry] = 0;
+            });
+        } else if constexpr (Model::has_jacobian) {
             SIM_EACH_SPECIES
             for (int s = 0; s < Count; ++s) drift[s] = 0;
             Model::jacobian(pass, clock, at, time, c, matrix, drift);
@@ -94,6 +110,12 @@ template <class Model, bool Fed> struct Kinetics {
                 });
             }
         }
+    }
+
+    template <class Number> SIM_POINT const Number* with_held_values(const Number* c, Number* seen) const {
+        SIM_EACH_SPECIES
+        for (int s = 0; s < Count; ++s) seen[s] = holds[s] ? Number(supply[s]) : c[s];
+        return seen;
     }
 
     SIM_POINT void give_up(ErrorCode code, int species, double time) const { report(pass, code, species, at, time); }

@@ -97,14 +97,27 @@ SIM_RARE void react_with_sources(const Pass& pass, Clock clock, bool is_part, Ce
 
     const bool reacts = Model::reacts && !pass.releasing;
     for (int s = 0; s < Count; ++s) before[s] = cell.c[s];
-    if (reacts)
-        Model::Integrator::advance(Kinetics<Model, true>{pass, clock, at, is_part, supply, holds}, clock.time(),
-                                   seconds, cell.c);
+    const auto advance = [&](const Real* given) SIM_INLINED {
+        Model::Integrator::advance(Kinetics<Model, true>{pass, clock, at, is_part, given, holds}, clock.time(), seconds,
+                                   cell.c);
+    };
+    if constexpr (Model::tallies_held_species) {
+        Real given[Count];
+        for (int s = 0; s < Count; ++s) {
+            given[s] = holds[s] ? held[s] : supply[s];
+            cell.sources[s] -= holds[s] ? step * supply[s] : 0;
+            supply[s] = holds[s] ? 0 : supply[s];
+        }
+        if (reacts) advance(given);
+    } else if (reacts) {
+        advance(supply);
+    }
     for (int s = 0; s < Count; ++s) {
         if (!reacts) cell.c[s] = fma(step, supply[s], before[s]);
         cell.reaction[s] = reacts && Model::has_rate(s) ? fma(-step, supply[s], cell.c[s] - before[s]) : Real(0);
     }
-    if (reacts && any_held) { // a source that holds a value must replace what the reactions consume
+    // A source that holds a value must replace what the reactions consume. A tally is set back to that value below.
+    if (!Model::tallies_held_species && reacts && any_held) {
         Real middle[Count], rate[Count];
         for (int s = 0; s < Count; ++s) middle[s] = (before[s] + cell.c[s]) / 2;
         Kinetics<Model, false>{pass, clock, at}.rates(clock.time() + seconds / 2, middle, rate);

@@ -171,6 +171,23 @@ TEST_P(Chemistry, SourcesAndHoldsEnterTheStiffIntegrator) {
 }
 
 // Two species meet and make two others, at constants over eight decades, so the number of molecules is kept.
+// B is used up within a few seconds, and takes just as much of A.
+TEST_P(Chemistry, TheBudgetHasWhatALongStepTakesOfAHeldSpecies) {
+    const std::string config = box + R"toml(
+        time.duration = 100
+        species = { A = { initial = 1 }, B = { initial = 3 }, C = {} }
+        reactions = [{ equation = "A + B -> C", constant = "k" }]
+        sources = [{ species = "A", at = [0.5], hold = 1 }, { species = "A", at = [0.5], rate = 2 }]
+    )toml";
+    for (const char* constant : {"parameters.k=1", "parameters.k=1e7"})
+        for (const char* integrator : {"reaction.integrator=auto", "reaction.integrator=rosenbrock"}) {
+            const Result result = run(config, {constant, integrator});
+            EXPECT_EQ(result.field("A")[0], 1);
+            EXPECT_NEAR(result.budget(0).reaction, -3, 1e-6);
+            EXPECT_NEAR(result.budget(0).sources, 3, 1e-6);
+        }
+}
+
 /// Each reaction turns two species into two others, so their sum is kept.
 std::string random_mechanism(unsigned species, std::string_view spread) {
     std::mt19937 random(1); // NOLINT(cert-msc*,bugprone-random-generator-seed): a test must repeat
