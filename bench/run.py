@@ -87,6 +87,11 @@ def until_closed(run: Summary) -> float:
     return float(run["stepping_seconds"] + run["closing_seconds"])
 
 
+def middle_of(runs: Iterable[Summary]) -> Summary:
+    """Of three runs, the one that is neither the fastest nor the slowest."""
+    return sorted(runs, key=lambda run: run["stepping_seconds"])[1]
+
+
 def seconds_a_step(run: Summary) -> float:
     return float(run["stepping_seconds"] / run["steps"])
 
@@ -124,8 +129,7 @@ class Bench:
 
     def typical(self, workload: str, *settings: str, view: bool = False, ranks: int = 1) -> Summary:
         """The middle one of three runs."""
-        runs = (self.call(workload, settings, *["--view"] * view, ranks=ranks) for _ in range(3))
-        return sorted(runs, key=lambda run: run["stepping_seconds"])[1]
+        return middle_of(self.call(workload, settings, *["--view"] * view, ranks=ranks) for _ in range(3))
 
     def last_record(self) -> np.ndarray:
         """Of every species; in a sweep, of the last member."""
@@ -143,7 +147,7 @@ class Bench:
                 continue
             settings = [*DEFAULTS, *(EVERYDAY[workload] if self.device == "cpu" else []), NO_CHECKPOINTS]
             runs = [self.call(workload, settings, cache=f"{Path(workload).name}-defaults") for _ in range(3)]
-            run = sorted(runs, key=lambda run: run["stepping_seconds"])[1]
+            run = middle_of(runs)
             rate, start = run["cell_steps_per_second"], runs[0]["startup_seconds"] - runs[0]["device_seconds"]
             share = rate * 2 * len(run["budget"]) * 8 / copy
             figures = [f"{run['stepping_seconds']:.2f}", f"{rate / 1e6:,.1f}", f"{share:.1%}", f"{start:.1f}"]
