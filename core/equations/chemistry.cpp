@@ -142,7 +142,7 @@ std::vector<MatrixOperation> Chemistry::operations() const {
     return all;
 }
 
-// A GPU reads a large matrix from main memory, and does that five times as fast if the operations are written out.
+// A GPU reads a large matrix from main memory, and does that four times as fast if the operations are written out.
 std::string Chemistry::code(bool gpu) const {
     if (!lu_) return code_ + "struct Matrix;\n";
     constexpr std::size_t most_written_out = 16'000;
