@@ -183,7 +183,7 @@ Norms Columns::evaluate(const FaceArrays& faces, double time, bool with_wall_flu
     const Openings& openings = workspace_.boundary_cells.openings;
     if (flow_.is_dissolved && openings.count > 0) {
         workspace_.coefficients.refill(CoefficientTable::Refresh::each_step, clock);
-        launch_in<work::NoteBrought>(workspace_.model.doubles, workspace_.device, openings.box(),
+        launch_in<work::NoteBrought>(workspace_.model.doubles, workspace_.device, openings.box(), 1,
                                      workspace_.arguments(), flow_.species, openings, with_wall_fluxes, brought.array);
     }
 

@@ -6,6 +6,15 @@
 
 #include <sim/module/point.hpp>
 
+#ifdef __CUDA_ARCH__
+#define SIM_PRAGMA(text) _Pragma(#text)
+#define SIM_UNROLLED_BY(count) SIM_PRAGMA(unroll count)
+#else
+#define SIM_UNROLLED_BY(count)
+#endif
+
+#define SIM_INLINED __attribute__((always_inline)) // forces a lambda to be inlined
+
 namespace sim {
 
 /// A view of values in linear memory. `origin` points at cell (0, 0, 0), and the stride is 0 along an axis on which the

@@ -26,12 +26,17 @@ struct Code {
     std::string text;
     std::string_view reaction_module;     ///< what `#include "reaction_module.hpp"` reads
     std::vector<std::string_view> linked; ///< LTO IR
+    /// If it is set, a GPU's functions are turned into machine code side by side, with at most so many registers each.
+    /// That is quicker, but makes calls dearer, so it suits code whose calls are rare.
+    int registers_of_parts = 0;
 };
 
 /// Compiled code, which stays loaded while this lives.
 class Program {
 public:
     virtual ~Program() = default;
+    /// A GPU's code may give `Kernel::shared_bytes` in a variable, whose name is the kernel's followed by
+    /// `_shared_bytes`.
     virtual Kernel kernel(const char* name) const = 0;
 };
 

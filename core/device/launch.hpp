@@ -23,26 +23,14 @@ template <class Work> struct Booking {
     int species;
 
     /// On a GPU, every thread of the block calls this.
-    SIM_POINT static void add(double& sum, double value) {
-#ifdef __CUDA_ARCH__
-        gpu::book(sum, value);
-#else
-        sum += value;
-#endif
-    }
-
     SIM_POINT void book(int slot, const Entries& entries) const {
-        double* sums = pass.sums_of(slot, species);
-        add(sums[term_sources], entries.sources);
-        add(sums[term_divergence], entries.divergence);
-        add(sums[term_upwelling], entries.upwelling);
-        add(sums[term_sinking], entries.sinking);
-        SIM_UNROLL
-        for (int n = -1; n < max_targets; ++n) {
-            const int whose = n < 0 ? species : pass.transport[species].targets[n].species;
-            const Crossed& crossed = n < 0 ? entries.crossed : entries.taken[n];
-            crossed.book(pass.sums_of(slot, whose), [](double& sum, double value) { add(sum, value); });
-        }
+        entries.book(pass, slot, species, [](double& sum, double value) {
+#ifdef __CUDA_ARCH__
+            gpu::book(sum, value);
+#else
+            sum += value;
+#endif
+        });
     }
 };
 

@@ -6,11 +6,11 @@
 namespace sim {
 
 template <template <class> class Work, class... Members>
-void launch_in(bool doubles, Device& device, const Box& box, const Members&... members) {
+void launch_in(bool doubles, Device& device, const Box& box, int cells_in_a_call, const Members&... members) {
     if (doubles)
-        launch(device, box, Work<double>{members...});
+        launch(device, box, Work<double>{members...}, cells_in_a_call);
     else
-        launch(device, box, Work<float>{members...});
+        launch(device, box, Work<float>{members...}, cells_in_a_call);
 }
 
 template <template <class> class Work, class... Members>

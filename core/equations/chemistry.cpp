@@ -48,15 +48,16 @@ Chemistry::Chemistry(const Model& model, CoefficientTable& coefficients) {
 
     const std::string statements = coefficients.print(results, Context::rates, adaptive_);
     length_ = static_cast<int>(std::ranges::count(statements, '\n'));
-    code_ =
-        fmt::format(R"(template <class Number, class Time>
+    functions_ = fmt::format(R"(template <class Number, class Time>
 {} static void rates(const Pass& pass, Clock clock, Cell at, Time time, int quarter,
 const Number* __restrict__ c, Number* __restrict__ rate) {{
 {}}}
-SIM_POINT static constexpr bool has_rate(int s) {{ return "{}"[s] == '1'; }}
+)",
+                             inlining(statements), statements);
+    code_ = fmt::format(R"(SIM_POINT static constexpr bool has_rate(int s) {{ return "{}"[s] == '1'; }}
 SIM_POINT static constexpr int role(int n) {{ constexpr int roles[] = {{{}}}; return roles[n]; }}
 )",
-                    inlining(statements), statements, marks, fmt::join(roles.empty() ? std::vector{0} : roles, ", "));
+                        marks, fmt::join(roles.empty() ? std::vector{0} : roles, ", "));
 
     const auto is_plain = [&](Id rate) { return is_polynomial(model.graph, rate, formula::on_species); };
     code_ += fmt::format("static constexpr bool is_polynomial = {};\n",
@@ -78,6 +79,11 @@ SIM_POINT static constexpr int role(int n) {{ constexpr int roles[] = {{{}}}; re
             integrator = "DormandPrince";
         }
     }
+    if (has_a_large_matrix() && model.reaction.module->formulas_only &&
+        std::ranges::all_of(model.sources, [&](const Source& source) {
+            return source.kind != Source::Kind::hold && !model.graph.depends(source.strength.id, formula::on_species);
+        }))
+        for_warps_ = WarpKinetics::of(model.graph, coefficients, rates);
     code_ += linear_ ? linear_->code : "struct Propagator;\n";
     if (const auto parts = static_cast<int>(coefficients.parts_in_time().size()); parts > 0)
         first_fit_slot_ = coefficients.spare_slots(1 + parts * TimeFit::slots);
@@ -113,7 +119,7 @@ bool Chemistry::add_jacobian(const Model& model, CoefficientTable& coefficients,
         }
     }
     const std::string statements = coefficients.print(results, Context::rates, true);
-    code_ += fmt::format(R"(static constexpr bool has_jacobian = {};
+    functions_ += fmt::format(R"(static constexpr bool has_jacobian = {};
 {} static void jacobian(const Pass& pass, Clock clock, Cell at, double time,
 const double* __restrict__ c, double* __restrict__ matrix, double* __restrict__ drift) {{
 using Number = double;
@@ -122,7 +128,7 @@ constexpr int quarter = -1;
 for (int n = {}; n < Matrix::entries; ++n) matrix[n * Matrix::stride] = 0;
 {}}}
 )",
-                         printed, inlining(statements), lu_->first_fill, statements);
+                              printed, inlining(statements), lu_->first_fill, statements);
     includes_ = "#include \"core/scheme/rosenbrock.hpp\"\n";
     if (!printed) {
         includes_ += "#include \"core/scheme/dual.hpp\"\n";
@@ -144,7 +150,8 @@ std::vector<MatrixOperation> Chemistry::operations() const {
 
 // A GPU reads a large matrix from main memory, and does that four times as fast if the operations are written out.
 std::string Chemistry::code(bool gpu) const {
-    if (!lu_) return code_ + "struct Matrix;\n";
+    if (gpu && for_warps_) return code_ + for_warps_->code;
+    if (!lu_) return code_ + functions_ + "struct Matrix;\n";
     constexpr std::size_t most_written_out = 16'000;
     const bool is_large = has_a_large_matrix();
     const bool is_written_out = !is_large || (gpu && operation_count() <= most_written_out);
@@ -156,7 +163,8 @@ std::string Chemistry::code(bool gpu) const {
         for (const auto& [a, b, c] : list) text += fmt::format("visit({}, {}, {});\n", a, b, c);
         return text;
     };
-    return code_ + fmt::format(R"(struct Matrix {{
+    return code_ + functions_ +
+           fmt::format(R"(struct Matrix {{
 static constexpr int entries = {}, stride = {};
 static constexpr bool drifts = {}, is_large = {};
 template <class Visit> SIM_POINT static void each_elimination(const Pass& pass, Visit visit) {{
@@ -167,10 +175,9 @@ template <class Visit> SIM_POINT static void each_entry(const Pass& pass, Visit 
 {}}}
 }};
 )",
-                               lu_->count, gpu && is_large ? gpu::warp_size : 1, drifts_, is_large,
-                               visits(elimination, 0, is_written_out),
-                               visits(substitution, elimination.size(), is_written_out),
-                               visits(substitution, elimination.size(), !is_large));
+                       lu_->count, gpu && is_large ? gpu::warp_size : 1, drifts_, is_large,
+                       visits(elimination, 0, is_written_out), visits(substitution, elimination.size(), is_written_out),
+                       visits(substitution, elimination.size(), !is_large));
 }
 
 } // namespace sim

@@ -3,6 +3,7 @@
 
 #include "core/equations/linear_kinetics.hpp"
 #include "core/equations/sparse_lu.hpp"
+#include "core/equations/warp_kinetics.hpp"
 #include "core/formula/derivative.hpp"
 #include "core/model/model.hpp"
 
@@ -31,6 +32,8 @@ public:
     std::size_t matrix_bytes() const { return lu_ ? static_cast<std::size_t>(lu_->count) * sizeof(double) : 0; }
     /// Whether a GPU keeps the matrix in `Pass::matrices`, and not among a thread's own variables.
     bool has_a_large_matrix() const;
+    /// It is set if a GPU gives each cell to a whole warp, and so needs none of that memory.
+    const std::optional<WarpKinetics>& for_warps() const { return for_warps_; }
     /// Returns the list for `Pass::matrix_operations`. It is empty unless the matrix is large.
     std::vector<MatrixOperation> operations() const;
     /// Returns the #include lines that `code` needs beyond the explicit integrators. Headers that are not needed are
@@ -50,7 +53,9 @@ private:
     int length_ = 0, first_fit_slot_ = -1;
     std::size_t vector_bytes_ = 0;
     std::optional<SparseLu> lu_;
+    std::optional<WarpKinetics> for_warps_;
     std::string includes_, code_, warning_;
+    std::string functions_; ///< the rates and their Jacobian, for one thread
 };
 
 } // namespace sim

@@ -113,8 +113,23 @@ int CoefficientTable::expression(Id value, bool repeated) {
     const auto [entry, is_new] = expressions_.try_emplace(value, static_cast<int>(expressions_.size()));
     if (!is_new) return entry->second;
     const bool changes = graph_.depends(value, changing | formula::on_interval);
-    (repeated || changes ? repeated_cases_ : seldom_cases_) +=
-        switch_case(expressions_.size() - 1, value, Context::array);
+    const std::size_t number = expressions_.size() - 1;
+    if (repeated) {
+        array_cases_ += switch_case(number, value, Context::array);
+    } else { // functions of their own are compiled side by side
+        const formula::Result result{value, "return {};"};
+        std::string shortcut; // a closed face then interpolates no field
+        if (const formula::Node& node = graph_[value];
+            changes && node.op == formula::Op::select && graph_.is(node.operands[2], 0)) {
+            const formula::Result test{node.operands[0], "if ({} == 0) return 0;"};
+            shortcut = "{\n" + print({&test, 1}, Context::array) + "}\n";
+        }
+        (changes ? occasional_functions_ : seldom_functions_) +=
+            fmt::format("SIM_RARE static double array_{}(const Pass& pass, Clock clock, Cell at) {{\n{}}}\n", number,
+                        shortcut + print({&result, 1}, Context::array));
+        array_cases_ += fmt::format("case {0}: return {1}::array_{0}(pass, clock, at);\n", number,
+                                    changes ? "Occasional" : "Seldom");
+    }
     tapes_.emplace_back(graph_, value, lookups());
     for (const Id id : graph_.needed({&value, 1}))
         if (graph_[id].op == formula::Op::array || graph_[id].op == formula::Op::kept)
@@ -167,16 +182,19 @@ int CoefficientTable::source_formula(Id strength) {
 }
 
 std::string CoefficientTable::array_functions() const {
-    constexpr std::string_view formulas = R"(struct {} {{
+    return fmt::format(R"(struct Seldom : gpu::CalledFunctions {{
+{}}};
+struct Occasional {{
+{}}};
+struct Formulas {{
 SIM_POINT static double array(int which, const Pass& pass, Clock clock, Cell at) {{
 switch (which) {{
-{}default: return {};
+{}default: return 0;
 }}
 }}
 }};
-)";
-    return fmt::format(formulas, "Seldom : gpu::CalledFunctions", seldom_cases_, 0) +
-           fmt::format(formulas, "Formulas", repeated_cases_, "Seldom::array(which, pass, clock, at)");
+)",
+                       seldom_functions_, occasional_functions_, array_cases_);
 }
 
 std::string CoefficientTable::functions() const {

@@ -93,7 +93,7 @@ private:
     std::multimap<int, int> arrays_read_; ///< by expression
     std::set<int> fields_;
     bool stores_species_ = false;
-    std::string repeated_cases_, seldom_cases_, source_cases_, part_cases_;
+    std::string array_cases_, occasional_functions_, seldom_functions_, source_cases_, part_cases_;
 };
 
 } // namespace sim

@@ -112,7 +112,7 @@ void Discretisation::add_sources() {
     // A large region is cheaper as an array than as a list of cells, unless there are many regions.
     constexpr Index small = 4096, few = 8, most_arrays = 200;
     const Index regions = std::ranges::count_if(model.sources, [](const Source& source) { return !source.at; });
-    const Index most_listed = regions > few ? std::max(small, model.grid.domain().whole().count() / 16) : small;
+    const Index most_listed = std::max(small, model.grid.domain().whole().count() / (regions > few ? 16 : 512));
     std::set<int> arrays;
     std::vector<const Source*> timed;
     for (const Source& source : model.sources) {
@@ -248,6 +248,17 @@ void Discretisation::add_flows() {
     for (const std::array<Id, 3>& faces : discharges)
         for (const int axis : sweep_axes) all.push_back(faces[axis]);
     settle_flow_timing(all);
+    const auto changes = [&](int axis, unsigned and_varies_by) {
+        return std::ranges::any_of(discharges, [&](const std::array<Id, 3>& faces) {
+            return model.graph.depends(faces[axis], formula::on_time) &&
+                   model.graph.depends(faces[axis], and_varies_by);
+        });
+    };
+    const bool divergence_changes =
+        model.by_continuity || model.solves_columns() ||
+        std::ranges::any_of(sweep_axes, [&](int axis) { return changes(axis, 1U << axis); });
+    for (const int axis : sweep_axes)
+        is_steady_along[axis] = !flow_is_proportional && !divergence_changes && !changes(axis, formula::on_time);
     for (std::size_t n = 0; n < flows.size(); ++n)
         for (const int axis : sweep_axes)
             flows[n].faces[axis] =
@@ -262,6 +273,11 @@ void Discretisation::settle_flow_timing(std::span<const Id> discharges) {
     if (std::ranges::all_of(discharges, is_linear)) return;
     flow_factor = formula::sole_variable_in_time(model.graph, discharges);
     if (!flow_factor) flow_timing = FlowTiming::each_step;
+    const std::optional<Id> whole_factor = formula::common_factor_in_time(model.graph, discharges);
+    flow_is_proportional = flow_factor && whole_factor && model.graph[*whole_factor].is_scalar() &&
+                           !model.by_continuity && !model.solves_columns() &&
+                           (!divergence_shape || std::ranges::none_of(flows, &FlowTerms::has_divergence));
+    if (flow_is_proportional) flow_factor = whole_factor;
 }
 
 void Discretisation::add_diffusion() {

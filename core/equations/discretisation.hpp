@@ -146,6 +146,11 @@ public:
     FlowTiming flow_timing = FlowTiming::steady;
     /// Set if the flow is U + a(t) V, as a tide on a steady current is. It is the function a.
     std::optional<formula::Id> flow_factor;
+    /// Set if that U is zero, and the volumes of a step are linear in the flow. The start of the blend is then no flow
+    /// at all, which a kernel need not read.
+    bool flow_is_proportional = false;
+    /// The axes along which both ends of the blend are the same, as where only settling is vertical.
+    std::array<bool, 3> is_steady_along{};
     bool balances = false;
 
     bool diffuses = false;

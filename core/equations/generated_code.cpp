@@ -1,5 +1,7 @@
 #include "core/equations/generated_code.hpp"
 
+#include "core/kernels/gpu/sizes.hpp"
+
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -27,6 +29,7 @@ using namespace sim::formula;
 struct Model {{
 using Real = {};
 using Module = ::SimReactionModule;
+using Lanes = OneLane;
 static constexpr int species = {};
 static constexpr bool reacts = {}, has_sources = {}, has_land = {}, textured = {}, one_volume = {}, has_statistics = {};
 static constexpr bool expects_substeps = {}, is_light = {}, tallies_held_species = {};
@@ -46,11 +49,14 @@ SIM_POINT static constexpr bool is_fed(int s) {{ return "{}"[s] == '1'; }}
 }
 
 Code local_code(const Discretisation& equations, bool gpu, bool textured) {
-    const std::string_view kernels = gpu ? "core/kernels/gpu/model_kernels.cuh" : "core/kernels/cpu/model_kernels.hpp";
+    std::string_view kernels = gpu ? "core/kernels/gpu/model_kernels.cuh" : "core/kernels/cpu/model_kernels.hpp";
+    if (gpu && equations.chemistry.for_warps()) kernels = "core/kernels/gpu/warp_kinetics.cuh";
     const bool expects_substeps = gpu && equations.chemistry.adaptive() && !equations.reacts_lightly();
     return {model_text(equations, kernels, gpu, textured, expects_substeps) +
                 "SIM_LOCAL_KERNEL(sim::generated::Model)\n",
-            equations.model.reaction.module->code};
+            equations.model.reaction.module->code,
+            {},
+            gpu && equations.chemistry.for_warps() ? gpu::registers_of_a_thread(16) : 0};
 }
 
 Code fill_code(const Discretisation& equations) {

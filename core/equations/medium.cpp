@@ -23,7 +23,10 @@ bool ignores_breadth(const Species& species, const Grid& grid) {
 } // namespace
 
 Symbol Medium::fluid() const {
-    return model_.has_land() ? term(model_.graph.leaf(Op::mask, 0, model_.grid.full_shape())) : number(1);
+    // A channel of constant section has no land in the way of a flow along it, and formulas can then see that.
+    if (!model_.has_land()) return number(1);
+    return term(
+        model_.graph.leaf(Op::mask, 0, model_.like_fluid ? model_.grid.full_shape() : term(model_.mask).shape()));
 }
 
 Symbol Medium::breadth() const {

@@ -59,7 +59,11 @@ std::optional<SparseLu> lay_out_lu(const std::vector<std::set<int>>& pattern) {
         lu.count += is_new ? 1 : 0;
         return place->second;
     };
-    for (int n = 0; n < std::ssize(*pivots); ++n) entry(n, n);
+    lu.turns.resize(pivots->size());
+    for (int n = 0; n < std::ssize(*pivots); ++n) {
+        entry(n, n);
+        lu.turns[lu.order.emplace_back((*pivots)[n].index)] = n;
+    }
     for (int row = 0; row < std::ssize(pattern); ++row)
         for (const int column : pattern[row]) entry(row, column);
     lu.first_fill = lu.count;

@@ -16,6 +16,7 @@ struct SparseLu {
     static constexpr std::size_t most_entries = 50'000;
 
     std::vector<std::map<int, int>> entries; ///< [row][column] gives a value's index; the diagonal of row n is at n
+    std::vector<int> order, turns; ///< the rows in the order of their elimination, and the place of each in that order
     int count = 0;
     int first_fill = 0; ///< the entries from this one on are zero until the elimination fills them
     /// Each operation (target, left, right) does target -= left × right. If `left` is `target`, it does target *= right

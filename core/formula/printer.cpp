@@ -44,6 +44,10 @@ public:
         const std::vector<Id> order = graph_.needed(roots, [&](const Node& node) { return is_looked_up(node); });
         for (const Id id : order)
             for (const Id operand : graph_[id].operands) ++uses_[operand];
+        for (const Id id : order)
+            if (const Node& node = graph_[id]; node.op == Op::record)
+                ++records_.try_emplace({node.index, node.place}, 0, fmt::format("records_{}", records_.size()))
+                      .first->second.first;
         for (const Id id : order) {
             const std::string code = expression(id);
             names_[id] = fmt::format("v{}", names_.size()); // not the node's number, which other formulas shift
@@ -111,9 +115,18 @@ private:
     std::string half_index(const Node& leaf, int axis) {
         const std::string_view stagger = stagger_name(leaf.place[axis]);
         std::string name = fmt::format("{}_{}", stagger, axis);
-        if (half_indices_.insert(name).second)
+        if (declared_.insert(name).second)
             text_ += fmt::format("const int {} = half_index(pass.domain, {}, Stagger::{}, at);\n", name, axis, stagger);
         return name;
+    }
+
+    /// Where both records of a field are read at one place, they share the work of interpolating.
+    std::string record(const Node& node, const std::string& half) {
+        const auto& [count, name] = records_[{node.index, node.place}];
+        if (count == 1) return fmt::format("records_at<1>(pass, {}, {}, {}).values[0]", half, node.index, node.record);
+        if (declared_.insert(name).second)
+            text_ += fmt::format("const auto {} = records_at<2>(pass, {}, {}, 0);\n", name, half, node.index);
+        return fmt::format("{}.values[{}]", name, node.record);
     }
 
     std::string leaf(const Node& node) {
@@ -128,7 +141,7 @@ private:
         case Op::mask: return fmt::format("mask_at(pass, {})", half());
         case Op::kept: return fmt::format("kept_at(pass, {}, {})", half(), node.index);
         case Op::random: return fmt::format("random_at(pass, {}, {}U)", half(), node.index);
-        case Op::record: return fmt::format("record_at(pass, {}, {}, {})", half(), node.index, node.record);
+        case Op::record: return record(node, half());
         case Op::array:
             return fmt::format("pass.inputs.arrays[{}].load<{}>(at)", node.index,
                                lookups_.holds_doubles(node.index) ? "double" : "Real");
@@ -143,7 +156,8 @@ private:
     const Lookups& lookups_;
     std::map<Id, std::string> names_;
     std::map<Id, int> uses_;
-    std::set<std::string> half_indices_;
+    std::map<std::pair<int, Place>, std::pair<int, std::string>> records_; ///< how many are read, and their variable
+    std::set<std::string> declared_;
     std::string text_;
 };
 

@@ -38,14 +38,6 @@ template <class Wanted> std::set<StorageKey> cells_with(const Coefficients& coef
     return found;
 }
 
-CellList keep_list(Subdomain& subdomain, BudgetSums& sums, const std::set<StorageKey>& keys) {
-    std::vector<Cell> cells;
-    for (const auto& [z, y, x] : keys) cells.push_back({x, y, z});
-    const CellList list{subdomain.keep(cells), static_cast<int>(cells.size())};
-    if (list.count > 0) sums.reserve(subdomain.device.slots(list.box(), 1));
-    return list;
-}
-
 /// The fraction of a well's flow that enters one cell.
 struct Share {
     Cell at;
@@ -107,6 +99,30 @@ Feedback flushing(const Discretisation& equations, const Well& well, const Share
 }
 
 } // namespace
+
+CellList BoundaryCells::keep_list(Subdomain& subdomain, BudgetSums& sums, const std::set<StorageKey>& keys) {
+    std::vector<Cell> cells;
+    for (const auto& [z, y, x] : keys) cells.push_back({x, y, z});
+    all.insert(all.end(), cells.begin(), cells.end());
+    const CellList list{subdomain.keep(cells), static_cast<int>(cells.size())};
+    if (list.count > 0) sums.reserve(subdomain.device.slots(list.box(), 1));
+    return list;
+}
+
+Array BoundaryCells::marks(Subdomain& subdomain) {
+    if (marks_.origin != nullptr) return marks_;
+    const Box box = subdomain.padded();
+    std::vector<int> marks(static_cast<std::size_t>(box.count()));
+    for (int n = 0; n < std::ssize(all); ++n)
+        marks[box.rank(all[n])] += n < diffusive.count ? mark_of(-1, true) : mark_of(n - diffusive.count, false);
+    return marks_ = packed_array(subdomain.keep(marks), box, sizeof(int));
+}
+
+std::size_t BoundaryCells::bytes_of_marks(const Discretisation& equations, const Device& device, const Layout& layout) {
+    const bool may_be_wanted =
+        device.is_gpu() && layout.domain.dimensions < 3 && (equations.balances || equations.has_wall_fluxes);
+    return may_be_wanted ? layout.bytes(layout.full_shape(), sizeof(int)) : 0;
+}
 
 BoundaryCells::BoundaryCells(const Coefficients& coefficients, BudgetSums& sums) {
     Subdomain& subdomain = coefficients.subdomain;

@@ -16,6 +16,18 @@ struct BoundaryCells {
     Openings openings{};
     /// The rate at which each well flushes its cell. It limits the step in a run that has no advection.
     std::vector<Feedback> feedbacks;
+    /// The cells of both lists, on the host. Those of `diffusive` come first.
+    std::vector<Cell> all;
+
+    /// Returns an array of the `mark_of` every cell, for a kernel that goes over the whole grid. The first call makes
+    /// it.
+    Array marks(Subdomain& subdomain);
+    static std::size_t bytes_of_marks(const Discretisation& equations, const Device& device, const Layout& layout);
+
+private:
+    CellList keep_list(Subdomain& subdomain, BudgetSums& sums, const std::set<std::array<int, 3>>& keys);
+
+    Array marks_{};
 };
 
 } // namespace sim

@@ -12,6 +12,7 @@ BudgetSums::BudgetSums(Subdomain& subdomain, int species)
 
 void BudgetSums::describe(Pass& pass) const {
     pass.budget_sums = sums();
+    pass.inlet_masses = static_cast<double*>(tables_.inlets.get());
     pass.failure = static_cast<Failure*>(tables_.failure.get());
 }
 
@@ -33,11 +34,6 @@ void BudgetSums::follow_packages(std::size_t count, std::vector<int> packages) {
     earlier_by_package_.resize(species() * count);
     package_of_inlet_ = std::move(packages);
     clear();
-}
-
-double* BudgetSums::by_inlet(int species) const {
-    return tables_.inlets ? static_cast<double*>(tables_.inlets.get()) + species * std::ssize(package_of_inlet_)
-                          : nullptr;
 }
 
 std::vector<double> BudgetSums::by_package() const {

@@ -32,8 +32,6 @@ public:
     /// Makes room for the mass that each inlet of a well brings, if a flow model has `count` packages. `packages` has
     /// the package of each inlet, or -1.
     void follow_packages(std::size_t count, std::vector<int> packages);
-    /// Returns where a species' kernel adds those masses, or null if there is no package.
-    double* by_inlet(int species) const;
     /// Returns their sums over all ranks, by species and then by package.
     std::vector<double> by_package() const;
     void restore_packages(std::vector<double> sums);

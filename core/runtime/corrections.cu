@@ -20,7 +20,9 @@ template <class Real> struct Balance {
     Openings openings;
 
     SIM_POINT void operator()(const Pass& pass, int species, Cell item, Entries& entries) const {
-        balance<Real>(pass, species, fluid, openings, item.x, entries);
+        const Store& state = pass.from[species];
+        const Cell at = openings.cells[item.x];
+        state.write(at, balanced<Real>(pass, species, fluid, openings, item.x, state.read<Real>(at), &entries));
     }
 };
 
@@ -39,7 +41,9 @@ template <class Real> struct DiffuseWallFluxes {
     Store before, after;
 
     SIM_POINT void operator()(const Pass& pass, int species, Cell item, Entries& entries) const {
-        diffuse_wall_fluxes<Real>(pass, species, list.cells[item.x], before, after, entries);
+        const Cell at = list.cells[item.x];
+        after.write(at,
+                    with_wall_fluxes<Real>(pass, species, at, before.read<Real>(at), after.read<Real>(at), &entries));
     }
 };
 
@@ -50,7 +54,11 @@ template <class Real> struct BookDiffusion {
     unsigned axes;
 
     SIM_POINT void operator()(const Pass& pass, int species, Cell item, Entries& entries) const {
-        book_diffusion<Real>(pass, species, list.cells[item.x], axes, state.read<Real>(list.cells[item.x]), entries);
+        const Cell at = list.cells[item.x];
+        const unsigned faces = faces_across(axes & ((1U << pass.domain.dimensions) - 1));
+        const double entered = CellBoundary<Real>(pass, species, at)
+                                   .book_exchange(faces, pass.clock.step(), state.read<Real>(at), entries);
+        if (!is_finite(entered)) report(pass, ErrorCode::not_finite, species, at, pass.clock.time());
     }
 };
 
@@ -91,7 +99,7 @@ template <template <class> class Work>
 void run_cross_part(const Workspace& workspace, CrossPart part, const CrossStep& step) {
     const Box box = workspace.layout.domain.box();
     if (workspace.device.is_gpu())
-        launch_in<Work>(workspace.model.doubles, workspace.device, box, step);
+        launch_in<Work>(workspace.model.doubles, workspace.device, box, 1, step);
     else
         run_on_cpu(workspace.device, box, part, step, workspace.model.doubles);
 }
@@ -120,12 +128,9 @@ void run_balance(Workspace& workspace, const Pass& pass) {
     for (const bool moves : {false, true})
         for (int s = 0; s < pass.species; ++s) {
             if (workspace.flows.transport(s).moves != moves) continue;
-            const SpeciesArrays& own = equations.species[s];
-            const Fluid fluid{moves ? workspace.flows.flow(equations.flows[own.flow].carrier) : Flow{}, own.closure,
-                              workspace.coefficients.product(own.earlier_volume),
-                              workspace.coefficients.array(own.background).array, workspace.sums.by_inlet(s)};
+            const Fluid fluid = workspace.flows.fluid(s);
             const Openings openings = moves ? workspace.boundary_cells.openings : Openings{};
-            if (pass.advective && own.drifts)
+            if (pass.advective && equations.species[s].drifts)
                 run_booking<work::KeepMassOfDrift>(workspace, pass.domain.box(), pass, s, fluid.carrier);
             if (equations.closes(s))
                 run_booking<work::CloseCell>(workspace, pass.domain.box(), pass, s, fluid, openings);

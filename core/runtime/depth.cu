@@ -69,7 +69,7 @@ namespace {
 
 template <template <class> class Work, class... Members>
 void run(const Workspace& workspace, const Box& box, const Members&... members) {
-    launch_in<Work>(workspace.model.doubles, workspace.device, box, members...);
+    launch_in<Work>(workspace.model.doubles, workspace.device, box, 1, members...);
 }
 
 // A hundredth of the water stays, so that the mass left in the cell is more than rounding error.

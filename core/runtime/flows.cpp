@@ -8,6 +8,15 @@ namespace {
 
 std::size_t ends_of(const Discretisation& equations) { return equations.flow_timing == FlowTiming::blended ? 2 : 1; }
 
+/// Whether a flow has the arrays `Fluid::drained`, which spare the balance stage the reading of all its faces.
+bool keeps_drained_shares(const Discretisation& equations, std::size_t flow) {
+    return equations.flow_timing != FlowTiming::each_step && equations.divergence_shape &&
+           std::ranges::any_of(equations.species, [&](const SpeciesArrays& species) {
+               return species.closure >= Closure::exchange &&
+                      std::cmp_equal(equations.flows[species.flow].carrier, flow);
+           });
+}
+
 std::vector<Transport> describe_transport(const Coefficients& coefficients, std::span<const Flow> flows) {
     const auto array = [&](int number) { return coefficients.array(number).array; };
     std::vector<Transport> transport;
@@ -34,7 +43,9 @@ std::vector<Transport> describe_transport(const Coefficients& coefficients, std:
                     wall_fluxes[0].faces[against_land][axis][end] = {
                         side_of(wall_flux.side), array(wall_flux.deposition), array(wall_flux.outward),
                         array(wall_flux.fluid_outward), wall_flux.target};
-                    if (wall_flux.side.condition != BoundaryKind::wall) own.wall_flux_faces |= face_bit(axis, end);
+                    if (wall_flux.side.condition == BoundaryKind::wall) continue;
+                    own.wall_flux_faces |= face_bit(axis, end);
+                    own.wall_flux_faces_on[against_land] |= face_bit(axis, end);
                 }
             }
         }
@@ -50,7 +61,7 @@ std::vector<Transport> describe_transport(const Coefficients& coefficients, std:
 Flows::Flows(const Coefficients& coefficients, const Openings& openings)
     : coefficients_(coefficients), subdomain_(coefficients.subdomain), openings_(openings),
       equations_(coefficients.equations), flows_(equations_.flows.size()), tables_(flows_.size()),
-      remapped_(flows_.size()) {
+      remapped_(flows_.size()), drained_(flows_.size()) {
     const auto allocate = [&](unsigned shape) {
         return subdomain_.layout.allocate(subdomain_.device, shape, equations_.model.value_bytes());
     };
@@ -59,6 +70,7 @@ Flows::Flows(const Coefficients& coefficients, const Openings& openings)
             Faces& faces = flows_[flow][end];
             for (const int axis : equations_.sweep_axes) faces[axis] = allocate(equations_.flow_shape[axis]);
             if (equations_.model.solves_columns()) remapped_[flow][end] = allocate(subdomain_.layout.full_shape());
+            if (keeps_drained_shares(equations_, flow)) drained_[flow][end] = allocate(*equations_.divergence_shape);
             tables_[flow][end] = subdomain_.keep(std::vector{faces[0].store, faces[1].store, faces[2].store});
         }
     if (equations_.divergence_shape) divergence_ = allocate(*equations_.divergence_shape);
@@ -83,7 +95,22 @@ std::size_t Flows::bytes(const Discretisation& equations, const Layout& layout) 
         total += equations.flows.size() * ends_of(equations) * layout.bytes(equations.flow_shape[axis], value_bytes);
     if (equations.model.solves_columns())
         total += equations.flows.size() * ends_of(equations) * layout.bytes(layout.full_shape(), value_bytes);
+    for (std::size_t flow = 0; equations.divergence_shape && flow < equations.flows.size(); ++flow)
+        if (keeps_drained_shares(equations, flow))
+            total += ends_of(equations) * layout.bytes(*equations.divergence_shape, value_bytes);
     return total;
+}
+
+Fluid Flows::fluid(int species) const {
+    const SpeciesArrays& own = equations_.species[species];
+    Fluid fluid{.closure = own.closure,
+                .earlier_volume = coefficients_.product(own.earlier_volume),
+                .background = coefficients_.array(own.background).array};
+    if (own.flow < 0) return fluid;
+    const int carrier = equations_.flows[own.flow].carrier;
+    fluid.carrier = views_[carrier];
+    for (const int end : {0, 1}) fluid.drained[end] = drained_[carrier][end].store.array;
+    return fluid;
 }
 
 void Flows::evaluate(End end, Clock clock) {
@@ -154,9 +181,18 @@ void Flows::scale_to(End end, double step, Clock clock) {
         const Discharge of_flow = discharge(flow, end);
         for (const int axis : equations_.sweep_axes) {
             const unsigned shape = equations_.flow_shape[axis];
+            if (equations_.flow_is_proportional && end == End::start) {
+                subdomain_.operations.set(flows_[flow][slot][axis].store, layout.padded(shape), 0);
+                continue;
+            }
             subdomain_.operations.scale_to_step(of_flow, axis, clock, layout.faces(shape, axis));
             subdomain_.fill_halos(tables_[flow][slot] + axis, 1, layout.halo, shape);
         }
+        Discharge volumes = of_flow;
+        volumes.divergence = drained_[flow][slot].store.array;
+        if (equations_.divergence_shape && volumes.divergence.origin != nullptr)
+            subdomain_.operations.find_divergence(volumes, coefficients_.geometry(equations_.flows[flow].species),
+                                                  layout.interior(*equations_.divergence_shape), {});
     }
     steps_[slot] = step;
     if (equations_.model.solves_columns() && equations_.flow_timing != FlowTiming::each_step) split_vertical(end);

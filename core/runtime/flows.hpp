@@ -20,7 +20,9 @@ public:
     const Flow& flow(int number) const { return views_[number]; }
     /// All that kernels need to move one species: its flow, volumes, conductances and boundary conditions.
     const Transport& transport(int species) const { return transport_[species]; }
-    /// The same for all species, on the device.
+    /// What the balance stage needs of the fluid that carries a species.
+    Fluid fluid(int species) const;
+    /// The `Transport` of all species, on the device.
     const Transport* transport_table() const { return transport_table_; }
 
     void evaluate(End end, Clock clock);
@@ -54,8 +56,8 @@ private:
     Openings openings_;
     const Discretisation& equations_;
     std::vector<std::array<Faces, 2>> flows_;
-    std::vector<std::array<const Store*, 2>> tables_; ///< the same, on the device
-    std::vector<std::array<OwnedStore, 2>> remapped_;
+    std::vector<std::array<const Store*, 2>> tables_;           ///< the same, on the device
+    std::vector<std::array<OwnedStore, 2>> remapped_, drained_; ///< see `Flow` and `Fluid`
     std::vector<Flow> views_;
     std::vector<Transport> transport_;
     const Transport* transport_table_ = nullptr;

@@ -96,7 +96,7 @@ SIM_WITH_FMA_WHERE_THERE_IS void read_record(const Pass& pass, const formula::No
             const int x = stored != nullptr ? sole_index(weights_along_x, along_x[i]) : -1;
             values[n + i] = x >= 0 && is_fluid(stored[x])
                                 ? stored[x] + 0.0 // which turns -0 into 0, as interpolation does
-                                : interpolated_record(pass, {along_x[i], y, z}, leaf.index, leaf.record);
+                                : interpolated_records<1>(pass, {along_x[i], y, z}, leaf.index, leaf.record).values[0];
         }
     });
 }

@@ -60,15 +60,7 @@ template <class Real> struct FindLevelMasses {
 /// Returns the mass that enters through the faces on a side of the grid or against land.
 template <class Real>
 SIM_RARE static double book_level_faces(const Pass& pass, int species, Cell at, double c, Entries& entries) {
-    CellBoundary<Real> boundary(pass, species, at);
-    double sum = 0;
-    for (int face = 0; face < 4; ++face) {
-        const double entered = pass.clock.step() * boundary.exchange(face / 2, face % 2).entering(c);
-        boundary.book(face / 2, face % 2, entered, entries);
-        sum += entered;
-    }
-    boundary.settle();
-    return sum;
+    return CellBoundary<Real>(pass, species, at).book_exchange(faces_across(3), pass.clock.step(), c, entries);
 }
 
 template <class Real> struct AddLevelMasses {
@@ -119,11 +111,7 @@ Array array_of(const Workspace& workspace, int number) { return workspace.coeffi
 /// Launches work of which each call goes up a column.
 template <template <class> class Work, class... Members>
 void launch_in_columns(const Workspace& workspace, const Box& box, const Members&... members) {
-    const int layers = workspace.layout.domain.cells.z;
-    if (workspace.model.doubles)
-        launch(workspace.device, box, Work<double>{members...}, layers);
-    else
-        launch(workspace.device, box, Work<float>{members...}, layers);
+    launch_in<Work>(workspace.model.doubles, workspace.device, box, workspace.layout.domain.cells.z, members...);
 }
 
 bool has_a_holding_source(const Model& model, int species) {

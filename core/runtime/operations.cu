@@ -285,7 +285,7 @@ template <class Real> struct DiffusionLimit {
 
 template <template <class> class Work, class... Members>
 void Operations::run(const Box& box, const Members&... members) const {
-    launch_in<Work>(doubles_, device_, box, members...);
+    launch_in<Work>(doubles_, device_, box, 1, members...);
 }
 
 template <template <class> class Work, class... Members>

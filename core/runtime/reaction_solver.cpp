@@ -7,13 +7,18 @@
 namespace sim {
 namespace {
 
+bool takes_warps(const Discretisation& equations, const Device& device) {
+    return device.is_gpu() && equations.chemistry.for_warps();
+}
+
 bool keeps_matrices(const Discretisation& equations, const Device& device) {
-    return device.is_gpu() && equations.chemistry.has_a_large_matrix();
+    return device.is_gpu() && equations.chemistry.has_a_large_matrix() && !takes_warps(equations, device);
 }
 
 /// Returns the most blocks that can share the local stage. A large matrix leaves a multiprocessor room for two.
 Index most_blocks(const Discretisation& equations, const Device& device, const Layout& layout) {
     constexpr std::size_t most_bytes = std::size_t{3} << 30U;
+    if (takes_warps(equations, device)) return layout.domain.box().count();
     const Index useful = (layout.domain.box().count() + gpu::small_block_size - 1) / gpu::small_block_size;
     if (!keeps_matrices(equations, device)) return useful;
     const auto affordable =
@@ -24,9 +29,10 @@ Index most_blocks(const Discretisation& equations, const Device& device, const L
 Kernel local_kernel(const Discretisation& equations, const Subdomain& subdomain, const Program& program) {
     const Device& device = subdomain.device;
     Kernel kernel = program.kernel("sim_react");
-    if (device.is_gpu())
-        kernel.blocks = static_cast<int>(std::min<Index>(most_blocks(equations, device, subdomain.layout),
-                                                         device.resident_blocks(kernel, gpu::small_block_size)));
+    if (!device.is_gpu()) return kernel;
+    kernel.threads = takes_warps(equations, device) ? gpu::warp_size : gpu::small_block_size;
+    kernel.blocks = static_cast<int>(std::min<Index>(most_blocks(equations, device, subdomain.layout),
+                                                     device.resident_blocks(kernel, kernel.threads)));
     return kernel;
 }
 
@@ -36,6 +42,7 @@ ReactionSolver::ReactionSolver(const Discretisation& equations, Subdomain& subdo
                                BudgetSums& sums)
     : kernel(local_kernel(equations, subdomain, program)), equations_(equations), device_(subdomain.device),
       matrix_operations_(subdomain.keep(equations.chemistry.operations())),
+      lane_operations_(subdomain.keep(equations.chemistry.for_warps().value_or(WarpKinetics{}).operations)),
       tolerances_(subdomain.keep(std::vector<double>(equations.species.size()))),
       matrices_(device_.allocate(bytes(equations, device_, subdomain.layout))) {
     sums.reserve(kernel.blocks);
@@ -49,12 +56,15 @@ std::size_t ReactionSolver::bytes(const Discretisation& equations, const Device&
 
 std::size_t ReactionSolver::bytes_of_threads(const Discretisation& equations, const Device& device) {
     const Chemistry& chemistry = equations.chemistry;
+    if (takes_warps(equations, device))
+        return static_cast<std::size_t>(device.threads()) * (1024 + chemistry.vector_bytes() / gpu::warp_size);
     return static_cast<std::size_t>(device.threads()) *
            (chemistry.vector_bytes() + (keeps_matrices(equations, device) ? 0 : chemistry.matrix_bytes()));
 }
 
 void ReactionSolver::describe(Pass& pass) const {
     pass.matrix_operations = matrix_operations_;
+    pass.lane_operations = lane_operations_;
     pass.matrices = static_cast<double*>(matrices_.get());
     pass.relative_tolerance = equations_.relative_tolerance();
     pass.loose_tolerance = equations_.loose_tolerance();

@@ -31,6 +31,7 @@ private:
     const Discretisation& equations_;
     Device& device_;
     const MatrixOperation* matrix_operations_;
+    const LaneOperation* lane_operations_;
     double* tolerances_;
     Memory matrices_;
 };

@@ -40,15 +40,16 @@ std::array<double, 2> StepClock::blend_over(const StepInterval& interval) {
     const std::vector<double> factors = flow_factors(interval);
     auto [least, greatest] = std::ranges::minmax_element(factors);
     if (const auto lost = std::ranges::find_if_not(factors, is_finite<double>); lost != factors.end()) least = lost;
-    least_factor_ = *least;
-    greatest_factor_ = *greatest;
+    if (equations_.flow_is_proportional && -*least > *greatest) std::swap(least, greatest);
+    start_factor_ = equations_.flow_is_proportional ? 0 : *least;
+    finish_factor_ = *greatest;
     return {interval.middle_of(least - factors.begin()), interval.middle_of(greatest - factors.begin())};
 }
 
 double StepClock::blend_at(double time, double share) {
     if (!factor_) return share;
-    const double range = greatest_factor_ - least_factor_;
-    return range > 0 ? std::clamp((factor_at(time) - least_factor_) / range, 0.0, 1.0) : 0;
+    const double range = finish_factor_ - start_factor_, least = equations_.flow_is_proportional ? -1 : 0;
+    return range != 0 ? std::clamp((factor_at(time) - start_factor_) / range, least, 1.0) : 0;
 }
 
 void StepClock::follow_sources(std::span<const formula::Id> strengths) {

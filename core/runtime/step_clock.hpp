@@ -43,6 +43,7 @@ public:
 
     /// Returns the two times at which to evaluate a blended flow, and makes the steps of the interval blend those. They
     /// are the ends of the interval or, if the flow has a factor, the steps in which that is least and greatest.
+    /// A proportional flow has the larger of these in size second.
     std::array<double, 2> blend_over(const StepInterval& interval);
     /// Returns the weight of the second of those at a time, which is `share` of the way through the interval.
     double blend_at(double time, double share);
@@ -61,7 +62,7 @@ private:
     Device& device_;
     formula::Evaluator scalars_;
     std::optional<formula::Evaluator> strengths_, factor_;
-    double least_factor_ = 0, greatest_factor_ = 0;
+    double start_factor_ = 0, finish_factor_ = 0;
     int row_length_, local_offset_;
     std::vector<double> rows_;
     Memory table_;

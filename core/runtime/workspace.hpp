@@ -45,7 +45,7 @@ public:
     ForcingStream forcing;
     const Coefficients coefficients;
     ValueRanges ranges;
-    const BoundaryCells boundary_cells;
+    BoundaryCells boundary_cells;
     Flows flows;
     Sources sources;
     const Statistics statistics;

@@ -42,9 +42,16 @@ struct Openings : CellList {
     }
 };
 
+/// A cell's mark holds its place among the `Openings`, which may be -1, and whether it has a diffusive wall flux. The
+/// mark of a cell with neither is 0.
+SIM_POINT constexpr int mark_of(int opening, bool diffusive) { return 2 * (opening + 1) + (diffusive ? 1 : 0); }
+SIM_POINT constexpr int opening_of(int mark) { return mark / 2 - 1; }
+SIM_POINT constexpr bool has_a_diffusive_flux(int mark) { return mark % 2 != 0; }
+
 /// Calls `visit(volume per second, concentration)` for each well in the n-th opening.
 template <class Real, class Visit>
 SIM_POINT void each_well(const Pass& pass, const Openings& openings, int n, int species, Visit visit) {
+    SIM_UNROLLED_BY(1)
     for (int inlet = openings.first_inlet[n]; inlet < openings.first_inlet[n + 1]; ++inlet) {
         const WellArrays& well = openings.wells[Index{openings.inlets[inlet].well} * pass.species + species];
         visit(openings.inlets[inlet].share * well.flow.load<Real>(openings.cells[n]),
@@ -53,15 +60,19 @@ SIM_POINT void each_well(const Pass& pass, const Openings& openings, int n, int 
 }
 
 /// Returns the net volume per second that wells and boundary faces bring to the n-th opening.
-template <class Real> SIM_POINT double fluid_brought(const Pass& pass, const Openings& openings, int n, int species) {
-    const Cell at = openings.cells[n];
+template <class Real>
+SIM_POINT double fluid_brought(const Pass& pass, const Openings& openings, int n, int species,
+                               const CellBoundary<Real>& boundary) {
     double sum = 0;
     each_well<Real>(pass, openings, n, species, [&](double flow, double /*concentration*/) { sum += flow; });
-    const CellBoundary<Real> boundary(pass, species, at);
-    for (int face = 0; face < 2 * pass.domain.dimensions; ++face)
-        if (const WallFlux* wall_flux = boundary.wall_flux(face / 2, face % 2))
-            sum -= discharge_at<Real>(wall_flux->fluid_outward, at);
+    each_face(boundary.wall_flux_faces(), [&](int axis, int end) {
+        sum -= discharge_at<Real>(boundary.wall_flux(axis, end)->fluid_outward, openings.cells[n]);
+    });
     return sum;
+}
+
+template <class Real> SIM_POINT double fluid_brought(const Pass& pass, const Openings& openings, int n, int species) {
+    return fluid_brought(pass, openings, n, species, CellBoundary<Real>(pass, species, openings.cells[n]));
 }
 
 /// Returns the pseudo-volume that a flow leaves in a cell after all the sweeps of a step.
@@ -106,6 +117,7 @@ SIM_POINT double cancelled_volume(const Pass& pass, int species, const Flow& car
     const Geometry cells = geometry_of(pass, species);
     const auto blend = static_cast<Real>(pass.clock.blend());
     double piled = 0;
+    SIM_UNROLLED_BY(1)
     for (int face = 0; face < 2 * pass.sweep_count; ++face) {
         const int axis = pass.sweep_axes[face / 2], end = face % 2;
         const Beyond beyond = cells.beyond(at, axis, end);
@@ -155,8 +167,9 @@ struct Fluid {
     Closure closure;
     Product earlier_volume; ///< the volume at the start of the step, by which the sweeps have divided the mass
     Array background;
-    /// The mass that each of the `Openings::inlets` has brought so far, or null if that is not wanted.
-    double* by_inlet;
+    /// The share of each cell's volume that the carrier takes away in a step, at both ends of the blend. These are null
+    /// if they are not stored, and the second also if the flow is steady.
+    Array drained[2];
 };
 
 /// The fluid that a closure adds to a cell or takes from it.
@@ -182,10 +195,15 @@ struct MadeUp {
 /// Runs the balance stage in a cell that is not among the `Openings`.
 template <class Real>
 SIM_POINT void close_cell(const Pass& pass, int species, const Fluid& fluid, Cell at, Entries& entries) {
-    const Real before = fluid.earlier_volume.load<Real>(at), volume = pass.transport[species].volume.load<Real>(at);
+    const auto stored = [&](int end) { return fluid.drained[end].origin != nullptr; };
+    const Real first = stored(0) ? fluid.drained[0].load<Real>(at) : 0,
+               last = stored(1) ? fluid.drained[1].load<Real>(at) : 0;
     const double c = pass.from[species].read<Real>(at);
-    const double lacking =
-        fluid.closure < Closure::exchange ? 0 : volume - swept_volume(pass, fluid.carrier, at, before);
+    const Real before = fluid.earlier_volume.load<Real>(at), volume = pass.transport[species].volume.load<Real>(at);
+    const Real drained = stored(1) ? blended(first, last, static_cast<Real>(pass.clock.blend())) : first;
+    double lacking = 0;
+    if (fluid.closure >= Closure::exchange) // either way, what is left is rounded as the sweeps' volumes are
+        lacking = volume - (stored(0) ? fma(-drained, volume, volume) : swept_volume(pass, fluid.carrier, at, before));
     if (!is_fluid(c) || (lacking == 0 && before == volume)) return;
 
     const MadeUp made_up = MadeUp::of<Real>(fluid, at, lacking);
@@ -199,6 +217,7 @@ SIM_POINT void close_cell(const Pass& pass, int species, const Fluid& fluid, Cel
 /// Whether nothing flows through a cell's faces.
 template <class Real> SIM_POINT bool is_still(const Pass& pass, const Flow& flow, Cell at) {
     bool still = true;
+    SIM_UNROLLED_BY(1)
     for (int face = 0; still && face < 2 * pass.sweep_count; ++face) {
         const int axis = pass.sweep_axes[face / 2];
         still = moved_volume(flow, axis, at.moved(axis, face % 2), static_cast<Real>(pass.clock.blend())) == 0;
@@ -206,58 +225,56 @@ template <class Real> SIM_POINT bool is_still(const Pass& pass, const Flow& flow
     return still;
 }
 
-/// Runs the balance stage in the n-th opening.
+/// Returns the value that the balance stage makes of `c` in the n-th opening. Only a caller that gives `entries` books
+/// the change, and passes mass to the target species.
 template <class Real>
-SIM_POINT void balance(const Pass& pass, int species, const Fluid& fluid, const Openings& openings, int n,
-                       Entries& entries) {
+SIM_POINT Real balanced(const Pass& pass, int species, const Fluid& fluid, const Openings& openings, int n, double c,
+                        Entries* entries) {
     const Flow& carrier = fluid.carrier;
     const Cell at = openings.cells[n];
     const Transport& transport = pass.transport[species];
-    const double step = pass.clock.step(), c = pass.from[species].read<Real>(at);
+    const double step = pass.clock.step();
     const Real before = fluid.earlier_volume.load<Real>(at), volume = transport.volume.load<Real>(at);
 
-    double brought = 0, pumped = 0, carried[6] = {}, leaving = 0;
-
+    double brought = 0, pumped = 0, leaving = 0;
     each_well<Real>(pass, openings, n, species, [&](double flow, double concentration) {
         if (flow > 0)
             brought += step * flow * concentration;
         else
             pumped -= step * flow;
     });
-    entries.sources += brought;
+    if (entries != nullptr) entries->sources += brought;
     const double wanted_by_wells = pumped;
 
     CellBoundary<Real> boundary(pass, species, at);
-    for (int face = 0; face < 2 * pass.domain.dimensions; ++face) {
-        const WallFlux* wall_flux = boundary.wall_flux(face / 2, face % 2);
-        if (wall_flux == nullptr) continue;
-        const double out = step * carried_out<Real>(*wall_flux, at);
-
+    each_face(boundary.wall_flux_faces(), [&](int axis, int end) {
+        const WallFlux& wall_flux = *boundary.wall_flux(axis, end);
+        const double out = step * carried_out<Real>(wall_flux, at);
         if (out >= 0) {
-            leaving += carried[face] = out;
-            continue;
+            leaving += out;
+            return;
         }
-        const double wanted = (wall_flux->side.condition == BoundaryKind::flux ? step : -out) *
-                              inflow_value<Real>(wall_flux->side, at, static_cast<Real>(c));
-        const double granted = wanted * boundary.granted(*wall_flux, wanted);
+        const double wanted = (wall_flux.side.condition == BoundaryKind::flux ? step : -out) *
+                              inflow_value<Real>(wall_flux.side, at, static_cast<Real>(c));
+        const double granted = wanted * boundary.granted(wall_flux, wanted);
         brought += granted;
-        boundary.book(face / 2, face % 2, granted, entries);
-    }
+        if (entries != nullptr) boundary.book(axis, end, granted, *entries);
+    });
 
     double held = volume, added_fluid = 0;
-    if (pass.advective) {
-        const double left = swept_volume(pass, carrier, at, volume);
-        const double cancelled = cancelled_volume<Real>(pass, species, carrier, at, volume - left);
-        held = max(left + cancelled, 0.0);
-        added_fluid = step * fluid_brought<Real>(pass, openings, n, species);
-        added_fluid += cancelled_volume<Real>(pass, species, carrier, at, volume - left - added_fluid) - cancelled;
-        // Fluid that leaves without its mass may not exceed the surplus that the sweeps have brought.
-        added_fluid = max(added_fluid, min(volume - held, 0.0) - pumped - leaving);
-    }
     MadeUp made_up;
-    if (fluid.closure != Closure::none) {
-        const double lacking =
-            volume - swept_volume(pass, carrier, at, before) - step * fluid_brought<Real>(pass, openings, n, species);
+    if (pass.advective || fluid.closure != Closure::none) {
+        const double opened = step * fluid_brought(pass, openings, n, species, boundary);
+        const double left = swept_volume(pass, carrier, at, before);
+        if (pass.advective) {
+            const double most = cancelled_volume<Real>(pass, species, carrier, at, infinity);
+            const auto cancelled = [&](double lacking) { return min(most, max(lacking, 0.0)); };
+            held = max(left + cancelled(volume - left), 0.0);
+            added_fluid = opened + (cancelled(volume - left - opened) - cancelled(volume - left));
+            // Fluid that leaves without its mass may not exceed the surplus that the sweeps have brought.
+            added_fluid = max(added_fluid, min(volume - held, 0.0) - pumped - leaving);
+        }
+        const double lacking = volume - left - opened;
         if (fluid.closure == Closure::balanced && (before != volume || lacking > volume))
             pumped = max(pumped - max(lacking, 0.0), 0.0);
         made_up = MadeUp::of<Real>(fluid, at, lacking);
@@ -270,22 +287,26 @@ SIM_POINT void balance(const Pass& pass, int species, const Fluid& fluid, const 
     const double old = is_a_tank ? share_of_old(flushing / held) : 0, room = held + (1 - old) * flushing;
     const double mass = c * (held + (before - volume) - old * flushing) + brought;
     const double result = room > 0 ? mass / room : c, mean = result + old * (c - result);
-    if (!is_finite(result + flushing)) report(pass, ErrorCode::not_finite, species, at, pass.clock.time());
-    pass.from[species].write(at, static_cast<Real>(result));
+    if (entries == nullptr) return static_cast<Real>(result);
 
-    entries.sources -= pumped * mean;
-    if (fluid.by_inlet != nullptr) {
+    if (!is_finite(result + flushing)) report(pass, ErrorCode::not_finite, species, at, pass.clock.time());
+    entries->sources -= pumped * mean;
+    if (pass.inlet_masses != nullptr) {
         const double taken = wanted_by_wells > 0 ? mean * pumped / wanted_by_wells : 0;
-        double* sum = fluid.by_inlet + openings.first_inlet[n];
+        double* sum =
+            pass.inlet_masses + Index{species} * openings.first_inlet[openings.count] + openings.first_inlet[n];
         each_well<Real>(pass, openings, n, species, [&](double flow, double concentration) {
             *sum++ += step * flow * (flow > 0 ? concentration : taken);
         });
     }
-    made_up.book(fluid.closure, mean, entries);
-    if (pass.advective) entries.divergence += divergence_gain<double>(result - c, held, volume) - mean * added_fluid;
-    for (int face = 0; face < 2 * pass.domain.dimensions; ++face)
-        boundary.book(face / 2, face % 2, -carried[face] * mean, entries);
+    made_up.book(fluid.closure, mean, *entries);
+    if (pass.advective) entries->divergence += divergence_gain<double>(result - c, held, volume) - mean * added_fluid;
+    each_face(boundary.wall_flux_faces(), [&](int axis, int end) {
+        const double out = step * carried_out<Real>(*boundary.wall_flux(axis, end), at);
+        if (out > 0) boundary.book(axis, end, -out * mean, *entries);
+    });
     boundary.settle();
+    return static_cast<Real>(result);
 }
 
 } // namespace sim

@@ -31,6 +31,14 @@ struct Geometry {
     }
 
     SIM_POINT Beyond beyond(Cell at, int axis, int end) const { return kind_of(at.moved(axis, 2 * end - 1)); }
+
+    /// The same in fewer operations, for a cell that lies in the grid.
+    SIM_POINT Beyond beyond_own(Cell at, int axis, int end) const {
+        if (is_on_a_side(at, axis, end)) return Beyond::side;
+        const int last = domain.cells[axis] - 1,
+                  next = at[axis] == end * last ? (1 - end) * last : at[axis] + 2 * end - 1;
+        return is_fluid(at.with(axis, next)) ? Beyond::fluid : Beyond::land;
+    }
 };
 
 SIM_POINT Geometry geometry_of(const Pass& pass, int species) {

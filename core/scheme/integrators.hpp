@@ -1,5 +1,6 @@
 // Explicit integrators for the reactions in one cell, dc/dt = f(t, c). Each advances `c` over one step. Its `system`
-// must provide `rates(time, c, rate)`, `give_up(code, species, time)` and a member `pass` with the tolerances.
+// must provide `rates(time, c, rate)`, `give_up(code, species, time)` a member `pass` with the tolerances,
+// and the type `Lanes`.
 #pragma once
 
 #include "core/scheme/pass.hpp"
@@ -9,18 +10,29 @@
 // memory, and a thread loads several at once.
 #ifdef __CUDA_ARCH__
 #define SIM_EACH_SPECIES _Pragma("unroll(Count <= sim::few_species ? Count : 8)")
-#define SIM_PRAGMA(text) _Pragma(#text)
-#define SIM_UNROLLED_BY(count) SIM_PRAGMA(unroll count)
 #else
-#define SIM_UNROLLED_BY(count)
 #define SIM_EACH_SPECIES SIM_UNROLL
 #endif
-
-#define SIM_INLINED __attribute__((always_inline)) // forces a lambda to be inlined
 
 namespace sim {
 
 constexpr int few_species = 24;
+
+/// Says how the threads that integrate one cell share its species. Here one thread holds them all. A system's `Lanes`
+/// may instead be those of a warp, and its arrays then have only the places `s` of one lane.
+struct OneLane {
+    static constexpr int count = 1;
+
+    /// Whether a place holds a species. The others hold 0.
+    SIM_POINT static constexpr bool holds(int /*s*/) { return true; }
+    SIM_POINT static constexpr int species_at(int s) { return s; }
+    /// Returns -1 if another lane holds the species.
+    SIM_POINT static constexpr int place_of(int species) { return species; }
+    // These give every lane the same answer, and all must ask.
+    SIM_POINT static constexpr bool any(bool condition) { return condition; }
+    template <class Value> SIM_POINT static constexpr Value of_first(Value value) { return value; }
+    template <class Value> SIM_POINT static constexpr Value most(Value value) { return value; }
+};
 
 template <class To, class From, int Count> SIM_POINT void assign(To (&to)[Count], const From (&from)[Count]) {
     SIM_EACH_SPECIES
@@ -118,12 +130,13 @@ struct QuickStep {
             SIM_EACH_SPECIES
             for (int s = 0; s < Count; ++s) {
                 if (!System::changes(s)) continue;
-                const auto absolute = static_cast<Real>(steady(system.pass.absolute_tolerances + s));
+                const auto absolute =
+                    static_cast<Real>(steady(system.pass.absolute_tolerances + System::Lanes::species_at(s)));
                 accepted &= fma(weight, fabs(lower[s]), fabs(error[s])) < fma(relative, fabs(next[s]), absolute);
                 if constexpr (!System::is_polynomial) // see `refuse_leap_past_zero`
                     accepted &= (next[s] >= -absolute) | (c[s] < -absolute);
             }
-            return accepted;
+            return !System::Lanes::any(!accepted);
         };
         const auto move = [&](Real length) SIM_INLINED {
             SIM_EACH_SPECIES
@@ -164,7 +177,7 @@ template <class Real> struct ErrorNorm {
     int species;
 
     template <class System> SIM_POINT static Real absolute_tolerance(const System& system, int s) {
-        return static_cast<Real>(steady(system.pass.absolute_tolerances + s));
+        return static_cast<Real>(steady(system.pass.absolute_tolerances + System::Lanes::species_at(s)));
     }
 
     template <class System>
@@ -175,6 +188,15 @@ template <class Real> struct ErrorNorm {
         const Real own = is_finite(error + after) ? ratio : not_finite;
         species = own > size ? s : species;
         size = own > size ? own : size;
+    }
+
+    /// Joins what the lanes have taken.
+    template <class Lanes> SIM_POINT void join() {
+        if constexpr (Lanes::count > 1) {
+            const Real own = size;
+            size = Lanes::most(own);
+            species = Lanes::most(own == size ? Lanes::species_at(species) : 0);
+        }
     }
 
     /// Rejects a sub-step that takes a species below zero, unless its rate at zero is negative. The error estimate can
@@ -243,7 +265,7 @@ struct Substeps {
         if (length < 1e-15 * done || length < 1e-30 * span)
             code = error.size < error.not_finite ? ErrorCode::collapsed : ErrorCode::not_finite;
         if (code != ErrorCode::none) system.give_up(code, error.species, now());
-        return code == ErrorCode::none && (attempts % 64 != 0 || !has_failed(system.pass));
+        return code == ErrorCode::none && (attempts % 64 != 0 || !System::Lanes::any(has_failed(system.pass)));
     }
 };
 
@@ -288,6 +310,7 @@ struct DormandPrince {
             for (int j = 0; j < stages; ++j) slope = fma(static_cast<Real>(error_weight[j]), k[j][s], slope);
             worst.take(system, system.pass.relative_tolerance, s, h * slope, c[s], next[s]);
         }
+        worst.template join<typename System::Lanes>();
         worst.refuse_leap_past_zero(system, time + step, c, next);
         return worst;
     }
@@ -304,8 +327,12 @@ struct DormandPrince {
         Real k[stages][Count], next[Count];
         system.rates(time, c, k[0]);
         SIM_EACH_SPECIES
-        for (int s = 0; s < Count; ++s)
-            if (!is_finite(k[0][s])) return system.give_up(ErrorCode::not_finite, s, time);
+        for (int s = 0; s < Count; ++s) {
+            using Lanes = typename System::Lanes;
+            if (Lanes::any(!is_finite(k[0][s])))
+                return system.give_up(ErrorCode::not_finite, Lanes::most(is_finite(k[0][s]) ? 0 : Lanes::species_at(s)),
+                                      time);
+        }
 
         for (Substeps substeps{time, step};;) {
             const double length = substeps.next(system);

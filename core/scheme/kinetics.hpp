@@ -36,6 +36,7 @@ template <class Model, class Number, class Time> struct ReactingCell {
 /// With sub-steps, what the reactions take of a held species cannot be told from the two ends of the step. Its place in
 /// the state then keeps a tally: it changes at the species' own rate, while the rates see the value in `supply`.
 template <class Model, bool Fed> struct Kinetics {
+    using Lanes = typename Model::Lanes;
     using Matrix = typename Model::Matrix;
     using Propagator = typename Model::Propagator;
     static constexpr int Count = Model::species;

@@ -28,51 +28,88 @@ SIM_POINT double random_at(const Pass& pass, Cell half, unsigned call) {
            16777216.0;
 }
 
-/// Returns the weighted mean of a record's valid values around a point, or NaN if there are none.
-SIM_POINT double interpolate(const Forcing& field, const Store& record, Cell half) {
+/// The values at one point of `Count` consecutive records.
+template <int Count> struct Records {
+    double values[Count];
+};
+
+/// Returns the weighted mean of each record's valid values around a point, or NaN if there are none.
+template <int Count> SIM_POINT Records<Count> interpolate(const Forcing& field, int first_record, Cell half) {
+    Records<Count> sums{}, totals{};
     int begin[3], end[3];
+    bool is_beyond = false;
     SIM_UNROLL
     for (int axis = 0; axis < 3; ++axis) {
         const int* first = field.interpolation[axis].first;
         begin[axis] = first != nullptr ? first[half[axis]] : 0;
         end[axis] = first != nullptr ? first[half[axis] + 1] : 1;
-        if (begin[axis] == end[axis]) return field.beyond;
+        is_beyond |= begin[axis] == end[axis];
     }
-    const auto index = [](const InterpolationWeights& interpolation, int n) {
-        return interpolation.first != nullptr ? interpolation.index[n] : 0;
+    struct Tap {
+        int index;
+        double weight;
     };
-    const auto weight = [](const InterpolationWeights& interpolation, int n) {
-        return interpolation.first != nullptr ? interpolation.weight[n] : 1.0;
+    const auto tap = [&](int axis, int n) {
+        const InterpolationWeights& own = field.interpolation[axis];
+        return own.first != nullptr ? Tap{own.index[n], own.weight[n]} : Tap{0, 1};
     };
-    const auto& [x, y, z] = field.interpolation;
-    double sum = 0, total = 0;
-    for (int k = begin[2]; k < end[2]; ++k)
-        for (int j = begin[1]; j < end[1]; ++j)
+    Store records[Count];
+    SIM_UNROLL
+    for (int n = 0; n < Count; ++n) records[n] = field.records[first_record + n];
+    SIM_UNROLLED_BY(1)
+    for (int k = begin[2]; k < end[2]; ++k) {
+        const Tap z = tap(2, k);
+        SIM_UNROLLED_BY(1)
+        for (int j = begin[1]; j < end[1]; ++j) {
+            const Tap y = tap(1, j);
+            SIM_UNROLLED_BY(1)
             for (int i = begin[0]; i < end[0]; ++i) {
-                const Cell tap{index(x, i), index(y, j), index(z, k)};
-                const double value =
-                    (tap.x | tap.y | tap.z) == InterpolationWeights::beyond ? field.beyond : record.read<double>(tap);
-                if (!is_fluid(value)) continue;
-                const double share = weight(x, i) * weight(y, j) * weight(z, k);
-                sum = fma(share, value, sum);
-                total += share;
+                const Tap x = tap(0, i);
+                const double share = x.weight * y.weight * z.weight;
+                const bool is_outside = (x.index | y.index | z.index) == InterpolationWeights::beyond;
+                SIM_UNROLL
+                for (int n = 0; n < Count; ++n) {
+                    const double value =
+                        is_outside ? field.beyond : records[n].template read<double, true>({x.index, y.index, z.index});
+                    sums.values[n] = is_fluid(value) ? fma(share, value, sums.values[n]) : sums.values[n];
+                    totals.values[n] += is_fluid(value) ? share : 0;
+                }
             }
-    return total > 0 ? sum / total : not_a_number<double>();
+        }
+    }
+    SIM_UNROLL
+    for (int n = 0; n < Count; ++n)
+        sums.values[n] = is_beyond
+                             ? field.beyond
+                             : (totals.values[n] > 0 ? sums.values[n] / totals.values[n] : not_a_number<double>());
+    return sums;
 }
 
-/// Interpolates a field's record to a point. A face that lies exactly on a gap in the data takes the value at the
+/// Interpolates records of a field to a point. A face that lies exactly on a gap in the data takes the value at the
 /// centre of its cell.
-SIM_POINT double interpolated_record(const Pass& pass, Cell half, int which, int record) {
+template <int Count>
+SIM_POINT Records<Count> interpolated_records(const Pass& pass, Cell half, int which, int first_record) {
     const Forcing& field = pass.inputs.fields[which];
-    const double value = interpolate(field, field.records[record], half);
-    if (is_fluid(value)) return value;
-    const Cell cell = cell_of(pass.domain, half);
-    return interpolate(field, field.records[record], {2 * cell.x + 1, 2 * cell.y + 1, 2 * cell.z + 1});
+    Records<Count> found{};
+    SIM_UNROLLED_BY(1)
+    for (int attempt = 0; attempt < 2; ++attempt) {
+        const Records<Count> here = interpolate<Count>(field, first_record, half);
+        bool has_a_gap = false;
+        SIM_UNROLL
+        for (int n = 0; n < Count; ++n) {
+            if (attempt == 0 || !is_fluid(found.values[n])) found.values[n] = here.values[n];
+            has_a_gap |= !is_fluid(found.values[n]);
+        }
+        if (!has_a_gap) break;
+        const Cell cell = cell_of(pass.domain, half);
+        half = {2 * cell.x + 1, 2 * cell.y + 1, 2 * cell.z + 1};
+    }
+    return found;
 }
 
 /// Generated code may read records at hundreds of places, so it calls this.
-SIM_RARE inline double record_at(const Pass& pass, Cell half, int which, int record) {
-    return interpolated_record(pass, half, which, record);
+template <int Count> SIM_RARE Records<Count> records_at(const Pass& pass, Cell half, int which, int first_record) {
+    return interpolated_records<Count>(pass, half, which, first_record);
 }
 
 struct FillTarget {

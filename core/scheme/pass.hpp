@@ -97,10 +97,11 @@ struct Transport {
     Product volume, inverse_volume; ///< mass per unit of concentration, so including porosity and retardation
     bool unit_volume;               ///< whether `volume` is 1 in every cell
     Flow flow;
-    Product conductance[3];        ///< diffusivity × face area / distance between centres
-    BoundaryCondition sides[3][2]; ///< by axis; lower, upper
-    const WallFluxes* wall_fluxes; ///< null if the species has none
-    unsigned wall_flux_faces;      ///< has the bit 2 × axis + end for each face of a cell that may have one
+    Product conductance[3];         ///< diffusivity × face area / distance between centres
+    BoundaryCondition sides[3][2];  ///< by axis; lower, upper
+    const WallFluxes* wall_fluxes;  ///< null if the species has none
+    unsigned wall_flux_faces;       ///< has the bit 2 × axis + end for each face of a cell that may have one
+    unsigned wall_flux_faces_on[2]; ///< the same for the faces on a side, and for those against land
     DepositTarget targets[max_targets];
 };
 
@@ -164,6 +165,20 @@ struct MatrixOperation {
     unsigned short a, b, c;
 };
 
+/// What one lane of a warp does in a round of `schedule_on_lanes`. It adds the product of two shared values to its sum.
+/// If there is a target, it then writes the sum times `scale` there, and begins a new one. The members are `offset`s.
+struct alignas(8) LaneOperation {
+    /// The first places hold 0 and 1. With the third as its scale, a target gets minus the reciprocal of the sum.
+    static constexpr int zero = 0, one = 1, inverts = 2;
+    static constexpr int rounds_ahead = 4; ///< how early a lane loads its operations
+
+    SIM_POINT static constexpr unsigned short offset(int place) {
+        return static_cast<unsigned short>(place * sizeof(double));
+    }
+
+    unsigned short a = 0, b = 0, target = 0, scale = one * sizeof(double);
+};
+
 /// The arguments that the kernels of all stages share.
 struct Pass {
     Domain domain;
@@ -191,6 +206,7 @@ struct Pass {
     const StatisticArrays* statistics; ///< by species; null outside the steps
     Inputs inputs;
     const MatrixOperation* matrix_operations;
+    const LaneOperation* lane_operations;
     double* matrices;          ///< room for a large Jacobian for each thread of a GPU
     double relative_tolerance; ///< of Dormand-Prince
     double loose_tolerance;    ///< of quick steps and of Rodas4
@@ -200,6 +216,8 @@ struct Pass {
 
     /// Indexed by [slot][species][term]. Each slot has one writer in a launch, so the order of summation is fixed.
     double* budget_sums;
+    /// The mass that each inlet of a well has brought so far, by species. It is null if that is not wanted.
+    double* inlet_masses;
     Failure* failure;
 
     /// Returns the time that the stage covers.

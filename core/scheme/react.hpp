@@ -74,13 +74,15 @@ SIM_RARE void react_with_sources(const Pass& pass, Clock clock, bool is_part, Ce
         double strength = term.slot >= 0 ? clock[term.slot] : term.strength;
         if (term.formula >= 0) strength = Model::source(term.formula, pass, clock, at, cell.c);
         if (!is_finite(strength)) report(pass, ErrorCode::not_finite, term.species, at, clock.time());
+        const int s = Model::Lanes::place_of(term.species);
+        if (Model::Lanes::count > 1 && s < 0) return;
         if (term.holds) {
-            any_held = holds[term.species] = true;
-            held[term.species] = static_cast<Real>(strength);
+            any_held = holds[s] = true;
+            held[s] = static_cast<Real>(strength);
         } else {
             if (weight == 0) weight = 1.0 / pass.transport[term.species].volume.load<Real>(at);
             if (term.is_steady && strength > 0) weight *= steady_factor;
-            (strength < 0 ? demand : supply)[term.species] += static_cast<Real>(fabs(strength) * weight * term.scale);
+            (strength < 0 ? demand : supply)[s] += static_cast<Real>(fabs(strength) * weight * term.scale);
         }
     });
 
@@ -117,7 +119,7 @@ SIM_RARE void react_with_sources(const Pass& pass, Clock clock, bool is_part, Ce
         cell.reaction[s] = reacts && Model::has_rate(s) ? fma(-step, supply[s], cell.c[s] - before[s]) : Real(0);
     }
     // A source that holds a value must replace what the reactions consume. A tally is set back to that value below.
-    if (!Model::tallies_held_species && reacts && any_held) {
+    if (!Model::Integrator::adaptive && reacts && any_held) {
         Real middle[Count], rate[Count];
         for (int s = 0; s < Count; ++s) middle[s] = (before[s] + cell.c[s]) / 2;
         Kinetics<Model, false>{pass, clock, at}.rates(clock.time() + seconds / 2, middle, rate);
@@ -177,7 +179,8 @@ template <class Model> struct Observer {
 
     SIM_POINT void recall(const StatisticArrays* arrays, Cell at) {
         SIM_EACH_SPECIES
-        for (int s = 0; s < Count; ++s) so_far[s] = arrays[s].recall(Model::statistics(s), at);
+        for (int s = 0; s < Count; ++s)
+            so_far[s] = arrays[Model::Lanes::species_at(s)].recall(Model::statistics(s), at);
     }
 
     /// Adds the values that an output record at the end of the step would have. Under Strang splitting the local stage
@@ -186,8 +189,9 @@ template <class Model> struct Observer {
     SIM_POINT void observe(const StatisticArrays* arrays, Clock clock, Cell at, const Reacted<Model>& cell) const {
         SIM_EACH_SPECIES
         for (int s = 0; s < Count; ++s)
-            arrays[s].observe(Model::statistics(s), at, so_far[s], cell.c[s], clock[Clock::end_slot],
-                              clock[Clock::weight_slot], clock.step());
+            arrays[Model::Lanes::species_at(s)].observe(Model::statistics(s), at, so_far[s], cell.c[s],
+                                                        clock[Clock::end_slot], clock[Clock::weight_slot],
+                                                        clock.step());
     }
 };
 
@@ -223,15 +227,16 @@ template <class Model>
 SIM_POINT void react_and_book(const Pass& pass, Cell at, Reacted<Model>& cell, LocalSums<Model>& sums) {
     using Real = typename Model::Real;
     constexpr int Count = Model::species;
-    if (!is_fluid(cell.c[0])) return;
+    using Lanes = typename Model::Lanes;
+    if (!is_fluid(Lanes::of_first(cell.c[0]))) return;
     const bool fed = Model::has_sources && has_source<Real>(pass.sources, at);
     if (!fed && pass.releasing) return;
     react_and_observe(pass, pass.clock, at, fed, pass.statistics != nullptr, cell);
     SIM_EACH_SPECIES
     for (int s = 0; s < Count; ++s) {
         if (!fed && !Model::has_rate(s) && is_finite(cell.c[s])) continue;
-        const Real volume = volume_of<Model>(pass, s).template load<Real>(at);
-        if (!is_finite(cell.c[s])) report(pass, ErrorCode::not_finite, s, at, pass.clock.time());
+        const Real volume = volume_of<Model>(pass, Lanes::species_at(s)).template load<Real>(at);
+        if (!is_finite(cell.c[s])) report(pass, ErrorCode::not_finite, Lanes::species_at(s), at, pass.clock.time());
         sums.reaction[s] += cell.reaction[s] * volume;
         if (fed) sums.sources[s] += cell.sources[s] * volume;
     }
@@ -245,15 +250,17 @@ template <class Model> SIM_POINT constexpr bool is_written(int species) {
 template <class Model> SIM_POINT void react_in_store(const Pass& pass, Cell at, LocalSums<Model>& sums) {
     using Real = typename Model::Real;
     constexpr int Count = Model::species;
+    using Lanes = typename Model::Lanes;
     Reacted<Model> cell{};
     SIM_EACH_SPECIES
-    for (int s = 0; s < Count; ++s) cell.c[s] = pass.from[s].read<Real, Model::textured>(at);
-    const bool is_in_the_fluid = is_fluid(cell.c[0]);
+    for (int s = 0; s < Count; ++s)
+        if (Lanes::holds(s)) cell.c[s] = pass.from[Lanes::species_at(s)].template read<Real, Model::textured>(at);
+    const bool is_in_the_fluid = is_fluid(Lanes::of_first(cell.c[0]));
     react_and_book(pass, at, cell, sums);
     SIM_EACH_SPECIES
     for (int s = 0; s < Count; ++s)
-        if (is_written<Model>(s) && (Model::textured || is_in_the_fluid))
-            pass.to[s].write<Real, Model::textured>(at, cell.c[s]);
+        if (Lanes::holds(s) && is_written<Model>(s) && (Model::textured || is_in_the_fluid))
+            pass.to[Lanes::species_at(s)].template write<Real, Model::textured>(at, cell.c[s]);
 }
 
 } // namespace sim

@@ -16,12 +16,13 @@ struct Rosenbrock {
 
     /// Returns a species that grows too fast for the sub-step, or -1. Such growth shows as a negative pivot, and an
     /// L-stable method would damp it without any error being seen. A species that is exactly zero cannot grow.
-    template <class Factors, int Count> SIM_POINT static int outgrows(Factors& factors, const double (&c)[Count]) {
+    template <class Lanes, class Factors, int Count>
+    SIM_POINT static int outgrows(Factors& factors, const double (&c)[Count]) {
         int found = -1;
         SIM_EACH_SPECIES
         for (int s = 0; s < Count; ++s)
-            if ((factors.diagonal(s) < 0) & (c[s] != 0)) found = s;
-        return found;
+            if ((factors.diagonal(s) < 0) & (c[s] != 0)) found = Lanes::species_at(s);
+        return Lanes::any(found >= 0) ? Lanes::most(found) : -1;
     }
 
     /// Returns a species for which the Jacobian at the start of a sub-step no longer holds at its end, or -1. The error
@@ -40,7 +41,7 @@ struct Rosenbrock {
         bool any = false;
         SIM_EACH_SPECIES
         for (int s = 0; s < Count; ++s) any |= is_asked(s);
-        if (!any) return -1;
+        if (!System::Lanes::any(any)) return -1;
 
         // With the slope at the end in place of J, the solve gives the change back if the two agree.
         constexpr double back = 1. / 64;
@@ -61,9 +62,9 @@ struct Rosenbrock {
         for (int s = 0; s < Count; ++s) {
             const double change = next[s] - c[s];
             const bool differs = (fabs(x[s] - change) > fabs(change) / 2) | ((change > 0) != (start[s] > 0));
-            if (is_asked(s) & differs) found = s;
+            if (is_asked(s) & differs) found = System::Lanes::species_at(s);
         }
-        return found;
+        return System::Lanes::most(found);
     }
 
     /// Attempts one sub-step from `c` to `next`. `matrix` holds minus the Jacobian, and is factorised in place.
@@ -90,7 +91,7 @@ struct Rosenbrock {
         const double time = substeps.now(), step = substeps.length, frequency = reciprocal(step);
 
         matrix.factorise(frequency / gamma[0]);
-        if (const int s = outgrows(matrix, c); s >= 0) return {1e3, s};
+        if (const int s = outgrows<typename System::Lanes>(matrix, c); s >= 0) return {1e3, s};
 
         double k[stages - 1][Count], x[Count];
         [[maybe_unused]] constexpr int unrolled = System::unrolls_stages ? stages : 1;
@@ -120,7 +121,12 @@ struct Rosenbrock {
                 x[s] = Matrix::drifts && gamma[known] != 0 ? fma(gamma[known] * step, drift[s], sum) : sum;
             });
             matrix.solve(x);
-            if (stage < stages - 1) assign(k[stage], x);
+            if constexpr (System::Lanes::count > 1) // constant indices keep the few values of a lane in registers
+                each_species([&](int known, int s) SIM_INLINED {
+                    if (known < stages - 1) k[known][s] = x[s];
+                });
+            else if (stage < stages - 1)
+                assign(k[stage], x);
         }
 
         SIM_EACH_SPECIES
@@ -136,6 +142,7 @@ struct Rosenbrock {
             worst = {0, 0};
             SIM_EACH_SPECIES
             for (int s = 0; s < Count; ++s) worst.take(system, system.pass.loose_tolerance, s, x[s], c[s], next[s]);
+            worst.join<typename System::Lanes>();
             if (worst.size <= 1 || worst.size > largest_carried || carried > most_carried ||
                 (1 + carried * gamma[0]) * step > substeps.left())
                 break;
@@ -164,6 +171,7 @@ struct Rosenbrock {
                 double fastest = 0;
                 SIM_EACH_SPECIES
                 for (int s = 0; s < Count; ++s) fastest = max(fastest, matrix.diagonal(s));
+                fastest = System::Lanes::most(fastest);
                 if (!(fastest * substeps.length > 1 && fastest * substeps.left() > 20)) return false;
             }
             substeps.next(system);

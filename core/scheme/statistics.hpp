@@ -26,16 +26,6 @@ struct StatisticArrays {
 
     SIM_POINT double& of(Statistic kind, Cell at) const { return *arrays[static_cast<int>(kind)].address<double>(at); }
 
-    /// Brings the values that `recall` loads into a GPU's cache.
-    SIM_POINT void prefetch([[maybe_unused]] unsigned kinds, [[maybe_unused]] Cell at) const {
-#ifdef __CUDA_ARCH__
-        const auto bring = [](const double& value) { asm volatile("prefetch.global.L2 [%0];" ::"l"(&value)); };
-        if (keeps(kinds, Statistic::max)) bring(of(Statistic::max, at));
-        if (keeps(kinds, Statistic::mean)) bring(of(Statistic::mean, at));
-        if (has_threshold(kinds)) bring(*previous.address<double>(at));
-#endif
-    }
-
     /// The values that `observe` always needs. They are loaded apart, so that a GPU can load those of all species at
     /// once.
     struct Recalled {
@@ -56,8 +46,10 @@ struct StatisticArrays {
         if (keeps(kinds, Statistic::mean) && c != 0) of(Statistic::mean, at) = so_far.integral + weight * c;
         if (!has_threshold(kinds)) return;
 
-        const double before = so_far.previous;
-        if (before != c) *previous.address<double>(at) = c;
+        // A value that is far below the threshold is remembered as 0, which spares most cells a write. That moves a
+        // crossing by at most a thousandth of a step.
+        const double before = so_far.previous, remembered = fabs(c) < 1e-3 * threshold ? 0 : c;
+        if (before != remembered) *previous.address<double>(at) = remembered;
         if (!(c > threshold || before > threshold)) return;
         const double higher = c > before ? c : before, lower = c > before ? before : c;
         const double above = elapsed * (lower > threshold ? 1 : (higher - threshold) / (higher - lower));

@@ -12,10 +12,12 @@
 
 namespace sim {
 
+// Without `Edges`, a function takes it that no land and no side is near.
+
 /// Returns what a face adds to the gradient in each of the two cells beside it.
-template <class Real> SIM_POINT Real half_slope(Real below, Real above, Real per_distance) {
-    const Real slope = (above - below) * per_distance;
-    return is_fluid(slope) ? slope / 2 : 0;
+template <bool Edges = true, class Real> SIM_POINT Real half_slope(Real below, Real above, Real per_distance) {
+    const Real half = (above - below) * (per_distance / 2);
+    return !Edges || is_fluid(half) ? half : 0;
 }
 
 /// Returns Σ D_ij ∂c/∂x_j for the axis i in a cell of value `c`, or NaN on land. `cross` is indexed as in `Tensor`.
@@ -26,9 +28,10 @@ template <class Real> SIM_POINT Real drive_along(int axis, const Real (&cross)[3
 }
 
 /// Returns the mass that would cross a face against the axis, if it were not limited.
-template <class Real> SIM_POINT Real cross_mass(Real half_step, Real area, Real drive_below, Real drive_above) {
+template <bool Edges = true, class Real>
+SIM_POINT Real cross_mass(Real half_step, Real area, Real drive_below, Real drive_above) {
     const Real both = drive_below + drive_above;
-    return is_fluid(both) ? half_step * area * both : 0;
+    return !Edges || is_fluid(both) ? half_step * area * both : 0;
 }
 
 /// The range of the fluid's values around a cell.
@@ -69,10 +72,12 @@ template <class Real> struct Turnover {
 };
 
 /// Returns as much of a `cross_mass` as both cells allow.
-template <class Real> SIM_POINT Real limited_mass(Real mass, Allowance<Real> below, Allowance<Real> above) {
+template <bool Edges = true, class Real>
+SIM_POINT Real limited_mass(Real mass, Allowance<Real> below, Allowance<Real> above) {
     const Real receives = mass > 0 ? below.may_gain : above.may_gain,
                gives = mass > 0 ? above.may_lose : below.may_lose;
-    return mass == 0 ? mass : mass * (receives < gives ? receives : gives); // beyond a side, the factors are NaN
+    return Edges && mass == 0 ? mass
+                              : mass * (receives < gives ? receives : gives); // beyond a side, the factors are NaN
 }
 
 struct Tensor {

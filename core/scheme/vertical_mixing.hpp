@@ -35,14 +35,7 @@ template <class Real> SIM_RARE static CellTerms terms_at_the_ends(const Pass& pa
 template <class Real>
 SIM_RARE static double book_the_ends(const Pass& pass, int species, Cell at, double c, Entries& entries) {
     CellBoundary<Real> boundary(pass, species, at);
-    double sum = 0;
-    for (int end = 0; end < 2; ++end) {
-        const double entered = pass.clock.own_step() * column_exchange(boundary, end).entering(c);
-        boundary.book(2, end, entered, entries);
-        sum += entered;
-    }
-    boundary.settle();
-    return sum;
+    return boundary.book_exchange(boundary.wall_flux_faces() & faces_across(4), pass.clock.own_step(), c, entries);
 }
 
 template <class Real> struct MixedColumn {
@@ -90,7 +83,10 @@ private:
     };
 
     struct Layer {
-        double c, size, conductance_below;
+        double c, conductance_below;
+        Real factors[2]; ///< of its volume, which are not multiplied at once, since that would wait for them
+
+        SIM_POINT double size() const { return factors[0] * factors[1]; }
     };
 
     /// Goes up the column and calls `keep(cell, weights)`. Returns whether a source holds any cell, which keeps its
@@ -100,14 +96,16 @@ private:
         const double seconds = pass.clock.own_step();
         const auto read = [&](int layer) { // above the column lies the halo, which counts as land
             const Cell at = foot.with(2, min(layer, layers));
-            return Layer{state.read<Real>(at), volume.load<Real>(at), conductance.load<double>(at)};
+            return Layer{state.read<Real>(at),
+                         conductance.load<double>(at),
+                         {volume.rest.load<Real>(at), volume.along.load<Real>(at)}};
         };
         Layer above = read(0), ahead = read(1); // each layer is read early, so that a GPU need not wait for it
         CellTerms below;
         double explicit_below = 0;
         bool any_held = false;
         for (Cell at = foot; at.z < layers; ++at.z) {
-            const double c = above.c, size = above.size;
+            const double c = above.c, size = above.size();
             above = ahead;
             ahead = read(at.z + 2);
             if (!is_fluid(c)) {
@@ -117,7 +115,7 @@ private:
             }
             const bool is_joined = is_fluid(above.c);
             const double exchanged = is_joined ? seconds * above.conductance_below : 0;
-            const double explicit_above = is_joined ? min(exchanged, min(size, above.size)) / 2 : 0;
+            const double explicit_above = is_joined ? min(exchanged, min(size, above.size())) / 2 : 0;
             const double link = exchanged - explicit_above;
 
             CellTerms cell = has_a_condition(pass, at) ? terms_at_the_ends<Real>(pass, species, at) : CellTerms{};

@@ -257,7 +257,13 @@ StepInterval StabilityControl::shorten(StepInterval interval, long long steps) {
     interval.end = interval.time_after(steps);
     interval.steps = steps;
     interval.last_step = steps - 1;
-    if (equations_.flow_timing == FlowTiming::blended) evaluate_ends(interval);
+    if (equations_.flow_factor) {
+        evaluate_ends(interval);
+    } else if (equations_.flow_timing == FlowTiming::blended) { // its start stays as it is
+        evaluate_flow(End::finish, interval.end);
+        flows_.scale_to(End::finish, interval.step,
+                        workspace_.clock.over(interval.start, interval.step, interval.start));
+    }
     return interval;
 }
 

@@ -20,70 +20,82 @@ struct Weights {
 };
 
 /// Returns what a face on a side or against land adds to the tank of its cell.
-template <class Real> SIM_RARE static Tank at_a_boundary(const sim::KernelStep& step, Cell at, int axis, int end) {
+template <class Real> SIM_POINT Tank at_a_boundary(const sim::KernelStep& step, Cell at, int axis, int end) {
     const sim::Exchange<double> exchange = step.boundary<Real>(at, axis, end);
     return {step.pass.clock.step() * exchange.conductance, step.pass.clock.step() * exchange.entering(0)};
 }
 
-/// Solves the line along `axis` that crosses the other two axes at (x, y), from `values` to the step's result.
-template <class Real> struct SolveLine {
-    static constexpr int blocks_at_once = 4;
+template <class Real>
+SIM_RARE static Tank at_a_boundary_apart(const sim::KernelStep& step, Cell at, int axis, int end) {
+    return at_a_boundary<Real>(step, at, axis, end);
+}
 
+/// The steps of solving a line along an axis, from `values` to the step's result. `IsAColumn` says that the axis is z,
+/// that it is not periodic, and that the result lies in linear memory.
+template <class Real, bool IsAColumn> struct LineSolver {
     sim::KernelStep step;
     sim::Store values;
-    int axis;
+    int any_axis;
+
+    SIM_POINT int axis() const { return IsAColumn ? 2 : any_axis; }
 
     /// How far the solve of one line has come.
     struct Line {
         Cell first;
         bool is_a_ring, is_joined_behind;
-        Real c, c_next; ///< these are read ahead, so that a GPU does not wait for them
         Tank behind, last;
         double link_to_last, end_value, next;
     };
 
-    SIM_POINT int length() const { return step.domain.cells[axis]; }
+    SIM_POINT int length() const { return step.domain.cells[axis()]; }
     SIM_POINT Real value_at(Cell first, int n) const {
-        return values.read<Real>(first.moved(axis, sim::min(n, length() - 1)));
+        return values.read<Real>(first.moved(axis(), sim::min(n, length() - 1)));
+    }
+    /// Returns the volume that a cell exchanges with the next one, if both are fluid.
+    SIM_POINT double link_after(Cell first, int n) const {
+        return step.exchanged<Real>(axis(), first.moved(axis(), n + 1));
     }
 
     SIM_POINT Line begin(Cell line) const {
         const Cell first =
-            axis == 0 ? Cell{0, line.x, line.y} : (axis == 1 ? Cell{line.x, 0, line.y} : Cell{line.x, line.y, 0});
-        const Real c = value_at(first, 0), c_next = value_at(first, 1);
-        const bool is_a_ring =
-            step.domain.wraps(axis) && sim::is_fluid(c) && sim::is_fluid(value_at(first, length() - 1));
-        return {first, is_a_ring, is_a_ring, c, c_next, {}, {}, is_a_ring ? step.exchanged<Real>(axis, first) : 0,
-                0,     0};
+            axis() == 0 ? Cell{0, line.x, line.y} : (axis() == 1 ? Cell{line.x, 0, line.y} : Cell{line.x, line.y, 0});
+        const bool is_a_ring = !IsAColumn && step.domain.wraps(axis()) && sim::is_fluid(value_at(first, 0)) &&
+                               sim::is_fluid(value_at(first, length() - 1));
+        return {first, is_a_ring, is_a_ring, {}, {}, is_a_ring ? link_after(first, -1) : 0, 0, 0};
     }
 
     SIM_POINT Weights eliminate(Line& line, int n) const {
-        const Cell at = line.first.moved(axis, n);
-        const bool is_last = n + 1 == length();
-        const bool joined[] = {line.is_joined_behind, is_last ? line.is_a_ring : sim::is_fluid(line.c_next)};
-        const Real c = line.c;
-        line.c = line.c_next;
-        line.c_next = value_at(line.first, n + 2);
-        line.is_joined_behind = sim::is_fluid(c);
-        if (!sim::is_fluid(c)) return {0, -1, 0};
+        return eliminate(line, n, value_at(line.first, n), value_at(line.first, n + 1), link_after(line.first, n));
+    }
+
+    /// `IsInner` says that the cell and both its neighbours are fluid.
+    template <bool IsInner = false>
+    SIM_POINT Weights eliminate(Line& line, int n, Real c, Real c_next, double exchanged) const {
+        const Cell at = line.first.moved(axis(), n);
+        const bool is_last = !IsInner && n + 1 == length();
+        const bool joined[] = {IsInner || line.is_joined_behind,
+                               IsInner || (is_last ? line.is_a_ring : sim::is_fluid(c_next))};
+        line.is_joined_behind = IsInner || sim::is_fluid(c);
+        if (!line.is_joined_behind) return {0, -1, 0};
 
         const double size = step.transport.volume.load<Real>(at);
         double volume = size + line.behind.volume, mass = size * c + line.behind.mass;
-        SIM_UNROLL
-        for (int end = 0; end < 2; ++end) {
-            if (joined[end] || !sim::may_exchange(step.transport, axis, end)) continue;
-            const Tank more = at_a_boundary<Real>(step, at, axis, end);
+        const auto is_open = [&](int end) { return !joined[end] && sim::may_exchange(step.transport, axis(), end); };
+        sim::each_face((is_open(0) ? 1U : 0) | (is_open(1) ? 2U : 0), [&](int /*axis*/, int end) {
+            const Tank more = IsAColumn ? at_a_boundary<Real>(step, at, axis(), end)
+                                        : at_a_boundary_apart<Real>(step, at, axis(), end);
             volume += more.volume;
             mass += more.mass;
-        }
+        });
         if (is_last) {
             line.end_value = (mass + line.last.mass) * sim::reciprocal(volume + line.last.volume);
             return {line.end_value, 0, 0};
         }
-        const double link = joined[1] ? step.exchanged<Real>(axis, at.moved(axis, 1)) : 0;
+        const double link = joined[1] ? exchanged : 0;
         const double inverse = sim::reciprocal(volume + link + line.link_to_last);
         const Weights found{mass * inverse, link * inverse, line.link_to_last * inverse};
         line.behind = {found.to_next * volume, found.to_next * mass};
+        if constexpr (IsAColumn) return found;
         line.last = {line.last.volume + found.to_last * volume, line.last.mass + found.to_last * mass};
         line.link_to_last *= found.to_next;
         return found;
@@ -91,48 +103,113 @@ template <class Real> struct SolveLine {
 
     SIM_POINT void substitute(Line& line, int n, const Weights& found) const {
         line.next = found.own + found.to_next * line.next + found.to_last * line.end_value;
-        step.write(line.first.moved(axis, n),
-                   found.to_next == -1 ? sim::not_a_number<Real>() : static_cast<Real>(line.next));
+        const Real value = found.to_next == -1 ? sim::not_a_number<Real>() : static_cast<Real>(line.next);
+        if constexpr (IsAColumn)
+            step.result.write<Real, false>(line.first.moved(2, n), value);
+        else
+            step.write(line.first.moved(axis(), n), value);
     }
+};
+
+/// Solves the line that crosses the other two axes at (x, y), with its weights in the scratch memory.
+template <class Real> struct SolveLine {
+    using Line = typename LineSolver<Real, false>::Line;
+    static constexpr int blocks_at_once = 4;
+
+    LineSolver<Real, false> solver;
 
     SIM_POINT Weights& kept(const Line& line, int n) const {
-        return static_cast<Weights*>(step.scratch)[step.domain.box().rank(line.first.moved(axis, n))];
+        return static_cast<Weights*>(
+            solver.step.scratch)[solver.step.domain.box().rank(line.first.moved(solver.axis(), n))];
     }
 
-    /// A short line keeps its weights in the thread's own memory, which stays in the cache.
+    /// The values are read ahead, so that a GPU does not wait for them.
     SIM_POINT void operator()(Cell place) const {
-        constexpr int longest = 64;
-        Line line = begin(place);
-        if (length() > longest || step.domain.wraps(axis)) {
-            for (int n = 0; n < length(); ++n) kept(line, n) = eliminate(line, n);
-            for (int n = length() - 1; n >= 0; --n) substitute(line, n, kept(line, n));
-            return;
+        Line line = solver.begin(place);
+        Real c = solver.value_at(line.first, 0), c_next = solver.value_at(line.first, 1);
+        for (int n = 0; n < solver.length(); ++n) {
+            const Real ahead = solver.value_at(line.first, n + 2);
+            kept(line, n) = solver.eliminate(line, n, c, c_next, solver.link_after(line.first, n));
+            c = c_next;
+            c_next = ahead;
         }
-        double own[longest], to_next[longest];
-        for (int n = 0; n < length(); ++n) {
-            const Weights found = eliminate(line, n);
-            own[n] = found.own;
-            to_next[n] = found.to_next;
-        }
-        for (int n = length() - 1; n >= 0; --n) substitute(line, n, {own[n], to_next[n], 0});
+        for (int n = solver.length() - 1; n >= 0; --n) solver.substitute(line, n, kept(line, n));
     }
 
     /// A CPU takes neighbouring lines side by side, so that it reads memory in rows, and no operation waits for the one
     /// before it.
     __attribute__((flatten)) void run_row(Cell first, int count) const {
         constexpr int most_lines = 64;
-        const int together = axis == 0 ? 4 : most_lines;
+        const int together = solver.axis() == 0 ? 4 : most_lines;
         Line lines[most_lines];
         for (int done = 0; done < count; done += together) {
             const int taken = sim::min(together, count - done);
-            for (int i = 0; i < taken; ++i) lines[i] = begin(first.moved(0, done + i));
-            for (int n = 0; n < length(); ++n)
-                for (int i = 0; i < taken; ++i) kept(lines[i], n) = eliminate(lines[i], n);
-            for (int n = length() - 1; n >= 0; --n)
-                for (int i = 0; i < taken; ++i) substitute(lines[i], n, kept(lines[i], n));
+            for (int i = 0; i < taken; ++i) lines[i] = solver.begin(first.moved(0, done + i));
+            for (int n = 0; n < solver.length(); ++n)
+                for (int i = 0; i < taken; ++i) kept(lines[i], n) = solver.eliminate(lines[i], n);
+            for (int n = solver.length() - 1; n >= 0; --n)
+                for (int i = 0; i < taken; ++i) solver.substitute(lines[i], n, kept(lines[i], n));
         }
     }
 };
+
+#ifdef __CUDACC__
+
+/// A warp takes short columns, and keeps their weights in shared memory. It first loads all their
+/// values and links into those places, so that it waits for the main memory only a few times.
+template <class Real>
+__global__ void __launch_bounds__(sim::gpu::warp_size, 16)
+    solve_short_columns(const __grid_constant__ LineSolver<Real, true> solver, const sim::Box lines) {
+    extern __shared__ double2 room[];
+    const int rank = static_cast<int>(blockIdx.x * blockDim.x + threadIdx.x), length = solver.length();
+    if (rank >= lines.count()) return;
+    const auto kept = [&](int n) -> double2& { return room[n * sim::gpu::warp_size + threadIdx.x]; };
+    auto line = solver.begin({lines.begin.x + rank % lines.size(0), lines.begin.y + rank / lines.size(0), 0});
+
+    constexpr int at_once = 11;
+    for (int first = 0; first < length; first += at_once) {
+        double2 loaded[at_once];
+        SIM_UNROLL
+        for (int k = 0; k < at_once; ++k) {
+            const int n = sim::min(first + k, length - 1);
+            loaded[k] = {solver.values.template read<Real, false>(line.first.moved(2, n)),
+                         solver.link_after(line.first, n)};
+        }
+        SIM_UNROLL
+        for (int k = 0; k < at_once; ++k) kept(sim::min(first + k, length - 1)) = loaded[k];
+    }
+    for (int n = 0; n < length;) { // the inner loop is short, since it has no code for boundaries
+        double2 own = kept(n), next = kept(sim::min(n + 1, length - 1));
+        Weights found = solver.eliminate(line, n, static_cast<Real>(own.x), static_cast<Real>(next.x), own.y);
+        kept(n++) = {found.own, found.to_next};
+        if (!line.is_joined_behind || !sim::is_fluid(next.x)) continue;
+        for (; n + 1 < length; ++n) {
+            own = next;
+            next = kept(n + 1);
+            if (!sim::is_fluid(next.x)) break;
+            found = solver.template eliminate<true>(line, n, static_cast<Real>(own.x), 0, own.y);
+            kept(n) = {found.own, found.to_next};
+        }
+    }
+#pragma unroll 4
+    for (int n = length - 1; n >= 0; --n) solver.substitute(line, n, {kept(n).x, kept(n).y, 0});
+}
+
+#endif
+
+template <class Real> void solve_lines(const LineSolver<Real, false>& solver, const sim::Box& lines) {
+#ifdef __CUDACC__
+    constexpr int threads = sim::gpu::warp_size, longest = 96;
+    const sim::KernelStep& step = solver.step;
+    if (step.stream != nullptr && solver.axis() == 2 && solver.length() <= longest && !step.domain.wraps(2) &&
+        step.result.handles.texture == 0) {
+        const auto blocks = static_cast<unsigned>((lines.count() + threads - 1) / threads);
+        const std::size_t bytes = sizeof(double2) * threads * solver.length();
+        return solve_short_columns<Real><<<blocks, threads, bytes, step.stream>>>({step, solver.values}, lines);
+    }
+#endif
+    solver.step.launch(lines, SolveLine<Real>{solver}, solver.length());
+}
 
 } // namespace
 
@@ -163,8 +240,8 @@ struct ImplicitDiffusion {
             const auto across = [&](Cell at, int z) {
                 return Cell{axis == 0 ? at.y : at.x, axis == 2 ? at.y : at.z, z};
             };
-            step.launch({across(cells.begin, 0), across(cells.end, 1)},
-                        SolveLine<Real>{step, n == 0 ? step.state : step.result, axis}, cells.size(axis));
+            solve_lines<Real>({step, n == 0 ? step.state : step.result, axis},
+                              {across(cells.begin, 0), across(cells.end, 1)});
             step.book(step.result, 1U << axis);
         }
     }

@@ -212,7 +212,7 @@ void expect_the_same_masses(const Result& stiff, const Result& plain) {
 }
 
 TEST_P(Chemistry, ALargeMechanismRunsAndAgreesWithTheExplicitIntegrator) {
-    // One cell keeps one thread of a GPU busy for minutes, so that gets the start of the run, and takes it as stiff.
+    // One cell may keep one thread of a GPU busy for minutes, so that gets the start of the run, and takes it as stiff.
     const std::string config =
         box +
         (GetParam().device == std::string_view("cpu") ? "time.duration = 0.01\n"
@@ -223,13 +223,37 @@ TEST_P(Chemistry, ALargeMechanismRunsAndAgreesWithTheExplicitIntegrator) {
     EXPECT_LT(stiff.overview.memory_bytes, 16.0 * (1 << 30));
 }
 
-// On a GPU the operations on such a matrix are written out, and the matrices of many cells are interleaved.
+// A rate that is no polynomial leaves each cell to one thread, and the matrices of many cells are then interleaved.
 TEST(Gpu, SolvesAMechanismOfFortySpeciesInEachCell) {
     SIM_NEEDS_GPU();
     const std::string config =
-        "grid.x = { range = [0, 1], cells = 300 }\ntime.duration = 1e-3\n" + random_mechanism(40, "(1 + x)");
-    expect_the_same_masses(run_text(config, {"reaction.integrator=rosenbrock"}, gpu_global),
-                           run_text(config, {"reaction.integrator=rk4", "time.step=2e-7"}));
+        "grid.x = { range = [0, 1], cells = 300 }\ntime.duration = 1e-3\nspecies.d.rate = '1 / (1 + s0)'\n" +
+        random_mechanism(40, "(1 + x)");
+    const Result stiff = run_text(config, {"reaction.integrator=rosenbrock"}, gpu_global);
+    const Result plain = run_text(config, {"reaction.integrator=rk4", "time.step=2e-7"});
+    for (std::size_t s = 0; s < plain.summary.budget.size(); ++s)
+        EXPECT_NEAR(stiff.budget(s).mass, plain.budget(s).mass, 1e-4 * plain.budget(s).mass + 1e-9) << s;
+}
+
+TEST(Gpu, SharesALargeMechanismAmongTheLanesOfAWarp) {
+    SIM_NEEDS_GPU();
+    const std::string config = R"toml(
+        grid = { x = { range = [0, 1], cells = 9 }, y = { range = [0, 1], cells = 5 }, mask = "x + y > 0.3" }
+        time = { duration = 1e-3, step = 2.5e-4 }
+        output.statistics = ["max", "mean"]
+        sources = [{ species = "s35", at = [0.5, 0.5], rate = 100 }, { species = "s2", region = "x", rate = -20 }]
+        species.d = { rate = "900 * x * s1 - 2000 * (1 + sin(3000 * t)) * d", diffusivity = 1, retardation = 2 }
+    )toml" + random_mechanism(40, "(1 + x)");
+    const Result reference = run_text(config, {"reaction.relative_tolerance=1e-9"});
+    for (const auto& [backend, setting] : {std::pair{gpu_global, "reaction.integrator=rosenbrock"},
+                                           {gpu_backends[0], "run.precision=double"},
+                                           {gpu_fused, "run.precision=single"}}) {
+        const Result own = run_text(config, {setting, "reaction.relative_tolerance=1e-6"}, backend);
+        for (const char* name : {"d", "d_mean", "s0", "s2_max", "s35", "s39_mean"})
+            EXPECT_LT(largest_difference(own.read(name), reference.read(name)), 1e-4 * most(reference.read(name)))
+                << name;
+        EXPECT_NEAR(own.budget(36).sources, reference.budget(36).sources, 1e-6);
+    }
 }
 
 TEST_P(Chemistry, MassActionFollowsTheCoefficients) {

@@ -106,7 +106,11 @@ std::string build(const Code& code, int architecture) {
                               "-rdc=true",
                               "-default-device",
                               "-fmad=false"};
-    const Words link_flags{fmt::format("-arch=sm_{}", architecture), "-lto", "-fma=0"};
+    Words link_flags{fmt::format("-arch=sm_{}", architecture), "-lto", "-fma=0", "-split-compile=8"};
+    if (code.registers_of_parts > 0) {
+        link_flags.back() = "-split-compile-extended=8";
+        link_flags.push_back(fmt::format("-maxrregcount={}", code.registers_of_parts));
+    }
     int major = 0, minor = 0;
     SIM_NVRTC(Version)(&major, &minor);
     const std::string toolchain = fmt::format("NVRTC {}.{} {} {} {}", major, minor, fmt::join(compile_flags, " "),

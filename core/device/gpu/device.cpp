@@ -58,7 +58,16 @@ public:
         check(cudaLibraryGetKernel(&found, library_, name), "find a compiled kernel");
         cudaFuncAttributes attributes{}; // this query loads the kernel now instead of in the first step
         check(cudaFuncGetAttributes(&attributes, found), "load a compiled kernel");
-        return {.gpu = found};
+        Kernel kernel{.gpu = found};
+        if (const std::string size = fmt::format("{}_shared_bytes", name); cubin_.find(size) != std::string::npos) {
+            void* variable = nullptr;
+            check(cudaLibraryGetGlobal(&variable, nullptr, library_, size.c_str()),
+                  "find a kernel's need of shared memory");
+            check(cudaMemcpy(&kernel.shared_bytes, variable, sizeof(int), cudaMemcpyDeviceToHost), "copy memory");
+            check(cudaFuncSetAttribute(found, cudaFuncAttributeMaxDynamicSharedMemorySize, kernel.shared_bytes),
+                  "grant shared memory");
+        }
+        return kernel;
     }
 
 private:
@@ -156,7 +165,8 @@ int Gpu::slots(const Box& box, int /*cells_in_a_call*/) const {
 
 void Gpu::launch(const Kernel& kernel, const void* arguments, const Box& box) {
     const auto [blocks, threads] =
-        kernel.blocks > 0 ? Blocks{{static_cast<unsigned>(kernel.blocks)}, {small_block_size}} : launch_over(box);
+        kernel.blocks > 0 ? Blocks{{static_cast<unsigned>(kernel.blocks)}, {static_cast<unsigned>(kernel.threads)}}
+                          : launch_over(box);
     launch_blocks(kernel, blocks, threads, arguments, &box);
 }
 
@@ -167,8 +177,8 @@ void Gpu::launch_blocks(const Kernel& kernel, Extent blocks, Extent threads, con
     using Launcher = cudaError_t (*)(const void*, dim3, dim3, void**, std::size_t, cudaStream_t);
     const auto own = reinterpret_cast<Launcher>(kernel.runtime.launch_kernel);
     const Launcher launcher = own != nullptr ? own : &cudaLaunchKernel;
-    check(launcher(kernel.gpu, {blocks.x, blocks.y, blocks.z}, {threads.x, threads.y, threads.z}, arguments, 0,
-                   stream_of(stream_)),
+    check(launcher(kernel.gpu, {blocks.x, blocks.y, blocks.z}, {threads.x, threads.y, threads.z}, arguments,
+                   static_cast<std::size_t>(kernel.shared_bytes), stream_of(stream_)),
           "launch a kernel");
     if (!queues) check(cudaStreamSynchronize(stream_of(stream_)), "finish a kernel");
 }
@@ -239,7 +249,9 @@ void Gpu::share_stream(std::span<Gpu* const> gpus) {
 
 int Gpu::resident_blocks(const Kernel& kernel, int threads_in_a_block) const {
     int blocks = 0;
-    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel.gpu, threads_in_a_block, 0), "size a launch");
+    check(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, kernel.gpu, threads_in_a_block,
+                                                        static_cast<std::size_t>(kernel.shared_bytes)),
+          "size a launch");
     return blocks * multiprocessors_;
 }
 

@@ -87,6 +87,14 @@ SIM_POINT Exchange<Real> side_exchange(const Pass& pass, const Transport& transp
     return exchange_of<Real>(pass, side, at);
 }
 
+/// Returns the mass that a `volume` which enters through a side carries into the cell `at` of value `c`.
+template <class Real>
+SIM_POINT Real carried_mass(const BoundaryCondition& side, Cell at, Real step, Real volume, Real c) {
+    if (side.condition == BoundaryKind::wall || !is_fluid(c)) return 0;
+    if (volume <= 0) return side.condition == BoundaryKind::flux ? 0 : volume * c;
+    return (side.condition == BoundaryKind::flux ? step : volume) * inflow_value(side, at, c);
+}
+
 /// Returns the mass that enters the cell `at`, of value `c`, through a side of the grid in one step.
 template <Carrier By, class Real>
 SIM_RARE static Real entering_mass(const Pass& pass, const Transport& transport, Clock clock, int axis, int end,
@@ -97,9 +105,7 @@ SIM_RARE static Real entering_mass(const Pass& pass, const Transport& transport,
     if constexpr (By == Carrier::diffusion) {
         return step * side_exchange<Real>(pass, transport, clock, axis, end, at).entering(c);
     } else {
-        const Real volume = entering_volume<Real>(transport, clock, axis, end, at);
-        if (side.condition == BoundaryKind::flux) return volume > 0 ? step * side.value.load<Real>(at) : Real(0);
-        return volume * (volume <= 0 ? c : inflow_value(side, at, c));
+        return carried_mass(side, at, step, entering_volume<Real>(transport, clock, axis, end, at), c);
     }
 }
 

@@ -15,7 +15,39 @@ namespace sim {
 struct Entries {
     Crossed crossed, taken[max_targets]; ///< `taken` is for the species of `Transport::targets`
     double sources = 0, divergence = 0, upwelling = 0, sinking = 0;
+
+    /// Adds them to a slot of the budget by calling `add_to(sum, value)`, which differs between CPU and GPU.
+    template <class Add> SIM_POINT void book(const Pass& pass, int slot, int species, Add add_to) const {
+        double* sums = pass.sums_of(slot, species);
+        add_to(sums[term_sources], sources);
+        add_to(sums[term_divergence], divergence);
+        add_to(sums[term_upwelling], upwelling);
+        add_to(sums[term_sinking], sinking);
+        crossed.book(sums, add_to);
+        SIM_UNROLL
+        for (int n = 0; n < max_targets; ++n)
+            if (const DepositTarget& target = pass.transport[species].targets[n]; target.scale != 0)
+                taken[n].book(pass.sums_of(slot, target.species), add_to);
+    }
 };
+
+/// Calls `visit(axis, end)` for each `face_bit` that is set.
+template <class Visit> SIM_POINT void each_face(unsigned faces, Visit visit) {
+    SIM_UNROLLED_BY(1)
+    for (; faces != 0; faces &= faces - 1) {
+#ifdef __CUDA_ARCH__
+        const int face = __ffs(static_cast<int>(faces)) - 1;
+#else
+        const int face = __builtin_ctz(faces);
+#endif
+        visit(face / 2, face % 2);
+    }
+}
+
+/// Returns the `face_bit`s of both ends of some axes, which have a bit each.
+SIM_POINT constexpr unsigned faces_across(unsigned axes) {
+    return 3 * ((axes & 1U) + 2 * (axes & 2U) + 4 * (axes & 4U));
+}
 
 /// Returns the `WallFlux` on a cell's lower (0) or upper (1) face, or null if the face has none.
 SIM_POINT const WallFlux* wall_flux_of(const Geometry& cells, const Transport& transport, Cell at, int axis, int end) {
@@ -44,18 +76,39 @@ template <class Real> SIM_POINT double carried_out(const WallFlux& wall_flux, Ce
 template <class Real> class CellBoundary {
 public:
     SIM_POINT CellBoundary(const Pass& pass, int species, Cell at)
-        : pass_(pass), transport_(pass.transport[species]), cells_(geometry_of(pass, species)), at_(at),
-          species_(species) {}
+        : CellBoundary(pass, species, pass.transport[species], at) {}
+
+    /// A GPU reads the species' `transport` more quickly if it is among the kernel's own arguments.
+    SIM_POINT CellBoundary(const Pass& pass, int species, const Transport& transport, Cell at)
+        : pass_(pass), transport_(transport), at_(at), species_(species) {
+        const Geometry cells{.domain = pass.domain, .mask = pass.inputs.mask};
+        unsigned on_walls = 0;
+        SIM_UNROLL
+        for (int face = 0; face < 6; ++face) {
+            const Beyond beyond = (transport.wall_flux_faces >> face & 1U) != 0
+                                      ? cells.beyond_own(at, face / 2, face % 2)
+                                      : Beyond::fluid;
+            on_walls |= beyond != Beyond::fluid ? 1U << face : 0;
+            against_land_ |= beyond == Beyond::land ? 1U << face : 0;
+        }
+        with_a_flux_ = on_walls & ((transport.wall_flux_faces_on[0] & ~against_land_) |
+                                   (transport.wall_flux_faces_on[1] & against_land_));
+    }
+
+    /// Returns the `face_bit`s of the faces that have a `WallFlux`, along the axes that the pass takes.
+    SIM_POINT unsigned wall_flux_faces() const { return with_a_flux_ & ((1U << 2 * pass_.domain.dimensions) - 1); }
 
     SIM_POINT const WallFlux* wall_flux(int axis, int end) const {
-        return wall_flux_of(cells_, transport_, at_, axis, end);
+        const unsigned face = face_bit(axis, end);
+        return (with_a_flux_ & face) == 0 ? nullptr
+                                          : &transport_.wall_fluxes->faces[(against_land_ & face) != 0][axis][end];
     }
 
     /// Returns the diffusive exchange through a face, whether it has a `WallFlux` or is an ordinary side of the grid.
     SIM_POINT Exchange<double> exchange(int axis, int end) const {
         const WallFlux* own = wall_flux(axis, end);
         if (own == nullptr)
-            return cells_.is_on_a_side(at_, axis, end)
+            return Geometry{.domain = pass_.domain}.is_on_a_side(at_, axis, end)
                        ? side_exchange<Real>(pass_, transport_, pass_.clock, axis, end, at_).template as<double>()
                        : Exchange<double>{};
         if (own->side.condition == BoundaryKind::flux && carried_out<Real>(*own, at_) < 0)
@@ -77,10 +130,9 @@ public:
     SIM_POINT double granted(const WallFlux& own, double wanted) const {
         if (own.target < 0 || wanted <= 0) return 1;
         int faces = 0;
-        // Check all six, since a pass may diffuse along fewer axes than the grid has.
-        for (int face = 0; face < 6; ++face)
-            if (const WallFlux* other = wall_flux(face / 2, face % 2); other != nullptr && other->target == own.target)
-                ++faces;
+        // All of them count, since a pass may diffuse along fewer axes than the grid has.
+        each_face(with_a_flux_,
+                  [&](int axis, int end) { faces += wall_flux(axis, end)->target == own.target ? 1 : 0; });
         const DepositTarget& target = transport_.targets[own.target];
         const double stock = pass_.from[target.species].read<Real>(at_) * volume_of(target) / target.scale;
         return min(1.0, max(stock, 0.0) / (faces * wanted));
@@ -92,17 +144,36 @@ public:
         const WallFlux* own = wall_flux(axis, end);
         if (own == nullptr || own->target < 0) return;
         const double credit = -entered * transport_.targets[own->target].scale;
-        entries.taken[own->target].add(credit);
-        credits_[own->target] += credit;
+        SIM_UNROLL
+        for (int n = 0; n < max_targets; ++n) { // an index that is not constant would keep these out of registers
+            entries.taken[n].add(n == own->target ? credit : 0);
+            credits_[n] += n == own->target ? credit : 0;
+        }
+    }
+
+    /// Books what a cell of value `c` exchanges through some faces in so many seconds, and returns the sum.
+    SIM_POINT double book_exchange(unsigned faces, double seconds, double c, Entries& entries) {
+        double sum = 0;
+        each_face(faces, [&](int axis, int end) {
+            if (!may_exchange(transport_, axis, end)) return;
+            const double entered = seconds * exchange(axis, end).entering(c);
+            book(axis, end, entered, entries);
+            sum += entered;
+        });
+        settle();
+        return sum;
     }
 
     /// Applies the masses that `book` has collected to the target species.
     SIM_POINT void settle() const {
+        SIM_UNROLLED_BY(1)
         for (int n = 0; n < max_targets; ++n) {
-            if (credits_[n] == 0) continue;
+            double credit = 0;
+            SIM_UNROLL
+            for (int k = 0; k < max_targets; ++k) credit = k == n ? credits_[k] : credit;
+            if (credit == 0) continue;
             const Store& store = pass_.from[transport_.targets[n].species];
-            const double before = store.read<Real>(at_),
-                         after = before + credits_[n] / volume_of(transport_.targets[n]);
+            const double before = store.read<Real>(at_), after = before + credit / volume_of(transport_.targets[n]);
             // A value that is negative only by round-off becomes 0.
             const bool is_spent = after < 0 && -after < (sizeof(Real) == 4 ? 1e-6 : 1e-14) * before;
             store.write(at_, static_cast<Real>(is_spent ? 0 : after));
@@ -116,58 +187,46 @@ private:
 
     const Pass& pass_;
     const Transport& transport_;
-    Geometry cells_;
     Cell at_;
     int species_;
+    unsigned with_a_flux_ = 0, against_land_ = 0; ///< these hold `face_bit`s
     double credits_[max_targets] = {};
 };
 
-/// Adds the exchange through a cell's `WallFlux` faces to an explicit diffusion step from `before` to `after`.
+/// Returns a cell's value after an explicit diffusion step from `c` to `swept`, with the exchange through its
+/// `WallFlux` faces added. Only a caller that gives `entries` books that exchange and changes the target species.
 template <class Real>
-SIM_POINT void diffuse_wall_fluxes(const Pass& pass, int species, Cell at, const Store& before, const Store& after,
-                                   Entries& entries) {
+SIM_POINT Real with_wall_fluxes(const Pass& pass, int species, Cell at, double c, double swept, Entries* entries) {
     const Transport& transport = pass.transport[species];
-    const int faces = 2 * pass.domain.dimensions;
     CellBoundary<Real> boundary(pass, species, at);
-    const double c = before.read<Real>(at), volume = transport.volume.load<Real>(at), swept = after.read<Real>(at);
+    const unsigned faces = boundary.wall_flux_faces();
+    const double volume = transport.volume.load<Real>(at);
     double step = pass.seconds(pass.clock), gained = 0, lost = 0, conductance = 0;
-    Exchange<double> exchanges[6];
-    for (int face = 0; face < faces; ++face) {
-        if (boundary.wall_flux(face / 2, face % 2) != nullptr) exchanges[face] = boundary.exchange(face / 2, face % 2);
-        conductance += exchanges[face].conductance;
-    }
+    Exchange<double> exchanges[3][2];
+    each_face(faces, [&](int axis, int end) {
+        exchanges[axis][end] = boundary.exchange(axis, end);
+        conductance += exchanges[axis][end].conductance;
+    });
     // A cell that exchanges nothing with its neighbours relaxes exponentially, so the exact solution is used.
-    if (const double turnover = step * conductance / volume; pass.books && !transport.diffuses && turnover > 0)
-        step *= -expm1(-turnover) / turnover;
-    for (int face = 0; face < faces; ++face) {
-        gained += step * exchanges[face].entering(0);
-        lost += step * exchanges[face].conductance * c;
-    }
+    if (pass.books && !transport.diffuses)
+        if (const double turnover = step * conductance / volume; turnover > 0) step *= -expm1(-turnover) / turnover;
+    each_face(faces, [&](int axis, int end) {
+        gained += step * exchanges[axis][end].entering(0);
+        lost += step * exchanges[axis][end].conductance * c;
+    });
     // A deposition velocity that depends on a species may have grown since the step was chosen. The loss is therefore
     // capped at what the cell holds.
     const double held = max(swept * volume + gained, 0.0);
     const double share = pass.books && lost > held && swept >= 0 && gained >= 0 ? held / lost : 1;
     const double result = share < 1 ? 0 : swept + (gained - lost) / volume;
-    if (!is_finite(result)) report(pass, ErrorCode::not_finite, species, at, pass.clock.time());
-    after.write(at, static_cast<Real>(result));
-    if (!pass.books) return;
-    for (int face = 0; face < faces; ++face)
-        boundary.book(face / 2, face % 2, step * exchanges[face].entering(share * c), entries);
-    boundary.settle();
-}
+    if (entries == nullptr) return static_cast<Real>(result);
 
-/// Adds to the budget what a cell of value `c` exchanges through its boundary faces in a whole step, and updates the
-/// target species. `axes` has a bit for each axis to include.
-template <class Real>
-SIM_POINT void book_diffusion(const Pass& pass, int species, Cell at, unsigned axes, double c, Entries& entries) {
-    CellBoundary<Real> boundary(pass, species, at);
-    for (int face = 0; face < 2 * pass.domain.dimensions; ++face) {
-        if ((axes >> face / 2 & 1U) == 0) continue;
-        const double entered = pass.clock.step() * boundary.exchange(face / 2, face % 2).entering(c);
-        if (!is_finite(entered)) report(pass, ErrorCode::not_finite, species, at, pass.clock.time());
-        boundary.book(face / 2, face % 2, entered, entries);
-    }
+    if (!is_finite(result)) report(pass, ErrorCode::not_finite, species, at, pass.clock.time());
+    each_face(pass.books ? faces : 0, [&](int axis, int end) {
+        boundary.book(axis, end, step * exchanges[axis][end].entering(share * c), *entries);
+    });
     boundary.settle();
+    return static_cast<Real>(result);
 }
 
 } // namespace sim

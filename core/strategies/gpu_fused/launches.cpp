@@ -21,7 +21,7 @@ bool launch_together(Gpu& gpu, std::span<const void* const> requests, std::size_
     std::map<const void*, std::vector<const FusedLaunch*>> by_kernel;
     for (const void* request : requests)
         if (const auto launches = static_cast<const Request*>(request)->launches; n < launches.size())
-            by_kernel[launches[n].kernel].push_back(&launches[n]);
+            by_kernel[launches[n].kernel.gpu].push_back(&launches[n]);
     for (const auto& [kernel, alike] : by_kernel) {
         Extent blocks{0, 0};
         for (const FusedLaunch* launch : alike) {
@@ -29,7 +29,7 @@ bool launch_together(Gpu& gpu, std::span<const void* const> requests, std::size_
             batched.passes[blocks.y] = launch->arguments;
             blocks = {std::max(blocks.x, launch->tiles), blocks.y + 1};
         }
-        gpu.launch_blocks({.gpu = kernel}, blocks, {warp_size, alike[0]->warps}, &batched);
+        gpu.launch_blocks(alike[0]->kernel, blocks, {warp_size, alike[0]->warps}, &batched);
     }
     return !by_kernel.empty();
 }
@@ -37,7 +37,7 @@ bool launch_together(Gpu& gpu, std::span<const void* const> requests, std::size_
 } // namespace
 
 void launch_alone(Gpu& gpu, const FusedLaunch& launch) {
-    gpu.launch_blocks({.gpu = launch.kernel}, {launch.tiles}, {warp_size, launch.warps}, &launch.arguments);
+    gpu.launch_blocks(launch.kernel, {launch.tiles}, {warp_size, launch.warps}, &launch.arguments);
 }
 
 // The members share one stream. CUDA maps streams onto a few hardware queues, so with a stream for each run, the copies

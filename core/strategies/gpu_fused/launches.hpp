@@ -8,7 +8,7 @@
 namespace sim::gpu {
 
 struct FusedLaunch {
-    const void* kernel;
+    Kernel kernel;
     unsigned tiles, warps;
     Fused arguments;
 };

@@ -16,15 +16,23 @@ struct Fusion {
 
     const RunPlan& run;
     const Discretisation& equations;
-    int batch = 1; ///< how many species one launch takes: all of them, or one
+    int batch = 1;        ///< how many species one block takes: all of them, or one
+    int side_by_side = 1; ///< how many species one launch takes in blocks of their own
     /// The stages of a forward step that the kernel contains. They are consecutive in a mirrored step too.
     std::vector<Stage> stages;
     int sweeps = 0;
     bool diffuses = false, crosses = false, reacts = false;
+    bool has_contacts = false; ///< it contains the balance stage or the wall fluxes
 
     bool holds(const Stage& stage) const { return std::ranges::count(stages, stage.kind, &Stage::kind) > 0; }
-    /// Whether the kernel contains every stage of a step, so that one pass may take several steps.
+    /// How many species of the batch move.
+    int moved() const;
+    /// Whether the kernel contains every stage of a step.
     bool is_whole() const { return stages.size() == run.step.stages().size(); }
+    /// Whether one pass may take several steps. Overlapping tiles could then not change an immobile species in place.
+    bool repeats() const;
+    /// In a solid, returns an axis across which the kernel can take each sheet of cells by itself, or else -1.
+    int axis_across_sheets() const;
     /// Whether its passes share their launches with those of other runs.
     bool shares_launches() const;
     /// How far one step reaches along an axis.
@@ -40,14 +48,14 @@ struct FusedPlan : Fusion {
 
     FusedShape shape;
 
-    /// The axis along which a block marches through its tile: 1 for a block of one warp, and 2 for a larger one.
-    int march_axis() const { return shape.warps > 1 ? 2 : 1; }
+    /// The axis along which a block marches through its tile.
+    int march_axis() const { return shape.warps > 1 || axis_across_sheets() == 1 ? 2 : 1; }
     /// How far the whole pass reaches.
     Cell pass_reach() const { return {shape.steps * reach(0), shape.steps * reach(1), shape.steps * reach(2)}; }
     /// How many layers ahead of its loads the kernel prefetches from main memory. A strip of several steps reads little
     /// in each layer. Any other kernel would lose its data from the cache at the longer distance.
     int prefetch_distance() const { return shape.warps == 1 && shape.steps > 1 ? 3 : 2; }
-    /// The number of cells that a block writes in each layer, along axes 0 and 1. It excludes the tile's halo.
+    /// The number of cells that a block writes in each layer, along the other two axes. It excludes the tile's halo.
     Cell tile_size() const;
     /// Whether any tile can meet a side, land or a source, or end partway through the cells of one thread.
     bool has_edges() const;

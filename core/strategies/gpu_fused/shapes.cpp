@@ -21,13 +21,17 @@ std::string fault_of(const Fusion& fusion, const FusedShape& shape) {
     if (std::string fault = fusion.run.decomposition.fault_of(shape.steps); !fault.empty()) return fault;
     if (shape.steps > 1 && !fusion.is_whole())
         return "takes one step in a pass here, since a stage or a coefficient that changes has a kernel of its own";
+    if (shape.steps > 1 && !fusion.repeats())
+        return "takes one step in a pass here, because of wells, wall fluxes or immobile species";
     if (shape.steps > 1 && shape.steps % 2 == 1 && fusion.run.step.is_paired())
         return "needs an even number of steps, which come in mirrored pairs";
     if (shape.width != 1 && shape.width != 2 && shape.width != 4) return "needs a width of 1, 2 or 4";
     if (shape.rows > 8 || shape.unroll > 4 || shape.waves > 64)
         return "takes at most 8 rows, an unroll of 4 and 64 waves";
-    if (shape.warps == 1 ? dimensions == 3 || shape.rows > 1 : dimensions == 1)
-        return "needs one warp of one row on a line, several warps on a solid, and either on a plane";
+    const bool may_be_one_warp =
+        dimensions < 3 || (fusion.axis_across_sheets() >= 0 && (shape.steps == 1 || !fusion.diffuses));
+    if (shape.warps == 1 ? !may_be_one_warp || shape.rows > 1 : dimensions == 1)
+        return "needs one warp of one row on a line, several warps on most solids, and either on a plane";
     if (shape.blocks > 16 || shape.warps > 32 || shape.blocks * shape.warps * warp_size > most_threads)
         return "fits at most 16 blocks and 32 warps on a multiprocessor";
     if (plan.tile_size().x <= 0 || plan.tile_size().y <= 0) return "has a tile too small for the reach of its steps";
@@ -45,7 +49,7 @@ int full_width(const Fusion& fusion) { return fusion.equations.model.doubles ? 2
 /// The most steps, up to `wanted`, whose reactions still make a kernel of moderate length.
 int steps_up_to(const Fusion& fusion, int wanted) {
     const Discretisation& equations = fusion.equations;
-    if (!fusion.is_whole()) return 1;
+    if (!fusion.repeats()) return 1;
     const int evaluations =
         equations.model.integrator == Integrator::rk4 ? 4 : (equations.chemistry.adaptive() ? 3 : 1);
     wanted = std::min(wanted, fusion.run.decomposition.most_steps);
@@ -54,9 +58,9 @@ int steps_up_to(const Fusion& fusion, int wanted) {
     return std::max(steps, 1);
 }
 
-/// Returns a shape in which one warp marches along a strip of a 2D grid, or holds a piece of a 1D grid.
+/// Returns a shape in which one warp marches along a strip of a plane or a sheet, or holds a piece of a 1D grid.
 FusedShape strip(const Fusion& fusion, int steps, int width) {
-    const int values = steps * fusion.batch * width * (fusion.sweeps == 0 ? 1 : 4) *
+    const int values = (steps + (fusion.has_contacts ? 1 : 0)) * fusion.moved() * width * (fusion.sweeps == 0 ? 1 : 4) *
                        static_cast<int>(fusion.equations.model.value_bytes() / sizeof(float));
     const bool is_light = !fusion.equations.model.doubles;
     return {.steps = steps,
@@ -65,19 +69,26 @@ FusedShape strip(const Fusion& fusion, int steps, int width) {
             .warps = 1,
             .blocks = values <= (is_light ? 24 : 16) ? 16 : (values <= (is_light ? 32 : 48) ? 12 : 8),
             .unroll = fusion.sweeps == 0 || values <= 8 ? 2 : 1,
-            .waves = steps > 1 || fusion.shares_launches() ? 2 : 3};
+            .waves = steps > 1 || fusion.shares_launches() ? 2 : (fusion.has_contacts ? 4 : 3)};
 }
 
 std::vector<FusedShape> solid_shapes(const Fusion& fusion) {
-    const bool light = !fusion.equations.model.doubles && fusion.batch == 1;
+    const bool light = !fusion.equations.model.doubles && fusion.moved() == 1;
+    if (fusion.sweeps > 0 && fusion.axis_across_sheets() >= 0) return {single_step_shape(fusion)};
     if (fusion.sweeps > 0 && light)
         return {{.steps = 1, .width = 2, .rows = 3, .warps = 12, .blocks = 1, .unroll = 2, .waves = 4},
                 {.steps = 1, .width = 1, .rows = 4, .warps = 8, .blocks = 2, .unroll = 2, .waves = 4}};
-    if (fusion.sweeps > 0 && fusion.batch == 1)
-        return {{.steps = 1, .width = 1, .rows = 3, .warps = 12, .blocks = 1, .unroll = 2, .waves = 4}};
+    const FusedShape three_rows{.steps = 1, .width = 1, .rows = 3, .warps = 12, .blocks = 1, .unroll = 2, .waves = 4};
+    if (fusion.sweeps > 0 &&
+        fusion.moved() == 1) // a flow that varies in every direction may leave it too few registers
+        return fusion.equations.flow_shape[0] == formula::on_axes ? std::vector{three_rows, single_step_shape(fusion)}
+                                                                  : std::vector{three_rows};
     if (fusion.sweeps > 0) return {single_step_shape(fusion)};
+    if (fusion.equations.model.doubles && fusion.moved() == 1 && steps_up_to(fusion, 3) == 3)
+        return {{.steps = 3, .width = 2, .rows = 4, .warps = 8, .blocks = 1, .unroll = 2, .waves = 4},
+                {.steps = 2, .width = 2, .rows = 2, .warps = 16, .blocks = 1, .unroll = 2, .waves = 4}};
     return {{.steps = steps_up_to(fusion, light ? 3 : 2),
-             .width = fusion.equations.model.doubles && fusion.batch > 1 ? 1 : 2,
+             .width = fusion.equations.model.doubles && fusion.moved() > 1 ? 1 : 2,
              .rows = light ? 4 : 2,
              .warps = 16,
              .blocks = 1,
@@ -98,7 +109,7 @@ std::vector<FusedShape> likely_shapes(const Fusion& fusion) {
     // On a small grid, marching would leave most of the GPU idle, so a block holds its whole tile at once.
     if (cells <= small)
         return {{.steps = steps_up_to(fusion, 8 / reach),
-                 .width = width == 4 && fusion.batch <= 2 ? 2 : 1,
+                 .width = width == 4 && fusion.moved() <= 2 ? 2 : 1,
                  .rows = 4,
                  .warps = 8,
                  .blocks = 1,
@@ -106,11 +117,12 @@ std::vector<FusedShape> likely_shapes(const Fusion& fusion) {
                  .waves = 1},
                 single_step_shape(fusion)};
     if (fusion.sweeps == 0)
-        return {strip(fusion, steps_up_to(fusion, std::min(8, (width == 4 ? 12 : 8) / (fusion.batch * reach))), width)};
+        return {
+            strip(fusion, steps_up_to(fusion, std::min(8, (width == 4 ? 12 : 8) / (fusion.moved() * reach))), width)};
     // Sweeps of several species are bound by their arithmetic, so a second step would only double the time to compile.
     std::vector<FusedShape> shapes{strip(fusion, 1, width)};
-    if (!fusion.equations.model.doubles || fusion.batch == max_batch) shapes.push_back(strip(fusion, 1, width / 2));
-    if (fusion.batch == 1 && (fusion.equations.model.doubles || fusion.equations.model.sources.empty()))
+    if (!fusion.equations.model.doubles || fusion.moved() == max_batch) shapes.push_back(strip(fusion, 1, width / 2));
+    if (fusion.moved() == 1 && (fusion.equations.model.doubles || fusion.equations.model.sources.empty()))
         shapes.push_back(strip(fusion, steps_up_to(fusion, 2), width));
     return shapes;
 }
@@ -119,14 +131,14 @@ std::vector<FusedShape> likely_shapes(const Fusion& fusion) {
 
 FusedShape single_step_shape(const Fusion& fusion) {
     const Model& model = fusion.equations.model;
-    if (model.grid.dimensions() < 3) return strip(fusion, 1, full_width(fusion));
+    if (model.grid.dimensions() < 3 || (fusion.axis_across_sheets() >= 0 && (fusion.sweeps > 0 || fusion.crosses)))
+        return strip(fusion, 1, full_width(fusion));
     return {.steps = 1, .width = model.doubles ? 1 : 2, .rows = 2, .warps = 16, .blocks = 1, .unroll = 1, .waves = 4};
 }
 
 FusedShape shape_of_diffusion(const Fusion& fusion) {
     const FusedShape usual = single_step_shape(fusion);
-    if (fusion.equations.model.grid.dimensions() < 3)
-        return fusion.crosses ? FusedShape{.blocks = 12, .unroll = 1}.completed_by(usual) : usual;
+    if (usual.warps == 1) return fusion.crosses ? FusedShape{.blocks = 12, .unroll = 1}.completed_by(usual) : usual;
     return (fusion.crosses ? FusedShape{.rows = 2, .warps = 12, .waves = 2}
                            : FusedShape{.rows = 4, .warps = 8, .blocks = 2, .unroll = 2, .waves = 2})
         .completed_by(usual);
@@ -136,7 +148,7 @@ std::vector<FusedShape> shapes_to_try(const Fusion& fusion) {
     const Model& model = fusion.equations.model;
     const RunSettings& settings = fusion.run.settings;
     if (settings.shape != FusedShape{}) {
-        const bool as_strip = model.grid.dimensions() < 3 && settings.shape.warps <= 1;
+        const bool as_strip = model.grid.dimensions() < 3 ? settings.shape.warps <= 1 : settings.shape.warps == 1;
         const FusedShape block{.steps = 1, .width = 1, .rows = 4, .warps = 8, .blocks = 1, .unroll = 1, .waves = 4};
         const FusedShape shape = settings.shape.completed_by(
             as_strip ? strip(fusion, std::clamp(settings.shape.steps, 1, 16), full_width(fusion)) : block);

@@ -27,7 +27,7 @@ public:
     /// kernel for each order.
     std::vector<Code> code() const {
         if (plan_.stages.empty()) return {};
-        if (!plan_.run.step.is_paired() || plan_.sweeps == 0) return {plan_.code(false)};
+        if (!plan_.run.step.is_paired() || (plan_.sweeps == 0 && !plan_.has_contacts)) return {plan_.code(false)};
         if (steps() > 1) return {plan_.code(true)};
         return {plan_.code(true), plan_.code(false)};
     }
@@ -35,14 +35,18 @@ public:
     void start(Workspace& workspace, const Strategy::Programs& programs) {
         if (programs.empty()) return;
         programs_ = programs;
+        if (plan_.has_contacts) {
+            Contacts contacts{workspace.boundary_cells.openings};
+            for (int s = 0; s < plan_.batch; ++s) contacts.fluids[s] = workspace.flows.fluid(s);
+            contacts_ = workspace.subdomain.keep(std::vector{contacts});
+            marks_ = workspace.boundary_cells.marks(workspace.subdomain);
+        }
         for (const auto& program : programs)
-            kernels_.push_back({program->kernel("sim_fused").gpu, 0, static_cast<unsigned>(plan_.shape.warps)});
-        const int resident =
-            workspace.device.resident_blocks({.gpu = kernels_[0].kernel}, warp_size * plan_.shape.warps);
+            kernels_.push_back({program->kernel("sim_fused"), 0, static_cast<unsigned>(plan_.shape.warps)});
+        const int resident = workspace.device.resident_blocks(kernels_[0].kernel, warp_size * plan_.shape.warps);
         const auto tiles_of = [&](const std::vector<Box>& boxes) {
-            const std::vector<Tile> tiles =
-                cut_into_tiles(plan_, workspace.coefficients.land(), workspace.sources, boxes, resident);
-            workspace.sums.reserve(static_cast<int>(tiles.size()));
+            const std::vector<Tile> tiles = cut_into_tiles(plan_, workspace, boxes, resident);
+            workspace.sums.reserve(static_cast<int>(tiles.size()) * plan_.side_by_side);
             return std::span<const Tile>(workspace.subdomain.keep(tiles), tiles.size());
         };
 
@@ -77,10 +81,13 @@ private:
         if (tiles.empty()) return;
         const Pass pass = step_arguments(workspace, row);
         FusedLaunch next = pass.mirrored ? kernels_.front() : kernels_.back();
-        next.tiles = static_cast<unsigned>(tiles.size());
-        for (Fused& fused = next.arguments = {.pass = pass, .tiles = tiles.data()}; fused.first_species < pass.species;
-             fused.first_species += plan_.batch) {
-            const Transport& transport = workspace.flows.transport(fused.first_species);
+        next.tiles = static_cast<unsigned>(tiles.size() * plan_.side_by_side);
+        next.arguments = {.pass = pass, .tiles = tiles.data(), .contacts = contacts_, .marks = marks_};
+        for (Fused& fused = next.arguments; fused.first_species < pass.species;
+             fused.first_species += plan_.batch * plan_.side_by_side) {
+            int mover = fused.first_species;
+            while (plan_.batch > 1 && !workspace.flows.transport(mover).moves) ++mover;
+            const Transport& transport = workspace.flows.transport(mover);
             if (!transport.moves) continue;
             fused.volume = transport.volume;
             fused.inverse_volume = transport.inverse_volume;
@@ -100,7 +107,9 @@ private:
     Strategy::Programs programs_;
     std::vector<FusedLaunch> kernels_;    ///< without tiles and arguments
     std::span<const Tile> inner_, outer_; ///< on the device
-    int depth_ = 0;                       ///< the depth of the halo that a pass needs from other ranks
+    const Contacts* contacts_ = nullptr;  ///< on the device
+    Array marks_{};
+    int depth_ = 0; ///< the depth of the halo that a pass needs from other ranks
 };
 
 class FusedStrategy : public Strategy {
@@ -141,7 +150,7 @@ public:
     }
 
     bool transport(Workspace& workspace, const StepInterval& steps, int row, Processes wanted) override {
-        const bool holds_both = fusion_.sweeps > 0 && fusion_.diffuses;
+        const bool holds_both = fusion_.diffuses && fusion_.stages.front().process == Process::advection;
         if (wanted.advection != wanted.diffusion && (holds_both || fusion_.reacts)) return false;
         if (shares_launches() || (fusion_.reacts && !fusion_.run.step.is_staggered())) return false;
         if (fusion_.reacts) workspace.clock.empty_local_stage(row);

@@ -84,7 +84,7 @@ struct KernelStep {
     /// Returns the diffusive exchange per second through the lower (0) or upper (1) face of a fluid cell. The face must
     /// be on a side of the grid or against land.
     template <class Real> SIM_POINT Exchange<double> boundary(Cell at, int axis, int end) const {
-        return CellBoundary<Real>(pass, species, at).exchange(axis, end);
+        return CellBoundary<Real>(pass, species, transport, at).exchange(axis, end);
     }
 
     /// Returns the volume that flows through a cell's lower face in the step.

@@ -19,7 +19,9 @@ struct Kernel {
     const void* gpu = nullptr;
     Runtime runtime{};       ///< the CUDA runtime with which `gpu` is registered; empty for the core's own
     int cells_in_a_call = 1; ///< more than 1 if each point of the box stands for a line of cells
-    int blocks = 0; ///< if it is set, a GPU launches one row of so many blocks, which share the box among themselves
+    int blocks = 0;  ///< if it is set, a GPU launches one row of so many blocks, which share the box among themselves
+    int threads = 0; ///< in each of those blocks
+    int shared_bytes = 0; ///< the shared memory that each block of a GPU needs at its launch
 };
 
 enum class ModuleKind : int { advection, diffusion, reaction };

@@ -54,6 +54,28 @@ TEST(FusedKernels, CompileForTheDispersionTensor) {
     expect_kernels(last, 75, {"sim_fused"});
 }
 
+TEST(FusedKernels, CompileForWallFluxesAndImmobileSpecies) {
+    const std::unique_ptr<Config> config = read_config(options_for(
+        "configs/coastal_plume.toml", {"species.bed={ mobile = false }", "boundary.shore={ deposition = 0.1 }"}));
+    const RunPlan plan(*config, {});
+    const Code code = gpu::fused_strategies(plan).front()->code().front();
+    EXPECT_THAT(code.text, ::testing::AllOf(HasSubstr("ContactStage"), HasSubstr("ReactStage")));
+    expect_kernels(code, 90, {"sim_fused"});
+}
+
+TEST(LocalKernel, CompilesForTheLanesOfAWarp) {
+    std::string text = "grid.x = { range = [0, 1], cells = 4 }\ntime.duration = 1\n";
+    for (int s = 0; s < 20; ++s) {
+        text += fmt::format("species.s{0}.rate = '-sin(t) * s{0} * (x", s);
+        for (int other = 0; other < 20; ++other) text += fmt::format(" + s{}", other);
+        text += ")'\n";
+    }
+    const std::unique_ptr<Config> config = read_config(options_for(write_config(text), {}));
+    const RunPlan plan(*config, {});
+    ASSERT_TRUE(plan.equations.chemistry.for_warps());
+    expect_kernels(local_code(plan.equations, true, false), 75, {"sim_react"});
+}
+
 INSTANTIATE_TEST_SUITE_P(Of, GpuKernels, ::testing::ValuesIn(examples()), example_name);
 
 } // namespace

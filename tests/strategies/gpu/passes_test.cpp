@@ -14,7 +14,9 @@ std::ptrdiff_t passes_of(const std::filesystem::path& example) {
     const RunPlan plan(*config, {});
     const gpu::Fusion first(plan), second = gpu::Fusion::of_diffusion_beside(first);
     const auto mobile = std::ranges::count(plan.model.species, true, &Species::mobile);
-    const auto launches = [&](const gpu::Fusion& fusion) { return fusion.stages.empty() ? 0 : mobile / fusion.batch; };
+    const auto launches = [&](const gpu::Fusion& fusion) {
+        return fusion.stages.empty() ? 0 : mobile / (fusion.moved() * fusion.side_by_side);
+    };
     std::ptrdiff_t passes = launches(first) + launches(second);
     for (const Stage& stage : plan.step.stages()) {
         if (first.holds(stage) || second.holds(stage)) continue;
@@ -29,8 +31,8 @@ TEST(FusedKernels, TakeEachExampleInSoManyPasses) {
     for (const std::filesystem::path& example : examples()) passes[example.stem()] = passes_of(example);
     const decltype(passes) expected{
         {"coastal_plume", 1}, {"dye", 1},           {"gray_scott", 1},  {"lake_oxygen", 2},
-        {"lake_sediment", 6}, {"oil_spill", 6},     {"oxygen_sag", 4},  {"plankton_bloom", 1},
-        {"river_spill", 1},   {"solvent_plume", 9}, {"stack_smog", 10}, {"volcanic_haze", 1}};
+        {"lake_sediment", 6}, {"oil_spill", 2},     {"oxygen_sag", 4},  {"plankton_bloom", 1},
+        {"river_spill", 1},   {"solvent_plume", 3}, {"stack_smog", 10}, {"volcanic_haze", 1}};
     EXPECT_EQ(passes, expected);
 }
 

@@ -1,6 +1,7 @@
 // The arguments that the host passes to a fused kernel.
 #pragma once
 
+#include "core/scheme/balance.hpp"
 #include "core/scheme/tensor.hpp"
 
 namespace sim::gpu {
@@ -8,8 +9,11 @@ namespace sim::gpu {
 /// The most species that one fused kernel carries in registers.
 constexpr int max_batch = 4;
 
-/// How many cells further than the diffusion its cross terms reach, when one pass takes both.
-constexpr Cell reach_of_cross_terms(int dimensions) { return {2, 2, dimensions > 2 ? 2 : 0}; }
+/// How many cells further than the diffusion its cross terms reach, when one pass takes both. None of them involves the
+/// axis `spared`, which may be -1.
+constexpr Cell reach_of_cross_terms(int dimensions, int spared) {
+    return {2, spared == 1 ? 0 : 2, dimensions > 2 && spared != 2 ? 2 : 0};
+}
 
 // The shape of each array is a compile-time constant. Its bits 1, 2 and 4 mark the axes along which the array varies,
 // and these two flags extend it.
@@ -23,10 +27,18 @@ struct Tile {
     int lean; ///< no boundary, land or source is within reach
 };
 
+/// What the stages for wells and wall fluxes need.
+struct Contacts {
+    Openings openings;
+    Fluid fluids[max_batch];
+};
+
 /// The arrays of the hot loop are repeated outside `pass`, since reading a kernel's own arguments costs no registers.
 struct Fused {
     Pass pass;
     const Tile* tiles;
+    const Contacts* contacts;
+    Array marks; ///< see `mark_of`
 
     int first_species;
     Product volume, inverse_volume;

@@ -12,7 +12,9 @@ template <class Plan, bool Edges> class CrossStage {
     using Cells = Patch<Plan>;
     static constexpr bool marches = Team<Plan>::marches;
     static constexpr int dimensions = Plan::dimensions, march = Team<Plan>::march;
-    static constexpr bool has_rows = march == 2; ///< whether axis 1 lies within a layer
+    static constexpr bool has_rows = Team<Plan>::has_rows;     ///< whether axis 1 lies within a layer
+    static constexpr bool is_a_sheet = Team<Plan>::is_a_sheet; ///< the terms across it are then all zero
+    static constexpr int across = Team<Plan>::across;
 
     struct Allowances {
         Cells may_gain = Cells::of(1), may_lose = Cells::of(1);
@@ -33,11 +35,14 @@ template <class Plan, bool Edges> class CrossStage {
     };
 
 public:
-    static constexpr Cell reach = reach_of_cross_terms(dimensions);
+    static constexpr Cell reach = reach_of_cross_terms(dimensions, is_a_sheet ? across : -1);
+    __device__ static constexpr Streams streams() {
+        return stream_of<Plan, Plan::volume_rest> * 2 + stream_of<Plan, Plan::cross_shape[0]> +
+               stream_of<Plan, Plan::cross_shape[1]> + stream_of<Plan, Plan::cross_shape[2]>;
+    }
 
     __device__ void advance(Worker<Plan, Edges>& worker, Layer<Plan>& layer, Cell /*still_to_reach*/) {
         Team<Plan>& team = worker.team;
-        const Tensor& tensor = worker.fused.tensor;
         const auto half_step = static_cast<Real>(worker.clock(0).step() / 2);
         Cells drive[3];
         find_drive(worker, layer, drive);
@@ -48,7 +53,7 @@ public:
         if constexpr (marches) {
             const Cells area = load_area<march>(worker, layer.index);
             Cells mass;
-            SIM_EACH_CELL mass[cell] = cross_mass(half_step, area[cell], drive_[march][cell], drive[march][cell]);
+            SIM_EACH_CELL mass[cell] = cross_mass<Edges>(half_step, area[cell], drive_[march][cell], drive[march][cell]);
             along_march_.take(team, mass);
             SIM_UNROLL
             for (int axis = 0; axis < dimensions; ++axis) exchange(drive[axis], drive_[axis]);
@@ -59,14 +64,11 @@ public:
             two_layers_.take(newest.least, newest.most);
             one_layer_ = newest;
             --layer.index;
-            team.template prefetch<Plan::cross_shape[0]>(tensor.cross[0], layer.index + 1);
-            team.template prefetch<Plan::cross_shape[1]>(tensor.cross[1], layer.index + 1);
-            team.template prefetch<Plan::cross_shape[2]>(tensor.cross[2], layer.index + 1);
         }
         along_x.take(team, masses<0>(worker, layer.index, half_step, drive[0]).patches[0]);
         if constexpr (has_rows) along_y = masses<1>(worker, layer.index, half_step, drive[1]);
 
-        const Cells volume = worker.volume(layer.index);
+        const Cells volume = worker.template take_volume<0>(layer.index);
         Allowances own;
         SIM_EACH_CELL {
             Turnover<Real> turnover;
@@ -85,7 +87,7 @@ public:
         if constexpr (has_rows) add(limited(team, along_y, own), gain);
         if constexpr (marches) {
             Cells mass;
-            SIM_EACH_CELL mass[cell] = limited_mass(along_march_.lower(cell), allowances_[cell], own[cell]);
+            SIM_EACH_CELL mass[cell] = limited_mass<Edges>(along_march_.lower(cell), allowances_[cell], own[cell]);
             limited_along_march_.take(team, mass);
             allowances_ = own;
             exchange(gain, gain_);
@@ -93,7 +95,7 @@ public:
             add(limited_along_march_, gain);
             --layer.index;
         }
-        const Cells inverse_volume = worker.inverse_volume(layer.index);
+        const Cells inverse_volume = worker.template take_inverse_volume<0>(layer.index);
         SIM_EACH_CELL layer.c[0][cell] = diffused(layer.c[0][cell], gain[cell], inverse_volume[cell]);
     }
 
@@ -118,7 +120,7 @@ private:
                 Axis == march ? 0 : end);
             const Cells(&c)[3] = layer.before[Axis];
             Cells half;
-            SIM_EACH_CELL half[cell] = half_slope(c[end][cell], c[end + 1][cell], per_distance[cell]);
+            SIM_EACH_CELL half[cell] = half_slope<Edges>(c[end][cell], c[end + 1][cell], per_distance[cell]);
             return half;
         };
         Faces<Plan, Axis> faces;
@@ -134,13 +136,13 @@ private:
     }
 
     __device__ void find_drive(Worker<Plan, Edges>& worker, const Layer<Plan>& layer, Cells (&drive)[3]) {
-        const Team<Plan>& team = worker.team;
         const Array(&arrays)[3] = worker.fused.tensor.cross;
-        const Cells cross[] = {team.template load<Plan::cross_shape[0]>(arrays[0], layer.index),
-                               team.template load<Plan::cross_shape[1]>(arrays[1], layer.index),
-                               team.template load<Plan::cross_shape[2]>(arrays[2], layer.index)};
-        Cells gradients[] = {gradient<0>(worker, layer), gradient<1>(worker, layer), Cells::of(0)};
-        if constexpr (dimensions == 3) gradients[2] = gradient<2>(worker, layer);
+        const Cells cross[] = {worker.template take<Plan::cross_shape[0], 0>(arrays[0], layer.index),
+                               worker.template take<Plan::cross_shape[1], 0>(arrays[1], layer.index),
+                               worker.template take<Plan::cross_shape[2], 0>(arrays[2], layer.index)};
+        Cells gradients[] = {gradient<0>(worker, layer), Cells::of(0), Cells::of(0)};
+        if constexpr (!is_a_sheet || march == 1) gradients[1] = gradient<1>(worker, layer);
+        if constexpr (dimensions == 3 && march == 2) gradients[2] = gradient<2>(worker, layer);
         SIM_EACH_CELL {
             Real terms[3], slopes[3];
             line_of(cross, cell, terms);
@@ -153,7 +155,7 @@ private:
 
     /// Returns the range of the values before the diffusion, over each cell and its neighbours in the layer.
     __device__ static Range range_in_layer(Team<Plan>& team, const Layer<Plan>& layer) {
-        constexpr int first_axis = has_rows ? 1 : 0;
+        constexpr int first_axis = has_rows || is_a_sheet ? across : 0;
         const Cells(&c)[3] = layer.before[first_axis];
         Range range{c[1], c[1]};
         if constexpr (Edges) {
@@ -162,7 +164,7 @@ private:
         }
         range.take(c[0], c[0]);
         range.take(c[2], c[2]);
-        if constexpr (has_rows) {
+        if constexpr (first_axis != 0) {
             Cells least[3], most[3];
             team.template gather<0, 1, 1>(range.least, least);
             team.template gather<0, 1, 1>(range.most, most);
@@ -185,7 +187,8 @@ private:
         for (int end = 0; end <= Axis; ++end) {
             const Cells area = load_area<Axis>(worker, layer, end);
             SIM_EACH_CELL
-                faces.patches[end][cell] = cross_mass(half_step, area[cell], around[end][cell], around[end + 1][cell]);
+                faces.patches[end][cell] =
+                    cross_mass<Edges>(half_step, area[cell], around[end][cell], around[end + 1][cell]);
         }
         return faces;
     }
@@ -197,9 +200,9 @@ private:
         team.template gather<Axis, 1, Axis>(own.may_lose, may_lose);
         SIM_UNROLL
         for (int end = 0; end <= Axis; ++end) SIM_EACH_CELL
-                faces.patches[end][cell] =
-                    limited_mass(faces.patches[end][cell], Allowance<Real>{may_gain[end][cell], may_lose[end][cell]},
-                                 Allowance<Real>{may_gain[end + 1][cell], may_lose[end + 1][cell]});
+                faces.patches[end][cell] = limited_mass<Edges>(
+                    faces.patches[end][cell], Allowance<Real>{may_gain[end][cell], may_lose[end][cell]},
+                    Allowance<Real>{may_gain[end + 1][cell], may_lose[end + 1][cell]});
         return faces;
     }
 

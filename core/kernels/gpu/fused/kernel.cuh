@@ -2,13 +2,20 @@
 // Tiles overlap by the reach of those stages. `Plan` is a struct of compile-time constants generated for the run.
 #pragma once
 
+#include "core/kernels/gpu/fused/contact_stages.cuh"
 #include "core/kernels/gpu/fused/cross_stage.cuh"
+#include "core/kernels/gpu/fused/react_stage.cuh"
 
 namespace sim::gpu {
 
 /// Passes each layer of a tile through a list of stages. `Plan::Stages` is that list for all the steps of a pass.
 template <class Plan, bool Edges, class... Stages> struct Pipeline {
     static constexpr Cell reach{0, 0, 0};
+    static constexpr int first_lag = 0;
+    __device__ static constexpr Streams streams() {
+        return stream_of<Plan, Plan::full_shape> * Plan::moved;
+    } // the state
+    __device__ void begin(const Worker<Plan, Edges>& /*worker*/) {}
     __device__ void advance(Worker<Plan, Edges>& /*worker*/, Layer<Plan>& /*layer*/) {}
 };
 
@@ -17,8 +24,20 @@ template <class Plan, bool Edges, class Stage, class... Later> struct Pipeline<P
     static constexpr Cell reach{Stage::reach.x + Rest::reach.x, Stage::reach.y + Rest::reach.y,
                                 Stage::reach.z + Rest::reach.z};
 
+    /// How many layers the first stage takes in before it needs a coefficient.
+    static constexpr int first_lag = [] {
+        if constexpr (requires { Stage::lag; }) return Stage::lag;
+        return 0;
+    }();
+    __device__ static constexpr Streams streams() { return Stage::streams() + Rest::streams(); }
+
     Stage stage;
     Rest rest;
+
+    __device__ __forceinline__ void begin(const Worker<Plan, Edges>& worker) {
+        if constexpr (requires { stage.begin(worker); }) stage.begin(worker);
+        rest.begin(worker);
+    }
 
     __device__ __forceinline__ void advance(Worker<Plan, Edges>& worker, Layer<Plan>& layer) {
         constexpr Cell still_to_reach = Rest::reach;
@@ -37,7 +56,8 @@ template <class Plan> __device__ __noinline__ void report_first_lost(const Fused
         for (int cell = 0; cell < Plan::width * Plan::rows; ++cell) {
             using Real = typename Plan::Real;
             const Cell at = team.any_position(cell, layer);
-            if (team.template covers<true>(cell, layer) && is_fluid(fused.batch[s].from.load<Real>(at)) &&
+            if (team.template covers<true>(cell, layer) &&
+                is_fluid(fused.batch[Plan::first_mobile].from.template load<Real>(at)) &&
                 !is_finite(fused.batch[s].to.load<Real>(at)))
                 return report(fused.pass, Plan::steps == 1 ? ErrorCode::not_finite : ErrorCode::not_finite_nearby, s,
                               at, time);
@@ -45,6 +65,25 @@ template <class Plan> __device__ __noinline__ void report_first_lost(const Fused
 }
 
 template <class Plan> constexpr bool may_give_up = Plan::reacts && Plan::Model::Integrator::adaptive;
+
+/// Returns the arguments for the block's species. Neighbouring blocks take the same tile of species that move alike,
+/// and so find each other's flows and coefficients in the cache.
+template <class Plan> __device__ __forceinline__ typename Plan::Arguments of_own_species(const Fused& arguments) {
+    if constexpr (Plan::side_by_side == 1) {
+        return arguments;
+    } else {
+        Fused own = arguments;
+        const int s = own.first_species = static_cast<int>(blockIdx.x % Plan::side_by_side);
+        const Pass& pass = arguments.pass;
+        own.batch[0].from.origin = pass.from[s].array.origin;
+        own.batch[0].to.origin = pass.to[s].array.origin;
+        own.volume.along.origin = pass.transport[s].volume.along.origin;
+        own.volume.rest.origin = pass.transport[s].volume.rest.origin;
+        own.inverse_volume.along.origin = pass.transport[s].inverse_volume.along.origin;
+        own.inverse_volume.rest.origin = pass.transport[s].inverse_volume.rest.origin;
+        return own;
+    }
+}
 
 /// Returns false if a lean run has given up. It has then booked nothing, and `observed` tells a second run where to go
 /// on with the statistics.
@@ -54,31 +93,49 @@ __device__ __forceinline__ bool run_tile(const Fused& arguments, const Box& tile
     constexpr bool marches = Team<Plan>::marches;
     // Unrolling lets the sliding stencils advance by renaming registers instead of copying them.
     constexpr int unroll = Edges || !marches ? 1 : Plan::unroll;
-    typename Plan::Arguments fused = arguments;
+    typename Plan::Arguments fused = of_own_species<Plan>(arguments);
     Worker<Plan, Edges> worker{fused, arguments.pass, Team<Plan>(fused, tile)};
     worker.observed = observed;
     if constexpr (Plan::reacts) worker.statistics.copy(arguments.pass);
+    [[maybe_unused]] Entries of_contacts[Plan::batch];
+    if constexpr (Edges && Plan::has_contacts) worker.of_contacts = of_contacts;
     typename Plan::template Stages<Edges> pipeline;
+    pipeline.begin(worker);
     const Team<Plan>& team = worker.team;
 
-    int index = tile.begin[march] - reach;
+    // In the first layer the queue has only the state, so the stages must not need their coefficients there. No stencil
+    // looks past the first cell beyond a side, though a local stage between two steps would look for its sources.
+    constexpr bool queues = Worker<Plan, Edges>::queues();
+    int index = tile.begin[march] - reach - (queues && pipeline.first_lag == 0 ? 1 : 0);
+    if constexpr (Edges && marches && Plan::steps == 1 && (Plan::periodic >> march & 1U) == 0) index = ::max(index, -1);
+
     Patch<Plan> ahead[Plan::batch];
-    SIM_EACH_OF_BATCH ahead[s] = team.template load<Plan::full_shape>(fused.batch[s].from, index);
+    const auto ask_for_the_state = [&](int layer, Patch<Plan>* arrived) {
+        const int needed = team.needed_layer(layer, reach, reach);
+        worker.queue.begin_a_layer();
+        SIM_EACH_THAT_MOVES {
+            if constexpr (queues) {
+                worker.queue.exchange(team, fused.batch[s].from, needed, arrived[s].values);
+            } else {
+                arrived[s] = ahead[s];
+                ahead[s] = team.template load<Plan::full_shape>(fused.batch[s].from, needed);
+                team.template prefetch<Plan::full_shape>(fused.batch[s].from, layer - 1);
+            }
+        }
+    };
+    if constexpr (queues) worker.queue.wait_for_all(); // of a lean run that has given up
+    ask_for_the_state(index, ahead);
+    if constexpr (queues) worker.queue.wait_for_all();
 #pragma unroll 1
     do {
         SIM_UNROLL
         for (int turn = 0; turn < unroll; ++turn, ++index) {
             Layer<Plan> layer;
             layer.index = index;
-            SIM_EACH_OF_BATCH layer.c[s] = ahead[s];
-            if constexpr (marches) {
-                SIM_EACH_OF_BATCH {
-                    ahead[s] = team.template load<Plan::full_shape>(fused.batch[s].from, index + 1);
-                    team.template prefetch<Plan::full_shape>(fused.batch[s].from, index);
-                }
-            }
+            ask_for_the_state(index + 1, layer.c);
             pipeline.advance(worker, layer);
-            SIM_EACH_OF_BATCH team.store(fused.batch[s].to, layer.index, layer.c[s]);
+            if constexpr (queues) worker.queue.end_a_layer();
+            SIM_EACH_THAT_MOVES team.store(fused.batch[s].to, layer.index, layer.c[s]);
             SIM_EACH_OF_BATCH
                 if (Plan::reacts && Plan::Model::has_rate(s)) worker.reaction[s] += worker.fresh_reaction[s];
         }
@@ -88,6 +145,7 @@ __device__ __forceinline__ bool run_tile(const Fused& arguments, const Box& tile
         }
     } while (marches && index < tile.end[march] + reach);
 
+    if constexpr (queues) worker.queue.wait_for_all();
     SIM_EACH_OF_BATCH {
         double* sums = fused.pass.sums_of(blockIdx.x, fused.first_species + s);
         if (Plan::reacts && !is_finite(worker.reaction[s]))
@@ -95,13 +153,15 @@ __device__ __forceinline__ bool run_tile(const Fused& arguments, const Box& tile
         if constexpr (Edges && (Plan::advective_sides | Plan::diffusive_sides) != 0) book(sums, worker.crossed[s]);
         if constexpr (Edges && Plan::reacts && Plan::Model::has_sources) book(sums[term_sources], worker.sources[s]);
         if constexpr (Plan::reacts) book(sums[term_reaction], worker.reaction[s]);
+        if constexpr (Edges && Plan::has_contacts)
+            if (Plan::moves(s)) book_contacts(arguments.pass, s, of_contacts[s]);
         if constexpr (Plan::advective) book(sums[term_divergence], worker.divergence[s]);
     }
     return true;
 }
 
 template <class Plan> __device__ __forceinline__ void run_fused(const Fused& fused) {
-    const Tile tile = fused.tiles[blockIdx.x];
+    const Tile tile = fused.tiles[blockIdx.x / Plan::side_by_side];
     int observed = 0;
     if ((!Plan::has_edges || tile.lean != 0) && run_tile<Plan, false>(fused, tile.cells, observed)) return;
     if constexpr (Plan::has_edges || may_give_up<Plan>) run_tile<Plan, true>(fused, tile.cells, observed);
@@ -110,12 +170,18 @@ template <class Plan> __device__ __forceinline__ void run_fused(const Fused& fus
 } // namespace sim::gpu
 
 #define SIM_FUSED_KERNEL(name, Plan)                                                                                   \
+    extern "C" {                                                                                                       \
+    __device__ int name##_shared_bytes = sim::gpu::bytes_of_the_queue<Plan>();                                         \
+    }                                                                                                                  \
     extern "C" __global__ void __launch_bounds__(sim::gpu::warp_size* Plan::warps, Plan::blocks)                       \
         name(const __grid_constant__ sim::gpu::Fused fused) {                                                          \
         sim::gpu::run_fused<Plan>(fused);                                                                              \
     }
 
 #define SIM_BATCHED_KERNEL(name, Plan)                                                                                 \
+    extern "C" {                                                                                                       \
+    __device__ int name##_shared_bytes = sim::gpu::bytes_of_the_queue<Plan>();                                         \
+    }                                                                                                                  \
     extern "C" __global__ void __launch_bounds__(sim::gpu::warp_size* Plan::warps, Plan::blocks)                       \
         name(const __grid_constant__ sim::gpu::BatchedArguments batched) {                                             \
         if (blockIdx.x < batched.tiles[blockIdx.y]) sim::gpu::run_fused<Plan>(batched.passes[blockIdx.y]);             \

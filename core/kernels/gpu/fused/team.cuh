@@ -1,7 +1,10 @@
 // How a block of threads (a team) holds a tile of the fused kernel. The team marches through the tile layer by layer:
-// either one warp holds a row and marches along axis 1, or several warps hold a plane and march along axis 2. Each
-// thread keeps a patch of the current layer in registers. It gets neighbours along axis 0 by warp shuffles, those in
-// other warps through shared memory, and those along the marching axis from the layers that it has already seen.
+// either one warp holds a row, or several warps hold a plane and march along axis 2. Each thread keeps a patch of the
+// current layer in registers. It gets neighbours along axis 0 by warp shuffles, those in other warps through shared
+// memory, and those along the marching axis from the layers that it has already seen.
+//
+// In a solid, a single warp takes one sheet of cells. Only the first stage of a pass can then have neighbours across
+// the sheet, which it loads from memory.
 #pragma once
 
 #include "core/kernels/gpu/fused/arguments.hpp"
@@ -54,6 +57,9 @@ public:
     using Cells = Patch<Plan>;
     static constexpr int width = Plan::width, rows = Plan::rows;
     static constexpr int march = Plan::march;
+    static constexpr int across = 3 - march;          ///< the axis along which the rows of a patch follow each other
+    static constexpr bool has_rows = Plan::warps > 1; ///< whether the team holds neighbours along that axis
+    static constexpr bool is_a_sheet = !has_rows && Plan::dimensions == 3;
     static constexpr bool marches = march < Plan::dimensions; ///< otherwise the tile is a single layer
 
     /// Returns how many neighbours all the stages of the pass together read along an axis.
@@ -70,25 +76,34 @@ public:
         else
             read_x_ = wraps(0) ? folded<0>(x_) : ::max(-width, ::min(x_, (count + width - 1) / width * width));
         ragged_ = Plan::ragged && (x_ < 0 || x_ + width > count);
-        if constexpr (march == 2) {
-            y_ = tile.begin.y - reach(1) + static_cast<int>(threadIdx.y) * rows;
+        if constexpr (has_rows || is_a_sheet) {
+            row_ = tile.begin[across] + (has_rows ? static_cast<int>(threadIdx.y) * rows - reach(across) : 0);
             SIM_UNROLL
-            for (int row = 0; row <= rows; ++row) read_y_[row] = folded<1>(y_ + row);
+            for (int row = -beside; row <= rows + beside; ++row) read_row_[beside + row] = folded<across>(row_ + row);
         }
     }
 
     /// Returns where a cell of the patch lies in memory. An index beyond a periodic side wraps around, and one beyond
     /// any other side is clamped to the first cells of the halo. A pass of many steps therefore needs a deeper halo
-    /// only between MPI ranks. `cell` may also be in the row above the patch.
-    __device__ Cell position(int cell, int layer) const {
+    /// only between MPI ranks. `rows_up` is 0 or 1, or in a sheet as far as a stencil reaches.
+    __device__ Cell position(int cell, int layer, int rows_up = 0) const {
         const int x = ragged_ ? folded<0>(x_ + cell % width) : read_x_ + cell % width;
-        return march == 2 ? Cell{x, read_y_[cell / width], folded<2>(layer)} : Cell{x, folded<1>(layer), 0};
+        return cell_at(x, read_row_[beside + cell / width + rows_up], folded<march>(layer));
     }
 
     /// Like `position`, for a `cell` that is not a compile-time constant.
     __device__ Cell any_position(int cell, int layer) const {
         const Cell at = position(cell % width, layer);
-        return march == 2 ? at.with(1, folded<1>(y_ + cell / width)) : at;
+        return has_rows ? at.with(across, folded<across>(row_ + cell / width)) : at;
+    }
+
+    /// Returns the layer nearest to `layer` among those of the tile, grown by so many at each end. The pipeline runs in
+    /// and out over layers whose results no one reads, and loading this one in their place finds it in the cache. The
+    /// tiles of several steps are too deep for that to pay.
+    __device__ int needed_layer(int layer, int below, int above) const {
+        return marches && Plan::steps == 1
+                   ? ::max(tile_.begin[march] - below, ::min(layer, tile_.end[march] - 1 + above))
+                   : layer;
     }
 
     /// Whether a condition holds in any thread of the team. All of them must ask.
@@ -98,7 +113,7 @@ public:
 
     /// Whether the patch may hold the first or the last cell of an axis.
     template <int Axis> __device__ bool touches_a_side(int layer) const {
-        const int first = Axis == march ? layer : (Axis == 0 ? x_ : y_);
+        const int first = Axis == march ? layer : (Axis == 0 ? x_ : row_);
         const int last = first + (Axis == march ? 1 : (Axis == 0 ? width : rows)) - 1;
         return (first <= 0 && last >= 0) || (first < domain_.cells[Axis] && last >= domain_.cells[Axis] - 1);
     }
@@ -108,15 +123,15 @@ public:
         const auto within = [&](int axis, int index) {
             return index >= tile_.begin[axis] - by[axis] && index < tile_.end[axis] + by[axis];
         };
-        return within(0, x_ + (Exact ? cell % width : 0)) && (march == 1 || within(1, y_ + cell / width)) &&
+        return within(0, x_ + (Exact ? cell % width : 0)) && (!has_rows || within(across, row_ + cell / width)) &&
                within(march, layer);
     }
 
-    template <int Shape> __device__ static Real* address(const Array& array, Cell at) {
+    template <int Shape, class Value = Real> __device__ static Value* address(const Array& array, Cell at) {
         Index offset = (Shape & shape_mixed) != 0 ? at.x * array.stride[0] : ((Shape & 1) != 0 ? at.x : 0);
         if constexpr ((Shape & 2) != 0) offset += Index{at.y} * array.stride[1];
         if constexpr ((Shape & 4) != 0) offset += Index{at.z} * array.stride[2];
-        return static_cast<Real*>(array.origin) + offset;
+        return static_cast<Value*>(array.origin) + offset;
     }
 
     template <int Shape> __device__ Cells load(const Array& array, int layer, int rows_up = 0) const {
@@ -125,9 +140,7 @@ public:
             const bool in_runs = (Shape & 1) != 0 && ((Shape & shape_mixed) == 0 || array.stride[0] != 0) && !ragged_;
             SIM_UNROLL
             for (int first = 0; first < rows * width; first += width) {
-                const auto from = [&](int i) {
-                    return address<Shape>(array, position(first + rows_up * width + i, layer));
-                };
+                const auto from = [&](int i) { return address<Shape>(array, position(first + i, layer, rows_up)); };
                 if (in_runs) {
                     load_run<Real, width>(from(0), patch.values + first);
                 } else {
@@ -148,21 +161,23 @@ public:
 
     /// Prefetches the layer that will be needed `Plan::prefetch_distance` after this one into the L2 cache. Only arrays
     /// that vary along every axis are large enough to need it.
-    template <int Shape> __device__ void prefetch(const Array& array, int layer) const {
-        if constexpr (Shape == Plan::full_shape) {
+    template <int Shape, class Value = Real> __device__ void prefetch(const Array& array, int layer) const {
+        if constexpr (marches && Shape == Plan::full_shape) {
             SIM_UNROLL
             for (int row = 0; row < rows; ++row)
                 asm volatile("prefetch.global.L2 [%0];" ::"l"(
-                    address<Shape>(array, position(row * width, layer + Plan::prefetch_distance))));
+                    address<Shape, Value>(array, position(row * width, layer + Plan::prefetch_distance))));
         }
     }
+
+    __device__ static constexpr int shared_bytes() { return has_rows ? 2 * sizeof(SharedRows) : 0; }
 
     /// Writes the runs that belong to the tile.
     __device__ void store(const Array& array, int layer, const Cells& patch) const {
         SIM_UNROLL
         for (int row = 0; row < rows; ++row)
             if (covers<false>(row * width, layer)) {
-                const Cell at = march == 2 ? Cell{x_, y_ + row, layer} : Cell{x_, layer, 0};
+                const Cell at = cell_at(x_, row_ + row, layer);
                 *reinterpret_cast<Run<Real, width>*>(address<Plan::full_shape>(array, at)) = run_of(patch, row);
             }
     }
@@ -182,6 +197,12 @@ public:
     }
 
 private:
+    static constexpr int beside = is_a_sheet ? Plan::radius : 0;
+
+    __device__ static Cell cell_at(int x, int row, int layer) {
+        return march == 2 ? Cell{x, row, layer} : Cell{x, layer, row};
+    }
+
     __device__ static constexpr bool wraps(int axis) { return (Plan::periodic >> axis & 1U) != 0; }
 
     template <int Axis> __device__ int folded(int index) const {
@@ -261,7 +282,7 @@ private:
 
     const Domain& domain_;
     Box tile_;
-    int x_ = 0, y_ = 0, read_x_ = 0, read_y_[rows + 1] = {};
+    int x_ = 0, row_ = 0, read_x_ = 0, read_row_[rows + 1 + 2 * beside] = {};
     bool ragged_ = false; ///< the run crosses or lies beyond a periodic side, so it must be loaded cell by cell
     int turn_ = 0;
 };

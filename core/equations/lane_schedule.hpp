@@ -1,0 +1,25 @@
+// Shares sums of products, some of which need the results of others, among the lanes of a warp.
+#pragma once
+
+#include "core/scheme/pass.hpp"
+
+#include <vector>
+
+namespace sim {
+
+/// Sets `target` to the sum of the products, times `scale`. All are places among the values that the lanes share.
+struct SumOfProducts {
+    struct Product {
+        int a, b;
+    };
+
+    int target;
+    std::vector<Product> products;
+    int scale = LaneOperation::one; ///< or `LaneOperation::inverts`
+};
+
+/// Returns the operations that work out some sums, in an even number of rounds of one for each lane. No sum may read
+/// the target of a later one. Long sums are split, and the places of their parts are counted on from `next_free`.
+std::vector<LaneOperation> schedule_on_lanes(std::vector<SumOfProducts> sums, int& next_free);
+
+} // namespace sim

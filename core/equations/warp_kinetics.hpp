@@ -1,0 +1,20 @@
+// Lays out a large mechanism for a GPU, where the lanes of a warp integrate one cell together. All the values of that
+// cell then fit into shared memory. Its rates, Jacobian, factorisation and solution are tables of sums of products, so
+// only the rate constants have to be compiled. core/kernels/gpu/warp_kinetics.cuh runs them.
+#pragma once
+
+#include "core/equations/coefficient_table.hpp"
+#include "core/scheme/pass.hpp"
+
+namespace sim {
+
+struct WarpKinetics {
+    std::string code; ///< of the struct `Mechanism` in the generated model
+    std::vector<LaneOperation> operations;
+
+    /// Returns nothing unless the rates follow mass action, and a cell fits into the shared memory of a block.
+    static std::optional<WarpKinetics> of(formula::Graph& graph, CoefficientTable& coefficients,
+                                          std::span<const formula::Id> rates);
+};
+
+} // namespace sim
