@@ -1,6 +1,7 @@
 """Measures the workloads of this folder beside their peers, and prints the tables of docs/performance.md."""
 
 import argparse
+import csv
 import json
 import math
 import os
@@ -24,6 +25,7 @@ TABLES = {"cpu": ["everyday", "peers", "strategies", "ranks"]}
 TABLES["gpu"] = [
     *TABLES["cpu"],
     "everyday_peers",
+    "limits",
     "scaling",
     "cases",
     "chemistry",
@@ -69,6 +71,20 @@ EVERYDAY = {
 }
 # A GPU takes these with default settings too. The last two need the folder of flow models.
 MORE_ON_A_GPU = ["plankton", "coast", "plume3d", "everyday/croco", "saprc99"]
+# The kernels to profile, how many of their launches to pass over, and how many to take.
+PROFILED = {
+    "everyday/slick": ("sim_fused", 60, 1),
+    "everyday/aquifer": ("sim_fused", 60, 2),
+    "everyday/estuary": ("sim_fused", 60, 1),
+    "saprc99": ("sim_react", 0, 1),
+}
+UNITS = {
+    "main memory": "dram__throughput.avg.pct_of_peak_sustained_elapsed",
+    "shared memory and L1": "l1tex__data_pipe_lsu_wavefronts.avg.pct_of_peak_sustained_elapsed",
+    "issue slots": "smsp__issue_active.avg.pct_of_peak_sustained_elapsed",
+    "FP64": "sm__inst_executed_pipe_fp64.avg.pct_of_peak_sustained_elapsed",
+    "warps": "sm__warps_active.avg.pct_of_peak_sustained_elapsed",
+}
 SAPRC = [
     "grid.x.cells=131072",
     "time={ start = '12 h', duration = '1 h', step = 600 }",
@@ -105,6 +121,13 @@ class Bench:
     def call(
         self, workload: str, settings: Iterable[str], *words: str, cache: str = "cache", ranks: int = 1
     ) -> Summary:
+        launcher = [*MPIRUN, str(ranks)] if ranks > 1 else []
+        self.launch(launcher, workload, settings, words, cache).check_returncode()
+        return dict(json.loads((self.scratch / "summary.json").read_text()))
+
+    def launch(
+        self, launcher: list[str], workload: str, settings: Iterable[str], words: tuple[str, ...], cache: str
+    ) -> subprocess.CompletedProcess[bytes]:
         settings = [f"run.device={self.device}", *settings]
         if workload == "coast":
             settings += ["species.oil.background=0"]  # the default, said aloud to spare a warning
@@ -118,14 +141,12 @@ class Bench:
             config, settings = self.models / "kpp/saprc99_by_hand.toml", settings + SAPRC
         summary = self.scratch / "summary.json"
         self.result.unlink(missing_ok=True)
-        command = [*MPIRUN, str(ranks), self.program] if ranks > 1 else [self.program]
-        command += [*words, "--config", config, "--quiet", "--summary", summary]
+        command = [*launcher, self.program, *words, "--config", config, "--quiet", "--summary", summary]
         command += [*(word for setting in settings for word in ("--set", setting))]
         command += [] if "compare" in words else ["--output", self.result]
         # CUDA keeps compiled code too, which would flatter a cold start.
         caches = {name: str(self.scratch / cache) for name in ("SIM_CACHE_DIR", "CUDA_CACHE_PATH")}
-        subprocess.run(command, check=True, env={**os.environ, **caches})
-        return dict(json.loads(summary.read_text()))
+        return subprocess.run(command, check=False, env={**os.environ, **caches})
 
     def typical(self, workload: str, *settings: str, view: bool = False, ranks: int = 1) -> Summary:
         """The middle one of three runs."""
@@ -152,6 +173,23 @@ class Bench:
             share = rate * 2 * len(run["budget"]) * 8 / copy
             figures = [f"{run['stepping_seconds']:.2f}", f"{rate / 1e6:,.1f}", f"{share:.1%}", f"{start:.1f}"]
             yield [Path(workload).name, f"{run['cells']:,}", f"{run['steps']:,}", *figures]
+
+    def limits(self) -> Iterator[Row]:
+        """per cent of each unit's peak in the longest kernels under default settings, from Nsight Compute"""
+        yield ["workload", "kernel", "registers", "µs", *UNITS]
+        log = self.scratch / "ncu.csv"
+        metrics = ["launch__registers_per_thread", "gpu__time_duration.sum", *UNITS.values()]
+        for workload, (kernels, skipped, count) in PROFILED.items():
+            profiler = ["ncu", "--csv", "--page=raw", "--print-units=base", "--clock-control=none", "--kill=yes"]
+            profiler += [f"--log-file={log}", f"--metrics={','.join(metrics)}", f"--kernel-name=regex:{kernels}"]
+            profiler += [f"--launch-skip={skipped}", f"--launch-count={count}"]
+            settings = [*DEFAULTS, "run.launch=async", "run.strategy=fused"]
+            self.launch(profiler, workload, settings, (), f"{Path(workload).name}-defaults")
+            table = csv.DictReader(line for line in log.read_text().splitlines() if line.startswith('"'))
+            for kernel in list(table)[1:]:  # the first row has the units
+                registers, nanoseconds, *shares = (float(kernel[name].replace(",", "")) for name in metrics)
+                figures = (f"{figure:,.0f}" for figure in (registers, nanoseconds / 1e3, *shares))
+                yield [Path(workload).name, kernel["Kernel Name"].split("(")[0], *figures]
 
     def peers(self) -> Iterator[Row]:
         """G cell-steps/s in single precision; a peer is timed once it has matched sim's fields"""

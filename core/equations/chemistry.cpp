@@ -79,10 +79,11 @@ SIM_POINT static constexpr int role(int n) {{ constexpr int roles[] = {{{}}}; re
             integrator = "DormandPrince";
         }
     }
-    if (has_a_large_matrix() && model.reaction.module->formulas_only &&
-        std::ranges::all_of(model.sources, [&](const Source& source) {
-            return source.kind != Source::Kind::hold && !model.graph.depends(source.strength.id, formula::on_species);
-        }))
+    const auto follows_a_species = [&](const Source& source) {
+        return model.graph.depends(source.strength.id, formula::on_species);
+    };
+    if (has_a_large_matrix() && model.reaction.module->formulas_only && !model.has_a_hold() &&
+        std::ranges::none_of(model.sources, follows_a_species))
         for_warps_ = WarpKinetics::of(model.graph, coefficients, rates);
     code_ += linear_ ? linear_->code : "struct Propagator;\n";
     if (const auto parts = static_cast<int>(coefficients.parts_in_time().size()); parts > 0)
@@ -150,7 +151,7 @@ std::vector<MatrixOperation> Chemistry::operations() const {
 
 // A GPU reads a large matrix from main memory, and does that four times as fast if the operations are written out.
 std::string Chemistry::code(bool gpu) const {
-    if (gpu && for_warps_) return code_ + for_warps_->code;
+    if (gpu && for_warps_) return code_ + for_warps_->tables.get().code;
     if (!lu_) return code_ + functions_ + "struct Matrix;\n";
     constexpr std::size_t most_written_out = 16'000;
     const bool is_large = has_a_large_matrix();

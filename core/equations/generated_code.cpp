@@ -17,7 +17,6 @@ std::string model_text(const Discretisation& equations, std::string_view kernels
     for (const Species& each : model.species) statistics.push_back(each.statistics);
     std::string fed(model.species.size(), '0');
     for (const Source& source : model.sources) fed[source.species] = '1';
-    const bool holds = std::ranges::count(model.sources, Source::Kind::hold, &Source::kind) > 0;
     return fmt::format(R"(#define SIM_AT_RUN_TIME
 #include "core/formula/functions.hpp"
 #include "{}"
@@ -44,8 +43,8 @@ SIM_POINT static constexpr bool is_fed(int s) {{ return "{}"[s] == '1'; }}
                        kernels_header, chemistry.includes(), model.doubles ? "double" : "float", model.species.size(),
                        chemistry.reacts(), !model.sources.empty(), model.has_land(), textured,
                        equations.has_one_volume(), !model.output.statistics.empty(), expects_substeps,
-                       equations.reacts_lightly(), holds && chemistry.adaptive(), fmt::join(statistics, ", "), fed,
-                       equations.coefficients.functions(), chemistry.code(gpu));
+                       equations.reacts_lightly(), model.has_a_hold() && chemistry.adaptive(),
+                       fmt::join(statistics, ", "), fed, equations.coefficients.functions(), chemistry.code(gpu));
 }
 
 Code local_code(const Discretisation& equations, bool gpu, bool textured) {
@@ -56,7 +55,7 @@ Code local_code(const Discretisation& equations, bool gpu, bool textured) {
                 "SIM_LOCAL_KERNEL(sim::generated::Model)\n",
             equations.model.reaction.module->code,
             {},
-            gpu && equations.chemistry.for_warps() ? gpu::registers_of_a_thread(16) : 0};
+            gpu && equations.chemistry.for_warps() ? gpu::registers_of_a_thread(gpu::most_cells_in_warps) : 0};
 }
 
 Code fill_code(const Discretisation& equations) {

@@ -6,33 +6,13 @@
 #include <array>
 #include <map>
 #include <set>
+#include <tuple>
 #include <utility>
 
 namespace sim {
 namespace {
 
-using Pair = SumOfProducts::Product;
-
-/// Splits off the products that are ready first, so that no lane is busy for long with one sum.
-std::vector<SumOfProducts> with_short_sums(std::vector<SumOfProducts> sums, int& next_free) {
-    constexpr std::ptrdiff_t part = 14, longest = part + part / 2;
-    std::map<int, int> depths;
-    const auto depth_of = [&](Pair product) { return std::max(depths[product.a], depths[product.b]); };
-    std::vector<SumOfProducts> all;
-    for (SumOfProducts& sum : sums) {
-        std::vector<Pair>& products = sum.products;
-        if (products.empty()) products.push_back({LaneOperation::zero, LaneOperation::zero});
-        std::ranges::stable_sort(products, {}, depth_of);
-        depths[sum.target] = std::max(depth_of(products.back()), depths[sum.scale]) + 1;
-        while (std::ssize(products) > longest) {
-            all.push_back({next_free++, {products.begin(), products.begin() + part}});
-            products.erase(products.begin(), products.begin() + part);
-            products.push_back({all.back().target, LaneOperation::one});
-        }
-        all.push_back(std::move(sum));
-    }
-    return all;
-}
+using TwoFactors = SumOfProducts::Product;
 
 /// List scheduling: in each round, free lanes take the sums that have the longest chain of work still ahead of them.
 class LaneScheduler {
@@ -74,14 +54,14 @@ private:
     int urgency(int sum) const { return chains_[sum] + static_cast<int>(sums_[sum].products.size()); }
     bool is_known(int place, int to_sum) const { return writer_of(place) < 0 || writer_of(place) == to_sum; }
 
-    bool is_ready(int sum, Pair product) const {
+    bool is_ready(int sum, TwoFactors product) const {
         const SumOfProducts& own = sums_[sum];
         return is_known(product.a, sum) && is_known(product.b, sum) &&
                (own.products.size() > 1 || is_known(own.scale, sum));
     }
 
     std::ptrdiff_t ready_products(int sum) const {
-        return std::ranges::count_if(sums_[sum].products, [&](Pair product) { return is_ready(sum, product); });
+        return std::ranges::count_if(sums_[sum].products, [&](TwoFactors product) { return is_ready(sum, product); });
     }
 
     /// A lane whose sum must wait puts what it has so far into the target, for any lane to go on with.
@@ -94,22 +74,24 @@ private:
     }
 
     void fill_lanes() {
-        constexpr int head_start = 4; // of a sum that will not have to be set aside
-        std::vector<int> waiting;
+        constexpr int head_start = 4;                    // of a sum that will not have to be set aside
+        std::vector<std::tuple<int, int, bool>> waiting; // minus the priority, the sum, and whether it can finish
         for (const int sum : open_) {
-            if (std::ranges::count(lanes_, sum, &Lane::sum) > 0) continue;
-            if (ready_products(sum) > (is_set_aside_.contains(sum) ? 1 : 0)) waiting.push_back(sum);
+            const std::ptrdiff_t ready = ready_products(sum);
+            if (ready <= (is_set_aside_.contains(sum) ? 1 : 0) || std::ranges::count(lanes_, sum, &Lane::sum) > 0)
+                continue;
+            const bool can_finish = ready == std::ssize(sums_[sum].products) && is_known(sums_[sum].scale, sum);
+            waiting.emplace_back(-urgency(sum) - (can_finish ? head_start : 0), sum, can_finish);
         }
-        const auto can_finish = [&](int sum) {
-            return ready_products(sum) == std::ssize(sums_[sum].products) && is_known(sums_[sum].scale, sum);
-        };
-        std::ranges::stable_sort(waiting, std::greater(),
-                                 [&](int sum) { return urgency(sum) + (can_finish(sum) ? head_start : 0); });
-        for (const int sum : waiting) {
+        std::ranges::sort(waiting);
+        if (waiting.size() > 2 * lanes_.size()) waiting.resize(2 * lanes_.size());
+        for (const auto& each_waiting : waiting) {
+            const int sum = std::get<1>(each_waiting);
             auto* lane = std::ranges::find(lanes_, -1, &Lane::sum);
             if (lane == lanes_.end()) {
                 lane = std::ranges::find_if(lanes_, [&](const Lane& each) {
-                    return ready_products(each.sum) == 0 && (can_finish(sum) || urgency(each.sum) < urgency(sum));
+                    return ready_products(each.sum) == 0 &&
+                           (std::get<2>(each_waiting) || urgency(each.sum) < urgency(sum));
                 });
                 if (lane == lanes_.end()) continue;
                 set_aside(*lane);
@@ -126,7 +108,7 @@ private:
 
             SumOfProducts& sum = sums_[lane.sum];
             // What was set aside comes first, since the lane may have to write that place again.
-            const auto best = std::ranges::min_element(sum.products, {}, [&](Pair product) {
+            const auto best = std::ranges::min_element(sum.products, {}, [&](TwoFactors product) {
                 return std::pair(product.a != sum.target, !is_ready(lane.sum, product));
             });
             operation.a = LaneOperation::offset(best->a);
@@ -156,8 +138,29 @@ private:
 
 } // namespace
 
-std::vector<LaneOperation> schedule_on_lanes(std::vector<SumOfProducts> sums, int& next_free) {
-    std::vector<LaneOperation> operations = LaneScheduler(with_short_sums(std::move(sums), next_free)).operations();
+// The parts get the products that are ready first.
+std::vector<SumOfProducts> with_short_sums(std::vector<SumOfProducts> sums, int& next_free) {
+    constexpr std::ptrdiff_t part = 14, longest = part + part / 2;
+    std::map<int, int> depths;
+    const auto depth_of = [&](TwoFactors product) { return std::max(depths[product.a], depths[product.b]); };
+    std::vector<SumOfProducts> all;
+    for (SumOfProducts& sum : sums) {
+        std::vector<TwoFactors>& products = sum.products;
+        if (products.empty()) products.push_back({LaneOperation::zero, LaneOperation::zero});
+        std::ranges::stable_sort(products, {}, depth_of);
+        depths[sum.target] = std::max(depth_of(products.back()), depths[sum.scale]) + 1;
+        while (std::ssize(products) > longest) {
+            all.push_back({next_free++, {products.begin(), products.begin() + part}});
+            products.erase(products.begin(), products.begin() + part);
+            products.push_back({all.back().target, LaneOperation::one});
+        }
+        all.push_back(std::move(sum));
+    }
+    return all;
+}
+
+std::vector<LaneOperation> schedule_on_lanes(std::vector<SumOfProducts> sums) {
+    std::vector<LaneOperation> operations = LaneScheduler(std::move(sums)).operations();
     constexpr std::size_t unit = std::size_t{2} * gpu::warp_size;
     operations.resize((operations.size() + unit - 1) / unit * unit);
     return operations;

@@ -18,8 +18,12 @@ struct SumOfProducts {
     int scale = LaneOperation::one; ///< or `LaneOperation::inverts`
 };
 
-/// Returns the operations that work out some sums, in an even number of rounds of one for each lane. No sum may read
-/// the target of a later one. Long sums are split, and the places of their parts are counted on from `next_free`.
-std::vector<LaneOperation> schedule_on_lanes(std::vector<SumOfProducts> sums, int& next_free);
+/// Splits off parts of the long sums, so that no lane is busy for long with one. The places of those parts are counted
+/// on from `next_free`. No sum may read the target of a later one.
+std::vector<SumOfProducts> with_short_sums(std::vector<SumOfProducts> sums, int& next_free);
+
+/// Returns the operations that work out the result of `with_short_sums`, in an even number of rounds of one for each
+/// lane.
+std::vector<LaneOperation> schedule_on_lanes(std::vector<SumOfProducts> sums);
 
 } // namespace sim

@@ -20,8 +20,7 @@ bool has_linear_kinetics(const Model& model) {
                model.graph.is_linear_in(species.rate.id, formula::on_species);
     };
     return model.reaction.module->formulas_only && model.species.size() <= most_species &&
-           std::ranges::all_of(model.species, is_linear) &&
-           std::ranges::count(model.sources, Source::Kind::hold, &Source::kind) == 0;
+           std::ranges::all_of(model.species, is_linear) && !model.has_a_hold();
 }
 
 formula::Id with_no_species(formula::Graph& graph, formula::Id rate) {

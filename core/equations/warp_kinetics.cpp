@@ -8,6 +8,7 @@
 #include "core/kernels/gpu/sizes.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 
@@ -150,32 +151,41 @@ private:
     std::map<std::pair<int, int>, std::vector<SumOfProducts::Product>> jacobian_; ///< by row and column
 };
 
-/// The tables of a mechanism, one after another.
-struct Tables {
-    std::vector<LaneOperation> operations;
-    std::vector<int> weights; ///< how often each round runs in a sub-step
-    std::string code;
-    int places = 0;
+struct NamedSums {
+    std::string_view name;
+    Sums sums;
+    int weight; ///< how often they run in a sub-step
+};
 
-    void add(std::string_view name, Sums sums, int& next_free, int weight) {
-        const std::vector<LaneOperation> own = schedule_on_lanes(std::move(sums), next_free);
+/// A lane loads its operations of two rounds at once, and reads past the last.
+std::vector<LaneOperation> in_pairs(const std::vector<LaneOperation>& operations) {
+    constexpr std::size_t lanes = gpu::warp_size;
+    std::vector<LaneOperation> all(operations.size() + LaneOperation::rounds_ahead * lanes);
+    for (std::size_t n = 0; n < operations.size(); ++n)
+        all[n / (2 * lanes) * 2 * lanes + n % lanes * 2 + n / lanes % 2] = operations[n];
+    return all;
+}
+
+/// `members` are those of the struct `Mechanism` that do not depend on the schedule.
+WarpKinetics::Tables tables_of(const std::vector<NamedSums>& all, int first_movable, int places,
+                               const std::string& members) {
+    std::string code = "struct Mechanism {\n";
+    std::vector<LaneOperation> operations;
+    std::vector<int> weights;
+    for (const auto& [name, sums, weight] : all) {
+        const std::vector<LaneOperation> own = schedule_on_lanes(sums);
         const std::size_t rounds = own.size() / gpu::warp_size;
         code += fmt::format("struct {} {{ static constexpr int first = {}, rounds = {}; }};\n", name, operations.size(),
                             rounds);
         operations.insert(operations.end(), own.begin(), own.end());
         weights.insert(weights.end(), rounds, weight);
-        places = std::max(places, next_free);
     }
-
-    /// A lane loads its operations of two rounds at once, and reads past the last.
-    std::vector<LaneOperation> in_pairs() const {
-        constexpr std::size_t lanes = gpu::warp_size;
-        std::vector<LaneOperation> all(operations.size() + LaneOperation::rounds_ahead * lanes);
-        for (std::size_t n = 0; n < operations.size(); ++n)
-            all[n / (2 * lanes) * 2 * lanes + n % lanes * 2 + n / lanes % 2] = operations[n];
-        return all;
-    }
-};
+    const std::vector<int> moved = spread_over_banks(operations, weights, first_movable, places);
+    code += fmt::format("static constexpr int places = {}, all_moved[] = {{{}}};\n"
+                        "template <int Place> static constexpr int moved = all_moved[Place];\n",
+                        std::ranges::max(moved) + 1, fmt::join(moved, ", "));
+    return {code + members + "};\n", in_pairs(operations)};
+}
 
 std::optional<SparseLu> factors_of(const MassAction& mechanism) {
     constexpr std::size_t most_operations = 60'000;
@@ -229,40 +239,42 @@ std::optional<WarpKinetics> WarpKinetics::of(formula::Graph& graph, CoefficientT
     }
     if (!are_quick_to_evaluate(graph, timed)) return std::nullopt;
 
-    constexpr int stages = 6; // of Rodas4, in each of which the first two tables run
-    Tables tables;
+    std::vector<NamedSums> all;
+    int places = 0;
+    const auto add = [&](std::string_view name, Sums sums, int weight) {
+        all.push_back({name, with_short_sums(std::move(sums), layout.next_free), weight});
+        places = std::max(places, layout.next_free);
+    };
+    constexpr int stages = 6; // of Rodas4
     layout.next_free = layout.scratch();
-    tables.add("Rates", layout.rates(layout.constants()), layout.next_free, stages);
+    add("Rates", layout.rates(layout.constants()), stages);
     layout.next_free = layout.scratch();
-    tables.add("Solution", layout.solution(), layout.next_free, stages);
+    add("Solution", layout.solution(), stages);
     layout.next_free = layout.scratch() + static_cast<int>(timed.size());
-    tables.add("Drift", layout.rates(places_of_slopes), layout.next_free, 1);
+    add("Drift", layout.rates(places_of_slopes), 1);
     layout.next_free = layout.scratch();
-    tables.add("Slopes", layout.slopes(), layout.next_free, 1);
-    tables.add("Factors", layout.factors(), layout.next_free, 1);
-    if (tables.places > most_places) return std::nullopt;
-    const std::vector<int> moved = spread_over_banks(tables.operations, tables.weights,
-                                                     layout.matrix() + static_cast<int>(rates.size()), tables.places);
+    add("Slopes", layout.slopes(), 1);
+    add("Factors", layout.factors(), 1);
+    if (places > most_places) return std::nullopt;
 
     std::vector<formula::Result> uniform, of_cell, in_time, slopes_in_time;
     for (const auto& [constant, place] : layout.constants())
         (places_of_slopes.contains(constant) ? in_time : (graph[constant].is_scalar() ? uniform : of_cell))
-            .push_back({constant, fmt::format("places[{}] = {{}};", moved[place])});
+            .push_back({constant, fmt::format("places[moved<{}>] = {{}};", place)});
     for (std::size_t n = 0; const formula::Derivatives& slopes : formula::derivatives(graph, timed))
         slopes_in_time.push_back(
             {slopes.contains(formula::by_time) ? slopes.at(formula::by_time) : graph.constant(0),
-             fmt::format("places[{}] = usable_slope({{}});", moved[places_of_slopes[timed[n++]]])});
+             fmt::format("places[moved<{}>] = usable_slope({{}});", places_of_slopes[timed[n++]])});
 
     std::string code = fmt::format(
-        "struct Mechanism {{\nstatic constexpr int places = {}, shift = {}, state = {}, result = {}, matrix = {};\n"
-        "static constexpr bool drifts = {};\n{}",
-        std::ranges::max(moved) + 1, CellLayout::shift, CellLayout::state, layout.result(), layout.matrix(),
-        !timed.empty(), tables.code);
+        "static constexpr int shift = {}, state = {}, result = {}, matrix = {};\nstatic constexpr bool drifts = {};\n",
+        CellLayout::shift, CellLayout::state, layout.result(), layout.matrix(), !timed.empty());
     code += function_for(coefficients, "uniform_constants", uniform);
     code += function_for(coefficients, "constants_of_cell", of_cell);
     code += function_for(coefficients, "constants_in_time", in_time);
     code += function_for(coefficients, "slopes_in_time", slopes_in_time);
-    return WarpKinetics{code + "};\n", tables.in_pairs()};
+    const int after_the_diagonal = layout.matrix() + static_cast<int>(rates.size());
+    return WarpKinetics{std::async(std::launch::deferred, tables_of, std::move(all), after_the_diagonal, places, code)};
 }
 
 } // namespace sim

@@ -6,11 +6,17 @@
 #include "core/equations/coefficient_table.hpp"
 #include "core/scheme/pass.hpp"
 
+#include <future>
+
 namespace sim {
 
 struct WarpKinetics {
-    std::string code; ///< of the struct `Mechanism` in the generated model
-    std::vector<LaneOperation> operations;
+    struct Tables {
+        std::string code; ///< of the struct `Mechanism` in the generated model
+        std::vector<LaneOperation> operations;
+    };
+    /// They are worked out when they are first asked for, which a run on the CPU never does.
+    std::shared_future<Tables> tables;
 
     /// Returns nothing unless the rates follow mass action, and a cell fits into the shared memory of a block.
     static std::optional<WarpKinetics> of(formula::Graph& graph, CoefficientTable& coefficients,

@@ -38,4 +38,10 @@ std::optional<Cell> cell_of(const Placement& source, const Grid& grid) {
     return cell;
 }
 
+bool Model::has_a_hold(std::optional<int> of_species) const {
+    return std::ranges::any_of(sources, [&](const Source& source) {
+        return source.kind == Source::Kind::hold && source.species == of_species.value_or(source.species);
+    });
+}
+
 } // namespace sim

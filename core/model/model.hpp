@@ -273,6 +273,8 @@ struct Model {
         return has_layers() && axis == 2 ? flow->thickness.now : metrics->length(axis);
     }
 
+    /// Whether a source holds the species at a value, or any species if none is named.
+    bool has_a_hold(std::optional<int> of_species = std::nullopt) const;
     bool has_land() const { return mask || like_fluid; }
     std::size_t value_bytes() const { return doubles ? sizeof(double) : sizeof(float); }
 };

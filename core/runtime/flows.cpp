@@ -70,7 +70,8 @@ Flows::Flows(const Coefficients& coefficients, const Openings& openings)
             Faces& faces = flows_[flow][end];
             for (const int axis : equations_.sweep_axes) faces[axis] = allocate(equations_.flow_shape[axis]);
             if (equations_.model.solves_columns()) remapped_[flow][end] = allocate(subdomain_.layout.full_shape());
-            if (keeps_drained_shares(equations_, flow)) drained_[flow][end] = allocate(*equations_.divergence_shape);
+            if (keeps_drained_shares(equations_, flow))
+                drained_[flow][end] = allocate(equations_.divergence_shape.value_or(0));
             tables_[flow][end] = subdomain_.keep(std::vector{faces[0].store, faces[1].store, faces[2].store});
         }
     if (equations_.divergence_shape) divergence_ = allocate(*equations_.divergence_shape);

@@ -114,12 +114,6 @@ void launch_in_columns(const Workspace& workspace, const Box& box, const Members
     launch_in<Work>(workspace.model.doubles, workspace.device, box, workspace.layout.domain.cells.z, members...);
 }
 
-bool has_a_holding_source(const Model& model, int species) {
-    return std::ranges::any_of(model.sources, [&](const Source& source) {
-        return source.species == species && source.kind == Source::Kind::hold;
-    });
-}
-
 } // namespace
 
 void remap_columns(const Workspace& workspace, const Pass& pass) {
@@ -147,7 +141,7 @@ void mix_columns(const Workspace& workspace, const Pass& pass) {
                                        s, pass.domain.cells.z, workspace.state.present(s), transport.volume,
                                        array_of(workspace, own.vertical_conductance),
                                        array_of(workspace, layers.scratch[0]), array_of(workspace, layers.scratch[1]),
-                                       has_a_holding_source(workspace.model, s), transport.wall_flux_faces);
+                                       workspace.model.has_a_hold(s), transport.wall_flux_faces);
     }
 }
 

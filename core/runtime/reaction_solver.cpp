@@ -26,6 +26,11 @@ Index most_blocks(const Discretisation& equations, const Device& device, const L
     return std::min({useful, affordable, 2 * Index{device.processors()}});
 }
 
+const LaneOperation* keep_lane_operations(const Discretisation& equations, Subdomain& subdomain) {
+    const std::optional<WarpKinetics>& kinetics = equations.chemistry.for_warps();
+    return kinetics && subdomain.device.is_gpu() ? subdomain.keep(kinetics->tables.get().operations) : nullptr;
+}
+
 Kernel local_kernel(const Discretisation& equations, const Subdomain& subdomain, const Program& program) {
     const Device& device = subdomain.device;
     Kernel kernel = program.kernel("sim_react");
@@ -42,7 +47,7 @@ ReactionSolver::ReactionSolver(const Discretisation& equations, Subdomain& subdo
                                BudgetSums& sums)
     : kernel(local_kernel(equations, subdomain, program)), equations_(equations), device_(subdomain.device),
       matrix_operations_(subdomain.keep(equations.chemistry.operations())),
-      lane_operations_(subdomain.keep(equations.chemistry.for_warps().value_or(WarpKinetics{}).operations)),
+      lane_operations_(keep_lane_operations(equations, subdomain)),
       tolerances_(subdomain.keep(std::vector<double>(equations.species.size()))),
       matrices_(device_.allocate(bytes(equations, device_, subdomain.layout))) {
     sums.reserve(kernel.blocks);

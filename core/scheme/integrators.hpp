@@ -1,5 +1,5 @@
 // Explicit integrators for the reactions in one cell, dc/dt = f(t, c). Each advances `c` over one step. Its `system`
-// must provide `rates(time, c, rate)`, `give_up(code, species, time)` a member `pass` with the tolerances,
+// must provide `rates(time, c, rate)`, `give_up(code, species, time)`, a member `pass` with the tolerances,
 // and the type `Lanes`.
 #pragma once
 
@@ -206,7 +206,6 @@ template <class Real> struct ErrorNorm {
     SIM_POINT void refuse_leap_past_zero(const System& system, double time, const Real (&before)[Count],
                                          const Real (&after)[Count]) {
         if constexpr (!System::is_polynomial) {
-
             Real stopped[Count], rate[Count];
             bool any = false;
             SIM_EACH_SPECIES
@@ -216,11 +215,14 @@ template <class Real> struct ErrorNorm {
                 stopped[s] = crosses ? 0 : after[s];
                 any |= crosses;
             }
-            if (!any || size > 1) return;
+            if (!System::Lanes::any(any) || size > 1) return;
             system.rates(time, stopped, rate);
+            int found = -1;
             SIM_EACH_SPECIES
             for (int s = 0; s < Count; ++s)
-                if (stopped[s] != after[s] && rate[s] >= 0) *this = {10, s};
+                if (stopped[s] != after[s] && rate[s] >= 0) found = System::Lanes::species_at(s);
+            found = System::Lanes::most(found);
+            if (found >= 0) *this = {10, found};
         }
     }
 };

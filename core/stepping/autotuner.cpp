@@ -49,11 +49,11 @@ std::string Autotuner::key_of(const RunPlan& plan) const {
     // Frequent output cuts passes short, so the key includes the order of magnitude of its interval.
     const double interval =
         std::min(model.output.every.value_or(duration), model.output.probes_every.value_or(duration));
-    // The GPU's code stands for the equations on either device, since only it has all the formulas.
+    // The GPU's code for filling arrays stands for the formulas on either device, since the CPU compiles none.
     std::string key =
         fmt::format("{} {} {} {} {} {} {} {} {}", device_.name(), domain.cells.x, domain.cells.y, domain.cells.z,
                     domain.periodic, model.advection.module->name, model.diffusion.module->name, std::ilogb(interval),
-                    fill_code(plan.equations).text + local_code(plan.equations, true, false).text);
+                    fill_code(plan.equations).text + local_code(plan.equations, device_.is_gpu(), false).text);
     if (!communicator_.is_alone()) key += fmt::format("on {} ranks", communicator_.size());
     for (const std::shared_ptr<Strategy>& strategy : strategies_) {
         for (const Launch launch : launches_) key += label_of(*strategy, launch);

@@ -33,8 +33,7 @@ std::string built_without_cuda(const Model& model) {
 
 } // namespace
 
-// A large mechanism in few cells goes to the CPU, since one GPU thread takes hundreds of times as long as a core for
-// it.
+// A large mechanism in few cells goes to the CPU, since a GPU takes many times as long as a core for one of them.
 std::unique_ptr<Device> open_device(const Config& config, const Communicator& communicator, std::string& why_no_gpu) {
     const Model& model = config.model;
     const RunSettings& settings = config.settings;

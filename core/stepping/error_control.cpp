@@ -91,7 +91,11 @@ double ErrorControl::projected_error(TrialKind kind, const StepInterval& interva
     const bool halves = kind == TrialKind::halved;
     // The Richardson factor from the difference to the error of the usual steps, for the lowest order that they may
     // have.
-    const double factor = halves ? 2 : (timing.symmetric && !lags(equations_) ? 0.6 : 1);
+    const auto factor_of = [&](int s) {
+        const bool is_second_order =
+            timing.symmetric && !lags(equations_) && !settles_against_a_long_step(equations_, s, interval);
+        return halves ? 2 : (is_second_order ? 0.6 : 1);
+    };
     // The time error of explicit diffusion is about as large as its spatial error, so only its immediate part is
     // controlled, and not its accumulation.
     const bool adds_up = !halves || is_beyond_explicit(interval) || interval.limit.of_explicit_diffusion == infinity;
@@ -120,7 +124,7 @@ double ErrorControl::projected_error(TrialKind kind, const StepInterval& interva
             state.peaks[s] = std::max(state.peaks[s], last[s].peak);
             const auto relative = [&](std::size_t n, double peak) {
                 const double scale = scale_of(s, peak), noise = (model_.doubles ? 1e-12 : 3e-6) * scale;
-                return trials[n][s].largest > noise ? factor * trials[n][s].largest / scale : 0;
+                return trials[n][s].largest > noise ? factor_of(static_cast<int>(s)) * trials[n][s].largest / scale : 0;
             };
             const std::size_t n = trials.size() - 1;
             const double now = relative(n, last[s].peak), before = n > 0 ? relative(n - 1, trials[n - 1][s].peak) : 0;

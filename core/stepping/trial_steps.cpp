@@ -14,6 +14,13 @@ StepInterval halved(StepInterval interval) {
 
 } // namespace
 
+bool settles_against_a_long_step(const Discretisation& equations, int species, const StepInterval& interval) {
+    const Model& model = equations.model;
+    const int axis = model.grid.vertical_axis();
+    return axis >= 0 && !equations.medium.term(model.species[species].drift[axis]).is(0) &&
+           interval.step > interval.limit.of_explicit_diffusion;
+}
+
 TrialSteps::TrialSteps(Workspace& workspace, Strategy& strategy)
     : workspace_(workspace), strategy_(strategy), sources_(workspace.sources), equations_(workspace.equations) {
     const Layout& layout = workspace.layout;
@@ -158,8 +165,10 @@ std::vector<Discrepancy> TrialSteps::measure(bool smooths) {
     std::vector<Discrepancy> all;
     for (int s = 0; s < workspace_.state.species(); ++s) {
         const Totals state = workspace_.totals(s);
-        const double largest = workspace_.communicator.max(
-            workspace_.subdomain.operations.largest(other_[s].store, workspace_.coefficients.geometry(s), smooths));
+        Geometry cells = workspace_.coefficients.geometry(s);
+        if (settles_against_a_long_step(equations_, s, interval_)) --cells.domain.dimensions; // no smoothing along z
+        const double largest =
+            workspace_.communicator.max(workspace_.subdomain.operations.largest(other_[s].store, cells, smooths));
         const double outflow =
             budget_sums_[s * term_count + term_outflow] + budget_sums_[s * term_count + term_sinking];
         all.push_back(

@@ -20,6 +20,10 @@ struct Discrepancy {
     double residence = infinity; ///< the residence time in seconds: mass over outflow
 };
 
+/// Whether a species settles or rises against a diffusion module that takes a step beyond the explicit limit. The
+/// splitting error is then of first order, and lies in the one layer that the species leaves.
+bool settles_against_a_long_step(const Discretisation& equations, int species, const StepInterval& interval);
+
 class TrialSteps {
 public:
     TrialSteps(Workspace& workspace, Strategy& strategy);

@@ -58,7 +58,7 @@ TEST(Lanes, WorkOutSumsThatNeedEachOther) {
     }
 
     int used = all;
-    std::vector<LaneOperation> operations = schedule_on_lanes(sums, used);
+    std::vector<LaneOperation> operations = schedule_on_lanes(with_short_sums(sums, used));
     EXPECT_GT(used, all) << "no long sum was split";
     const std::vector<int> moved =
         spread_over_banks(operations, std::vector(operations.size() / lanes, 1), given, used);

@@ -242,7 +242,7 @@ TEST(Gpu, SharesALargeMechanismAmongTheLanesOfAWarp) {
         time = { duration = 1e-3, step = 2.5e-4 }
         output.statistics = ["max", "mean"]
         sources = [{ species = "s35", at = [0.5, 0.5], rate = 100 }, { species = "s2", region = "x", rate = -20 }]
-        species.d = { rate = "900 * x * s1 - 2000 * (1 + sin(3000 * t)) * d", diffusivity = 1, retardation = 2 }
+        species.d = { rate = "900 * x * s1 - 2000 * (1 + sin(3000 * t)) * d / (1 + y)", diffusivity = 1, retardation = 2 }
     )toml" + random_mechanism(40, "(1 + x)");
     const Result reference = run_text(config, {"reaction.relative_tolerance=1e-9"});
     for (const auto& [backend, setting] : {std::pair{gpu_global, "reaction.integrator=rosenbrock"},

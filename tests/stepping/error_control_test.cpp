@@ -42,6 +42,18 @@ TEST_P(AutomaticStep, ARateMaySwitchOnFromNothingAndMove) {
     }
 }
 
+// The error lies in the top layer alone, which settling empties and mixing fills again.
+TEST_P(AutomaticStep, FollowsSettlingAgainstImplicitMixing) {
+    constexpr std::string_view column = R"toml(
+        grid = { x = { range = [0, 100], cells = 1 }, z = { range = [-10, 0], cells = 20 } }
+        time.duration = "6 h"
+        diffusion.module = "implicit"
+        species.c = { initial = 50, diffusivity = 0.002, drift = [0, -2e-4], boundary.bottom = { deposition = 2e-4 } }
+    )toml";
+    const Values converged = run(column, {"time.step=5"}).field("c");
+    EXPECT_LT(largest_difference(run(column).field("c"), converged), 0.015 * most(converged));
+}
+
 // A side that is raised for a day leaves the difference of two error functions.
 TEST_P(AutomaticStep, ShortensAfterAQuietStart) {
     write_file(scratch() / "raised.csv", "time (day),side (1)\n0,0\n10,1\n11,0\n15,0\n");

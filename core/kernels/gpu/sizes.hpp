@@ -4,8 +4,9 @@
 namespace sim::gpu {
 
 constexpr int warp_size = 32;
-constexpr int block_size = 256;       ///< threads in a block of any kernel that is launched over a box
-constexpr int small_block_size = 128; ///< and of one whose blocks all run at once; see `Kernel::blocks`
+constexpr int block_size = 256;         ///< threads in a block of any kernel that is launched over a box
+constexpr int small_block_size = 128;   ///< and of one whose blocks all run at once; see `Kernel::blocks`
+constexpr int most_cells_in_warps = 16; ///< on a multiprocessor, where a warp integrates each
 
 /// Returns how many registers each thread can have if so many warps share a multiprocessor, which has four parts.
 constexpr int registers_of_a_thread(int warps) {

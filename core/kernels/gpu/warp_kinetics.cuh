@@ -212,7 +212,7 @@ private:
 };
 
 #define SIM_LOCAL_KERNEL(Model)                                                                                        \
-    extern "C" __global__ void __launch_bounds__(sim::gpu::warp_size, 16)                                              \
+    extern "C" __global__ void __launch_bounds__(sim::gpu::warp_size, sim::gpu::most_cells_in_warps)                   \
         sim_react(const __grid_constant__ sim::Pass pass, const sim::Box box) {                                        \
         sim::gpu::react_in_warps<Model>(pass, box);                                                                    \
     }

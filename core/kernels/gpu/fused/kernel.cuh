@@ -11,7 +11,7 @@ namespace sim::gpu {
 /// Passes each layer of a tile through a list of stages. `Plan::Stages` is that list for all the steps of a pass.
 template <class Plan, bool Edges, class... Stages> struct Pipeline {
     static constexpr Cell reach{0, 0, 0};
-    static constexpr int first_lag = 0;
+    static constexpr bool begins_idle = true;
     __device__ static constexpr Streams streams() {
         return stream_of<Plan, Plan::full_shape> * Plan::moved;
     } // the state
@@ -24,11 +24,8 @@ template <class Plan, bool Edges, class Stage, class... Later> struct Pipeline<P
     static constexpr Cell reach{Stage::reach.x + Rest::reach.x, Stage::reach.y + Rest::reach.y,
                                 Stage::reach.z + Rest::reach.z};
 
-    /// How many layers the first stage takes in before it needs a coefficient.
-    static constexpr int first_lag = [] {
-        if constexpr (requires { Stage::lag; }) return Stage::lag;
-        return 0;
-    }();
+    /// Whether the first stage needs no coefficient while it takes in its first layer.
+    static constexpr bool begins_idle = requires { requires Stage::begins_idle; };
     __device__ static constexpr Streams streams() { return Stage::streams() + Rest::streams(); }
 
     Stage stage;
@@ -103,11 +100,13 @@ __device__ __forceinline__ bool run_tile(const Fused& arguments, const Box& tile
     pipeline.begin(worker);
     const Team<Plan>& team = worker.team;
 
-    // In the first layer the queue has only the state, so the stages must not need their coefficients there. No stencil
-    // looks past the first cell beyond a side, though a local stage between two steps would look for its sources.
+    // In the first layer the queue has only the state, so the stages must not need their coefficients there.
     constexpr bool queues = Worker<Plan, Edges>::queues();
-    int index = tile.begin[march] - reach - (queues && pipeline.first_lag == 0 ? 1 : 0);
-    if constexpr (Edges && marches && Plan::steps == 1 && (Plan::periodic >> march & 1U) == 0) index = ::max(index, -1);
+    int index = tile.begin[march] - reach - (queues && !pipeline.begins_idle ? 1 : 0);
+    // Only an inlet makes a stencil look past the first cell beyond a side. A local stage between two steps would take
+    // the cells there for fluid.
+    constexpr bool stops_at_a_side = Plan::steps == 1 && ((Plan::periodic | Plan::inlets) >> march & 1U) == 0;
+    if constexpr (Edges && marches && stops_at_a_side) index = ::max(index, -1);
 
     Patch<Plan> ahead[Plan::batch];
     const auto ask_for_the_state = [&](int layer, Patch<Plan>* arrived) {

@@ -1,4 +1,4 @@
-// The local stage in the fused kernel. It is the last of a step, and the only one that sees the immobile species.
+// The local stage in the fused kernel. It is the last of a step, and the only one that loads the immobile species.
 #pragma once
 
 #include "core/kernels/gpu/fused/stages.cuh"

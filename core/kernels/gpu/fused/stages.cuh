@@ -54,6 +54,13 @@ template <class Plan, bool Edges> struct Worker {
 
     __device__ static constexpr bool queues() { return bytes_of_the_queue<Plan>() > 0; }
 
+    __device__ Clock clock(int step) const {
+        return {fused.pass.clock.row + step * fused.pass.clock_stride, fused.pass.clock.row};
+    }
+    __device__ Clock local_clock(int step) const {
+        return {clock(step).row + (Plan::staggered ? fused.pass.local_offset : 0), fused.pass.clock.row};
+    }
+
     /// Loads a layer of an array that a stage goes through in order, and has declared among its streams. No result
     /// needs a layer that lies further from the tile than `below` and `above`.
     template <int Shape, int Step>
@@ -66,13 +73,6 @@ template <class Plan, bool Edges> struct Worker {
         }
         if constexpr (Step == 0) team.template prefetch<Shape>(array, layer);
         return team.template load<Shape>(array, layer);
-    }
-
-    __device__ Clock clock(int step) const {
-        return {fused.pass.clock.row + step * fused.pass.clock_stride, fused.pass.clock.row};
-    }
-    __device__ Clock local_clock(int step) const {
-        return {clock(step).row + (Plan::staggered ? fused.pass.local_offset : 0), fused.pass.clock.row};
     }
 
     /// The same for the lower and the upper faces across the rows.
@@ -136,6 +136,7 @@ template <class Plan, bool Edges, int Step, int Axis, bool First, bool Last> cla
 
 public:
     static constexpr int lag = marching ? radius : 0;
+    static constexpr bool begins_idle = lag > 1;
     static constexpr Cell reach{Axis == 0 ? radius : 0, Axis == 1 ? radius : 0, Axis == 2 ? radius : 0};
     __device__ static constexpr Streams streams() {
         return stream_of<Plan, start_shape, Real, is_across> + stream_of<Plan, end_shape, Real, is_across> +
@@ -268,6 +269,7 @@ template <class Plan, bool Edges, int Step> class DiffuseStage {
 
 public:
     static constexpr int lag = Team<Plan>::marches ? radius : 0;
+    static constexpr bool begins_idle = true;
     static constexpr Cell reach{radius, dimensions > 1 ? radius : 0, dimensions > 2 ? radius : 0};
     __device__ static constexpr Streams streams() {
         constexpr int across = Team<Plan>::across;
