@@ -184,7 +184,7 @@ class Bench:
             profiler += [f"--log-file={log}", f"--metrics={','.join(metrics)}", f"--kernel-name=regex:{kernels}"]
             profiler += [f"--launch-skip={skipped}", f"--launch-count={count}"]
             settings = [*DEFAULTS, "run.launch=async", "run.strategy=fused"]
-            self.launch(profiler, workload, settings, (), f"{Path(workload).name}-defaults")
+            self.launch(profiler, workload, settings, (), "profiled")
             table = csv.DictReader(line for line in log.read_text().splitlines() if line.startswith('"'))
             for kernel in list(table)[1:]:  # the first row has the units
                 registers, nanoseconds, *shares = (float(kernel[name].replace(",", "")) for name in metrics)

@@ -43,14 +43,21 @@ Kernel local_kernel(const Discretisation& equations, const Subdomain& subdomain,
 
 } // namespace
 
-ReactionSolver::ReactionSolver(const Discretisation& equations, Subdomain& subdomain, const Program& program,
-                               BudgetSums& sums)
-    : kernel(local_kernel(equations, subdomain, program)), equations_(equations), device_(subdomain.device),
+ReactionSolver::ReactionSolver(const Discretisation& equations, Subdomain& subdomain,
+                               std::shared_future<std::shared_ptr<Program>> program, BudgetSums& sums)
+    : equations_(equations), device_(subdomain.device),
+      kernel_(std::async(std::launch::deferred,
+                         [&equations, &subdomain, program = std::move(program)] {
+                             return local_kernel(equations, subdomain, *program.get());
+                         })),
       matrix_operations_(subdomain.keep(equations.chemistry.operations())),
       lane_operations_(keep_lane_operations(equations, subdomain)),
       tolerances_(subdomain.keep(std::vector<double>(equations.species.size()))),
       matrices_(device_.allocate(bytes(equations, device_, subdomain.layout))) {
-    sums.reserve(kernel.blocks);
+    constexpr Index most_resident = 32; // blocks on a multiprocessor
+    if (device_.is_gpu())
+        sums.reserve(static_cast<int>(
+            std::min(most_blocks(equations, device_, subdomain.layout), most_resident * device_.processors())));
 }
 
 std::size_t ReactionSolver::bytes(const Discretisation& equations, const Device& device, const Layout& layout) {

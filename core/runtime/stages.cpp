@@ -140,7 +140,7 @@ void sum_columns(const Workspace& workspace, Clock clock) {
 void react(Workspace& workspace, Pass pass) {
     if (!workspace.state.is_textured()) pass.to = pass.from;
     if (workspace.equations.layers.mixes) pass.statistics = nullptr;
-    workspace.device.launch(workspace.reactions.kernel, &pass, pass.domain.box());
+    workspace.device.launch(workspace.reactions.kernel(), &pass, pass.domain.box());
     if (workspace.state.is_textured()) workspace.state.flip();
 }
 

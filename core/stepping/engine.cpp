@@ -88,6 +88,7 @@ Engine::Engine(std::unique_ptr<const Config> config, const RunContext& context, 
         workspace.coefficients.land().cell_at(probe.at); // rejects a bad probe before the slow set-up
     controller_ = std::make_unique<TimeStepController>(workspace);
 
+    workspace.reactions.kernel(); // its first call must not come while a CUDA graph is recorded
     workspace.sources.activate(start);
     integrator_ = std::make_unique<TimeIntegrator>(workspace, *controller_,
                                                    tuner.choose(workspace, controller_->first_interval()));

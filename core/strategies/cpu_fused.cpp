@@ -144,7 +144,7 @@ private:
         if (links_.empty()) last_reach_ = {0, 0, 0};
         if (stage.kind == StageKind::local) {
             pass.to = pass.from;
-            links_.push_back({pass, workspace.reactions.kernel, moved, 0});
+            links_.push_back({pass, workspace.reactions.kernel(), moved, 0});
             return;
         }
         for (int axis = 0; !links_.empty() && axis < 3; ++axis) {

@@ -122,7 +122,7 @@ std::vector<FusedShape> likely_shapes(const Fusion& fusion) {
     // Sweeps of several species are bound by their arithmetic, so a second step would only double the time to compile.
     std::vector<FusedShape> shapes{strip(fusion, 1, width)};
     if (!fusion.equations.model.doubles || fusion.moved() == max_batch) shapes.push_back(strip(fusion, 1, width / 2));
-    if (fusion.moved() == 1 && (fusion.equations.model.doubles || fusion.equations.model.sources.empty()))
+    if (fusion.moved() == 1 && fusion.equations.model.sources.empty())
         shapes.push_back(strip(fusion, steps_up_to(fusion, 2), width));
     return shapes;
 }
