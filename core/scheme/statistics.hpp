@@ -38,6 +38,16 @@ struct StatisticArrays {
                 has_threshold(kinds) ? previous.load<double>(at) : 0};
     }
 
+    /// A value that is far below the threshold is remembered as 0, which spares most cells a write. That moves a
+    /// crossing by at most a thousandth of a step.
+    SIM_POINT double as_remembered(double c) const { return fabs(c) < 1e-3 * threshold ? 0 : c; }
+
+    /// Whether `observe` may write anything.
+    SIM_POINT bool would_change(unsigned kinds, const Recalled& so_far, double c) const {
+        return (keeps(kinds, Statistic::max) & (c > so_far.max)) | (keeps(kinds, Statistic::mean) & (c != 0)) |
+               (has_threshold(kinds) & ((so_far.previous != as_remembered(c)) | (c > threshold)));
+    }
+
     /// Adds a fluid cell's value `c` at `time`, which is `elapsed` seconds after the previous value. `weight` is its
     /// weight in the time integral, in seconds.
     SIM_POINT void observe(unsigned kinds, Cell at, const Recalled& so_far, double c, double time, double weight,
@@ -46,9 +56,7 @@ struct StatisticArrays {
         if (keeps(kinds, Statistic::mean) && c != 0) of(Statistic::mean, at) = so_far.integral + weight * c;
         if (!has_threshold(kinds)) return;
 
-        // A value that is far below the threshold is remembered as 0, which spares most cells a write. That moves a
-        // crossing by at most a thousandth of a step.
-        const double before = so_far.previous, remembered = fabs(c) < 1e-3 * threshold ? 0 : c;
+        const double before = so_far.previous, remembered = as_remembered(c);
         if (before != remembered) *previous.address<double>(at) = remembered;
         if (!(c > threshold || before > threshold)) return;
         const double higher = c > before ? c : before, lower = c > before ? before : c;

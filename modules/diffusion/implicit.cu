@@ -6,6 +6,9 @@
 // would drift the mass in single precision.
 #include <sim/module/kernel.hpp>
 
+#include <algorithm>
+#include <vector>
+
 namespace {
 
 using sim::Cell;
@@ -18,6 +21,14 @@ struct Tank {
 struct Weights {
     double own, to_next, to_last;
 };
+
+/// Joins a tank to the next one and to the last of its line, and sets what the next one gains by that.
+SIM_POINT Weights join(Tank own, double link, double link_to_last, Tank& gained) {
+    const double inverse = sim::reciprocal(own.volume + link + link_to_last);
+    const Weights found{own.mass * inverse, link * inverse, link_to_last * inverse};
+    gained = {found.to_next * own.volume, found.to_next * own.mass};
+    return found;
+}
 
 /// Returns what a face on a side or against land adds to the tank of its cell.
 template <class Real> SIM_POINT Tank at_a_boundary(const sim::KernelStep& step, Cell at, int axis, int end) {
@@ -91,10 +102,7 @@ template <class Real, bool IsAColumn> struct LineSolver {
             line.end_value = (mass + line.last.mass) * sim::reciprocal(volume + line.last.volume);
             return {line.end_value, 0, 0};
         }
-        const double link = joined[1] ? exchanged : 0;
-        const double inverse = sim::reciprocal(volume + link + line.link_to_last);
-        const Weights found{mass * inverse, link * inverse, line.link_to_last * inverse};
-        line.behind = {found.to_next * volume, found.to_next * mass};
+        const Weights found = join({volume, mass}, joined[1] ? exchanged : 0, line.link_to_last, line.behind);
         if constexpr (IsAColumn) return found;
         line.last = {line.last.volume + found.to_last * volume, line.last.mass + found.to_last * mass};
         line.link_to_last *= found.to_next;
@@ -109,6 +117,81 @@ template <class Real, bool IsAColumn> struct LineSolver {
         else
             step.write(line.first.moved(axis(), n), value);
     }
+};
+
+/// Solves neighbouring lines on the CPU in loops that vectorise. Their axis is not x, and has two sides, beyond which
+/// the values are NaN.
+template <class Real> class LinesAbreast {
+public:
+    static constexpr int most = 64;
+
+    /// `room` has two numbers for each cell of the lines.
+    LinesAbreast(const LineSolver<Real, false>& solver, Cell first, int count, double* room)
+        : solver_(solver), step_(solver.step), first_(first), axis_(solver.axis()), count_(count), room_(room) {}
+
+    void solve() {
+        for (int n = 0; n < solver_.length(); ++n) eliminate(n);
+        double next[most] = {};
+        for (int n = solver_.length() - 1; n >= 0; --n) {
+            const double *own = weights(n), *to_next = own + count_;
+            Real* result = step_.result.array.template address<Real>(first_.moved(axis_, n));
+            for (int i = 0; i < count_; ++i) {
+                const double value = own[i] + to_next[i] * next[i];
+                result[i] = to_next[i] == -1 ? sim::not_a_number<Real>() : static_cast<Real>(value);
+                next[i] = to_next[i] == -1 ? 0 : value;
+            }
+        }
+    }
+
+private:
+    double* weights(int n) const { return room_ + sim::Index{2} * n * count_; }
+
+    void load(const sim::Product& coefficient, Cell at, Real* row) const {
+        const Real *along = coefficient.along.address<Real>(at), *rest = coefficient.rest.address<Real>(at);
+        const sim::Index along_stride = coefficient.along.stride[0], rest_stride = coefficient.rest.stride[0];
+        if (along_stride == 0 && rest_stride == 0) return static_cast<void>(std::fill_n(row, count_, *rest * *along));
+        for (int i = 0; i < count_; ++i) row[i] = rest[i * rest_stride] * along[i * along_stride];
+    }
+
+    void eliminate(int n) {
+        const Cell at = first_.moved(axis_, n);
+        const sim::Index stride = solver_.values.array.stride[axis_];
+        const Real* c = solver_.values.array.template address<Real>(at);
+        Real sizes[most], conductances[most];
+        load(step_.transport.volume, at, sizes);
+        load(step_.transport.conductance[axis_], at.moved(axis_, 1), conductances);
+        for (int end = 0; end < 2; ++end) {
+            if (!sim::may_exchange(step_.transport, axis_, end)) continue;
+            const Real* beyond = c + (2 * end - 1) * stride;
+            for (int i = 0; i < count_; ++i) {
+                if (sim::is_fluid(beyond[i]) || !sim::is_fluid(c[i])) continue;
+                const Tank more = at_a_boundary_apart<Real>(step_, at.moved(0, i), axis_, end);
+                volumes_[i] += more.volume;
+                masses_[i] += more.mass;
+            }
+        }
+
+        const auto seconds = static_cast<Real>(step_.pass.clock.step());
+        double *own = weights(n), *to_next = own + count_;
+        for (int i = 0; i < count_; ++i) {
+            const double size = sizes[i], exchanged = seconds * conductances[i];
+            const bool fluid = sim::is_fluid(c[i]);
+            Tank gained;
+            const Weights found = join({size + volumes_[i], size * c[i] + masses_[i]},
+                                       sim::is_fluid(c[i + stride]) ? exchanged : 0, 0, gained);
+            own[i] = found.own;
+            to_next[i] = fluid ? found.to_next : -1;
+            volumes_[i] = fluid ? gained.volume : 0;
+            masses_[i] = fluid ? gained.mass : 0;
+        }
+    }
+
+    const LineSolver<Real, false>& solver_;
+    const sim::KernelStep& step_;
+    Cell first_;
+    int axis_, count_;
+    double* room_;
+    double volumes_[most] = {}, masses_[most] = {}; ///< what each line's next cell gains from those behind it
 };
 
 /// Solves the line that crosses the other two axes at (x, y), with its weights in the scratch memory.
@@ -139,7 +222,16 @@ template <class Real> struct SolveLine {
     /// A CPU takes neighbouring lines side by side, so that it reads memory in rows, and no operation waits for the one
     /// before it.
     __attribute__((flatten)) void run_row(Cell first, int count) const {
-        constexpr int most_lines = 64;
+        constexpr int most_lines = LinesAbreast<Real>::most;
+        if (solver.axis() > 0 && !solver.step.domain.wraps(solver.axis())) {
+            thread_local std::vector<double> room;
+            room.resize(std::size_t{2} * most_lines * solver.length());
+            for (int done = 0; done < count; done += most_lines)
+                LinesAbreast<Real>(solver, solver.begin(first.moved(0, done)).first, sim::min(most_lines, count - done),
+                                   room.data())
+                    .solve();
+            return;
+        }
         const int together = solver.axis() == 0 ? 4 : most_lines;
         Line lines[most_lines];
         for (int done = 0; done < count; done += together) {

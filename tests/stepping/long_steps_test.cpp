@@ -29,6 +29,26 @@ TEST_P(LongSteps, EachConditionGivesItsSteadyLine) {
         }
 }
 
+// Nothing diffuses along x, and a band of land cuts each line along y in two.
+TEST_P(LongSteps, NeighbouringLinesKeepTheirOwnShoresAndDiffusivities) {
+    const Result result = run(R"toml(
+        time = { duration = 2000, step = 20 }
+        species.c = { diffusivity = [0, "0.5 + x / 70"] }
+        boundary = { south = { flux = 0.25 }, shore = { value = 1 } }
+        [grid]
+        x = { range = [0, 70], cells = 70 }
+        y = { range = [0, 4], cells = 16 }
+        mask = "abs(y - 2.75 + floor(x / 30) / 4) > 0.25 + floor(x / 30) / 4"
+    )toml",
+                              {solvers[1]});
+    const Values lines = on_grid(result, [](double x, double y) {
+        const double shore = 2.5 - std::floor(x / 30) / 2;
+        if (y > shore) return y > 3 ? 1 : std::nan("");
+        return 1 + 0.25 / (0.5 + x / 70) * (shore - y);
+    });
+    EXPECT_LT(largest_difference(result.field("c"), lines), 1e-10);
+}
+
 // A mode of the discrete operator decays at a known rate, so the error in time stands alone.
 TEST_P(LongSteps, ConvergeInTimeAtTheirOrders) {
     constexpr std::string_view config = R"toml(

@@ -14,7 +14,7 @@ namespace sim::cpu {
 template <class Model> class ReactingBlock {
 public:
     using Real = typename Model::Real;
-    static constexpr int Count = Model::species, widest = 512, tallest = 16;
+    static constexpr int Count = Model::species, widest = 512, tallest = 16, stretch = 64;
     /// Whether any cell may be deferred, to be taken singly.
     static constexpr bool defers_cells = Model::has_sources || Model::Integrator::adaptive;
 
@@ -122,10 +122,18 @@ private:
             for (Array& array : arrays.arrays) array.stride[0] = 1; // as it is, but the compiler now knows
             arrays.previous.stride[0] = 1;
             const Real* values = has_part && Model::has_rate(s) ? after_part_[s] : state_[s];
-            for (int i = begin_; i < end_; ++i) {
-                if ((defers_cells && deferred_[i] != 0) || !is_fluid(state_[0][i])) continue;
-                const Cell at = first.moved(0, i);
-                arrays.observe(kinds, at, arrays.recall(kinds, at), values[i], time, weight, elapsed);
+            const auto counts = [&](int i) { return (!defers_cells || deferred_[i] == 0) & is_fluid(state_[0][i]); };
+            // Most stretches change no statistic, which a vectorised loop is quick to find.
+            for (int begin = begin_; begin < end_; begin += stretch) {
+                const int end = min(begin + stretch, end_);
+                Flag any = 0;
+                for (int i = begin; i < end; ++i)
+                    any |= counts(i) & arrays.would_change(kinds, arrays.recall(kinds, first.moved(0, i)), values[i]);
+                for (int i = begin; any != 0 && i < end; ++i) {
+                    const Cell at = first.moved(0, i);
+                    if (counts(i))
+                        arrays.observe(kinds, at, arrays.recall(kinds, at), values[i], time, weight, elapsed);
+                }
             }
         }
     }
