@@ -5,6 +5,13 @@
 
 #include <algorithm>
 
+// Interpolation uses fma(), which is a call unless the processor is known to have the instruction.
+#ifdef __x86_64__
+#define SIM_WITH_FMA_WHERE_THERE_IS __attribute__((target_clones("fma", "default")))
+#else
+#define SIM_WITH_FMA_WHERE_THERE_IS
+#endif
+
 namespace sim {
 namespace {
 
@@ -69,95 +76,27 @@ private:
     unsigned known_staggers_ = 0;
 };
 
-/// The values of a file that a point draws on along one axis.
-struct Taps {
-    int count;
-    const int* index;
-    const double* weight;
-};
-
-SIM_POINT Taps taps_of(const InterpolationWeights& along, int half) {
-    static constexpr int only_index = 0;
-    static constexpr double whole = 1;
-    if (along.first == nullptr) return {1, &only_index, &whole};
-    const int first = along.first[half];
-    return {along.first[half + 1] - first, along.index + first, along.weight + first};
-}
-
 /// Returns the index of the one value of a file that a point takes along an axis, or -1 if it takes several or none.
-SIM_POINT int sole_index(const InterpolationWeights& along, int half) {
-    const Taps taps = taps_of(along, half);
-    return taps.count == 1 && taps.weight[0] == 1 ? taps.index[0] : -1;
+int sole_index(const InterpolationWeights& along, int half) {
+    if (along.first == nullptr) return 0;
+    const int first = along.first[half];
+    return along.first[half + 1] == first + 1 && along.weight[first] == 1 ? along.index[first] : -1;
 }
 
-/// The valid values of a record that one row of the grid draws on, summed over y and z for each index along x. Points
-/// that follow each other mostly share those, so the last two are kept.
-class SumsAcross {
-public:
-    struct Sums {
-        int x = -2;
-        double values = 0, weights = 0;
-    };
-
-    SumsAcross(const Forcing& field, int record, int y, int z)
-        : field_(field), record_(field.records[record].array), y_(taps_of(field.interpolation[1], y)),
-          z_(taps_of(field.interpolation[2], z)) {}
-
-    bool is_beyond() const { return y_.count == 0 || z_.count == 0; }
-
-    SIM_POINT const Sums& at(int x) {
-        Sums& sums = kept_[x & 1];
-        if (sums.x == x) return sums;
-        sums = {x};
-        for (int k = 0; k < z_.count; ++k)
-            for (int j = 0; j < y_.count; ++j) {
-                const Cell tap{x, y_.index[j], z_.index[k]};
-                const double value =
-                    (tap.x | tap.y | tap.z) == InterpolationWeights::beyond ? field_.beyond : record_.load<double>(tap);
-                if (!is_fluid(value)) continue;
-                sums.values += y_.weight[j] * z_.weight[k] * value;
-                sums.weights += y_.weight[j] * z_.weight[k];
-            }
-        return sums;
-    }
-
-private:
-    const Forcing& field_;
-    Array record_;
-    Taps y_, z_;
-    Sums kept_[2];
-};
-
-/// Returns what `interpolate` does, apart from round-off.
-SIM_POINT double interpolate_along_x(const Forcing& field, SumsAcross& across, int half) {
-    const Taps taps = taps_of(field.interpolation[0], half);
-    if (taps.count == 0 || across.is_beyond()) return field.beyond;
-    double values = 0, weights = 0;
-    for (int i = 0; i < taps.count; ++i) {
-        const SumsAcross::Sums& sums = across.at(taps.index[i]);
-        values += taps.weight[i] * sums.values;
-        weights += taps.weight[i] * sums.weights;
-    }
-    return weights > 0 ? values / weights : not_a_number<double>();
-}
-
-// On a file's own cells, most points need no interpolation. A gap is treated as in `interpolated_records`.
-void read_record(const Pass& pass, const formula::Node& leaf, Batch& batch, double* values) {
+// On a file's own cells, most points need no interpolation.
+SIM_WITH_FMA_WHERE_THERE_IS void read_record(const Pass& pass, const formula::Node& leaf, Batch& batch,
+                                             double* values) {
     const Forcing& field = pass.inputs.fields[leaf.index];
     const Array record = field.records[leaf.record].array;
+    const InterpolationWeights weights_along_x = field.interpolation[0];
     batch.each_run_at(leaf.place, [&](int n, const int* along_x, int count, int y, int z) SIM_INLINED {
         const Cell row{0, sole_index(field.interpolation[1], y), sole_index(field.interpolation[2], z)};
         const double* stored = (row.y | row.z) < 0 ? nullptr : record.address<double>(row);
-        const Cell cell = cell_of(pass.domain, {0, y, z});
-        SumsAcross at_the_points(field, leaf.record, y, z),
-            at_the_centres(field, leaf.record, 2 * cell.y + 1, 2 * cell.z + 1);
         for (int i = 0; i < count; ++i) {
-            const int x = stored != nullptr ? sole_index(field.interpolation[0], along_x[i]) : -1;
-            // Adding 0 turns -0 into 0, as interpolation does.
-            double value = x >= 0 ? stored[x] + 0.0 : interpolate_along_x(field, at_the_points, along_x[i]);
-            if (!is_fluid(value))
-                value = interpolate_along_x(field, at_the_centres, 2 * cell_of(pass.domain, {along_x[i], y, z}).x + 1);
-            values[n + i] = value;
+            const int x = stored != nullptr ? sole_index(weights_along_x, along_x[i]) : -1;
+            values[n + i] = x >= 0 && is_fluid(stored[x])
+                                ? stored[x] + 0.0 // which turns -0 into 0, as interpolation does
+                                : interpolated_records<1>(pass, {along_x[i], y, z}, leaf.index, leaf.record).values[0];
         }
     });
 }
