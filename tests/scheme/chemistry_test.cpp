@@ -202,10 +202,11 @@ std::string random_mechanism(unsigned species, std::string_view spread) {
     return text;
 }
 
-void expect_the_same_masses(const Result& stiff, const Result& plain) {
+/// The species from `first_of_the_mechanism` on only turn into each other.
+void expect_the_same_masses(const Result& stiff, const Result& plain, std::size_t first_of_the_mechanism = 0) {
     double gained = 0;
     for (std::size_t s = 0; s < plain.summary.budget.size(); ++s) {
-        gained += stiff.budget(s).reaction;
+        if (s >= first_of_the_mechanism) gained += stiff.budget(s).reaction;
         EXPECT_NEAR(stiff.budget(s).mass, plain.budget(s).mass, 1e-4 * plain.budget(s).mass + 1e-9) << s;
     }
     EXPECT_NEAR(gained, 0, 1e-9);
@@ -229,10 +230,8 @@ TEST(Gpu, SolvesAMechanismOfFortySpeciesInEachCell) {
     const std::string config =
         "grid.x = { range = [0, 1], cells = 300 }\ntime.duration = 1e-3\nspecies.d.rate = '1 / (1 + s0)'\n" +
         random_mechanism(40, "(1 + x)");
-    const Result stiff = run_text(config, {"reaction.integrator=rosenbrock"}, gpu_global);
-    const Result plain = run_text(config, {"reaction.integrator=rk4", "time.step=2e-7"});
-    for (std::size_t s = 0; s < plain.summary.budget.size(); ++s)
-        EXPECT_NEAR(stiff.budget(s).mass, plain.budget(s).mass, 1e-4 * plain.budget(s).mass + 1e-9) << s;
+    expect_the_same_masses(run_text(config, {"reaction.integrator=rosenbrock"}, gpu_global),
+                           run_text(config, {"reaction.integrator=rk4", "time.step=2e-7"}), 1);
 }
 
 TEST(Gpu, SharesALargeMechanismAmongTheLanesOfAWarp) {
