@@ -46,6 +46,11 @@ std::array<double, 2> StepClock::blend_over(const StepInterval& interval) {
     return {interval.middle_of(least - factors.begin()), interval.middle_of(greatest - factors.begin())};
 }
 
+bool StepClock::keeps_direction(double first, double second) {
+    const double product = factor_at(first) * factor_at(second);
+    return equations_.flow_is_proportional && is_finite(product) && product > 0;
+}
+
 double StepClock::blend_at(double time, double share) {
     if (!factor_) return share;
     const double range = finish_factor_ - start_factor_, least = equations_.flow_is_proportional ? -1 : 0;

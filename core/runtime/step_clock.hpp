@@ -45,7 +45,9 @@ public:
     /// are the ends of the interval or, if the flow has a factor, the steps in which that is least and greatest.
     /// A proportional flow has the larger of these in size second.
     std::array<double, 2> blend_over(const StepInterval& interval);
-    /// Returns the weight of the second of those at a time, which is `share` of the way through the interval.
+    /// Whether the flow is proportional, and does not turn between two times.
+    bool keeps_direction(double first, double second);
+    /// Returns the weight of the second flow of the blend at a time, which is `share` of the way through the interval.
     double blend_at(double time, double share);
     /// Returns the factor of the flow at the middle of each step of an interval.
     std::vector<double> flow_factors(const StepInterval& interval);

@@ -157,6 +157,7 @@ StabilityLimit StabilityControl::probe(double from, double to) {
 // A cell's outflow is convex in the flow, so the limits of the two flows bound those of their blends.
 StabilityLimit StabilityControl::limit_of_blend(const StepInterval& interval) {
     const auto [first, second] = workspace_.clock.blend_over(interval);
+    if (workspace_.clock.keeps_direction(first, second)) return flow_limit(End::finish, second, whole_);
     return tighter(flow_limit(End::start, first, whole_), flow_limit(End::finish, second, whole_));
 }
 
@@ -254,10 +255,13 @@ StabilityLimit StabilityControl::limit_over(const StepInterval& interval) {
 }
 
 void StabilityControl::prepare_flows(const StepInterval& interval) {
-    if (equations_.flow_timing == FlowTiming::each_step || flows_.step(End::start) == interval.step) return;
+    const bool is_blended = equations_.flow_timing == FlowTiming::blended;
+    if (equations_.flow_timing == FlowTiming::each_step ||
+        flows_.step(is_blended ? End::finish : End::start) == interval.step)
+        return;
     const Clock clock = workspace_.clock.over(interval.start, interval.step, interval.start);
-    if (equations_.flow_timing == FlowTiming::blended) flows_.scale_to(End::finish, interval.step, clock);
-    if (flows_.step(End::start) != 0) flows_.evaluate(End::start, clock);
+    if (is_blended) flows_.scale_to(End::finish, interval.step, clock);
+    if (!is_blended && flows_.step(End::start) != 0) flows_.evaluate(End::start, clock);
     flows_.scale_to(End::start, interval.step, clock);
 }
 
@@ -281,7 +285,7 @@ void StabilityControl::evaluate_ends(const StepInterval& interval) {
     if (equations_.flow_timing == FlowTiming::each_step) return;
     if (equations_.flow_timing == FlowTiming::blended) {
         const auto [first, second] = workspace_.clock.blend_over(interval);
-        evaluate_flow(End::start, first);
+        if (!equations_.flow_is_proportional) evaluate_flow(End::start, first);
         evaluate_flow(End::finish, second);
     } else {
         evaluate_flow(End::start, interval.start);
