@@ -74,7 +74,8 @@ template <class Model, bool Fed> struct Kinetics {
         if constexpr (Fed) {
             SIM_EACH_SPECIES
             for (int s = 0; s < Count; ++s)
-                rate[s] = choose(holds[s] & !Model::Integrator::adaptive, Number(0), rate[s] + supply[s]);
+                rate[s] = Model::Integrator::adaptive ? rate[s] + supply[s]
+                                                      : choose(holds[s], Number(0), rate[s] + supply[s]);
         }
     }
 

@@ -29,15 +29,19 @@ struct Rosenbrock {
     /// Returns a species for which the Jacobian at the start of a sub-step no longer holds at its end, or -1. The error
     /// estimate then means nothing: like Newton's method, a long sub-step can land wherever the rates are small, such
     /// as on another equilibrium. Only a species that has changed by a tenth or more, and not from nothing, is asked.
-    /// `factors` are those of `shift` I - J. A species that ends against the direction of the first stage, `start`, has
-    /// outrun the Jacobian too.
+    /// A `routine` sub-step is trusted with a change that follows the first stage, `start`, as that of linear kinetics
+    /// would. `factors` are those of `shift` I - J. A species that ends against the direction of `start` has outrun
+    /// the Jacobian too.
     template <class System, class Factors, class Number, int Count>
     SIM_POINT static WholeOf<Number> outruns_jacobian(const System& system, Number time, Number shift, Factors& factors,
-                                                      const Number (&c)[Count], const Number (&start)[Count],
-                                                      const Number (&next)[Count]) {
+                                                      FlagOf<Number> routine, const Number (&c)[Count],
+                                                      const Number (&start)[Count], const Number (&next)[Count]) {
         const auto is_asked = [&](int s) SIM_INLINED {
             const Number change = fabs(next[s] - c[s]), size = fabs(c[s]);
-            return (change > fma(0.1, size, ErrorNorm<Number>::absolute_tolerance(system, s))) & (change < 16 * size);
+            const Number absolute = ErrorNorm<Number>::absolute_tolerance(system, s);
+            const FlagOf<Number> follows = fabs(fma(-4.0, start[s], next[s] - c[s])) < 3.5 * fabs(start[s]);
+            return (change > fma(0.1, size, absolute)) & !(routine & follows) &
+                   ((change < 16 * size) | (system.pass.loose_tolerance * size > absolute));
         };
         FlagOf<Number> any = false;
         SIM_EACH_SPECIES
@@ -62,8 +66,8 @@ struct Rosenbrock {
         SIM_EACH_SPECIES
         for (int s = 0; s < Count; ++s) {
             const Number change = next[s] - c[s];
-            const FlagOf<Number> differs = (fabs(x[s] - change) > fabs(change) / 2) | ((change > 0) != (start[s] > 0));
-            found = choose(is_asked(s) & differs, System::Lanes::species_at(s), found);
+            const FlagOf<Number> agrees = (fabs(x[s] - change) <= fabs(change) / 2) & !((change > 0) != (start[s] > 0));
+            found = choose(is_asked(s) & !agrees, System::Lanes::species_at(s), found);
         }
         return System::Lanes::most(found);
     }
@@ -99,8 +103,8 @@ struct Rosenbrock {
         [[maybe_unused]] constexpr int unrolled = System::unrolls_stages ? stages : 1;
         SIM_UNROLLED_BY(unrolled)
         for (int stage = 0; stage < stages; ++stage) {
-            // Each stage has its own loops, which take a species' sum whole. A long vector then passes through memory
-            // only once.
+            // Each stage has its own loop, which takes both sums of a species whole. The earlier stages then pass
+            // through memory only once.
             const auto each_species = [&](auto visit) SIM_INLINED {
                 SIM_UNROLL
                 for (int known = 0; known < stages; ++known) {
@@ -109,19 +113,21 @@ struct Rosenbrock {
                     for (int s = 0; s < Count; ++s) visit(known, s);
                 }
             };
+            Number coupled[Count]; // what the other stages add to the rates, times the step
             each_species([&](int known, int s) SIM_INLINED {
-                Number sum = c[s];
+                Number sum = c[s],
+                       rest = Matrix::drifts && gamma[known] != 0 ? gamma[known] * step * step * drift[s] : 0;
                 SIM_UNROLL
-                for (int j = 0; j < known; ++j) sum = fma(weight[known][j], k[j][s], sum);
+                for (int j = 0; j < known; ++j) {
+                    sum = fma(weight[known][j], k[j][s], sum);
+                    rest = fma(coupling[known][j], k[j][s], rest);
+                }
                 next[s] = sum;
+                coupled[s] = rest;
             });
             system.rates(time + node[stage] * step, next, x);
-            each_species([&](int known, int s) SIM_INLINED {
-                Number sum = x[s];
-                SIM_UNROLL
-                for (int j = 0; j < known; ++j) sum = fma(coupling[known][j] * frequency, k[j][s], sum);
-                x[s] = Matrix::drifts && gamma[known] != 0 ? fma(gamma[known] * step, drift[s], sum) : sum;
-            });
+            SIM_EACH_SPECIES
+            for (int s = 0; s < Count; ++s) x[s] = fma(frequency, coupled[s], x[s]);
             matrix.solve(x);
             if constexpr (System::Lanes::count > 1) // constant indices keep the few values of a lane in registers
                 each_species([&](int known, int s) SIM_INLINED {
@@ -155,7 +161,8 @@ struct Rosenbrock {
             matrix.solve(x);
         }
         if (in_any(worst.size <= 1)) {
-            const auto outrun = outruns_jacobian(system, time + step, frequency / gamma[0], matrix, c, k[0], next);
+            const auto outrun = outruns_jacobian(system, time + step, frequency / gamma[0], matrix,
+                                                 substeps.is_routine(worst.size), c, k[0], next);
             worst.set_where((worst.size <= 1) & (outrun >= 0), 1e3, outrun);
         }
         worst.refuse_leap_past_zero(system, time + step, c, next);

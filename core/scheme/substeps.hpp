@@ -21,7 +21,7 @@ template <class Real> struct ErrorNorm {
     SIM_POINT void take(const System& system, double tolerance, int s, Real error, Real before, Real after) {
         const Real allowed =
             fma(static_cast<Real>(tolerance), max(fabs(before), fabs(after)), absolute_tolerance(system, s));
-        const Real ratio = fabs(error) * reciprocal(max(allowed, least_normal<Real>));
+        const Real ratio = fabs(error) * rough_reciprocal(allowed);
         const Real own = choose(is_finite(error + after), ratio, Real(not_finite));
         set_where(own > size, own, s);
     }
@@ -76,7 +76,7 @@ template <class Time> struct Substeps {
 
     double start, span;
     Flag is_running;
-    Time done = 0, length = span;
+    Time done = 0, length = span, last_accepted = 0;
     int attempts = 0;
     Flag has_leapt = false;
 
@@ -86,6 +86,10 @@ template <class Time> struct Substeps {
     template <class System> SIM_POINT Time next(const System& system) {
         return length = min(min(length, Time(system.pass.longest_substep)), left());
     }
+
+    /// Whether an attempt is much like the accepted one before it: at most twice as long, and with an error that would
+    /// not let the next one double. The error estimate is then following the solution, and has not leapt with it.
+    SIM_POINT Flag is_routine(Time error) const { return (length <= 2 * last_accepted) & (error > 0.04); }
 
     /// Accepts one failed sub-step if it is as short as the round-off of the time, since a jump of a rate in time
     /// cannot be located more finely. A second one soon after is refused, because it indicates a rate that blows up.
@@ -108,6 +112,7 @@ template <class Time> struct Substeps {
         is_running &= !(accepts(error) & (length >= left()));
         if (!in_any(is_running)) return false;
         done = choose(accepts(error), done + length, done);
+        last_accepted = choose(accepts(error), length, Time(0));
         const auto size = static_cast<Time>(error.size);
         length *= min(5.0, max(0.1, 0.9 * (power == 4 ? 1 / sqrt(sqrt(size)) : pow(size, -1.0 / power))));
 

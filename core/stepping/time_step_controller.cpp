@@ -1,6 +1,7 @@
 #include "core/stepping/time_step_controller.hpp"
 
 #include "core/model/schedule.hpp"
+#include "core/scheme/reciprocal.hpp"
 #include "core/stepping/backgrounds.hpp"
 #include "core/stepping/scales.hpp"
 
@@ -106,7 +107,9 @@ void TimeStepController::set_scales(std::vector<double> scales) {
     constexpr double share = 1e-12;
     scales_ = std::move(scales);
     std::vector<double> tolerances;
-    for (const double scale : scales_) tolerances.push_back(model_.absolute_tolerance.value_or(share * scale));
+    const double least = model_.doubles ? least_normal<double> : least_normal<float>; // errors are divided by them
+    for (const double scale : scales_)
+        tolerances.push_back(std::max(least, model_.absolute_tolerance.value_or(share * scale)));
     workspace_.reactions.set_absolute_tolerances(tolerances);
     error_control_.reaction_rate_at_sources = reaction_rate_at_sources(workspace_, scales_);
     error_control_.entering = sizes_on_sides(workspace_);

@@ -77,6 +77,26 @@ TEST_P(MovingKinetics, StiffGrowthEndsAtItsCapacityFromAnyStart) {
     }
 }
 
+// A loose tolerance lets a sub-step pass that has all but overflowed.
+TEST_P(MovingKinetics, StiffGrowthEndsAtItsCapacityUnderALooseTolerance) {
+    const Result result = run(R"toml(
+            grid.x = { range = [0, 2000], cells = 20000 }
+            time = { duration = 4, step = 4 }
+            reaction = { integrator = "rosenbrock", relative_tolerance = 1e-2 }
+            species.c = { initial = "0.35 + random()", rate = "(100 + x) * c * (1 - c) * (c - 0.3)" })toml");
+    EXPECT_LT(departure(result.field("c"), 1), 1e-2);
+}
+
+// Where inhibition makes the uptake level, a long implicit step can overshoot by thousands of times, to where the rate
+// is constant and the error estimate vanishes. The steady state is the lesser root of c² - 4c + 0.1.
+TEST_P(MovingKinetics, InhibitedUptakeEndsAtItsSteadyState) {
+    const Result result =
+        run(std::string(stirred_ring) + "species.c = { initial = '0.5 * random()', rate = '(3000 + x) * (0.2 - c / "
+                                        "(0.1 + c + c^2))' }",
+            {"grid.x={ range = [0, 2000], cells = 20000 }", "time.duration=2"});
+    EXPECT_LT(departure(result.field("c"), 2 - std::sqrt(3.9)), 1e-5);
+}
+
 // The sun rises and sets within steps, where no polynomial follows it.
 TEST_P(MovingKinetics, FollowTheSunAcrossItsRise) {
     const Result result = run(std::string(stirred_ring) + R"toml(
