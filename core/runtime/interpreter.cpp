@@ -87,20 +87,44 @@ int sole_index(const InterpolationWeights& along, int half) {
     return along.first[half + 1] == first + 1 && along.weight[first] == 1 ? along.index[first] : -1;
 }
 
+/// The sums across a row of the grid, for the last two columns of a file. On a refined grid many points share them.
+class RecentColumns {
+public:
+    RecentColumns(const Forcing& field, int record, Cell row) : field_(field), record_(record), row_(row) {}
+
+    SIM_POINT WeightedSums<1> at(int x) {
+        const int slot = x & 1;
+        if (columns_[slot] != x) sums_[slot] = sum_across<1>(field_, record_, columns_[slot] = x, row_);
+        return sums_[slot];
+    }
+
+private:
+    static constexpr int none = InterpolationWeights::beyond - 1;
+
+    const Forcing& field_;
+    int record_;
+    Cell row_;
+    int columns_[2] = {none, none};
+    WeightedSums<1> sums_[2]{};
+};
+
 // On a file's own cells, most points need no interpolation.
 SIM_WITH_FMA_WHERE_THERE_IS void read_record(const Pass& pass, const formula::Node& leaf, Batch& batch,
                                              double* values) {
-    const Forcing& field = pass.inputs.fields[leaf.index];
-    const Array record = field.records[leaf.record].array;
-    const InterpolationWeights weights_along_x = field.interpolation[0];
+    const Forcing field = pass.inputs.fields[leaf.index];
     batch.each_run_at(leaf.place, [&](int n, const int* along_x, int count, int y, int z) SIM_INLINED {
         const Cell row{0, sole_index(field.interpolation[1], y), sole_index(field.interpolation[2], z)};
-        const double* stored = (row.y | row.z) < 0 ? nullptr : record.address<double>(row);
+        const double* stored = (row.y | row.z) < 0 ? nullptr : field.records[leaf.record].array.address<double>(row);
+        RecentColumns columns(field, leaf.record, {0, y, z});
+        RecentColumns at_centres(field, leaf.record, centre_of(pass.domain, {0, y, z}));
+        const auto mean = [&](Cell half, RecentColumns& of) SIM_INLINED {
+            return interpolate<1>(field, half, [&](int x) SIM_INLINED { return of.at(x); }).values[0];
+        };
         for (int i = 0; i < count; ++i) {
-            const int x = stored != nullptr ? sole_index(weights_along_x, along_x[i]) : -1;
-            values[n + i] = x >= 0 && is_fluid(stored[x])
-                                ? stored[x] + 0.0 // which turns -0 into 0, as interpolation does
-                                : interpolated_records<1>(pass, {along_x[i], y, z}, leaf.index, leaf.record).values[0];
+            const Cell half{along_x[i], y, z};
+            const int x = stored != nullptr ? sole_index(field.interpolation[0], half.x) : -1;
+            const double value = x >= 0 ? stored[x] + 0.0 : mean(half, columns); // interpolation turns -0 into 0 too
+            values[n + i] = is_fluid(value) ? value : mean(centre_of(pass.domain, half), at_centres);
         }
     });
 }

@@ -34,67 +34,87 @@ template <int Count> struct Records {
     double values[Count];
 };
 
-/// Returns the weighted mean of each record's valid values around a point, or NaN if there are none.
-template <int Count> SIM_POINT Records<Count> interpolate(const Forcing& field, int first_record, Cell half) {
-    Records<Count> sums{}, totals{};
-    int begin[3], end[3];
-    bool is_beyond = false;
-    SIM_UNROLL
-    for (int axis = 0; axis < 3; ++axis) {
-        const int* first = field.interpolation[axis].first;
-        begin[axis] = first != nullptr ? first[half[axis]] : 0;
-        end[axis] = first != nullptr ? first[half[axis] + 1] : 1;
-        is_beyond |= begin[axis] == end[axis];
-    }
-    struct Tap {
-        int index;
-        double weight;
-    };
-    const auto tap = [&](int axis, int n) {
-        const InterpolationWeights& own = field.interpolation[axis];
-        return own.first != nullptr ? Tap{own.index[n], own.weight[n]} : Tap{0, 1};
-    };
-    Store records[Count];
-    SIM_UNROLL
-    for (int n = 0; n < Count; ++n) records[n] = field.records[first_record + n];
+/// The weighted sum of each record's valid values, and the sum of their weights.
+template <int Count> struct WeightedSums {
+    double values[Count], weights[Count];
+};
+
+/// Sums `part(index)` over the values of a file that a point takes along one axis.
+template <int Count, class Part>
+SIM_POINT WeightedSums<Count> sum_along(const InterpolationWeights& axis, int half, Part part) {
+    const bool varies = axis.first != nullptr;
+    const int end = varies ? axis.first[half + 1] : 1;
+    WeightedSums<Count> sums{};
     SIM_UNROLLED_BY(1)
-    for (int k = begin[2]; k < end[2]; ++k) {
-        const Tap z = tap(2, k);
-        SIM_UNROLLED_BY(1)
-        for (int j = begin[1]; j < end[1]; ++j) {
-            const Tap y = tap(1, j);
-            SIM_UNROLLED_BY(1)
-            for (int i = begin[0]; i < end[0]; ++i) {
-                const Tap x = tap(0, i);
-                const double share = x.weight * y.weight * z.weight;
-                const bool is_outside = (x.index | y.index | z.index) == InterpolationWeights::beyond;
-                SIM_UNROLL
-                for (int n = 0; n < Count; ++n) {
-                    const double value =
-                        is_outside ? field.beyond : records[n].template read<double, true>({x.index, y.index, z.index});
-                    sums.values[n] = is_fluid(value) ? fma(share, value, sums.values[n]) : sums.values[n];
-                    totals.values[n] += is_fluid(value) ? share : 0;
-                }
-            }
+    for (int entry = varies ? axis.first[half] : 0; entry < end; ++entry) {
+        const double weight = varies ? axis.weight[entry] : 1;
+        const WeightedSums<Count> own = part(varies ? axis.index[entry] : 0);
+        SIM_UNROLL
+        for (int n = 0; n < Count; ++n) {
+            sums.values[n] = fma(weight, own.values[n], sums.values[n]);
+            sums.weights[n] = fma(weight, own.weights[n], sums.weights[n]);
         }
     }
-    SIM_UNROLL
-    for (int n = 0; n < Count; ++n)
-        sums.values[n] = is_beyond
-                             ? field.beyond
-                             : (totals.values[n] > 0 ? sums.values[n] / totals.values[n] : not_a_number<double>());
     return sums;
 }
 
-/// Interpolates records of a field to a point. A face that lies exactly on a gap in the data takes the value at the
-/// centre of its cell.
+/// Sums the records along the axes 1 and 2, at the index `x` of the file.
 template <int Count>
-SIM_POINT Records<Count> interpolated_records(const Pass& pass, Cell half, int which, int first_record) {
+SIM_POINT WeightedSums<Count> sum_across(const Forcing& field, int first_record, int x, Cell half) {
+    return sum_along<Count>(field.interpolation[2], half.z, [&](int z) SIM_INLINED {
+        return sum_along<Count>(field.interpolation[1], half.y, [&](int y) SIM_INLINED {
+            const bool is_outside = (x | y | z) == InterpolationWeights::beyond;
+            WeightedSums<Count> one;
+            SIM_UNROLL
+            for (int n = 0; n < Count; ++n) {
+                const Store& record = field.records[first_record + n];
+                const double value = is_outside ? field.beyond : record.read<double, true>({x, y, z});
+                one.values[n] = is_fluid(value) ? value : 0;
+                one.weights[n] = is_fluid(value) ? 1 : 0;
+            }
+            return one;
+        });
+    });
+}
+
+/// Returns the centre of the cell that a point belongs to, in half cells.
+SIM_POINT Cell centre_of(const Domain& domain, Cell half) {
+    const Cell cell = cell_of(domain, half);
+    return {2 * cell.x + 1, 2 * cell.y + 1, 2 * cell.z + 1};
+}
+
+SIM_POINT bool lies_beyond(const InterpolationWeights& axis, int half) {
+    return axis.first != nullptr && axis.first[half] == axis.first[half + 1];
+}
+
+/// Returns the weighted mean of each record's valid values around a point, or NaN if there are none. `across(x)` must
+/// give `sum_across`, which the points of a row may share.
+template <int Count, class Across>
+SIM_POINT Records<Count> interpolate(const Forcing& field, Cell half, Across across) {
+    const WeightedSums<Count> sums = sum_along<Count>(field.interpolation[0], half.x, across);
+    Records<Count> means;
+    SIM_UNROLL
+    for (int n = 0; n < Count; ++n) {
+        if (sums.weights[n] > 0)
+            means.values[n] = sums.values[n] / sums.weights[n];
+        else if (lies_beyond(field.interpolation[0], half.x) || lies_beyond(field.interpolation[1], half.y) ||
+                 lies_beyond(field.interpolation[2], half.z))
+            means.values[n] = field.beyond;
+        else
+            means.values[n] = not_a_number<double>();
+    }
+    return means;
+}
+
+/// Interpolates records of a field to a point. A face that lies exactly on a gap in the data takes the value at the
+/// centre of its cell. Generated code may read records at hundreds of places, so this is not inlined.
+template <int Count> SIM_RARE Records<Count> records_at(const Pass& pass, Cell half, int which, int first_record) {
     const Forcing& field = pass.inputs.fields[which];
     Records<Count> found{};
     SIM_UNROLLED_BY(1)
     for (int attempt = 0; attempt < 2; ++attempt) {
-        const Records<Count> here = interpolate<Count>(field, first_record, half);
+        const Records<Count> here = interpolate<Count>(
+            field, half, [&](int x) SIM_INLINED { return sum_across<Count>(field, first_record, x, half); });
         bool has_a_gap = false;
         SIM_UNROLL
         for (int n = 0; n < Count; ++n) {
@@ -102,15 +122,9 @@ SIM_POINT Records<Count> interpolated_records(const Pass& pass, Cell half, int w
             has_a_gap |= !is_fluid(found.values[n]);
         }
         if (!has_a_gap) break;
-        const Cell cell = cell_of(pass.domain, half);
-        half = {2 * cell.x + 1, 2 * cell.y + 1, 2 * cell.z + 1};
+        half = centre_of(pass.domain, half);
     }
     return found;
-}
-
-/// Generated code may read records at hundreds of places, so it calls this.
-template <int Count> SIM_RARE Records<Count> records_at(const Pass& pass, Cell half, int which, int first_record) {
-    return interpolated_records<Count>(pass, half, which, first_record);
 }
 
 struct FillTarget {
