@@ -217,7 +217,7 @@ void ForcingStream::check_gaps(Stream& stream, const std::vector<double>& values
             field.host ? ""
                        : (field.is_an_emission
                               ? R"(write missing = 0 where nothing is released there, or missing = "neighbours")"
-                              : "give `missing` a value, or mask those cells"));
+                              : "set `missing` to a number, or mask those cells"));
     };
 
     const std::vector<Stretch> along_x = stretches_of(stream.interpolation[0], cells.x, field.is_an_emission),

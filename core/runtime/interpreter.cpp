@@ -4,6 +4,7 @@
 #include "core/scheme/integrators.hpp"
 
 #include <algorithm>
+#include <utility>
 
 // Interpolation uses fma(), which is a call unless the processor is known to have the instruction.
 #ifdef __x86_64__
@@ -94,7 +95,7 @@ public:
 
     SIM_POINT WeightedSums<1> at(int x) {
         const int slot = x & 1;
-        if (columns_[slot] != x) sums_[slot] = sum_across<1>(field_, record_, columns_[slot] = x, row_);
+        if (std::exchange(columns_[slot], x) != x) sums_[slot] = sum_across<1>(field_, record_, x, row_);
         return sums_[slot];
     }
 
@@ -108,7 +109,7 @@ private:
     WeightedSums<1> sums_[2]{};
 };
 
-// On a file's own cells, most points need no interpolation.
+// This gives the values of `records_at` a row at a time. On a file's own cells, most points need no interpolation.
 SIM_WITH_FMA_WHERE_THERE_IS void read_record(const Pass& pass, const formula::Node& leaf, Batch& batch,
                                              double* values) {
     const Forcing field = pass.inputs.fields[leaf.index];

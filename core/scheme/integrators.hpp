@@ -46,6 +46,25 @@ SIM_POINT void assign_where(FlagOf<Real> condition, Real (&to)[Count], const Rea
     for (int s = 0; s < Count; ++s) to[s] = choose(condition, from[s], to[s]);
 }
 
+/// The host keeps it above zero, so that an error can be divided by it.
+template <class Real, class System> SIM_POINT Real absolute_tolerance(const System& system, int s) {
+    return static_cast<Real>(steady(system.pass.absolute_tolerances + System::Lanes::species_at(s)));
+}
+
+/// Returns a species that grows so many times over that no evaluation has seen the values on the way, or -1. Unless the
+/// rates are polynomials, they may be level at both ends and yet hold it back in between, as an inhibited uptake does.
+template <class System, class Real, int Count>
+SIM_POINT WholeOf<Real> surging(const System& system, const Real (&before)[Count], const Real (&after)[Count]) {
+    WholeOf<Real> found = -1;
+    if constexpr (System::is_polynomial) return found;
+    SIM_EACH_SPECIES
+    for (int s = 0; s < Count; ++s)
+        if (System::changes(s))
+            found = choose(fabs(after[s]) > 16 * (fabs(before[s]) + absolute_tolerance<Real>(system, s)),
+                           System::Lanes::species_at(s), found);
+    return System::Lanes::most(found);
+}
+
 struct Euler {
     static constexpr bool adaptive = false;
 
@@ -137,8 +156,7 @@ struct QuickStep {
             SIM_EACH_SPECIES
             for (int s = 0; s < Count; ++s) {
                 if (!System::changes(s)) continue;
-                const auto absolute =
-                    static_cast<Real>(steady(system.pass.absolute_tolerances + System::Lanes::species_at(s)));
+                const Real absolute = absolute_tolerance<Real>(system, s);
                 accepted &= fma(weight, fabs(lower[s]), fabs(error[s])) < fma(relative, fabs(next[s]), absolute);
                 if constexpr (!System::is_polynomial) // see `refuse_leap_past_zero`
                     accepted &= (next[s] >= -absolute) | (c[s] < -absolute);
@@ -173,7 +191,7 @@ struct QuickStep {
             error[s] = h * Real(2. / 3) * fma(Real(-0.5), sum[s], rate[s]);
             next[s] = System::changes(s) ? fma(h / 2, sum[s], c[s]) + error[s] : c[s];
         }
-        return is_accepted(4, 0.03);
+        return is_accepted(4, 0.03) & (surging(system, c, next) < 0);
     }
 };
 

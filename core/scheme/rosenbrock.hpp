@@ -6,8 +6,8 @@
 // type `Matrix`, which describes the sparsity of the Jacobian.
 #pragma once
 
+#include "core/scheme/linear_path.hpp"
 #include "core/scheme/sparse_solve.hpp"
-#include "core/scheme/substeps.hpp"
 
 namespace sim {
 
@@ -24,52 +24,6 @@ struct Rosenbrock {
         for (int s = 0; s < Count; ++s)
             found = choose((factors.diagonal(s) < 0) & (c[s] != 0), Lanes::species_at(s), found);
         return in_any(Lanes::any(found >= 0)) ? Lanes::most(found) : found;
-    }
-
-    /// Returns a species for which the Jacobian at the start of a sub-step no longer holds at its end, or -1. The error
-    /// estimate then means nothing: like Newton's method, a long sub-step can land wherever the rates are small, such
-    /// as on another equilibrium. Only a species that has changed by a tenth or more, and not from nothing, is asked.
-    /// A `routine` sub-step is trusted with a change that follows the first stage, `start`, as that of linear kinetics
-    /// would. `factors` are those of `shift` I - J. A species that ends against the direction of `start` has outrun
-    /// the Jacobian too.
-    template <class System, class Factors, class Number, int Count>
-    SIM_POINT static WholeOf<Number> outruns_jacobian(const System& system, Number time, Number shift, Factors& factors,
-                                                      FlagOf<Number> routine, const Number (&c)[Count],
-                                                      const Number (&start)[Count], const Number (&next)[Count]) {
-        const auto is_asked = [&](int s) SIM_INLINED {
-            const Number change = fabs(next[s] - c[s]), size = fabs(c[s]);
-            const Number absolute = ErrorNorm<Number>::absolute_tolerance(system, s);
-            const FlagOf<Number> follows = fabs(fma(-4.0, start[s], next[s] - c[s])) < 3.5 * fabs(start[s]);
-            return (change > fma(0.1, size, absolute)) & !(routine & follows) &
-                   ((change < 16 * size) | (system.pass.loose_tolerance * size > absolute));
-        };
-        FlagOf<Number> any = false;
-        SIM_EACH_SPECIES
-        for (int s = 0; s < Count; ++s) any |= is_asked(s);
-        if (!in_any(System::Lanes::any(any))) return -1;
-
-        // With the slope at the end in place of J, the solve gives the change back if the two agree.
-        constexpr double back = 1. / 64;
-        Number x[Count], near[Count], rate[Count];
-        SIM_EACH_SPECIES
-        for (int s = 0; s < Count; ++s) x[s] = shift * (next[s] - c[s]);
-        SIM_UNROLLED_BY(1)
-        for (int side = 0; side < 2; ++side) {
-            SIM_EACH_SPECIES
-            for (int s = 0; s < Count; ++s) near[s] = fma(side * back, c[s] - next[s], next[s]);
-            system.rates(time, near, rate);
-            SIM_EACH_SPECIES
-            for (int s = 0; s < Count; ++s) x[s] = fma((2 * side - 1) / back, rate[s], x[s]);
-        }
-        factors.solve(x);
-        WholeOf<Number> found = -1;
-        SIM_EACH_SPECIES
-        for (int s = 0; s < Count; ++s) {
-            const Number change = next[s] - c[s];
-            const FlagOf<Number> agrees = (fabs(x[s] - change) <= fabs(change) / 2) & !((change > 0) != (start[s] > 0));
-            found = choose(is_asked(s) & !agrees, System::Lanes::species_at(s), found);
-        }
-        return System::Lanes::most(found);
     }
 
     /// Attempts one sub-step from `c` to `next`. `matrix` holds minus the Jacobian, and is factorised in place.
@@ -115,15 +69,15 @@ struct Rosenbrock {
             };
             Number coupled[Count]; // what the other stages add to the rates, times the step
             each_species([&](int known, int s) SIM_INLINED {
-                Number sum = c[s],
-                       rest = Matrix::drifts && gamma[known] != 0 ? gamma[known] * step * step * drift[s] : 0;
+                Number value = c[s];
+                Number added = Matrix::drifts && gamma[known] != 0 ? gamma[known] * step * step * drift[s] : 0;
                 SIM_UNROLL
                 for (int j = 0; j < known; ++j) {
-                    sum = fma(weight[known][j], k[j][s], sum);
-                    rest = fma(coupling[known][j], k[j][s], rest);
+                    value = fma(weight[known][j], k[j][s], value);
+                    added = fma(coupling[known][j], k[j][s], added);
                 }
-                next[s] = sum;
-                coupled[s] = rest;
+                next[s] = value;
+                coupled[s] = added;
             });
             system.rates(time + node[stage] * step, next, x);
             SIM_EACH_SPECIES
@@ -160,12 +114,15 @@ struct Rosenbrock {
             for (int s = 0; s < Count; ++s) x[s] *= frequency / gamma[0];
             matrix.solve(x);
         }
-        if (in_any(worst.size <= 1)) {
-            const auto outrun = outruns_jacobian(system, time + step, frequency / gamma[0], matrix,
-                                                 substeps.is_routine(worst.size), c, k[0], next);
-            worst.set_where((worst.size <= 1) & (outrun >= 0), 1e3, outrun);
+        const LinearPath<System, Factors, Number, Count> path{system, matrix, frequency / gamma[0],           c,
+                                                              k[0],   next,   substeps.is_routine(worst.size)};
+        if (in_any(worst.size <= 1) && in_any(path.is_in_doubt())) {
+            worst.refuse_turn(system, c, k[0], Number(1 / gamma[0]), next);
+            const auto outrunner = path.outrunner(time + step);
+            worst.set_where((worst.size <= 1) & (outrunner >= 0), 1e3, outrunner);
         }
         worst.refuse_leap_past_zero(system, time + step, c, next);
+        substeps.refuse_surge(system, worst, c, next);
         return worst;
     }
 

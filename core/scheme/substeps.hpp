@@ -6,6 +6,11 @@
 
 namespace sim {
 
+template <class System, class Real>
+SIM_POINT FlagOf<Real> exceeds_a_tenth(const System& system, int s, Real change, Real value) {
+    return fabs(change) > fma(Real(0.1), fabs(value), absolute_tolerance<Real>(system, s));
+}
+
 /// The largest error of any species in a sub-step, in units of the tolerance.
 template <class Real> struct ErrorNorm {
     static constexpr Real not_finite = 1e30;
@@ -13,14 +18,10 @@ template <class Real> struct ErrorNorm {
     Real size;
     WholeOf<Real> species;
 
-    template <class System> SIM_POINT static Real absolute_tolerance(const System& system, int s) {
-        return static_cast<Real>(steady(system.pass.absolute_tolerances + System::Lanes::species_at(s)));
-    }
-
     template <class System>
     SIM_POINT void take(const System& system, double tolerance, int s, Real error, Real before, Real after) {
         const Real allowed =
-            fma(static_cast<Real>(tolerance), max(fabs(before), fabs(after)), absolute_tolerance(system, s));
+            fma(static_cast<Real>(tolerance), max(fabs(before), fabs(after)), absolute_tolerance<Real>(system, s));
         const Real ratio = fabs(error) * rough_reciprocal(allowed);
         const Real own = choose(is_finite(error + after), ratio, Real(not_finite));
         set_where(own > size, own, s);
@@ -40,6 +41,24 @@ template <class Real> struct ErrorNorm {
         }
     }
 
+    /// Rejects a sub-step in which a species sets out to change by `factor` times `slope`, and ends far the other way.
+    /// It has then overshot, perhaps to where the rates are level and the error estimate vanishes.
+    template <class System, int Count>
+    SIM_POINT void refuse_turn(const System& system, const Real (&before)[Count], const Real (&slope)[Count],
+                               Real factor, const Real (&after)[Count]) {
+        WholeOf<Real> found = -1;
+        SIM_EACH_SPECIES
+        for (int s = 0; s < Count; ++s) {
+            const Real change = after[s] - before[s];
+            const FlagOf<Real> is_far =
+                exceeds_a_tenth(system, s, min(fabs(change), factor * fabs(slope[s])), before[s]);
+            found = choose(is_far & ((change > 0) != (slope[s] > 0)), System::Lanes::species_at(s), found);
+        }
+        if (!in_any(System::Lanes::any(found >= 0))) return;
+        found = System::Lanes::most(found);
+        set_where((size <= 1) & (found >= 0), 1e3, found);
+    }
+
     /// Rejects a sub-step that takes a species below zero, unless its rate at zero is negative. The error estimate can
     /// miss this case: a Monod rate, for example, stays level until its species is nearly gone, and has the same level
     /// again beyond zero.
@@ -51,7 +70,7 @@ template <class Real> struct ErrorNorm {
             FlagOf<Real> any = false;
             SIM_EACH_SPECIES
             for (int s = 0; s < Count; ++s) {
-                const Real floor = -absolute_tolerance(system, s);
+                const Real floor = -absolute_tolerance<Real>(system, s);
                 const FlagOf<Real> crosses = (before[s] >= floor) & (after[s] < floor);
                 stopped[s] = choose(crosses, Real(0), after[s]);
                 any |= crosses;
@@ -87,8 +106,8 @@ template <class Time> struct Substeps {
         return length = min(min(length, Time(system.pass.longest_substep)), left());
     }
 
-    /// Whether an attempt is much like the accepted one before it: at most twice as long, and with an error that would
-    /// not let the next one double. The error estimate is then following the solution, and has not leapt with it.
+    /// Whether an attempt of Rodas4 is much like the accepted one before it: at most twice as long, and with an error
+    /// above (0.9 / 2)^4, at which the next could double. The error estimate is then following the solution.
     SIM_POINT Flag is_routine(Time error) const { return (length <= 2 * last_accepted) & (error > 0.04); }
 
     /// Accepts one failed sub-step if it is as short as the round-off of the time, since a jump of a rate in time
@@ -100,6 +119,15 @@ template <class Time> struct Substeps {
         has_leapt |= leaps;
         error.set_where(leaps, 0, error.species);
         return error;
+    }
+
+    /// Rejects an attempt in which a species surges; see `surging`. The shortest sub-steps may, or none could leave
+    /// zero.
+    template <class System, class Real, int Count>
+    SIM_POINT void refuse_surge(const System& system, ErrorNorm<Real>& error, const Real (&before)[Count],
+                                const Real (&after)[Count]) const {
+        const WholeOf<Real> found = surging(system, before, after);
+        error.set_where((found >= 0) & (error.size <= 1) & (length > 1e-12 * span), 1e5, found);
     }
 
     template <class Real> SIM_POINT Flag accepts(const ErrorNorm<Real>& error) const {
@@ -169,6 +197,7 @@ struct DormandPrince {
             worst.take(system, system.pass.relative_tolerance, s, h * slope, c[s], next[s]);
         }
         worst.template join<typename System::Lanes>();
+        worst.refuse_turn(system, c, k[0], h, next);
         worst.refuse_leap_past_zero(system, time + step, c, next);
         return worst;
     }
@@ -189,7 +218,9 @@ struct DormandPrince {
 
         for (;;) {
             const WideOf<Real> length = substeps.next(system);
-            const ErrorNorm<Real> error = substeps.excused(attempt(system, substeps.now(), length, c, k, next));
+            ErrorNorm<Real> error = attempt(system, substeps.now(), length, c, k, next);
+            substeps.refuse_surge(system, error, c, next);
+            error = substeps.excused(error);
             auto in_doubt = substeps;
             in_doubt.is_running &= (error.size > 1) | (substeps.attempts % 32 == 31);
             if (in_any(in_doubt.is_running)) substeps.is_running &= !relief(in_doubt);

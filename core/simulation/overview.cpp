@@ -156,10 +156,12 @@ void describe_step(Engine& engine, Overview& overview) {
     overview.estimated_steps =
         std::max(std::round((timing.end - timing.start) / usual),
                  static_cast<double>((std::max(records.count(), probes.count()) - 1) * std::min(interval.steps, 2LL)));
-    overview.step_cause =
-        interval.limit.step == infinity
-            ? "no transport limits it"
-            : fmt::format("the limit is {:.4g} s, set by {}", interval.limit.step, stability.describe(interval.limit));
+    const Discretisation& equations = engine.workspace().equations;
+    const bool limit_changes = equations.flow_timing != FlowTiming::steady || equations.diffusion_changes;
+    overview.step_cause = interval.limit.step == infinity
+                              ? "no transport limits it"
+                              : fmt::format("the limit {}is {:.4g} s, set by {}", limit_changes ? "at the start " : "",
+                                            interval.limit.step, stability.describe(interval.limit));
     if (longest < stability.bounded_step(interval.limit))
         overview.step_cause = longest == stability.step_at_an_outfall(interval.limit)
                                   ? "a longer one would leave stripes below the sources"

@@ -254,15 +254,15 @@ StabilityLimit StabilityControl::limit_over(const StepInterval& interval) {
     return limit;
 }
 
+// The start of a proportional flow need not have been evaluated, since scaling sets it to zero.
 void StabilityControl::prepare_flows(const StepInterval& interval) {
-    const bool is_blended = equations_.flow_timing == FlowTiming::blended;
-    if (equations_.flow_timing == FlowTiming::each_step ||
-        flows_.step(is_blended ? End::finish : End::start) == interval.step)
-        return;
-    const Clock clock = workspace_.clock.over(interval.start, interval.step, interval.start);
-    if (is_blended) flows_.scale_to(End::finish, interval.step, clock);
-    if (!is_blended && flows_.step(End::start) != 0) flows_.evaluate(End::start, clock);
-    flows_.scale_to(End::start, interval.step, clock);
+    const auto clock = [&] { return workspace_.clock.over(interval.start, interval.step, interval.start); };
+    if (equations_.flow_timing == FlowTiming::blended && flows_.step(End::finish) != interval.step) {
+        for (const End end : {End::finish, End::start}) flows_.scale_to(end, interval.step, clock());
+    } else if (equations_.flow_timing == FlowTiming::steady && flows_.step(End::start) != interval.step) {
+        if (flows_.step(End::start) != 0) flows_.evaluate(End::start, clock());
+        flows_.scale_to(End::start, interval.step, clock());
+    }
 }
 
 StepInterval StabilityControl::shorten(StepInterval interval, long long steps) {

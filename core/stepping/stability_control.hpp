@@ -67,7 +67,7 @@ private:
     StabilityLimit diffusion_limit(double time, const Box& box);
     StabilityLimit sampled_limit(double time);
     StabilityLimit probe(double from, double to);
-    /// Evaluates the two flows that the steps of an interval blend, and returns their limit.
+    /// Evaluates the flows that the steps of an interval blend, and returns their limit.
     StabilityLimit limit_of_blend(const StepInterval& interval);
     long long steps_to_blend(const StepInterval& interval) const;
     StepInterval divide(double now, double event, const StabilityLimit& limit) const;

@@ -87,14 +87,47 @@ TEST_P(MovingKinetics, StiffGrowthEndsAtItsCapacityUnderALooseTolerance) {
     EXPECT_LT(departure(result.field("c"), 1), 1e-2);
 }
 
-// Where inhibition makes the uptake level, a long implicit step can overshoot by thousands of times, to where the rate
-// is constant and the error estimate vanishes. The steady state is the lesser root of c² - 4c + 0.1.
+// Where inhibition makes the uptake level, a long step can overshoot by thousands of times, to where the rate is
+// constant and the error estimate vanishes. The steady state is the lesser root of c² - 4c + 0.1.
 TEST_P(MovingKinetics, InhibitedUptakeEndsAtItsSteadyState) {
-    const Result result =
-        run(std::string(stirred_ring) + "species.c = { initial = '0.5 * random()', rate = '(3000 + x) * (0.2 - c / "
-                                        "(0.1 + c + c^2))' }",
-            {"grid.x={ range = [0, 2000], cells = 20000 }", "time.duration=2"});
-    EXPECT_LT(departure(result.field("c"), 2 - std::sqrt(3.9)), 1e-5);
+    const std::string config = std::string(stirred_ring) + R"toml(
+        species.c = { initial = "0.5 * random()", rate = "(100 + 10 * x) * (0.2 - c / (0.1 + c + c^2))" })toml";
+    for (const char* tolerances : {"{}", "{ relative_tolerance = 1e-3 }", "{ absolute_tolerance = 1e-5 }"}) {
+        const Result result = run(config, {"grid.x={ range = [0, 2000], cells = 20000 }", "time.duration=2",
+                                           fmt::format("reaction={}", tolerances)});
+        EXPECT_LT(departure(result.field("c"), 2 - std::sqrt(3.9)), 1e-4) << tolerances;
+    }
+}
+
+// This uptake has no slope at zero either, so nothing at the start shows that it is stiff.
+TEST_P(MovingKinetics, InhibitedUptakeHoldsBackASupplyIntoCleanWater) {
+    const Result result = run(std::string(stirred_ring) + "species.c.rate = '(1000 + x) * (0.2 - c^2 / (0.1 + c^4))'");
+    EXPECT_LT(departure(result.field("c"), std::sqrt(2.5 - std::sqrt(6.15))), 1e-5);
+}
+
+// The slope of these rates is the same above and below their threshold. A falling species must stop at the first root
+// that it meets, which SciPy's brentq gives.
+TEST_P(MovingKinetics, AFallStopsAtTheUpperOfTwoEquilibria) {
+    for (const auto& [rate, root] :
+         {std::pair{"0.1 - 0.55 * c + c^8 / (1 + c^8)", 1.9927167}, {"1 - c + 8 * exp(-((c - 5) / 0.5)^2)", 5.38752}}) {
+        const Result result = run(R"toml(
+                grid.x = { range = [0, 20], cells = 4000 }
+                time.duration = 1e6
+                species.c.initial = "6 + x")toml",
+                                  {fmt::format("species.c.rate={}", rate)});
+        EXPECT_LT(departure(result.field("c"), root), 1e-3) << rate;
+    }
+}
+
+// The product starts from next to nothing and grows as t³, so it changes by many times itself in any sub-step.
+TEST_P(MovingKinetics, AProductGathersWithoutAnAbsoluteTolerance) {
+    const Result result = run(R"toml(
+        grid.x = { range = [10, 40], cells = 30 }
+        time = { duration = 1, step = 1 }
+        reaction = { integrator = "rosenbrock", absolute_tolerance = 0 }
+        species = { a.rate = "1 - a", b.rate = "1 - 2 * b", c = { initial = "exp(-x^2)", rate = "a * b" } })toml");
+    const double integral = (1 + std::expm1(-1) + std::expm1(-2) / 2 - std::expm1(-3) / 3) / 2;
+    EXPECT_LT(departure(result.field("c"), integral), 1e-6);
 }
 
 // The sun rises and sets within steps, where no polynomial follows it.
