@@ -7,29 +7,21 @@ namespace sim {
 /// The smallest positive number whose reciprocal can be taken.
 template <class Real> constexpr Real least_normal = sizeof(Real) == 4 ? Real(0x1p-126) : static_cast<Real>(0x1p-1022);
 
-/// Returns 1 / x to six digits, for a finite x that is at least `least_normal` in size.
-template <class Real> SIM_POINT Real rough_reciprocal(Real x) {
+/// Returns 1 / x for a finite x that is at least `least_normal` in size. The GPU's own division branches to handle the
+/// other values, and that branch keeps a kernel from overlapping the work around it.
+template <class Real> SIM_POINT Real reciprocal(Real x) {
 #ifdef __CUDA_ARCH__
     Real inverse;
-    if constexpr (sizeof(Real) == 4)
+    if constexpr (sizeof(Real) == 4) {
         asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(inverse) : "f"(x));
-    else
+    } else {
         asm("rcp.approx.ftz.f64 %0, %1;" : "=d"(inverse) : "d"(x));
-    return inverse;
+        inverse = fma(inverse, fma(-x, inverse, 1.0), inverse);
+    }
+    return fma(inverse, fma(-x, inverse, Real(1)), inverse);
 #else
     return 1 / x;
 #endif
-}
-
-/// The same in full precision. The GPU's own division branches to handle the other values, and that branch keeps a
-/// kernel from overlapping the work around it.
-template <class Real> SIM_POINT Real reciprocal(Real x) {
-    Real inverse = rough_reciprocal(x);
-#ifdef __CUDA_ARCH__
-    if constexpr (sizeof(Real) == 8) inverse = fma(inverse, fma(-x, inverse, 1.0), inverse);
-    inverse = fma(inverse, fma(-x, inverse, Real(1)), inverse);
-#endif
-    return inverse;
 }
 
 } // namespace sim

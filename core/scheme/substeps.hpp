@@ -22,7 +22,7 @@ template <class Real> struct ErrorNorm {
     SIM_POINT void take(const System& system, double tolerance, int s, Real error, Real before, Real after) {
         const Real allowed =
             fma(static_cast<Real>(tolerance), max(fabs(before), fabs(after)), absolute_tolerance<Real>(system, s));
-        const Real ratio = fabs(error) * rough_reciprocal(allowed);
+        const Real ratio = fabs(error) * reciprocal(allowed);
         const Real own = choose(is_finite(error + after), ratio, Real(not_finite));
         set_where(own > size, own, s);
     }
