@@ -1,6 +1,7 @@
 #include "core/runtime/reaction_solver.hpp"
 
 #include "core/kernels/gpu/sizes.hpp"
+#include "core/scheme/integrators.hpp"
 
 #include <algorithm>
 
@@ -15,12 +16,22 @@ bool keeps_matrices(const Discretisation& equations, const Device& device) {
     return device.is_gpu() && equations.chemistry.has_a_large_matrix() && !takes_warps(equations, device);
 }
 
+/// Whether the Jacobian and the stages of a thread overflow its registers by so much that the first cache of a
+/// multiprocessor holds those of only one block. A second block then slows both down.
+bool fills_the_cache(const Discretisation& equations) {
+    constexpr std::size_t vectors = 8, room = 1900;
+    const Chemistry& chemistry = equations.chemistry;
+    return equations.species.size() <= few_species && chemistry.matrix_bytes() > 0 &&
+           chemistry.matrix_bytes() + vectors * equations.species.size() * sizeof(double) > room;
+}
+
 /// Returns the most blocks that can share the local stage. A large matrix leaves a multiprocessor room for two.
 Index most_blocks(const Discretisation& equations, const Device& device, const Layout& layout) {
     constexpr std::size_t most_bytes = std::size_t{3} << 30U;
     if (takes_warps(equations, device)) return layout.domain.box().count();
     const Index useful = (layout.domain.box().count() + gpu::small_block_size - 1) / gpu::small_block_size;
-    if (!keeps_matrices(equations, device)) return useful;
+    if (!keeps_matrices(equations, device))
+        return fills_the_cache(equations) ? std::min<Index>(useful, device.processors()) : useful;
     const auto affordable =
         static_cast<Index>(most_bytes / (equations.chemistry.matrix_bytes() * gpu::small_block_size));
     return std::min({useful, affordable, 2 * Index{device.processors()}});
