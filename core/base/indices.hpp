@@ -42,6 +42,15 @@ struct Box {
         }
         return both;
     }
+    /// Returns the least box that holds the cells of both.
+    SIM_POINT Box hull_with(const Box& other) const {
+        if (count() == 0 || other.count() == 0) return count() == 0 ? other : *this;
+        Box both = *this;
+        for (int axis = 0; axis < 3; ++axis)
+            both = both.with(axis, point::min(begin[axis], other.begin[axis]), point::max(end[axis], other.end[axis]));
+        return both;
+    }
+    SIM_POINT bool operator==(const Box& other) const { return begin == other.begin && end == other.end; }
     SIM_POINT bool holds(Cell at) const {
         return at.x >= begin.x && at.x < end.x && at.y >= begin.y && at.y < end.y && at.z >= begin.z && at.z < end.z;
     }

@@ -79,6 +79,8 @@ public:
     /// Returns into how many parts (slots) a launch divides a box. The division depends only on the box, so sums are
     /// reproducible bit for bit.
     virtual int slots(const Box& box, int cells_in_a_call) const = 0;
+    /// Returns the most slots of a launch over any part of a box, cell by cell.
+    virtual int slots_within(const Box& /*box*/) const { return most_slots; }
     /// Launches a kernel after all earlier ones. Unless `queues` is set, it waits for the kernel to finish.
     virtual void launch(const Kernel& kernel, const void* arguments, const Box& box) = 0;
     bool queues = false;

@@ -82,19 +82,53 @@ Arrows::Arrows(Workspace& workspace) : workspace_(workspace), flows_(workspace.f
     rates_ = workspace.device.allocate(3 * cells_.size() * sizeof(double));
 }
 
-std::vector<float> Arrows::read(double now, double blend) {
-    if (cells_.empty()) return {};
+void Arrows::find_rates(const Flow& flow, double start_weight, double end_weight, int first, int count) const {
     const Discretisation& equations = workspace_.equations;
-    const Grid& grid = equations.model.grid;
+    launch(workspace_.device, {{first, 0, 0}, {first + count, 1, 1}},
+           work::CrossingRates{workspace_.coefficients.geometry(equations.flows[0].species), flow,
+                               equations.model.doubles, start_weight, end_weight, table_,
+                               static_cast<double*>(rates_.get())});
+}
+
+void Arrows::find_rates_of_the_steps(double now, double blend) const {
+    const Discretisation& equations = workspace_.equations;
     if (equations.flow_timing == FlowTiming::each_step) // harmless, since the next step evaluates it again
-        flows_.evaluate(Flows::End::start, workspace_.clock.at(now));
+        flows_.evaluate(Flows::End::start, workspace_.clock.at(now), workspace_.active.box());
     blend = equations.flow_timing == FlowTiming::blended ? workspace_.clock.blend_at(now, blend) : 0;
     const auto per_second = [&](Flows::End end) { return flows_.step(end) == 0 ? 1 : 1 / flows_.step(end); };
-    const int species = equations.flows[0].species;
-    launch(workspace_.device, {{0, 0, 0}, {static_cast<int>(cells_.size()), 1, 1}},
-           work::CrossingRates{workspace_.coefficients.geometry(species), workspace_.flows.transport(species).flow,
-                               equations.model.doubles, (1 - blend) * per_second(Flows::End::start),
-                               blend * per_second(Flows::End::finish), table_, static_cast<double*>(rates_.get())});
+    find_rates(flows_.transport(equations.flows[0].species).flow, (1 - blend) * per_second(Flows::End::start),
+               blend * per_second(Flows::End::finish), 0, static_cast<int>(cells_.size()));
+}
+
+void Arrows::find_rates_row_by_row(double now) const {
+    const Discretisation& equations = workspace_.equations;
+    const Box own = workspace_.layout.domain.box();
+    const Clock clock = workspace_.clock.at(now);
+    const auto count = static_cast<int>(lattice_[0].size());
+    for (int first = 0; first < std::ssize(cells_); first += count) {
+        const Cell at = cells_[first];
+        const Box row = own.within(own.with(1, at.y, at.y + 1).with(2, at.z, at.z + 1));
+        if (row.count() == 0) continue;
+        Flow flow{};
+        std::vector<Memory> values;
+        for (const int axis : equations.sweep_axes) {
+            const Box faces{row.begin, row.end.moved(axis, 1)};
+            const std::size_t bytes = equations.model.value_bytes();
+            values.push_back(workspace_.device.allocate(static_cast<std::size_t>(faces.count()) * bytes));
+            flow.start[axis] = packed_array(values.back().get(), faces, bytes);
+            workspace_.coefficients.fill(equations.flows[0].faces[axis], {.array = flow.start[axis]}, faces, clock);
+        }
+        find_rates(flow, 1, 0, first, count);
+    }
+}
+
+std::vector<float> Arrows::read(double now, double blend) {
+    if (cells_.empty()) return {};
+    const Grid& grid = workspace_.model.grid;
+    if (workspace_.active.is_whole())
+        find_rates_of_the_steps(now, blend);
+    else
+        find_rates_row_by_row(now);
     const std::vector<double> rates =
         workspace_.communicator.sum(workspace_.device.download<double>(rates_.get(), cells_.size() * grid.axes.size()));
     std::vector<float> velocities;

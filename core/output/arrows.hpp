@@ -17,6 +17,12 @@ public:
     std::vector<float> read(double now, double blend);
 
 private:
+    /// Fills `rates_` for some cells of the lattice, from a weighted sum of the two ends of a flow.
+    void find_rates(const Flow& flow, double start_weight, double end_weight, int first, int count) const;
+    void find_rates_of_the_steps(double now, double blend) const;
+    /// Evaluates the flow anew, since the steps keep it only in their active region.
+    void find_rates_row_by_row(double now) const;
+
     Workspace& workspace_;
     Flows& flows_;
     std::array<std::vector<int>, 3> lattice_;

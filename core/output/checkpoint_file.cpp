@@ -14,6 +14,7 @@ namespace sim {
 
 // The names of these members are keys in the file, so renaming one changes the format.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cell, x, y, z)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Box, begin, end)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StabilityLimit, step, species, at, time, of_flow, of_explicit_diffusion)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StepInterval, start, end, steps, step, limit, last_step, source_shift)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ErrorControlState, longest, trusted, proposed, gap, since, tried_step, tried_error,
@@ -27,6 +28,7 @@ template <class State, class Visit> static void each_member(State& state, Visit 
     visit("done", state.done);
     visit("first_step", state.first_step);
     visit("last_step", state.last_step);
+    visit("active", state.active);
     visit("control", state.control);
     visit("water", state.water);
     visit("scales", state.scales);
@@ -96,6 +98,7 @@ Checkpoint Checkpoint::from_bytes(const std::string& bytes) {
         throw DiskError(fmt::format("it has the format {}, of a later release", head.at("format_version").get<int>()));
     if (head.at("format_version") == 1) migrate_from_1(head);
     if (head.at("format_version") < 3) head.at("position")["package_sums"] = nlohmann::json::array();
+    if (head.at("format_version") < 4) head.at("position")["active"] = Box{};
     auto checkpoint = head.get<Checkpoint>();
     checkpoint.version = head.at("format_version");
     checkpoint.steering = head.value("steering", Steering{});

@@ -254,7 +254,8 @@ void Resumption::read_last_record(int species, const Box& slab, void* values) co
 void Resumption::restore(Engine& engine) {
     refuse_changes(sim::restore(engine, checkpoint()->position, [&] { restore_arrays(engine); }));
     if (checkpoint()->version == 1)
-        engine.workspace().statistics.observe(engine.now(), 0); // format 1 lacks the statistics' previous values
+        engine.workspace().statistics.observe(
+            engine.now(), 0, engine.workspace().layout.domain.box()); // format 1 lacks the statistics' previous values
 }
 
 void Resumption::restore_arrays(Engine& engine) {

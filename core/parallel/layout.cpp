@@ -43,6 +43,12 @@ Box Layout::padded(unsigned shape) const {
     return box;
 }
 
+Box Layout::padded(unsigned shape, const Box& near) const {
+    constexpr int further = 5;
+    return padded(shape).within(
+        representative(near.grown({halo.x + further, halo.y + further, halo.z + further}), shape));
+}
+
 Box Layout::allocated(unsigned shape) const {
     constexpr int unit = 16;
     const auto round_up = [](int count) { return (count + unit - 1) / unit * unit; };

@@ -26,7 +26,9 @@ struct Layout {
     Box faces(unsigned shape, int axis) const;
     /// Returns the interior and its halo.
     Box padded(unsigned shape) const;
-    /// Returns those and the cells that align the rows.
+    /// Returns those of them that lie near a box of the grid, which is further than any stencil reaches.
+    Box padded(unsigned shape, const Box& near) const;
+    /// Returns the padded cells and those that align the rows.
     Box allocated(unsigned shape) const;
     std::size_t bytes(unsigned shape, std::size_t value_bytes) const;
     OwnedStore allocate(Device& device, unsigned shape, std::size_t value_bytes) const;

@@ -104,7 +104,18 @@ void Coefficients::fill(int expression, const Store& target, const Box& box, Clo
     launch_fill(work, box);
 }
 
-void Coefficients::fill_array(std::size_t number, Clock when, const Store* species) const {
+// The list is in storage order, so these are the cells in the layers that the box spans along the last axis.
+Box Coefficients::shore_near(const Box& box) const {
+    const int axis = subdomain.layout.domain.dimensions - 1;
+    const Box layers = subdomain.layout.padded(subdomain.layout.full_shape(), box);
+    const auto place_of = [&](int layer) {
+        return static_cast<int>(std::ranges::lower_bound(shore_, layer, {}, [&](Cell at) { return at[axis]; }) -
+                                shore_.begin());
+    };
+    return shore_list_.box().with(0, place_of(layers.begin[axis]), place_of(layers.end[axis]));
+}
+
+void Coefficients::fill_array(std::size_t number, Clock when, const Store* species, std::optional<Box> near) const {
     const CoefficientTable::Stored& stored = equations.coefficients.arrays()[number];
     if (stored.refresh == Refresh::never) return;
     const Store& target = arrays_[number].store;
@@ -112,8 +123,9 @@ void Coefficients::fill_array(std::size_t number, Clock when, const Store* speci
     work.pass.clock = when;
     if (species != nullptr) work.pass.from = species;
     if (stored.beside_land) work.cells = shore_list_.cells;
-    if (!stored.beside_land || shore_list_.count > 0)
-        launch_fill(work, stored.beside_land ? shore_list_.box() : subdomain.layout.padded(stored.shape));
+    const Box wanted = near.value_or(subdomain.layout.domain.whole());
+    const Box box = stored.beside_land ? shore_near(wanted) : subdomain.layout.padded(stored.shape, wanted);
+    if (box.count() > 0) launch_fill(work, box);
     if (stored.summed)
         subdomain.operations.sum_above(target.array, geometry(0),
                                        representative(subdomain.layout.domain.held(), stored.shape));
@@ -135,11 +147,12 @@ void Coefficients::fill_all(Clock when) const {
 }
 
 // A launch over the shore is too short to fill a GPU, so the arrays there share one. No other array reads them.
-void Coefficients::refill(Refresh which, Clock when, const Store* species) const {
+void Coefficients::refill(Refresh which, Clock when, const Store* species, std::optional<Box> near) const {
     const bool shares_a_launch = which == Refresh::each_step && !shore_targets_.empty();
     for (std::size_t number = 0; number < arrays_.size(); ++number) {
         const CoefficientTable::Stored& stored = equations.coefficients.arrays()[number];
-        if (stored.refresh == which && !(shares_a_launch && stored.beside_land)) fill_array(number, when, species);
+        if (stored.refresh == which && !(shares_a_launch && stored.beside_land))
+            fill_array(number, when, species, near);
     }
     if (!shares_a_launch) return;
     Fill work{.pass = arguments(), .cells = shore_list_.cells, .targets = shore_targets_.data()};

@@ -46,7 +46,8 @@ public:
     /// Fills every array, in the order in which they read one another.
     void fill_all(Clock when) const;
     /// Fills those of one kind. They read the species from the table `species` if it is given, and else from the state.
-    void refill(Refresh which, Clock when, const Store* species = nullptr) const;
+    /// With `near`, only the values that the cells of that box need are filled.
+    void refill(Refresh which, Clock when, const Store* species = nullptr, std::optional<Box> near = {}) const;
     /// Fills only those of one kind that are among `numbers`, which ascend.
     void refill_among(std::span<const int> numbers, Refresh which, Clock when) const;
     /// Fills those that depend on the depth of the cells, after that has changed.
@@ -68,7 +69,9 @@ public:
 private:
     Inputs inputs_with(const ForcingStream& forcing);
     void launch_fill(const Fill& arguments, const Box& box) const;
-    void fill_array(std::size_t number, Clock when, const Store* species) const;
+    void fill_array(std::size_t number, Clock when, const Store* species, std::optional<Box> near = {}) const;
+    /// Returns the part of the list of shore cells that holds those near a box.
+    Box shore_near(const Box& box) const;
 
     const State& state_;
     Kernel fill_kernel_; ///< of a GPU

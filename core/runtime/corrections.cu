@@ -18,10 +18,12 @@ template <class Real> struct Balance {
     static constexpr int blocks_at_once = 3;
     Fluid fluid;
     Openings openings;
+    Box active;
 
     SIM_POINT void operator()(const Pass& pass, int species, Cell item, Entries& entries) const {
         const Store& state = pass.from[species];
         const Cell at = openings.cells[item.x];
+        if (!active.holds(at)) return;
         state.write(at, balanced<Real>(pass, species, fluid, openings, item.x, state.read<Real>(at), &entries));
     }
 };
@@ -39,9 +41,11 @@ template <class Real> struct CloseCell {
 template <class Real> struct DiffuseWallFluxes {
     CellList list;
     Store before, after;
+    Box active;
 
     SIM_POINT void operator()(const Pass& pass, int species, Cell item, Entries& entries) const {
         const Cell at = list.cells[item.x];
+        if (!active.holds(at)) return;
         after.write(at,
                     with_wall_fluxes<Real>(pass, species, at, before.read<Real>(at), after.read<Real>(at), &entries));
     }
@@ -131,10 +135,10 @@ void run_balance(Workspace& workspace, const Pass& pass) {
             const Fluid fluid = workspace.flows.fluid(s);
             const Openings openings = moves ? workspace.boundary_cells.openings : Openings{};
             if (pass.advective && equations.species[s].drifts)
-                run_booking<work::KeepMassOfDrift>(workspace, pass.domain.box(), pass, s, fluid.carrier);
+                run_booking<work::KeepMassOfDrift>(workspace, workspace.active.own(), pass, s, fluid.carrier);
             if (equations.closes(s))
-                run_booking<work::CloseCell>(workspace, pass.domain.box(), pass, s, fluid, openings);
-            run_booking<work::Balance>(workspace, openings.box(), pass, s, fluid, openings);
+                run_booking<work::CloseCell>(workspace, workspace.active.own(), pass, s, fluid, openings);
+            run_booking<work::Balance>(workspace, openings.box(), pass, s, fluid, openings, workspace.active.box());
         }
 }
 
@@ -142,7 +146,8 @@ void add_wall_fluxes(const Workspace& workspace, const Pass& pass, int species, 
                      const Store& after) {
     const CellList& cells = workspace.boundary_cells.diffusive;
     if (!may_exchange_along(workspace, pass, species, 7)) return;
-    run_booking<work::DiffuseWallFluxes>(workspace, cells.box(), pass, species, cells, before, after);
+    run_booking<work::DiffuseWallFluxes>(workspace, cells.box(), pass, species, cells, before, after,
+                                         workspace.active.box());
 }
 
 void add_cross_terms(const Workspace& workspace, const Pass& pass, int species, const Store& before,

@@ -114,12 +114,19 @@ Fluid Flows::fluid(int species) const {
     return fluid;
 }
 
-void Flows::evaluate(End end, Clock clock) {
+// A sweep reads the faces of the cells beside its own, and those faces the divergence on both their sides.
+Box Flows::near(End end, int cells, const Box& all, unsigned shape) const {
+    return all.within(representative(boxes_[static_cast<std::size_t>(end)].grown({cells, cells, cells}), shape));
+}
+
+void Flows::evaluate(End end, Clock clock, const Box& box) {
     const auto slot = static_cast<std::size_t>(end);
+    boxes_[slot] = box;
+    if (equations_.flow_is_proportional) boxes_[0] = box;
     for (std::size_t flow = 0; flow < flows_.size(); ++flow)
         for (const int axis : equations_.sweep_axes)
             coefficients_.fill(equations_.flows[flow].faces[axis], flows_[flow][slot][axis].store,
-                               subdomain_.layout.padded(equations_.flow_shape[axis]), clock);
+                               subdomain_.layout.padded(equations_.flow_shape[axis], box), clock);
     const Model& model = equations_.model;
     for (std::size_t flow = 0; model.by_continuity && flow < flows_.size(); ++flow) {
         const FlowTerms& own = equations_.flows[flow];
@@ -148,8 +155,9 @@ Discharge Flows::discharge(std::size_t flow, End end) {
     if (equations_.sweeps() == 0 || !equations_.flows[flow].has_divergence) {
         result.divergence = {};
     } else if (equations_.divergence_shape && divergence_of_ != std::pair(flow, end)) {
+        const unsigned shape = *equations_.divergence_shape;
         subdomain_.operations.find_divergence(result, coefficients_.geometry(equations_.flows[flow].species),
-                                              subdomain_.layout.interior(*equations_.divergence_shape), openings_);
+                                              near(end, 3, subdomain_.layout.interior(shape), shape), openings_);
         subdomain_.halos.exchange(divergence_table_, 1, *equations_.divergence_shape, 1);
         divergence_of_ = {flow, end};
     }
@@ -183,17 +191,17 @@ void Flows::scale_to(End end, double step, Clock clock) {
         for (const int axis : equations_.sweep_axes) {
             const unsigned shape = equations_.flow_shape[axis];
             if (equations_.flow_is_proportional && end == End::start) {
-                subdomain_.operations.set(flows_[flow][slot][axis].store, layout.padded(shape), 0);
+                subdomain_.operations.set(flows_[flow][slot][axis].store, layout.padded(shape, boxes_[slot]), 0);
                 continue;
             }
-            subdomain_.operations.scale_to_step(of_flow, axis, clock, layout.faces(shape, axis));
+            subdomain_.operations.scale_to_step(of_flow, axis, clock, near(end, 2, layout.faces(shape, axis), shape));
             subdomain_.fill_halos(tables_[flow][slot] + axis, 1, layout.halo, shape);
         }
         Discharge volumes = of_flow;
         volumes.divergence = drained_[flow][slot].store.array;
-        if (equations_.divergence_shape && volumes.divergence.origin != nullptr)
+        if (const auto shape = equations_.divergence_shape; shape && volumes.divergence.origin != nullptr)
             subdomain_.operations.find_divergence(volumes, coefficients_.geometry(equations_.flows[flow].species),
-                                                  layout.interior(*equations_.divergence_shape), {});
+                                                  near(end, 0, layout.interior(*shape), *shape), {});
     }
     steps_[slot] = step;
     if (equations_.model.solves_columns() && equations_.flow_timing != FlowTiming::each_step) split_vertical(end);

@@ -25,7 +25,8 @@ public:
     /// The `Transport` of all species, on the device.
     const Transport* transport_table() const { return transport_table_; }
 
-    void evaluate(End end, Clock clock);
+    /// Evaluates the discharges that the cells of a box need. What is then done to them keeps to those faces too.
+    void evaluate(End end, Clock clock, const Box& box);
     /// Returns the cell of `box` that limits the step most, over all ranks, for the discharges that were last
     /// evaluated.
     LimitingCell limit(End end, const Box& box);
@@ -48,6 +49,8 @@ private:
     using Faces = std::array<OwnedStore, 3>;
 
     Discharge arrays_of(std::size_t flow, End end) const;
+    /// Returns the cells of `all` that lie within some cells of the box that an end was evaluated for.
+    Box near(End end, int cells, const Box& all, unsigned shape) const;
     /// Like `arrays_of`, but also computes the divergence if the sweeps need it.
     Discharge discharge(std::size_t flow, End end);
 
@@ -65,6 +68,7 @@ private:
     const Store* divergence_table_ = nullptr;
     std::optional<std::pair<std::size_t, End>> divergence_of_;
     std::array<double, 2> steps_{};
+    std::array<Box, 2> boxes_{}; ///< for which each end was evaluated
 };
 
 } // namespace sim

@@ -63,6 +63,26 @@ template <class Real> struct Largest {
     }
 };
 
+template <class Real> struct HullAbove {
+    using Result = Hull;
+    Store store;
+    double least;
+    SIM_POINT void operator()(Hull& hull, Cell at) const {
+        if (fabs(store.read<Real>(at)) > least && !hull.box.holds(at)) hull.add(at);
+    }
+};
+
+template <class Real> struct CleanOutside {
+    Store store, twin;
+    Box kept;
+    SIM_POINT void operator()(Cell at) const {
+        if (kept.holds(at)) return;
+        const Real value = store.read<Real>(at), clean = is_fluid(value) ? 0 : value;
+        store.write(at, clean);
+        twin.write(at, clean);
+    }
+};
+
 /// The launch box runs from −halo to +halo along the axis. Its upper half maps to the halo at the far end.
 template <class Real> struct Wrap {
     const Store* stores;
@@ -326,8 +346,16 @@ void Operations::mix(const Store& target, double kept, const Store& other, doubl
     run<work::Mix>(box, target, other, kept, added);
 }
 
-double Operations::largest(const Store& store, const Geometry& cells, bool smooths) const {
-    return sum<work::Largest>(cells.domain.box(), store.array, cells, smooths).rate;
+double Operations::largest(const Store& store, const Geometry& cells, const Box& box, bool smooths) const {
+    return sum<work::Largest>(box, store.array, cells, smooths).rate;
+}
+
+Hull Operations::hull_above(const Store& store, double least, const Box& box) const {
+    return sum<work::HullAbove>(box, store, least);
+}
+
+void Operations::clean_outside(const Store& store, const Store& twin, const Box& kept, const Box& box) const {
+    run<work::CleanOutside>(box, store, twin, kept);
 }
 
 void Operations::wrap(const Store* stores, int count, const Domain& domain, Cell halo, unsigned shape) const {

@@ -57,6 +57,14 @@ struct LimitingCell {
     }
 };
 
+/// The least box that holds some cells.
+struct Hull {
+    Box box{};
+
+    SIM_POINT void merge(const Hull& other) { box = box.hull_with(other.box); }
+    SIM_POINT void add(Cell at) { merge({{at, {at.x + 1, at.y + 1, at.z + 1}}}); }
+};
+
 /// The largest magnitudes of a species in the cells that water enters.
 struct Inflows {
     double at_sides = 0, within = 0; ///< where it enters through a side, and where the flow diverges
@@ -80,9 +88,13 @@ public:
     /// target = `kept` × target + `added` × other.
     void mix(const Store& target, double kept, const Store& other, double added, const Box& box) const;
 
-    /// Returns the largest magnitude in this rank's fluid cells, or infinity if a value is not finite. With `smooths`,
+    /// Returns the largest magnitude in the fluid cells of a box, or infinity if a value is not finite. With `smooths`,
     /// the values first pass through a 1-2-1 filter along each axis, which reads the halo.
-    double largest(const Store& store, const Geometry& cells, bool smooths) const;
+    double largest(const Store& store, const Geometry& cells, const Box& box, bool smooths) const;
+    /// Finds the cells of a box whose magnitude is above `least`.
+    Hull hull_above(const Store& store, double least, const Box& box) const;
+    /// Sets the fluid cells of `box` that lie outside `kept` to zero, in a store and in its `twin`.
+    void clean_outside(const Store& store, const Store& twin, const Box& kept, const Box& box) const;
 
     /// Fills the periodic halos that need no other rank. `stores` is a table of `count` stores on the device, which
     /// vary along the axes of `shape`.

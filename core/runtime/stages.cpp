@@ -16,20 +16,20 @@ void launch_for_one(const Workspace& workspace, const Kernel& kernel, Pass pass,
                     const Store& to) {
     if (workspace.device.is_gpu()) {
         const StagePass arguments{pass, species, from, to, workspace.flows.transport(species)};
-        return workspace.device.launch(kernel, &arguments, pass.domain.box());
+        return workspace.device.launch(kernel, &arguments, workspace.active.own());
     }
     pass.species = 1;
     pass.from = &from;
     pass.to = &to;
     pass.transport += species;
-    workspace.device.launch(kernel, &pass, pass.domain.box());
+    workspace.device.launch(kernel, &pass, workspace.active.own());
 }
 
 // On the CPU one launch takes all the species, so that their flow stays in the cache. On a GPU each has its own launch.
 void run_point_module(Workspace& workspace, const Stage& stage, const Pass& pass, Reading reading) {
     const Kernel& kernel = kernel_of(workspace, *stage.module, reading);
     workspace.state.fill_halos(stage.reach);
-    if (!workspace.device.is_gpu()) return workspace.device.launch(kernel, &pass, pass.domain.box());
+    if (!workspace.device.is_gpu()) return workspace.device.launch(kernel, &pass, workspace.active.own());
     for (const int s : stage.species)
         launch_for_one(workspace, kernel, pass, s, workspace.state.present(s), workspace.state.other(s));
 }
@@ -124,11 +124,11 @@ void update_coefficients(Workspace& workspace, const Pass& pass) {
     if (workspace.equations.coefficients.stores_species())
         workspace.subdomain.halos.exchange(pass.from, pass.species, workspace.layout.full_shape(),
                                            pass.domain.part.margin);
-    workspace.coefficients.refill(Coefficients::Refresh::each_step, pass.clock, pass.from);
+    workspace.coefficients.refill(Coefficients::Refresh::each_step, pass.clock, pass.from, workspace.active.box());
 }
 
 void update_flow(Workspace& workspace, Clock clock, double step) {
-    workspace.flows.evaluate(Flows::End::start, clock);
+    workspace.flows.evaluate(Flows::End::start, clock, workspace.active.box());
     workspace.flows.scale_to(Flows::End::start, step, clock);
 }
 
@@ -140,7 +140,7 @@ void sum_columns(const Workspace& workspace, Clock clock) {
 void react(Workspace& workspace, Pass pass) {
     if (!workspace.state.is_textured()) pass.to = pass.from;
     if (workspace.equations.layers.mixes) pass.statistics = nullptr;
-    workspace.device.launch(workspace.reactions.kernel(), &pass, pass.domain.box());
+    workspace.device.launch(workspace.reactions.kernel(), &pass, workspace.active.own());
     if (workspace.state.is_textured()) workspace.state.flip();
 }
 

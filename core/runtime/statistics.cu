@@ -77,10 +77,10 @@ void Statistics::clear() const {
                                              before_any_value(model_.output.statistics[n].kind));
 }
 
-void Statistics::observe(double time, double weight) const {
+void Statistics::observe(double time, double weight, const Box& box) const {
     for (int s = 0; s < state_.species(); ++s)
         if (const unsigned kinds = model_.species[s].statistics; kinds != 0)
-            launch(subdomain_.device, subdomain_.layout.domain.box(),
+            launch(subdomain_.device, box,
                    work::Observe{{state_.present(s), model_.doubles}, by_species_[s], kinds, time, weight});
 }
 

@@ -18,7 +18,7 @@ public:
 
     void clear() const;
     /// Adds the present state to the statistics, with a weight of `weight` seconds.
-    void observe(double time, double weight) const;
+    void observe(double time, double weight, const Box& box) const;
     /// These two stand round the local stages where those mix the columns. The value at the end of the step is then
     /// interpolated between the two states. They do nothing outside the steps.
     void note_start(const Pass& pass) const;

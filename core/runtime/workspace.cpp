@@ -32,9 +32,10 @@ Workspace::Workspace(const RunPlan& of, Device& on, const Layout& laid_out, IoTh
       kinetics(start_compiling_kinetics(of, on)), formulas(compile_formulas(equations, on)), state(of, subdomain),
       clock(of, on), sums(subdomain, state.species()), forcing(equations, subdomain, io),
       coefficients(equations, subdomain, formulas.get(), state, clock, forcing),
-      ranges(start_from_checked_inputs(forcing, coefficients, state)), boundary_cells(coefficients, sums),
-      flows(coefficients, boundary_cells.openings), sources(coefficients), statistics(model, subdomain, state),
-      reactions(equations, subdomain, kinetics, sums), scratch(equations, subdomain) {}
+      ranges(start_from_checked_inputs(forcing, coefficients, state)), active(coefficients, state, of),
+      boundary_cells(coefficients, sums), flows(coefficients, boundary_cells.openings), sources(coefficients),
+      statistics(model, subdomain, state), reactions(equations, subdomain, kinetics, sums),
+      scratch(equations, subdomain) {}
 
 std::size_t Workspace::bytes(const RunPlan& plan, const Layout& layout) {
     return State::bytes(plan.model, layout) + ForcingStream::bytes(plan.model, layout) +

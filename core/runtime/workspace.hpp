@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/runtime/active_region.hpp"
 #include "core/runtime/boundary_cells.hpp"
 #include "core/runtime/flows.hpp"
 #include "core/runtime/reaction_solver.hpp"
@@ -45,6 +46,7 @@ public:
     ForcingStream forcing;
     const Coefficients coefficients;
     ValueRanges ranges;
+    ActiveRegion active;
     BoundaryCells boundary_cells;
     Flows flows;
     Sources sources;

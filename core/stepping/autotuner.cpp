@@ -118,7 +118,8 @@ std::unique_ptr<StepLauncher> Autotuner::choose(Workspace& workspace, const Step
         for (const Code& code : strategy->code()) programs.push_back(programs_.at(code.text).get());
         strategy->start(workspace, programs);
     }
-    if (strategies_.size() * launches_.size() == 1)
+    // A small active region would not show which is quickest once the plume has grown.
+    if (strategies_.size() * launches_.size() == 1 || !workspace.active.is_whole())
         return std::make_unique<StepLauncher>(workspace, strategies_[0], launches_[0]);
 
     // A later candidate must win clearly, so that noise does not decide.

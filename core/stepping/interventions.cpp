@@ -38,11 +38,13 @@ void restore_parameter(Engine& engine, const Parameter& parameter, double value)
 
 void note_written(Engine& engine, int species, double least, double most) {
     engine.workspace().ranges.initial[species].merge({.least = least, .most = most});
+    engine.workspace().active.note_written();
     engine.controller().note_new_species_values();
 }
 
 void note_release(Engine& engine) {
-    engine.workspace().statistics.observe(engine.now(), 0);
+    engine.workspace().statistics.observe(engine.now(), 0, engine.workspace().layout.domain.box());
+    engine.workspace().active.note_written();
     engine.controller().note_release();
 }
 

@@ -31,6 +31,7 @@ struct RestartState {
     StepInterval interval;
     long long done = 0;                   ///< how many of its steps have been taken
     double first_step = 0, last_step = 0; ///< what `StabilityControl` remembers
+    Box active{};                         ///< see `ActiveRegion`; if it is empty, the whole grid
     ErrorControlState control;
     BalancingState water;
     std::vector<double> scales; ///< the size of each species, for its absolute tolerance

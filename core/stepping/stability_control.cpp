@@ -34,7 +34,7 @@ double step_for(double stability, double rate) { return rate < infinity ? stabil
 
 StabilityControl::StabilityControl(Workspace& workspace)
     : workspace_(workspace), flows_(workspace.flows), equations_(workspace.equations), model_(equations_.model),
-      whole_(workspace.layout.domain.whole()),
+      whole_(workspace.layout.domain.whole()), active_(workspace.active.box()),
       samples_(equations_.flow_timing == FlowTiming::each_step || equations_.diffusion_changes),
       is_tanks_(!model_.flow && std::ranges::all_of(equations_.sweep_axes,
                                                     [&](int axis) {
@@ -56,15 +56,15 @@ const Origin& StabilityControl::origin_of(const StabilityLimit& limit) const {
     return equations_.flow_origin;
 }
 
-void StabilityControl::evaluate_flow(End end, double time) {
+void StabilityControl::evaluate_flow(End end, double time, const Box& box) {
     const Clock clock = workspace_.clock.at(time);
     if (model_.by_continuity && workspace_.boundary_cells.openings.count > 0)
         workspace_.coefficients.refill(CoefficientTable::Refresh::each_step, clock);
-    flows_.evaluate(end, clock);
+    flows_.evaluate(end, clock, box.hull_with(active_));
 }
 
 StabilityLimit StabilityControl::flow_limit(End end, double time, const Box& box) {
-    evaluate_flow(end, time);
+    evaluate_flow(end, time, box);
     const LimitingCell fastest = flows_.limit(end, box);
     const double step = step_for(model_.advection.module->stability, fastest.rate);
     const StabilityLimit limit{step, -1, fastest.at, time, step};
@@ -112,7 +112,8 @@ StabilityLimit StabilityControl::diffusion_limit(double time, const Box& box) {
     StabilityLimit limit;
     if (!equations_.diffuses) return limit;
     if (equations_.diffusion_changes)
-        workspace_.coefficients.refill(CoefficientTable::Refresh::each_step, workspace_.clock.at(time));
+        workspace_.coefficients.refill(CoefficientTable::Refresh::each_step, workspace_.clock.at(time), nullptr,
+                                       box.hull_with(active_));
     const int dimensions = model_.solves_columns() ? 2 : model_.grid.dimensions(), axes = explicit_axes(model_);
     for (int s = 0; s < workspace_.state.species(); ++s) {
         if (!workspace_.flows.transport(s).moves) continue;
@@ -138,8 +139,8 @@ StabilityLimit StabilityControl::limit_at(double time, const Box& box) {
 
 StabilityLimit StabilityControl::sampled_limit(double time) {
     StabilityLimit limit;
-    if (equations_.flow_timing == FlowTiming::each_step) limit = flow_limit(End::start, time, whole_);
-    return equations_.diffusion_changes ? tighter(limit, diffusion_limit(time, whole_)) : limit;
+    if (equations_.flow_timing == FlowTiming::each_step) limit = flow_limit(End::start, time, active_);
+    return equations_.diffusion_changes ? tighter(limit, diffusion_limit(time, active_)) : limit;
 }
 
 // Samples the limit at quasi-random times, since the midpoints of a few long steps could all fall on the slack water of
@@ -157,8 +158,8 @@ StabilityLimit StabilityControl::probe(double from, double to) {
 // A cell's outflow is convex in the flow, so the limits of the two flows bound those of their blends.
 StabilityLimit StabilityControl::limit_of_blend(const StepInterval& interval) {
     const auto [first, second] = workspace_.clock.blend_over(interval);
-    if (workspace_.clock.keeps_direction(first, second)) return flow_limit(End::finish, second, whole_);
-    return tighter(flow_limit(End::start, first, whole_), flow_limit(End::finish, second, whole_));
+    if (workspace_.clock.keeps_direction(first, second)) return flow_limit(End::finish, second, active_);
+    return tighter(flow_limit(End::start, first, active_), flow_limit(End::finish, second, active_));
 }
 
 // The correction for the divergence is quadratic in the flow, so it can be blended only over a small change.
@@ -240,7 +241,8 @@ StepInterval StabilityControl::divide(double now, double event, const StabilityL
     const auto first = [&](long long count) {
         return StepInterval{now, count == steps ? event : now + static_cast<double>(count) * step, count, step, limit};
     };
-    return first(changes ? steps_to_blend(first(std::min<long long>(steps, StepClock::most_steps))) : steps);
+    const long long most = std::min(steps, workspace_.active.steps_left());
+    return first(changes ? steps_to_blend(first(std::min<long long>(most, StepClock::most_steps))) : most);
 }
 
 StabilityLimit StabilityControl::limit_over(const StepInterval& interval) {
@@ -248,7 +250,7 @@ StabilityLimit StabilityControl::limit_over(const StepInterval& interval) {
     if (equations_.flow_factor)
         limit = limit_of_blend(interval);
     else if (equations_.flow_timing == FlowTiming::blended) // `plan` has evaluated the start
-        limit = flow_limit(End::finish, interval.end, whole_);
+        limit = flow_limit(End::finish, interval.end, active_);
     for (long long n = 0; samples_ && n < interval.steps; ++n)
         limit = tighter(limit, sampled_limit(interval.middle_of(n)));
     return limit;
@@ -260,7 +262,7 @@ void StabilityControl::prepare_flows(const StepInterval& interval) {
     if (equations_.flow_timing == FlowTiming::blended && flows_.step(End::finish) != interval.step) {
         for (const End end : {End::finish, End::start}) flows_.scale_to(end, interval.step, clock());
     } else if (equations_.flow_timing == FlowTiming::steady && flows_.step(End::start) != interval.step) {
-        if (flows_.step(End::start) != 0) flows_.evaluate(End::start, clock());
+        if (flows_.step(End::start) != 0) flows_.evaluate(End::start, clock(), active_);
         flows_.scale_to(End::start, interval.step, clock());
     }
 }
@@ -306,13 +308,13 @@ void StabilityControl::restore(const RestartState& restart) {
 
 StepInterval StabilityControl::plan(double now, double event) {
     if (!steady_) {
-        steady_ = equations_.diffusion_changes ? StabilityLimit{} : diffusion_limit(now, whole_);
+        steady_ = equations_.diffusion_changes ? StabilityLimit{} : diffusion_limit(now, active_);
         if (equations_.flow_timing == FlowTiming::steady)
-            steady_ = tighter(*steady_, flow_limit(End::start, now, whole_));
+            steady_ = tighter(*steady_, flow_limit(End::start, now, active_));
     }
     StabilityLimit limit = *steady_;
     if (equations_.flow_timing == FlowTiming::blended && !equations_.flow_factor)
-        limit = tighter(limit, flow_limit(End::start, now, whole_));
+        limit = tighter(limit, flow_limit(End::start, now, active_));
     limit = tighter(limit, probe(now, std::min(event, now + 1.5 * StepClock::most_steps * last_step_)));
 
     // An interval is accepted if its step is stable, and its Courant number is at most 2% above the one requested.

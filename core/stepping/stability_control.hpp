@@ -60,7 +60,7 @@ public:
     std::string describe(const StabilityLimit& limit) const;
 
 private:
-    void evaluate_flow(Flows::End end, double time);
+    void evaluate_flow(Flows::End end, double time, const Box& box = {});
     StabilityLimit flow_limit(Flows::End end, double time, const Box& box);
     /// Finds the cell that limits explicit diffusion of species `s`, counting only the first `axes` axes.
     LimitingCell fastest_diffusion(int s, int axes, const Box& box) const;
@@ -82,7 +82,8 @@ private:
     const Discretisation& equations_;
     const Model& model_;
     Box whole_;
-    bool samples_; ///< the limit must be evaluated at each planned step
+    const Box& active_; ///< the cells that limit the step
+    bool samples_;      ///< the limit must be evaluated at each planned step
     bool is_tanks_, has_an_outfall_;
     std::optional<StabilityLimit> steady_;
     double first_step_ = 0, last_step_ = infinity;

@@ -12,7 +12,7 @@ int StepLauncher::unit() const {
 }
 
 int StepLauncher::batch(long long steps_left) const {
-    const double work = static_cast<double>(workspace_.layout.domain.whole().count()) * workspace_.state.species() /
+    const double work = static_cast<double>(workspace_.active.box().count()) * workspace_.state.species() /
                         workspace_.communicator.size();
     const double affordable = (workspace_.device.is_gpu() ? 2e10 : 4e7) / work;
     // Runs that share their launches take longer batches, since they queue for the CUDA driver between two batches.

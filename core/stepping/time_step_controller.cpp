@@ -3,6 +3,7 @@
 #include "core/model/schedule.hpp"
 #include "core/scheme/reciprocal.hpp"
 #include "core/stepping/backgrounds.hpp"
+#include "core/stepping/clean_water.hpp"
 #include "core/stepping/scales.hpp"
 
 #include <algorithm>
@@ -19,6 +20,13 @@ TimeStepController::TimeStepController(Workspace& workspace)
 
     const double start = model_.timing.start, output = first_output();
     try {
+        if (const std::optional<Box> seeds = seeds_of_a_plume(workspace)) {
+            if (model_.timing.step) plan(start, output, false); // it must be stable wherever the plume may go
+            workspace.active.narrow_to(*seeds);
+            if (!workspace.active.is_whole())
+                workspace.sums.reserve(workspace.device.slots_within(workspace.layout.domain.box()));
+            stability_.forget_limits();
+        }
         first_.interval = plan(start, output, false);
         first_.is_ready = true;
     } catch (const StepError& error) {
@@ -38,6 +46,7 @@ double TimeStepController::first_output() const {
 StepInterval TimeStepController::plan(double now, double output, bool is_final) {
     const Sources& sources = workspace_.sources;
     ForcingStream& forcing = workspace_.forcing;
+    if (workspace_.active.follow()) stability_.forget_limits();
 
     double next_of_flow = std::min({sources.next_edge_of_a_well(now), forcing.next_change(), breakpoints_->next(now)});
     // A depth that is given in time is exact at the end of a balancing interval, so one ends at each output.
@@ -121,6 +130,11 @@ void TimeStepController::require_backgrounds() {
     stability_.evaluate_ends(first_.interval);
 }
 
+void TimeStepController::note_release() {
+    if (!workspace_.active.is_whole()) drop_first_interval();
+    error_control_.note_event();
+}
+
 void TimeStepController::note_new_species_values() {
     has_new_fields_ |= !feedbacks_.empty(); // their limit on the step follows the range of the species
     drop_first_interval();
@@ -128,7 +142,12 @@ void TimeStepController::note_new_species_values() {
     estimate_scales();
 }
 
+void TimeStepController::check_clean_water() {
+    if (!workspace_.active.is_whole() && !seeds_of_a_plume(workspace_)) workspace_.active.widen_to_the_grid();
+}
+
 void TimeStepController::note_new_parameter() {
+    check_clean_water();
     stability_.start_afresh();
     balancing_.forget();
     error_control_.note_event();
@@ -138,6 +157,7 @@ void TimeStepController::note_new_parameter() {
 
 void TimeStepController::take_up_fields(double now, bool plans) {
     has_new_fields_ = false;
+    check_clean_water();
     stability_.start_afresh();
     balancing_.note_feeding();
     error_control_.note_event();
@@ -155,11 +175,14 @@ void TimeStepController::save(RestartState& restart) const {
     restart.control = error_control_.state;
     restart.water = balancing_.state();
     restart.scales = scales_;
+    restart.active = workspace_.active.box();
     stability_.save(restart);
 }
 
 void TimeStepController::restore(const RestartState& restart) {
     drop_first_interval();
+    workspace_.active.restore(restart.active);
+    check_clean_water();
     error_control_.state = restart.control;
     if (!restart.scales.empty()) set_scales(restart.scales);
     balancing_.restore(restart.water, restart.interval.start, accuracy_limit_.of_formulas);

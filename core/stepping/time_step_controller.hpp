@@ -32,7 +32,7 @@ public:
 
     /// Discards the first interval, so that it is planned again.
     void drop_first_interval() { first_.is_ready = false; }
-    void note_release() { error_control_.note_event(); }
+    void note_release();
     void note_new_species_values();
     void note_new_parameter();
     /// Throws StepError if no step can be taken from `now` with the parameters as they are.
@@ -60,6 +60,8 @@ public:
 private:
     /// If `is_final` is set, the steps are about to be taken, and so their error is checked.
     StepInterval plan(double now, double output, bool is_final);
+    /// Gives up the active region if new parameters or fields let traces grow.
+    void check_clean_water();
     void find_accuracy_limit();
     void set_scales(std::vector<double> scales);
     void estimate_scales();

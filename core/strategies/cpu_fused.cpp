@@ -59,23 +59,17 @@ public:
 
     void start(Workspace& workspace, const Programs& /*programs*/) override {
         domain_ = workspace.layout.domain;
-        for (int axis = 0; axis < 3; ++axis) {
-            edges_[axis] = edges_along(axis);
-            pieces_ = pieces_.with(axis, static_cast<int>(edges_[axis].size()) - 1);
-        }
-        each_cell({{0, 0, 0}, pieces_}, [&](Cell tile) {
-            const auto grows = [&](int axis) { return (tile[axis] + (domain_.is_cut(axis) ? 1 : 0)) % 2; };
-            phases_[grows(0) + grows(1) + grows(2)].push_back(tile);
-        });
-        const Index tiles = Box{{0, 0, 0}, pieces_}.count();
-        workspace.sums.reserve(static_cast<int>(tiles));
-        unbooked_.resize(static_cast<std::size_t>(tiles * workspace.state.species() * term_count));
+        cut_into_tiles(workspace);
+        const Index slots = workspace.active.is_whole() ? Box{{0, 0, 0}, pieces_}.count() : most_tiles();
+        workspace.sums.reserve(static_cast<int>(slots));
+        unbooked_.resize(static_cast<std::size_t>(slots * workspace.state.species() * term_count));
         links_.reserve(static_cast<std::size_t>(shape_.steps) * plan_.step.stages().size());
         images_ = workspace.layout.halo.with(0, plan_.equations.radius());
         if (domain_.part.margin > 0) images_ = images_.with(domain_.part.axis, 0);
     }
 
     void advance(Workspace& workspace, const StepInterval& steps, int count) override {
+        if (workspace.active.box() != active_) cut_into_tiles(workspace);
         bool has_halos = false;
         for (int row = 0; row < count; ++row) {
             for (const Stage& stage : plan_.step.stages_in_row(row)) {
@@ -88,22 +82,49 @@ public:
                     has_halos = false;
                 }
             }
-            if ((row + 1) % shape_.steps == 0) finish_pass(workspace);
+            if ((row + 1) % fitted_.steps == 0) finish_pass(workspace);
         }
         finish_pass(workspace);
     }
 
 private:
+    /// A small active region gets thinner tiles, so that all threads have some, and so fewer steps in a pass.
+    void cut_into_tiles(Workspace& workspace) {
+        active_ = workspace.active.box();
+        fitted_ = shape_;
+        if (!workspace.active.is_whole()) {
+            fitted_.rows = std::clamp(active_.size(1) / (2 * threads_), std::min(8, shape_.rows), shape_.rows);
+            fitted_.steps = std::clamp(fitted_.rows / std::max(2 * movement_of_a_step(plan_).y, 1), 1, shape_.steps);
+        }
+        for (int axis = 0; axis < 3; ++axis) {
+            edges_[axis] = edges_along(axis);
+            pieces_ = pieces_.with(axis, static_cast<int>(edges_[axis].size()) - 1);
+        }
+        phases_ = {};
+        each_cell({{0, 0, 0}, pieces_}, [&](Cell tile) {
+            const auto grows = [&](int axis) { return (tile[axis] + (domain_.is_cut(axis) ? 1 : 0)) % 2; };
+            phases_[grows(0) + grows(1) + grows(2)].push_back(tile);
+        });
+    }
+
+    /// Returns how many tiles an active region of any size can have.
+    Index most_tiles() const {
+        const Cell cells = domain_.cells;
+        return Index{cells.x / shape_.width + 3} * (std::max(cells.y / shape_.rows, 4 * threads_) + 3) *
+               (domain_.dimensions == 3 ? cells.z / std::min(8, shape_.rows) + 3 : 1);
+    }
+
     /// On a periodic axis, the last piece grows across the side into the room that the first piece leaves.
     std::vector<Edge> edges_along(int axis) const {
-        const int unit = axis == 0 ? line_ : 1, begin = domain_.box().begin[axis], end = domain_.box().end[axis];
         const bool is_cut = domain_.is_cut(axis);
+        const Box cells = is_cut ? domain_.box() : active_;
+        const int unit = axis == 0 ? line_ : 1, begin = cells.begin[axis], end = cells.end[axis];
         // The shrinking pieces run during the halo exchange, so they must not read the halo.
         const int first = is_cut ? (begin + plan_.equations.radius() + unit - 1) / unit * unit : begin;
         const int last = is_cut ? (end - plan_.equations.radius()) / unit * unit : end;
         // A piece must have room for both its edges to move in.
-        const int least = 2 * (shape_.steps * movement_of_a_step(plan_)[axis] + (axis == 0 ? line_ : 0));
-        int count = (last - first) / std::max({axis == 0 ? shape_.width : shape_.rows, least, 1});
+        const int least = 2 * (fitted_.steps * movement_of_a_step(plan_)[axis] + (axis == 0 ? line_ : 0));
+        int count = (last - first) / std::max({axis == 0 ? fitted_.width : fitted_.rows, least, 1});
         if (domain_.folds(axis)) count -= count % 2;
         if (is_cut) count = last - first < std::max(least, 1) ? 0 : std::max(1, count - 1 + count % 2);
         const bool sides_move = is_cut || (domain_.wraps(axis) && count > 1);
@@ -179,6 +200,8 @@ private:
                                    edge(axis, tile[axis] + 1, link.moved[axis], link.still_to_reach));
                 const int first = front - link.moved[march];
                 box = box.with(march, std::max(first, box.begin[march]), std::min(first + depth, box.end[march]));
+                if (const int axis = domain_.part.axis; domain_.is_cut(axis) && !domain_.wraps(axis))
+                    box = box.within(box.with(axis, active_.begin[axis], active_.end[axis]));
                 each_part(box, domain_, [&](const Box& part) {
                     run_link(link, part, slot);
                     copy_to_halos(link.pass, part);
@@ -220,7 +243,8 @@ private:
 
     const RunPlan& plan_;
     Domain domain_{};
-    FusedShape shape_;
+    FusedShape shape_, fitted_; ///< the second suits the active region
+    Box active_{};
     int threads_, line_, depth_ = 0;
     std::array<std::vector<Edge>, 3> edges_;
     std::vector<double> unbooked_;

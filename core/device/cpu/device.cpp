@@ -16,12 +16,16 @@
 namespace sim {
 namespace {
 
+Index parts_wanted(Index cells) {
+    constexpr Index cells_in_a_part = 4096, most_parts = 512;
+    return std::clamp<Index>(cells / cells_in_a_part, 1, most_parts);
+}
+
 /// Returns into how many parts a box is divided along each axis, for the threads. A part keeps whole rows if it can,
 /// and enough of them that neighbouring rows can reuse the faces between them.
 Cell parts_of(const Box& box, int cells_in_a_call = 1) {
-    constexpr Index cells_in_a_part = 4096, most_parts = 512;
     const Cell thinnest = cells_in_a_call == 1 ? Cell{1024, 8, 4} : Cell{16, 1, 1};
-    Index wanted = std::clamp<Index>(box.count() * cells_in_a_call / cells_in_a_part, 1, most_parts);
+    Index wanted = parts_wanted(box.count() * cells_in_a_call);
     Cell parts{1, 1, 1};
     for (int axis = 2; axis >= 0; --axis) {
         const Index count = std::clamp<Index>(box.size(axis) / thinnest[axis], 1, wanted);
@@ -81,7 +85,10 @@ public:
         return parts.x * parts.y * parts.z;
     }
 
+    int slots_within(const Box& box) const override { return static_cast<int>(parts_wanted(box.count())); }
+
     void launch(const Kernel& kernel, const void* arguments, const Box& box) override {
+        if (box.count() == 0) return;
         const Cell parts = parts_of(box, kernel.cells_in_a_call);
         cpu::in_parallel(threads_, parts.x * parts.y * parts.z,
                          [&](int slot) { kernel.cpu(arguments, part_of(box, parts, slot), slot); });

@@ -1,0 +1,94 @@
+#include "core/runtime/active_region.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace sim {
+namespace {
+
+/// A value below this share of its species' peak does not widen the region. It is far below the budget's round-off.
+constexpr double negligible_share = 0x1p-64;
+/// The region has room for at least so many steps, since each new interval evaluates the flow again.
+constexpr int fewest_steps = 16;
+constexpr long long unlimited = std::numeric_limits<long long>::max();
+
+} // namespace
+
+ActiveRegion::ActiveRegion(const Coefficients& coefficients, State& state, const RunPlan& plan)
+    : coefficients_(coefficients), state_(state), domain_(coefficients.subdomain.layout.domain),
+      reach_(reach_of(plan.step.stages())), box_(domain_.whole()), steps_left_(unlimited) {}
+
+Box ActiveRegion::occupied(const Box& searched) const {
+    const Subdomain& subdomain = coefficients_.subdomain;
+    Hull all{seeds_};
+    for (int s = 0; s < state_.species(); ++s) {
+        const Totals totals = coefficients_.totals(state_.present(s), s, searched);
+        const double peak = std::max(totals.most, -totals.least);
+        if (peak > 0)
+            all.merge(subdomain.communicator.all_reduce(subdomain.operations.hull_above(
+                state_.present(s), negligible_share * peak, searched.within(domain_.box()))));
+    }
+    return all.box.count() > 0 ? all.box : Box{{0, 0, 0}, {1, 1, 1}};
+}
+
+long long ActiveRegion::steps_within(const Box& occupied) const {
+    if (box_.within(occupied) != occupied) return 0;
+    long long steps = unlimited;
+    for (int axis = 0; axis < 3; ++axis) {
+        const auto allow = [&](int cells) { steps = std::min<long long>(steps, cells / reach_[axis] / 2 * 2); };
+        if (reach_[axis] > 0 && box_.begin[axis] > 0) allow(occupied.begin[axis] - box_.begin[axis]);
+        if (reach_[axis] > 0 && box_.end[axis] < domain_.cells[axis]) allow(box_.end[axis] - occupied.end[axis]);
+    }
+    return steps;
+}
+
+void ActiveRegion::narrow_to(const Box& seeds) {
+    seeds_ = seeds;
+    box_ = {};
+    follow();
+}
+
+// A larger plume gets room for more steps. Rows begin and end on cache lines.
+bool ActiveRegion::follow() {
+    if (is_whole()) return false;
+    const Box before = box_, held = occupied(is_clean_outside_ ? box_ : domain_.whole());
+    if (steps_within(held) < fewest_steps) {
+        Box wanted = held;
+        for (int axis = 0; axis < 3; ++axis) {
+            const int room = reach_[axis] > 0 ? std::max(3 * fewest_steps / 2 * reach_[axis], held.size(axis) / 8) : 0;
+            const int unit = axis == 0 ? 16 : 1, cells = domain_.cells[axis];
+            const int begin = std::max(held.begin[axis] - room, 0) / unit * unit;
+            const int end = std::min((held.end[axis] + room + unit - 1) / unit * unit, cells);
+            wanted = domain_.wraps(axis) ? wanted.with(axis, 0, cells) : wanted.with(axis, begin, end);
+        }
+        box_ = box_.hull_with(wanted);
+        if (4 * box_.count() > 3 * domain_.whole().count()) box_ = domain_.whole();
+    }
+    steps_left_ = steps_within(held);
+    if (!is_clean_outside_) clean_outside();
+    return box_ != before;
+}
+
+void ActiveRegion::widen_to_the_grid() {
+    box_ = domain_.whole();
+    steps_left_ = unlimited;
+}
+
+void ActiveRegion::clean_outside() {
+    is_clean_outside_ = true;
+    if (is_whole()) return;
+    const Subdomain& subdomain = coefficients_.subdomain;
+    for (int s = 0; s < state_.species(); ++s)
+        subdomain.operations.clean_outside(state_.present(s), state_.other(s), box_, domain_.box());
+}
+
+// A host program may have written outside the region just before the checkpoint, so those values are kept.
+void ActiveRegion::restore(const Box& box) {
+    box_ = box.count() > 0 && !is_whole() ? box : domain_.whole();
+    steps_left_ = unlimited;
+    is_clean_outside_ = false;
+    for (int s = 0; !is_whole() && s < state_.species(); ++s)
+        coefficients_.subdomain.operations.copy(state_.present(s), state_.other(s), domain_.box());
+}
+
+} // namespace sim

@@ -1,0 +1,124 @@
+// A run on the CPU computes only the part of the grid that its plume has reached.
+#include "tests/support/run.hpp"
+#include "tests/support/same_bits.hpp"
+
+namespace sim::test {
+namespace {
+
+// The plume reaches an island and strands on it. It never comes near the jet in the east.
+constexpr std::string_view sea = R"toml(
+    [grid]
+    x = { range = [0, 900], cells = 900 }
+    y = { range = [0, 500], cells = 500 }
+    mask = "(x - 190)^2 + (y - 260)^2 > 100 and (x - 700)^2 + (y - 400)^2 > 900"
+    [time]
+    duration = 120
+    [advection]
+    velocity = ["0.4 + 0.1 * sin(t / 20) * cos(y / 50) + jet * (x > 800)", "0.1 * sin(x / 40)"]
+    [parameters]
+    jet = 0
+    [species]
+    oil = { diffusivity = 0.1, drift = [0.1, 0], rate = "-0.01 * oil / (1 + oil)", threshold = 1e-3 }
+    stranded = { mobile = false }
+    [boundary]
+    shore = { deposition = 0.1, into = "stranded" }
+    [[sources]]
+    species = "oil"
+    at = [150, 255]
+    rate = 1
+    [output]
+    every = 60
+    statistics = ["max", "mean", "arrival"]
+)toml";
+
+/// A species that is everywhere makes the run compute the whole grid.
+const std::string everywhere = "species.salt={ initial = 1, background = 1, boundary.shore = 'wall' }";
+
+TEST(ActiveRegion, GivesWhatTheWholeGridGives) {
+    const Settings common{"time.step=1", "time.splitting=sequential", "output.statistics=['max', 'mean']"};
+    for (const char* velocity : {"[0.4, '0.1 * sin(x / 40)']", "['0.4 + t * y / 1e6', '0.1 * sin(x / 40)']",
+                                 "['0.4 * cos(t / 60 + y / 300)', 0.05]"}) {
+        Settings settings = common;
+        settings.push_back(fmt::format("advection.velocity={}", velocity));
+        settings.emplace_back("advection.form=flux");
+        const Result part = run_text(sea, settings, cpu_fused);
+        settings.push_back(everywhere);
+        const Result whole = run_text(sea, settings, cpu_fused);
+        for (const char* name : {"oil", "stranded", "oil_max", "oil_mean"})
+            EXPECT_LT(largest_difference(part.field(name), whole.field(name)), 1e-6 * most(whole.field(name)))
+                << name << " in " << velocity;
+        EXPECT_LT(largest_difference(part.read("flow_arrows/velocity"), whole.read("flow_arrows/velocity")), 0.01)
+            << velocity;
+    }
+}
+
+TEST(ActiveRegion, TakesTheStepThatThePlumesOwnWaterAllows) {
+    const long long calm = run_text(sea).summary.steps;
+    EXPECT_EQ(run_text(sea, {"parameters.jet=5"}).summary.steps, calm);
+    EXPECT_THAT(refusal(sea, {"parameters.jet=5", "time.step=1"}), HasSubstr("is unstable"));
+}
+
+TEST(ActiveRegion, GivesTheSameBitsUnderAnyStrategyOnRanksAndAfterStops) {
+    const Result global = expect_same_on_ranks_and_after_stops(sea, {}, cpu);
+    EXPECT_EQ(difference_between(global, expect_same_on_ranks_and_after_stops(sea, {}, cpu_fused)), "");
+    EXPECT_GT(global.budget(1).mass, 0.1);
+}
+
+TEST(ActiveRegion, FollowsAHillAcrossASolid) {
+    constexpr std::string_view config = R"toml(
+        grid = { x = { range = [0, 400], cells = 400 }, y = { range = [0, 250], cells = 250 }, z = { range = [0, 4], cells = 4 } }
+        time.duration = 100
+        advection.velocity = [0.8, 0.3, 0]
+        species.c = { initial = "exp(-((x - 50)^2 + (y - 50)^2) / 50)", diffusivity = 0.1 }
+    )toml";
+    const Result result = run_text(config, {}, cpu_fused);
+    Values field = result.field("c");
+    field.resize(std::size_t{400} * 250);
+    const auto exact = [](double x, double y) {
+        return 50.0 / 90 * std::exp(-((x - 130) * (x - 130) + (y - 80) * (y - 80)) / 90);
+    };
+    EXPECT_LT(largest_difference(field, on_grid(result, exact)), 0.01);
+    EXPECT_NEAR(result.budget().mass / (4 * 50 * pi), 1, 1e-13);
+    EXPECT_EQ(difference_between(result, run_text(config)), "");
+}
+
+constexpr std::string_view river = R"toml(
+    grid.x = { range = [0, 2000], cells = 2000 }
+    time.duration = 100
+    advection.velocity = [0.5]
+    species.c = { initial = "if(x < 10, 1, 0) + if(x > 1900, trace, 0)", background = 0 }
+    parameters.trace = 0
+)toml";
+
+TEST(ActiveRegion, LeavesNoTraceThatCanGrow) {
+    for (const char* rate : {"c * (1 - c)", "if(x > 1000, c * (1 - c), 0)"}) {
+        const Result result = run_text(river, {"parameters.trace=1e-30", fmt::format("species.c.rate={}", rate)});
+        EXPECT_NEAR(result.field("c")[1975], 1, 1e-3) << rate;
+    }
+}
+
+TEST(ActiveRegion, HoldsEveryCellThatMassCanEnter) {
+    const auto mass_with = [](const Settings& settings) { return run_text(river, settings).budget().mass - 10; };
+    EXPECT_NEAR(mass_with({"species.c.rate=if(abs(x - 1500) < 5, 0.01, 0)"}), 10, 1e-6);
+    EXPECT_NEAR(mass_with({"sources=[{ species = 'c', at = [1500], amount = 7, start = 50 }]"}), 7, 1e-9);
+    EXPECT_NEAR(mass_with({"sources=[{ species = 'c', region = 'x > 1000 and x < 1900', rate = 0.07 }]"}), 7, 1e-9);
+    const Settings from_the_east{"advection.velocity=[-0.05]", "species.c.initial=if(abs(x - 105) < 5, 1, 0)",
+                                 "boundary.east={ value = 2 }"};
+    EXPECT_NEAR(mass_with(from_the_east), 10, 1e-9);
+}
+
+TEST(ActiveRegion, TakesUpWhatAHostProgramWritesOutsideIt) {
+    Simulation run(options_for(write_config(river), {"run.device=cpu"}));
+    run.advance_to(20);
+    Values values = run.read("c");
+    values[1500] = 1;
+    run.write("c", values);
+    run.advance_to(100);
+    values = run.read("c");
+    double moment = 0;
+    for (int cell = 1000; cell < 2000; ++cell) moment += cell * values[cell];
+    EXPECT_NEAR(moment, 1540, 0.5);
+}
+
+} // namespace
+} // namespace sim::test
