@@ -54,14 +54,14 @@ class Bench:
         yield ["program", "resolution", "error", "seconds"]
         file = self.models / "arctic20.nc"
         reference = particles.binned(*particles.by_opendrift(file, 100_000, seed=0)[:2])
-        for refine in (16, 32, 64):
-            run = self.run(particles.CONFIG, f"flow.file={file}", f"grid.refine={refine}")
+        for refine, crops in ((16, True), (32, True), (64, True), (32, False)):
+            run = self.run(particles.CONFIG, f"flow.file={file}", f"grid.refine={refine}", *[particles.CROP] * crops)
             with h5py.File(self.result) as result:
                 x, y = np.meshgrid(result["x"][:], result["y"][:])
                 masses = np.nan_to_num(result["oil"][-1] * result["cell_volume"][:])
             error = misfit(particles.binned(x, y, masses), reference)
-            yield ["sim", f"`refine = {refine}`", error, f"{run['seconds']:.2g}"]
-        for count in (300, 3000, 30_000):
+            yield ["sim", f"`refine = {refine}`" + ("" if crops else ", uncropped"), error, f"{run['seconds']:.2g}"]
+        for count in (300, 1000, 3000, 30_000):
             x, y, seconds = particles.by_opendrift(file, count, seed=1)
             yield ["OpenDrift", f"{count:,} particles", misfit(particles.binned(x, y), reference), f"{seconds:.2g}"]
 

@@ -10,9 +10,9 @@ from opendrift.readers.reader_netCDF_CF_generic import Reader
 
 X, Y, DIFFUSIVITY, HOURS = -1361235, -1565921, 10, 96
 WEST, EAST, SOUTH, NORTH, BIN = -1_381_000, -1_261_000, -1_587_000, -1_447_000, 2500
+CROP = f"grid.crop={{ x = [{WEST}, {EAST}], y = [{SOUTH}, {NORTH}] }}"
 CONFIG = f"""
 flow.layers = "surface"
-grid.crop = {{ x = [{WEST}, {EAST}], y = [{SOUTH}, {NORTH}] }}
 time.duration = "{HOURS} h"
 species.oil = {{ units = "kg/m2", diffusivity = {DIFFUSIVITY} }}
 sources = [{{ species = "oil", at = {{ x = {X}, y = {Y} }}, amount = "1 t" }}]

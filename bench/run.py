@@ -34,7 +34,7 @@ TABLES["gpu"] = [
     "sweep",
     "view",
 ]
-TABLES["cpu"] += ["mechanism"]
+TABLES["cpu"] += ["mechanism", "plume"]
 STIFF_PEERS = ["Kvaerno3", "Kvaerno4", "Kvaerno5"]
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n"]
 LINK_SPEED, LINK_LATENCY = 25e9, 5e-6  # what the scaling model assumes of each GPU's link, in bytes/s and s
@@ -180,6 +180,15 @@ class Bench:
             share = rate * 2 * len(run["budget"]) * 8 / copy
             figures = [f"{run['stepping_seconds']:.2f}", f"{rate / 1e6:,.1f}", f"{share:.1%}", f"{start:.1f}"]
             yield [Path(workload).name, f"{run['cells']:,}", f"{run['steps']:,}", *figures]
+
+    def plume(self) -> Iterator[Row]:
+        """one release in a sea of two sizes, with cells of 50 m"""
+        yield ["cells", "steps", "seconds of stepping", "seconds to start", "peak"]
+        for cells in (600, 2400):
+            grid = [f"grid.{axis}={{ range = [0, {50 * cells}], cells = {cells} }}" for axis in "xy"]
+            run = self.typical("release", *grid)
+            seconds = (f"{run[part]:.2f}" for part in ("stepping_seconds", "startup_seconds"))
+            yield [f"{cells}²", f"{run['steps']:,}", *seconds, f"{np.nanmax(self.last_record()):.6g}"]
 
     def limits(self) -> Iterator[Row]:
         """per cent of each unit's peak in the longest kernels under default settings, from Nsight Compute"""

@@ -1,19 +1,25 @@
 #include "core/formula/tape.hpp"
 
+#include <set>
+
 namespace sim::formula {
 
 Tape::Tape(const Graph& graph, Id formula, const Lookups& lookups) {
     const std::vector<Id> order = graph.needed({&formula, 1}, &Node::is_scalar);
     const auto is_computed = [&](Id id) { return !graph[id].is_leaf() && !graph[id].is_scalar(); };
     std::map<Id, Id> last_user;
+    std::set<Id> used_in_each_cell{formula};
     for (const Id id : order)
-        if (is_computed(id))
-            for (const Id operand : graph[id].operands) last_user[operand] = id;
+        for (const Id operand : graph[id].operands) {
+            if (is_computed(id)) last_user[operand] = id;
+            if (varies_along_a_row(graph[id])) used_in_each_cell.insert(operand);
+        }
 
     std::map<Id, int> register_of;
     std::vector<int> spare;
     const auto add = [&](Id id, Instruction next) {
         if (spare.empty()) spare.push_back(registers++);
+        next.is_for_whole_rows = !used_in_each_cell.contains(id) && !varies_along_a_row(next.node);
         next.result = register_of[id] = spare.back();
         spare.pop_back();
         instructions.push_back(next);

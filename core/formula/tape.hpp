@@ -5,6 +5,8 @@
 
 namespace sim::formula {
 
+inline bool varies_along_a_row(const Node& node) { return (node.dependence & (1U | on_memory | on_species)) != 0; }
+
 struct Tape {
     /// Values are held in numbered registers, and a register is used again once its value has had its last use.
     struct Instruction {
@@ -12,6 +14,7 @@ struct Tape {
         Operation::ApplyToAll apply = nullptr; ///< null for a leaf, and for a scalar that the host has worked out
         int slot = -1;                         ///< the place of such a scalar in the clock's row
         bool reads_doubles = false;            ///< for a stored array
+        bool is_for_whole_rows = false;        ///< neither it nor anything that uses it varies along a row
         std::array<int, 3> operands{};
         int result = 0;
     };

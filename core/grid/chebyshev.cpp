@@ -14,6 +14,10 @@ template <class Value, class Term> Value clenshaw(std::size_t count, Value x, Va
     return term(0) + x * last - before;
 }
 
+template <class Value> Value centred(Value value, ChebyshevFit::Range range) {
+    return (value - (range[0] + range[1]) / 2) * (2 / (range[1] - range[0]));
+}
+
 double angle_of(int node, int count) { return std::numbers::pi * (node + 0.5) / count; }
 
 } // namespace
@@ -50,17 +54,29 @@ ChebyshevFit::ChebyshevFit(const std::function<double(double, double)>& function
     }
 }
 
-template <class Value> Value ChebyshevFit::at(Value x, Value y, Value zero) const {
-    const auto centred = [](Value value, Range range) {
-        return (value - (range[0] + range[1]) / 2) * (2 / (range[1] - range[0]));
-    };
-    return clenshaw(coefficients_.size(), centred(y, y_), zero, [&](std::size_t n) {
-        return clenshaw(coefficients_.size(), centred(x, x_), zero, [&](std::size_t m) { return coefficients_[n][m]; });
-    });
+// The inner sums are those in y, so that all the points of a row share them.
+template <class Value> std::vector<Value> ChebyshevFit::terms_in_x(Value y, Value zero) const {
+    std::vector<Value> terms;
+    for (std::size_t m = 0; m < coefficients_.size(); ++m)
+        terms.push_back(
+            clenshaw(coefficients_.size(), centred(y, y_), zero, [&](std::size_t n) { return coefficients_[n][m]; }));
+    return terms;
 }
 
-double ChebyshevFit::operator()(double x, double y) const { return at(x, y, 0.0); }
+template <class Value> Value ChebyshevFit::at(Value x, const std::vector<Value>& terms, Value zero) const {
+    return clenshaw(terms.size(), centred(x, x_), zero, [&](std::size_t m) { return terms[m]; });
+}
 
-formula::Symbol ChebyshevFit::operator()(formula::Symbol x, formula::Symbol y) const { return at(x, y, x.of(0)); }
+std::vector<double> ChebyshevFit::along_row(std::vector<double> x, double y) const {
+    const std::vector<double> terms = terms_in_x(y, 0.0);
+    for (double& each : x) each = at(each, terms, 0.0);
+    return x;
+}
+
+double ChebyshevFit::operator()(double x, double y) const { return at(x, terms_in_x(y, 0.0), 0.0); }
+
+formula::Symbol ChebyshevFit::operator()(formula::Symbol x, formula::Symbol y) const {
+    return at(x, terms_in_x(y, x.of(0)), x.of(0));
+}
 
 } // namespace sim

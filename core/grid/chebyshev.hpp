@@ -21,9 +21,11 @@ public:
 
     double operator()(double x, double y) const;
     formula::Symbol operator()(formula::Symbol x, formula::Symbol y) const;
+    std::vector<double> along_row(std::vector<double> x, double y) const;
 
 private:
-    template <class Value> Value at(Value x, Value y, Value zero) const;
+    template <class Value> std::vector<Value> terms_in_x(Value y, Value zero) const;
+    template <class Value> Value at(Value x, const std::vector<Value>& terms, Value zero) const;
 
     Range x_, y_;
     std::vector<std::vector<double>> coefficients_; ///< by the degree in y, and then in x

@@ -153,17 +153,60 @@ double Grid::volume_factor(int number, int cell) const {
            std::sin(radian * size / 2);
 }
 
-double Grid::ground_area(int x, int y) const {
-    if (curvilinear) {
-        const Pair both = curvilinear->stretch_at({axis(0).centre(x), axis(1).centre(y)});
-        return both[0] * both[1];
+std::vector<double> Grid::ground_areas(int begin, int end, int y) const {
+    std::vector<double> centres, areas(static_cast<std::size_t>(end - begin), 1);
+    if (!curvilinear && stretch.empty()) return areas;
+    for (int x = begin; x < end; ++x) centres.push_back(axis(0).centre(x));
+    if (curvilinear)
+        std::ranges::transform(centres, areas.begin(), [&](double x) {
+            const Pair both = curvilinear->stretch_at({x, axis(1).centre(y)});
+            return both[0] * both[1];
+        });
+    else
+        std::ranges::transform(stretch[0].along_row(centres, axis(1).centre(y)),
+                               stretch[1].along_row(centres, axis(1).centre(y)), areas.begin(), std::multiplies());
+    return areas;
+}
+
+// PROJ is slow, so a stretch of cells is interpolated by a polynomial wherever that meets it near both ends.
+std::vector<Pair> Grid::places_of_row(int y) const {
+    constexpr int degree = 5, spacing = 24, length = degree * spacing;
+    constexpr double tolerance = 1e-7; // degrees
+    const Axis& row = axis(0);
+    const auto exact = [&](int x) { return projection->to_earth({row.centre(x), axis(1).centre(y)}); };
+    std::vector<Pair> places;
+    places.reserve(static_cast<std::size_t>(row.cells()));
+    for (int first = 0; first < row.cells(); first += length) {
+        const bool may_be_smooth = !curvilinear && first + length < row.cells();
+        std::array<double, degree + 1> nodes{};
+        std::array<Pair, degree + 1> terms{}; // Newton's divided differences
+        for (int n = 0; may_be_smooth && n <= degree; ++n) {
+            nodes[n] = row.centre(first + n * spacing);
+            terms[n] = exact(first + n * spacing);
+            for (int m = 0; m < n; ++m)
+                for (const int part : {0, 1})
+                    terms[n][part] = (terms[n][part] - terms[m][part]) / (nodes[n] - nodes[m]);
+        }
+        const auto interpolated = [&](int x) {
+            const double at = row.centre(x);
+            Pair place = terms[degree];
+            for (int n = degree - 1; n >= 0; --n)
+                place = {terms[n][0] + (at - nodes[n]) * place[0], terms[n][1] + (at - nodes[n]) * place[1]};
+            return place;
+        };
+        const auto is_met = [&](int x) {
+            const Pair wanted = exact(x), found = interpolated(x);
+            return std::abs(found[0] - wanted[0]) + std::abs(found[1] - wanted[1]) < tolerance;
+        };
+        const bool is_smooth = may_be_smooth && is_met(first + spacing / 2) && is_met(first + length - spacing / 2);
+        for (int x = first; x < std::min(first + length, row.cells()); ++x)
+            places.push_back(is_smooth ? interpolated(x) : exact(x));
     }
-    if (stretch.empty()) return 1;
-    return stretch[0](axis(0).centre(x), axis(1).centre(y)) * stretch[1](axis(0).centre(x), axis(1).centre(y));
+    return places;
 }
 
 double Grid::volume(Cell cell) const {
-    double volume = ground_area(cell.x, cell.y);
+    double volume = ground_areas(cell.x, cell.x + 1, cell.y)[0];
     for (int number = 0; number < dimensions(); ++number) volume *= volume_factor(number, cell[number]);
     return volume;
 }

@@ -100,8 +100,11 @@ struct Grid {
     double volume(Cell cell) const;
     /// The factor of the volume that depends on one axis.
     double volume_factor(int number, int cell) const;
-    /// The other factor: the area on the ground of a square metre of the map.
-    double ground_area(int x, int y) const;
+    /// The other factor, for the cells of a row from `begin` to `end`: the area on the ground of a square metre of the
+    /// map.
+    std::vector<double> ground_areas(int begin, int end, int y) const;
+    /// What `projection` gives for the centres of a row, to a centimetre.
+    std::vector<Pair> places_of_row(int y) const;
 };
 
 } // namespace sim

@@ -332,10 +332,8 @@ void Definitions::define_coordinates() const {
     }
     for (int row = 0; row < grid.axis(1).cells(); ++row) {
         std::array<std::vector<double>, 2> values;
-        for (int column = 0; column < grid.axis(0).cells(); ++column) {
-            const Pair place = grid.projection->to_earth({grid.axis(0).centre(column), grid.axis(1).centre(row)});
+        for (const Pair& place : grid.places_of_row(row))
             for (const std::size_t n : {0, 1}) values[n].push_back(place[n]);
-        }
         const std::size_t start[] = {static_cast<std::size_t>(row), 0}, count[] = {1, values[0].size()};
         for (const std::size_t n : {0, 1})
             check(nc_put_vara_double(root_, places[n].id, start, count, values[n].data()));
@@ -451,8 +449,8 @@ std::vector<double> cell_volumes(const Grid& grid, const Box& box, std::span<con
     double* next = volumes.data();
     for (const double depth : factors[2])
         for (int y = 0; y < box.size(1); ++y)
-            for (int x = 0; x < box.size(0); ++x)
-                *next++ = factors[0][x] * factors[1][y] * depth * grid.ground_area(box.begin.x + x, box.begin.y + y);
+            for (int x = 0; const double area : grid.ground_areas(box.begin.x, box.end.x, box.begin.y + y))
+                *next++ = factors[0][x++] * factors[1][y] * depth * area;
     for (std::size_t n = 0; n < breadths.size(); ++n) volumes[n] *= breadths[n];
     return volumes;
 }

@@ -27,6 +27,12 @@ public:
     explicit Batch(const Domain& domain) : domain_(domain) {}
 
     int cells() const { return cells_; }
+    bool has_long_runs() const { return cells_ >= 16 * run_count_; }
+
+    /// Returns the start of the row that holds all the cells, if one does.
+    std::optional<Cell> row() const {
+        return run_count_ == 1 ? std::optional(runs_[0].first.with(0, 0)) : std::nullopt;
+    }
 
     void add(Cell first, int count) {
         runs_[run_count_++] = {first, count};
@@ -76,10 +82,6 @@ private:
     int half_indices_[static_cast<int>(Stagger::last_centre) + 1][most_cells];
     unsigned known_staggers_ = 0;
 };
-
-bool varies_along_a_row(const formula::Node& node) {
-    return (node.dependence & (1U | formula::on_memory | formula::on_species)) != 0;
-}
 
 /// Returns the index of the one value of a file that a point takes along an axis, or -1 if it takes several or none.
 int sole_index(const InterpolationWeights& along, int half) {
@@ -174,22 +176,41 @@ __attribute__((flatten)) void read_leaf(const Pass& pass, bool doubles, const Ta
     }
 }
 
+/// The results that are the same along a row, by instruction, so that its later batches need not repeat them.
+struct RowValues {
+    std::optional<Cell> row;
+    std::vector<double> values;
+};
+
 struct Interpretation {
     const Fill& fill;
     const Tape* tape; ///< null for a formula that is the same in every cell
     bool doubles;
 
-    void evaluate(Batch& batch, double* registers) const {
+    void evaluate(Batch& batch, double* registers, RowValues& known) const {
         const Pass& pass = fill.pass;
         const auto values = [&](int number) { return registers + number * Batch::most_cells; };
-        for (const Tape::Instruction& next : tape->instructions) {
+        const bool is_known = std::exchange(known.row, batch.row()) == batch.row() && known.row;
+        for (double* kept = known.values.data(); const Tape::Instruction& next : tape->instructions) {
+            double& of_row = *kept++;
+            if (is_known && !varies_along_a_row(next.node)) {
+                if (!next.is_for_whole_rows) std::fill_n(values(next.result), batch.cells(), of_row);
+                continue;
+            }
             const auto [a, b, c] = next.operands;
-            const auto repeat = [&](double value) { std::fill_n(values(next.result), batch.cells(), value); };
-            if (next.apply != nullptr && next.node.op > Op::abs && !varies_along_a_row(next.node)) // a slow function
+            const bool once_a_run = next.is_for_whole_rows && batch.has_long_runs();
+            const auto repeat = [&](double value) {
+                if (once_a_run)
+                    batch.each_run([&](int n, Cell /*first*/, int /*count*/) { values(next.result)[n] = value; });
+                else
+                    std::fill_n(values(next.result), batch.cells(), value);
+            };
+            const bool is_slow = next.node.op > Op::abs;
+            if (next.apply != nullptr && !varies_along_a_row(next.node) && (is_slow || batch.has_long_runs()))
                 batch.each_run([&, a = a, b = b, c = c](int n, Cell /*first*/, int count) {
                     double* result = values(next.result) + n;
                     next.apply(values(a) + n, values(b) + n, values(c) + n, result, 1);
-                    std::fill_n(result + 1, count - 1, *result);
+                    if (!once_a_run) std::fill_n(result + 1, count - 1, *result);
                 });
             else if (next.apply != nullptr)
                 next.apply(values(a), values(b), values(c), values(next.result), batch.cells());
@@ -200,6 +221,7 @@ struct Interpretation {
                 repeat(next.node.number);
             else
                 read_leaf(pass, doubles, next, batch, values(next.result));
+            of_row = *values(next.result);
         }
         (fill.target.store.doubles
              ? write_array<double>
@@ -221,15 +243,16 @@ struct Interpretation {
         thread_local std::vector<double> registers;
         registers.resize(std::max(registers.size(), static_cast<std::size_t>(tape->registers) * Batch::most_cells));
         Batch batch(fill.pass.domain);
+        RowValues known{{}, std::vector<double>(tape->instructions.size())};
         each_run(box, [&](Cell first, int count) {
             for (int done = 0; done < count;) {
                 const int taken = std::min(count - done, Batch::most_cells - batch.cells());
                 batch.add(first.moved(0, done), taken);
                 done += taken;
-                if (batch.cells() == Batch::most_cells) evaluate(batch, registers.data());
+                if (batch.cells() == Batch::most_cells) evaluate(batch, registers.data(), known);
             }
         });
-        if (batch.cells() > 0) evaluate(batch, registers.data());
+        if (batch.cells() > 0) evaluate(batch, registers.data(), known);
     }
 };
 
