@@ -44,7 +44,7 @@ Box Layout::padded(unsigned shape) const {
 }
 
 Box Layout::padded(unsigned shape, const Box& near) const {
-    constexpr int further = 5;
+    constexpr int further = 5; // see `Flows::near`
     return padded(shape).within(
         representative(near.grown({halo.x + further, halo.y + further, halo.z + further}), shape));
 }

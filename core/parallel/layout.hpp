@@ -26,7 +26,7 @@ struct Layout {
     Box faces(unsigned shape, int axis) const;
     /// Returns the interior and its halo.
     Box padded(unsigned shape) const;
-    /// Returns those of them that lie near a box of the grid, which is further than any stencil reaches.
+    /// Returns the part of those that the cells of a box may read: their halo, and a few cells more for the flow.
     Box padded(unsigned shape, const Box& near) const;
     /// Returns the padded cells and those that align the rows.
     Box allocated(unsigned shape) const;

@@ -10,6 +10,10 @@ namespace {
 constexpr double negligible_share = 0x1p-64;
 /// The region has room for at least so many steps, since each new interval evaluates the flow again.
 constexpr int fewest_steps = 16;
+/// Once widened, it has room for so many, or for an eighth of the plume's size.
+constexpr int steps_of_room = 24, rooms_in_a_plume = 8;
+/// A region that covers more of the grid saves too little.
+constexpr double largest_share = 0.75;
 constexpr long long unlimited = std::numeric_limits<long long>::max();
 
 } // namespace
@@ -48,23 +52,26 @@ void ActiveRegion::narrow_to(const Box& seeds) {
     follow();
 }
 
-// A larger plume gets room for more steps. Rows begin and end on cache lines.
+// Rows begin and end on cache lines.
+Box ActiveRegion::with_room(Box plume) const {
+    for (int axis = 0; axis < 3; ++axis) {
+        const int room =
+            reach_[axis] > 0 ? std::max(steps_of_room * reach_[axis], plume.size(axis) / rooms_in_a_plume) : 0;
+        const int unit = axis == 0 ? 16 : 1, cells = domain_.cells[axis];
+        const int begin = std::max(plume.begin[axis] - room, 0) / unit * unit;
+        const int end = std::min((plume.end[axis] + room + unit - 1) / unit * unit, cells);
+        plume = domain_.wraps(axis) ? plume.with(axis, 0, cells) : plume.with(axis, begin, end);
+    }
+    return plume;
+}
+
 bool ActiveRegion::follow() {
     if (is_whole()) return false;
-    const Box before = box_, held = occupied(is_clean_outside_ ? box_ : domain_.whole());
-    if (steps_within(held) < fewest_steps) {
-        Box wanted = held;
-        for (int axis = 0; axis < 3; ++axis) {
-            const int room = reach_[axis] > 0 ? std::max(3 * fewest_steps / 2 * reach_[axis], held.size(axis) / 8) : 0;
-            const int unit = axis == 0 ? 16 : 1, cells = domain_.cells[axis];
-            const int begin = std::max(held.begin[axis] - room, 0) / unit * unit;
-            const int end = std::min((held.end[axis] + room + unit - 1) / unit * unit, cells);
-            wanted = domain_.wraps(axis) ? wanted.with(axis, 0, cells) : wanted.with(axis, begin, end);
-        }
-        box_ = box_.hull_with(wanted);
-        if (4 * box_.count() > 3 * domain_.whole().count()) box_ = domain_.whole();
-    }
-    steps_left_ = steps_within(held);
+    const Box before = box_, plume = occupied(is_clean_outside_ ? box_ : domain_.whole());
+    if (steps_within(plume) < fewest_steps) box_ = box_.hull_with(with_room(plume));
+    if (static_cast<double>(box_.count()) > largest_share * static_cast<double>(domain_.whole().count()))
+        box_ = domain_.whole();
+    steps_left_ = steps_within(plume);
     if (!is_clean_outside_) clean_outside();
     return box_ != before;
 }
@@ -74,12 +81,18 @@ void ActiveRegion::widen_to_the_grid() {
     steps_left_ = unlimited;
 }
 
+// A fused pass reads the halo of the other copy too, which no exchange fills.
+void ActiveRegion::fill_halos() {
+    coefficients_.subdomain.halos.exchange(state_.present_table(), state_.species(),
+                                           coefficients_.subdomain.layout.full_shape(), domain_.part.margin);
+}
+
 void ActiveRegion::clean_outside() {
     is_clean_outside_ = true;
     if (is_whole()) return;
-    const Subdomain& subdomain = coefficients_.subdomain;
+    fill_halos();
     for (int s = 0; s < state_.species(); ++s)
-        subdomain.operations.clean_outside(state_.present(s), state_.other(s), box_, domain_.box());
+        coefficients_.subdomain.operations.clean_outside(state_.present(s), state_.other(s), box_, domain_.held());
 }
 
 // A host program may have written outside the region just before the checkpoint, so those values are kept.
@@ -87,8 +100,10 @@ void ActiveRegion::restore(const Box& box) {
     box_ = box.count() > 0 && !is_whole() ? box : domain_.whole();
     steps_left_ = unlimited;
     is_clean_outside_ = false;
-    for (int s = 0; !is_whole() && s < state_.species(); ++s)
-        coefficients_.subdomain.operations.copy(state_.present(s), state_.other(s), domain_.box());
+    if (is_whole()) return;
+    fill_halos();
+    for (int s = 0; s < state_.species(); ++s)
+        coefficients_.subdomain.operations.copy(state_.present(s), state_.other(s), domain_.held());
 }
 
 } // namespace sim

@@ -31,6 +31,8 @@ public:
 private:
     Box occupied(const Box& searched) const;
     long long steps_within(const Box& occupied) const;
+    Box with_room(Box plume) const;
+    void fill_halos();
     void clean_outside();
 
     const Coefficients& coefficients_;

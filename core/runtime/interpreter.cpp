@@ -190,7 +190,8 @@ struct Interpretation {
     void evaluate(Batch& batch, double* registers, RowValues& known) const {
         const Pass& pass = fill.pass;
         const auto values = [&](int number) { return registers + number * Batch::most_cells; };
-        const bool is_known = std::exchange(known.row, batch.row()) == batch.row() && known.row;
+        const bool is_known = known.row && known.row == batch.row();
+        known.row = batch.row();
         for (double* kept = known.values.data(); const Tape::Instruction& next : tape->instructions) {
             double& of_row = *kept++;
             if (is_known && !varies_along_a_row(next.node)) {

@@ -21,7 +21,8 @@ TimeStepController::TimeStepController(Workspace& workspace)
     const double start = model_.timing.start, output = first_output();
     try {
         if (const std::optional<Box> seeds = seeds_of_a_plume(workspace)) {
-            if (model_.timing.step) plan(start, output, false); // it must be stable wherever the plume may go
+            // A given step must be stable wherever the plume may go, and a check looks at all of the flow.
+            if (model_.timing.step || workspace.plan.context.only_checks) plan(start, output, false);
             workspace.active.narrow_to(*seeds);
             if (!workspace.active.is_whole())
                 workspace.sums.reserve(workspace.device.slots_within(workspace.layout.domain.box()));

@@ -22,7 +22,7 @@ namespace sim::cpu {
 
 namespace {
 
-constexpr int line_bytes = 64;
+constexpr int line_bytes = 64, thinnest = 8; // rows of a tile
 
 /// A stage of a pass, and how far the edges of the pieces have moved by then.
 struct Link {
@@ -93,7 +93,7 @@ private:
         active_ = workspace.active.box();
         fitted_ = shape_;
         if (!workspace.active.is_whole()) {
-            fitted_.rows = std::clamp(active_.size(1) / (2 * threads_), std::min(8, shape_.rows), shape_.rows);
+            fitted_.rows = std::clamp(active_.size(1) / (2 * threads_), std::min(thinnest, shape_.rows), shape_.rows);
             fitted_.steps = std::clamp(fitted_.rows / std::max(2 * movement_of_a_step(plan_).y, 1), 1, shape_.steps);
         }
         for (int axis = 0; axis < 3; ++axis) {
@@ -110,8 +110,8 @@ private:
     /// Returns how many tiles an active region of any size can have.
     Index most_tiles() const {
         const Cell cells = domain_.cells;
-        return Index{cells.x / shape_.width + 3} * (std::max(cells.y / shape_.rows, 4 * threads_) + 3) *
-               (domain_.dimensions == 3 ? cells.z / std::min(8, shape_.rows) + 3 : 1);
+        const int rows = std::min(thinnest, shape_.rows);
+        return Index{cells.x / shape_.width + 3} * (cells.y / rows + 3) * (cells.z > 1 ? cells.z / rows + 3 : 1);
     }
 
     /// On a periodic axis, the last piece grows across the side into the room that the first piece leaves.

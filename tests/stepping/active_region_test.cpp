@@ -64,6 +64,18 @@ TEST(ActiveRegion, GivesTheSameBitsUnderAnyStrategyOnRanksAndAfterStops) {
     EXPECT_GT(global.budget(1).mass, 0.1);
 }
 
+// The box lies across the border between the ranks, and each rank has far more rows than the box.
+TEST(ActiveRegion, GivesTheSameBitsOnRanksInOpenWater) {
+    constexpr std::string_view config = R"toml(
+        grid = { x = { range = [0, 400], cells = 400 }, y = { range = [0, 3000], cells = 3000 } }
+        time.duration = 40
+        advection.velocity = [0.5, 0.3]
+        species.c.diffusivity = 0.2
+        sources = [{ species = "c", at = [200, 1490], rate = 1 }]
+    )toml";
+    EXPECT_EQ(difference_between(run_text(config), run_on_ranks(2, write_config(config), {}, cpu_fused)), "");
+}
+
 TEST(ActiveRegion, FollowsAHillAcrossASolid) {
     constexpr std::string_view config = R"toml(
         grid = { x = { range = [0, 400], cells = 400 }, y = { range = [0, 250], cells = 250 }, z = { range = [0, 4], cells = 4 } }
@@ -91,10 +103,18 @@ constexpr std::string_view river = R"toml(
 )toml";
 
 TEST(ActiveRegion, LeavesNoTraceThatCanGrow) {
-    for (const char* rate : {"c * (1 - c)", "if(x > 1000, c * (1 - c), 0)"}) {
+    for (const char* rate :
+         {"c * (1 - c)", "if(x > 1000, c * (1 - c), 0)", "max(c, 0) * (1 - c)", "if(c > 0, c * (1 - c), 0)"}) {
         const Result result = run_text(river, {"parameters.trace=1e-30", fmt::format("species.c.rate={}", rate)});
         EXPECT_NEAR(result.field("c")[1975], 1, 1e-3) << rate;
     }
+}
+
+TEST(ActiveRegion, LeavesNoTraceThatASideCanFeed) {
+    const Result result = run_text(river, {"parameters.trace=1e-30", "grid.y={ range = [0, 1], cells = 1 }",
+                                           "advection.velocity=[0.5, 0]", "species.c.diffusivity=1e-3",
+                                           "boundary.south={ flux = 'c * (1 - c)' }", "time.step=0.1"});
+    EXPECT_NEAR(result.field("c")[1975], 1, 1e-3);
 }
 
 TEST(ActiveRegion, HoldsEveryCellThatMassCanEnter) {
@@ -102,6 +122,8 @@ TEST(ActiveRegion, HoldsEveryCellThatMassCanEnter) {
     EXPECT_NEAR(mass_with({"species.c.rate=if(abs(x - 1500) < 5, 0.01, 0)"}), 10, 1e-6);
     EXPECT_NEAR(mass_with({"sources=[{ species = 'c', at = [1500], amount = 7, start = 50 }]"}), 7, 1e-9);
     EXPECT_NEAR(mass_with({"sources=[{ species = 'c', region = 'x > 1000 and x < 1900', rate = 0.07 }]"}), 7, 1e-9);
+    EXPECT_NEAR(run_text(river, {"parameters.n=0", "species.d={ mobile = false, rate = '0.01 * c^n' }"}).budget(1).mass,
+                2000, 1e-6);
     const Settings from_the_east{"advection.velocity=[-0.05]", "species.c.initial=if(abs(x - 105) < 5, 1, 0)",
                                  "boundary.east={ value = 2 }"};
     EXPECT_NEAR(mass_with(from_the_east), 10, 1e-9);
