@@ -2,6 +2,7 @@
 #include "core/base/io_library_lock.hpp"
 #include "core/tools/config_text.hpp"
 #include "core/tools/flow_survey.hpp"
+#include "core/tools/release_plan.hpp"
 
 #include <fmt/ranges.h>
 
@@ -12,7 +13,8 @@ class FlowStarter : ConfigText {
 public:
     explicit FlowStarter(const SurveyedFlow& surveyed)
         : files_(*surveyed.files), flow_(*surveyed.model),
-          paths_(flow_.own_files.empty() ? files_.paths : flow_.own_files), release_(middle_column()) {}
+          paths_(flow_.own_files.empty() ? files_.paths : flow_.own_files), release_(middle_column()),
+          plan_(currents()) {}
 
     std::string text() {
         add("# Made by `sim init` from the output of {}. `sim keys` lists what else a config may hold.", flow_.name);
@@ -57,26 +59,29 @@ private:
                (flow_.curvilinear ? flow_.curvilinear->stretch_at(place())[axis] : 1);
     }
 
-    /// Returns the fastest of the layers' mean speeds round the release, in the first and in the middle record.
-    double usual_speed() const {
-        const Box near =
-            Box{release_, {release_.x + 1, release_.y + 1, flow_.layers}}.grown({4, 4, 0}).within(flow_.cells());
-        double fastest = 0;
-        for (const std::size_t record : {std::size_t{0}, flow_.times.size() / 2}) {
-            const Block heights =
-                            flow_.read(FlowModel::Quantity::interfaces, record, near.with(2, 0, flow_.layers + 1)),
-                        along_x = flow_.read(FlowModel::Quantity::transport_x, record, near),
-                        along_y = flow_.read(FlowModel::Quantity::transport_y, record, near);
-            for (int layer = 0; layer < (flow_.fluid == Fluid::air ? 1 : flow_.layers); ++layer) {
-                double moved = 0, held = 0;
-                cpu::each_cell(near.with(2, layer, layer + 1), [&](Cell at) {
-                    moved += std::hypot(along_x.or_zero(at) / width(1), along_y.or_zero(at) / width(0));
-                    held += std::fmax(heights(at.moved(2, 1)) - heights(at), 0);
-                });
-                if (held > 0) fastest = std::max(fastest, moved / held);
-            }
-        }
-        return fastest > 0 ? fastest / (flow_.fluid == Fluid::groundwater ? assumed_porosity : 1) : 1;
+    std::array<Block, 2> speeds(std::size_t record, const Box& box) const {
+        using enum FlowModel::Quantity;
+        const Block heights = flow_.read(interfaces, record, box.with(2, 0, flow_.layers + 1));
+        const auto along = [&](int axis) {
+            const Block transports = flow_.read(axis == 0 ? transport_x : transport_y, record, box);
+            const double open_width = width(1 - axis) * (flow_.fluid == Fluid::groundwater ? assumed_porosity : 1);
+            return Block::of(box, [&](Cell at) {
+                const auto thickness = [&](Cell of) { return heights(of.moved(2, 1)) - heights(of); };
+                const double area = open_width * std::fmax(thickness(at), thickness(at.moved(axis, -1)));
+                return area > 0 ? transports.or_zero(at) / area : 0;
+            });
+        };
+        return {along(0), along(1)};
+    }
+
+    Currents currents() const {
+        return {.cells = flow_.cells(),
+                .near_the_release = flow_.fluid == Fluid::air ? 1 : flow_.layers,
+                .release = release_,
+                .widths = {width(0), width(1)},
+                .times = flow_.times,
+                .longest = flow_.times.size() > 1 ? flow_.span[1] - flow_.span[0] : infinity,
+                .read = [this](std::size_t record, const Box& box) { return speeds(record, box); }};
     }
 
     void add_flow() {
@@ -94,16 +99,15 @@ private:
     }
 
     void add_grid() {
-        constexpr double cells_across = 100, most_cells = 3e5;
-        const double longest = std::max(flow_.axes[0].cells(), flow_.axes[1].cells());
-        const double affordable = std::sqrt(most_cells / static_cast<double>(flow_.cells().count()));
-        refine_ =
-            flow_.resolution > 0 ? 1 : std::clamp(static_cast<int>(std::min(cells_across / longest, affordable)), 1, 4);
-        add("\n[grid]");
-        if (flow_.resolution > 0)
-            add("resolution = \"{:.9g} m\" # of the cells that sample the mesh", flow_.resolution);
-        else
-            add("refine = {} # cuts each of the model's cells along both horizontal axes", refine_);
+        const auto setting = [&](int refine) {
+            return flow_.resolution > 0 ? fmt::format("resolution = \"{:.4g} m\"", flow_.resolution / refine)
+                                        : fmt::format("refine = {}", refine);
+        };
+        const bool is_in_a_plane = flow_.projection && flow_.projection->is_in_a_plane();
+        add("\n[grid]\n{}{}", is_in_a_plane ? "" : plan_.crop(flow_.axes), plan_.advice(setting(plan_.needed)));
+        add("{} # {}", setting(plan_.refine),
+            flow_.resolution > 0 ? "of the cells that sample the mesh"
+                                 : "cuts each of the model's cells along both horizontal axes");
         if (flow_.fluid == Fluid::groundwater) add("porosity = {} # CHECK THIS: the files hold none", assumed_porosity);
         if (is_one_level())
             add(R"(thickness = "{} m" # CHECK THIS: the file has one level; this is the layer that the release is mixed over)",
@@ -115,21 +119,16 @@ private:
         const Pair at = flow_.projection ? flow_.projection->to_earth(place()) : place();
         const char* level =
             flow_.layers == 1 ? "" : (flow_.fluid == Fluid::air ? ", height = \"10 m\"" : ", depth = 0");
-        return fmt::format("{{ {} = {:.7g}, {} = {:.7g}{} }}", is_on_earth ? "lon" : "x", at[0],
+        return fmt::format("{{ {} = {:.10g}, {} = {:.10g}{} }}", is_on_earth ? "lon" : "x", at[0],
                            is_on_earth ? "lat" : "y", at[1], level);
     }
 
     void add_release() {
-        const double speed = usual_speed(), cell = std::min(width(0), width(1));
-        const double cells_crossed = std::min(20.0, std::max(flow_.axes[0].cells(), flow_.axes[1].cells()) / 4.0);
-        double duration = two_digits(cells_crossed * cell / speed);
-        if (duration > 36000) duration = 3600 * two_digits(duration / 3600);
-        if (flow_.times.size() > 1) duration = std::min(duration, flow_.span[1] - flow_.span[0]);
+        const double cell = std::min(width(0), width(1)), duration = plan_.duration, diffusivity = plan_.diffusivity;
         add("\n[time] # it starts with the first record");
         add_duration(duration);
 
         add("\n[species.tracer]\nunits = \"{}\"", flow_.fluid == Fluid::air ? "ug/m3" : "mg/m3");
-        const double diffusivity = two_digits(0.02 * speed * cell / refine_);
         if (flow_.fluid == Fluid::groundwater)
             add("\n[diffusion]\ndispersivity = {{ longitudinal = \"{:g} m\", transverse = \"{:g} m\" }} # CHECK THIS",
                 two_digits(cell / 4), two_digits(cell / 40));
@@ -146,7 +145,7 @@ private:
     FlowModel& flow_;
     std::vector<std::filesystem::path> paths_;
     Cell release_;
-    int refine_ = 1;
+    ReleasePlan plan_;
 };
 
 } // namespace

@@ -2,6 +2,7 @@
 #include "core/device/code_cache.hpp"
 #include "core/tools/config_text.hpp"
 #include "core/tools/flow_survey.hpp"
+#include "core/tools/release_plan.hpp"
 #include "core/tools/survey.hpp"
 
 #include <fmt/format.h>
@@ -69,8 +70,6 @@ public:
         add("title = {}", quoted_text((is_current() ? "A release in the flow of " : "Mixing the field of ") +
                                       file_.filename().string()));
         for (std::size_t n = 0; n < variables_.size(); ++n) add_field(n);
-        add_grid();
-        if (is_current()) add_thickness();
         if (is_current())
             add_release();
         else
@@ -134,26 +133,23 @@ private:
             add("{} = {{ edges = [{}] }}", own.name(), fmt::join(edges, ", "));
     }
 
-    void add_grid() {
+    void add_grid(const ReleasePlan& plan) {
         if (is_staggered()) {
             add("\n[grid] # u and v lie on the faces of these cells. In finer ones the flow would not keep its volume");
             for (const std::size_t axis : {0, 1}) add_staggered_axis(axis);
+            add("# These cells may be too large for the plume, whose peak is then too low. It needs currents on cells\n"
+                "# {} times as fine, or the model's own output under [flow].",
+                plan.needed);
             add("# For land, add a field at the centres: mask = \"that\"");
-        } else {
-            add_grid_like_the_field();
+            return;
         }
-        for (const Axis& axis : data_.axes)
-            for (int cell = 0; cell < axis.cells(); ++cell)
-                cell_metres_ = std::min(cell_metres_, axis.size(2 * cell + 1) * axis.metres_in_a_unit(0) / refine_);
+        add_grid_like_the_field();
+        add("{}{}", plan.crop(data_.axes), plan.advice(fmt::format("refine = {}", plan.needed)));
+        add("refine = {} # cuts each point's cell along both axes", plan.refine);
     }
 
     void add_grid_like_the_field() {
         add("\n[grid]\nlike = \"{}\" # its points are the cells, and what it never has a value for is land", name(0));
-        const int longest = std::ranges::max(data_.axes, {}, &Axis::cells).cells();
-        if (is_current())
-            add("refine = {} # cuts each of them along both axes", refine_ = std::clamp(200 / longest, 1, 8));
-        if (reaches_a_pole())
-            add("crop = {{ lat = [-{0}, {0}] }} # narrow cells near a pole would shorten the step", polar);
     }
 
     void add_time(double duration) {
@@ -161,12 +157,11 @@ private:
         if (!data_.times.empty())
             add("start = {} # the first record",
                 data_.dated ? date_text(data_.times[0]) + "Z" : fmt::format("{}", data_.times[0]));
-        duration_ = duration;
         add_duration(duration);
     }
 
     /// The point nearest the middle that has the fewest gaps.
-    std::string release_point() const {
+    Cell release_point() const {
         const Axis &east = data_.axes[0], &north = data_.axes[1];
         const auto rank = [&](std::size_t point) {
             const auto x = static_cast<int>(point) % east.cells(), y = static_cast<int>(point) / east.cells();
@@ -175,7 +170,37 @@ private:
         };
         auto best = rank(0);
         for (std::size_t point = 1; point < scans_[0].gaps.size(); ++point) best = std::min(best, rank(point));
-        return fmt::format("[{:.8g}, {:.8g}]", east.centre(std::get<3>(best)), north.centre(std::get<4>(best)));
+        return {std::get<3>(best), std::get<4>(best), 0};
+    }
+
+    /// On a staggered grid, the points of each component stand for the cells with the same indices.
+    Block speeds(std::size_t component, std::size_t record, const Box& wanted) const {
+        Dataset& data = *variables_[component]->data;
+        const Box box = wanted.within({{0, 0, 0}, {data.axes[0].cells(), data.axes[1].cells(), 1}});
+        return {box, data.read(std::min(record, data.records() - 1),
+                               {{{box.begin.x, box.size(0)}, {box.begin.y, box.size(1)}, {}}})};
+    }
+
+    Currents currents() const {
+        const Axis &east = data_.axes[0], &north = data_.axes[1];
+        const Cell at = release_point();
+        Box cells{{0, 0, 0}, {east.cells(), north.cells(), 1}};
+        if (reaches_a_pole()) // narrow cells near a pole would shorten the step
+            cells = cells.with(1, north.cell_holding(-polar).value_or(0),
+                               north.cell_holding(polar).value_or(north.cells()));
+        const auto width = [&](int axis) {
+            return data_.axes[axis].size(2 * at[axis] + 1) * data_.axes[axis].metres_in_a_unit(north.centre(at.y));
+        };
+        return {.cells = cells,
+                .near_the_release = 1,
+                .release = at,
+                .widths = {width(0), width(1)},
+                .times = data_.times,
+                .longest = data_.times.empty() ? infinity : data_.times.back() - data_.times.front(),
+                .can_be_refined = !is_staggered(),
+                .read = [this](std::size_t record, const Box& box) {
+                    return std::array{speeds(0, record, box), speeds(1, record, box)};
+                }};
     }
 
     bool is_a_wind() const { return lower_case(variables_[0]->meaning).find("wind") != std::string::npos; }
@@ -194,14 +219,11 @@ private:
     }
 
     void add_release() {
-        constexpr double cells_crossed = 200;
-        double speed = 0;
-        for (const Scan& scan : scans_) speed = std::max({speed, scan.most, -scan.least});
-        if (speed == 0) speed = 1;
-        double duration = two_digits(cells_crossed * cell_metres_ / speed);
-        if (duration > 36000) duration = 3600 * two_digits(duration / 3600);
-        add_time(data_.times.empty() ? duration : std::min(duration, data_.times.back() - data_.times.front()));
-        const double diffusivity = two_digits(0.02 * speed * cell_metres_);
+        const Currents flow = currents();
+        const ReleasePlan plan(flow);
+        add_grid(plan);
+        add_thickness();
+        add_time(plan.duration);
         add(R"(
 [advection]
 velocity = ["u", "v"]
@@ -219,15 +241,23 @@ diffusivity = "{:g} m2/s" # for the eddies that the file does not resolve
 
 [[sources]]
 species = "tracer"
-at = {}
+at = [{:.8g}, {:.8g}]
 amount = "1 t")",
-            layer(), is_a_wind() ? "ug/m3" : "mg/m3", diffusivity, diffusivity, release_point());
-        add_records(duration_);
+            layer(), is_a_wind() ? "ug/m3" : "mg/m3", plan.diffusivity, plan.diffusivity,
+            data_.axes[0].centre(flow.release.x), data_.axes[1].centre(flow.release.y));
+        add_records(plan.duration);
     }
 
     void add_mixing() {
         constexpr double diffusivity = 1;
-        add_time(two_digits(5 * cell_metres_ * cell_metres_ / diffusivity));
+        add_grid_like_the_field();
+        if (reaches_a_pole())
+            add("crop = {{ lat = [-{0}, {0}] }} # narrow cells near a pole would shorten the step", polar);
+        double metres = infinity;
+        for (const Axis& axis : data_.axes)
+            for (int cell = 0; cell < axis.cells(); ++cell)
+                metres = std::min(metres, axis.size(2 * cell + 1) * axis.metres_in_a_unit(0));
+        add_time(two_digits(5 * metres * metres / diffusivity));
         add("\n[species.c]\nunits = {}\ninitial = \"given\"\ndiffusivity = \"{} m2/s\"", quoted_text(data_.units),
             diffusivity);
     }
@@ -236,8 +266,6 @@ amount = "1 t")",
     std::vector<Surveyed*> variables_;
     const Dataset& data_;
     std::vector<Scan> scans_;
-    int refine_ = 1;
-    double cell_metres_ = infinity, duration_ = 0;
 };
 
 std::string config_for(const fs::path& file) {

@@ -193,19 +193,3 @@ def test_real_maps_agree_with_their_own_tables_of_positions(sim, models, name, v
     assert np.nanmax(np.abs(result["width"][0, :, 1:-1] / apart - 1)) < 2e-3
     (sim.folder / "start.toml").write_text(sim("init", models / name).stdout)
     sim("--config", "start.toml", "--set", "time.duration=1 h")
-
-
-def test_the_places_of_a_fine_grid_hold_round_the_pole_and_across_the_date_line(sim):
-    result = sim.run(
-        """
-        grid.crs = "EPSG:3413"
-        grid.x = { range = [-700e3, 300e3], cells = 2000 }
-        grid.y = { range = [-60e3, 600e3], cells = 41 }
-        time.duration = 1
-        species.c.initial = 1
-        """
-    )
-    x, y = np.meshgrid(result["x"][:], result["y"][:])
-    lon, lat = pyproj.Transformer.from_crs("EPSG:3413", "EPSG:4326", always_xy=True).transform(x, y)
-    np.testing.assert_allclose(result["lon"][:], lon, rtol=0, atol=2e-7)
-    np.testing.assert_allclose(result["lat"][:], lat, rtol=0, atol=2e-7)

@@ -1,7 +1,9 @@
 """sim inspect, sim init and sim export."""
 
 import csv
+import re
 import shutil
+import tomllib
 
 import h5py
 import numpy as np
@@ -50,6 +52,44 @@ def test_init_gives_a_config_that_runs_on_a_real_file(sim, data, name):
     assert sim.warned == ""
     assert result["budget/tracer/sources"][-1] == pytest.approx(1e12 if "ug/m3" in config else 1e9)
     assert np.count_nonzero(result["tracer_max"][:] > 0) > 9
+
+
+@pytest.mark.parametrize("name", VARIABLES)
+def test_init_resolves_and_holds_its_release_on_a_real_file(sim, data, name):
+    """At any order above 1.3, a change of 12% on halving the cells leaves an error of under 20%."""
+    config = sim("init", data / name).stdout
+    refine = tomllib.loads(config)["grid"]["refine"]
+    with sim.run(config) as result:
+        peak = np.nanmax(result["tracer"][-1])
+        assert result["budget/tracer/outflow"][-1] < 1e-4 * result["budget/tracer/sources"][-1]
+    assert peak == pytest.approx(np.nanmax(sim.run(config, f"grid.refine={2 * refine}")["tracer"][-1]), rel=0.12)
+
+
+def write_current(sim, points, records):
+    x = 1000.0 * np.arange(points)
+    axes = {name: (name, x, {"units": "m", "axis": name.upper()}) for name in "xy"}
+    axes["time"] = ("time", np.array(records, float), {"units": "seconds since 2024-01-01"})
+    shape = (len(records), points, points)
+    flow = {name: (("time", "y", "x"), np.full(shape, u), {"units": "m/s"}) for name, u in (("u", 0.4), ("v", -0.3))}
+    xarray.Dataset(flow, axes).to_netcdf(sim.folder / "f.nc")
+
+
+def test_init_gives_the_peak_of_a_gaussian_in_a_uniform_current(sim):
+    write_current(sim, 150, [0, 1e6])
+    config = sim("init", "f.nc").stdout
+    written = tomllib.loads(config)
+    result = sim.run(config)
+    diffusivity, seconds = float(written["species"]["tracer"]["diffusivity"].split()[0]), result["time"][-1]
+    assert np.max(result["tracer"][-1]) == pytest.approx(1e9 / 5 / (4 * np.pi * diffusivity * seconds), rel=0.2)
+    assert np.ptp(written["grid"]["crop"]["x"]) < 40e3
+    assert "too large" not in config
+
+
+def test_init_says_what_a_release_needs_that_it_cannot_afford(sim):
+    write_current(sim, 150, [0, 0.01])
+    config = sim("init", "f.nc").stdout
+    needed = int(re.search(r"set refine = (\d+), which takes roughly", config)[1])
+    assert 1000 / needed < np.sqrt(2 * 10 * 0.01) / 3 < 1000 / tomllib.loads(config)["grid"]["refine"]
 
 
 def test_init_keeps_the_text_of_a_file_as_text(sim):
