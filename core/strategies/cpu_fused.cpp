@@ -265,7 +265,7 @@ FusedShape shape_for(const RunPlan& plan, int widest, int most_steps) {
     const double for_each =
         static_cast<double>(domain.box().count()) / (thread_count(plan.settings.threads) << cut_axes);
     const double across = std::pow(for_each / width, 1.0 / std::max(1, domain.dimensions - 1));
-    const int rows = std::clamp(static_cast<int>(across), 8, domain.dimensions == 3 ? 32 : 128);
+    const int rows = std::clamp(static_cast<int>(across), thinnest, domain.dimensions == 3 ? 32 : 128);
 
     const Cell moves = movement_of_a_step(plan);
     int steps = std::min(most_steps, plan.decomposition.most_steps / 8); // so that halos add an eighth at most
