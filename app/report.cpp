@@ -3,10 +3,12 @@
 #include "commands.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <sim/format.hpp>
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 namespace sim::app {
 namespace {
@@ -47,6 +49,21 @@ void print_packages(const std::vector<Budget>& budgets) {
         for (const Budget& budget : budgets) fmt::print("{:>{}.6g}", budget.packages[n].second, width(budget));
     }
     fmt::print("\n");
+}
+
+void print_mixing(const std::vector<Mixing>& mixing) {
+    std::vector<std::string> shares;
+    std::map<std::string, std::vector<std::string>> species_by_cause;
+    for (const auto& [species, share, why] : mixing) {
+        if (share) shares.push_back(fmt::format("{:.0f}% for {}", 100 * *share, species));
+        if (!why.empty()) species_by_cause[why].push_back(species);
+    }
+    if (!shares.empty() || !species_by_cause.empty()) fmt::print("\n");
+    if (!shares.empty()) fmt::print("The share of the mixing that was numerical is {}.\n", fmt::join(shares, ", "));
+    for (const auto& [why, species] : species_by_cause)
+        fmt::print("The grid, not the physics, sets the final peak of {}: {}.\n", fmt::join(species, ", "), why);
+    if (!species_by_cause.empty())
+        fmt::print("To see how much the grid matters at your probes and elsewhere, run sim converge.\n");
 }
 
 } // namespace
@@ -104,6 +121,7 @@ void Arguments::tell(std::string_view text) const {
 void print_summary(const Overview& overview, const Summary& summary) {
     print_budget(summary.budget);
     print_packages(summary.budget);
+    print_mixing(summary.mixing);
     const double rate = cell_steps_per_second(overview, summary);
     const auto [unit, word] = rate >= 0.9995e9   ? std::pair(1e9, " billion")
                               : rate >= 0.9995e6 ? std::pair(1e6, " million")

@@ -70,6 +70,9 @@ nlohmann::ordered_json summary_json(const Overview& overview, const Summary& sum
         for (const auto& [name, value] : terms_of(budget)) json["budget"][budget.species][name] = value;
         for (const auto& [name, value] : budget.packages) json["budget"][budget.species]["sources_" + name] = value;
     }
+    for (const auto& [species, share, why] : summary.mixing)
+        json["mixing"][species] = {{"numerical_share", share ? nlohmann::ordered_json(*share) : nullptr},
+                                   {"grid_sets_the_peak", !why.empty()}};
     return json;
 }
 

@@ -2,6 +2,8 @@
 
 #include "core/base/io_library_lock.hpp"
 
+#include <fmt/format.h>
+
 namespace sim {
 
 MemberRun::MemberRun(std::size_t of_member, std::unique_ptr<Engine> with)
@@ -75,6 +77,11 @@ bool MemberRun::run(const SweepFile& file, const std::atomic<bool>& stops) {
         });
     for (const Budget& budget : engine->budget().budgets())
         warn_of_lost_mass(model, {&budget, 1}, [&](const std::string& text) { warnings[budget.species] = text; });
+    for (const Mixing& mixing : engine->integrator().mixing().verdicts())
+        if (!mixing.why_the_grid_sets_the_peak.empty())
+            warnings["the peak of " + mixing.species] =
+                fmt::format("note: the grid, not the physics, sets the final peak of {}: {}", mixing.species,
+                            mixing.why_the_grid_sets_the_peak);
     return true;
 }
 

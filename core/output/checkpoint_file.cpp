@@ -19,6 +19,9 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StabilityLimit, step, species, at, time, of_f
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StepInterval, start, end, steps, step, limit, last_step, source_shift)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ErrorControlState, longest, trusted, proposed, gap, since, tried_step, tried_error,
                                    rest, events, after_events, has_event, has_record, last_step, peaks)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Widening, numerical, physical)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MixingSums, in_all, by_axis, range, supplied)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MixingState, time, steps, samples, species)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Span, start, end)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BalancingState, interval, is_blended, epoch)
 
@@ -31,6 +34,7 @@ template <class State, class Visit> static void each_member(State& state, Visit 
     visit("active", state.active);
     visit("control", state.control);
     visit("water", state.water);
+    visit("mixing", state.mixing);
     visit("scales", state.scales);
     visit("choice", state.choice);
     visit("initial_masses", state.initial_masses);
@@ -99,6 +103,7 @@ Checkpoint Checkpoint::from_bytes(const std::string& bytes) {
     if (head.at("format_version") == 1) migrate_from_1(head);
     if (head.at("format_version") < 3) head.at("position")["package_sums"] = nlohmann::json::array();
     if (head.at("format_version") < 4) head.at("position")["active"] = Box{};
+    if (head.at("format_version") < 5) head.at("position")["mixing"] = MixingState{};
     auto checkpoint = head.get<Checkpoint>();
     checkpoint.version = head.at("format_version");
     checkpoint.steering = head.value("steering", Steering{});

@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <limits>
+#include <utility>
 
 namespace sim {
 namespace {
 
-/// A value below this share of its species' peak does not widen the region. It is far below the budget's round-off.
+/// Outside the plume, values below this share of their species' peak count as zero. It is far below the budget's
+/// round-off.
 constexpr double negligible_share = 0x1p-64;
 /// The region has room for at least so many steps, since each new interval evaluates the flow again.
 constexpr int fewest_steps = 16;
@@ -14,6 +16,8 @@ constexpr int fewest_steps = 16;
 constexpr int steps_of_room = 24, rooms_in_a_plume = 8;
 /// A region that covers more of the grid saves too little.
 constexpr double largest_share = 0.75;
+/// A GPU takes about as long over fewer cells than this.
+constexpr Index fewest_cells_on_a_gpu = Index{1} << 18U;
 constexpr long long unlimited = std::numeric_limits<long long>::max();
 
 } // namespace
@@ -53,10 +57,9 @@ void ActiveRegion::narrow_to(const Box& seeds) {
 }
 
 // Rows begin and end on cache lines.
-Box ActiveRegion::with_room(Box plume) const {
+Box ActiveRegion::with_room(Box plume, int steps) const {
     for (int axis = 0; axis < 3; ++axis) {
-        const int room =
-            reach_[axis] > 0 ? std::max(steps_of_room * reach_[axis], plume.size(axis) / rooms_in_a_plume) : 0;
+        const int room = reach_[axis] > 0 ? std::max(steps * reach_[axis], plume.size(axis) / rooms_in_a_plume) : 0;
         const int unit = axis == 0 ? 16 : 1, cells = domain_.cells[axis];
         const int begin = std::max(plume.begin[axis] - room, 0) / unit * unit;
         const int end = std::min((plume.end[axis] + room + unit - 1) / unit * unit, cells);
@@ -65,14 +68,22 @@ Box ActiveRegion::with_room(Box plume) const {
     return plume;
 }
 
+Box ActiveRegion::widened(const Box& plume) const {
+    const Index fewest = coefficients_.subdomain.device.is_gpu() ? fewest_cells_on_a_gpu : 0;
+    const int longest = std::max({domain_.cells.x, domain_.cells.y, domain_.cells.z});
+    int steps = steps_of_room;
+    while (steps < longest && with_room(plume, steps).count() < fewest) steps += steps / 8;
+    return box_.hull_with(with_room(plume, steps));
+}
+
 bool ActiveRegion::follow() {
     if (is_whole()) return false;
     const Box before = box_, plume = occupied(is_clean_outside_ ? box_ : domain_.whole());
-    if (steps_within(plume) < fewest_steps) box_ = box_.hull_with(with_room(plume));
+    if (steps_within(plume) < fewest_steps) box_ = widened(plume);
     if (static_cast<double>(box_.count()) > largest_share * static_cast<double>(domain_.whole().count()))
         box_ = domain_.whole();
     steps_left_ = steps_within(plume);
-    if (!is_clean_outside_) clean_outside();
+    if (!is_whole()) clean_outside(plume, std::exchange(is_clean_outside_, true) ? before : domain_.held());
     return box_ != before;
 }
 
@@ -87,12 +98,13 @@ void ActiveRegion::fill_halos() {
                                            coefficients_.subdomain.layout.full_shape(), domain_.part.margin);
 }
 
-void ActiveRegion::clean_outside() {
-    is_clean_outside_ = true;
-    if (is_whole()) return;
+// No trace then reaches the edge within `steps_left`. The overlapping tiles of a GPU compute some cells beyond it, and
+// would otherwise differ from the other strategies.
+void ActiveRegion::clean_outside(const Box& plume, const Box& searched) {
     fill_halos();
     for (int s = 0; s < state_.species(); ++s)
-        coefficients_.subdomain.operations.clean_outside(state_.present(s), state_.other(s), box_, domain_.held());
+        coefficients_.subdomain.operations.clean_outside(state_.present(s), state_.other(s), plume,
+                                                         searched.within(domain_.held()));
 }
 
 // A host program may have written outside the region just before the checkpoint, so those values are kept.

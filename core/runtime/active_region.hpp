@@ -31,9 +31,10 @@ public:
 private:
     Box occupied(const Box& searched) const;
     long long steps_within(const Box& occupied) const;
-    Box with_room(Box plume) const;
+    Box with_room(Box plume, int steps) const;
+    Box widened(const Box& plume) const;
     void fill_halos();
-    void clean_outside();
+    void clean_outside(const Box& plume, const Box& searched);
 
     const Coefficients& coefficients_;
     State& state_;

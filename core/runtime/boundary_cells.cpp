@@ -144,8 +144,10 @@ BoundaryCells::BoundaryCells(const Coefficients& coefficients, BudgetSums& sums)
     std::vector<WellArrays> wells;
     for (std::size_t number = 0; number < equations.wells.size(); ++number) {
         Share largest{};
+        of_wells.emplace_back();
         for (const auto& [at, share] : shares_of(coefficients, number)) {
             largest.merge({at, share});
+            of_wells.back().add(at);
             open.insert(key_of(at));
             inlets_by_cell.emplace(key_of(at), Inlet{static_cast<int>(number), share});
         }

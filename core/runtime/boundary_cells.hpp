@@ -16,6 +16,8 @@ struct BoundaryCells {
     Openings openings{};
     /// The rate at which each well flushes its cell. It limits the step in a run that has no advection.
     std::vector<Feedback> feedbacks;
+    /// Where each well lies, among this rank's cells.
+    std::vector<Hull> of_wells;
     /// The cells of both lists, on the host. Those of `diffusive` come first.
     std::vector<Cell> all;
 

@@ -8,6 +8,8 @@ BudgetSums::BudgetSums(Subdomain& subdomain, int species)
     : subdomain_(subdomain), device_(subdomain.device), terms_(species * term_count) {
     const Box own = subdomain.layout.domain.box();
     reserve(std::max(device_.slots(own, 1), device_.slots(own.with(2, 0, 1), own.size(2)))); // by cells, and by columns
+    if (!device_.is_gpu())
+        reserve(device_.slots_within(own)); // its kernels add to their slots even if they book nothing
 }
 
 void BudgetSums::describe(Pass& pass) const {

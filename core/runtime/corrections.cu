@@ -101,7 +101,7 @@ bool may_exchange_along(const Workspace& workspace, const Pass& pass, int specie
 
 template <template <class> class Work>
 void run_cross_part(const Workspace& workspace, CrossPart part, const CrossStep& step) {
-    const Box box = workspace.layout.domain.box();
+    const Box box = workspace.active.own();
     if (workspace.device.is_gpu())
         launch_in<Work>(workspace.model.doubles, workspace.device, box, 1, step);
     else

@@ -13,16 +13,16 @@ namespace sim {
 namespace {
 
 void launch_for_one(const Workspace& workspace, const Kernel& kernel, Pass pass, int species, const Store& from,
-                    const Store& to) {
+                    const Store& to, const Box& box) {
     if (workspace.device.is_gpu()) {
         const StagePass arguments{pass, species, from, to, workspace.flows.transport(species)};
-        return workspace.device.launch(kernel, &arguments, workspace.active.own());
+        return workspace.device.launch(kernel, &arguments, box);
     }
     pass.species = 1;
     pass.from = &from;
     pass.to = &to;
     pass.transport += species;
-    workspace.device.launch(kernel, &pass, workspace.active.own());
+    workspace.device.launch(kernel, &pass, box);
 }
 
 // On the CPU one launch takes all the species, so that their flow stays in the cache. On a GPU each has its own launch.
@@ -31,7 +31,8 @@ void run_point_module(Workspace& workspace, const Stage& stage, const Pass& pass
     workspace.state.fill_halos(stage.reach);
     if (!workspace.device.is_gpu()) return workspace.device.launch(kernel, &pass, workspace.active.own());
     for (const int s : stage.species)
-        launch_for_one(workspace, kernel, pass, s, workspace.state.present(s), workspace.state.other(s));
+        launch_for_one(workspace, kernel, pass, s, workspace.state.present(s), workspace.state.other(s),
+                       workspace.active.own());
 }
 
 void correct(const Workspace& workspace, const Stage& stage, Pass pass, int species, const Store& before,
@@ -75,7 +76,7 @@ private:
         pass.domain.dimensions = std::min(how.axes, pass.domain.dimensions);
         const Reading reading = from.handles.texture != 0 ? Reading::texture : Reading::linear;
         launch_for_one(workspace_, kernel_of(workspace_, default_of(ModuleKind::diffusion), reading), pass,
-                       step.species, from, to);
+                       step.species, from, to, workspace_.active.own());
         for (const Stage& correction : workspace_.plan.step.diffusion_corrections())
             if (std::ranges::count(correction.species, step.species) > 0)
                 correct(workspace_, correction, pass, step.species, from, to);
@@ -206,6 +207,16 @@ void run_stage(Workspace& workspace, const Stage& stage, const Pass& pass, const
     case StageKind::statistics_before: return workspace.statistics.note_start(pass);
     case StageKind::statistics_after: return workspace.statistics.observe_step(pass);
     }
+}
+
+void sweep_aside(const Workspace& workspace, int species, int axis, int row, const Box& box) {
+    Pass pass = step_arguments(workspace, row);
+    pass.sweep_axes[0] = axis;
+    pass.sweep_count = 2; // the last sweep of a step would end in the true volume
+    pass.books = false;
+    const Reading reading = workspace.state.is_textured() ? Reading::texture : Reading::linear;
+    launch_for_one(workspace, kernel_of(workspace, *workspace.model.advection.module, reading), pass, species,
+                   workspace.state.present(species), workspace.state.other(species), box);
 }
 
 void run_local_stage(Workspace& workspace, Clock clock, LocalParts parts) {

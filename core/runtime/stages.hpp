@@ -23,6 +23,10 @@ const Kernel& kernel_of(const Workspace& workspace, const Module& module, Readin
 /// point modules read the state on a GPU.
 void run_stage(Workspace& workspace, const Stage& stage, const Pass& pass, const StepInterval& steps, Reading reading);
 
+/// Sweeps a box of one species along one axis, as if that came first in the step of a row. The result goes into the
+/// other copy of the state, and the run is not affected. The halo must be filled.
+void sweep_aside(const Workspace& workspace, int species, int axis, int row, const Box& box);
+
 /// Runs the reactions and the sources outside the list of stages, over the time that `clock` holds. It does not update
 /// the statistics.
 void run_local_stage(Workspace& workspace, Clock clock, LocalParts parts = {});

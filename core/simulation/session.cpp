@@ -273,6 +273,7 @@ Summary Session::run(const RunOptions& options, Live* live) {
     }
     if (engine_->model().output.checkpoint_every < infinity) summary.checkpoint = checkpoint_path(overview_.output);
     summary.halos = engine_->workspace().subdomain.halos.traffic;
+    if (summary.finished) summary.mixing = engine_->integrator().mixing().verdicts();
     const std::unique_ptr<ModelFlow>& flow = engine_->model().flow;
     summary.reading_seconds = engine_->workspace().forcing.seconds_spent() + (flow ? flow->opening_seconds : 0);
     summary.balancing_seconds = engine_->controller().balancing().seconds_spent();

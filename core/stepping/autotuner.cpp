@@ -113,13 +113,17 @@ double Autotuner::seconds_per_step(StepLauncher& launcher, const StepInterval& i
 }
 
 std::unique_ptr<StepLauncher> Autotuner::choose(Workspace& workspace, const StepInterval& interval) {
+    // A small active region would not show which is quickest once the plume has grown.
+    if (!workspace.active.is_whole()) {
+        strategies_.resize(1);
+        launches_.resize(1);
+    }
     for (const std::shared_ptr<Strategy>& strategy : strategies_) {
         Strategy::Programs programs;
         for (const Code& code : strategy->code()) programs.push_back(programs_.at(code.text).get());
         strategy->start(workspace, programs);
     }
-    // A small active region would not show which is quickest once the plume has grown.
-    if (strategies_.size() * launches_.size() == 1 || !workspace.active.is_whole())
+    if (strategies_.size() * launches_.size() == 1)
         return std::make_unique<StepLauncher>(workspace, strategies_[0], launches_[0]);
 
     // A later candidate must win clearly, so that noise does not decide.

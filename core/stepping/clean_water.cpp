@@ -90,8 +90,8 @@ bool has_only_local_stages(const Workspace& workspace) {
     using enum StageKind;
     const Model& model = workspace.model;
     const auto is_local = [](const Stage& stage) {
-        return std::ranges::count(std::array{coefficients, flow, sweep, balance, diffusion, wall_fluxes, local},
-                                  stage.kind) > 0;
+        const std::array kinds{coefficients, flow, sweep, balance, diffusion, wall_fluxes, cross_terms, local};
+        return std::ranges::count(kinds, stage.kind) > 0;
     };
     return std::ranges::all_of(workspace.plan.step.stages(), is_local) &&
            workspace.equations.kernel_modules().empty() && workspace.equations.water.carried_arrays().empty() &&
@@ -102,8 +102,8 @@ bool has_only_local_stages(const Workspace& workspace) {
 
 std::optional<Box> seeds_of_a_plume(const Workspace& workspace) {
     const Model& model = workspace.model;
-    if (workspace.device.is_gpu() || !has_only_local_stages(workspace) || !model.reaction.module->formulas_only ||
-        !model.wells.empty() || workspace.communicator.any(workspace.sources.has_regions()))
+    if (!has_only_local_stages(workspace) || !model.reaction.module->formulas_only ||
+        workspace.communicator.any(workspace.sources.has_regions()))
         return {};
 
     const Box whole = workspace.layout.domain.whole();
@@ -122,6 +122,11 @@ std::optional<Box> seeds_of_a_plume(const Workspace& workspace) {
             if (!is_clean(on_land) || may_feed(on_land) || may_feed(on_side)) return {};
             if (!is_clean(on_side)) seeds.merge({whole.with(axis, outermost, outermost + 1)});
         }
+    }
+    for (std::size_t well = 0; well < model.wells.size(); ++well) {
+        const std::vector<Formula>& brought = model.wells[well].concentration;
+        if (std::ranges::any_of(brought, may_feed)) return {};
+        if (!std::ranges::all_of(brought, is_clean)) seeds.merge(workspace.boundary_cells.of_wells[well]);
     }
     if (traces_may_grow(workspace)) return {};
     for (const Cell at : workspace.sources.cells())

@@ -6,7 +6,7 @@
 
 namespace sim {
 
-/// Returns the cells that mass may enter from sources and sides, or nothing if every cell must be computed.
+/// Returns the cells that mass may enter from sources, wells and sides, or nothing if every cell must be computed.
 std::optional<Box> seeds_of_a_plume(const Workspace& workspace);
 
 } // namespace sim

@@ -34,6 +34,7 @@ RestartState restart_state_of(Engine& engine) {
     TimeIntegrator& integrator = engine.integrator();
     RestartState restart{.interval = integrator.interval(),
                          .done = integrator.done(),
+                         .mixing = integrator.mixing().state,
                          .choice = label_of(integrator.launcher().strategy(), integrator.launcher().launch()),
                          .initial_masses = engine.budget().initial_masses,
                          .budget_sums = workspace.sums.by_slot(),
@@ -72,6 +73,9 @@ std::vector<std::string> restore(Engine& engine, const RestartState& restart,
         workspace.coefficients.refill_volumes(workspace.clock.at(start));
     }
     engine.controller().restore(restart);
+    MixingState& mixing = engine.integrator().mixing().state;
+    mixing.time = engine.now();
+    if (!restart.mixing.species.empty()) mixing = restart.mixing;
     workspace.forcing.read_ahead();
     workspace.sources.skip_to(restart.settled());
     workspace.sums.restore_packages(restart.package_sums);

@@ -3,6 +3,8 @@
 #include "core/balancing/balancing_state.hpp"
 #include "core/runtime/step_interval.hpp"
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -26,6 +28,27 @@ struct ErrorControlState {
     std::vector<double> peaks;                  ///< the largest value of each species that a check has seen
 };
 
+/// What mixing has added to the σ² of a plume, in cells².
+struct Widening {
+    double numerical = 0, physical = 0;
+
+    double total() const { return std::max(numerical, 0.0) + std::max(physical, 0.0); }
+};
+
+/// What `MixingGauge` has found of one species.
+struct MixingSums {
+    Widening in_all;
+    std::array<Widening, 3> by_axis; ///< of the mass that is there now
+    double range = 0;                ///< the largest difference between two cells so far
+    double supplied = 0;             ///< the mass that had come in by the last sample
+};
+
+struct MixingState {
+    double time = 0;                  ///< of the last sample
+    long long steps = 0, samples = 0; ///< the steps since then, and the samples so far
+    std::vector<MixingSums> species;  ///< empty in a checkpoint before version 5
+};
+
 /// Where a run stands between two batches of steps. With the arrays, it is all that the next steps depend on.
 struct RestartState {
     StepInterval interval;
@@ -34,6 +57,7 @@ struct RestartState {
     Box active{};                         ///< see `ActiveRegion`; if it is empty, the whole grid
     ErrorControlState control;
     BalancingState water;
+    MixingState mixing;
     std::vector<double> scales; ///< the size of each species, for its absolute tolerance
     std::string choice;         ///< the label of the autotuner's choice
     std::vector<double> initial_masses, budget_sums, package_sums;

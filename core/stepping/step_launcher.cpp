@@ -37,7 +37,15 @@ const StepLauncher::Graph& StepLauncher::graph_for(const StepInterval& interval,
     return graphs_[key] = std::move(graph);
 }
 
+void StepLauncher::follow_region() {
+    if (region_ == workspace_.active.box()) return;
+    region_ = workspace_.active.box();
+    forget_graphs();
+    strategy_->fit_to_region(workspace_);
+}
+
 void StepLauncher::take_steps(const StepInterval& interval, long long first, int count) {
+    follow_region();
     if (first == 0) open_interval(workspace_, interval);
     workspace_.clock.set_steps(interval, first, count);
     if (launch_ != Launch::graph) return strategy_->advance(workspace_, interval, count);
@@ -48,6 +56,7 @@ void StepLauncher::take_steps(const StepInterval& interval, long long first, int
 
 void StepLauncher::rehearse(const StepInterval& interval) {
     if (launch_ != Launch::graph) return;
+    follow_region();
     const bool opening_flips = workspace_.state.is_textured() && workspace_.plan.step.is_staggered() &&
                                workspace_.equations.reacts_or_has_sources();
     if (opening_flips) workspace_.state.flip();

@@ -48,13 +48,15 @@ bool TimeIntegrator::run_interval(const std::function<bool(double)>& go_on) {
             interval_.last_step = std::min(interval_.last_step, done_ + 1);
         }
         if (done_ == 0) workspace_.statistics.observe(now_, interval_.step / 2, workspace_.active.own());
-        const int usual = launcher_->batch(interval_.last_step + 1 - done_);
+        const int usual =
+            launcher_->batch(std::min(interval_.last_step + 1 - done_, mixing_.steps_until_due(interval_, done_)));
         const int count = most_in_a_batch_ > 0 ? std::min(usual, most_in_a_batch_) : usual;
         launcher_->take_steps(interval_, done_, count);
         done_ += count;
         steps_ += count;
         now_ = interval_.time_after(done_);
         raise_failure();
+        mixing_.note_steps(interval_, done_, count);
         if (steps_ - steps_at_last_check_ >= steps_between_checks)
             for (int s = 0; s < workspace_.state.species(); ++s) checked_totals(s);
     }

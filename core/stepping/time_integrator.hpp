@@ -1,5 +1,6 @@
 #pragma once
 
+#include "core/stepping/mixing_gauge.hpp"
 #include "core/stepping/step_launcher.hpp"
 #include "core/stepping/time_step_controller.hpp"
 
@@ -10,7 +11,7 @@ namespace sim {
 class TimeIntegrator {
 public:
     TimeIntegrator(Workspace& workspace, TimeStepController& controller, std::unique_ptr<StepLauncher> launcher)
-        : workspace_(workspace), controller_(controller), launcher_(std::move(launcher)),
+        : workspace_(workspace), controller_(controller), launcher_(std::move(launcher)), mixing_(workspace),
           now_(workspace.model.timing.start) {}
 
     /// Steps to a time, and returns whether it got there. It calls `go_on(now)` before each batch, and stops if that
@@ -26,6 +27,7 @@ public:
     long long done() const { return done_; }
     bool is_between_intervals() const { return done_ == interval_.steps; }
     StepLauncher& launcher() { return *launcher_; }
+    MixingGauge& mixing() { return mixing_; }
 
     /// Limits the batches from now on to this many steps, which must be even if steps are paired. 0 sets no limit.
     void limit_batches(int steps) { most_in_a_batch_ = steps; }
@@ -47,6 +49,7 @@ private:
     Workspace& workspace_;
     TimeStepController& controller_;
     std::unique_ptr<StepLauncher> launcher_;
+    MixingGauge mixing_;
     StepInterval interval_;
     double now_;
     long long done_ = 0, steps_ = 0, steps_at_last_check_ = 0;

@@ -59,7 +59,7 @@ public:
 
     void start(Workspace& workspace, const Programs& /*programs*/) override {
         domain_ = workspace.layout.domain;
-        cut_into_tiles(workspace);
+        fit_to_region(workspace);
         const Index slots = workspace.active.is_whole() ? Box{{0, 0, 0}, pieces_}.count() : most_tiles();
         workspace.sums.reserve(static_cast<int>(slots));
         unbooked_.resize(static_cast<std::size_t>(slots * workspace.state.species() * term_count));
@@ -69,7 +69,6 @@ public:
     }
 
     void advance(Workspace& workspace, const StepInterval& steps, int count) override {
-        if (workspace.active.box() != active_) cut_into_tiles(workspace);
         bool has_halos = false;
         for (int row = 0; row < count; ++row) {
             for (const Stage& stage : plan_.step.stages_in_row(row)) {
@@ -87,9 +86,8 @@ public:
         finish_pass(workspace);
     }
 
-private:
     /// A small active region gets thinner tiles, so that all threads have some, and so fewer steps in a pass.
-    void cut_into_tiles(Workspace& workspace) {
+    void fit_to_region(Workspace& workspace) override {
         active_ = workspace.active.box();
         fitted_ = shape_;
         if (!workspace.active.is_whole()) {
@@ -107,6 +105,7 @@ private:
         });
     }
 
+private:
     /// Returns how many tiles an active region of any size can have.
     Index most_tiles() const {
         const Cell cells = domain_.cells;

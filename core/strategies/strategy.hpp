@@ -22,6 +22,8 @@ public:
 
     /// Takes the programs of `code`, in order, once the workspace is complete.
     virtual void start(Workspace& workspace, const Programs& programs) = 0;
+    /// Takes note that the active region has changed. It is never called while a CUDA graph is recorded.
+    virtual void fit_to_region(Workspace& /*workspace*/) {}
     /// Launches the steps in the first `count` rows of the clock, which belong to the interval `steps`.
     virtual void advance(Workspace& workspace, const StepInterval& steps, int count) = 0;
     /// Runs the wanted transport of the step in a row, if it has a quicker way for that than stage by stage, and

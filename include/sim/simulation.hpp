@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 
 namespace sim {
 
@@ -23,6 +24,15 @@ struct Budget {
     double residual() const {
         return mass - initial - (inflow - outflow + sources + reaction + divergence + upwelling - sinking);
     }
+};
+
+/// How far the grid has shaped one mobile species.
+struct Mixing {
+    std::string species;
+    /// The share of its mixing that was numerical. It is missing if nothing flowed or mixed, and under an advection
+    /// module that is a kernel module.
+    std::optional<double> numerical_share;
+    std::string why_the_grid_sets_the_peak; ///< in words; empty if there is no sign of that
 };
 
 struct FieldRange {
@@ -89,6 +99,7 @@ struct Summary {
     /// The parts of the start-up and of the stepping that went into reading the fields and into balancing the flow. A
     /// record that the balancing had to wait for counts in both.
     double reading_seconds = 0, balancing_seconds = 0;
+    std::vector<Mixing> mixing;
 };
 
 /// Fluid cells times steps, whatever the number of species.

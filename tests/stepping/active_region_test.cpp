@@ -1,4 +1,4 @@
-// A run on the CPU computes only the part of the grid that its plume has reached.
+// A run computes only the part of the grid that its plume has reached.
 #include "tests/support/run.hpp"
 #include "tests/support/same_bits.hpp"
 
@@ -52,20 +52,52 @@ TEST(ActiveRegion, GivesWhatTheWholeGridGives) {
     }
 }
 
-TEST(ActiveRegion, TakesTheStepThatThePlumesOwnWaterAllows) {
-    const long long calm = run_text(sea).summary.steps;
-    EXPECT_EQ(run_text(sea, {"parameters.jet=5"}).summary.steps, calm);
+SIM_ON_EVERY_BACKEND(Plume);
+
+TEST_P(Plume, TakesTheStepThatItsOwnWaterAllows) {
+    EXPECT_EQ(run(sea, {"parameters.jet=5"}).summary.steps, run(sea).summary.steps);
     EXPECT_THAT(refusal(sea, {"parameters.jet=5", "time.step=1"}), HasSubstr("is unstable"));
 }
 
-TEST(ActiveRegion, GivesTheSameBitsUnderAnyStrategyOnRanksAndAfterStops) {
-    const Result global = expect_same_on_ranks_and_after_stops(sea, {}, cpu);
-    EXPECT_EQ(difference_between(global, expect_same_on_ranks_and_after_stops(sea, {}, cpu_fused)), "");
+/// A GPU's region begins larger, so it gets a wider sea, and the time to outgrow that region.
+Settings on_a_gpu(Backend backend, Settings settings) {
+    if (std::string_view(backend.device) == "cpu") return {};
+    return settings;
+}
+
+TEST_P(Plume, GivesTheSameBitsOnRanksAndAfterStops) {
+    const Settings wider{"grid.x={ range = [0, 2000], cells = 2000 }", "grid.y={ range = [0, 1500], cells = 1500 }",
+                         "time.duration=1200", "output.every=600"};
+    const Result global = expect_same_on_ranks_and_after_stops(sea, on_a_gpu(GetParam(), wider), GetParam());
     EXPECT_GT(global.budget(1).mass, 0.1);
 }
 
+// A well injects a solute, and another pumps out a part of it. A third, far off, brings clean water.
+constexpr std::string_view aquifer = R"toml(
+    grid = { x = { range = [0, 500], cells = 500 }, y = { range = [0, 400], cells = 400 }, thickness = 1 }
+    time = { duration = 100, step = 0.25 }
+    advection = { velocity = [0.4, 0.3], form = "flux" }
+    diffusion.dispersivity = { longitudinal = 1, transverse = 0.1 }
+    species.c = { rate = "-0.01 * c" }
+    sources = [
+      { flow = 0.1, at = [60.5, 50.5], concentration = { c = 2 } },
+      { flow = -0.1, at = [80.5, 65.5] },
+      { flow = 0.1, at = [450.5, 350.5] },
+    ]
+)toml";
+
+TEST_P(Plume, FollowsWellsAndTheDispersionTensor) {
+    Settings settings = on_a_gpu(GetParam(), {"grid.x={ range = [0, 1000], cells = 1000 }",
+                                              "grid.y={ range = [0, 900], cells = 900 }", "time.duration=800"});
+    const Result part = expect_same_on_ranks_and_after_stops(aquifer, settings, GetParam());
+    settings.emplace_back("species.salt={ initial = 1, background = 1 }");
+    const Result whole = run(aquifer, settings);
+    EXPECT_LT(largest_difference(part.field("c"), whole.field("c")), 1e-12);
+    EXPECT_NEAR(part.budget().sources / whole.budget().sources, 1, 1e-12);
+}
+
 // The box lies across the border between the ranks, and each rank has far more rows than the box.
-TEST(ActiveRegion, GivesTheSameBitsOnRanksInOpenWater) {
+TEST_P(Plume, GivesTheSameBitsOnRanksInOpenWater) {
     constexpr std::string_view config = R"toml(
         grid = { x = { range = [0, 400], cells = 400 }, y = { range = [0, 3000], cells = 3000 } }
         time.duration = 40
@@ -73,25 +105,27 @@ TEST(ActiveRegion, GivesTheSameBitsOnRanksInOpenWater) {
         species.c.diffusivity = 0.2
         sources = [{ species = "c", at = [200, 1490], rate = 1 }]
     )toml";
-    EXPECT_EQ(difference_between(run_text(config), run_on_ranks(2, write_config(config), {}, cpu_fused)), "");
+    EXPECT_EQ(difference_between(run_text(config, {}, {GetParam().device, "global"}),
+                                 run_on_ranks(2, write_config(config), {}, GetParam())),
+              "");
 }
 
-TEST(ActiveRegion, FollowsAHillAcrossASolid) {
+TEST_P(Plume, FollowsAHillAcrossASolid) {
     constexpr std::string_view config = R"toml(
-        grid = { x = { range = [0, 400], cells = 400 }, y = { range = [0, 250], cells = 250 }, z = { range = [0, 4], cells = 4 } }
+        grid = { x = { range = [0, 600], cells = 600 }, y = { range = [0, 300], cells = 300 }, z = { range = [0, 4], cells = 4 } }
         time.duration = 100
         advection.velocity = [0.8, 0.3, 0]
         species.c = { initial = "exp(-((x - 50)^2 + (y - 50)^2) / 50)", diffusivity = 0.1 }
     )toml";
-    const Result result = run_text(config, {}, cpu_fused);
+    const Result result = run(config);
     Values field = result.field("c");
-    field.resize(std::size_t{400} * 250);
+    field.resize(std::size_t{600} * 300);
     const auto exact = [](double x, double y) {
         return 50.0 / 90 * std::exp(-((x - 130) * (x - 130) + (y - 80) * (y - 80)) / 90);
     };
     EXPECT_LT(largest_difference(field, on_grid(result, exact)), 0.01);
     EXPECT_NEAR(result.budget().mass / (4 * 50 * pi), 1, 1e-13);
-    EXPECT_EQ(difference_between(result, run_text(config)), "");
+    EXPECT_EQ(difference_between(result, run_text(config, {}, {GetParam().device, "global"})), "");
 }
 
 constexpr std::string_view river = R"toml(

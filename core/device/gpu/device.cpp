@@ -164,6 +164,7 @@ int Gpu::slots(const Box& box, int /*cells_in_a_call*/) const {
 }
 
 void Gpu::launch(const Kernel& kernel, const void* arguments, const Box& box) {
+    if (box.count() == 0) return;
     const auto [blocks, threads] =
         kernel.blocks > 0 ? Blocks{{static_cast<unsigned>(kernel.blocks)}, {static_cast<unsigned>(kernel.threads)}}
                           : launch_over(box);

@@ -43,17 +43,25 @@ public:
         }
         for (const auto& program : programs)
             kernels_.push_back({program->kernel("sim_fused"), 0, static_cast<unsigned>(plan_.shape.warps)});
-        const int resident = workspace.device.resident_blocks(kernels_[0].kernel, warp_size * plan_.shape.warps);
-        const auto tiles_of = [&](const std::vector<Box>& boxes) {
-            const std::vector<Tile> tiles = cut_into_tiles(plan_, workspace, boxes, resident);
-            workspace.sums.reserve(static_cast<int>(tiles.size()) * plan_.side_by_side);
-            return std::span<const Tile>(workspace.subdomain.keep(tiles), tiles.size());
+        resident_ = workspace.device.resident_blocks(kernels_[0].kernel, warp_size * plan_.shape.warps);
+        fit_to_region(workspace);
+        most_tiles_ = std::max({inner_.count, outer_.count, std::size_t{1}});
+        if (!workspace.active.is_whole()) most_tiles_ = std::max<std::size_t>(most_tiles_, Device::most_slots);
+        workspace.sums.reserve(static_cast<int>(most_tiles_) * plan_.side_by_side);
+    }
+
+    void fit_to_region(Workspace& workspace) {
+        if (kernels_.empty()) return;
+        const Box own = workspace.active.own();
+        const auto tiles_of = [&](std::vector<Box> boxes) {
+            for (Box& box : boxes) box = box.within(own);
+            const std::vector<Tile> tiles = cut_into_tiles(plan_, workspace, boxes, resident_);
+            return Tiles{workspace.device.upload(tiles), tiles.size()};
         };
 
         // The tiles next to another rank must wait for the halo exchange. That outer layer is as thin as the reach of a
         // pass allows, but at least one tile thick.
         const Domain& domain = workspace.layout.domain;
-        const Box own = domain.box();
         const auto [axis, begin, end, margin] = domain.part;
         depth_ = margin > 0 ? plan_.pass_reach()[axis] : 0;
         if (depth_ == 0) {
@@ -77,8 +85,18 @@ public:
     }
 
 private:
+    struct Tiles {
+        Memory on_device;
+        std::size_t count = 0;
+    };
+
+    void launch(const Workspace& workspace, int row, const Tiles& tiles, const Launcher& launcher) const {
+        const auto* all = static_cast<const Tile*>(tiles.on_device.get());
+        for (std::size_t first = 0; first < tiles.count; first += most_tiles_)
+            launch(workspace, row, {all + first, std::min(most_tiles_, tiles.count - first)}, launcher);
+    }
+
     void launch(const Workspace& workspace, int row, std::span<const Tile> tiles, const Launcher& launcher) const {
-        if (tiles.empty()) return;
         const Pass pass = step_arguments(workspace, row);
         FusedLaunch next = pass.mirrored ? kernels_.front() : kernels_.back();
         next.tiles = static_cast<unsigned>(tiles.size() * plan_.side_by_side);
@@ -105,9 +123,11 @@ private:
 
     FusedPlan plan_;
     Strategy::Programs programs_;
-    std::vector<FusedLaunch> kernels_;    ///< without tiles and arguments
-    std::span<const Tile> inner_, outer_; ///< on the device
-    const Contacts* contacts_ = nullptr;  ///< on the device
+    std::vector<FusedLaunch> kernels_; ///< without tiles and arguments
+    Tiles inner_, outer_;
+    std::size_t most_tiles_ = 0;         ///< in one launch, since each needs a slot for its sums
+    int resident_ = 0;                   ///< how many blocks the GPU runs at once
+    const Contacts* contacts_ = nullptr; ///< on the device
     Array marks_{};
     int depth_ = 0; ///< the depth of the halo that a pass needs from other ranks
 };
@@ -138,6 +158,12 @@ public:
             const auto first = std::exchange(next, next + std::ssize(passes.code()));
             passes.start(workspace, {first, next});
         }
+        covers_the_grid_ = workspace.active.is_whole();
+    }
+
+    void fit_to_region(Workspace& workspace) override {
+        for (Passes& passes : passes_) passes.fit_to_region(workspace);
+        covers_the_grid_ = workspace.active.is_whole();
     }
 
     void advance(Workspace& workspace, const StepInterval& steps, int count) override {
@@ -150,6 +176,7 @@ public:
     }
 
     bool transport(Workspace& workspace, const StepInterval& steps, int row, Processes wanted) override {
+        if (!covers_the_grid_) return false; // a trial may carry the plume past the edge of the active region
         const bool holds_both = fusion_.diffuses && fusion_.stages.front().process == Process::advection;
         if (wanted.advection != wanted.diffusion && (holds_both || fusion_.reacts)) return false;
         if (shares_launches() || (fusion_.reacts && !fusion_.run.step.is_staggered())) return false;
@@ -185,6 +212,7 @@ private:
 
     Fusion fusion_;
     FusedShape shape_;
+    bool covers_the_grid_ = false;
     /// The kernels of the shape. Those of single steps for the remainder of a batch may follow, or that of the
     /// diffusion.
     std::vector<Passes> passes_;

@@ -1,0 +1,159 @@
+#include "core/stepping/mixing_gauge.hpp"
+
+#include "core/model/sampler.hpp"
+#include "core/model/schedule.hpp"
+#include "core/runtime/variance.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace sim {
+namespace {
+
+constexpr double samples_in_a_run = 12;
+/// A sample takes this share of the active region, or so many cells if those are more.
+constexpr double sampled_share = 1.0 / 32, fewest_cells = 1 << 14;
+/// What is left of a species below this share of its earlier range is a mere trace.
+constexpr double trace_share = 1e-6;
+/// An axis of so few cells stands for stirred tanks or mixed layers, and is not meant to resolve anything.
+constexpr int most_tanks = 3;
+
+void widen(Widening& widening, const VarianceLoss& in_a_step, double steps) {
+    widening.numerical += steps * in_a_step.numerical / in_a_step.roughness;
+    widening.physical += steps * in_a_step.physical / in_a_step.roughness;
+}
+
+/// Whether a source of a species is releasing in or beside a cell at the end of the run.
+bool is_at_a_point_source(const Model& model, int species, Cell at) {
+    return std::ranges::any_of(model.sources, [&](const Source& source) {
+        if (source.species != species || source.kind != Source::Kind::rate || source.start >= model.timing.end ||
+            !has_come(model.timing.end, source.end))
+            return false;
+        const std::optional<Cell> cell = cell_of(source, model.grid);
+        return cell && std::max({std::abs(cell->x - at.x), std::abs(cell->y - at.y), std::abs(cell->z - at.z)}) <= 1;
+    });
+}
+
+} // namespace
+
+MixingGauge::MixingGauge(Workspace& workspace)
+    : state{.time = workspace.model.timing.start, .species = std::vector<MixingSums>(workspace.model.species.size())},
+      workspace_(workspace), model_(workspace.model), samples_(workspace.equations.sweeps() > 0),
+      stride_(static_cast<double>(workspace.layout.domain.whole().count()) <= fewest_cells ? 2 : 16) {}
+
+// The gaps are uneven, so that the samples do not keep time with a tide.
+double MixingGauge::next_time() const {
+    return state.time + (0.5 + scattered(state.samples)) * (model_.timing.end - model_.timing.start) / samples_in_a_run;
+}
+
+long long MixingGauge::steps_until_due(const StepInterval& interval, long long done) const {
+    if (!samples_) return interval.steps - done;
+    const double earliest = std::max(std::ceil((next_time() - interval.start) / interval.step),
+                                     static_cast<double>(done + std::max(1LL, stride_ - state.steps)));
+    const double due = std::ceil(earliest / stride_) * stride_;
+    return static_cast<long long>(std::min(due, static_cast<double>(interval.steps))) - done;
+}
+
+void MixingGauge::note_steps(const StepInterval& interval, long long done, int count) {
+    state.steps += count;
+    const double now = interval.time_after(done);
+    const bool is_due =
+        state.steps >= stride_ && has_come(next_time(), now) && (done % stride_ == 0 || done == interval.steps);
+    if (!samples_ || !(is_due || has_come(model_.timing.end, now))) return;
+
+    const std::vector<double> budget = workspace_.sums.totals();
+    for (int s = 0; s < workspace_.state.species(); ++s) {
+        const auto gain = [&](Term term) { return std::max(budget[s * term_count + term], 0.0); };
+        if (workspace_.flows.transport(s).moves)
+            sample(s, count - 1, (now - state.time) / interval.step,
+                   gain(term_inflow) + gain(term_sources) + gain(term_reaction) + gain(term_upwelling));
+    }
+    state.time = now;
+    state.steps = 0;
+    ++state.samples;
+}
+
+Box MixingGauge::lines_through(Cell at, int axis) const {
+    Box lines = workspace_.active.box();
+    const double share = std::max(sampled_share, fewest_cells / static_cast<double>(lines.count()));
+    const bool is_a_bundle = lines.size((axis + 1) % 3) > 1 && lines.size((axis + 2) % 3) > 1;
+    for (int across = 0; share < 1 && across < 3; ++across) {
+        if (across == axis) continue;
+        const auto size = static_cast<int>(std::ceil(lines.size(across) * (is_a_bundle ? std::sqrt(share) : share)));
+        const int first = std::clamp(at[across] - size / 2, lines.begin[across], lines.end[across] - size);
+        lines = lines.with(across, first, first + size);
+    }
+    return lines;
+}
+
+// The losses are summed as the widening that they cause, and not as variance. A young plume has far more variance than
+// an old one, so its first few steps would outweigh all the rest.
+void MixingGauge::sample(int species, int row, double steps, double supplied) {
+    MixingSums& sums = state.species[species];
+    const Extremes extremes = extremes_of(workspace_, species);
+    const double range = extremes.most - extremes.least, fresh = supplied - std::exchange(sums.supplied, supplied);
+    if (!std::isfinite(range)) return;
+    sums.range = std::max(sums.range, range);
+    if (range <= trace_share * sums.range) return;
+
+    // Mass that has come in since the last sample has not shared in the earlier widening.
+    const double turnover = extremes.mass > 0 ? std::max(fresh, 0.0) / extremes.mass : 0;
+    const double exposed = turnover > 0 ? -std::expm1(-turnover) / turnover : 1;
+    VarianceLoss all;
+    for (int axis = 0; axis < model_.grid.dimensions(); ++axis) {
+        Widening& own = sums.by_axis[axis];
+        own = {own.numerical * std::exp(-turnover), own.physical * std::exp(-turnover)};
+        const Box lines = lines_through(extremes.is_a_peak() ? extremes.most_at : extremes.least_at, axis);
+        const VarianceLoss loss =
+            variance_lost(workspace_, species, axis, row, lines, std::max(extremes.most, -extremes.least));
+        const double round_off = (model_.doubles ? 1e-14 : 1e-7) * loss.variance;
+        if (!(loss.roughness > round_off) || !std::isfinite(loss.numerical + loss.physical)) continue;
+        widen(own, loss, exposed * steps);
+        const double weight = 1 / static_cast<double>(lines.count());
+        all.merge({weight * loss.numerical, weight * loss.physical, weight * loss.roughness});
+    }
+    if (all.roughness > 0) widen(sums.in_all, all, steps);
+}
+
+// The height of a Gaussian is inversely proportional to its σ along each axis.
+std::string MixingGauge::why_the_grid_sets_the_peak(int species) const {
+    constexpr double sigmas_in_a_width = 2.355, least_share_kept = 2.0 / 3;
+    const MixingSums& sums = state.species[species];
+    const Extremes extremes = extremes_of(workspace_, species);
+    const double range = extremes.most - extremes.least, round_off = model_.doubles ? 1e-8 : 1e-4;
+    if (!extremes.is_a_peak() || range <= trace_share * sums.range || range <= round_off * extremes.most) return {};
+
+    double kept = 1;
+    int bounded_axes = 0;
+    for (int axis = 0; axis < model_.grid.dimensions(); ++axis) {
+        if (workspace_.layout.domain.cells[axis] <= most_tanks) continue;
+        const int width =
+            width_of_peak(workspace_, species, axis, extremes.most_at, (extremes.most + extremes.mean()) / 2);
+        if (width == 0) continue;
+        if (width <= 2) return fmt::format("it is no more than two cells wide along {}", model_.grid.axis(axis).name());
+        const Widening& widening = sums.by_axis[axis];
+        const double sigma = width / sigmas_in_a_width;
+        kept *= std::sqrt(1 - std::max(widening.numerical, 0.0) / std::max(sigma * sigma, widening.total()));
+        ++bounded_axes;
+    }
+    if (bounded_axes > 1 && is_at_a_point_source(model_, species, extremes.most_at))
+        return "it lies at a point source, where smaller cells give ever higher values";
+    return kept < least_share_kept ? "numerical mixing has lowered it by over a third" : "";
+}
+
+std::vector<Mixing> MixingGauge::verdicts() const {
+    std::vector<Mixing> all;
+    for (int s = 0; workspace_.plan.step.transport_stages() > 0 && s < workspace_.state.species(); ++s) {
+        if (!workspace_.flows.transport(s).moves) continue;
+        Mixing& mixing = all.emplace_back(model_.species[s].name);
+        constexpr double imperceptible = 1e-6;
+        if (const Widening& widening = state.species[s].in_all; widening.total() > imperceptible)
+            mixing.numerical_share = std::max(widening.numerical, 0.0) / widening.total();
+        mixing.why_the_grid_sets_the_peak = why_the_grid_sets_the_peak(s);
+    }
+    return all;
+}
+
+} // namespace sim

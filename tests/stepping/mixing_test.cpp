@@ -1,0 +1,109 @@
+// The share of numerical mixing. Upwind advection adds a diffusivity of u Δx (1 − C) / 2, which gives the right
+// answers.
+#include "tests/support/run.hpp"
+
+namespace sim::test {
+namespace {
+
+constexpr std::string_view hill = R"toml(
+    grid = { x = { range = [0, 400], cells = 400 }, y = { range = [0, 150], cells = 150 } }
+    time = { duration = 160, step = 0.5 }
+    advection = { module = "upwind", velocity = [1, 0] }
+    species.c = { initial = "base + exp(-((x - 60)^2 + (y - 60)^2) / 200)", background = "base", diffusivity = 0.25 }
+    parameters.base = 0
+)toml";
+
+double share_of(const Result& result) { return result.summary.mixing.at(0).numerical_share.value_or(std::nan("")); }
+const std::string& cause_of(const Result& result) { return result.summary.mixing.at(0).why_the_grid_sets_the_peak; }
+
+SIM_ON_EVERY_BACKEND(NumericalMixing);
+
+// Only x has any numerical mixing, and so y is made uniform.
+TEST_P(NumericalMixing, HasTheShareOfUpwindsModifiedEquation) {
+    const std::string band = "species.c.initial=base + exp(-(x - 60)^2 / 200)";
+    EXPECT_NEAR(share_of(run(hill, {band})), 0.5, 0.01);
+    EXPECT_NEAR(share_of(run(hill, {band, "parameters.base=35"})), 0.5, 0.01);
+    EXPECT_NEAR(share_of(run(hill, {band, "run.precision=single", "species.c.retardation=2"})), 0.375 / 0.625, 0.01);
+    EXPECT_NEAR(share_of(run(hill, {band, "boundary.all=periodic", "time.duration=500"})), 0.5, 0.01);
+    EXPECT_NEAR(share_of(run(hill, {band, "species.c.diffusivity=0"})), 1, 1e-12);
+}
+
+TEST_P(NumericalMixing, CountsEveryAxis) {
+    EXPECT_NEAR(share_of(run(hill, {"advection.velocity=[0.4, 0.4]", "species.c.diffusivity=0.04"})), 0.8, 0.01);
+}
+
+TEST(MixingShare, LeavesOutWhatCrossesTheSides) {
+    const Settings front{"species.c.initial=0", "parameters.base=1", "time.duration=440"};
+    EXPECT_NEAR(share_of(run_text(hill, front)), 0.5, 0.03);
+}
+
+// The hill is long in the direction of the flow, so its gradients lie across it. There the tensor gives 0.1 × 0.5 m²/s,
+// and upwind 0.354 (1 − 0.088) / 2.
+TEST(MixingShare, KnowsTheCrossTermsOfTheTensor) {
+    const Result result =
+        run_text(hill, {"advection.velocity=[0.35355, 0.35355]", "time={ duration = 20, step = 0.25 }",
+                        "grid.x={ range = [0, 150], cells = 150 }", "boundary.all=periodic",
+                        "species.c={ initial = '2 + sin(2 * pi * (x - y) / 50)' }",
+                        "diffusion.dispersivity={ longitudinal = 1, transverse = 0.1 }"});
+    EXPECT_NEAR(share_of(result), 0.1612 / 0.2112, 0.01);
+}
+
+TEST(MixingShare, IsSmallWhereThePlumeIsResolved) {
+    const Result result = run_text(hill, {"advection.module=mc"});
+    EXPECT_LT(share_of(result), 0.02);
+    EXPECT_EQ(cause_of(result), "");
+}
+
+TEST(MixingShare, IsMissingWhereItCannotBeMeasured) {
+    for (const char* setting : {"advection.module=semi_lagrangian", "advection.velocity=[0, 0]", "species.c.initial=0"})
+        EXPECT_FALSE(run_text(hill, {setting}).summary.mixing.at(0).numerical_share) << setting;
+}
+
+TEST_P(NumericalMixing, IsTheSameOnRanksAndAfterStops) {
+    const std::filesystem::path config = write_config(hill);
+    const Settings settings{"advection={ velocity = ['cos(t / 90)', '0.2 * sin(x / 30)'] }",
+                            "species.c.diffusivity=1e-3"};
+    const double share = share_of(run_file(config, settings, {GetParam().device, "global"}));
+    EXPECT_GT(share, 0.1);
+    EXPECT_NEAR(share_of(run_on_ranks(2, config, settings, GetParam())), share, 1e-6);
+    EXPECT_NEAR(share_of(run_with_stops(config, settings, GetParam())), share, 1e-6);
+}
+
+// The σ² along x grows from 100 to 100 + 2 × 0.45 × 300 cells², which leaves half of the peak.
+TEST_P(NumericalMixing, SaysWhenItHasLoweredThePeak) {
+    const Settings settings{"species.c.diffusivity=0", "time={ duration = 300, step = 0.1 }"};
+    EXPECT_THAT(cause_of(run(hill, settings)), HasSubstr("numerical mixing has lowered it"));
+    EXPECT_EQ(cause_of(run(hill, {"species.c.diffusivity=0", "advection.module=mc"})), "");
+}
+
+TEST(MixingShare, SaysWhenAReleaseIsSmallerThanItsCell) {
+    const Settings settings{"advection.velocity=[0, 0]", "species.c={ diffusivity = 1e-3 }",
+                            "sources=[{ species = 'c', at = [60.5, 60.5], amount = 1 }]"};
+    EXPECT_THAT(cause_of(run_text(hill, settings)), HasSubstr("two cells wide"));
+}
+
+// On two axes the true value at a source that is still releasing is infinite.
+TEST(MixingShare, SaysWhenThePeakIsAtAPointSource) {
+    const auto cause_with = [](const char* end) {
+        return cause_of(
+            run_text(hill, {"advection={ velocity = [0.01, 0] }", "species.c={ diffusivity = 0.25 }",
+                            fmt::format("sources=[{{ species = 'c', at = [60, 60], rate = 1, end = {} }}]", end)}));
+    };
+    EXPECT_THAT(cause_with("160"), HasSubstr("at a point source"));
+    EXPECT_EQ(cause_with("80"), "");
+}
+
+// The peak is the load over the discharge on any grid, and the water is replaced many times over.
+TEST(MixingShare, DoesNotBlameTheGridForASteadyRiver) {
+    constexpr std::string_view reach = R"toml(
+        grid.x = { range = [0, 300], cells = 300 }
+        time.duration = 30000
+        advection.velocity = [1]
+        species.c.rate = "-c / 100"
+        sources = [{ species = "c", at = [20.5], rate = 1 }]
+    )toml";
+    EXPECT_EQ(cause_of(run_text(reach)), "");
+}
+
+} // namespace
+} // namespace sim::test
