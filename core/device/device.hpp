@@ -47,6 +47,8 @@ public:
     static constexpr std::size_t slot_bytes = 64;
     /// A reduction with more partial results than this merges them on the device before downloading them.
     static constexpr int few_slots = 128;
+    /// As how many cells of a row one cell of a `CellList` counts, so that a CPU's threads share even a short list.
+    static constexpr int cost_of_a_listed_cell = 16;
 
     virtual ~Device() = default;
 

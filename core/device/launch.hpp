@@ -3,6 +3,7 @@
 
 #include "core/base/cell_loops.hpp"
 #include "core/device/device.hpp"
+#include "core/kernels/cpu/vector_widths.hpp"
 #include "core/scheme/boundary_conditions/wall_fluxes.hpp"
 
 #ifdef __CUDACC__
@@ -42,9 +43,27 @@ template <class Joined> struct Join {
     SIM_POINT void operator()(Result& result, Cell at) const { result.merge(parts[at.x]); }
 };
 
+/// Work that has a member type `Vectorised` is compiled for each width of vectors. No cell may read what another
+/// writes.
+template <class Work> struct InVectors {
+    static void run(const Work& original, const Box& box, int /*slot*/) {
+        const Work work = original; // no store can alias this copy
+        cpu::each_row(box, [&](Cell first, int count) {
+            if constexpr (requires { work.run_row(first, count); }) {
+                work.run_row(first, count);
+            } else {
+                SIM_INDEPENDENT
+                for (int x = first.x; x < first.x + count; ++x) work(Cell{x, first.y, first.z});
+            }
+        });
+    }
+};
+
 template <class Work> void each_on_cpu(const void* arguments, const Box& box, int /*slot*/) {
     const Work work = *static_cast<const Work*>(arguments);
-    if constexpr (requires { work.run_row(box.begin, 1); })
+    if constexpr (requires { typename Work::Vectorised; })
+        cpu::run_vectorised<InVectors<Work>, Work>(arguments, box, 0);
+    else if constexpr (requires { work.run_row(box.begin, 1); })
         cpu::each_row(box, [&](Cell first, int count) { work.run_row(first, count); });
     else
         cpu::each_cell(box, work);

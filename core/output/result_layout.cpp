@@ -330,11 +330,18 @@ void Definitions::define_coordinates() const {
                                 is_in_a_plane ? "m" : degrees[n]));
         if (!is_in_a_plane) places.back().set("standard_name", meanings[n]);
     }
-    for (int row = 0; row < grid.axis(1).cells(); ++row) {
-        std::array<std::vector<double>, 2> values;
-        for (const Pair& place : grid.places_of_row(row))
-            for (const std::size_t n : {0, 1}) values[n].push_back(place[n]);
-        const std::size_t start[] = {static_cast<std::size_t>(row), 0}, count[] = {1, values[0].size()};
+    const auto width = static_cast<std::size_t>(grid.axis(0).cells()),
+               rows = static_cast<std::size_t>(grid.axis(1).cells());
+    const std::size_t rows_at_once = 1 + (std::size_t{1} << 16U) / width;
+    std::array<std::vector<double>, 2> values;
+    for (std::vector<double>& own : values) own.resize(rows_at_once * width);
+    for (std::size_t first = 0; first < rows; first += rows_at_once) {
+        const std::size_t start[] = {first, 0}, count[] = {std::min(rows_at_once, rows - first), width};
+        for (std::size_t row = first, cell = 0; row < first + count[0]; ++row)
+            for (const Pair& place : grid.places_of_row(static_cast<int>(row))) {
+                values[0][cell] = place[0];
+                values[1][cell++] = place[1];
+            }
         for (const std::size_t n : {0, 1})
             check(nc_put_vara_double(root_, places[n].id, start, count, values[n].data()));
     }

@@ -105,7 +105,7 @@ CellList BoundaryCells::keep_list(Subdomain& subdomain, BudgetSums& sums, const 
     for (const auto& [z, y, x] : keys) cells.push_back({x, y, z});
     all.insert(all.end(), cells.begin(), cells.end());
     const CellList list{subdomain.keep(cells), static_cast<int>(cells.size())};
-    if (list.count > 0) sums.reserve(subdomain.device.slots(list.box(), 1));
+    if (list.count > 0) sums.reserve(subdomain.device.slots(list.box(), Device::cost_of_a_listed_cell));
     return list;
 }
 

@@ -91,6 +91,14 @@ void run_booking(const Workspace& workspace, const Box& box, const Pass& pass, i
         launch_booking_in<Work>(workspace.model.doubles, workspace.device, box, pass, species, 1, members...);
 }
 
+template <template <class> class Work, class... Members>
+void run_on_list(const Workspace& workspace, const CellList& list, const Pass& pass, int species,
+                 const Members&... members) {
+    if (list.count > 0)
+        launch_booking_in<Work>(workspace.model.doubles, workspace.device, list.box(), pass, species,
+                                Device::cost_of_a_listed_cell, members...);
+}
+
 /// `axes` has a bit for each axis. Those along which the pass does not diffuse do not count.
 bool may_exchange_along(const Workspace& workspace, const Pass& pass, int species, unsigned axes) {
     for (int face = 0; face < 2 * pass.domain.dimensions; ++face)
@@ -138,7 +146,7 @@ void run_balance(Workspace& workspace, const Pass& pass) {
                 run_booking<work::KeepMassOfDrift>(workspace, workspace.active.own(), pass, s, fluid.carrier);
             if (equations.closes(s))
                 run_booking<work::CloseCell>(workspace, workspace.active.own(), pass, s, fluid, openings);
-            run_booking<work::Balance>(workspace, openings.box(), pass, s, fluid, openings, workspace.active.box());
+            run_on_list<work::Balance>(workspace, openings, pass, s, fluid, openings, workspace.active.box());
         }
 }
 
@@ -146,8 +154,7 @@ void add_wall_fluxes(const Workspace& workspace, const Pass& pass, int species, 
                      const Store& after) {
     const CellList& cells = workspace.boundary_cells.diffusive;
     if (!may_exchange_along(workspace, pass, species, 7)) return;
-    run_booking<work::DiffuseWallFluxes>(workspace, cells.box(), pass, species, cells, before, after,
-                                         workspace.active.box());
+    run_on_list<work::DiffuseWallFluxes>(workspace, cells, pass, species, cells, before, after, workspace.active.box());
 }
 
 void add_cross_terms(const Workspace& workspace, const Pass& pass, int species, const Store& before,
@@ -174,7 +181,7 @@ void add_cross_terms(const Workspace& workspace, const Pass& pass, int species, 
 void book_boundaries(const Workspace& workspace, const Pass& pass, int species, const Store& state, unsigned axes) {
     const CellList& cells = workspace.boundary_cells.diffusive;
     if (!may_exchange_along(workspace, pass, species, axes)) return;
-    run_booking<work::BookDiffusion>(workspace, cells.box(), pass, species, cells, state, axes);
+    run_on_list<work::BookDiffusion>(workspace, cells, pass, species, cells, state, axes);
 }
 
 } // namespace sim

@@ -13,18 +13,34 @@ template <CrossPart Part, bool Limited, class Real, int Axes> struct CrossRows {
         Real zero = 0;
         for (Array& cross : step.tensor.cross)
             if (cross.origin == nullptr) cross = {&zero, {}};
-        for (const Array& cross : step.tensor.cross)
-            if (cross.origin == nullptr) __builtin_unreachable();
         if (!Limited) step.may_gain = {};
         if (Limited && step.may_gain.origin == nullptr) __builtin_unreachable();
         step.after.array.stride[0] = 1;
 
+        // On most grids the faces are alike along a row, and the loop then need not gather their sizes.
+        bool are_alike = true;
+        each_size(step.tensor, [&](const Array& size) { are_alike &= size.stride[0] == 0; });
+        if (!are_alike) return run_rows(step, box);
+        each_size(step.tensor, [](Array& size) { size.stride[0] = 0; });
+        run_rows(step, box);
+    }
+
+    template <class Visit> static void each_size(Tensor& tensor, Visit visit) {
+        SIM_UNROLL
+        for (int axis = 0; axis < Axes; ++axis) {
+            visit(tensor.area[axis].along);
+            visit(tensor.area[axis].rest);
+            visit(tensor.per_distance[axis]);
+        }
+    }
+
+    static void run_rows(const CrossStep& step, const Box& box) {
         cpu::each_row(box, [&](Cell first, int count) {
             SIM_INDEPENDENT
             for (int x = first.x; x < first.x + count; ++x) {
                 const CrossCell<Real, Axes, false> cell(step, {x, first.y, first.z});
                 if constexpr (Part == CrossPart::find_drive)
-                    cell.find_drive();
+                    cell.template find_drive<false>();
                 else if constexpr (Part == CrossPart::find_limits)
                     cell.find_limits();
                 else

@@ -264,8 +264,8 @@ void interpret(Device& cpu, const Fill& fill, std::span<const Tape> tapes, bool 
     const auto kernel = [](const void* arguments, const Box& part, int /*slot*/) {
         static_cast<const Interpretation*>(arguments)->run(part);
     };
-    constexpr int cost_of_a_listed_cell = 16; // in cells of a row, so that the threads share even a short list
-    cpu.launch({.cpu = kernel, .cells_in_a_call = fill.cells != nullptr ? cost_of_a_listed_cell : 1}, &work, box);
+    cpu.launch({.cpu = kernel, .cells_in_a_call = fill.cells != nullptr ? Device::cost_of_a_listed_cell : 1}, &work,
+               box);
 }
 
 } // namespace sim

@@ -10,17 +10,20 @@ namespace sim {
 namespace work {
 
 template <class Real> struct Set {
+    using Vectorised = void;
     Store store;
     double value;
     SIM_POINT void operator()(Cell at) const { store.write<Real>(at, static_cast<Real>(value)); }
 };
 
 template <class Real> struct Copy {
+    using Vectorised = void;
     Store from, to;
     SIM_POINT void operator()(Cell at) const { to.write<Real>(at, from.read<Real>(at)); }
 };
 
 template <class Real> struct Swap {
+    using Vectorised = void;
     Store one, other;
 
     SIM_POINT void operator()(Cell at) const {
@@ -31,6 +34,7 @@ template <class Real> struct Swap {
 };
 
 template <class Real> struct Mix {
+    using Vectorised = void;
     Store target, other;
     double kept, added;
 
@@ -46,20 +50,40 @@ template <class Real> struct Largest {
     Geometry cells;
     bool smooths;
 
-    SIM_POINT void operator()(LimitingCell& largest, Cell at) const {
-        if (!cells.is_fluid(at)) return;
-        const double own = values.load<Real>(at);
-        const auto reach = [&](int axis) { return smooths && axis < cells.domain.dimensions ? 1 : 0; };
+    /// The weighted sum of some fluid cells' values, and that of their weights.
+    struct Weighted {
         double sum = 0, total = 0;
+    };
+
+    SIM_POINT int reach(int axis) const { return smooths && axis < cells.domain.dimensions ? 1 : 0; }
+
+    SIM_POINT Weighted across_the_row(Cell at) const {
+        Weighted all;
         for (int z = -reach(2); z <= reach(2); ++z)
-            for (int y = -reach(1); y <= reach(1); ++y)
-                for (int x = -reach(0); x <= reach(0); ++x) {
-                    const double near = values.load<Real>({at.x + x, at.y + y, at.z + z});
-                    const double weight = is_fluid(near) ? (2 - x * x) * (2 - y * y) * (2 - z * z) : 0;
-                    sum += weight > 0 ? weight * near : 0;
-                    total += weight;
-                }
-        largest.merge({is_finite(own) ? fabs(sum / total) : infinity, at});
+            for (int y = -reach(1); y <= reach(1); ++y) {
+                const double near = values.load<Real>({at.x, at.y + y, at.z + z}), weight = (2 - y * y) * (2 - z * z);
+                if (is_fluid(near)) all = {all.sum + weight * near, all.total + weight};
+            }
+        return all;
+    }
+
+    SIM_POINT void operator()(LimitingCell& largest, Cell at) const { add_row(largest, at, 1); }
+
+    SIM_POINT void add_row(LimitingCell& largest, Cell first, int count) const {
+        Weighted behind = across_the_row(first.moved(0, -reach(0))), own = across_the_row(first);
+        for (Cell at = first; at.x < first.x + count; ++at.x) {
+            const Weighted ahead = across_the_row(at.moved(0, reach(0)));
+            if (!smooths) behind = own = ahead;
+            const double sum = fabs(behind.sum + 2 * own.sum + ahead.sum),
+                         total = behind.total + 2 * own.total + ahead.total;
+            if (!is_finite(values.load<Real>(at))) {
+                if (cells.is_fluid(at)) largest.merge({infinity, at});
+            } else if (sum > (1 - 1e-9) * largest.rate * total) { // this spares most cells the division
+                largest.merge({sum / total, at});
+            }
+            behind = own;
+            own = ahead;
+        }
     }
 };
 
@@ -178,6 +202,7 @@ template <class Real> struct ExactTotal {
 };
 
 template <class Real> struct Divergence {
+    using Vectorised = void;
     Discharge flow;
     Product inverse_volume;
     SIM_POINT void operator()(Cell at) const {
@@ -243,6 +268,7 @@ template <class Real> struct Continuity {
 };
 
 template <class Real> struct ScaleToStep {
+    using Vectorised = void;
     Discharge flow;
     int axis;
     Clock clock;

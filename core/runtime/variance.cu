@@ -17,6 +17,27 @@ template <class Real> struct FindExtremes {
         const double c = state.read<Real>(at), size = volume.load<Real>(at);
         if (is_fluid(c)) extremes.merge({c, c, c * size, size, at, at});
     }
+
+    /// The CPU's fast path. It goes in storage order, so only a value that is beyond the others needs its place.
+    void add_row(Extremes& extremes, Cell first, int count) const {
+        const Real* values = state.array.address<Real>(first);
+        const bool is_even = (volume.shape() & 1U) == 0;
+        double mass = 0, fluid = 0, least = extremes.least, most = extremes.most;
+        for (int i = 0; i < count; ++i) {
+            const double c = values[i];
+            if (c >= least && c <= most) {
+                const double size = is_even ? 1 : volume.load<Real>(first.moved(0, i));
+                mass += c * size;
+                fluid += size;
+            } else if (is_fluid(c)) {
+                (*this)(extremes, first.moved(0, i));
+                least = extremes.least;
+                most = extremes.most;
+            }
+        }
+        const double size = is_even && fluid > 0 ? volume.load<Real>(first) : 1;
+        extremes.merge({.mass = mass * size, .volume = fluid * size});
+    }
 };
 
 template <class Real> struct LoseVariance {

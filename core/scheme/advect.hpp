@@ -40,16 +40,22 @@ SIM_POINT PseudoVolume<Real> pseudo_volume_after(Real before, Real moved_lower, 
     return {after, after > round_off * fabs(before) ? inverse : Real(0)};
 }
 
-/// Returns the mass F that crosses a face in this step. The Courant number is the moved volume divided by the
-/// pseudo-volume of the upwind cell.
+/// Returns the mass F that crosses a face between two fluid cells in this step. The Courant number is the moved volume
+/// divided by the pseudo-volume of the upwind cell.
+template <class Method, class Real>
+SIM_POINT Real upwind_flux(const Stencil<Real>& c, Real moved, Real inverse_upwind, const double* keys) {
+    return moved * Method::at_face(c, fabs(moved) * inverse_upwind, keys);
+}
+
+/// The same for any face, with the values around it in the order of the axis.
 template <class Method, bool Edges, class Real>
 SIM_POINT Real advective_flux(const Real (&line)[2 * Method::radius], Real moved, Real inverse_below,
                               Real inverse_above, const double* keys) {
     constexpr int radius = Method::radius;
     const bool forward = moved >= 0;
-    const Real courant = fabs(moved) * (forward ? inverse_below : inverse_above);
-    const Real value = Method::at_face(stencil_of<radius, Edges>(line, forward), courant, keys);
-    return between_fluid<Edges>(line[radius - 1], line[radius], moved * value);
+    const Real flux = upwind_flux<Method>(stencil_of<radius, Edges>(line, forward), moved,
+                                          forward ? inverse_below : inverse_above, keys);
+    return between_fluid<Edges>(line[radius - 1], line[radius], flux);
 }
 
 /// Whether a sweep divides a cell's mass by its true volume instead of its pseudo-volume.

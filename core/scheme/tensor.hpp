@@ -24,7 +24,7 @@ template <bool Edges = true, class Real> SIM_POINT Real half_slope(Real below, R
 template <class Real> SIM_POINT Real drive_along(int axis, const Real (&cross)[3], const Real (&gradient)[3], Real c) {
     const int next = (axis + 1) % 3, last = (axis + 2) % 3;
     const Real sum = fma(cross[last], gradient[next], cross[next] * gradient[last]);
-    return is_fluid(c) ? sum : c;
+    return fma(c, Real(0), sum); // a condition would keep the CPU's loop from being vectorised
 }
 
 /// Returns the mass that would cross a face against the axis, if it were not limited.
@@ -105,7 +105,7 @@ template <class Real, int Axes, bool Textured> class CrossCell {
 public:
     SIM_POINT CrossCell(const CrossStep& step, Cell at) : step_(step), at_(at), here_(offset_of(at)) {}
 
-    SIM_POINT void find_drive() const {
+    template <bool MayLackTerms = true> SIM_POINT void find_drive() const {
         const Tensor& tensor = step_.tensor;
         const Real c = read(step_.before);
         Real gradient[3] = {}, cross[3];
@@ -116,7 +116,8 @@ public:
         });
         SIM_UNROLL
         for (int axis = 0; axis < 3; ++axis)
-            cross[axis] = tensor.cross[axis].origin != nullptr ? tensor.cross[axis].load<Real>(at_) : 0;
+            cross[axis] =
+                !MayLackTerms || tensor.cross[axis].origin != nullptr ? tensor.cross[axis].load<Real>(at_) : 0;
         each_axis([&](int axis, Cell, Cell) { of(step_.drive[axis]) = drive_along(axis, cross, gradient, c); });
     }
 

@@ -13,8 +13,8 @@ namespace sim {
 namespace {
 
 constexpr double samples_in_a_run = 12;
-/// A sample takes this share of the active region, or so many cells if those are more.
-constexpr double sampled_share = 1.0 / 32, fewest_cells = 1 << 14;
+/// A sample takes this share of the active region, within these numbers of cells.
+constexpr double sampled_share = 1.0 / 32, fewest_cells = 1 << 14, most_cells = 1 << 19;
 /// What is left of a species below this share of its earlier range is a mere trace.
 constexpr double trace_share = 1e-6;
 /// An axis of so few cells stands for stirred tanks or mixed layers, and is not meant to resolve anything.
@@ -77,7 +77,8 @@ void MixingGauge::note_steps(const StepInterval& interval, long long done, int c
 
 Box MixingGauge::lines_through(Cell at, int axis) const {
     Box lines = workspace_.active.box();
-    const double share = std::max(sampled_share, fewest_cells / static_cast<double>(lines.count()));
+    const auto cells = static_cast<double>(lines.count());
+    const double share = std::clamp(sampled_share * cells, fewest_cells, most_cells) / cells;
     const bool is_a_bundle = lines.size((axis + 1) % 3) > 1 && lines.size((axis + 2) % 3) > 1;
     for (int across = 0; share < 1 && across < 3; ++across) {
         if (across == axis) continue;

@@ -123,7 +123,7 @@ template <class Real, bool IsAColumn> struct LineSolver {
 /// the values are NaN.
 template <class Real> class LinesAbreast {
 public:
-    static constexpr int most = 64;
+    static constexpr int most = 256;
 
     /// `room` has two numbers for each cell of the lines.
     LinesAbreast(const LineSolver<Real, false>& solver, Cell first, int count, double* room)
@@ -163,7 +163,9 @@ private:
         for (int end = 0; end < 2; ++end) {
             if (!sim::may_exchange(step_.transport, axis_, end)) continue;
             const Real* beyond = c + (2 * end - 1) * stride;
-            for (int i = 0; i < count_; ++i) {
+            int at_a_wall = 0;
+            for (int i = 0; i < count_; ++i) at_a_wall += sim::is_fluid(c[i]) & !sim::is_fluid(beyond[i]) ? 1 : 0;
+            for (int i = 0; at_a_wall > 0 && i < count_; ++i) {
                 if (sim::is_fluid(beyond[i]) || !sim::is_fluid(c[i])) continue;
                 const Tank more = at_a_boundary_apart<Real>(step_, at.moved(0, i), axis_, end);
                 volumes_[i] += more.volume;
@@ -197,6 +199,7 @@ private:
 /// Solves the line that crosses the other two axes at (x, y), with its weights in the scratch memory.
 template <class Real> struct SolveLine {
     using Line = typename LineSolver<Real, false>::Line;
+    using Vectorised = void;
     static constexpr int blocks_at_once = 4;
 
     LineSolver<Real, false> solver;
@@ -222,12 +225,15 @@ template <class Real> struct SolveLine {
     /// A CPU takes neighbouring lines side by side, so that it reads memory in rows, and no operation waits for the one
     /// before it.
     __attribute__((flatten)) void run_row(Cell first, int count) const {
-        constexpr int most_lines = LinesAbreast<Real>::most;
+        constexpr int most_lines = 64, cells_in_the_cache = 1 << 14;
         if (solver.axis() > 0 && !solver.step.domain.wraps(solver.axis())) {
+            const int abreast = solver.length() * LinesAbreast<Real>::most <= cells_in_the_cache
+                                    ? LinesAbreast<Real>::most
+                                    : most_lines;
             thread_local std::vector<double> room;
-            room.resize(std::size_t{2} * most_lines * solver.length());
-            for (int done = 0; done < count; done += most_lines)
-                LinesAbreast<Real>(solver, solver.begin(first.moved(0, done)).first, sim::min(most_lines, count - done),
+            room.resize(std::size_t{2} * abreast * solver.length());
+            for (int done = 0; done < count; done += abreast)
+                LinesAbreast<Real>(solver, solver.begin(first.moved(0, done)).first, sim::min(abreast, count - done),
                                    room.data())
                     .solve();
             return;

@@ -9,7 +9,9 @@ namespace sim::cpu {
 
 template <class Method, class Real> class DiffuseRows {
 public:
-    static void run(const Pass& pass, const Box& box, int slot) {
+    static void run(const Pass& pass, const Box& all, int slot) {
+        // Both copies of the state keep the marks of the land. A kernel module's own arrays may lack them.
+        const Box box = pass.books ? without_land(pass, all) : all;
         // `inner` excludes the rim, where a stencil reaches outside the grid. Along axis 0 the rim is widened to whole
         // cache lines.
         Box inner = box;
@@ -119,13 +121,39 @@ private:
         Row<Real> flux;
     };
 
+    static ProductRow<Real> exchanged_volumes(const Pass& pass, int species, int axis, Cell first, int count,
+                                              Row<Real>& scratch) {
+        return {pass.transport[species].conductance[axis], first, count, scratch,
+                static_cast<Real>(pass.seconds(pass.clock))};
+    }
+
+    /// Takes a run on two axes in a single loop. Nothing may diffuse through a side there.
+    static void diffuse_in_a_plane(const Pass& pass, int species, Cell first, int count) {
+        constexpr int radius = Method::radius;
+        Row<Real> scratch[4];
+        const ProductRow<Real> along_x = exchanged_volumes(pass, species, 0, first, count + 1, scratch[0]),
+                               below = exchanged_volumes(pass, species, 1, first, count, scratch[1]),
+                               above = exchanged_volumes(pass, species, 1, first.moved(1, 1), count, scratch[2]),
+                               inverse_volume(pass.transport[species].inverse_volume, first, count, scratch[3]);
+        const Index row = pass.from[species].array.stride[1];
+        const Real* c = pass.from[species].array.address<Real>(first);
+        Real* result = pass.to[species].array.address<Real>(first);
+        SIM_INDEPENDENT
+        for (int i = 0; i < count; ++i) {
+            const auto flux = [&](Index stride, int end, Real exchanged) {
+                Real line[2 * radius];
+                for (int k = 0; k < 2 * radius; ++k) line[k] = c[i + (k + end - radius) * stride];
+                return diffusive_flux<Method, true>(line, exchanged, pass.diffusion_keys);
+            };
+            const Real gain = net_gain(0, Real(0), flux(1, 0, along_x[i]), flux(1, 1, along_x[i + 1]));
+            result[i] =
+                diffused(c[i], net_gain(1, gain, flux(row, 0, below[i]), flux(row, 1, above[i])), inverse_volume[i]);
+        }
+    }
+
     static void compute_faces(const Pass& pass, int species, int axis, Cell first, int count, Faces& faces) {
         constexpr int radius = Method::radius;
-        const Product& conductance = pass.transport[species].conductance[axis];
-        Row<Real> along_scratch, rest_scratch;
-        const Real* along = row_of(conductance.along, first, count, along_scratch);
-        const Real* rest = row_of(conductance.rest, first, count, rest_scratch);
-        const Real step = static_cast<Real>(pass.seconds(pass.clock));
+        const ProductRow<Real> exchanged = exchanged_volumes(pass, species, axis, first, count, faces.flux);
         const Array& state = pass.from[species].array;
         const Real* c = state.address<Real>(first);
         const Index stride = state.stride[axis];
@@ -133,27 +161,30 @@ private:
         for (int i = 0; i < count; ++i) {
             Real line[2 * radius];
             for (int k = 0; k < 2 * radius; ++k) line[k] = c[i + (k - radius) * stride];
-            faces.flux[i] =
-                diffusive_flux<Method, true>(line, exchanged_volume(step, along[i], rest[i]), pass.diffusion_keys);
+            faces.flux[i] = diffusive_flux<Method, true>(line, exchanged[i], pass.diffusion_keys);
         }
     }
 
     static void diffuse(const Pass& pass, int species, const Box& box, int slot) {
         FacesAround<Faces> around[3];
         Crossed crossed;
-        each_run(box, 1, [&](Cell first, int count) {
+        const Transport& transport = pass.transport[species];
+        const bool is_a_closed_plane =
+            pass.domain.dimensions == 2 && !diffuses_through(transport, 0) && !diffuses_through(transport, 1);
+        each_run(box, is_a_closed_plane ? 0 : 1, [&](Cell first, int count) {
             if (pass_over_land<Real>(pass, species, species + 1, first, count)) return;
+            if (is_a_closed_plane) return diffuse_in_a_plane(pass, species, first, count);
             const Real* c = pass.from[species].array.address<Real>(first);
-            Row<Real> gain{}, inverse_volume;
+            Row<Real> gain, scratch;
             for (int axis = 0; axis < pass.domain.dimensions; axis = opaque(axis) + 1) {
                 FacesAround<Faces>& faces = around[axis];
                 faces.move_to(axis, first, count,
                               [&](Cell at, int n, Faces& row) { compute_faces(pass, species, axis, at, n, row); });
                 Real *lower = faces.lower().flux.data(), *upper = faces.upper().flux.data() + faces.shift();
                 apply_sides_to_run<Carrier::diffusion>(pass, species, axis, first, count, c, lower, upper, crossed);
-                for (int i = 0; i < count; ++i) gain[i] = net_gain(axis, gain[i], lower[i], upper[i]);
+                for (int i = 0; i < count; ++i) gain[i] = net_gain(axis, axis == 0 ? 0 : gain[i], lower[i], upper[i]);
             }
-            load_row(pass.transport[species].inverse_volume, first, count, inverse_volume);
+            const ProductRow<Real> inverse_volume(transport.inverse_volume, first, count, scratch);
             Real* result = pass.to[species].array.address<Real>(first);
             SIM_INDEPENDENT
             for (int i = 0; i < count; ++i) result[i] = diffused(c[i], gain[i], inverse_volume[i]);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/kernels/cpu/cells_abreast.hpp"
+#include "core/kernels/cpu/land.hpp"
 #include "core/kernels/cpu/reacting_block.hpp"
 #include "core/scheme/leaves.hpp"
 
@@ -25,16 +26,17 @@ template <class Model> struct CellsSingly {
 template <class Model, class Queue>
 void react_in_blocks(const Pass& pass, const Box& box, LocalSums<Model>& sums, Queue& others) {
     using Block = ReactingBlock<Model>;
-    each_block(box, {Block::widest, Block::tallest, 1}, [&](const Box& part) {
-        Block block(pass, part);
-        each_row(part, [&](Cell first, int count) {
-            [[maybe_unused]] const bool has_deferred = block.advance_row(first);
-            if constexpr (Block::defers_cells)
-                for (int i = 0; has_deferred && i < count; ++i)
-                    if (block.is_deferred(i)) others.add(first.moved(0, i));
-        });
-        block.book(sums);
-    });
+    each_block(Model::has_land ? without_land(pass, box) : box, {Block::widest, Block::tallest, 1},
+               [&](const Box& part) {
+                   Block block(pass, part);
+                   each_row(part, [&](Cell first, int count) {
+                       [[maybe_unused]] const bool has_deferred = block.advance_row(first);
+                       if constexpr (Block::defers_cells)
+                           for (int i = 0; has_deferred && i < count; ++i)
+                               if (block.is_deferred(i)) others.add(first.moved(0, i));
+                   });
+                   block.book(sums);
+               });
 }
 
 template <class Model> void react(const Pass& pass, const Box& box, int slot) {

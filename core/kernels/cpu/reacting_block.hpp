@@ -141,9 +141,14 @@ private:
     void load_volumes(int s, Cell first) {
         const Product& volume = pass_.transport[s].volume;
         const Real at_first = volume.load<Real>(first);
-        const bool varies = (volume.shape() & 1U) != 0;
-        for (int i = 0; !varies && i < widest; ++i) volume_[s][i] = at_first;
-        for (int i = 0; varies && i < width_; ++i) volume_[s][i] = volume.load<Real>(first.moved(0, i));
+        const Real *along = volume.along.address<Real>(first), rest = volume.rest.load<Real>(first);
+        const int width = width_;
+        if (volume.rest.stride[0] != 0)
+            for (int i = 0; i < width; ++i) volume_[s][i] = volume.load<Real>(first.moved(0, i));
+        else if (volume.along.stride[0] != 0)
+            for (int i = 0; i < width; ++i) volume_[s][i] = rest * along[i];
+        else
+            for (int i = 0; i < width; ++i) volume_[s][i] = at_first;
     }
 
     __attribute__((cold)) void report_lost(int s) const {

@@ -2,6 +2,7 @@
 // vectorise.
 #pragma once
 
+#include "core/kernels/cpu/land.hpp"
 #include "core/kernels/cpu/vector_widths.hpp"
 #include "core/scheme/boundary_conditions/sides.hpp"
 
@@ -11,8 +12,8 @@
 
 namespace sim::cpu {
 
-/// The maximum length of a run, chosen so that a stage's scratch rows fit in the L1 cache.
-constexpr int run_length = 256;
+/// The maximum length of a run, chosen so that a stage's scratch rows stay in the cache.
+constexpr int run_length = 512;
 
 /// Hides a loop counter from the optimiser, so that it does not unroll or duplicate the loop's body.
 inline int opaque(int value) {
@@ -32,35 +33,53 @@ template <class Real> const Real* row_of(const Array& array, Cell first, int cou
     return scratch.data();
 }
 
+template <class Real>
+constexpr Row<Real> ones = [] {
+    Row<Real> row;
+    row.fill(1);
+    return row;
+}();
+
+/// The values of `factor` × a `Product` over a run, which a loop can read without their being stored. It rounds as
+/// (factor × rest) × along does.
+template <class Real> struct ProductRow {
+    Real before, after = 1;
+    const Real* values = ones<Real>.data();
+
+    ProductRow(const Product& product, Cell first, int count, Row<Real>& scratch, Real factor = 1) : before(factor) {
+        const Real *along = product.along.address<Real>(first), *rest = product.rest.address<Real>(first);
+        if (product.rest.stride[0] == 0)
+            before *= *rest;
+        else
+            values = rest;
+        if (product.along.stride[0] == 0) {
+            after = *along;
+        } else if (product.rest.stride[0] == 0) {
+            values = along;
+        } else {
+            for (int i = 0; i < count; ++i) scratch[i] = factor * rest[i] * along[i];
+            before = 1;
+            values = scratch.data();
+        }
+    }
+
+    SIM_POINT Real operator[](int i) const { return before * values[i] * after; }
+};
+
 template <class Real> void load_row(const Product& product, Cell first, int count, Row<Real>& result) {
-    if ((product.shape() & 1U) == 0)
-        return static_cast<void>(std::fill_n(result.data(), count, product.load<Real>(first)));
-    Row<Real> along_scratch, rest_scratch;
-    const Real* along = row_of(product.along, first, count, along_scratch);
-    const Real* rest = row_of(product.rest, first, count, rest_scratch);
-    for (int i = 0; i < count; ++i) result[i] = rest[i] * along[i];
+    const ProductRow<Real> row(product, first, count, result);
+    SIM_INDEPENDENT
+    for (int i = 0; i < count; ++i) result[i] = row[i];
 }
 
 /// Calls `visit(first, count)` for each run of a box. Runs that are neighbours along `axis` follow one another.
 template <class Visit> void each_run(const Box& box, int axis, Visit visit) {
-    const int inner = axis == 2 ? 2 : 1, outer = 3 - inner;
+    const int inner = axis == 2 ? 2 : 1, outer = 3 - inner, rows = axis == 0 ? 1 : box.size(inner);
     for (int n = box.begin[outer]; n < box.end[outer]; ++n)
-        for (int x = box.begin.x; x < box.end.x; x += run_length)
-            for (int m = box.begin[inner]; m < box.end[inner]; ++m)
-                visit(Cell{x, 0, 0}.with(outer, n).with(inner, m), std::min(run_length, box.end.x - x));
-}
-
-/// If a run is all land, marks it as land in the results of some species and returns true.
-template <class Real> bool pass_over_land(const Pass& pass, int first_species, int end_species, Cell first, int count) {
-    if (pass.inputs.mask == nullptr) return false;
-    const unsigned char* mask = pass.inputs.mask + pass.domain.held().rank(first);
-    if (mask[0] != 0) return false;
-    unsigned char any_fluid = 0;
-    for (int i = 0; i < count; ++i) any_fluid |= mask[i];
-    if (any_fluid != 0) return false;
-    for (int species = first_species; species < end_species; ++species)
-        std::fill_n(pass.to[species].array.address<Real>(first), count, not_a_number<Real>());
-    return true;
+        for (int first = box.begin[inner]; first < box.end[inner]; first += rows)
+            for (int x = box.begin.x; x < box.end.x; x += run_length)
+                for (int m = first; m < first + rows; ++m)
+                    visit(Cell{x, 0, 0}.with(outer, n).with(inner, m), std::min(run_length, box.end.x - x));
 }
 
 /// Holds the lower and upper faces of a run along one axis. Faces shared with the previous run are not recomputed.
