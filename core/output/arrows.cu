@@ -93,7 +93,7 @@ void Arrows::find_rates(const Flow& flow, double start_weight, double end_weight
 void Arrows::find_rates_of_the_steps(double now, double blend) const {
     const Discretisation& equations = workspace_.equations;
     if (equations.flow_timing == FlowTiming::each_step) // harmless, since the next step evaluates it again
-        flows_.evaluate(Flows::End::start, workspace_.clock.at(now), workspace_.active.box());
+        flows_.evaluate(Flows::End::start, workspace_.clock.at(now), workspace_.active.boxes());
     blend = equations.flow_timing == FlowTiming::blended ? workspace_.clock.blend_at(now, blend) : 0;
     const auto per_second = [&](Flows::End end) { return flows_.step(end) == 0 ? 1 : 1 / flows_.step(end); };
     find_rates(flows_.transport(equations.flows[0].species).flow, (1 - blend) * per_second(Flows::End::start),

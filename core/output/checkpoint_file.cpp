@@ -15,6 +15,7 @@ namespace sim {
 // The names of these members are keys in the file, so renaming one changes the format.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cell, x, y, z)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Box, begin, end)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ActiveRegion::Saved, boxes, was_written)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StabilityLimit, step, species, at, time, of_flow, of_explicit_diffusion)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StepInterval, start, end, steps, step, limit, last_step, source_shift)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ErrorControlState, longest, trusted, proposed, gap, since, tried_step, tried_error,
@@ -79,6 +80,12 @@ void migrate_from_1(nlohmann::json& head) {
     position.at("window")["source_shift"] = 0;
 }
 
+/// Version 4 had an active region of one box, and earlier ones had none. None followed the numerical mixing.
+void migrate_to_5(nlohmann::json& position) {
+    position["active"] = ActiveRegion::Saved{merged({position.value("active", Box{})}), true};
+    position["mixing"] = MixingState{};
+}
+
 std::shared_ptr<XXH3_state_t> new_hash() {
     std::shared_ptr<XXH3_state_t> hash(XXH3_createState(), XXH3_freeState);
     XXH3_64bits_reset(hash.get());
@@ -102,8 +109,7 @@ Checkpoint Checkpoint::from_bytes(const std::string& bytes) {
         throw DiskError(fmt::format("it has the format {}, of a later release", head.at("format_version").get<int>()));
     if (head.at("format_version") == 1) migrate_from_1(head);
     if (head.at("format_version") < 3) head.at("position")["package_sums"] = nlohmann::json::array();
-    if (head.at("format_version") < 4) head.at("position")["active"] = Box{};
-    if (head.at("format_version") < 5) head.at("position")["mixing"] = MixingState{};
+    if (head.at("format_version") < 5) migrate_to_5(head.at("position"));
     auto checkpoint = head.get<Checkpoint>();
     checkpoint.version = head.at("format_version");
     checkpoint.steering = head.value("steering", Steering{});

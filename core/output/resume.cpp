@@ -255,7 +255,8 @@ void Resumption::restore(Engine& engine) {
     refuse_changes(sim::restore(engine, checkpoint()->position, [&] { restore_arrays(engine); }));
     if (checkpoint()->version == 1)
         engine.workspace().statistics.observe(
-            engine.now(), 0, engine.workspace().layout.domain.box()); // format 1 lacks the statistics' previous values
+            engine.now(), 0,
+            {engine.workspace().layout.domain.box()}); // format 1 lacks the statistics' previous values
 }
 
 void Resumption::restore_arrays(Engine& engine) {

@@ -1,5 +1,7 @@
 #include "core/runtime/active_region.hpp"
 
+#include "core/base/cell_loops.hpp"
+
 #include <algorithm>
 #include <limits>
 #include <utility>
@@ -7,15 +9,17 @@
 namespace sim {
 namespace {
 
-/// Outside the plume, values below this share of their species' peak count as zero. It is far below the budget's
-/// round-off.
-constexpr double negligible_share = 0x1p-64;
+/// A departure from the background counts as none below this share of the largest one, which is far below the budget's
+/// round-off. So it does below the second share of the background itself, which the steps keep only to round-off.
+constexpr double negligible_share = 0x1p-64, noise_of_a_background = 0x1p-44;
 /// The region has room for at least so many steps, since each new interval evaluates the flow again.
 constexpr int fewest_steps = 16;
 /// Once widened, it has room for so many, or for an eighth of the plume's size.
 constexpr int steps_of_room = 24, rooms_in_a_plume = 8;
-/// A region that covers more of the grid saves too little.
-constexpr double largest_share = 0.75;
+/// Boxes are joined if they come within so many cells of each other.
+constexpr int least_gap = 16;
+/// A region that covers more of the grid saves too little. With a background, a GPU does not fuse the region's stages.
+constexpr double largest_share = 0.75, largest_unfused_share = 0.25;
 /// A GPU takes about as long over fewer cells than this.
 constexpr Index fewest_cells_on_a_gpu = Index{1} << 18U;
 constexpr long long unlimited = std::numeric_limits<long long>::max();
@@ -24,36 +28,83 @@ constexpr long long unlimited = std::numeric_limits<long long>::max();
 
 ActiveRegion::ActiveRegion(const Coefficients& coefficients, State& state, const RunPlan& plan)
     : coefficients_(coefficients), state_(state), domain_(coefficients.subdomain.layout.domain),
-      reach_(reach_of(plan.step.stages())), box_(domain_.whole()), steps_left_(unlimited) {}
+      reach_(reach_of(plan.step.stages())), boxes_{domain_.whole()},
+      undisturbed_{std::vector<double>(plan.model.species.size())}, steps_left_(unlimited) {}
 
-Box ActiveRegion::occupied(const Box& searched) const {
-    const Subdomain& subdomain = coefficients_.subdomain;
-    Hull all{seeds_};
-    for (int s = 0; s < state_.species(); ++s) {
-        const Totals totals = coefficients_.totals(state_.present(s), s, searched);
-        const double peak = std::max(totals.most, -totals.least);
-        if (peak > 0)
-            all.merge(subdomain.communicator.all_reduce(subdomain.operations.hull_above(
-                state_.present(s), negligible_share * peak, searched.within(domain_.box()))));
-    }
-    return all.box.count() > 0 ? all.box : Box{{0, 0, 0}, {1, 1, 1}};
+bool ActiveRegion::leaves_out_a_background() const {
+    return !is_whole() && std::ranges::any_of(backgrounds(), [](double value) { return value != 0; });
 }
 
-long long ActiveRegion::steps_within(const Box& occupied) const {
-    if (box_.within(occupied) != occupied) return 0;
+Totals ActiveRegion::totals(int species) const {
+    Totals all;
+    for (const Box& box : boxes_) all.merge(coefficients_.totals(state_.present(species), species, box));
+    return all;
+}
+
+// Plumes are told apart if they lie in different ones of these sixteen blocks.
+Boxes ActiveRegion::lattice() const {
+    Cell size = domain_.cells;
+    for (int cut = 0; cut < 4; ++cut) {
+        const int longest = size.x >= std::max(size.y, size.z) ? 0 : (size.y >= size.z ? 1 : 2);
+        size = size.with(longest, (size[longest] + 1) / 2);
+    }
+    Boxes blocks;
+    cpu::each_block(domain_.whole(), size, [&](const Box& block) { blocks.push_back(block); });
+    return blocks;
+}
+
+/// Returns the hull of the plume in each of some boxes, which may be empty.
+Boxes ActiveRegion::occupied(const Boxes& searched) const {
+    const Subdomain& subdomain = coefficients_.subdomain;
+    std::vector<Hull> hulls(searched.size());
+    for (int s = 0; s < state_.species(); ++s) {
+        const double background = backgrounds()[s];
+        std::vector<double> departures;
+        for (const Box& box : searched) {
+            const Totals totals = coefficients_.totals(state_.present(s), s, box);
+            departures.push_back(std::max({totals.most - background, background - totals.least, 0.0}));
+        }
+        const double negligible =
+            std::max(negligible_share * std::ranges::max(departures), noise_of_a_background * std::abs(background));
+        for (std::size_t n = 0; n < searched.size(); ++n)
+            if (departures[n] > negligible)
+                hulls[n].merge(subdomain.operations.hull_of_departures(state_.present(s), background, negligible,
+                                                                       searched[n].within(domain_.box())));
+    }
+    Boxes plumes;
+    for (std::size_t n = 0; n < searched.size(); ++n) {
+        for (const Box& seed : undisturbed_.seeds) hulls[n].merge({seed.within(searched[n])});
+        plumes.push_back(subdomain.communicator.all_reduce(hulls[n]).box);
+    }
+    return plumes;
+}
+
+long long ActiveRegion::steps_within(const Box& plume) const {
+    const auto box = std::ranges::find_if(boxes_, [&](const Box& each) { return each.within(plume) == plume; });
+    if (box == boxes_.end()) return 0;
     long long steps = unlimited;
     for (int axis = 0; axis < 3; ++axis) {
         const auto allow = [&](int cells) { steps = std::min<long long>(steps, cells / reach_[axis] / 2 * 2); };
-        if (reach_[axis] > 0 && box_.begin[axis] > 0) allow(occupied.begin[axis] - box_.begin[axis]);
-        if (reach_[axis] > 0 && box_.end[axis] < domain_.cells[axis]) allow(box_.end[axis] - occupied.end[axis]);
+        if (reach_[axis] > 0 && box->begin[axis] > 0) allow(plume.begin[axis] - box->begin[axis]);
+        if (reach_[axis] > 0 && box->end[axis] < domain_.cells[axis]) allow(box->end[axis] - plume.end[axis]);
     }
     return steps;
 }
 
-void ActiveRegion::narrow_to(const Box& seeds) {
-    seeds_ = seeds;
-    box_ = {};
+void ActiveRegion::narrow_to(Undisturbed undisturbed) {
+    undisturbed_ = std::move(undisturbed);
+    boxes_ = {Box{}};
+    widen_round({{{0, 0, 0}, {1, 1, 1}}});
+    if (is_whole()) return; // even the smallest plume would fill the grid
+    boxes_ = {Box{}};
     follow();
+}
+
+bool ActiveRegion::reseed(const Undisturbed& undisturbed) {
+    if (undisturbed.backgrounds != backgrounds()) return false;
+    was_written_ |= coefficients_.subdomain.communicator.any(undisturbed.seeds != undisturbed_.seeds);
+    undisturbed_ = undisturbed;
+    return true;
 }
 
 // Rows begin and end on cache lines.
@@ -68,54 +119,61 @@ Box ActiveRegion::with_room(Box plume, int steps) const {
     return plume;
 }
 
-Box ActiveRegion::widened(const Box& plume) const {
-    const Index fewest = coefficients_.subdomain.device.is_gpu() ? fewest_cells_on_a_gpu : 0;
+void ActiveRegion::widen_round(const Boxes& plumes) {
+    const bool is_gpu = coefficients_.subdomain.device.is_gpu();
     const int longest = std::max({domain_.cells.x, domain_.cells.y, domain_.cells.z});
-    int steps = steps_of_room;
-    while (steps < longest && with_room(plume, steps).count() < fewest) steps += steps / 8;
-    return box_.hull_with(with_room(plume, steps));
+    for (const Box& plume : plumes) {
+        if (steps_within(plume) >= fewest_steps) continue;
+        const Index fewest = is_gpu ? fewest_cells_on_a_gpu / std::ssize(plumes) : 0;
+        int steps = steps_of_room;
+        while (steps < longest && with_room(plume, steps).count() < fewest) steps += steps / 8;
+        boxes_.push_back(with_room(plume, steps));
+    }
+    boxes_ = merged(boxes_, least_gap);
+    const double share = static_cast<double>(cells_in(boxes_)) / static_cast<double>(domain_.whole().count());
+    if (share > (is_gpu && leaves_out_a_background() ? largest_unfused_share : largest_share)) widen_to_the_grid();
 }
 
+// The traces round a plume are cleared, so that none reaches an edge within `steps_left`. The overlapping tiles of a
+// GPU compute some cells beyond the edge, and would otherwise differ from the other strategies.
 bool ActiveRegion::follow() {
     if (is_whole()) return false;
-    const Box before = box_, plume = occupied(is_clean_outside_ ? box_ : domain_.whole());
-    if (steps_within(plume) < fewest_steps) box_ = widened(plume);
-    if (static_cast<double>(box_.count()) > largest_share * static_cast<double>(domain_.whole().count()))
-        box_ = domain_.whole();
-    steps_left_ = steps_within(plume);
-    if (!is_whole()) clean_outside(plume, std::exchange(is_clean_outside_, true) ? before : domain_.held());
-    return box_ != before;
+    const Boxes before = boxes_, searched = was_written_ ? lattice() : boxes_, hulls = occupied(searched);
+    Boxes plumes = merged(hulls, least_gap);
+    if (plumes.empty() && cells_in(boxes_) == 0) plumes = {{{0, 0, 0}, {1, 1, 1}}};
+    widen_round(plumes);
+    if (is_whole()) return true;
+
+    steps_left_ = unlimited;
+    for (const Box& plume : plumes) steps_left_ = std::min(steps_left_, steps_within(plume));
+    for (const Box& box : parts_within(parts_outside(searched, plumes), domain_.box()))
+        for (int s = 0; s < state_.species(); ++s)
+            coefficients_.subdomain.operations.set_fluid(state_.present(s), state_.other(s), box, backgrounds()[s]);
+    if (std::exchange(was_written_, false) && !coefficients_.subdomain.communicator.is_alone())
+        copy_to_the_other_state();
+    return boxes_ != before;
 }
 
 void ActiveRegion::widen_to_the_grid() {
-    box_ = domain_.whole();
+    boxes_ = {domain_.whole()};
     steps_left_ = unlimited;
 }
 
 // A fused pass reads the halo of the other copy too, which no exchange fills.
-void ActiveRegion::fill_halos() {
-    coefficients_.subdomain.halos.exchange(state_.present_table(), state_.species(),
-                                           coefficients_.subdomain.layout.full_shape(), domain_.part.margin);
-}
-
-// No trace then reaches the edge within `steps_left`. The overlapping tiles of a GPU compute some cells beyond it, and
-// would otherwise differ from the other strategies.
-void ActiveRegion::clean_outside(const Box& plume, const Box& searched) {
-    fill_halos();
+void ActiveRegion::copy_to_the_other_state() const {
+    Subdomain& subdomain = coefficients_.subdomain;
+    subdomain.halos.exchange(state_.present_table(), state_.species(), subdomain.layout.full_shape(),
+                             domain_.part.margin);
     for (int s = 0; s < state_.species(); ++s)
-        coefficients_.subdomain.operations.clean_outside(state_.present(s), state_.other(s), plume,
-                                                         searched.within(domain_.held()));
+        subdomain.operations.copy(state_.present(s), state_.other(s), domain_.held());
 }
 
-// A host program may have written outside the region just before the checkpoint, so those values are kept.
-void ActiveRegion::restore(const Box& box) {
-    box_ = box.count() > 0 && !is_whole() ? box : domain_.whole();
+void ActiveRegion::restore(const Saved& saved) {
+    if (saved.boxes.empty() || is_whole()) return widen_to_the_grid();
+    boxes_ = saved.boxes;
+    was_written_ = saved.was_written;
     steps_left_ = unlimited;
-    is_clean_outside_ = false;
-    if (is_whole()) return;
-    fill_halos();
-    for (int s = 0; s < state_.species(); ++s)
-        coefficients_.subdomain.operations.copy(state_.present(s), state_.other(s), domain_.held());
+    copy_to_the_other_state();
 }
 
 } // namespace sim

@@ -109,11 +109,11 @@ bool may_exchange_along(const Workspace& workspace, const Pass& pass, int specie
 
 template <template <class> class Work>
 void run_cross_part(const Workspace& workspace, CrossPart part, const CrossStep& step) {
-    const Box box = workspace.active.own();
-    if (workspace.device.is_gpu())
-        launch_in<Work>(workspace.model.doubles, workspace.device, box, 1, step);
-    else
-        run_on_cpu(workspace.device, box, part, step, workspace.model.doubles);
+    for (const Box& box : workspace.active.own())
+        if (workspace.device.is_gpu())
+            launch_in<Work>(workspace.model.doubles, workspace.device, box, 1, step);
+        else
+            run_on_cpu(workspace.device, box, part, step, workspace.model.doubles);
 }
 
 template <class Works> void run_cross_step(const Workspace& workspace, CrossStep step, bool is_limited) {
@@ -142,11 +142,12 @@ void run_balance(Workspace& workspace, const Pass& pass) {
             if (workspace.flows.transport(s).moves != moves) continue;
             const Fluid fluid = workspace.flows.fluid(s);
             const Openings openings = moves ? workspace.boundary_cells.openings : Openings{};
-            if (pass.advective && equations.species[s].drifts)
-                run_booking<work::KeepMassOfDrift>(workspace, workspace.active.own(), pass, s, fluid.carrier);
-            if (equations.closes(s))
-                run_booking<work::CloseCell>(workspace, workspace.active.own(), pass, s, fluid, openings);
-            run_on_list<work::Balance>(workspace, openings, pass, s, fluid, openings, workspace.active.box());
+            for (const Box& box : workspace.active.own()) {
+                if (pass.advective && equations.species[s].drifts)
+                    run_booking<work::KeepMassOfDrift>(workspace, box, pass, s, fluid.carrier);
+                if (equations.closes(s)) run_booking<work::CloseCell>(workspace, box, pass, s, fluid, openings);
+                run_on_list<work::Balance>(workspace, openings, pass, s, fluid, openings, box);
+            }
         }
 }
 
@@ -154,7 +155,8 @@ void add_wall_fluxes(const Workspace& workspace, const Pass& pass, int species, 
                      const Store& after) {
     const CellList& cells = workspace.boundary_cells.diffusive;
     if (!may_exchange_along(workspace, pass, species, 7)) return;
-    run_on_list<work::DiffuseWallFluxes>(workspace, cells, pass, species, cells, before, after, workspace.active.box());
+    for (const Box& box : workspace.active.own())
+        run_on_list<work::DiffuseWallFluxes>(workspace, cells, pass, species, cells, before, after, box);
 }
 
 void add_cross_terms(const Workspace& workspace, const Pass& pass, int species, const Store& before,

@@ -17,6 +17,13 @@ bool keeps_drained_shares(const Discretisation& equations, std::size_t flow) {
            });
 }
 
+/// Returns the `part` of an array that each box needs. Boxes that lie apart share values if the array is uniform along
+/// an axis, and none may be scaled twice.
+template <class Part> Boxes in_an_array(Boxes boxes, Part part) {
+    std::ranges::transform(boxes, boxes.begin(), part);
+    return merged(boxes);
+}
+
 std::vector<Transport> describe_transport(const Coefficients& coefficients, std::span<const Flow> flows) {
     const auto array = [&](int number) { return coefficients.array(number).array; };
     std::vector<Transport> transport;
@@ -114,19 +121,27 @@ Fluid Flows::fluid(int species) const {
     return fluid;
 }
 
-// A sweep reads the faces of the cells beside its own, and those faces the divergence on both their sides.
-Box Flows::near(End end, int cells, const Box& all, unsigned shape) const {
-    return all.within(representative(boxes_[static_cast<std::size_t>(end)].grown({cells, cells, cells}), shape));
+Boxes Flows::padded(const Boxes& boxes, int axis) const {
+    return in_an_array(boxes,
+                       [&](const Box& box) { return subdomain_.layout.padded(equations_.flow_shape[axis], box); });
 }
 
-void Flows::evaluate(End end, Clock clock, const Box& box) {
+// A sweep reads the faces of the cells beside its own, and those faces the divergence on both their sides.
+Boxes Flows::near(End end, int cells, const Box& all, unsigned shape) const {
+    return in_an_array(boxes_[static_cast<std::size_t>(end)], [&](const Box& box) {
+        return all.within(representative(box.grown({cells, cells, cells}), shape));
+    });
+}
+
+void Flows::evaluate(End end, Clock clock, const Boxes& boxes) {
     const auto slot = static_cast<std::size_t>(end);
-    boxes_[slot] = box;
-    if (equations_.flow_is_proportional) boxes_[0] = box;
+    boxes_[slot] = boxes;
+    if (equations_.flow_is_proportional) boxes_[0] = boxes;
     for (std::size_t flow = 0; flow < flows_.size(); ++flow)
         for (const int axis : equations_.sweep_axes)
-            coefficients_.fill(equations_.flows[flow].faces[axis], flows_[flow][slot][axis].store,
-                               subdomain_.layout.padded(equations_.flow_shape[axis], box), clock);
+            for (const Box& box : padded(boxes, axis))
+                coefficients_.fill(equations_.flows[flow].faces[axis], flows_[flow][slot][axis].store, box, clock);
+    if (throughflow) throughflow->evaluate(slot, clock);
     const Model& model = equations_.model;
     for (std::size_t flow = 0; model.by_continuity && flow < flows_.size(); ++flow) {
         const FlowTerms& own = equations_.flows[flow];
@@ -156,18 +171,19 @@ Discharge Flows::discharge(std::size_t flow, End end) {
         result.divergence = {};
     } else if (equations_.divergence_shape && divergence_of_ != std::pair(flow, end)) {
         const unsigned shape = *equations_.divergence_shape;
-        subdomain_.operations.find_divergence(result, coefficients_.geometry(equations_.flows[flow].species),
-                                              near(end, 3, subdomain_.layout.interior(shape), shape), openings_);
+        for (const Box& box : near(end, 3, subdomain_.layout.interior(shape), shape))
+            subdomain_.operations.find_divergence(result, coefficients_.geometry(equations_.flows[flow].species), box,
+                                                  openings_);
         subdomain_.halos.exchange(divergence_table_, 1, *equations_.divergence_shape, 1);
         divergence_of_ = {flow, end};
     }
     return result;
 }
 
-LimitingCell Flows::limit(End end, const Box& box) {
+LimitingCell Flows::limit(End end, const Boxes& boxes) {
     LimitingCell fastest;
     if (equations_.sweep_axes.empty()) return fastest;
-    const Box own = box.within(subdomain_.layout.domain.box());
+    const Boxes owned = parts_within(boxes, subdomain_.layout.domain.box());
     const unsigned shape = equations_.flow_shape[0] | equations_.flow_shape[1] | equations_.flow_shape[2];
     for (std::size_t flow = 0; flow < flows_.size(); ++flow) {
         Geometry cells = coefficients_.geometry(equations_.flows[flow].species);
@@ -175,10 +191,12 @@ LimitingCell Flows::limit(End end, const Box& box) {
             cells.inverse_volume = coefficients_.product(*lenient);
         const Operations& operations = subdomain_.operations;
         const bool of_the_fluid = std::cmp_equal(equations_.flows[flow].carrier, flow);
-        fastest.merge(equations_.model.solves_columns()
-                          ? operations.advection_limit_in_layers(discharge(flow, end), cells, own, of_the_fluid)
-                          : operations.advection_limit(discharge(flow, end), cells,
-                                                       representative(own, shape | cells.volume.shape())));
+        const Discharge of_flow = discharge(flow, end);
+        for (const Box& own : owned)
+            fastest.merge(
+                equations_.model.solves_columns()
+                    ? operations.advection_limit_in_layers(of_flow, cells, own, of_the_fluid)
+                    : operations.advection_limit(of_flow, cells, representative(own, shape | cells.volume.shape())));
     }
     return subdomain_.communicator.all_reduce(fastest);
 }
@@ -191,17 +209,20 @@ void Flows::scale_to(End end, double step, Clock clock) {
         for (const int axis : equations_.sweep_axes) {
             const unsigned shape = equations_.flow_shape[axis];
             if (equations_.flow_is_proportional && end == End::start) {
-                subdomain_.operations.set(flows_[flow][slot][axis].store, layout.padded(shape, boxes_[slot]), 0);
+                for (const Box& box : padded(boxes_[slot], axis))
+                    subdomain_.operations.set(flows_[flow][slot][axis].store, box, 0);
                 continue;
             }
-            subdomain_.operations.scale_to_step(of_flow, axis, clock, near(end, 2, layout.faces(shape, axis), shape));
+            for (const Box& box : near(end, 2, layout.faces(shape, axis), shape))
+                subdomain_.operations.scale_to_step(of_flow, axis, clock, box);
             subdomain_.fill_halos(tables_[flow][slot] + axis, 1, layout.halo, shape);
         }
         Discharge volumes = of_flow;
         volumes.divergence = drained_[flow][slot].store.array;
         if (const auto shape = equations_.divergence_shape; shape && volumes.divergence.origin != nullptr)
-            subdomain_.operations.find_divergence(volumes, coefficients_.geometry(equations_.flows[flow].species),
-                                                  near(end, 0, layout.interior(*shape), *shape), {});
+            for (const Box& box : near(end, 0, layout.interior(*shape), *shape))
+                subdomain_.operations.find_divergence(volumes, coefficients_.geometry(equations_.flows[flow].species),
+                                                      box, {});
     }
     steps_[slot] = step;
     if (equations_.model.solves_columns() && equations_.flow_timing != FlowTiming::each_step) split_vertical(end);

@@ -1,7 +1,9 @@
 // The flow through the faces of the cells, and the limit that its Courant number sets on the step.
 #pragma once
 
-#include "core/runtime/coefficients.hpp"
+#include "core/runtime/throughflow.hpp"
+
+#include <optional>
 
 namespace sim {
 
@@ -25,11 +27,11 @@ public:
     /// The `Transport` of all species, on the device.
     const Transport* transport_table() const { return transport_table_; }
 
-    /// Evaluates the discharges that the cells of a box need. What is then done to them keeps to those faces too.
-    void evaluate(End end, Clock clock, const Box& box);
-    /// Returns the cell of `box` that limits the step most, over all ranks, for the discharges that were last
+    /// Evaluates the discharges that the cells of some boxes need. What is then done to them keeps to those faces too.
+    void evaluate(End end, Clock clock, const Boxes& boxes);
+    /// Returns the cell of `boxes` that limits the step most, over all ranks, for the discharges that were last
     /// evaluated.
-    LimitingCell limit(End end, const Box& box);
+    LimitingCell limit(End end, const Boxes& boxes);
     /// Turns the discharges into the volumes of one step. `clock` must hold the same step on the device.
     void scale_to(End end, double step, Clock clock);
     /// In layers, divides the vertical volumes of a step between the sweep and the remap.
@@ -45,12 +47,17 @@ public:
     /// Returns the step that the arrays are scaled to, or 0 while they hold discharges.
     double step(End end) const { return steps_[static_cast<std::size_t>(end)]; }
 
+    /// If it is set, it is evaluated together with the flow.
+    std::optional<Throughflow> throughflow;
+
 private:
     using Faces = std::array<OwnedStore, 3>;
 
     Discharge arrays_of(std::size_t flow, End end) const;
-    /// Returns the cells of `all` that lie within some cells of the box that an end was evaluated for.
-    Box near(End end, int cells, const Box& all, unsigned shape) const;
+    /// Returns the faces across an axis that are evaluated for some boxes.
+    Boxes padded(const Boxes& boxes, int axis) const;
+    /// Returns the cells of `all` that lie within some cells of the boxes that an end was evaluated for.
+    Boxes near(End end, int cells, const Box& all, unsigned shape) const;
     /// Like `arrays_of`, but also computes the divergence if the sweeps need it.
     Discharge discharge(std::size_t flow, End end);
 
@@ -68,7 +75,7 @@ private:
     const Store* divergence_table_ = nullptr;
     std::optional<std::pair<std::size_t, End>> divergence_of_;
     std::array<double, 2> steps_{};
-    std::array<Box, 2> boxes_{}; ///< for which each end was evaluated
+    std::array<Boxes, 2> boxes_; ///< for which each end was evaluated
 };
 
 } // namespace sim

@@ -87,23 +87,23 @@ template <class Real> struct Largest {
     }
 };
 
-template <class Real> struct HullAbove {
+template <class Real> struct HullOfDepartures {
     using Result = Hull;
     Store store;
-    double least;
+    double from, least;
     SIM_POINT void operator()(Hull& hull, Cell at) const {
-        if (fabs(store.read<Real>(at)) > least && !hull.box.holds(at)) hull.add(at);
+        if (fabs(store.read<Real>(at) - from) > least && !hull.box.holds(at)) hull.add(at);
     }
 };
 
-template <class Real> struct CleanOutside {
+template <class Real> struct SetFluid {
+    using Vectorised = void;
     Store store, twin;
-    Box kept;
+    double value;
     SIM_POINT void operator()(Cell at) const {
-        if (kept.holds(at)) return;
-        const Real value = store.read<Real>(at), clean = is_fluid(value) ? 0 : value;
-        store.write(at, clean);
-        twin.write(at, clean);
+        const Real before = store.read<Real>(at), after = is_fluid(before) ? static_cast<Real>(value) : before;
+        store.write(at, after);
+        twin.write(at, after);
     }
 };
 
@@ -376,12 +376,12 @@ double Operations::largest(const Store& store, const Geometry& cells, const Box&
     return sum<work::Largest>(box, store.array, cells, smooths).rate;
 }
 
-Hull Operations::hull_above(const Store& store, double least, const Box& box) const {
-    return sum<work::HullAbove>(box, store, least);
+Hull Operations::hull_of_departures(const Store& store, double from, double least, const Box& box) const {
+    return sum<work::HullOfDepartures>(box, store, from, least);
 }
 
-void Operations::clean_outside(const Store& store, const Store& twin, const Box& kept, const Box& box) const {
-    run<work::CleanOutside>(box, store, twin, kept);
+void Operations::set_fluid(const Store& store, const Store& twin, const Box& box, double value) const {
+    run<work::SetFluid>(box, store, twin, value);
 }
 
 void Operations::wrap(const Store* stores, int count, const Domain& domain, Cell halo, unsigned shape) const {

@@ -91,10 +91,10 @@ public:
     /// Returns the largest magnitude in the fluid cells of a box, or infinity if a value is not finite. With `smooths`,
     /// the values first pass through a 1-2-1 filter along each axis, which reads the halo.
     double largest(const Store& store, const Geometry& cells, const Box& box, bool smooths) const;
-    /// Finds the cells of a box whose magnitude is above `least`.
-    Hull hull_above(const Store& store, double least, const Box& box) const;
-    /// Sets the fluid cells of `box` that lie outside `kept` to zero, in a store and in its `twin`.
-    void clean_outside(const Store& store, const Store& twin, const Box& kept, const Box& box) const;
+    /// Finds the cells of a box whose values differ `from` a number by more than `least`.
+    Hull hull_of_departures(const Store& store, double from, double least, const Box& box) const;
+    /// Sets the fluid cells of a box to a value, in a store and in its `twin`.
+    void set_fluid(const Store& store, const Store& twin, const Box& box, double value) const;
 
     /// Fills the periodic halos that need no other rank. `stores` is a table of `count` stores on the device, which
     /// vary along the axes of `shape`.

@@ -25,14 +25,18 @@ void launch_for_one(const Workspace& workspace, const Kernel& kernel, Pass pass,
     workspace.device.launch(kernel, &pass, box);
 }
 
+void launch_over_the_region(const Workspace& workspace, const Kernel& kernel, const Pass& pass) {
+    for (const Box& box : workspace.active.own()) workspace.device.launch(kernel, &pass, box);
+}
+
 // On the CPU one launch takes all the species, so that their flow stays in the cache. On a GPU each has its own launch.
 void run_point_module(Workspace& workspace, const Stage& stage, const Pass& pass, Reading reading) {
     const Kernel& kernel = kernel_of(workspace, *stage.module, reading);
     workspace.state.fill_halos(stage.reach);
-    if (!workspace.device.is_gpu()) return workspace.device.launch(kernel, &pass, workspace.active.own());
-    for (const int s : stage.species)
-        launch_for_one(workspace, kernel, pass, s, workspace.state.present(s), workspace.state.other(s),
-                       workspace.active.own());
+    if (!workspace.device.is_gpu()) return launch_over_the_region(workspace, kernel, pass);
+    for (const Box& box : workspace.active.own())
+        for (const int s : stage.species)
+            launch_for_one(workspace, kernel, pass, s, workspace.state.present(s), workspace.state.other(s), box);
 }
 
 void correct(const Workspace& workspace, const Stage& stage, Pass pass, int species, const Store& before,
@@ -76,7 +80,7 @@ private:
         pass.domain.dimensions = std::min(how.axes, pass.domain.dimensions);
         const Reading reading = from.handles.texture != 0 ? Reading::texture : Reading::linear;
         launch_for_one(workspace_, kernel_of(workspace_, default_of(ModuleKind::diffusion), reading), pass,
-                       step.species, from, to, workspace_.active.own());
+                       step.species, from, to, workspace_.layout.domain.box());
         for (const Stage& correction : workspace_.plan.step.diffusion_corrections())
             if (std::ranges::count(correction.species, step.species) > 0)
                 correct(workspace_, correction, pass, step.species, from, to);
@@ -125,12 +129,14 @@ void update_coefficients(Workspace& workspace, const Pass& pass) {
     if (workspace.equations.coefficients.stores_species())
         workspace.subdomain.halos.exchange(pass.from, pass.species, workspace.layout.full_shape(),
                                            pass.domain.part.margin);
-    workspace.coefficients.refill(Coefficients::Refresh::each_step, pass.clock, pass.from, workspace.active.box());
+    for (const Box& box : workspace.active.boxes())
+        workspace.coefficients.refill(Coefficients::Refresh::each_step, pass.clock, pass.from, box);
 }
 
-void update_flow(Workspace& workspace, Clock clock, double step) {
-    workspace.flows.evaluate(Flows::End::start, clock, workspace.active.box());
-    workspace.flows.scale_to(Flows::End::start, step, clock);
+void update_flow(Workspace& workspace, const Pass& pass, double step) {
+    workspace.flows.evaluate(Flows::End::start, pass.clock, workspace.active.boxes());
+    workspace.flows.scale_to(Flows::End::start, step, pass.clock);
+    if (workspace.flows.throughflow) workspace.flows.throughflow->book(pass, 1);
 }
 
 void sum_columns(const Workspace& workspace, Clock clock) {
@@ -141,7 +147,7 @@ void sum_columns(const Workspace& workspace, Clock clock) {
 void react(Workspace& workspace, Pass pass) {
     if (!workspace.state.is_textured()) pass.to = pass.from;
     if (workspace.equations.layers.mixes) pass.statistics = nullptr;
-    workspace.device.launch(workspace.reactions.kernel(), &pass, workspace.active.own());
+    launch_over_the_region(workspace, workspace.reactions.kernel(), pass);
     if (workspace.state.is_textured()) workspace.state.flip();
 }
 
@@ -187,7 +193,7 @@ Pass stage_arguments(const Workspace& workspace, const Stage& stage, int row) {
 void run_stage(Workspace& workspace, const Stage& stage, const Pass& pass, const StepInterval& steps, Reading reading) {
     switch (stage.kind) {
     case StageKind::coefficients: return update_coefficients(workspace, pass);
-    case StageKind::flow: return update_flow(workspace, pass.clock, steps.step);
+    case StageKind::flow: return update_flow(workspace, pass, steps.step);
     case StageKind::outflow_limit: return limit_outflow(workspace, pass);
     case StageKind::vertical_split: return workspace.flows.split_vertical(Flows::End::start);
     case StageKind::vertical_remap: return remap_columns(workspace, pass);
@@ -207,6 +213,12 @@ void run_stage(Workspace& workspace, const Stage& stage, const Pass& pass, const
     case StageKind::statistics_before: return workspace.statistics.note_start(pass);
     case StageKind::statistics_after: return workspace.statistics.observe_step(pass);
     }
+}
+
+void run_stage_by_stage(Workspace& workspace, const StepInterval& steps, int count, Reading reading) {
+    for (int row = 0; row < count; ++row)
+        for (const Stage& stage : workspace.plan.step.stages_in_row(row))
+            run_stage(workspace, stage, stage_arguments(workspace, stage, row), steps, reading);
 }
 
 void sweep_aside(const Workspace& workspace, int species, int axis, int row, const Box& box) {

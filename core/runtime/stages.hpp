@@ -1,4 +1,4 @@
-// Runs the stages of a step one at a time, each over the whole grid. Strategies that fuse stages use these functions
+// Runs the stages of a step one at a time, each over the active region. Strategies that fuse stages use these functions
 // for the stages that they cannot fuse.
 #pragma once
 
@@ -22,6 +22,8 @@ const Kernel& kernel_of(const Workspace& workspace, const Module& module, Readin
 /// Runs a stage of a step of `steps`, and leaves its result in the present state. `reading` says how the kernels of
 /// point modules read the state on a GPU.
 void run_stage(Workspace& workspace, const Stage& stage, const Pass& pass, const StepInterval& steps, Reading reading);
+/// Takes the steps in the first `count` rows of the clock in that way.
+void run_stage_by_stage(Workspace& workspace, const StepInterval& steps, int count, Reading reading);
 
 /// Sweeps a box of one species along one axis, as if that came first in the step of a row. The result goes into the
 /// other copy of the state, and the run is not affected. The halo must be filled.

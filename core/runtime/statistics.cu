@@ -44,8 +44,8 @@ struct PackStatistic {
 
 } // namespace work
 
-Statistics::Statistics(const Model& model, Subdomain& subdomain, const State& state)
-    : subdomain_(subdomain), state_(state), model_(model) {
+Statistics::Statistics(const Model& model, Subdomain& subdomain, const State& state, const ActiveRegion& active)
+    : subdomain_(subdomain), state_(state), active_(active), model_(model) {
     for (const Species& species : model_.species) {
         by_species_.push_back({.threshold = species.threshold.value_or(infinity)});
         starts_.push_back(model.solves_columns() && species.statistics != 0 ? subdomain.allocate(model.value_bytes())
@@ -77,11 +77,27 @@ void Statistics::clear() const {
                                              before_any_value(model_.output.statistics[n].kind));
 }
 
-void Statistics::observe(double time, double weight, const Box& box) const {
-    for (int s = 0; s < state_.species(); ++s)
-        if (const unsigned kinds = model_.species[s].statistics; kinds != 0)
-            launch(subdomain_.device, box,
-                   work::Observe{{state_.present(s), model_.doubles}, by_species_[s], kinds, time, weight});
+void Statistics::observe(double time, double weight, const Boxes& boxes) const {
+    for (const Box& box : parts_within(boxes, subdomain_.layout.domain.box()))
+        for (int s = 0; s < state_.species(); ++s)
+            if (const unsigned kinds = model_.species[s].statistics; kinds != 0)
+                launch(subdomain_.device, box,
+                       work::Observe{{state_.present(s), model_.doubles}, by_species_[s], kinds, time, weight});
+}
+
+// The maximum and the time of arrival are those of the start.
+void Statistics::catch_up(std::size_t number, double now, const Boxes& boxes) const {
+    const KeptStatistic& kept = model_.output.statistics[number];
+    const double background = active_.backgrounds()[kept.species];
+    double rate = kept.kind == Statistic::mean ? background : 0;
+    if (kept.kind == Statistic::exposure && background > by_species_[kept.species].threshold) rate = 1;
+    if (rate == 0) return;
+    for (const Box& box : parts_within(boxes, subdomain_.layout.domain.box()))
+        subdomain_.operations_on_doubles.set(store(number), box, rate * (now - model_.timing.start));
+}
+
+void Statistics::take_up(double now, const Boxes& before) const {
+    for (std::size_t n = 0; n < stores_.size(); ++n) catch_up(n, now, parts_outside(active_.boxes(), before));
 }
 
 void Statistics::note_start(const Pass& pass) const {
@@ -109,6 +125,7 @@ std::vector<Store> Statistics::previous_values() const {
 
 void Statistics::pack(std::size_t number, double now, const Box& box, void* values) const {
     const KeptStatistic& kept = model_.output.statistics[number];
+    catch_up(number, now, parts_outside({box}, active_.boxes()));
     launch(subdomain_.device, box,
            work::PackStatistic{{state_.present(kept.species), model_.doubles},
                                store(number).array,

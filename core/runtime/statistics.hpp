@@ -2,14 +2,14 @@
 // steps.
 #pragma once
 
-#include "core/runtime/state.hpp"
+#include "core/runtime/active_region.hpp"
 #include "core/scheme/statistics.hpp"
 
 namespace sim {
 
 class Statistics {
 public:
-    Statistics(const Model& model, Subdomain& subdomain, const State& state);
+    Statistics(const Model& model, Subdomain& subdomain, const State& state, const ActiveRegion& active);
 
     static std::size_t bytes(const Model& model, const Layout& layout);
 
@@ -18,7 +18,9 @@ public:
 
     void clear() const;
     /// Adds the present state to the statistics, with a weight of `weight` seconds.
-    void observe(double time, double weight, const Box& box) const;
+    void observe(double time, double weight, const Boxes& boxes) const;
+    /// Gives the cells that the active region has gained since it was `before` what their backgrounds have added up to.
+    void take_up(double now, const Boxes& before) const;
     /// These two stand round the local stages where those mix the columns. The value at the end of the step is then
     /// interpolated between the two states. They do nothing outside the steps.
     void note_start(const Pass& pass) const;
@@ -34,8 +36,11 @@ public:
     void pack(std::size_t number, double now, const Box& box, void* values) const;
 
 private:
+    void catch_up(std::size_t number, double now, const Boxes& boxes) const;
+
     const Subdomain& subdomain_;
     const State& state_;
+    const ActiveRegion& active_;
     const Model& model_;
     std::vector<OwnedStore> stores_, previous_;
     std::vector<OwnedStore> starts_; ///< by species, where columns are solved

@@ -153,8 +153,11 @@ auto reduce_in(const Workspace& workspace, const Box& box, const Members&... mem
 } // namespace
 
 Extremes extremes_of(const Workspace& workspace, int species) {
-    return reduce_in<work::FindExtremes>(workspace, workspace.active.box(), workspace.state.present(species),
-                                         workspace.flows.transport(species).volume);
+    Extremes all;
+    for (const Box& box : workspace.active.boxes())
+        all.merge(reduce_in<work::FindExtremes>(workspace, box, workspace.state.present(species),
+                                                workspace.flows.transport(species).volume));
+    return all;
 }
 
 VarianceLoss variance_lost(Workspace& workspace, int species, int axis, int row, const Box& lines, double scale) {

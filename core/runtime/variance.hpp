@@ -50,7 +50,7 @@ struct VarianceLoss {
 Extremes extremes_of(const Workspace& workspace, int species);
 
 /// Sweeps the present state into its other copy, with the flow of the step in a `row` of the clock, and compares the
-/// two. `lines` must span the active region along the axis. The values are first divided by `scale`.
+/// two. `lines` must span a box of the active region along the axis. The values are first divided by `scale`.
 VarianceLoss variance_lost(Workspace& workspace, int species, int axis, int row, const Box& lines, double scale);
 
 /// Returns over how many cells along an axis a peak stays above `level`. A peak at a wall counts with its mirror image.

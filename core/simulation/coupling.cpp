@@ -113,7 +113,7 @@ void Coupling::write(std::string_view species, ConstView values) {
     note_written(engine_, number, written.least, written.most);
     if (engine_.now() == model_.timing.start)
         engine_.workspace().statistics.clear(); // the replaced initial values must not count
-    engine_.workspace().statistics.observe(engine_.now(), 0, engine_.workspace().layout.domain.box());
+    engine_.workspace().statistics.observe(engine_.now(), 0, {engine_.workspace().layout.domain.box()});
 }
 
 void Coupling::feed(std::string_view name, ConstView values) {

@@ -28,7 +28,7 @@ Inflows inflows_of(Workspace& workspace, int species, double first_end) {
     Inflows inflows;
     for (int n = 0; n < (equations.flow_timing == FlowTiming::steady ? 1 : 12); ++n) {
         const double time = std::lerp(model.timing.start, end, scattered(n));
-        workspace.flows.evaluate(Flows::End::start, workspace.clock.at(time), workspace.active.box());
+        workspace.flows.evaluate(Flows::End::start, workspace.clock.at(time), workspace.active.boxes());
         inflows.merge(workspace.communicator.all_reduce(workspace.subdomain.operations.inflows(
             workspace.flows.carrier_of(species, Flows::End::start), workspace.state.present(species),
             workspace.coefficients.geometry(species), sides, !is_known)));

@@ -102,7 +102,7 @@ Engine::Engine(std::unique_ptr<const Config> config, const RunContext& context, 
 
     workspace.statistics.clear();
     release_what_is_due(workspace, start);
-    workspace.statistics.observe(start, 0, layout.domain.box());
+    workspace.statistics.observe(start, 0, {layout.domain.box()});
     if (!context.only_checks || layout.domain.whole().count() <= most_cells_tried_in_a_check)
         controller_->check_first_interval();
     refuse_lost_changes(workspace, *controller_);

@@ -10,7 +10,7 @@ void set_input(Engine& engine, formula::Id input, double number) {
     workspace.model.graph.set_input(input, number);
     workspace.sources.forget_strengths();
     workspace.coefficients.fill_all(workspace.clock.at(engine.now()));
-    engine.controller().note_new_parameter();
+    engine.controller().note_new_parameter(engine.now());
     engine.integrator().launcher().forget_graphs();
 }
 
@@ -43,7 +43,7 @@ void note_written(Engine& engine, int species, double least, double most) {
 }
 
 void note_release(Engine& engine) {
-    engine.workspace().statistics.observe(engine.now(), 0, engine.workspace().layout.domain.box());
+    engine.workspace().statistics.observe(engine.now(), 0, {engine.workspace().layout.domain.box()});
     engine.workspace().active.note_written();
     engine.controller().note_release();
 }

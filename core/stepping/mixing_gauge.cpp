@@ -76,7 +76,7 @@ void MixingGauge::note_steps(const StepInterval& interval, long long done, int c
 }
 
 Box MixingGauge::lines_through(Cell at, int axis) const {
-    Box lines = workspace_.active.box();
+    Box lines = *std::ranges::find_if(workspace_.active.boxes(), [&](const Box& box) { return box.holds(at); });
     const auto cells = static_cast<double>(lines.count());
     const double share = std::clamp(sampled_share * cells, fewest_cells, most_cells) / cells;
     const bool is_a_bundle = lines.size((axis + 1) % 3) > 1 && lines.size((axis + 2) % 3) > 1;
@@ -100,7 +100,11 @@ void MixingGauge::sample(int species, int row, double steps, double supplied) {
     if (range <= trace_share * sums.range) return;
 
     // Mass that has come in since the last sample has not shared in the earlier widening.
-    const double turnover = extremes.mass > 0 ? std::max(fresh, 0.0) / extremes.mass : 0;
+    const double left_out = static_cast<double>(workspace_.layout.domain.whole().count()) /
+                                static_cast<double>(cells_in(workspace_.active.boxes())) -
+                            1;
+    const double mass = extremes.mass + left_out * extremes.volume * workspace_.active.backgrounds()[species];
+    const double turnover = mass > 0 ? std::max(fresh, 0.0) / mass : 0;
     const double exposed = turnover > 0 ? -std::expm1(-turnover) / turnover : 1;
     VarianceLoss all;
     for (int axis = 0; axis < model_.grid.dimensions(); ++axis) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/balancing/balancing_state.hpp"
+#include "core/runtime/active_region.hpp"
 #include "core/runtime/step_interval.hpp"
 
 #include <algorithm>
@@ -54,7 +55,7 @@ struct RestartState {
     StepInterval interval;
     long long done = 0;                   ///< how many of its steps have been taken
     double first_step = 0, last_step = 0; ///< what `StabilityControl` remembers
-    Box active{};                         ///< see `ActiveRegion`; if it is empty, the whole grid
+    ActiveRegion::Saved active;
     ErrorControlState control;
     BalancingState water;
     MixingState mixing;

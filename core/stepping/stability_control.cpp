@@ -34,7 +34,7 @@ double step_for(double stability, double rate) { return rate < infinity ? stabil
 
 StabilityControl::StabilityControl(Workspace& workspace)
     : workspace_(workspace), flows_(workspace.flows), equations_(workspace.equations), model_(equations_.model),
-      whole_(workspace.layout.domain.whole()), active_(workspace.active.box()),
+      whole_(workspace.layout.domain.whole()), active_(workspace.active.boxes()),
       samples_(equations_.flow_timing == FlowTiming::each_step || equations_.diffusion_changes),
       is_tanks_(!model_.flow && std::ranges::all_of(equations_.sweep_axes,
                                                     [&](int axis) {
@@ -56,16 +56,17 @@ const Origin& StabilityControl::origin_of(const StabilityLimit& limit) const {
     return equations_.flow_origin;
 }
 
-void StabilityControl::evaluate_flow(End end, double time, const Box& box) {
+void StabilityControl::evaluate_flow(End end, double time, Boxes boxes) {
     const Clock clock = workspace_.clock.at(time);
     if (model_.by_continuity && workspace_.boundary_cells.openings.count > 0)
         workspace_.coefficients.refill(CoefficientTable::Refresh::each_step, clock);
-    flows_.evaluate(end, clock, box.hull_with(active_));
+    std::ranges::copy(active_, std::back_inserter(boxes));
+    flows_.evaluate(end, clock, merged(boxes));
 }
 
-StabilityLimit StabilityControl::flow_limit(End end, double time, const Box& box) {
-    evaluate_flow(end, time, box);
-    const LimitingCell fastest = flows_.limit(end, box);
+StabilityLimit StabilityControl::flow_limit(End end, double time, const Boxes& boxes) {
+    evaluate_flow(end, time, boxes);
+    const LimitingCell fastest = flows_.limit(end, boxes);
     const double step = step_for(model_.advection.module->stability, fastest.rate);
     const StabilityLimit limit{step, -1, fastest.at, time, step};
     if (limit.step == 0)
@@ -108,21 +109,26 @@ LimitingCell StabilityControl::fastest_diffusion(int s, int axes, const Box& box
     return fastest;
 }
 
-StabilityLimit StabilityControl::diffusion_limit(double time, const Box& box) {
+StabilityLimit StabilityControl::diffusion_limit(double time, const Boxes& boxes) {
     StabilityLimit limit;
     if (!equations_.diffuses) return limit;
-    if (equations_.diffusion_changes)
+    for (std::size_t n = 0; equations_.diffusion_changes && n < boxes.size(); ++n)
         workspace_.coefficients.refill(CoefficientTable::Refresh::each_step, workspace_.clock.at(time), nullptr,
-                                       box.hull_with(active_));
+                                       boxes[n]);
+    const auto fastest_of = [&](int s, int along) {
+        LimitingCell fastest;
+        for (const Box& box : boxes) fastest.merge(fastest_diffusion(s, along, box));
+        return fastest;
+    };
     const int dimensions = model_.solves_columns() ? 2 : model_.grid.dimensions(), axes = explicit_axes(model_);
     for (int s = 0; s < workspace_.state.species(); ++s) {
         if (!workspace_.flows.transport(s).moves) continue;
-        const LimitingCell all = fastest_diffusion(s, dimensions, box);
+        const LimitingCell all = fastest_of(s, dimensions);
         const Module& module = *model_.diffusion.module;
         limit = tighter(limit, {step_for(std::min(module.stability, module.most_explicit_steps), all.rate), s, all.at,
                                 time, infinity, 1 / all.rate});
         if (axes == 0 || axes >= dimensions) continue;
-        const LimitingCell sideways = fastest_diffusion(s, axes, box);
+        const LimitingCell sideways = fastest_of(s, axes);
         limit = tighter(limit, {1 / sideways.rate, s, sideways.at, time});
     }
     if (limit.step == 0)
@@ -134,7 +140,7 @@ StabilityLimit StabilityControl::diffusion_limit(double time, const Box& box) {
 }
 
 StabilityLimit StabilityControl::limit_at(double time, const Box& box) {
-    return tighter(flow_limit(End::start, time, box), diffusion_limit(time, box));
+    return tighter(flow_limit(End::start, time, {box}), diffusion_limit(time, {box}));
 }
 
 StabilityLimit StabilityControl::sampled_limit(double time) {

@@ -60,11 +60,11 @@ public:
     std::string describe(const StabilityLimit& limit) const;
 
 private:
-    void evaluate_flow(Flows::End end, double time, const Box& box = {});
-    StabilityLimit flow_limit(Flows::End end, double time, const Box& box);
+    void evaluate_flow(Flows::End end, double time, Boxes boxes = {});
+    StabilityLimit flow_limit(Flows::End end, double time, const Boxes& boxes);
     /// Finds the cell that limits explicit diffusion of species `s`, counting only the first `axes` axes.
     LimitingCell fastest_diffusion(int s, int axes, const Box& box) const;
-    StabilityLimit diffusion_limit(double time, const Box& box);
+    StabilityLimit diffusion_limit(double time, const Boxes& boxes);
     StabilityLimit sampled_limit(double time);
     StabilityLimit probe(double from, double to);
     /// Evaluates the flows that the steps of an interval blend, and returns their limit.
@@ -82,8 +82,8 @@ private:
     const Discretisation& equations_;
     const Model& model_;
     Box whole_;
-    const Box& active_; ///< the cells that limit the step
-    bool samples_;      ///< the limit must be evaluated at each planned step
+    const Boxes& active_; ///< the cells that limit the step
+    bool samples_;        ///< the limit must be evaluated at each planned step
     bool is_tanks_, has_an_outfall_;
     std::optional<StabilityLimit> steady_;
     double first_step_ = 0, last_step_ = infinity;

@@ -12,7 +12,7 @@ int StepLauncher::unit() const {
 }
 
 int StepLauncher::batch(long long steps_left) const {
-    const double work = static_cast<double>(workspace_.active.box().count()) * workspace_.state.species() /
+    const double work = static_cast<double>(cells_in(workspace_.active.boxes())) * workspace_.state.species() /
                         workspace_.communicator.size();
     const double affordable = (workspace_.device.is_gpu() ? 2e10 : 4e7) / work;
     // Runs that share their launches take longer batches, since they queue for the CUDA driver between two batches.
@@ -38,8 +38,8 @@ const StepLauncher::Graph& StepLauncher::graph_for(const StepInterval& interval,
 }
 
 void StepLauncher::follow_region() {
-    if (region_ == workspace_.active.box()) return;
-    region_ = workspace_.active.box();
+    if (region_ == workspace_.active.boxes()) return;
+    region_ = workspace_.active.boxes();
     forget_graphs();
     strategy_->fit_to_region(workspace_);
 }
@@ -48,6 +48,8 @@ void StepLauncher::take_steps(const StepInterval& interval, long long first, int
     follow_region();
     if (first == 0) open_interval(workspace_, interval);
     workspace_.clock.set_steps(interval, first, count);
+    if (workspace_.flows.throughflow && workspace_.equations.flow_timing != FlowTiming::each_step)
+        workspace_.flows.throughflow->book(step_arguments(workspace_, 0), count);
     if (launch_ != Launch::graph) return strategy_->advance(workspace_, interval, count);
     const Graph& graph = graph_for(interval, count);
     graph.replay();

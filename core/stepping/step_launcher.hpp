@@ -11,7 +11,7 @@ namespace sim {
 class StepLauncher {
 public:
     StepLauncher(Workspace& workspace, std::shared_ptr<Strategy> strategy, Launch launch)
-        : workspace_(workspace), strategy_(std::move(strategy)), launch_(launch), region_(workspace.active.box()) {}
+        : workspace_(workspace), strategy_(std::move(strategy)), launch_(launch), region_(workspace.active.boxes()) {}
 
     Strategy& strategy() const { return *strategy_; }
     Launch launch() const { return launch_; }
@@ -40,7 +40,7 @@ private:
     Workspace& workspace_;
     std::shared_ptr<Strategy> strategy_;
     Launch launch_;
-    Box region_; ///< the active region that the strategy and the graphs are made for
+    Boxes region_; ///< the active region that the strategy and the graphs are made for
     /// The key is the number of steps, the copy of the state that they start from, and the two step lengths that kernel
     /// modules receive on the host.
     std::map<std::tuple<int, std::size_t, double, double>, Graph> graphs_;

@@ -27,7 +27,8 @@ bool TimeIntegrator::advance_to(double time, const std::function<bool(double)>& 
             if (!run_interval(go_on)) return false;
             controller_.note_finished(interval_);
             move_to_next_records();
-            if (release_what_is_due(workspace_, now_)) workspace_.statistics.observe(now_, 0, workspace_.active.own());
+            if (release_what_is_due(workspace_, now_))
+                workspace_.statistics.observe(now_, 0, workspace_.active.boxes());
             raise_failure();
         }
         return true;
@@ -47,7 +48,7 @@ bool TimeIntegrator::run_interval(const std::function<bool(double)>& go_on) {
             stops = true;
             interval_.last_step = std::min(interval_.last_step, done_ + 1);
         }
-        if (done_ == 0) workspace_.statistics.observe(now_, interval_.step / 2, workspace_.active.own());
+        if (done_ == 0) workspace_.statistics.observe(now_, interval_.step / 2, workspace_.active.boxes());
         const int usual =
             launcher_->batch(std::min(interval_.last_step + 1 - done_, mixing_.steps_until_due(interval_, done_)));
         const int count = most_in_a_batch_ > 0 ? std::min(usual, most_in_a_batch_) : usual;

@@ -20,10 +20,12 @@ TimeStepController::TimeStepController(Workspace& workspace)
 
     const double start = model_.timing.start, output = first_output();
     try {
-        if (const std::optional<Box> seeds = seeds_of_a_plume(workspace)) {
+        if (std::optional<Undisturbed> undisturbed = undisturbed_water(workspace)) {
             // A given step must be stable wherever the plume may go, and a check looks at all of the flow.
             if (model_.timing.step || workspace.plan.context.only_checks) plan(start, output, false);
-            workspace.active.narrow_to(*seeds);
+            workspace.active.narrow_to(std::move(*undisturbed));
+            if (workspace.active.leaves_out_a_background())
+                workspace.flows.throughflow.emplace(workspace.coefficients, workspace.active);
             if (!workspace.active.is_whole())
                 workspace.sums.reserve(workspace.device.slots_within(workspace.layout.domain.box()));
             stability_.forget_limits();
@@ -47,7 +49,10 @@ double TimeStepController::first_output() const {
 StepInterval TimeStepController::plan(double now, double output, bool is_final) {
     const Sources& sources = workspace_.sources;
     ForcingStream& forcing = workspace_.forcing;
-    if (workspace_.active.follow()) stability_.forget_limits();
+    if (const Boxes before = workspace_.active.boxes(); workspace_.active.follow()) {
+        workspace_.statistics.take_up(now, before);
+        stability_.forget_limits();
+    }
 
     double next_of_flow = std::min({sources.next_edge_of_a_well(now), forcing.next_change(), breakpoints_->next(now)});
     // A depth that is given in time is exact at the end of a balancing interval, so one ends at each output.
@@ -143,12 +148,17 @@ void TimeStepController::note_new_species_values() {
     estimate_scales();
 }
 
-void TimeStepController::check_clean_water() {
-    if (!workspace_.active.is_whole() && !seeds_of_a_plume(workspace_)) workspace_.active.widen_to_the_grid();
+void TimeStepController::check_clean_water(double now) {
+    if (workspace_.active.is_whole()) return;
+    const std::optional<Undisturbed> undisturbed = undisturbed_water(workspace_);
+    if (undisturbed && workspace_.active.reseed(*undisturbed)) return;
+    const Boxes before = workspace_.active.boxes();
+    workspace_.active.widen_to_the_grid();
+    workspace_.statistics.take_up(now, before);
 }
 
-void TimeStepController::note_new_parameter() {
-    check_clean_water();
+void TimeStepController::note_new_parameter(double now) {
+    check_clean_water(now);
     stability_.start_afresh();
     balancing_.forget();
     error_control_.note_event();
@@ -158,7 +168,7 @@ void TimeStepController::note_new_parameter() {
 
 void TimeStepController::take_up_fields(double now, bool plans) {
     has_new_fields_ = false;
-    check_clean_water();
+    check_clean_water(now);
     stability_.start_afresh();
     balancing_.note_feeding();
     error_control_.note_event();
@@ -176,14 +186,16 @@ void TimeStepController::save(RestartState& restart) const {
     restart.control = error_control_.state;
     restart.water = balancing_.state();
     restart.scales = scales_;
-    restart.active = workspace_.active.box();
+    restart.active = workspace_.active.saved();
     stability_.save(restart);
 }
 
 void TimeStepController::restore(const RestartState& restart) {
     drop_first_interval();
     workspace_.active.restore(restart.active);
-    check_clean_water();
+    const double now = restart.interval.time_after(restart.done);
+    if (!restart.active.boxes.empty()) workspace_.statistics.take_up(now, restart.active.boxes);
+    check_clean_water(now);
     error_control_.state = restart.control;
     if (!restart.scales.empty()) set_scales(restart.scales);
     balancing_.restore(restart.water, restart.interval.start, accuracy_limit_.of_formulas);

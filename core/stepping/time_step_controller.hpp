@@ -34,7 +34,7 @@ public:
     void drop_first_interval() { first_.is_ready = false; }
     void note_release();
     void note_new_species_values();
-    void note_new_parameter();
+    void note_new_parameter(double now);
     /// Throws StepError if no step can be taken from `now` with the parameters as they are.
     void try_to_plan(double now) { plan(now, model_.timing.end, false); }
     /// A host program has fed a field. Nothing is worked out until `take_up_fields`, since it may feed several.
@@ -60,8 +60,8 @@ public:
 private:
     /// If `is_final` is set, the steps are about to be taken, and so their error is checked.
     StepInterval plan(double now, double output, bool is_final);
-    /// Gives up the active region if new parameters or fields let traces grow.
-    void check_clean_water();
+    /// Gives up the active region if new parameters or fields disturb the water outside it.
+    void check_clean_water(double now);
     void find_accuracy_limit();
     void set_scales(std::vector<double> scales);
     void estimate_scales();

@@ -47,7 +47,8 @@ void TrialSteps::begin(const StepInterval& interval) {
     const Layout& layout = workspace_.layout;
     interval_ = interval;
     for (int s = 0; s < workspace_.state.species(); ++s)
-        workspace_.subdomain.operations.copy(workspace_.state.present(s), start_[s].store, workspace_.active.own());
+        for (const Box& box : workspace_.active.own())
+            workspace_.subdomain.operations.copy(workspace_.state.present(s), start_[s].store, box);
     for (const auto& [array, copy] : water_)
         workspace_.subdomain.operations_on_doubles.copy(workspace_.coefficients.array(array), copy.store,
                                                         layout.padded(layout.full_shape()));
@@ -56,7 +57,8 @@ void TrialSteps::begin(const StepInterval& interval) {
 void TrialSteps::return_to_start() {
     const Layout& layout = workspace_.layout;
     for (int s = 0; s < workspace_.state.species(); ++s)
-        workspace_.subdomain.operations.copy(start_[s].store, workspace_.state.present(s), workspace_.active.own());
+        for (const Box& box : workspace_.active.own())
+            workspace_.subdomain.operations.copy(start_[s].store, workspace_.state.present(s), box);
     if (water_.empty()) return;
     for (const auto& [array, copy] : water_)
         workspace_.subdomain.operations_on_doubles.copy(copy.store, workspace_.coefficients.array(array),
@@ -154,13 +156,14 @@ void TrialSteps::take_doubled_steps(int begin, int end) {
 
 void TrialSteps::mix(double kept, double added) {
     for (int s = 0; s < workspace_.state.species(); ++s)
-        workspace_.subdomain.operations.mix(other_[s].store, kept, workspace_.state.present(s), added,
-                                            workspace_.active.own());
+        for (const Box& box : workspace_.active.own())
+            workspace_.subdomain.operations.mix(other_[s].store, kept, workspace_.state.present(s), added, box);
 }
 
 void TrialSteps::swap() {
     for (int s = 0; s < workspace_.state.species(); ++s)
-        workspace_.subdomain.operations.swap(other_[s].store, workspace_.state.present(s), workspace_.active.own());
+        for (const Box& box : workspace_.active.own())
+            workspace_.subdomain.operations.swap(other_[s].store, workspace_.state.present(s), box);
 }
 
 std::vector<Discrepancy> TrialSteps::measure(bool smooths) {
@@ -169,11 +172,13 @@ std::vector<Discrepancy> TrialSteps::measure(bool smooths) {
         workspace_.subdomain.fill_halos(other_table_, workspace_.state.species(), {1, 1, 1}, layout.full_shape());
     std::vector<Discrepancy> all;
     for (int s = 0; s < workspace_.state.species(); ++s) {
-        const Totals state = workspace_.coefficients.totals(workspace_.state.present(s), s, workspace_.active.box());
+        const Totals state = workspace_.active.totals(s);
         Geometry cells = workspace_.coefficients.geometry(s);
         if (settles_against_a_long_step(equations_, s, interval_)) --cells.domain.dimensions; // no smoothing along z
-        const double largest = workspace_.communicator.max(
-            workspace_.subdomain.operations.largest(other_[s].store, cells, workspace_.active.own(), smooths));
+        double largest = 0;
+        for (const Box& box : workspace_.active.own())
+            largest = std::max(largest, workspace_.subdomain.operations.largest(other_[s].store, cells, box, smooths));
+        largest = workspace_.communicator.max(largest);
         const double outflow =
             budget_sums_[s * term_count + term_outflow] + budget_sums_[s * term_count + term_sinking];
         all.push_back(

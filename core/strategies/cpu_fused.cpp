@@ -40,6 +40,14 @@ struct Edge {
     int outward = 0; ///< +1 or -1: the direction of the neighbouring rank, if it borders one
 };
 
+/// The tiles of one box of the active region.
+struct Tiling {
+    Box box;
+    std::array<std::vector<Edge>, 3> edges;
+    Box tiles{};
+    std::array<std::vector<Cell>, 4> phases; ///< the tiles, by how many axes they grow along
+};
+
 /// The most that the edges of the pieces move in one step. Along axis 0 they move by whole cache lines.
 Cell movement_of_a_step(const RunPlan& plan) {
     const Model& model = plan.model;
@@ -60,7 +68,7 @@ public:
     void start(Workspace& workspace, const Programs& /*programs*/) override {
         domain_ = workspace.layout.domain;
         fit_to_region(workspace);
-        const Index slots = workspace.active.is_whole() ? Box{{0, 0, 0}, pieces_}.count() : most_tiles();
+        const Index slots = workspace.active.is_whole() ? tilings_[0].tiles.count() : most_tiles();
         workspace.sums.reserve(static_cast<int>(slots));
         unbooked_.resize(static_cast<std::size_t>(slots * workspace.state.species() * term_count));
         links_.reserve(static_cast<std::size_t>(shape_.steps) * plan_.step.stages().size());
@@ -88,24 +96,30 @@ public:
 
     /// A small active region gets thinner tiles, so that all threads have some, and so fewer steps in a pass.
     void fit_to_region(Workspace& workspace) override {
-        active_ = workspace.active.box();
         fitted_ = shape_;
-        if (!workspace.active.is_whole()) {
-            fitted_.rows = std::clamp(active_.size(1) / (2 * threads_), std::min(thinnest, shape_.rows), shape_.rows);
+        for (const Box& box : workspace.active.boxes()) {
+            if (workspace.active.is_whole()) break;
+            fitted_.rows = std::clamp(box.size(1) / (2 * threads_), std::min(thinnest, fitted_.rows), fitted_.rows);
             fitted_.steps = std::clamp(fitted_.rows / std::max(2 * movement_of_a_step(plan_).y, 1), 1, shape_.steps);
         }
-        for (int axis = 0; axis < 3; ++axis) {
-            edges_[axis] = edges_along(axis);
-            pieces_ = pieces_.with(axis, static_cast<int>(edges_[axis].size()) - 1);
-        }
-        phases_ = {};
-        each_cell({{0, 0, 0}, pieces_}, [&](Cell tile) {
-            const auto grows = [&](int axis) { return (tile[axis] + (domain_.is_cut(axis) ? 1 : 0)) % 2; };
-            phases_[grows(0) + grows(1) + grows(2)].push_back(tile);
-        });
+        tilings_.clear();
+        for (const Box& box : workspace.active.boxes()) tilings_.push_back(tiling_of(box));
     }
 
 private:
+    Tiling tiling_of(const Box& box) const {
+        Tiling tiling{box};
+        for (int axis = 0; axis < 3; ++axis) {
+            tiling.edges[axis] = edges_along(box, axis);
+            tiling.tiles = tiling.tiles.with(axis, 0, static_cast<int>(tiling.edges[axis].size()) - 1);
+        }
+        each_cell(tiling.tiles, [&](Cell tile) {
+            const auto grows = [&](int axis) { return (tile[axis] + (domain_.is_cut(axis) ? 1 : 0)) % 2; };
+            tiling.phases[grows(0) + grows(1) + grows(2)].push_back(tile);
+        });
+        return tiling;
+    }
+
     /// Returns how many tiles an active region of any size can have.
     Index most_tiles() const {
         const Cell cells = domain_.cells;
@@ -114,9 +128,9 @@ private:
     }
 
     /// On a periodic axis, the last piece grows across the side into the room that the first piece leaves.
-    std::vector<Edge> edges_along(int axis) const {
+    std::vector<Edge> edges_along(const Box& box, int axis) const {
         const bool is_cut = domain_.is_cut(axis);
-        const Box cells = is_cut ? domain_.box() : active_;
+        const Box cells = is_cut ? domain_.box() : box;
         const int unit = axis == 0 ? line_ : 1, begin = cells.begin[axis], end = cells.end[axis];
         // The shrinking pieces run during the halo exchange, so they must not read the halo.
         const int first = is_cut ? (begin + plan_.equations.radius() + unit - 1) / unit * unit : begin;
@@ -145,16 +159,17 @@ private:
         depth_ = 0;
         for (Link& link : std::ranges::reverse_view(links_))
             link.still_to_reach = std::exchange(depth_, depth_ + link.reach);
-        const auto run = [&](const std::vector<Cell>& tiles) {
-            if (tiles.empty()) return;
-            in_parallel(threads_, static_cast<int>(tiles.size()), [&](int n) {
-                workspace.subdomain.halos.nudge();
-                run_tile(tiles[n]);
-            });
+        const auto run = [&](std::size_t phase) {
+            for (const Tiling& tiling : tilings_)
+                if (const std::vector<Cell>& tiles = tiling.phases[phase]; !tiles.empty())
+                    in_parallel(threads_, static_cast<int>(tiles.size()), [&](int n) {
+                        workspace.subdomain.halos.nudge();
+                        run_tile(tiling, tiles[n]);
+                    });
         };
         workspace.subdomain.halos.exchange(links_[0].pass.from, workspace.state.species(),
-                                           workspace.layout.full_shape(), depth_, [&] { run(phases_[0]); });
-        std::ranges::for_each(std::span(phases_).subspan(1), run);
+                                           workspace.layout.full_shape(), depth_, [&] { run(0); });
+        for (const std::size_t phase : {1, 2, 3}) run(phase);
         links_.clear();
     }
 
@@ -177,20 +192,18 @@ private:
         workspace.state.flip();
     }
 
-    /// Returns the index at which a piece begins.
-    int edge(int axis, int piece, int moved, int still_to_reach) const {
-        const Edge& own = edges_[axis][piece];
-        return own.at + own.moves * moved + own.outward * still_to_reach;
-    }
-
     // Wavefront blocking: a front moves through the tile along the last axis, with each stage lagging the one before,
     // so the cache need only hold the layers between the first stage and the last. A periodic axis in one piece has no
     // place for the front to start, and is taken whole.
-    void run_tile(Cell tile) {
-        const auto slot = static_cast<int>(Box{{0, 0, 0}, pieces_}.rank(tile));
+    void run_tile(const Tiling& tiling, Cell tile) {
+        const auto edge = [&](int axis, int piece, int moved, int still_to_reach) { // where a piece begins
+            const Edge& own = tiling.edges[axis][piece];
+            return own.at + own.moves * moved + own.outward * still_to_reach;
+        };
+        const auto slot = static_cast<int>(tiling.tiles.rank(tile));
         const int march = domain_.dimensions == 3 ? 2 : 1, lag = links_.back().moved[march];
         const int begin = edge(march, tile[march], 0, depth_), end = edge(march, tile[march] + 1, 0, depth_) + 2 * lag;
-        const int depth = domain_.folds(march) && pieces_[march] == 1 ? end : (march == 2 ? 1 : 8);
+        const int depth = domain_.folds(march) && tiling.tiles.size(march) == 1 ? end : (march == 2 ? 1 : 8);
         for (int front = begin; front < end; front += depth)
             for (const Link& link : links_) {
                 Box box{};
@@ -200,7 +213,7 @@ private:
                 const int first = front - link.moved[march];
                 box = box.with(march, std::max(first, box.begin[march]), std::min(first + depth, box.end[march]));
                 if (const int axis = domain_.part.axis; domain_.is_cut(axis) && !domain_.wraps(axis))
-                    box = box.within(box.with(axis, active_.begin[axis], active_.end[axis]));
+                    box = box.within(box.with(axis, tiling.box.begin[axis], tiling.box.end[axis]));
                 each_part(box, domain_, [&](const Box& part) {
                     run_link(link, part, slot);
                     copy_to_halos(link.pass, part);
@@ -243,12 +256,10 @@ private:
     const RunPlan& plan_;
     Domain domain_{};
     FusedShape shape_, fitted_; ///< the second suits the active region
-    Box active_{};
+    std::vector<Tiling> tilings_;
     int threads_, line_, depth_ = 0;
-    std::array<std::vector<Edge>, 3> edges_;
     std::vector<double> unbooked_;
-    Cell pieces_{1, 1, 1}, images_{}, last_reach_{};
-    std::array<std::vector<Cell>, 4> phases_; ///< the tiles, by how many axes they grow along
+    Cell images_{}, last_reach_{};
     std::vector<Link> links_;
 };
 

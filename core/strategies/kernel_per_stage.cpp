@@ -16,9 +16,7 @@ public:
     void advance(Workspace& workspace, const StepInterval& steps, int count) override {
         const Reading untextured = kind_ == StrategyChoice::shared ? Reading::tile : Reading::linear;
         const Reading reading = workspace.state.is_textured() ? Reading::texture : untextured;
-        for (int row = 0; row < count; ++row)
-            for (const Stage& stage : workspace.plan.step.stages_in_row(row))
-                run_stage(workspace, stage, stage_arguments(workspace, stage, row), steps, reading);
+        run_stage_by_stage(workspace, steps, count, reading);
     }
 
 private:

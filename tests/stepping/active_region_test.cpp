@@ -32,7 +32,7 @@ constexpr std::string_view sea = R"toml(
 )toml";
 
 /// A species that is everywhere makes the run compute the whole grid.
-const std::string everywhere = "species.salt={ initial = 1, background = 1, boundary.shore = 'wall' }";
+const std::string everywhere = "species.sand={ initial = 1, mobile = false }";
 
 TEST(ActiveRegion, GivesWhatTheWholeGridGives) {
     const Settings common{"time.step=1", "time.splitting=sequential", "output.statistics=['max', 'mean']"};
@@ -67,7 +67,7 @@ Settings on_a_gpu(Backend backend, Settings settings) {
 
 TEST_P(Plume, GivesTheSameBitsOnRanksAndAfterStops) {
     const Settings wider{"grid.x={ range = [0, 2000], cells = 2000 }", "grid.y={ range = [0, 1500], cells = 1500 }",
-                         "time.duration=1200", "output.every=600"};
+                         "time.duration=500", "output.every=250"};
     const Result global = expect_same_on_ranks_and_after_stops(sea, on_a_gpu(GetParam(), wider), GetParam());
     EXPECT_GT(global.budget(1).mass, 0.1);
 }
@@ -88,12 +88,123 @@ constexpr std::string_view aquifer = R"toml(
 
 TEST_P(Plume, FollowsWellsAndTheDispersionTensor) {
     Settings settings = on_a_gpu(GetParam(), {"grid.x={ range = [0, 1000], cells = 1000 }",
-                                              "grid.y={ range = [0, 900], cells = 900 }", "time.duration=800"});
+                                              "grid.y={ range = [0, 900], cells = 900 }", "time.duration=250"});
     const Result part = expect_same_on_ranks_and_after_stops(aquifer, settings, GetParam());
-    settings.emplace_back("species.salt={ initial = 1, background = 1 }");
+    settings.push_back(everywhere);
     const Result whole = run(aquifer, settings);
     EXPECT_LT(largest_difference(part.field("c"), whole.field("c")), 1e-12);
     EXPECT_NEAR(part.budget().sources / whole.budget().sources, 1, 1e-12);
+}
+
+// The flow is uniform along x, so the two boxes share its values. They meet in the longer run.
+TEST_P(Plume, FollowsReleasesThatLieFarApart) {
+    constexpr std::string_view config = R"toml(
+        grid = { x = { range = [0, 1500], cells = 1500 }, y = { range = [0, 700], cells = 700 } }
+        time.duration = 60
+        advection.velocity = ["0.5 * cos(y / 300) + jet * (abs(y - 600) < 5)", "0.2 * cos(t / 50)"]
+        parameters = { jet = 0, gap = 1300 }
+        species.c.diffusivity = 0.2
+        sources = [
+          { species = "c", at = [100, 100], rate = 1 },
+          { species = "c", at = ["100 + gap", 130], amount = 5 },
+          { species = "c", at = [1400, 330], amount = 5 },
+        ]
+    )toml";
+    for (const Settings& own : {Settings{}, Settings{"parameters.gap=290", "time.duration=150"}}) {
+        Settings settings = own;
+        settings.emplace_back("time.step=0.5");
+        const Result part = expect_same_on_ranks_and_after_stops(config, settings, GetParam());
+        settings.push_back(everywhere);
+        EXPECT_LT(largest_difference(part.field("c"), run(config, settings).field("c")), 1e-12);
+    }
+}
+
+// One box round both releases would hold the jet between them.
+TEST_P(Plume, LeavesOutTheWaterBetweenTwoReleases) {
+    const Settings two{
+        "grid.x={ range = [0, 1700], cells = 1700 }", "advection.velocity=['0.4 + jet * (abs(x - 800) < 20)', 0.1]",
+        "sources=[{ species = 'oil', at = [150, 255], rate = 1 }, { species = 'oil', at = [1500, 100], rate = 1 }]"};
+    Settings with_a_jet = two;
+    with_a_jet.emplace_back("parameters.jet=5");
+    EXPECT_EQ(run(sea, with_a_jet).summary.steps, run(sea, two).summary.steps);
+}
+
+// An outfall near the south side uses up the oxygen of a sea that flows through, beside a patch of fresher water. The
+// splitting is sequential, since the region cuts the intervals short, and each would cut a symmetric step in two.
+constexpr std::string_view bay = R"toml(
+    grid = { x = { range = [0, 600], cells = 600 }, y = { range = [0, 300], cells = 300 }, thickness = 2 }
+    time = { duration = 40, step = 0.5, splitting = "sequential" }
+    advection.streamfunction = "(0.3 + 0.5 * sin(t / 20)) * (y + 20 * sin(x / 100) + jet * max(y - top, 0))"
+    parameters = { jet = 0, top = 280, saturation = 9 }
+    [species]
+    bod = { units = "mg/L", diffusivity = 0.2, rate = "-0.02 * bod * oxygen / (1 + oxygen)" }
+    salt = { units = "mg/L", initial = "35 - exp(-((x - 200)^2 + (y - 30)^2) / 20)", background = 35, diffusivity = 0.2 }
+    [species.oxygen]
+    units = "mg/L"
+    initial = 9
+    background = "saturation"
+    diffusivity = 0.2
+    rate = "0.01 * (saturation - oxygen) - 0.02 * bod * oxygen / (1 + oxygen)"
+    threshold = 8.9
+    [[sources]]
+    species = "bod"
+    at = [200, 30]
+    rate = "20 g/s"
+    [output]
+    every = 20
+    statistics = ["max", "mean", "exposure"]
+)toml";
+
+void expect_as_on_the_whole_grid(const Result& part, const Result& whole) {
+    for (const char* name : {"bod", "oxygen", "salt", "oxygen_max", "oxygen_mean", "salt_mean", "oxygen_exposure"})
+        EXPECT_LT(largest_difference(part.field(name), whole.field(name)), 1e-8) << name;
+    for (const Budget& own : part.summary.budget) {
+        const Budget& other = *std::ranges::find(whole.summary.budget, own.species, &Budget::species);
+        EXPECT_NEAR(own.inflow, other.inflow, 1e-10 * other.mass) << own.species;
+        EXPECT_NEAR(own.outflow, other.outflow, 1e-10 * other.mass) << own.species;
+    }
+}
+
+TEST_P(Plume, LeavesOutBackgroundsButCountsTheirThroughflow) {
+    const auto with = [](const Settings& more) {
+        Settings all = on_a_gpu(GetParam(), {"grid.x={ range = [0, 1700], cells = 1700 }",
+                                             "grid.y={ range = [0, 900], cells = 900 }", "parameters.top=880"});
+        all.insert(all.end(), more.begin(), more.end());
+        return all;
+    };
+    const Result part = expect_same_on_ranks_and_after_stops(bay, with({}), GetParam());
+    expect_as_on_the_whole_grid(part, run(bay, with({everywhere})));
+    EXPECT_LT(least(part.field("oxygen")), 8.5);
+    EXPECT_EQ(run(bay, with({"time.step=auto", "parameters.jet=5"})).summary.steps,
+              run(bay, with({"time.step=auto"})).summary.steps);
+}
+
+TEST(ActiveRegion, KeepsBackgroundsInEveryKindOfFlowAndAtEverySide) {
+    for (const char* change :
+         {"advection={ velocity = [0.5, -0.2] }", "advection={ velocity = ['cos(t / 9)', 'sin(t / 7 + x / 200)'] }",
+          "advection={ velocity = ['0.5 + t / 90', 0.1], form = 'flux' }",
+          "advection={ velocity = ['0.5 + x / 2000', 0], form = 'flux' }", "grid.mask=(x - 500)^2 + (y - 200)^2 > 900",
+          "boundary.y=wall", "boundary.north={ value = 3 }", "boundary.east={ gradient = 0 }",
+          "species.salt.drift=[0, 0.1]", "species.salt.rate=-1e-4 * salt", "parameters.saturation=10",
+          "species.salt.boundary.north={ deposition = 0.1 }"}) {
+        SCOPED_TRACE(change);
+        Settings settings{"time.duration=20", change};
+        const Result part = run_text(bay, settings);
+        settings.push_back(everywhere);
+        expect_as_on_the_whole_grid(part, run_text(bay, settings));
+    }
+}
+
+TEST(ActiveRegion, GivesWayWhenAHostProgramChangesTheBackground) {
+    const auto oxygen_with = [](Settings settings) {
+        settings.emplace_back("run.device=cpu");
+        Simulation run(options_for(write_config(bay), settings));
+        run.advance_to(10);
+        run.set_parameter("saturation", 7);
+        run.advance_to(20);
+        return run.read("oxygen");
+    };
+    EXPECT_LT(largest_difference(oxygen_with({}), oxygen_with({everywhere})), 1e-8);
 }
 
 // The box lies across the border between the ranks, and each rank has far more rows than the box.

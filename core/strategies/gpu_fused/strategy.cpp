@@ -52,9 +52,11 @@ public:
 
     void fit_to_region(Workspace& workspace) {
         if (kernels_.empty()) return;
-        const Box own = workspace.active.own();
-        const auto tiles_of = [&](std::vector<Box> boxes) {
-            for (Box& box : boxes) box = box.within(own);
+        const Box own = workspace.layout.domain.box();
+        const auto tiles_of = [&](const Boxes& parts) {
+            Boxes boxes;
+            for (const Box& part : parts)
+                std::ranges::copy(parts_within(workspace.active.boxes(), part), std::back_inserter(boxes));
             const std::vector<Tile> tiles = cut_into_tiles(plan_, workspace, boxes, resident_);
             return Tiles{workspace.device.upload(tiles), tiles.size()};
         };
@@ -168,6 +170,9 @@ public:
 
     void advance(Workspace& workspace, const StepInterval& steps, int count) override {
         Gpu& gpu = dynamic_cast<Gpu&>(workspace.device);
+        // Tiles would compute a background beyond the region's edge, where it keeps its value only to round-off.
+        if (workspace.active.leaves_out_a_background())
+            run_stage_by_stage(workspace, steps, std::exchange(count, 0), Reading::linear);
         if (!shares_launches())
             return launch(workspace, steps, count, [&](const FusedLaunch& next) { launch_alone(gpu, next); });
         queued_.clear();
