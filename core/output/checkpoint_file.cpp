@@ -97,7 +97,7 @@ std::shared_ptr<XXH3_state_t> new_hash() {
 std::string Checkpoint::bytes() const {
     nlohmann::json head = *this;
     head["steering"] = steering;
-    head["format_version"] = version;
+    head["format_version"] = format_version;
     std::string packed;
     nlohmann::json::to_cbor(head, packed);
     return packed;
@@ -170,9 +170,9 @@ CheckpointReader::CheckpointReader(const fs::path& path) : file_(path, O_RDONLY)
         throw DiskError("it is truncated or corrupt");
 
     take(word);
-    bytes.resize(std::bit_cast<std::uint64_t>(word));
-    take(bytes);
-    checkpoint_ = Checkpoint::from_bytes(bytes);
+    header_.resize(std::bit_cast<std::uint64_t>(word));
+    take(header_);
+    checkpoint_ = Checkpoint::from_bytes(header_);
 }
 
 void CheckpointReader::take(std::span<char> bytes) {

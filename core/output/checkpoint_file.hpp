@@ -71,11 +71,14 @@ public:
     explicit CheckpointReader(const std::filesystem::path& path);
 
     const Checkpoint& checkpoint() const { return checkpoint_; }
+    /// The bytes from which that was read, in the format of the file.
+    const std::string& header() const { return header_; }
     /// Reads the next bytes of those that `CheckpointWriter::add` wrote.
     void take(std::span<char> bytes);
 
 private:
     RawFile file_;
+    std::string header_;
     Checkpoint checkpoint_;
     std::uint64_t offset_ = 0;
 };

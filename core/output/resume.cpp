@@ -131,7 +131,7 @@ Resumption::Resumption(const Model& model, const Communicator& communicator)
     : model_(model), target_(checked_target(model, communicator, true)) {
     if (communicator.is_root()) examine_files();
     finished_at_ = communicator.broadcast(finished_at_);
-    if (const std::string bytes = communicator.broadcast(reader_ ? reader_->checkpoint().bytes() : ""); !bytes.empty())
+    if (const std::string bytes = communicator.broadcast(reader_ ? reader_->header() : ""); !bytes.empty())
         checkpoint_ = Checkpoint::from_bytes(bytes);
 }
 

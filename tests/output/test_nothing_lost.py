@@ -229,3 +229,13 @@ def test_files_of_the_first_formats_still_serve(sim):
         np.testing.assert_allclose(result["c"][:, 0], np.exp(-result["time"][:] / 1e5), rtol=1e-9)
         np.testing.assert_allclose(result["c_mean"], 1 - np.exp(-1), rtol=1e-9)
         assert list(result["time"]) == [0, 25e3, 50e3, 75e3, 100e3]
+
+
+def test_the_budget_of_each_species_goes_on_from_a_checkpoint_of_the_first_format(sim):
+    """In this run of the archive, a turns into b."""
+    shutil.unpack_archive(ROOT / "tests/stored/format_1.tar.xz", sim.folder)
+    assert "from the checkpoint" in sim("--config", "two.toml", "--resume").stdout
+    with h5py.File(sim.folder / "two.h5") as result:
+        for name, sign in (("a", -1), ("b", 1)):
+            np.testing.assert_allclose(result[f"budget/{name}/reaction"][-1], sign * (1 - np.exp(-1)), rtol=1e-8)
+            assert result[f"budget/{name}/divergence"][-1] == 0
