@@ -22,7 +22,7 @@ from mechanism import Mechanism
 HERE = Path(__file__).resolve().parent
 WORKLOADS = {"gpu": ["heat2d", "gray_scott", "plankton", "heat3d", "plume3d", "coast"], "cpu": ["heat2d", "gray_scott"]}
 PEERS = {"gpu": {"JAX": "jax", "torch.compile": "torch"}, "cpu": {"Devito": "devito", "py-pde": "py_pde"}}
-TABLES = {"cpu": ["everyday", "peers", "strategies", "ranks"]}
+TABLES = {"cpu": ["everyday", "plume", "peers", "strategies", "ranks"]}
 TABLES["gpu"] = [
     *TABLES["cpu"],
     "everyday_peers",
@@ -34,7 +34,7 @@ TABLES["gpu"] = [
     "sweep",
     "view",
 ]
-TABLES["cpu"] += ["mechanism", "plume"]
+TABLES["cpu"] += ["mechanism", "threads"]
 STIFF_PEERS = ["Kvaerno3", "Kvaerno4", "Kvaerno5"]
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n"]
 LINK_SPEED, LINK_LATENCY = 25e9, 5e-6  # what the scaling model assumes of each GPU's link, in bytes/s and s
@@ -189,6 +189,16 @@ class Bench:
             run = self.typical("release", *grid)
             seconds = (f"{run[part]:.2f}" for part in ("stepping_seconds", "startup_seconds"))
             yield [f"{cells}²", f"{run['steps']:,}", *seconds, f"{np.nanmax(self.last_record()):.6g}"]
+
+    def threads(self) -> Iterator[Row]:
+        """million cell-steps a second with default settings, and how many times that of one thread, from one run each"""
+        cores = len(os.sched_getaffinity(0))
+        counts = sorted({1, min(4, cores), cores})
+        yield ["workload", *(f"{count} threads" for count in counts)]
+        for workload in ("everyday/tidal_bay", "everyday/bloom", "everyday/aquifer", "everyday/stack", "gray_scott"):
+            settings = [*DEFAULTS, *EVERYDAY[workload], NO_CHECKPOINTS]
+            rates = [self.call(workload, [*settings, f"run.threads={n}"])["cell_steps_per_second"] for n in counts]
+            yield [Path(workload).name, *(f"{rate / 1e6:,.1f} ({rate / rates[0]:.1f})" for rate in rates)]
 
     def limits(self) -> Iterator[Row]:
         """per cent of each unit's peak in the longest kernels under default settings, from Nsight Compute"""

@@ -15,7 +15,7 @@ namespace sim {
 // The names of these members are keys in the file, so renaming one changes the format.
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Cell, x, y, z)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Box, begin, end)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ActiveRegion::Saved, boxes, was_written)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ActiveRegion::Saved, boxes, was_written, backgrounds)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StabilityLimit, step, species, at, time, of_flow, of_explicit_diffusion)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StepInterval, start, end, steps, step, limit, last_step, source_shift)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ErrorControlState, longest, trusted, proposed, gap, since, tried_step, tried_error,

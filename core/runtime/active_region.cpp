@@ -169,9 +169,17 @@ void ActiveRegion::copy_to_the_other_state() const {
 }
 
 void ActiveRegion::restore(const Saved& saved) {
+    std::vector<double> earlier = saved.backgrounds;
+    earlier.resize(backgrounds().size());
+    if (earlier != backgrounds()) {
+        undisturbed_.backgrounds = earlier;
+        widen_to_the_grid();
+    }
     if (saved.boxes.empty() || is_whole()) return widen_to_the_grid();
     boxes_ = saved.boxes;
-    was_written_ = saved.was_written;
+    // A run that has been made longer may have more seeds.
+    was_written_ = coefficients_.subdomain.communicator.any(saved.was_written ||
+                                                            cells_in(parts_outside(undisturbed_.seeds, boxes_)) > 0);
     steps_left_ = unlimited;
     copy_to_the_other_state();
 }

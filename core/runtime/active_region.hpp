@@ -18,8 +18,9 @@ class ActiveRegion {
 public:
     /// What a checkpoint keeps.
     struct Saved {
-        Boxes boxes;              ///< if there are none, the whole grid
-        bool was_written = false; ///< there may be other values than the backgrounds outside them
+        Boxes boxes;                     ///< if there are none, the whole grid
+        bool was_written = false;        ///< there may be other values than the backgrounds outside them
+        std::vector<double> backgrounds; ///< if there are none, zero
     };
 
     /// The region begins as the whole grid.
@@ -46,7 +47,7 @@ public:
     /// Call it after values have been written that may lie outside the region.
     void note_written() { was_written_ = true; }
 
-    Saved saved() const { return {boxes_, was_written_}; }
+    Saved saved() const { return {boxes_, was_written_, backgrounds()}; }
     /// Takes the region of a checkpoint, whose arrays must have been restored.
     void restore(const Saved& saved);
 

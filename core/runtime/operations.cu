@@ -73,7 +73,7 @@ template <class Real> struct Largest {
         Weighted behind = across_the_row(first.moved(0, -reach(0))), own = across_the_row(first);
         for (Cell at = first; at.x < first.x + count; ++at.x) {
             const Weighted ahead = across_the_row(at.moved(0, reach(0)));
-            if (!smooths) behind = own = ahead;
+            if (reach(0) == 0) behind = own = ahead;
             const double sum = fabs(behind.sum + 2 * own.sum + ahead.sum),
                          total = behind.total + 2 * own.total + ahead.total;
             if (!is_finite(values.load<Real>(at))) {

@@ -96,8 +96,10 @@ void Statistics::catch_up(std::size_t number, double now, const Boxes& boxes) co
         subdomain_.operations_on_doubles.set(store(number), box, rate * (now - model_.timing.start));
 }
 
-void Statistics::take_up(double now, const Boxes& before) const {
-    for (std::size_t n = 0; n < stores_.size(); ++n) catch_up(n, now, parts_outside(active_.boxes(), before));
+void Statistics::take_up(double now, const Boxes& before, double ahead) const {
+    for (std::size_t n = 0; n < stores_.size(); ++n)
+        catch_up(n, now + (model_.output.statistics[n].kind == Statistic::mean ? ahead : 0),
+                 parts_outside(active_.boxes(), before));
 }
 
 void Statistics::note_start(const Pass& pass) const {

@@ -20,7 +20,8 @@ public:
     /// Adds the present state to the statistics, with a weight of `weight` seconds.
     void observe(double time, double weight, const Boxes& boxes) const;
     /// Gives the cells that the active region has gained since it was `before` what their backgrounds have added up to.
-    void take_up(double now, const Boxes& before) const;
+    /// Within an interval, the integrals run `ahead` of the time by half a step.
+    void take_up(double now, const Boxes& before, double ahead = 0) const;
     /// These two stand round the local stages where those mix the columns. The value at the end of the step is then
     /// interpolated between the two states. They do nothing outside the steps.
     void note_start(const Pass& pass) const;

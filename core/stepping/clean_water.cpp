@@ -39,9 +39,12 @@ public:
                     const auto [least, most] = std::ranges::minmax(model_.grid.axis(leaf.index).position);
                     return {least, most};
                 }
+                // The survey of a field may have left records out, so its range serves only for the signs of slopes.
                 for (const FieldRange& range : workspace_.ranges.fields)
-                    if (leaf.op == Op::record && range.name == model_.fields[leaf.index].name)
-                        return {range.least, range.most};
+                    if (with_traces && leaf.op == Op::record && range.name == model_.fields[leaf.index].name) {
+                        const double in_gaps = model_.fields[leaf.index].missing.value_or(range.least);
+                        return {std::min(range.least, in_gaps), std::max(range.most, in_gaps)};
+                    }
                 return {-infinity, infinity};
             });
     }
@@ -170,9 +173,9 @@ std::optional<Undisturbed> undisturbed_water(const Workspace& workspace) {
     for (int s = 0; s < count; ++s) {
         const Species& species = model.species[s];
         const double background = water.backgrounds[s];
-        if (!std::isfinite(background) || !water.equals(species.background, background) ||
-            water.may_feed(s, species.background) || !water.equals(species.rate, 0) ||
-            (background != 0 && !stays_uniform(workspace.equations, s)))
+        if (!std::isfinite(background) || species.threshold == background ||
+            !water.equals(species.background, background) || water.may_feed(s, species.background) ||
+            !water.equals(species.rate, 0) || (background != 0 && !stays_uniform(workspace.equations, s)))
             return {};
         for (int face = 0; face < 2 * model.grid.dimensions(); ++face) {
             const int axis = face / 2, end = face % 2, outermost = end * (whole.end[axis] - 1);

@@ -194,8 +194,8 @@ void TimeStepController::restore(const RestartState& restart) {
     drop_first_interval();
     workspace_.active.restore(restart.active);
     const double now = restart.interval.time_after(restart.done);
-    if (!restart.active.boxes.empty()) workspace_.statistics.take_up(now, restart.active.boxes);
-    check_clean_water(now);
+    const double ahead = restart.done == 0 || restart.is_between_intervals() ? 0 : restart.interval.step / 2;
+    if (!restart.active.boxes.empty()) workspace_.statistics.take_up(now, restart.active.boxes, ahead);
     error_control_.state = restart.control;
     if (!restart.scales.empty()) set_scales(restart.scales);
     balancing_.restore(restart.water, restart.interval.start, accuracy_limit_.of_formulas);

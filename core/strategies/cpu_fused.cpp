@@ -97,9 +97,10 @@ public:
     /// A small active region gets thinner tiles, so that all threads have some, and so fewer steps in a pass.
     void fit_to_region(Workspace& workspace) override {
         fitted_ = shape_;
-        for (const Box& box : workspace.active.boxes()) {
-            if (workspace.active.is_whole()) break;
-            fitted_.rows = std::clamp(box.size(1) / (2 * threads_), std::min(thinnest, fitted_.rows), fitted_.rows);
+        if (!workspace.active.is_whole()) {
+            const int rows =
+                std::ranges::min(workspace.active.boxes(), {}, [](const Box& box) { return box.size(1); }).size(1);
+            fitted_.rows = std::clamp(rows / (2 * threads_), std::min(thinnest, shape_.rows), shape_.rows);
             fitted_.steps = std::clamp(fitted_.rows / std::max(2 * movement_of_a_step(plan_).y, 1), 1, shape_.steps);
         }
         tilings_.clear();

@@ -181,6 +181,21 @@ private:
                                {{{box.begin.x, box.size(0)}, {box.begin.y, box.size(1)}, {}}})};
     }
 
+    using Frames = std::map<std::pair<int, int>, MapFrame>;
+
+    /// Turns currents to the east and the north, as the run does. `frames` keeps those of the points that it has seen.
+    std::array<Block, 2> along_the_axes(std::array<Block, 2> flow, Frames& frames) const {
+        if (!data_.projection || data_.component != Dataset::Component::east) return flow;
+        cpu::each_cell(flow[0].box.within(flow[1].box), [&](Cell at) {
+            const auto [frame, is_new] = frames.try_emplace({at.x, at.y});
+            if (is_new)
+                frame->second = data_.projection->frame_at({data_.axes[0].centre(at.x), data_.axes[1].centre(at.y)});
+            const Pair turned = frame->second.along_axes({flow[0](at), flow[1](at)});
+            for (const std::size_t axis : {0, 1}) flow[axis][at] = turned[axis];
+        });
+        return flow;
+    }
+
     Currents currents() const {
         const Axis &east = data_.axes[0], &north = data_.axes[1];
         const Cell at = release_point();
@@ -198,8 +213,8 @@ private:
                 .times = data_.times,
                 .longest = data_.times.empty() ? infinity : data_.times.back() - data_.times.front(),
                 .can_be_refined = !is_staggered(),
-                .read = [this](std::size_t record, const Box& box) {
-                    return std::array{speeds(0, record, box), speeds(1, record, box)};
+                .read = [this, frames = Frames()](std::size_t record, const Box& box) mutable {
+                    return along_the_axes({speeds(0, record, box), speeds(1, record, box)}, frames);
                 }};
     }
 

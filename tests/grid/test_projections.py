@@ -193,3 +193,10 @@ def test_real_maps_agree_with_their_own_tables_of_positions(sim, models, name, v
     assert np.nanmax(np.abs(result["width"][0, :, 1:-1] / apart - 1)) < 2e-3
     (sim.folder / "start.toml").write_text(sim("init", models / name).stdout)
     sim("--config", "start.toml", "--set", "time.duration=1 h")
+
+
+def test_init_crops_a_map_to_where_an_eastward_current_leads(sim):
+    names = ["eastward_sea_water_velocity", "northward_sea_water_velocity"]
+    write_polar(sim, lambda bearing: (0.3 + 0 * bearing, 0 * bearing), names)
+    result = sim.run(sim("init", "f.nc").stdout)
+    assert result["budget/tracer/outflow"][-1] < 1e-3 * result["budget/tracer/mass"][-1]

@@ -193,3 +193,16 @@ def test_oil_on_real_currents_is_the_same_on_every_device(sim, data):
     assert np.nanmin(oil) >= -1e-15 * np.nanmax(oil)
     reference = sim.run(config, "run.device=cpu", "run.strategy=global", "run.threads=1")["oil"][-1]
     np.testing.assert_allclose(oil, reference, rtol=0, atol=1e-10 * np.nanmax(oil))
+
+
+def test_the_gaps_of_a_field_disturb_a_background(sim):
+    x = np.arange(2000.0)
+    field = xarray.DataArray(np.where(x > 1500, np.nan, 35), {"x": ("x", x, {"units": "m"})}, attrs={"units": "1"})
+    field.to_dataset(name="s").to_netcdf(sim.folder / "f.nc")
+    result = sim.run("""
+        grid.x = { range = [0, 1999], cells = 1999 }
+        time.duration = 10
+        fields.s = { file = "f.nc", variable = "s", missing = 0 }
+        species.c = { initial = 35, background = 35, diffusivity = 0.1, rate = "0.1 * (s - c)" }
+    """)
+    assert result["c"][-1, 1800] == pytest.approx(35 / np.e, rel=1e-3)

@@ -149,5 +149,21 @@ TEST(Parts, WhatNeedsTheWholeGridIsRefusedByName) {
         HasSubstr("is one column"));
 }
 
+// Its trial steps are compared without smoothing along the column.
+TEST(SettlingColumn, TakesTheSameStepsOnRanks) {
+    const std::filesystem::path config = write_config(R"toml(
+        grid.z = { range = [-20, 0], cells = 200 }
+        time.duration = "1 day"
+        diffusion.module = "rkl2"
+        output.every = "6 h"
+        [species.algae]
+        initial = "exp(-(z + 10)^2 / 0.5)"
+        diffusivity = 1e-3
+        drift = ["-5 m/day"]
+        rate = "2 / day * exp(z / 3) * algae * (1 - algae) - 0.5 / day * algae"
+    )toml");
+    EXPECT_EQ(difference_between(run_file(config), run_on_ranks(2, config, {}, cpu)), "");
+}
+
 } // namespace
 } // namespace sim::test

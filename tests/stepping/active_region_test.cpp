@@ -34,6 +34,14 @@ constexpr std::string_view sea = R"toml(
 /// A species that is everywhere makes the run compute the whole grid.
 const std::string everywhere = "species.sand={ initial = 1, mobile = false }";
 
+/// Whether a run leaves out the water in which the parameter `jet` speeds up the flow, and so keeps its step.
+bool leaves_out_the_jet(std::string_view config, Settings settings, Backend backend = cpu) {
+    settings.emplace_back("time.step=auto");
+    const long long calm = run_text(config, settings, backend).summary.steps;
+    settings.emplace_back("parameters.jet=5");
+    return run_text(config, settings, backend).summary.steps == calm;
+}
+
 TEST(ActiveRegion, GivesWhatTheWholeGridGives) {
     const Settings common{"time.step=1", "time.splitting=sequential", "output.statistics=['max', 'mean']"};
     for (const char* velocity : {"[0.4, '0.1 * sin(x / 40)']", "['0.4 + t * y / 1e6', '0.1 * sin(x / 40)']",
@@ -55,7 +63,7 @@ TEST(ActiveRegion, GivesWhatTheWholeGridGives) {
 SIM_ON_EVERY_BACKEND(Plume);
 
 TEST_P(Plume, TakesTheStepThatItsOwnWaterAllows) {
-    EXPECT_EQ(run(sea, {"parameters.jet=5"}).summary.steps, run(sea).summary.steps);
+    EXPECT_TRUE(leaves_out_the_jet(sea, {}, GetParam()));
     EXPECT_THAT(refusal(sea, {"parameters.jet=5", "time.step=1"}), HasSubstr("is unstable"));
 }
 
@@ -76,7 +84,8 @@ TEST_P(Plume, GivesTheSameBitsOnRanksAndAfterStops) {
 constexpr std::string_view aquifer = R"toml(
     grid = { x = { range = [0, 500], cells = 500 }, y = { range = [0, 400], cells = 400 }, thickness = 1 }
     time = { duration = 100, step = 0.25 }
-    advection = { velocity = [0.4, 0.3], form = "flux" }
+    advection = { velocity = ["0.4 + jet * (abs(y - top) < 5)", 0.3], form = "flux" }
+    parameters = { jet = 0, top = 390 }
     diffusion.dispersivity = { longitudinal = 1, transverse = 0.1 }
     species.c = { rate = "-0.01 * c" }
     sources = [
@@ -87,9 +96,11 @@ constexpr std::string_view aquifer = R"toml(
 )toml";
 
 TEST_P(Plume, FollowsWellsAndTheDispersionTensor) {
-    Settings settings = on_a_gpu(GetParam(), {"grid.x={ range = [0, 1000], cells = 1000 }",
-                                              "grid.y={ range = [0, 900], cells = 900 }", "time.duration=250"});
+    Settings settings =
+        on_a_gpu(GetParam(), {"grid.x={ range = [0, 1000], cells = 1000 }", "grid.y={ range = [0, 900], cells = 900 }",
+                              "time.duration=250", "parameters.top=890"});
     const Result part = expect_same_on_ranks_and_after_stops(aquifer, settings, GetParam());
+    EXPECT_TRUE(leaves_out_the_jet(aquifer, settings, GetParam()));
     settings.push_back(everywhere);
     const Result whole = run(aquifer, settings);
     EXPECT_LT(largest_difference(part.field("c"), whole.field("c")), 1e-12);
@@ -101,7 +112,7 @@ TEST_P(Plume, FollowsReleasesThatLieFarApart) {
     constexpr std::string_view config = R"toml(
         grid = { x = { range = [0, 1500], cells = 1500 }, y = { range = [0, 700], cells = 700 } }
         time.duration = 60
-        advection.velocity = ["0.5 * cos(y / 300) + jet * (abs(y - 600) < 5)", "0.2 * cos(t / 50)"]
+        advection.velocity = ["0.5 * cos(y / 300) + jet * (y > 690)", "0.2 * cos(t / 50)"]
         parameters = { jet = 0, gap = 1300 }
         species.c.diffusivity = 0.2
         sources = [
@@ -110,6 +121,7 @@ TEST_P(Plume, FollowsReleasesThatLieFarApart) {
           { species = "c", at = [1400, 330], amount = 5 },
         ]
     )toml";
+    EXPECT_TRUE(leaves_out_the_jet(config, {}, GetParam()));
     for (const Settings& own : {Settings{}, Settings{"parameters.gap=290", "time.duration=150"}}) {
         Settings settings = own;
         settings.emplace_back("time.step=0.5");
@@ -124,9 +136,7 @@ TEST_P(Plume, LeavesOutTheWaterBetweenTwoReleases) {
     const Settings two{
         "grid.x={ range = [0, 1700], cells = 1700 }", "advection.velocity=['0.4 + jet * (abs(x - 800) < 20)', 0.1]",
         "sources=[{ species = 'oil', at = [150, 255], rate = 1 }, { species = 'oil', at = [1500, 100], rate = 1 }]"};
-    Settings with_a_jet = two;
-    with_a_jet.emplace_back("parameters.jet=5");
-    EXPECT_EQ(run(sea, with_a_jet).summary.steps, run(sea, two).summary.steps);
+    EXPECT_TRUE(leaves_out_the_jet(sea, two, GetParam()));
 }
 
 // An outfall near the south side uses up the oxygen of a sea that flows through, beside a patch of fresher water. The
@@ -175,11 +185,13 @@ TEST_P(Plume, LeavesOutBackgroundsButCountsTheirThroughflow) {
     const Result part = expect_same_on_ranks_and_after_stops(bay, with({}), GetParam());
     expect_as_on_the_whole_grid(part, run(bay, with({everywhere})));
     EXPECT_LT(least(part.field("oxygen")), 8.5);
-    EXPECT_EQ(run(bay, with({"time.step=auto", "parameters.jet=5"})).summary.steps,
-              run(bay, with({"time.step=auto"})).summary.steps);
+    EXPECT_TRUE(leaves_out_the_jet(bay, with({}), GetParam()));
 }
 
 TEST(ActiveRegion, KeepsBackgroundsInEveryKindOfFlowAndAtEverySide) {
+    for (const char* change : {"advection={ velocity = ['0.5 + t / 90 + jet * (y > top)', 0], form = 'flux' }",
+                               "boundary.east={ gradient = 0 }", "boundary.x=periodic"})
+        EXPECT_TRUE(leaves_out_the_jet(bay, {"time.duration=20", change})) << change;
     for (const char* change :
          {"advection={ velocity = [0.5, -0.2] }", "advection={ velocity = ['cos(t / 9)', 'sin(t / 7 + x / 200)'] }",
           "advection={ velocity = ['0.5 + t / 90', 0.1], form = 'flux' }",
@@ -272,6 +284,15 @@ TEST(ActiveRegion, HoldsEveryCellThatMassCanEnter) {
     const Settings from_the_east{"advection.velocity=[-0.05]", "species.c.initial=if(abs(x - 105) < 5, 1, 0)",
                                  "boundary.east={ value = 2 }"};
     EXPECT_NEAR(mass_with(from_the_east), 10, 1e-9);
+}
+
+TEST(ActiveRegion, TakesUpASideThatFeedsALongerRun) {
+    const std::filesystem::path config = write_config(river), output = scratch() / "longer.h5";
+    Settings settings{"advection.velocity=[-0.05]", "species.c.initial=if(abs(x - 105) < 5, 1, 0)", "output.every=50",
+                      "boundary.east={ value = 'if(t > 150, 2, 0)' }", fmt::format("output.file={}", output.string())};
+    run_file(config, settings);
+    settings.emplace_back("time.duration=250");
+    EXPECT_NEAR(run_on_ranks(1, config, settings, cpu, true).budget().mass, 20, 1e-9);
 }
 
 TEST(ActiveRegion, TakesUpWhatAHostProgramWritesOutsideIt) {

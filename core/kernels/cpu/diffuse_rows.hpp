@@ -10,7 +10,8 @@ namespace sim::cpu {
 template <class Method, class Real> class DiffuseRows {
 public:
     static void run(const Pass& pass, const Box& all, int slot) {
-        // Both copies of the state keep the marks of the land. A kernel module's own arrays may lack them.
+        // Both copies of the state keep the marks of the land. Only a kernel module's steps do not book, and its own
+        // arrays may lack those marks.
         const Box box = pass.books ? without_land(pass, all) : all;
         // `inner` excludes the rim, where a stencil reaches outside the grid. Along axis 0 the rim is widened to whole
         // cache lines.
