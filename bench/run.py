@@ -191,7 +191,7 @@ class Bench:
             yield [f"{cells}²", f"{run['steps']:,}", *seconds, f"{np.nanmax(self.last_record()):.6g}"]
 
     def threads(self) -> Iterator[Row]:
-        """million cell-steps a second with default settings, and how many times that of one thread, from one run each"""
+        """million cell-steps a second with default settings, and the ratio to one thread, from one run each"""
         cores = len(os.sched_getaffinity(0))
         counts = sorted({1, min(4, cores), cores})
         yield ["workload", *(f"{count} threads" for count in counts)]
