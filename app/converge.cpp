@@ -46,6 +46,10 @@ void print_errors(const Convergence& convergence, double tolerance) {
                                {percent(error.error), metres(*size) + (error.is_rough ? " or less" : "")});
     }
     print_table(rows, 3);
+    for (const GridError& error : convergence.errors)
+        if (error.of == GridError::Of::peak && error.background != 0)
+            fmt::print("\nThe peak and the probes of {} are its departures from the background of {:g}.\n",
+                       error.species, error.background);
     if (std::ranges::count(convergence.errors, GridError::Of::probe, &GridError::of) > 0)
         fmt::print(
             "\nA probe shows its largest value. Its error is the largest at any time, and so includes the timing.\n");
@@ -85,6 +89,7 @@ nlohmann::ordered_json json_of(const Convergence& convergence, double tolerance)
         json["errors"].push_back({{"species", error.species},
                                   {"of", kind_of(error)},
                                   {"units", error.units},
+                                  {"background", error.background},
                                   {"values", error.values},
                                   {"error", error.error},
                                   {"order", error.order},

@@ -21,7 +21,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(StepInterval, start, end, steps, step, limit,
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(ErrorControlState, longest, trusted, proposed, gap, since, tried_step, tried_error,
                                    rest, events, after_events, has_event, has_record, last_step, peaks)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Widening, numerical, physical)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MixingSums, in_all, by_axis, range, supplied)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MixingSums, in_all, by_axis, range, made, entered)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(MixingState, time, steps, samples, species)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Span, start, end)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BalancingState, interval, is_blended, epoch)

@@ -94,7 +94,14 @@ template <class Real> struct LoseVariance {
             loss.roughness += volume * (c - below) * (c - below);
             loss.physical += 2 * clock.step() * conductance(at) * (c - below) * (c - below);
         }
-        if (tensor.per_distance[0].origin != nullptr) loss.physical += clock.step() * lost_across(at, c);
+        if (tensor.per_distance[0].origin != nullptr) {
+            // The cross terms take centred gradients, and so cancel only that part of the diagonal terms. The rest
+            // smears a plume across the flow.
+            const double bend = value(at.moved(axis, 1)) - 2 * c + below;
+            const double leaked = is_fluid(bend) ? clock.step() * conductance(at) * bend * bend / 2 : 0;
+            loss.physical += clock.step() * lost_across(at, c) - leaked;
+            loss.numerical += leaked;
+        }
         if (transport.flow.start[axis].origin == nullptr) return;
 
         const double lower = entering_volume<Real>(transport, clock, axis, 0, at),

@@ -24,7 +24,7 @@ public:
     bool took_steps() const { return took_steps_; }
     /// Says how the choice was made. It is empty if there was nothing to choose.
     std::string_view basis() const {
-        if (left_open_) return "a run times the others too";
+        if (left_open_) return "a run may choose another";
         return took_steps_ ? "timed" : (recalled_ ? "remembered" : "");
     }
 

@@ -41,11 +41,16 @@ bool is_at_a_point_source(const Model& model, int species, Cell at) {
 MixingGauge::MixingGauge(Workspace& workspace)
     : state{.time = workspace.model.timing.start, .species = std::vector<MixingSums>(workspace.model.species.size())},
       workspace_(workspace), model_(workspace.model), samples_(workspace.equations.sweeps() > 0),
-      stride_(static_cast<double>(workspace.layout.domain.whole().count()) <= fewest_cells ? 2 : 16) {}
+      stride_(static_cast<double>(workspace.layout.domain.whole().count()) <= fewest_cells ? 2 : 16) {
+    for (const Source& source : model_.sources)
+        first_release_ = std::min(first_release_, std::max(source.start, model_.timing.start));
+}
 
-// The gaps are uneven, so that the samples do not keep time with a tide.
+// The gaps are uneven, so that the samples do not keep time with a tide. They are short while the first source's plume
+// is young, since it is then narrow and is mixed most.
 double MixingGauge::next_time() const {
-    return state.time + (0.5 + scattered(state.samples)) * (model_.timing.end - model_.timing.start) / samples_in_a_run;
+    const double gap = (0.5 + scattered(state.samples)) * (model_.timing.end - model_.timing.start) / samples_in_a_run;
+    return std::min(state.time + gap, std::max(first_release_, state.time + (state.time - first_release_) / 2));
 }
 
 long long MixingGauge::steps_until_due(const StepInterval& interval, long long done) const {
@@ -64,12 +69,10 @@ void MixingGauge::note_steps(const StepInterval& interval, long long done, int c
     if (!samples_ || !(is_due || has_come(model_.timing.end, now))) return;
 
     const std::vector<double> budget = workspace_.sums.totals();
-    for (int s = 0; s < workspace_.state.species(); ++s) {
-        const auto gain = [&](Term term) { return std::max(budget[s * term_count + term], 0.0); };
+    for (int s = 0; s < workspace_.state.species(); ++s)
         if (workspace_.flows.transport(s).moves)
             sample(s, count - 1, (now - state.time) / interval.step,
-                   gain(term_inflow) + gain(term_sources) + gain(term_reaction) + gain(term_upwelling));
-    }
+                   std::span(budget).subspan(static_cast<std::size_t>(s) * term_count));
     state.time = now;
     state.steps = 0;
     ++state.samples;
@@ -91,19 +94,22 @@ Box MixingGauge::lines_through(Cell at, int axis) const {
 
 // The losses are summed as the widening that they cause, and not as variance. A young plume has far more variance than
 // an old one, so its first few steps would outweigh all the rest.
-void MixingGauge::sample(int species, int row, double steps, double supplied) {
+void MixingGauge::sample(int species, int row, double steps, std::span<const double> budget) {
     MixingSums& sums = state.species[species];
     const Extremes extremes = extremes_of(workspace_, species);
-    const double range = extremes.most - extremes.least, fresh = supplied - std::exchange(sums.supplied, supplied);
+    const auto gain = [&](Term term) { return std::max(budget[term], 0.0); };
+    const double range = extremes.most - extremes.least;
+    const double made = gain(term_sources) + gain(term_reaction), entered = gain(term_inflow) + gain(term_upwelling);
+    // Where there is a background, that is what flows in, and the plume is what lies above it.
+    const bool has_a_background = std::abs(extremes.least) > 0.01 * range;
+    const double fresh = made - std::exchange(sums.made, made) +
+                         (entered - std::exchange(sums.entered, entered)) * (has_a_background ? 0 : 1);
     if (!std::isfinite(range)) return;
     sums.range = std::max(sums.range, range);
     if (range <= trace_share * sums.range) return;
 
     // Mass that has come in since the last sample has not shared in the earlier widening.
-    const double left_out = static_cast<double>(workspace_.layout.domain.whole().count()) /
-                                static_cast<double>(cells_in(workspace_.active.boxes())) -
-                            1;
-    const double mass = extremes.mass + left_out * extremes.volume * workspace_.active.backgrounds()[species];
+    const double mass = extremes.mass - extremes.least * extremes.volume;
     const double turnover = mass > 0 ? std::max(fresh, 0.0) / mass : 0;
     const double exposed = turnover > 0 ? -std::expm1(-turnover) / turnover : 1;
     VarianceLoss all;
@@ -122,13 +128,16 @@ void MixingGauge::sample(int species, int row, double steps, double supplied) {
     if (all.roughness > 0) widen(sums.in_all, all, steps);
 }
 
-// The height of a Gaussian is inversely proportional to its σ along each axis.
+// The height of a Gaussian is inversely proportional to its σ along each axis. A limiter also flattens a narrow
+// peak, so the true loss is often twice this estimate.
 std::string MixingGauge::why_the_grid_sets_the_peak(int species) const {
-    constexpr double sigmas_in_a_width = 2.355, least_share_kept = 2.0 / 3;
+    constexpr double sigmas_in_a_width = 2.355, least_share_kept = 0.8;
     const MixingSums& sums = state.species[species];
     const Extremes extremes = extremes_of(workspace_, species);
     const double range = extremes.most - extremes.least, round_off = model_.doubles ? 1e-8 : 1e-4;
-    if (!extremes.is_a_peak() || range <= trace_share * sums.range || range <= round_off * extremes.most) return {};
+    if (!extremes.is_a_peak() || model_.has_a_hold(species) || range <= trace_share * sums.range ||
+        range <= round_off * extremes.most)
+        return {};
 
     double kept = 1;
     int bounded_axes = 0;
@@ -145,7 +154,7 @@ std::string MixingGauge::why_the_grid_sets_the_peak(int species) const {
     }
     if (bounded_axes > 1 && is_at_a_point_source(model_, species, extremes.most_at))
         return "it lies at a point source, where smaller cells give ever higher values";
-    return kept < least_share_kept ? "numerical mixing has lowered it by over a third" : "";
+    return kept < least_share_kept ? "numerical mixing has lowered it by over a fifth" : "";
 }
 
 std::vector<Mixing> MixingGauge::verdicts() const {

@@ -1,4 +1,4 @@
-// Follows how much of each species' mixing is numerical, from about a dozen samples in a run.
+// Follows how much of each species' mixing is numerical, from a dozen or two samples in a run.
 #pragma once
 
 #include "core/runtime/workspace.hpp"
@@ -26,12 +26,13 @@ public:
 private:
     double next_time() const;
     Box lines_through(Cell at, int axis) const;
-    void sample(int species, int row, double steps, double supplied);
+    void sample(int species, int row, double steps, std::span<const double> budget);
     std::string why_the_grid_sets_the_peak(int species) const;
 
     Workspace& workspace_;
     const Model& model_;
     bool samples_;
+    double first_release_ = infinity;
     int stride_; ///< the fewest steps between two samples
 };
 

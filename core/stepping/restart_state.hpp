@@ -41,7 +41,7 @@ struct MixingSums {
     Widening in_all;
     std::array<Widening, 3> by_axis; ///< of the mass that is there now
     double range = 0;                ///< the largest difference between two cells so far
-    double supplied = 0;             ///< the mass that had come in by the last sample
+    double made = 0, entered = 0;    ///< the mass from sources and reactions, and from outside, by the last sample
 };
 
 struct MixingState {

@@ -27,6 +27,7 @@ struct GridError {
 
     Of of = Of::peak;
     std::string species, probe, units;
+    double background = 0;      ///< from which the values are counted; a peak is the largest departure from it
     std::vector<double> values; ///< in each run: at the end or, of a probe, the sample that is largest in size
     double error = 0;           ///< as a share of the converged value; of a probe, the largest at any time
     double order = 0;           ///< with which it falls

@@ -76,6 +76,30 @@ TEST_P(NumericalMixing, SaysWhenItHasLoweredThePeak) {
     EXPECT_EQ(cause_of(run(hill, {"species.c.diffusivity=0", "advection.module=mc"})), "");
 }
 
+// A release of 1 has the exact peak 1 / (4 π t √(Kx Ky)), along whichever axes the tensor has.
+TEST(MixingShare, SaysSoWheneverAReleasesPeakIsAThirdTooLow) {
+    constexpr std::string_view release = R"toml(
+        grid = { x = { range = [0, 4000], cells = 400 }, y = { range = [0, 2500], cells = 250 } }
+        time.duration = 4000
+        advection.velocity = [0.5, 0]
+        parameters = { base = 0, k = 0.02 }
+        species.c = { initial = "base", background = "base", diffusivity = "k" }
+        sources = [{ species = "c", at = [805, 405], amount = 1 }]
+    )toml";
+    const auto expect = [&](const Settings& settings, double base, double diffusivity, bool is_low) {
+        const Result result = run_text(release, settings);
+        const double kept = (most(result.field("c")) - base) * 4 * pi * 4000 * diffusivity;
+        EXPECT_TRUE(is_low ? kept < 0.66 : kept > 0.85) << kept;
+        EXPECT_EQ(cause_of(result).empty(), !is_low) << fmt::format("{}", settings);
+    };
+    expect({}, 0, 0.02, true);
+    expect({"parameters.k=0.5"}, 0, 0.5, false);
+    expect({"parameters.base=0.035", "advection.velocity=[0.5, 0.2]"}, 0.035, 0.02, true);
+    expect({"advection.velocity=[0.35355, 0.35355]", "parameters.k=0",
+            "diffusion.dispersivity={ longitudinal = 20, transverse = 0.2 }"},
+           0, 1, true);
+}
+
 TEST(MixingShare, SaysWhenAReleaseIsSmallerThanItsCell) {
     const Settings settings{"advection.velocity=[0, 0]", "species.c={ diffusivity = 1e-3 }",
                             "sources=[{ species = 'c', at = [60.5, 60.5], amount = 1 }]"};

@@ -184,3 +184,9 @@ def test_what_cannot_be_estimated_is_refused(sim):
     assert "without --resume" in refusal("--resume")
     assert "unstable" in refusal(settings=["time.step=100"])
     assert "in the run with cells of 6.25 m" in refusal(settings=["grid.porosity=if(dx < 10, 0, 1)"])
+
+
+def test_a_background_does_not_hide_the_error_of_a_plume(sim):
+    peak = error_of(converge(sim, SPILL, "species.c.initial=35", "species.c.background=35"), "peak")
+    assert peak["background"] == 35
+    assert 1 / 3 < peak["error"] / abs(peak["values"][1] / SPILL_PEAK - 1) < 3
