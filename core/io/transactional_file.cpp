@@ -159,6 +159,23 @@ void TransactionalFile::check() const {
     if (!failure_.empty()) throw DiskError(failure_);
 }
 
+namespace {
+
+/// Keeps readers from opening a file while it lives, since they would find half of a commit.
+struct ReadersKeptOut {
+    explicit ReadersKeptOut(const RawFile& file)
+        : descriptor(file.descriptor()),
+          has_come_too_late(flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {}
+    ~ReadersKeptOut() { flock(descriptor, LOCK_UN); }
+    ReadersKeptOut(const ReadersKeptOut&) = delete;
+    ReadersKeptOut& operator=(const ReadersKeptOut&) = delete;
+
+    int descriptor;
+    bool has_come_too_late; ///< a reader has the file open already, on which HDF5 then holds a lock
+};
+
+} // namespace
+
 // The first page has the file's length. The rest goes from the back, where the leaves of the indices lie, to the front.
 bool TransactionalFile::commit(bool may_wait) {
     check();
@@ -169,7 +186,8 @@ bool TransactionalFile::commit(bool may_wait) {
                                         static_cast<off_t>(std::min(page_bytes, committed_ - page.first)));
                 errno == ENOSPC || errno == EDQUOT)
                 checked(-1);
-        if (may_wait && has_a_reader()) return false;
+        const ReadersKeptOut lock(lookout_);
+        if (may_wait && lock.has_come_too_late) return false;
         const std::uint64_t old_length = std::exchange(committed_, length_);
         const auto put = [&](const auto& page) {
             file_.write(page.first, std::span(page.second).first(std::min(page_bytes, old_length - page.first)));
@@ -182,12 +200,6 @@ bool TransactionalFile::commit(bool may_wait) {
         failure_ = error.what();
         throw;
     }
-}
-
-bool TransactionalFile::has_a_reader() const {
-    if (flock(lookout_.descriptor(), LOCK_EX | LOCK_NB) != 0) return errno == EWOULDBLOCK;
-    flock(lookout_.descriptor(), LOCK_UN);
-    return false;
 }
 
 CommitMark TransactionalFile::mark() const {

@@ -97,13 +97,11 @@ public:
 private:
     static constexpr std::uint64_t page_bytes = 4096;
 
-    /// HDF5 holds a lock on a file that it has open.
-    bool has_a_reader() const;
     void hold(std::uint64_t offset, std::span<const char> bytes);
     void note_bulk(ByteRange range);
 
     RawFile file_;
-    /// A second descriptor, to test for that lock. On NFS, releasing it through `file_` would also release the run's
+    /// A second descriptor, to lock readers out. On NFS, releasing it through `file_` would also release the run's
     /// own lock.
     RawFile lookout_;
     std::uint64_t committed_, length_;

@@ -24,12 +24,13 @@ SLOW = ["time.duration=8000", "output.every=80", "parameters.k=1e-5"]
 
 
 def opened(open_it):
-    """As the manual says, opening in the instant of a write may take a second try."""
-    try:
-        return open_it()
-    except OSError:
-        time.sleep(0.2)  # on a busy machine, the run may have lost its core while it was testing the readers' lock
-        return open_it()
+    """As the manual says, opening is refused in the instant of a write. These runs write for 2% of their time."""
+    for _ in range(2):
+        try:
+            return open_it()
+        except OSError:
+            time.sleep(0.2)  # on a busy machine, the run may have lost its core while it held the readers' lock
+    return open_it()
 
 
 def start(sim, settings, *words):
