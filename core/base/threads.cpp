@@ -5,6 +5,8 @@
 #include <pmmintrin.h>
 #endif
 
+#include <algorithm>
+
 namespace sim::cpu {
 
 namespace {
@@ -29,7 +31,9 @@ void in_parallel(int threads, int count, const std::function<void(int)>& work) {
         for (int n = 0; n < count; ++n) run_flushing_to_zero(work, n);
         return;
     }
-#pragma omp parallel for schedule(guided) num_threads(threads) default(none) shared(work, count)
+    // Land makes the parts unequal, so no thread may take a large share at once.
+    const int at_once = std::max(1, count / (16 * threads));
+#pragma omp parallel for schedule(dynamic, at_once) num_threads(threads) default(none) shared(work, count, at_once)
     for (int n = 0; n < count; ++n) run_flushing_to_zero(work, n);
 }
 
