@@ -36,6 +36,10 @@ one checks that the splitting stays second order beside Dirichlet boundaries.
 ROBER and POLLU are standard stiff problems of chemical kinetics, and the third case is a stiff equation with a known
 solution. A tolerance is the integrator's `relative_tolerance`.
 """,
+    "Mechanisms": """
+These cases read [published mechanisms](mechanisms.md) from their own files, and run them in a box with default
+settings. The error is the largest relative one among the species that are more than traces.
+""",
     "Groundwater": """
 These cases combine advection and dispersion in a porous medium, and R is the retardation factor. MT3DMS problem 1 is a
 column with a fixed concentration at its inlet. Problem 3 is the plume of a point source in a uniform flow. Turning that
@@ -102,7 +106,8 @@ def three_panels() -> tuple[Figure, list[Axes]]:
 
 def cases(programs: Path) -> Iterator[str]:
     found: dict[tuple[str, str], list[list[str]]] = defaultdict(list)
-    scripts = ["/usr/bin/python3", "-m", "pytest", "-q", "-s", "-p", "no:cacheprovider", "tests/flow_models"]
+    scripts = ["/usr/bin/python3", "-m", "pytest", "-q", "-s", "-p", "no:cacheprovider"]
+    scripts += ["tests/flow_models", "tests/mechanisms"]
     for command in [str(programs / "sim_tests"), "--gtest_filter=*/cpu_global"], scripts:
         environment = {**os.environ, "SIM": str(programs / "sim")}
         done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, check=False)

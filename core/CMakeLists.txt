@@ -1,7 +1,7 @@
 add_library(sim_core_libraries INTERFACE)
 target_link_libraries(sim_core_libraries INTERFACE
   date::date Eigen3::Eigen fmt::fmt tomlplusplus::tomlplusplus PkgConfig::hdf5 PkgConfig::netcdf
-  PkgConfig::proj PkgConfig::xxhash nlohmann_json::nlohmann_json "${SIM_CSV}" "${SIM_UDUNITS}"
+  PkgConfig::proj PkgConfig::xxhash PkgConfig::yaml nlohmann_json::nlohmann_json "${SIM_CSV}" "${SIM_UDUNITS}"
   OpenMP::OpenMP_CXX Threads::Threads ${CMAKE_DL_LIBS})
 
 # A folder whose name begins with "gpu" holds host code that needs the CUDA toolkit.
@@ -12,7 +12,7 @@ list(REMOVE_ITEM other_kernels ${stage_kernels})
 file(GLOB gpu_sources CONFIGURE_DEPENDS */gpu*/*.cpp)
 # These folders set a run up and steer it. They hold no loop over the cells that matters, so they are optimised less,
 # which builds them a third sooner.
-set(setup_folders "/core/(config|ensemble|equations|model|output|simulation|stepping|tools|view)/[^/]*$")
+set(setup_folders "/core/(config|ensemble|equations|mechanisms|model|output|simulation|stepping|tools|view)/[^/]*$")
 set(setup_sources ${sources})
 list(FILTER setup_sources INCLUDE REGEX "${setup_folders}")
 list(FILTER sources EXCLUDE REGEX "${setup_folders}")

@@ -19,9 +19,9 @@ species.c.initial = "x"
 """
 
 
-def figure(what, reference, result):
-    """Prints a row for the table of flow models in docs/verification.md, which bench/verify.py collects."""
-    print(f"\nfigure\tFlow models\t{what}\t{reference}\t{result}")
+def figure(what, reference, result, topic="Flow models"):
+    """Prints a row for a table of docs/verification.md, which bench/verify.py collects."""
+    print(f"\nfigure\t{topic}\t{what}\t{reference}\t{result}")
 
 
 class Sim:

@@ -49,7 +49,7 @@ def merged(base, fragment):
 
 def as_toml(value):
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{key} = {as_toml(entry)}" for key, entry in value.items()) + "}"
+        return "{" + ", ".join(f"{json.dumps(key)} = {as_toml(entry)}" for key, entry in value.items()) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(as_toml, value)) + "]"
     return value.isoformat() if hasattr(value, "isoformat") else json.dumps(value)

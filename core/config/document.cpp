@@ -153,12 +153,21 @@ Entry Entry::child(const void* node, std::string_view name, std::string key) con
     return entry;
 }
 
+Entry Entry::with_defaults(const Entry& defaults) const {
+    if (!defaults) return *this;
+    Entry both = *this ? *this : defaults;
+    if (*this) both.defaults_ = std::make_shared<const Entry>(defaults);
+    return both;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): defaults have none of their own
 Entry Entry::operator[](std::string_view name) const {
     if (!*this) return child(nullptr, name, joined(origin_.key, name));
     if (!is_table()) origin_.reject("must be a table");
     const toml::table& table = *toml_of(node_).as_table();
     const auto found = table.find(name);
-    if (found == table.end()) return child(nullptr, name, joined(origin_.key, name));
+    if (found == table.end())
+        return defaults_ && (*defaults_)[name] ? (*defaults_)[name] : child(nullptr, name, joined(origin_.key, name));
     Entry entry = child(&found->second, name, joined(origin_.key, name));
     entry.name_origin_ = origin_of(found->first.source(), file_, entry.origin_.key);
     return entry;

@@ -25,6 +25,8 @@ public:
 
     Entry operator[](std::string_view name) const;
     Entry required(std::string_view name) const;
+    /// Returns this table, with the keys that it lacks taken from another.
+    Entry with_defaults(const Entry& defaults) const;
     /// The one of some alternatives that is given. It is absent where none is, unless `needed`.
     Entry one_of(Words names, bool needed) const;
     /// A table's entries, in the order of the file.
@@ -60,6 +62,7 @@ private:
     std::shared_ptr<const SourceFile> file_;
     Origin origin_, name_origin_;
     std::string name_;
+    std::shared_ptr<const Entry> defaults_;
 };
 
 class Document {

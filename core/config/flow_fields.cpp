@@ -291,6 +291,16 @@ void open_variable_of_the_flow(Field& field, const Model& model) {
     }
 }
 
+formula::Id add_variable_of_the_flow(const std::string& variable, Model& model) {
+    Field field{.name = "flow." + variable, .origin = model.flow->origin, .files = model.flow->files->paths};
+    field.is_internal = true;
+    field.request = {.files = field.files, .variable = variable};
+    open_variable_of_the_flow(field, model);
+    const unsigned axes = (1U << field.data->axes.size()) - 1;
+    model.fields.push_back(std::move(field));
+    return value_in_time(static_cast<int>(model.fields.size()) - 1, axes, model);
+}
+
 void fit_field_of_the_flow(Field& field, const Model& model) {
     const FlowModel& flow = *model.flow->reduced;
     auto& data = static_cast<FlowDataset&>(*field.data);

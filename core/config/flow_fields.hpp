@@ -14,6 +14,9 @@ const Field& land_of_the_flow(const Model& model);
 /// Makes a field of any other variable in the flow's files. Throws DataError.
 void open_variable_of_the_flow(Field& field, const Model& model);
 
+/// Adds such a field for the run's own use, and returns its formula. Throws DataError.
+formula::Id add_variable_of_the_flow(const std::string& variable, Model& model);
+
 /// Ties such a field to the grid, once that and the start of the run are known.
 void fit_field_of_the_flow(Field& field, const Model& model);
 

@@ -14,6 +14,7 @@ constexpr ConfigKey keys[] = {
     {"", "flow", "@flow", "the output of a flow model, which brings the grid and the flow"},
     {"", "time", "@time", "the span of the run, and its step"},
     {"", "parameters", "{value|@parameters.NAME}", "named numbers and formulas"},
+    {"", "functions", "{@functions.NAME}", "formulas with arguments"},
     {"", "fields", "{@fields.NAME}", "data from NetCDF and CSV files"},
     {"", "species", "{@species.NAME}", "what spreads and reacts"},
     {"", "boundary", "@boundary", "the sides of the grid, for every species"},
@@ -68,6 +69,9 @@ constexpr ConfigKey keys[] = {
     {"parameters.NAME", "value", value, "a quantity"},
     {"parameters.NAME", "units", text, "the unit that it is converted to"},
 
+    {"functions.NAME", "of", "text|[text]", "the names of its arguments"},
+    {"functions.NAME", "value", value, "a formula of those, and of any other name"},
+
     {"fields.NAME", "file", "text|[text]",
      "a NetCDF or CSV file, relative to the config; a list or a pattern is joined along time"},
     {"fields.NAME", "host", truth, "true, in place of file, where a host program feeds the values"},
@@ -102,6 +106,7 @@ constexpr ConfigKey keys[] = {
 
     {"species.NAME", "units", text, "its unit of concentration"},
     {"species.NAME", "long_name", text, "its label in the output"},
+    {"species.NAME", "molar_mass", value, "converts between its mass and its moles, as in \"46 g/mol\""},
     {"species.NAME", "initial", value, "a formula for the start; default 0"},
     {"species.NAME", "diffusivity", per_axis, "a formula, or one for each axis; default 0"},
     {"species.NAME", "rate", value, "a formula for dc/dt from reactions"},
@@ -150,6 +155,12 @@ constexpr ConfigKey keys[] = {
     {"diffusion.dispersivity", "vertical", value, "across it, vertically; default 0"},
 
     {"reaction", "module", "module", "default \"formula\""},
+    {"reaction", "mechanism", text, "a KPP or MICM file, which brings its species and their reactions"},
+    {"reaction", "conditions", text, "MICM: a CSV file of initial values, rates, and the state of the air"},
+    {"reaction", "rates", "{value|{value|{value}}}", "MICM: formulas for the rates that the mechanism leaves open"},
+    {"reaction", "temperature", value, "a formula for that of the air; by default that of [flow]"},
+    {"reaction", "pressure", value, "a formula for that of the air; by default it follows from the density"},
+    {"reaction", "sun", value, "a formula for the daylight, from 0 to 1, which scales a mechanism's photolysis"},
     {"reaction", "integrator", "=auto|=euler|=rk4|=rosenbrock",
      "\"auto\" (default), \"euler\", \"rk4\" or \"rosenbrock\""},
     {"reaction", "relative_tolerance", value,

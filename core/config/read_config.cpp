@@ -5,6 +5,7 @@
 #include "core/base/threads.hpp"
 #include "core/config/flow_fields.hpp"
 #include "core/config/look.hpp"
+#include "core/config/mechanism_setup.hpp"
 #include "core/config/readers.hpp"
 #include "core/model/registry.hpp"
 
@@ -146,11 +147,16 @@ std::unique_ptr<Config> read_config(const Options& options) {
     std::vector<std::string> axis_names;
     for (const Axis& axis : directions) axis_names.push_back(axis.name());
 
-    Values values(model);
+    Values values(root, model);
     values.set_axes(axis_names);
-    define_species(root["species"], (1U << directions.size()) - 1, model, values);
+    MechanismSetup mechanism(root, model, values);
+    const unsigned all_axes = (1U << directions.size()) - 1;
+    mechanism.define_species(all_axes);
+    define_species(root["species"], mechanism.names(), all_axes, model, values);
     define_fields(root["fields"], directions, model, values);
     for (const Entry& parameter : root["parameters"].members()) values.define_parameter(parameter);
+    for (const Entry& function : root["functions"].members()) values.define_function(function);
+    mechanism.offer_names();
 
     const bool sees_land = read_grid(root["grid"], directions, communicator, model, values);
     lock.reset();
@@ -164,18 +170,21 @@ std::unique_ptr<Config> read_config(const Options& options) {
     lock.emplace();
     read_periodicity(root["boundary"], model);
     model.metrics = std::make_unique<Metrics>(model.grid, model.graph, model.tables);
+    read_timing(root.required("time"), model, values);
     values.read_parameters();
     read_medium(root["grid"], model, values);
     if (model.flow) take_the_flow(root["flow"], model, values);
-    read_timing(root.required("time"), model, values);
 
     read_species(root["species"], model, values);
+    mechanism.set_initial_values();
     read_advection(root["advection"], model, values);
-    for (Species& species : model.species)
-        read_boundaries(root["boundary"], root["species"][species.name]["boundary"], species, model, values);
+    for (Species& species : model.species) {
+        const Entry own = root["species"][species.name]["boundary"].with_defaults(root["species"]["*"]["boundary"]);
+        read_boundaries(root["boundary"], own, species, model, values);
+    }
 
     read_diffusion(root["diffusion"], model, values);
-    read_reactions(root["reaction"], root["reactions"], model, values);
+    read_reactions(root["reaction"], root["reactions"], mechanism.reactions(), model, values);
     read_sources(root["sources"], model, values);
     if (model.flow) read_packages(root["flow"], model, values);
     read_probes(root["probes"], model, values);

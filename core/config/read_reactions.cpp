@@ -88,7 +88,7 @@ double scale_between(const Species& first, const Species& other, double yield, b
     return scale;
 }
 
-void read_mechanism(const Entry& reactions, Model& model, Values& values) {
+void read_equations(const Entry& reactions, std::vector<Symbol> made, Model& model, Values& values) {
     constexpr std::size_t most_reactions = 10'000;
     const std::vector<Entry> entries = reactions.items();
     if (entries.size() > most_reactions)
@@ -96,8 +96,6 @@ void read_mechanism(const Entry& reactions, Model& model, Values& values) {
     Numbers numbers;
     for (const Species& species : model.species) numbers.emplace(species.name, numbers.size());
 
-    const Symbol zero(model.graph, model.graph.constant(0));
-    std::vector<Symbol> made(model.species.size(), zero);
     for (const Entry& entry : entries) {
         entry.check_keys("reactions");
         const Equation equation = read_equation(entry.required("equation"), numbers, model);
@@ -183,7 +181,8 @@ void read_concentration_keys(const Entry& table, Model& model, Values& values) {
 
 } // namespace
 
-void read_reactions(const Entry& reaction, const Entry& reactions, Model& model, Values& values) {
+void read_reactions(const Entry& reaction, const Entry& reactions, std::vector<Symbol> made, Model& model,
+                    Values& values) {
     model.reaction = read_method(reaction, ModuleKind::reaction, model, values);
     model.reaction_species = match_species(model);
     read_concentration_keys(reaction[model.reaction.module->name], model, values);
@@ -197,7 +196,7 @@ void read_reactions(const Entry& reaction, const Entry& reactions, Model& model,
         model.absolute_tolerance = values.number(absolute, measures::number());
         if (*model.absolute_tolerance < 0) absolute.origin().reject("cannot be negative");
     }
-    read_mechanism(reactions, model, values);
+    read_equations(reactions, std::move(made), model, values);
 }
 
 } // namespace sim

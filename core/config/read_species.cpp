@@ -1,5 +1,6 @@
 // [species].
 #include "core/base/text.hpp"
+#include "core/config/quantity.hpp"
 #include "core/config/readers.hpp"
 
 #include <fmt/format.h>
@@ -58,11 +59,9 @@ void count_by_the_air(Species& species) {
     const std::optional<Unit> unit = Unit::parse(species.units);
     const bool is_a_ratio = unit && unit->conversion_to(Unit::si({0, 0}));
     if (!species.is_dissolved || (is_per(species.units, 3) && !is_a_ratio)) return;
-    const std::string units = lower_case(species.units);
-    const bool is_by_volume =
-        (units.starts_with("pp") && !units.ends_with('w')) || units.find("mol") != std::string::npos;
-    species.units_in_air = fmt::format("({}) {}", species.units.empty() ? "1" : species.units,
-                                       is_by_volume ? "(34.525 mol/m3)" : "kg/m3"); // the moles in a kilogram of air
+    species.units_in_air =
+        fmt::format("({}) {}", species.units.empty() ? "1" : species.units,
+                    species.is_a_ratio_by_volume() ? fmt::format("({:g} mol/m3)", 1 / Air::molar_mass) : "kg/m3");
     species.mass_units = species.units.empty() ? "kg" : fmt::format("({}) kg", species.units);
 }
 
@@ -76,51 +75,76 @@ void suit_the_flow(const Entry& entry, Species& species, const Model& model) {
 
 } // namespace
 
-void define_species(const Entry& table, unsigned axes, Model& model, Values& values) {
+Entry species_entry(const Entry& table, const std::string& name) { return table[name].with_defaults(table["*"]); }
+
+Species described_by(const Entry& entry, Species species) {
+    species.units = entry["units"].text_or(species.units);
+    species.long_name = entry["long_name"].text_or(species.long_name);
+    species.mobile = !entry["mobile"] || entry["mobile"].truth();
+    if (const Entry given = entry["molar_mass"]) {
+        const std::optional<Quantity> quantity = given.is_text() ? Quantity::split(given.text()) : std::nullopt;
+        if (!quantity || quantity->number <= 0)
+            given.origin().reject("must be a mass per mole with its unit", R"(write it like "46 g/mol")");
+        species.molar_mass = quantity->converted_to("kg/mol", given.origin());
+        species.is_molecular = true;
+    }
+    return species;
+}
+
+void add_species(const Species& species, const Origin& origin, unsigned axes, Model& model, Values& values) {
+    const formula::Id value = model.graph.leaf(formula::Op::species, static_cast<int>(model.species.size()), axes);
+    values.define(species.name, origin, {value, measures::concentration(species).units()});
+    model.species.push_back(species);
+}
+
+void define_species(const Entry& table, const std::set<std::string>& taken, unsigned axes, Model& model,
+                    Values& values) {
     constexpr std::size_t most_species = 1000;
     const std::vector<Entry> entries = table.members();
-    if (entries.empty()) table.origin().fail("the config has no species", "add a table such as [species.tracer]");
-    if (entries.size() > most_species)
-        table.origin().reject(fmt::format("has {} entries, and the limit is 1,000", entries.size()));
+    const std::vector<std::string> of_the_mechanism(taken.begin(), taken.end());
+    const auto is_new = [&](const Entry& entry) { return entry.name() != "*" && !taken.contains(entry.name()); };
+    const std::size_t count = model.species.size() + static_cast<std::size_t>(std::ranges::count_if(entries, is_new));
+    if (count == 0) table.origin().fail("the config has no species", "add a table such as [species.tracer]");
+    if (count > most_species) table.origin().reject(fmt::format("has {} entries, and the limit is 1,000", count));
     for (const Entry& entry : entries) {
         if (!entry.is_table())
             entry.origin().reject("must be a table", "each species has its own, such as [species.tracer]");
         entry.check_keys("species.NAME");
-        const formula::Id value = model.graph.leaf(formula::Op::species, static_cast<int>(model.species.size()), axes);
-        model.species.push_back({.name = entry.name(),
-                                 .units = entry["units"].text_or(""),
-                                 .long_name = entry["long_name"].text_or(entry.name()),
-                                 .mobile = !entry["mobile"] || entry["mobile"].truth()});
-        values.define(entry, {value, measures::concentration(model.species.back()).units()});
+        if (!is_new(entry)) continue;
+        add_species(described_by(species_entry(table, entry.name()), {.name = entry.name(), .long_name = entry.name()}),
+                    entry.name_origin(), axes, model, values);
+        if (const std::string hint = did_you_mean(entry.name(), of_the_mechanism); !hint.empty())
+            model.warnings.push_back(
+                entry.name_origin().describe("warning", entry.name() + " is no species of the mechanism", hint));
     }
 }
 
 void read_species(const Entry& table, Model& model, Values& values) {
     for (Species& species : model.species) {
-        const Entry entry = table[species.name];
+        const Entry entry = species_entry(table, species.name), moving = species.mobile ? entry : table[species.name];
         for (const std::string_view key : {"diffusivity", "drift", "background", "boundary"})
-            if (entry[key] && !species.mobile && entry[key].as_number() != 0.0)
-                entry[key].name_origin().reject(fmt::format("has no meaning, since {} is not mobile", species.name));
+            if (moving[key] && !species.mobile && moving[key].as_number() != 0.0)
+                moving[key].name_origin().reject(fmt::format("has no meaning, since {} is not mobile", species.name));
         read_extent(entry, species, model);
         if (model.flow) suit_the_flow(entry, species, model);
         if (model.density) count_by_the_air(species);
         species.initial = values.formula_or(0, entry["initial"], measures::concentration(species), formula::on_species);
         species.background =
-            values.formula_or(0, entry["background"], measures::concentration(species), formula::on_species);
+            values.formula_or(0, moving["background"], measures::concentration(species), formula::on_species);
         if (entry["threshold"]) species.threshold = values.number(entry["threshold"], measures::concentration(species));
-        species.has_background = static_cast<bool>(entry["background"]);
+        species.has_background = static_cast<bool>(moving["background"]);
         species.rate = entry["rate"] ? values.rate(entry["rate"], measures::change(species))
                                      : Formula{model.graph.constant(0), entry.origin()};
         species.retardation = values.formula_or(1, entry["retardation"], measures::number(), formula::changing);
-        const std::vector<Entry> diffusivities = per_axis(entry["diffusivity"], true, model),
-                                 drifts = per_axis(entry["drift"], false, model);
+        const std::vector<Entry> diffusivities = per_axis(moving["diffusivity"], true, model),
+                                 drifts = per_axis(moving["drift"], false, model);
         for (int axis = 0; axis < model.grid.dimensions(); ++axis) {
             species.diffusivity[axis] =
                 values.formula_or(0, diffusivities[axis], measures::area_per_time(), formula::on_species);
             species.drift[axis] = values.formula_or(0, drifts[axis], measures::velocity(), formula::on_species);
         }
         // One diffusivity is that of the horizontal eddies, which are far stronger than the vertical ones.
-        if (model.solves_columns() && species.mobile && !entry["diffusivity"].is_list())
+        if (model.solves_columns() && species.mobile && !moving["diffusivity"].is_list())
             species.diffusivity[2] = values.own({model.flow->diffusivity, model.flow->origin});
     }
 }

@@ -12,7 +12,9 @@ void open_flow(const Entry& root, Model& model);
 void open_fields(const Entry& fields, const Entry& like, Model& model);
 /// The grid's axes without their cells, which formulas may give. It also settles their projection.
 std::vector<Axis> grid_directions(const Entry& grid, Model& model);
-void define_species(const Entry& table, unsigned axes, Model& model, Values& values);
+/// Defines the species of the table, but for those whose names are `taken` by a mechanism.
+void define_species(const Entry& table, const std::set<std::string>& taken, unsigned axes, Model& model,
+                    Values& values);
 void define_fields(const Entry& fields, const std::vector<Axis>& directions, Model& model, Values& values);
 /// Returns whether `like` has land in this rank's share of the grid.
 bool read_grid(const Entry& grid, const std::vector<Axis>& directions, const Communicator& communicator, Model& model,
@@ -27,7 +29,9 @@ void read_species(const Entry& table, Model& model, Values& values);
 void read_boundaries(const Entry& shared, const Entry& own, Species& species, Model& model, Values& values);
 void read_advection(const Entry& advection, Model& model, Values& values);
 void read_diffusion(const Entry& diffusion, Model& model, Values& values);
-void read_reactions(const Entry& reaction, const Entry& reactions, Model& model, Values& values);
+/// `made` has what a mechanism makes of each species, per volume of fluid.
+void read_reactions(const Entry& reaction, const Entry& reactions, std::vector<formula::Symbol> made, Model& model,
+                    Values& values);
 void read_sources(const Entry& sources, Model& model, Values& values);
 /// Adds the flow model's sources and sinks of water to the wells.
 void read_packages(const Entry& table, Model& model, Values& values);
@@ -39,6 +43,12 @@ void add_output_of_the_flow(Model& model);
 void keep_statistic(Model& model, int s, Statistic kind, const Origin& origin);
 /// Ties the fields to the grid and the clock.
 void fit_fields(const Entry& root, const Options& options, Model& model, Values& values);
+
+/// Returns a species' table, with the keys of [species."*"] that it lacks.
+Entry species_entry(const Entry& table, const std::string& name);
+/// Returns a species with the units, the label and the molar mass that its table gives it.
+Species described_by(const Entry& entry, Species species);
+void add_species(const Species& species, const Origin& origin, unsigned axes, Model& model, Values& values);
 
 /// Returns the files that a path, a pattern or a list of those names.
 std::vector<std::filesystem::path> files_of(const Entry& entry, const Model& model);

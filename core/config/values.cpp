@@ -3,10 +3,10 @@
 #include "core/base/dates.hpp"
 #include "core/base/spellings.hpp"
 #include "core/base/text.hpp"
+#include "core/config/molecules.hpp"
 #include "core/config/quantity.hpp"
 #include "core/formula/evaluator.hpp"
 #include "core/formula/roots.hpp"
-#include "core/formula/symbol.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -14,7 +14,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <regex>
 #include <utility>
 
@@ -35,15 +34,6 @@ constexpr std::string_view reserved_names[] = {"t",      "time",   "mask",   "ce
 constexpr std::string_view coordinates_of_a_flow[] = {"lon", "lat", "layer", "easting", "northing"};
 constexpr std::size_t longest_name = 128;
 
-struct Constant {
-    std::string_view name;
-    double value;
-};
-constexpr Constant constants[] = {
-    {"pi", std::numbers::pi}, {"second", 1}, {"minute", 60}, {"hour", 3600}, {"day", 86400}};
-
-std::string size_name(const std::string& axis) { return axis == "lon" ? "dx" : (axis == "lat" ? "dy" : "d" + axis); }
-
 /// The first name in a unit, as "m" is in "m/s" and "day" in "1/day".
 std::string_view first_word(std::string_view unit) {
     if (unit.starts_with("1/")) unit.remove_prefix(2);
@@ -60,12 +50,12 @@ std::string with_plain_spaces(std::string text) {
     return text;
 }
 
-/// Reports units that do not fit at the entry.
-template <class Work> auto at_entry(const Entry& entry, Work work) {
+/// Reports units that do not fit at a place in the config.
+template <class Work> auto at_origin(const Origin& origin, Work work) {
     try {
         return work();
     } catch (const formula::UnitError& error) {
-        entry.origin().fail(fmt::format("{}, in {}", error.what(), entry.origin().key), error.hint);
+        origin.fail(fmt::format("{}, in {}", error.what(), origin.key), error.hint);
     }
 }
 
@@ -79,31 +69,60 @@ Units Measure::units() const {
     return extent.is_pure() && species_power == 1 ? own : extent.times(own, species_power);
 }
 
-Values::Values(Model& model) : model_(model), graph_(model.graph), epoch_(graph_.input(0)) {}
+Values::Values(const Entry& root, Model& model)
+    : model_(model), graph_(model.graph), air_(std::make_unique<Air>(root, model, *this)), epoch_(graph_.input(0)) {}
 
 void Values::set_axes(std::vector<std::string> names) { axes_ = std::move(names); }
 
 void Values::set_epoch(double seconds) { graph_.set_input(epoch_, seconds); }
 
-void Values::define(const Entry& entry, formula::Term value) {
-    const std::string& name = entry.name();
-    const Origin& origin = entry.name_origin();
+void Values::check_name(const std::string& name, const Origin& origin) {
     if (!formula::is_name(name) || name.size() > longest_name)
         origin.fail(fmt::format("'{}' cannot be a name", name.substr(0, longest_name)),
                     "use up to 128 letters, digits and _, and do not start with a digit");
+}
+
+void Values::define(const std::string& name, const Origin& origin, formula::Term value) {
+    check_name(name, origin);
     const bool is_a_coordinate = model_.flow && std::ranges::count(coordinates_of_a_flow, name) > 0;
     if (is_a_coordinate || std::ranges::count(reserved_names, name) + std::ranges::count(axes_, name) > 0)
         origin.fail(fmt::format("the name '{}' of {} is reserved", name, origin.key), "choose another");
-    const auto [known, is_new] = names_.try_emplace(name, Name{entry, std::move(value)});
+    const auto [known, is_new] = names_.try_emplace(name, Name{origin, std::move(value)});
     if (!is_new)
-        origin.fail(
-            fmt::format("'{}' is defined twice, as {} and as {}", name, known->second.entry.origin().key, origin.key));
+        origin.fail(fmt::format("'{}' is defined twice, as {} and as {}", name, known->second.origin.key, origin.key));
 }
 
-void Values::define_parameter(const Entry& entry) { define(entry, {}); }
+void Values::define_parameter(const Entry& entry) {
+    define(entry, {});
+    names_.at(entry.name()).read = [this, entry] { return read_parameter(entry); };
+}
+
+void Values::offer(const std::string& name, const Origin& origin, std::function<Id()> value) {
+    if (defines(name)) return;
+    const auto read = [value = std::move(value)] { return formula::Term{value()}; };
+    names_.try_emplace(name, Name{.origin = origin, .read = read, .is_offered = true});
+}
+
+std::optional<std::string> Values::spelling_of(std::string_view name) const {
+    const auto is_the_users = [](const auto& each) { return !each.second.is_offered; };
+    if (const auto same = names_.find(name); same != names_.end() && is_the_users(*same)) return same->first;
+    const std::string wanted = lower_case(name);
+    for (const auto& each : names_)
+        if (each.first.size() == name.size() && is_the_users(each) && lower_case(each.first) == wanted)
+            return each.first;
+    return std::nullopt;
+}
+
+bool Values::is_a_parameter_or_field(const std::string& name) const {
+    const auto found = names_.find(name);
+    return found != names_.end() && !found->second.is_offered &&
+           std::ranges::count(model_.species, name, &Species::name) == 0;
+}
 
 void Values::read_parameters() {
-    for (const auto& name : names_) value_of(name.first, {});
+    for (const auto& [name, known] : names_)
+        if (!known.is_offered) value_of(name, {});
+    check_functions();
 }
 
 void Values::warn_of_idle_settings() const {
@@ -111,71 +130,19 @@ void Values::warn_of_idle_settings() const {
     for (const auto& [name, known] : names_)
         if (known.is_used) used.push_back(name);
     for (const auto& [name, known] : names_)
-        if (const Origin& origin = known.entry.name_origin();
-            !known.is_used && !origin.file && origin.key == "parameters." + name)
+        if (const Origin& origin = known.origin; !known.is_used && !origin.file && origin.key == "parameters." + name)
             model_.warnings.push_back(
                 origin.describe("warning", fmt::format("no formula uses {}", origin.key), did_you_mean(name, used)));
 }
 
-std::vector<std::string> Values::built_in_names() const {
-    std::vector<std::string> names{"t", "hour_of_day", "day_of_year"};
-    for (const Constant& constant : constants) names.emplace_back(constant.name);
-    for (const std::string& axis : axes_) names.insert(names.end(), {axis, size_name(axis)});
-    if (model_.grid.projection && !model_.grid.projection->is_in_a_plane()) names.insert(names.end(), {"lon", "lat"});
-    if (model_.has_layers()) names.insert(names.end(), {"depth", "height", "flow_diffusivity"});
-    return names;
-}
-
 bool Values::defines(std::string_view name) const {
-    return names_.contains(name) || std::ranges::count(built_in_names(), name) > 0;
-}
-
-// A key that cannot change in time, such as a region, takes the layers as they lie at the start.
-std::optional<formula::Term> Values::of_the_layers(std::string_view name) const {
-    const ModelFlow& flow = *model_.flow;
-    const formula::Symbol z{graph_, is_steady_ ? flow.heights.at_start : flow.heights.now};
-    const Units metres{.length = 1};
-    if (name == "z") return formula::Term{z.id(), metres};
-    if (name == "dz") return formula::Term{is_steady_ ? flow.thickness.at_start : flow.thickness.now, metres};
-    if (name == "depth") return formula::Term{(z.at(2, Stagger::last_face) - z).id(), metres};
-    if (name == "height") return formula::Term{(z - z.at(2, Stagger::first_face)).id(), metres};
-    if (name == "flow_diffusivity") return formula::Term{flow.diffusivity, {.length = 2, .time = -1}};
-    return std::nullopt;
-}
-
-std::optional<formula::Term> Values::built_in(std::string_view name, Span span) {
-    if (const auto* constant = std::ranges::find(constants, name, &Constant::name); constant != std::end(constants))
-        return formula::Term{graph_.constant(constant->value),
-                             name == "pi" ? Units::of_number(constant->value) : Units{.time = 1}};
-    if (name == "t") return formula::Term{graph_.time(), {.time = 1}};
-    if (name == "day_of_year") return formula::Term{graph_.apply(Op::day_of_year, graph_.add(epoch_, graph_.time()))};
-    if (name == "hour_of_day") {
-        const Id day = graph_.constant(86400);
-        const Id seconds = graph_.add(graph_.apply(Op::mod, epoch_, day), graph_.time());
-        return formula::Term{graph_.divide(graph_.apply(Op::mod, seconds, day), graph_.constant(3600))};
-    }
-    if (model_.has_layers())
-        if (std::optional<formula::Term> term = of_the_layers(name)) return term;
-    if (const auto& projection = model_.grid.projection; projection && model_.metrics) {
-        if (projection->is_in_a_plane() && (name == "x" || name == "y"))
-            return formula::Term{model_.metrics->on_earth(name == "x" ? 0 : 1), {.length = 1}};
-        if (!projection->is_in_a_plane() && (name == "lon" || name == "lat"))
-            return formula::Term{model_.metrics->on_earth(name == "lon" ? 0 : 1)};
-    }
-    for (std::size_t n = 0; n < axes_.size(); ++n) {
-        if (name != axes_[n] && name != size_name(axes_[n])) continue;
-        if (!model_.metrics) throw SyntaxError(fmt::format("the grid cannot depend on its own '{}'", name), span);
-        const int axis = static_cast<int>(n);
-        if (name != axes_[n]) return formula::Term{model_.metrics->length(axis), {.length = 1}};
-        return formula::Term{model_.metrics->position(axis),
-                             model_.grid.axis(axis).in_degrees ? Units::unknown() : Units{.length = 1}};
-    }
-    return std::nullopt;
+    return arguments_.contains(name) || names_.contains(name) || std::ranges::count(built_in_names(), name) > 0;
 }
 
 // A parameter is read from within the formula that names it. `depth_` bounds this, with the parser's own limit.
 // NOLINTBEGIN(misc-no-recursion)
 formula::Term Values::value_of(std::string_view name, Span span) {
+    if (const auto argument = arguments_.find(name); argument != arguments_.end()) return argument->second;
     const auto found = names_.find(name);
     if (found == names_.end()) {
         if (const std::optional<formula::Term> value = built_in(name, span)) return *value;
@@ -199,12 +166,19 @@ formula::Term Values::value_of(std::string_view name, Span span) {
     Name& known = found->second;
     known.is_used |= span.length > 0;
     if (known.value.id >= 0) return known.value;
-    if (known.being_read) known.entry.origin().reject("is defined in terms of itself");
-    if (++depth_ > formula::deepest_formula) known.entry.origin().reject("lies more than 200 parameters deep");
-    known.being_read = true;
-    known.value = read_parameter(known.entry);
+    return known.value = within(known.origin, known.being_read, {}, known.read);
+}
+
+formula::Term Values::within(const Origin& definition, bool& being_read, Arguments arguments,
+                             const std::function<formula::Term()>& read) {
+    if (std::exchange(being_read, true)) definition.reject("is defined in terms of itself");
+    if (++depth_ > formula::deepest_formula) definition.reject("lies more than 200 parameters deep");
+    std::swap(arguments_, arguments);
+    formula::Term value = read();
+    std::swap(arguments_, arguments);
     --depth_;
-    return known.value;
+    being_read = false;
+    return value;
 }
 
 // Lengths and times become SI, and anything else stays as it is typed until a formula converts it.
@@ -220,6 +194,10 @@ formula::Term Values::term_of(const Quantity& quantity, const Entry& entry) {
     return {graph_.constant(quantity.measured_as(measures::any(), entry.origin())), units};
 }
 
+formula::Term Values::read_whole(const Entry& entry) {
+    return at_origin(entry.origin(), [&] { return total(graph_, read(entry, nullptr)); });
+}
+
 // A plain value becomes an input, so that a run with another value finds its code in the cache.
 formula::Term Values::read_parameter(const Entry& entry) {
     formula::Term value;
@@ -233,7 +211,7 @@ formula::Term Values::read_parameter(const Entry& entry) {
                                           : number(given, measures::number())),
                  Units::of({units, entry.name(), StatedUnit::Of::parameter})};
     } else {
-        value = at_entry(entry, [&] { return total(graph_, read(entry, nullptr)); });
+        value = read_whole(entry);
     }
     if (graph_[value.id].op != Op::constant) return value;
     Parameter& parameter = parameters_.emplace_back(
@@ -266,7 +244,9 @@ Sum Values::parse(const Entry& entry, const std::string& text) {
                           {.defines = [&](std::string_view name) { return defines(name); },
                            .value_of = [&](std::string_view name, Span span) { return value_of(name, span); },
                            .random = random,
-                           .integral_above = integral_above});
+                           .integral_above = integral_above,
+                           .call = std::bind_front(&Values::call, this),
+                           .functions = function_names()});
 }
 
 Sum Values::read(const Entry& entry, const Measure* measure) {
@@ -296,6 +276,8 @@ Sum Values::read(const Entry& entry, const Measure* measure) {
                 measure != nullptr && measure->species != nullptr && quantity->unit == measure->species->units;
             if (juxtaposed || own_label || Unit::parse(quantity->unit) || !ambiguity_of(quantity->unit).empty()) {
                 if (measure == nullptr) return {{term_of(*quantity, entry)}};
+                if (const auto counted = counted_otherwise(*quantity, *measure, entry.origin(), *air_))
+                    return {{*counted}};
                 Units units = measure->name.empty() ? Units::unknown() : measure->units();
                 units.is_stated = !measure->name.empty();
                 return {{{graph_.constant(quantity->measured_as(*measure, entry.origin())), units}}};
@@ -312,56 +294,62 @@ Sum Values::read(const Entry& entry, const Measure* measure) {
     }
 }
 
-Formula Values::accepted(const Entry& entry, Id read) {
+Formula Values::accepted(const Origin& origin, Id read) {
     const Id value = formula::with_roots_stopping_at_zero(graph_, read);
     if (graph_[value].op == Op::constant && !std::isfinite(graph_[value].number))
-        entry.origin().reject("is not a finite number");
-    if (!entry.origin().key.ends_with(".initial")) changeable_.push_back(value);
-    return own({value, entry.origin()});
+        origin.reject("is not a finite number");
+    if (!origin.key.ends_with(".initial")) changeable_.push_back(value);
+    return own({value, origin});
 }
 
-Formula Values::measured(const Entry& entry, const Sum& sum, const Measure& measure) {
+Formula Values::measured(const Origin& origin, Sum sum, const Measure& measure) {
     if (measure.name.empty())
-        return accepted(entry, at_entry(entry, [&] { return as_it_is(graph_, total(graph_, sum)).id; }));
+        return accepted(origin, at_origin(origin, [&] { return as_it_is(graph_, total(graph_, sum)).id; }));
     const Units wanted = measure.units();
     try {
-        Formula value = accepted(entry, in_units(graph_, sum, wanted));
+        for (formula::Addend& each : sum)
+            each.term = counted_otherwise(each.term, measure, origin, *air_).value_or(each.term);
+        Formula value = accepted(origin, in_units(graph_, sum, wanted));
         value.has_units = std::ranges::any_of(
             sum, [&](const formula::Addend& each) { return measures_the_same(each.term.units, wanted); });
-        refuse_columns_without_units(entry, value.id, measure);
+        refuse_columns_without_units(origin, value.id, measure);
         return value;
     } catch (const formula::UnitError& error) {
-        entry.origin().reject(fmt::format("must be {}, but {}", measure.name, error.what()), error.hint);
+        origin.reject(fmt::format("must be {}, but {}", measure.name, error.what()), error.hint);
     }
 }
 
 Formula Values::rate(const Entry& entry, const Measure& measure) {
-    return measured(entry, read(entry, &measure), measure);
+    return measured(entry.origin(), read(entry, &measure), measure);
+}
+
+Formula Values::named(const std::string& name, const Measure& measure) {
+    return measured(names_.at(name).origin, {{value_of(name, {0, name.size()})}}, measure);
 }
 
 Formula Values::rate(const Entry& entry, const Measure& measure, const Units& factor) {
-    const formula::Term constant = at_entry(entry, [&] { return total(graph_, read(entry, nullptr)); });
+    const formula::Term constant = read_whole(entry);
     const Units speed = constant.units.times(factor, 1);
-    const Conversion conversion = at_entry(entry, [&] { return conversion_between(speed, measure.units()); });
+    const Conversion conversion = at_origin(entry.origin(), [&] { return conversion_between(speed, measure.units()); });
     if (const Units& own = constant.units;
         own.is_stated && !own.is_open && own.length != 0 && !measures_the_same(speed, measure.units()))
         entry.origin().reject(
             fmt::format("must be per time, since the units of its species do not convert {}", own.text()));
-    refuse_columns_without_units(entry, constant.id, measure);
-    return accepted(entry, graph_.multiply(graph_.constant(conversion.scale), constant.id));
+    refuse_columns_without_units(entry.origin(), constant.id, measure);
+    return accepted(entry.origin(), graph_.multiply(graph_.constant(conversion.scale), constant.id));
 }
 
 Formula Values::define_output(const Entry& entry, const Entry& value, const std::string& units) {
     const Sum sum = read(value, nullptr);
     const Units label = Units::of({units, entry.name()});
-    formula::Term term = at_entry(value, [&] {
+    formula::Term term = at_origin(value.origin(), [&] {
         formula::Term whole = total(graph_, sum);
         // A factor that is just the conversion to the label, as in 1000 * c, has made it.
         if (!label.is_stated) return whole;
         if (is_converted_by_hand(whole.units, label)) return formula::Term{whole.id, label};
         return formula::Term{in_units(graph_, sum, label), label};
     });
-    Formula result = accepted(value, term.id);
+    Formula result = accepted(value.origin(), term.id);
     term.id = result.id;
     define(entry, term);
     return result;
@@ -409,15 +397,15 @@ std::vector<Parameter> Values::steerable() const {
     std::erase_if(found, [&](const Parameter& each) {
         return std::ranges::binary_search(settled, each.input) || !std::ranges::binary_search(changeable, each.input);
     });
-    std::ranges::sort(found, {}, [&](const Parameter& each) { return names_.at(each.name).entry.name_origin().line; });
+    std::ranges::sort(found, {}, [&](const Parameter& each) { return names_.at(each.name).origin.line; });
     return found;
 }
 
-void Values::refuse_columns_without_units(const Entry& entry, Id value, const Measure& measure) const {
+void Values::refuse_columns_without_units(const Origin& origin, Id value, const Measure& measure) const {
     if (measure.species != nullptr ? measure.species->units.empty() : measure.dimension == Dimension{}) return;
     for (const int number : fields_in(graph_, value))
         if (const Field& field = model_.fields[number]; field.data->lacks_units)
-            field.origin.reject(fmt::format("has no units, and {} needs them", entry.origin().key),
+            field.origin.reject(fmt::format("has no units, and {} needs them", origin.key),
                                 "give them with the key `units`; \"1\" takes the values as they are");
 }
 

@@ -1,7 +1,7 @@
 // Turns the config's entries into formulas, numbers and moments, and gives the names in them their meaning.
 #pragma once
 
-#include "core/config/document.hpp"
+#include "core/config/air.hpp"
 #include "core/formula/parser.hpp"
 #include "core/model/model.hpp"
 
@@ -38,12 +38,21 @@ inline Measure along(bool in_degrees) { return in_degrees ? angle() : length(); 
 
 class Values {
 public:
-    explicit Values(Model& model);
+    Values(const Entry& root, Model& model);
+
+    Air& air() { return *air_; }
 
     /// Gives a user's name its value. Refuses a name that is taken, reserved or malformed.
-    void define(const Entry& entry, formula::Term value);
+    void define(const std::string& name, const Origin& origin, formula::Term value);
+    void define(const Entry& entry, formula::Term value) {
+        define(entry.name(), entry.name_origin(), std::move(value));
+    }
     /// A parameter is read when it is first used, so parameters may stand in any order.
     void define_parameter(const Entry& entry);
+    void define_function(const Entry& entry);
+    /// Gives a meaning to a name that has none yet. Its value is worked out only if a formula uses it.
+    void offer(const std::string& name, const Origin& origin, std::function<formula::Id()> value);
+    /// Reads those that no formula has used yet, and checks the functions.
     void read_parameters();
     /// Once all is read: of parameters that a setting has added, and that no formula names.
     void warn_of_idle_settings() const;
@@ -68,6 +77,22 @@ public:
     /// One of `output.formulas`, in `units` if there are any. Later ones may use it by the entry's name.
     Formula define_output(const Entry& entry, const Entry& value, const std::string& units);
     formula::Term species(std::string_view name) { return value_of(name, {}); }
+    /// Counts a formula that was not read from the config as one that the steps follow.
+    Formula accepted(const Origin& origin, formula::Id read);
+
+    /// Returns how the config spells a species, a field or a parameter, if it has that name in any letter case.
+    std::optional<std::string> spelling_of(std::string_view name) const;
+    /// The same for a function.
+    std::optional<std::string> spelling_of_function(std::string_view name) const;
+    bool is_a_parameter_or_field(const std::string& name) const;
+    /// Returns the value of one of the config's names, converted to a measure.
+    Formula named(const std::string& name, const Measure& measure);
+    /// These throw formula::SyntaxError. The second returns nothing if there is no such function.
+    formula::Term value_of(std::string_view name, formula::Span span);
+    std::optional<formula::Term> call(std::string_view name, std::span<const formula::Term> given, formula::Span span);
+    /// Whether formulas have `lon` and `lat`.
+    bool knows_its_place() const;
+
     double number(const Entry& entry, const Measure& measure);
     /// Evaluates a formula that was read with every dependence forbidden.
     double number(const Formula& constant) const;
@@ -79,28 +104,52 @@ public:
 
 private:
     struct Name {
-        Entry entry;
+        Origin origin;
         formula::Term value;
-        bool being_read = false, is_used = false;
+        std::function<formula::Term()> read; ///< gives the value when it is first needed
+        bool is_offered = false, being_read = false, is_used = false;
     };
+
+    struct Function {
+        Entry entry;
+        std::vector<std::string> arguments;
+        bool being_read = false;
+    };
+    using Arguments = std::map<std::string, formula::Term, std::less<>>;
+
+    static void check_name(const std::string& name, const Origin& origin);
+    /// Reads the definition of a name or a function, in which only its own arguments are known.
+    formula::Term within(const Origin& definition, bool& being_read, Arguments arguments,
+                         const std::function<formula::Term()>& read);
+    formula::Term read_whole(const Entry& entry);
 
     /// A quantity is converted to the measure, unless that is none.
     formula::Sum read(const Entry& entry, const Measure* measure);
     formula::Sum parse(const Entry& entry, const std::string& text);
-    formula::Term value_of(std::string_view name, formula::Span span);
     formula::Term read_parameter(const Entry& entry);
     formula::Term term_of(const Quantity& quantity, const Entry& entry);
-    Formula measured(const Entry& entry, const formula::Sum& sum, const Measure& measure);
-    Formula accepted(const Entry& entry, formula::Id read);
+    Formula measured(const Origin& origin, formula::Sum sum, const Measure& measure);
+    bool defines(std::string_view name) const;
+    void refuse_columns_without_units(const Origin& origin, formula::Id value, const Measure& measure) const;
+    void warn_if_also_a_quantity(const Entry& entry, const std::string& text);
+
+    // These are in built_in_names.cpp.
     std::optional<formula::Term> built_in(std::string_view name, formula::Span span);
     std::optional<formula::Term> of_the_layers(std::string_view name) const;
+    formula::Term zenith(std::string_view name, const formula::Term& longitude, const formula::Term& latitude,
+                         formula::Span span);
     std::vector<std::string> built_in_names() const;
-    bool defines(std::string_view name) const;
-    void refuse_columns_without_units(const Entry& entry, formula::Id value, const Measure& measure) const;
-    void warn_if_also_a_quantity(const Entry& entry, const std::string& text);
+
+    // These are in calls.cpp.
+    std::vector<std::string> function_names() const;
+    void check_functions();
 
     Model& model_;
     formula::Graph& graph_;
+    std::unique_ptr<Air> air_;
+    std::map<std::string, Function, std::less<>> functions_;
+    Arguments arguments_; ///< of the function that is being read
+    int calls_ = 0;
     std::map<std::string, Name, std::less<>> names_;
     std::vector<std::string> axes_;
     std::vector<Parameter> parameters_;

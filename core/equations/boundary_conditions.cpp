@@ -97,8 +97,11 @@ BoundaryArrays Discretisation::store_side(const Face& face) {
     const Symbol value = face.on_face(side.value);
     if (side.kind == Kind::open) return {BoundaryKind::open, store_on(face, value)};
     if (side.kind == Kind::flux) {
-        note_feedback(face, value * face.area(), side.value);
-        return {BoundaryKind::flux, store_on(face, value * face.area())};
+        // The area of a mixing ratio holds the density of the air, which a flux in moles or in mass does not need.
+        const bool is_an_amount = side.value.has_units && !face.of().units_in_air.empty();
+        const Symbol entering = value * (is_an_amount ? face.area() / face.in_cell(medium.density()) : face.area());
+        note_feedback(face, entering, side.value);
+        return {BoundaryKind::flux, store_on(face, entering)};
     }
 
     const Symbol conductance = face.plain_area() * face.widening() * (face.conductivity() / face.distance());

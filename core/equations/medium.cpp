@@ -34,10 +34,12 @@ Symbol Medium::breadth() const {
                                                                  : positive_or(1, term(model_.breadth));
 }
 
+Symbol Medium::density() const { return model_.flow ? breadth_per_metre() : positive_or(1, term(model_.density)); }
+
 Symbol Medium::by_density(const Species& of, Symbol per_metre) const {
     if (!model_.density || ignores_breadth(of, model_.grid)) return number(1);
     if (of.units_in_air.empty()) return 1 / per_metre;
-    return model_.flow ? number(1) : positive_or(1, term(model_.density));
+    return model_.flow ? number(1) : density();
 }
 
 Symbol Medium::length(int axis) const {

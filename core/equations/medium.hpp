@@ -24,6 +24,8 @@ public:
     Symbol fluid() const;
     /// Returns the thickness or the cross-section. It is replaced by 1 where it is not positive, as may happen on land.
     Symbol breadth() const;
+    /// Returns the density of the air, which the model must have.
+    Symbol density() const;
     /// Returns a cell's size along an axis, in metres. That of a layer follows its volume.
     Symbol length(int axis) const;
     /// Whether an axis counts layers, so that the breadth is a length along it instead of across it.

@@ -61,6 +61,9 @@ public:
         std::function<Block(std::size_t record, const Box& box)> read;
     };
 
+    /// A model of the air gives these as a `variable` too, in K and in Pa, however its files hold them.
+    static constexpr const char *air_temperature = "air temperature", *air_pressure = "air pressure";
+
     FlowModel() = default;
     FlowModel& operator=(const FlowModel&) = delete;
     virtual ~FlowModel() = default;

@@ -41,6 +41,7 @@ private:
     Field open(const IsobaricSource& source, const std::string& units, const std::string& convert_to) const;
     Field open_wind(const IsobaricSource& source) const;
     std::optional<Field> open_height(bool on_levels) const;
+    std::optional<Field> open_temperature() const;
     void read_ground();
     void choose_heights();
 
@@ -174,12 +175,17 @@ void PressureLevels::read_ground() {
                                     levels_[0] / 100));
 }
 
+std::optional<PressureLevels::Field> PressureLevels::open_temperature() const {
+    const auto source = IsobaricSource::find(*files_, {"t", "T", "ta", "air", "TMP", "tmpprs", "Temperature_isobaric"},
+                                             "air_temperature", true);
+    if (!source) return std::nullopt;
+    return open(*source, source->units.empty() ? "K" : "", "K");
+}
+
 void PressureLevels::choose_heights() {
     height_ = open_height(true);
     if (height_) return;
-    if (const auto source = IsobaricSource::find(
-            *files_, {"t", "T", "ta", "air", "TMP", "tmpprs", "Temperature_isobaric"}, "air_temperature", true))
-        temperature_ = open(*source, source->units.empty() ? "K" : "", "K");
+    temperature_ = open_temperature();
     if (surface_pressure_) orography_ = open_height(false);
     notes.push_back(fmt::format("It lacks the geopotential, so the depths of its layers {}{}.",
                                 temperature_ ? "follow from the temperature, as for dry air"
@@ -297,6 +303,20 @@ Block PressureLevels::read(Quantity quantity, std::size_t record, const Box& box
 }
 
 FlowModel::Variable PressureLevels::variable(const std::string& called) {
+    if (called == air_pressure)
+        return {"Pa", true, true, [this](std::size_t record, const Box& box) {
+                    const Block ground = ground_pressure(record, box);
+                    return Block::of(box, [&](Cell at) {
+                        return (pressure_on(at.z, ground(at)) + pressure_on(at.z + 1, ground(at))) / 2;
+                    });
+                }};
+    if (called == air_temperature) {
+        const std::optional<Field> temperature = open_temperature();
+        if (!temperature) throw DataError("it has no temperature on its levels", "");
+        return {"K", true, true, [this, field = *temperature](std::size_t record, const Box& box) {
+                    return Block::of(box, filled(field, record, ground_pressure(record, box)));
+                }};
+    }
     auto source = IsobaricSource::find(*files_, {called}, "", true);
     if (!source) source = IsobaricSource::find(*files_, {called}, "", false);
     if (!source)

@@ -47,6 +47,7 @@ private:
     Block thickness(std::size_t record, const Box& box) const;
     Block density_by_gas_law(std::size_t record, const Box& box) const;
     Block mass_per_area(std::size_t record, const Box& box) const;
+    Variable state_of_the_air(bool temperature);
 
     std::shared_ptr<const ModelFiles> files_;
     std::map<std::string, ModelVariable> fields_;
@@ -269,7 +270,22 @@ Block Wrf::read(Quantity quantity, std::size_t record, const Box& box) {
     });
 }
 
+// The potential temperature θ gives T = θ (p / p₀)^(R / cp).
+FlowModel::Variable Wrf::state_of_the_air(bool temperature) {
+    for (const char* called : {"P", "PB"}) use(called, "a part of the pressure");
+    const auto pressure = [this](std::size_t record, const Box& box) { return total("P", record, box); };
+    if (!temperature) return {"Pa", true, true, pressure};
+    use("T", "the potential temperature");
+    return {"K", true, true, [this, pressure](std::size_t record, const Box& box) {
+                const Block pascals = pressure(record, box), theta = field("T", record, box);
+                return Block::of(box, [&](Cell at) {
+                    return (theta(at) + base_temperature) * std::pow(pascals(at) / reference_pressure, 1 - cv_over_cp);
+                });
+            }};
+}
+
 FlowModel::Variable Wrf::variable(const std::string& called) {
+    if (called == air_temperature || called == air_pressure) return state_of_the_air(called == air_temperature);
     const std::pair<ModelVariable, Cell> found = on_the_grid(called, "");
     const Dataset& data = found.first.data();
     return {data.units, data.axes.size() > 2, data.records() > 1, [this, found](std::size_t record, const Box& box) {

@@ -37,7 +37,7 @@ public:
 
 private:
     /// Reports wrong units at the text from `start` to here.
-    template <class Work> Term from(std::size_t start, Work work) {
+    template <class Work> std::invoke_result_t<Work> from(std::size_t start, Work work) {
         try {
             return work();
         } catch (const UnitError& error) {
@@ -196,11 +196,9 @@ private:
             while (take(",")) arguments.push_back(nested(&Parser::disjunction));
             close(opening);
         }
-        const auto expect = [&](std::size_t count) {
-            if (arguments.size() != count)
-                throw SyntaxError(
-                    fmt::format("{}() takes {}, not {}", name, counted(count, "argument"), arguments.size()), span);
-        };
+        if (scope_.call)
+            if (const auto value = from(span.offset, [&] { return scope_.call(name, arguments, span); })) return *value;
+        const auto expect = [&](std::size_t count) { expect_arguments(name, count, arguments.size(), span); };
         if (name == "random") {
             expect(0);
             return {scope_.random(random_calls_++), {}};
@@ -225,7 +223,8 @@ private:
     }
 
     const Operation& find_function(std::string_view name, Span span) const {
-        std::vector<std::string> names{"random", "clamp", "integral_above"};
+        std::vector<std::string> names = scope_.functions;
+        names.insert(names.end(), {"random", "clamp", "integral_above"});
         for (const Operation& function : operations()) {
             if (function.name == name) return function;
             if (!function.name.empty()) names.emplace_back(function.name);
@@ -247,6 +246,11 @@ private:
 } // namespace
 
 Sum parse(std::string_view text, Graph& graph, const Scope& scope) { return Parser(text, graph, scope).whole(); }
+
+void expect_arguments(std::string_view function, std::size_t taken, std::size_t given, Span span) {
+    if (given != taken)
+        throw SyntaxError(fmt::format("{}() takes {}, not {}", function, counted(taken, "argument"), given), span);
+}
 
 bool is_name(std::string_view text) {
     return !text.empty() && starts_name(text[0]) && std::ranges::all_of(text, continues_name);

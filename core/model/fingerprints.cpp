@@ -43,6 +43,10 @@ namespace {
 
 Fingerprints of_data(const Model& model, double time, const Communicator& communicator) {
     Fingerprints all;
+    for (const auto& file : model.mechanism_files) {
+        std::uint64_t& hash = all["the mechanism"];
+        hash = XXH3_64bits_withSeed(file->text.data(), file->text.size(), hash);
+    }
     for (const Field& field : model.fields) {
         if (!is_from_a_file(field)) continue;
         std::uint64_t sum = 0;

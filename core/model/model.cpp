@@ -1,6 +1,7 @@
 #include "core/model/model.hpp"
 
 #include "core/base/dates.hpp"
+#include "core/base/text.hpp"
 
 #include <fmt/format.h>
 
@@ -10,9 +11,15 @@ std::vector<std::filesystem::path> Model::inputs() const {
     std::vector<std::filesystem::path> paths = modules.plugins();
     paths.insert(paths.begin(), config_file);
     if (flow) paths.insert(paths.end(), flow->files->paths.begin(), flow->files->paths.end());
+    for (const auto& file : mechanism_files) paths.emplace_back(file->name);
     for (const Field& field : fields)
         if (!field.is_of_the_flow) paths.insert(paths.end(), field.files.begin(), field.files.end());
     return paths;
+}
+
+bool Species::is_a_ratio_by_volume() const {
+    const std::string text = lower_case(trimmed(units));
+    return (text.starts_with("pp") && !text.ends_with('w')) || text.find("mol") != std::string::npos;
 }
 
 Setting Parameter::setting(double value) const {

@@ -51,7 +51,9 @@ struct Species {
     bool on_the_bed = false;   ///< per horizontal area, on a grid that has z
     /// For a mixing ratio in air of known density: its units times those of the air's amount per volume. Else empty.
     std::string units_in_air;
-    std::string mass_units; ///< the units of its mass budget
+    std::string mass_units;           ///< the units of its mass budget
+    std::optional<double> molar_mass; ///< in kg/mol
+    bool is_molecular = false;        ///< it has a molar mass, or belongs to a mechanism
     Formula initial, rate, background, retardation;
     bool has_background = false; ///< the config gives `background`
     std::array<Formula, 3> diffusivity, drift;
@@ -63,8 +65,14 @@ struct Species {
 
     /// Returns the name and the units by which its amounts and fluxes are measured.
     Species per_volume() const {
-        return {.name = name, .units = units_in_air.empty() ? units : units_in_air, .per_metres = per_metres};
+        return {.name = name,
+                .units = units_in_air.empty() ? units : units_in_air,
+                .per_metres = per_metres,
+                .molar_mass = molar_mass,
+                .is_molecular = is_molecular};
     }
+    /// If it is a mixing ratio in air: whether it counts molecules, as ppb does, and not mass.
+    bool is_a_ratio_by_volume() const;
 };
 
 struct Location {
@@ -238,6 +246,7 @@ struct Model {
     FlowTreatment treatment;
     ModuleCatalogue modules; ///< all the modules that the config could have chosen
     Method advection, diffusion, reaction;
+    std::vector<std::shared_ptr<const SourceFile>> mechanism_files;
     std::vector<int> reaction_species; ///< the species that the reaction module names
     Integrator integrator = Integrator::automatic;
     Origin integrator_origin;

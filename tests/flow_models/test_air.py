@@ -312,3 +312,32 @@ def test_pressure_levels_are_refused_by_what_they_lack(sim):
     assert "'sp' lacks some of the times" in refusal(levels=UPPER, single=SINGLE | {"time": later})
     moved = ("longitude", LONS + 1, AXES["longitude"][2])
     assert "grid of 'sp' differs" in refusal(levels=UPPER, single=SINGLE | {"longitude": moved})
+
+
+# A mechanism takes the state of the air from the flow. Its constants are 1e-4 per second in air of these values.
+
+MECHANISM = "#EQUATIONS\nA = PROD : 1e-4 * TEMP / {kelvins};\nB + M = PROD : 1e-4 / 2e19;\n"
+STILL = 'flow.file = "*.nc"\ntime.duration = 10\nreaction.mechanism = "m.eqn"\nspecies."*" = { initial = 1, background = 1 }'
+
+
+@pytest.mark.parametrize("layers", ["all", "surface"])
+@pytest.mark.parametrize("model", ["WRF", "levels"])
+def test_a_mechanism_has_the_temperature_and_the_density_of_the_flow(sim, model, layers):
+    if model == "WRF":
+        variables = wrf()[0]
+        write_wrf(sim.folder / "wrfout.nc", variables, HYBRID_OPT=2)
+        kelvins, pascals = 270, variables["PB"][1][0, -1, -1] + 200
+    else:
+        rewrite(sim.folder, upper=UPPER | {"t": (ALOFT, 260.0, {"units": "K"})}, single=SINGLE)
+        kelvins, pascals = 260, (101325 + 96250) / 2
+    (sim.folder / "m.eqn").write_text(MECHANISM.format(kelvins=kelvins))
+    result = sim.run(STILL, f"flow.layers={layers}")
+    rate_a, rate_b = (-np.log(result[name][-1].reshape(-1, *result[name].shape[-2:])[0]) / 10 for name in "AB")
+    assert np.nanmedian(rate_a) == pytest.approx(1e-4, rel=1e-3)
+    assert np.nanmedian(rate_b) == pytest.approx(1e-4 * pascals / (1.380649e-17 * kelvins) / 2e19, rel=0.02)
+
+
+def test_a_flow_with_no_temperature_says_so(sim):
+    rewrite(sim.folder, upper=UPPER, single=SINGLE)
+    (sim.folder / "m.eqn").write_text(MECHANISM.format(kelvins=260))
+    assert "needs the temperature of the air, and flow.file does not give it" in sim.refusal(STILL)

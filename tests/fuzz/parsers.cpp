@@ -4,6 +4,10 @@
 #include "core/formula/derivative.hpp"
 #include "core/formula/printer.hpp"
 #include "core/io/csv_dataset.hpp"
+#include "core/mechanisms/conditions.hpp"
+#include "core/mechanisms/mechanism.hpp"
+
+#include <sim/error.hpp>
 
 #include <algorithm>
 #include <cmath>
@@ -71,6 +75,59 @@ void feed_table(std::string_view text, const std::string& along) {
         require(std::ranges::all_of(data->read(record, data->whole()), is_finite), "values are finite");
 }
 
+/// Knows the air and the sun, and has one parameter and one function of its own.
+class AnySurroundings : public Surroundings {
+public:
+    formula::Graph& graph() override { return graph_; }
+    Symbol temperature(const Origin& /*needer*/) override { return any(); }
+    Symbol pressure(const Origin& /*needer*/) override { return any(); }
+    Symbol air(const Origin& /*needer*/) override { return any(); }
+    std::optional<Symbol> sun(bool /*only_given*/, const Origin& /*needer*/) override { return any(); }
+    Symbol concentration(int species, const Origin& /*needer*/) override {
+        return {graph_, graph_.leaf(Op::species, species, 1)};
+    }
+    Symbol open_rate(const std::string& /*name*/, const Origin& /*needer*/) override { return any(); }
+    std::optional<Symbol> named(std::string_view name) override {
+        return name == "k" ? std::optional(any()) : std::nullopt;
+    }
+    std::optional<Symbol> called(std::string_view name, std::span<const Symbol> /*arguments*/,
+                                 const Origin& /*needer*/) override {
+        return named(name);
+    }
+
+private:
+    Symbol any() { return {graph_, graph_.time()}; }
+
+    formula::Graph graph_;
+};
+
+/// The one file may include itself.
+void feed_mechanism(std::string_view text, bool is_of_kpp) {
+    const auto file = std::make_shared<const SourceFile>(SourceFile{"self", std::string(text)});
+    const auto open = [&](const std::filesystem::path& path) { return path == "self" ? file : nullptr; };
+    const Mechanism mechanism = (is_of_kpp ? read_kpp : read_micm)(file, open);
+    AnySurroundings surroundings;
+    mechanism.own_air(surroundings);
+    for (const Mechanism::Species& species : mechanism.species)
+        for (const Mechanism::Expression& value : {species.initial, species.usual_initial})
+            if (value) value(surroundings);
+    for (const Mechanism::Reaction& reaction : mechanism.reactions) {
+        reaction.constant(surroundings);
+        for (const auto& side : {reaction.reactants, reaction.products})
+            for (const Mechanism::Part& part : side)
+                require(part.species >= 0 && part.species < std::ssize(mechanism.species) &&
+                            std::isfinite(part.coefficient),
+                        "a reaction has finite amounts of the mechanism's species");
+    }
+}
+
+void feed_conditions(std::string_view text) {
+    for (const auto& [name, condition] :
+         read_conditions(std::make_shared<const SourceFile>(SourceFile{"self", std::string(text)})))
+        require(name.find('.') != std::string::npos && !std::isnan(condition.value),
+                "a condition has a kind and a value");
+}
+
 } // namespace
 
 bool feed(std::string_view input) {
@@ -83,6 +140,10 @@ bool feed(std::string_view input) {
             feed_equation(text);
         else if (parser == "csv" || parser == "profile")
             feed_table(text, parser == "csv" ? "" : "z");
+        else if (parser == "kpp" || parser == "micm")
+            feed_mechanism(text, parser == "kpp");
+        else if (parser == "conditions")
+            feed_conditions(text);
         else
             return false;
         return true;
@@ -90,6 +151,8 @@ bool feed(std::string_view input) {
         require(lies_in(text, error.span), "an error points into the text");
     } catch (const formula::UnitError& error) {
         require(*error.what() != '\0', "an error has a message");
+    } catch (const InputError& error) {
+        require(std::string_view(error.what()).starts_with("self:"), "an error names its file");
     } catch (const DataError& error) {
         require(*error.what() != '\0', "an error has a message");
     }
