@@ -64,6 +64,7 @@ endfunction()
 file(GLOB headers CONFIGURE_DEPENDS
   ${SIM_KERNEL_BASE_HEADERS} formula/functions.hpp formula/slopes.hpp scheme/*.hpp scheme/*/*.hpp
   kernels/cpu/cells_abreast.hpp kernels/cpu/exponential.hpp kernels/cpu/land.hpp kernels/cpu/model_kernels.hpp
+  kernels/cpu/nonlinear_kernels.hpp
   kernels/cpu/pack.hpp kernels/cpu/reacting_block.hpp kernels/cpu/same_width.hpp kernels/gpu/*.* kernels/gpu/fused/*.*
   "${PROJECT_SOURCE_DIR}/textures/samplers.hpp"
   "${PROJECT_SOURCE_DIR}/include/sim/module/point.hpp" "${PROJECT_SOURCE_DIR}/include/sim/module/reaction.hpp")

@@ -138,7 +138,8 @@ void FlowBalancing::judge(const Balancer& balancer, const Sizes& sizes, double t
                                     model_.breadth.origin.key),
                         model_.breadth.origin,
                         R"(open a side or add a `flow` source; for rain or evaporation, set advection.form = "flux")");
-    if (treatment.depth == Depth::steady && !model_.wells.empty() && sizes.kept > 1e-6 * sizes.stored)
+    if (treatment.depth == Depth::steady && !model_.wells.empty() && sizes.stored > 0 &&
+        sizes.kept > 1e-6 * sizes.stored)
         throw StepError(
             "a `flow` source lies in a basin that land cuts off from the open sides, so its water has nowhere to go",
             model_.wells[0].flow.origin,

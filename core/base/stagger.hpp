@@ -36,6 +36,14 @@ SIM_POINT int half_index(const Domain& domain, int axis, Stagger stagger, Cell a
     }
 }
 
+/// Moves such an index by some half cells. It stays among the faces or among the centres where it is clamped.
+SIM_POINT int shifted_half(const Domain& domain, int axis, int half, int by) {
+    const int moved = half + by, count = 2 * domain.cells[axis], is_a_centre = moved & 1;
+    if (by == 0) return half;
+    if (domain.wraps(axis)) return (moved % count + count) % count;
+    return point::max(is_a_centre, point::min(moved, count - is_a_centre));
+}
+
 /// The cell that a point belongs to. A face belongs to the cell above it, and the last face to the last cell.
 SIM_POINT Cell cell_of(const Domain& domain, Cell half) {
     return {point::min(half.x / 2, domain.cells.x - 1), point::min(half.y / 2, domain.cells.y - 1),

@@ -2,6 +2,7 @@
 // clock.
 #include "core/base/text.hpp"
 #include "core/config/values.hpp"
+#include "core/formula/addends.hpp"
 
 #include <fmt/format.h>
 
@@ -26,7 +27,7 @@ void Values::define_function(const Entry& entry) {
 }
 
 std::vector<std::string> Values::function_names() const {
-    std::vector<std::string> names{"solar_zenith", "cos_zenith"};
+    std::vector<std::string> names{"solar_zenith", "cos_zenith", "ddx", "ddy", "ddz", "laplacian"};
     for (const auto& function : functions_) names.push_back(function.first);
     return names;
 }
@@ -36,6 +37,24 @@ std::optional<std::string> Values::spelling_of_function(std::string_view name) c
     for (const auto& function : functions_)
         if (lower_case(function.first) == lower_case(name)) return function.first;
     return std::nullopt;
+}
+
+formula::Term Values::derivative(std::string_view name, const formula::Term& of, formula::Span span) {
+    constexpr unsigned past_the_fourth_order = 1U << 5U;
+    const auto refuse = [&](std::string_view cause) {
+        throw formula::SyntaxError(fmt::format("{}() {}", name, cause), span);
+    };
+    if (!model_.metrics) refuse("cannot shape the grid");
+    if (model_.has_layers()) refuse("is not for the layers of [flow]");
+    if (graph_.depends(of.id, formula::on_column)) refuse("cannot hold integral_above()");
+    const bool is_the_laplacian = name == "laplacian";
+    const int axis = is_the_laplacian ? 0 : model_.grid.axis_towards(static_cast<Direction>(name[2] - 'x'));
+    if (axis < 0) refuse("is along an axis that the grid lacks");
+    const formula::Id value =
+        graph_.apply(is_the_laplacian ? formula::Op::laplacian : formula::derivative_along(axis), of.id);
+    if (orders_of_derivatives(graph_, value) >= past_the_fourth_order)
+        refuse("makes a derivative of more than the fourth order");
+    return {value, of.units.times({.length = is_the_laplacian ? -2.0 : -1.0}, 1)};
 }
 
 // A call reads the function's formula again, so the units of its arguments are followed through it.
@@ -50,6 +69,10 @@ std::optional<formula::Term> Values::call(std::string_view name, std::span<const
         for (std::size_t n = 0; n < given.size(); ++n) arguments[function.arguments[n]] = given[n];
         return within(function.entry.origin(), function.being_read, arguments,
                       [&] { return read_whole(function.entry["value"]); });
+    }
+    if (name == "ddx" || name == "ddy" || name == "ddz" || name == "laplacian") {
+        formula::expect_arguments(name, 1, given.size(), span);
+        return derivative(name, given[0], span);
     }
     if (name != "solar_zenith" && name != "cos_zenith") return std::nullopt;
     formula::expect_arguments(name, 2, given.size(), span);

@@ -77,7 +77,7 @@ std::vector<std::string> split_key(std::string_view key) {
     for (const char c : trimmed(key)) {
         if (c == '.' || c == '[')
             parts.emplace_back();
-        else if (c != ']')
+        else if (c != ']' && c != '"' && c != '\'')
             parts.back() += c;
     }
     if (parts.size() > 8 || std::ranges::any_of(parts, &std::string::empty))

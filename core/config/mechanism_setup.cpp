@@ -68,6 +68,18 @@ void MechanismSetup::take_conditions(const Entry& path) {
     values_.air().of_the_mechanism = defaults;
 }
 
+void MechanismSetup::warn_of_idle_conditions() {
+    std::vector<std::string> idle, wanted;
+    for (const auto& each : open_) wanted.push_back(each.first);
+    for (const auto& each : conditions_)
+        if (!open_.contains(each.first) && !each.first.starts_with("CONC.") && !each.first.starts_with("ENV."))
+            idle.push_back(each.first);
+    if (idle.empty()) return;
+    const std::string others = idle.size() > 1 ? fmt::format(", nor {} of these rows", idle.size() - 1) : "";
+    model_.warnings.push_back(conditions_.at(idle[0]).origin.describe(
+        "warning", fmt::format("no reaction uses {}{}", idle[0], others), did_you_mean(idle[0], wanted)));
+}
+
 void MechanismSetup::note(const std::string& text) {
     if (std::ranges::count(model_.warnings, "note: " + text) == 0) model_.warnings.push_back("note: " + text);
 }
@@ -160,7 +172,7 @@ std::optional<Symbol> MechanismSetup::sun(bool only_given, const Origin& needer)
 
 Symbol MechanismSetup::open_rate(const std::string& name, const Origin& needer) {
     if (const auto known = open_.find(name); known != open_.end()) return {graph(), known->second};
-    std::optional<formula::Id> value = open_rates_.stated(name, needer);
+    std::optional<formula::Id> value = open_rates_.stated(name);
     if (const auto row = conditions_.find(name); !value && row != conditions_.end()) {
         const std::optional<Symbol> daylight = name.starts_with("PHOTO.") ? sun(true, needer) : std::nullopt;
         value = graph().multiply(graph().input(row->second.value), daylight ? daylight->id() : graph().constant(1));
@@ -168,33 +180,9 @@ Symbol MechanismSetup::open_rate(const std::string& name, const Origin& needer) 
     return {graph(), open_[name] = value ? *value : open_rates_.otherwise(name)};
 }
 
-// A sum of species, such as the RO2 of the Master Chemical Mechanism, is converted like any concentration.
-std::optional<Symbol> MechanismSetup::named(std::string_view name) {
-    const std::optional<std::string> spelling = values_.spelling_of(name);
-    if (!spelling) return std::nullopt;
-    const formula::Units units = values_.value_of(*spelling, {}).units;
-    const Species in_its_units = gas(*spelling);
-    const bool is_plain = units.factors.empty() && units.length == 0;
-    return Symbol{graph(),
-                  values_.named(*spelling, is_plain ? measures::any() : measures::concentration(in_its_units)).id};
-}
-
-std::optional<Symbol> MechanismSetup::called(std::string_view name, std::span<const Symbol> arguments,
-                                             const Origin& needer) {
-    const std::optional<std::string> spelling = values_.spelling_of_function(name);
-    if (!spelling) return std::nullopt;
-    std::vector<formula::Term> terms;
-    for (const Symbol& each : arguments) terms.push_back({each.id()});
-    try {
-        return Symbol{graph(), values_.call(*spelling, terms, {}).value_or(formula::Term{}).id};
-    } catch (const formula::SyntaxError& error) {
-        needer.fail(error.what(), "see the config's [functions]");
-    }
-}
-
 std::optional<Symbol> MechanismSetup::stated_value(const Mechanism::Species& fixed) {
     const Entry initial = species_[fixed.name]["initial"];
-    if (!initial) return named(fixed.name);
+    if (!initial) return named(fixed.name, fixed.origin);
     if (const std::optional<std::string> other = values_.spelling_of(fixed.name))
         initial.origin().reject(fmt::format("and {} both give its value", *other), "leave one of them out");
     const Species species = in_the_run(fixed);
@@ -216,9 +204,10 @@ std::optional<Symbol> MechanismSetup::own_air() {
 
 Symbol MechanismSetup::in_this_air(Symbol from_the_files, const Origin& needer) {
     std::optional<Symbol> theirs = mechanism_.own_air(*this);
-    if (const auto& own = values_.air().of_the_mechanism; own && own->temperature && own->pressure)
+    if (const auto& own = values_.air().of_the_mechanism;
+        own && own->temperature && own->pressure && (values_.air().is_given() || !theirs))
         theirs = Symbol{graph(), graph().input(*own->pressure / (gas_constant * *own->temperature))};
-    return theirs && values_.air().is_given() ? from_the_files / *theirs * air(needer) : from_the_files;
+    return theirs ? from_the_files / *theirs * air(needer) : from_the_files;
 }
 
 Symbol MechanismSetup::fixed_value(const Mechanism::Species& fixed, const Origin& needer) {
@@ -226,9 +215,12 @@ Symbol MechanismSetup::fixed_value(const Mechanism::Species& fixed, const Origin
     if (fixed.is_the_air) return air(needer);
     if (fixed.share_of_air) return *fixed.share_of_air * air(needer);
     if (fixed.initial) return in_this_air(fixed.initial(*this), needer);
-    if (const std::string name = lower_case(fixed.name); name == "o2" || name == "n2")
-        if (!fixed.usual_initial) return (name == "o2" ? 0.20946 : 0.78084) * air(needer);
-    if (fixed.usual_initial) return in_this_air(fixed.usual_initial(*this), needer);
+    const std::optional<Symbol> usual = fixed.usual_initial ? std::optional(fixed.usual_initial(*this)) : std::nullopt;
+    if (const std::optional<double> share = usual_share_of_air(fixed.name); share && (!usual || usual->is(0)))
+        return *share * air(needer);
+    if (usual && usual->is(0))
+        note(fmt::format("the files leave the fixed species {0} at 0; a parameter {0} gives it a value", fixed.name));
+    if (usual) return in_this_air(*usual, needer);
     needer.fail(fmt::format("nothing gives the value of the fixed species {}", fixed.name),
                 fmt::format(R"(add {} = "... ppm" to the config's [parameters])", fixed.name));
 }
@@ -299,7 +291,9 @@ std::vector<Symbol> MechanismSetup::reactions() {
                 rate.origin = table_["mechanism"].origin();
         }
     }
+    refuse_what_is_missing();
     open_rates_.finish(table_["mechanism"].origin());
+    warn_of_idle_conditions();
     if (table_["sun"] && !sun_)
         table_["sun"].name_origin().reject("has no effect",
                                            "it scales KPP's SUN, and the photolysis of reaction.conditions");

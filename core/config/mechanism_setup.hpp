@@ -31,10 +31,16 @@ private:
     std::optional<Symbol> sun(bool only_given, const Origin& needer) override;
     Symbol concentration(int species, const Origin& needer) override;
     Symbol open_rate(const std::string& name, const Origin& needer) override;
-    std::optional<Symbol> named(std::string_view name) override;
+    std::optional<Symbol> named(std::string_view name, const Origin& needer) override;
     std::optional<Symbol> called(std::string_view name, std::span<const Symbol> arguments,
                                  const Origin& needer) override;
+    Symbol missing(Missing what) override;
 
+    /// Reads a value of the config as KPP's inline code would have it, with all gases in the mechanism's own units.
+    Symbol in_its_own_units(const std::string& name, const Origin& origin, const std::function<formula::Term()>& read);
+    formula::Term recounted(const std::string& name, const formula::Term& value);
+    void refuse_what_is_missing() const;
+    void warn_of_idle_conditions();
     std::shared_ptr<const SourceFile> open(const Entry& path) const;
     void take_conditions(const Entry& path);
     void note(const std::string& text);
@@ -61,6 +67,7 @@ private:
     std::vector<int> numbers_;         ///< of its species in the model; negative for a fixed one
     std::map<int, formula::Id> fixed_; ///< their values; negative while one is being read
     std::map<std::string, formula::Id> open_;
+    std::vector<Missing> missing_;
     std::optional<formula::Id> sun_;
     bool seeks_own_air_ = false;
 };

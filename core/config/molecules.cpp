@@ -35,17 +35,24 @@ std::optional<Counting> counting_of(const Species& species) {
     return std::nullopt;
 }
 
-Symbol moles_in(Counting unit, const Species& species, const Origin& needer, Air& air) {
-    const Symbol size{air.graph(), air.graph().constant(unit.size)};
+Symbol moles_in(Counting unit, const Species& species, const Origin& needer, const std::function<Symbol()>& air,
+                formula::Graph& graph) {
+    const Symbol size{graph, graph.constant(unit.size)};
     if (unit.basis == Basis::moles) return size;
     if (unit.basis == Basis::molecules) return size / avogadro_constant;
-    if (unit.basis == Basis::volume_ratio) return size * air.moles(needer);
+    if (unit.basis == Basis::volume_ratio) return size * air();
     if (!species.molar_mass)
         needer.reject(
             fmt::format("needs the molar mass of {}, to convert between its mass and its moles", species.name),
             fmt::format(R"(add molar_mass = "46 g/mol" or the like to [species.{}])", species.name));
     const Symbol moles = size / *species.molar_mass;
-    return unit.basis == Basis::mass ? moles : moles * Air::molar_mass * air.moles(needer);
+    return unit.basis == Basis::mass ? moles : moles * Air::molar_mass * air();
+}
+
+bool is_a_ratio_of_masses(const std::string& units) {
+    const std::optional<Unit> unit = Unit::parse(units);
+    return unit && unit->counts_otherwise_than(Unit::parse("mol/mol").value_or(Unit())) &&
+           !Species{.units = units}.is_a_ratio_by_volume();
 }
 
 /// Whether a value in some units may count a species on another basis than its own. Unless it is a concentration of a
@@ -55,20 +62,30 @@ bool may_count_as(Basis basis, const formula::Units& units, const Measure& measu
     if (basis == own) return false;
     if (basis <= Basis::moles) return species.is_molecular || own < Basis::volume_ratio || air.is_given();
     if (!species.is_molecular || measure.dimension != Dimension{}) return false;
+    if (basis == Basis::molecules) return true;
     const formula::StatedUnit* lone = units.lone_unit();
-    return basis == Basis::molecules || own != Basis::mass_ratio ||
-           (lone != nullptr && lone->unit &&
-            lone->unit->counts_otherwise_than(Unit::parse(species.units).value_or(Unit())));
+    if (lone == nullptr) return basis == Basis::volume_ratio && own != Basis::mass_ratio;
+    // In water, a plain ppb is by mass.
+    const bool may_be_by_mass =
+        own == Basis::mass_ratio && !air.is_given() && !air.of_the_mechanism &&
+        !(lone->unit && lone->unit->counts_otherwise_than(Unit::parse(species.units).value_or(Unit())));
+    if (basis == Basis::volume_ratio) return !is_a_ratio_of_masses(lone->text) && !may_be_by_mass;
+    return is_a_ratio_of_masses(lone->text) && (air.is_given() || air.of_the_mechanism || species.units.ends_with('v'));
 }
 
 } // namespace
+
+bool counts_molecules(const std::string& units) {
+    const std::optional<Counting> unit = counting_of({.units = units});
+    return unit && unit->basis != Basis::mass && unit->basis != Basis::mass_ratio;
+}
 
 Symbol moles_in_a_unit(const Species& species, const Origin& needer, Air& air) {
     const std::optional<Counting> unit = counting_of(species);
     if (!unit)
         needer.reject(fmt::format("cannot count the molecules of {}, which is in '{}'", species.name, species.units),
                       "give it units such as ppb, molecules/cm3, mol/m3 or ug/m3");
-    return moles_in(*unit, species, needer, air);
+    return moles_in(*unit, species, needer, [&] { return air.moles(needer); }, air.graph());
 }
 
 std::optional<formula::Term> counted_otherwise(const Quantity& quantity, const Measure& measure, const Origin& origin,
@@ -96,7 +113,7 @@ std::optional<formula::Term> counted_otherwise(const formula::Term& term, const 
     if (!own || (units.is_open && !species->is_molecular) ||
         (std::ranges::any_of(units.factors, is_of_a_species) && (units.is_open || measure.dimension != Dimension{})))
         return std::nullopt;
-    for (const Basis basis : {Basis::mass, Basis::moles, Basis::molecules, Basis::volume_ratio}) {
+    for (const Basis basis : {Basis::mass, Basis::moles, Basis::molecules, Basis::volume_ratio, Basis::mass_ratio}) {
         const Species other{.name = species->name, .units = si_units_of(basis, species->per_metres)};
         const formula::Units in_si = Measure{measure.name, measure.dimension, &other}.units();
         if (!may_count_as(basis, units, measure, own->basis, air) || !measures_the_same(units, in_si)) continue;
@@ -105,7 +122,14 @@ std::optional<formula::Term> counted_otherwise(const formula::Term& term, const 
                 fmt::format("a term in {} must be converted to {}, and a plain number in it may do that already",
                             units.text(), measure.units().text()),
                 R"(leave the number out, or make it a parameter such as { value = 0.5, units = "1" })");
-        const Symbol factor = moles_in({basis, 1}, *species, origin, air) / moles_in(*own, *species, origin, air);
+        const bool are_ratios = std::min(basis, own->basis) >= Basis::volume_ratio; // then the air cancels
+        const auto moles = [&](Counting unit) {
+            return moles_in(
+                unit, *species, origin,
+                [&] { return are_ratios ? Symbol{air.graph(), air.graph().constant(1)} : air.moles(origin); },
+                air.graph());
+        };
+        const Symbol factor = moles({basis, 1}) / moles(*own);
         return formula::Term{(factor * Symbol{air.graph(), in_units(air.graph(), {{term}}, in_si)}).id(),
                              measure.units()};
     }

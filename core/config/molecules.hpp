@@ -10,6 +10,9 @@ namespace sim {
 /// count no substance, or if the molar mass or the air is unknown.
 formula::Symbol moles_in_a_unit(const Species& species, const Origin& needer, Air& air);
 
+/// Whether units are those of a mixing ratio by volume, or of moles or molecules per volume.
+bool counts_molecules(const std::string& units);
+
 /// If a value counts a species in another way than the measure does, these return it in the units of the measure.
 std::optional<formula::Term> counted_otherwise(const Quantity& quantity, const Measure& measure, const Origin& origin,
                                                Air& air);

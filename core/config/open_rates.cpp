@@ -37,7 +37,7 @@ formula::Id OpenRates::read(const Entry& entry, const std::string& name) {
     return values_.rate(entry, measure_of_rate(name, gas)).id;
 }
 
-std::optional<formula::Id> OpenRates::stated(const std::string& name, const Origin& needer) {
+std::optional<formula::Id> OpenRates::stated(const std::string& name) {
     const std::string brief = name.substr(name.find('.') + 1);
     wanted_.insert(wanted_.end(), {name, brief});
     for (const std::string& key : {name, brief}) {
@@ -47,11 +47,7 @@ std::optional<formula::Id> OpenRates::stated(const std::string& name, const Orig
             entry->second.name_origin().reject(fmt::format("may mean {} or {}", other, name), "write the whole name");
         return read(entry->second, name);
     }
-    if (!values_.is_a_parameter_or_field(brief)) return std::nullopt;
-    if (const std::string& other = taken_.try_emplace(brief, name).first->second; other != name)
-        needer.fail(fmt::format("'{}' may mean {} or {}", brief, other, name), "give them under [reaction.rates]");
-    const Species gas{.name = name, .units = "mol/m3"};
-    return values_.named(brief, measure_of_rate(name, gas)).id;
+    return std::nullopt;
 }
 
 formula::Id OpenRates::otherwise(const std::string& name) {

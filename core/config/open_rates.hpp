@@ -12,7 +12,7 @@ public:
     OpenRates(const Entry& table, Values& values);
 
     /// Returns the config's formula for a name such as "PHOTO.jno2", if it has one.
-    std::optional<formula::Id> stated(const std::string& name, const Origin& needer);
+    std::optional<formula::Id> stated(const std::string& name);
     /// Returns the value for all that nothing else gives. Without one it returns 0, and `finish` refuses the run.
     formula::Id otherwise(const std::string& name);
     /// Refuses a rate that is missing, and one that the mechanism does not have.
@@ -24,7 +24,7 @@ private:
 
     Values& values_;
     std::map<std::string, Entry> entries_;
-    std::map<std::string, std::string> taken_; ///< the rate that each entry or parameter has been taken for
+    std::map<std::string, std::string> taken_; ///< the rate that each entry has been taken for
     std::vector<std::string> wanted_, missing_;
 };
 

@@ -191,6 +191,8 @@ std::unique_ptr<Config> read_config(const Options& options) {
     read_output(root["output"], model, values);
     if (model.flow) add_output_of_the_flow(model);
     fit_fields(root, options, model, values);
+    separate_nonlinear_terms(model);
+    hold_the_sorbed_mass_too(model);
     choose_treatment(model);
     refuse_sparse_parents(model);
     values.warn_of_idle_settings();

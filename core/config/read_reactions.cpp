@@ -62,7 +62,7 @@ Symbol read_speed(const Entry& entry, const Equation& equation, const Numbers& n
     }
     if (entry["phase"].choice({"dissolved", "total"}) == 0) return speed;
     if (equation.reactants.empty()) entry["phase"].origin().reject("is \"total\", and the equation has no reactant");
-    return speed * Symbol(model.graph, first.retardation.id);
+    return speed * Symbol(model.graph, first.total_over_dissolved());
 }
 
 /// From the units of an equation's first species to those of another, of which one unit of the first makes `yield`.
@@ -118,8 +118,9 @@ void read_equations(const Entry& reactions, std::vector<Symbol> made, Model& mod
         }
     }
     for (std::size_t s = 0; Species& species : model.species)
-        species.rate.id =
-            (Symbol(model.graph, species.rate.id) + made[s++] * (1 / Symbol(model.graph, species.retardation.id))).id();
+        species.rate.id = (Symbol(model.graph, species.rate.id) +
+                           made[s++] * (1 / Symbol(model.graph, species.total_over_dissolved())))
+                              .id();
 }
 
 /// By name in any letter case; or, where the run has just as many and none of these names, in order.

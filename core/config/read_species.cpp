@@ -73,6 +73,27 @@ void suit_the_flow(const Entry& entry, Species& species, const Model& model) {
     species.is_dissolved |= species.units.empty();
 }
 
+/// It is one formula, one for each axis, or a list of the rows of a tensor.
+void read_diffusivity(const Entry& entry, Species& species, const Model& model, Values& values) {
+    const std::vector<Entry> rows = per_axis(entry, true, model);
+    const bool is_a_tensor = std::ranges::any_of(rows, &Entry::is_list);
+    if (is_a_tensor && model.has_layers()) entry.origin().reject("cannot be a tensor in the layers of [flow]");
+    const auto read = [&](int row, int column) {
+        return values.coefficient(is_a_tensor ? per_axis(rows[row], false, model)[column] : rows[row],
+                                  measures::area_per_time());
+    };
+    for (int row = 0; row < model.grid.dimensions(); ++row) {
+        species.diffusivity[row] = read(row, row);
+        for (int column = 0; is_a_tensor && column < row; ++column) {
+            const Formula below = read(row, column), above = read(column, row);
+            if (below.id != above.id)
+                below.origin.reject(fmt::format("must be the same as {}", above.origin.key),
+                                    "the tensor is symmetric, so write one formula in both places");
+            species.cross_diffusivity[3 - row - column] = below;
+        }
+    }
+}
+
 } // namespace
 
 Entry species_entry(const Entry& table, const std::string& name) { return table[name].with_defaults(table["*"]); }
@@ -136,13 +157,10 @@ void read_species(const Entry& table, Model& model, Values& values) {
         species.rate = entry["rate"] ? values.rate(entry["rate"], measures::change(species))
                                      : Formula{model.graph.constant(0), entry.origin()};
         species.retardation = values.formula_or(1, entry["retardation"], measures::number(), formula::changing);
-        const std::vector<Entry> diffusivities = per_axis(moving["diffusivity"], true, model),
-                                 drifts = per_axis(moving["drift"], false, model);
-        for (int axis = 0; axis < model.grid.dimensions(); ++axis) {
-            species.diffusivity[axis] =
-                values.formula_or(0, diffusivities[axis], measures::area_per_time(), formula::on_species);
-            species.drift[axis] = values.formula_or(0, drifts[axis], measures::velocity(), formula::on_species);
-        }
+        if (entry["sorbed"]) read_isotherm(entry, species, model, values);
+        read_diffusivity(moving["diffusivity"], species, model, values);
+        for (int axis = 0; const Entry& drift : per_axis(moving["drift"], false, model))
+            species.drift[axis++] = values.coefficient(drift, measures::velocity());
         // One diffusivity is that of the horizontal eddies, which are far stronger than the vertical ones.
         if (model.solves_columns() && species.mobile && !moving["diffusivity"].is_list())
             species.diffusivity[2] = values.own({model.flow->diffusivity, model.flow->origin});

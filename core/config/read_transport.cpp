@@ -24,8 +24,11 @@ void read_flow(const Entry& flow, Model& model, Values& values) {
             if (model.grid.axis(axis).periodic) item.origin().reject("cannot be \"continuity\", since z is periodic");
             model.by_continuity = true;
         }
-        model.velocity[axis++] = item.is_word("continuity") ? Formula{model.graph.constant(0), item.origin()}
-                                                            : values.formula(item, measure, formula::on_species);
+        if (item.is_word("continuity"))
+            model.velocity[axis++] = {model.graph.constant(0), item.origin()};
+        else
+            model.velocity[axis++] = model.is_discharge ? values.formula(item, measure, formula::on_species)
+                                                        : values.coefficient(item, measure);
     }
 }
 

@@ -25,6 +25,9 @@ void read_medium(const Entry& grid, Model& model, Values& values);
 /// Makes the volumes and the transports of [flow] those of the model.
 void take_the_flow(const Entry& table, Model& model, Values& values);
 
+void read_isotherm(const Entry& of_a_species, Species& species, Model& model, Values& values);
+/// The sources act on the total mass of a species that has an isotherm.
+void hold_the_sorbed_mass_too(Model& model);
 void read_species(const Entry& table, Model& model, Values& values);
 void read_boundaries(const Entry& shared, const Entry& own, Species& species, Model& model, Values& values);
 void read_advection(const Entry& advection, Model& model, Values& values);
@@ -72,6 +75,8 @@ inline int species_named(const Entry& entry, const Model& model) {
     return species_named(entry.text(), entry.origin(), model);
 }
 
+/// Moves the terms that depend on the species in other cells to `Species::nonlinear`, once all formulas are read.
+void separate_nonlinear_terms(Model& model);
 /// Once the flow, the species, the boundaries, the wells and the fields are read.
 void choose_treatment(Model& model);
 /// Where a `background` is an earlier result whose records are too far apart to carry a pulse in.

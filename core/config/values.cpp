@@ -7,6 +7,7 @@
 #include "core/config/quantity.hpp"
 #include "core/formula/evaluator.hpp"
 #include "core/formula/roots.hpp"
+#include "core/model/differences.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -94,7 +95,9 @@ void Values::define(const std::string& name, const Origin& origin, formula::Term
 
 void Values::define_parameter(const Entry& entry) {
     define(entry, {});
-    names_.at(entry.name()).read = [this, entry] { return read_parameter(entry); };
+    Name& name = names_.at(entry.name());
+    name.parameter = entry;
+    name.read = [this, entry] { return read_parameter(entry); };
 }
 
 void Values::offer(const std::string& name, const Origin& origin, std::function<Id()> value) {
@@ -165,8 +168,21 @@ formula::Term Values::value_of(std::string_view name, Span span) {
     }
     Name& known = found->second;
     known.is_used |= span.length > 0;
+    if (recount_) return recounted(found->first, known);
     if (known.value.id >= 0) return known.value;
     return known.value = within(known.origin, known.being_read, {}, known.read);
+}
+
+formula::Term Values::recounted(const std::string& name, Name& known) {
+    if (known.recounted) return *known.recounted;
+    const Recount recount = recount_with({});
+    formula::Term value = value_of(name, {});
+    const bool is_a_formula = known.parameter && graph_[value.id].op != Op::input;
+    if (!is_a_formula && !known.is_offered) value = recount(name, value);
+    recount_with(recount);
+    if (known.parameter && is_a_formula)
+        value = within(known.origin, known.being_read, {}, [&, entry = *known.parameter] { return read_whole(entry); });
+    return known.recounted.emplace(value);
 }
 
 formula::Term Values::within(const Origin& definition, bool& being_read, Arguments arguments,
@@ -295,7 +311,15 @@ Sum Values::read(const Entry& entry, const Measure* measure) {
 }
 
 Formula Values::accepted(const Origin& origin, Id read) {
-    const Id value = formula::with_roots_stopping_at_zero(graph_, read);
+    Id value = formula::with_roots_stopping_at_zero(graph_, read);
+    if (graph_.depends(value, formula::on_neighbours)) {
+        if (graph_.depends(value, formula::on_column))
+            origin.reject("cannot hold both a derivative and integral_above()");
+        Differences differences(model_,
+                                origin.key == "grid.mask" ? Differences::Cells::unmasked : Differences::Cells::any);
+        value = differences.without_given_derivatives({graph_, value}).id();
+        model_.reach_of_derivatives = std::max(model_.reach_of_derivatives, reach_of_leaves(graph_, {&value, 1}));
+    }
     if (graph_[value].op == Op::constant && !std::isfinite(graph_[value].number))
         origin.reject("is not a finite number");
     if (!origin.key.ends_with(".initial")) changeable_.push_back(value);
@@ -363,10 +387,23 @@ Formula Values::formula(const Entry& entry, const Measure& measure, unsigned for
     if (graph_.depends(value.id, formula::on_column))
         origin.reject("cannot hold integral_above()", "that is for the rates of reactions, and output.formulas");
     if (graph_.depends(value.id, forbidden & formula::on_species))
-        origin.reject("cannot depend on a species", "species may appear in rates, sources and boundary conditions");
+        origin.reject("cannot depend on a species",
+                      "species may appear in rates, velocities, diffusivities, sources and boundary conditions");
+    if (graph_.depends(value.id, formula::on_neighbours))
+        origin.reject("cannot hold a derivative of a species",
+                      "that is for rates, velocities, diffusivities and output.formulas");
     if (graph_.depends(value.id, forbidden & formula::on_time)) origin.reject("cannot depend on time");
     if (graph_.depends(value.id, forbidden & formula::on_axes)) origin.reject("cannot depend on position");
     if ((forbidden & formula::on_time) != 0 && !origin.key.starts_with("diffusion.dispersivity")) settle(value);
+    return value;
+}
+
+Formula Values::coefficient(const Entry& entry, const Measure& measure) {
+    if (!entry) return {graph_.constant(0), entry.origin()};
+    Formula value = rate(entry, measure);
+    if (graph_.depends(value.id, formula::on_column))
+        entry.origin().reject("cannot hold integral_above()",
+                              "that is for the rates of reactions, and output.formulas");
     return value;
 }
 

@@ -6,6 +6,7 @@
 #include "core/model/model.hpp"
 
 #include <set>
+#include <utility>
 
 namespace sim {
 
@@ -65,6 +66,9 @@ public:
 
     /// `forbidden` holds the bits of formula::Dependence that the value may not have.
     Formula formula(const Entry& entry, const Measure& measure, unsigned forbidden);
+    /// A velocity, a drift or a diffusivity, which may depend on the species and on their derivatives. It is 0 if
+    /// absent.
+    Formula coefficient(const Entry& entry, const Measure& measure);
     /// Marks a formula as one that is taken once, when the run is set up.
     void settle(const Formula& value);
     /// Counts a formula that stands for a key which the config leaves out as one that the run uses.
@@ -84,12 +88,20 @@ public:
     std::optional<std::string> spelling_of(std::string_view name) const;
     /// The same for a function.
     std::optional<std::string> spelling_of_function(std::string_view name) const;
+    const Origin& origin_of(const std::string& name) const { return names_.at(name).origin; }
     bool is_a_parameter_or_field(const std::string& name) const;
     /// Returns the value of one of the config's names, converted to a measure.
     Formula named(const std::string& name, const Measure& measure);
     /// These throw formula::SyntaxError. The second returns nothing if there is no such function.
     formula::Term value_of(std::string_view name, formula::Span span);
     std::optional<formula::Term> call(std::string_view name, std::span<const formula::Term> given, formula::Span span);
+    /// Returns a value that has been read, converted to a measure.
+    Formula measured(const Origin& origin, formula::Sum sum, const Measure& measure);
+    /// Returns a name's value in other units, or as it is.
+    using Recount = std::function<formula::Term(const std::string& name, const formula::Term& value)>;
+    /// Until the next call, formulas see each species, field and given parameter through `recount`, if that is not
+    /// empty, and parameters that are formulas are read again in that way. Returns the one from before.
+    Recount recount_with(Recount recount) { return std::exchange(recount_, std::move(recount)); }
     /// Whether formulas have `lon` and `lat`.
     bool knows_its_place() const;
 
@@ -108,6 +120,8 @@ private:
         formula::Term value;
         std::function<formula::Term()> read; ///< gives the value when it is first needed
         bool is_offered = false, being_read = false, is_used = false;
+        std::optional<Entry> parameter;
+        std::optional<formula::Term> recounted;
     };
 
     struct Function {
@@ -128,7 +142,7 @@ private:
     formula::Sum parse(const Entry& entry, const std::string& text);
     formula::Term read_parameter(const Entry& entry);
     formula::Term term_of(const Quantity& quantity, const Entry& entry);
-    Formula measured(const Origin& origin, formula::Sum sum, const Measure& measure);
+    formula::Term recounted(const std::string& name, Name& known);
     bool defines(std::string_view name) const;
     void refuse_columns_without_units(const Origin& origin, formula::Id value, const Measure& measure) const;
     void warn_if_also_a_quantity(const Entry& entry, const std::string& text);
@@ -143,12 +157,14 @@ private:
     // These are in calls.cpp.
     std::vector<std::string> function_names() const;
     void check_functions();
+    formula::Term derivative(std::string_view name, const formula::Term& of, formula::Span span);
 
     Model& model_;
     formula::Graph& graph_;
     std::unique_ptr<Air> air_;
     std::map<std::string, Function, std::less<>> functions_;
     Arguments arguments_; ///< of the function that is being read
+    Recount recount_;
     int calls_ = 0;
     std::map<std::string, Name, std::less<>> names_;
     std::vector<std::string> axes_;

@@ -118,7 +118,7 @@ BoundaryArrays Discretisation::store_side(const Face& face) {
                 store_lead(face),
                 std::ranges::count(sweep_axes, face.axis) > 0};
 
-    if (conductance.is(0))
+    if (conductance.is(0) && !face.of().nonlinear.diffusivity[face.axis][face.axis])
         warnings.push_back(side.transfer.origin.describe(
             "warning", fmt::format("{} has no effect on {}, which does not diffuse to that side",
                                    side.transfer.origin.key, face.of().name)));

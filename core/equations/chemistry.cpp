@@ -29,8 +29,9 @@ bool is_polynomial(const formula::Graph& graph, Id root, unsigned variables) {
 
 } // namespace
 
-Chemistry::Chemistry(const Model& model, CoefficientTable& coefficients) {
+Chemistry::Chemistry(const Model& model, const Isotherms& isotherms, CoefficientTable& coefficients) {
     const std::vector<int>& roles = model.reaction_species;
+    const std::vector<Id> given = isotherms.rates();
     std::vector<Id> rates;
     std::vector<formula::Result> results;
     std::string marks;
@@ -38,11 +39,13 @@ Chemistry::Chemistry(const Model& model, CoefficientTable& coefficients) {
         const bool by_module =
             !model.reaction.module->formulas_only && (roles.empty() || std::ranges::count(roles, s) > 0);
         marks += by_module || !model.graph.is(species.rate.id, 0) ? '1' : '0';
-        rates.push_back(coefficients.for_kernel(species.rate.id));
+        rates.push_back(coefficients.for_kernel(given[s]));
         results.push_back({rates.back(), fmt::format("rate[{}] = {{}};", s++)});
     }
     reacts_ = marks.find('1') != std::string::npos;
-    if (reacts_ && model.integrator == Integrator::automatic) linear_ = LinearKinetics::of(model, coefficients);
+    if (reacts_ && model.integrator == Integrator::automatic &&
+        std::ranges::none_of(isotherms.all, &Isotherms::Sorbing::lags))
+        linear_ = LinearKinetics::of(model, coefficients);
     adaptive_ = reacts_ && !linear_ &&
                 (model.integrator == Integrator::automatic || model.integrator == Integrator::rosenbrock);
 

@@ -1,6 +1,7 @@
 // Generates the code for a run's reactions: the rates, their Jacobian, and the layout of its LU factors.
 #pragma once
 
+#include "core/equations/isotherms.hpp"
 #include "core/equations/linear_kinetics.hpp"
 #include "core/equations/sparse_lu.hpp"
 #include "core/equations/warp_kinetics.hpp"
@@ -12,7 +13,7 @@ namespace sim {
 class Chemistry {
 public:
     /// Throws InputError if the mechanism is too large for the integrator that the config asks for.
-    Chemistry(const Model& model, CoefficientTable& coefficients);
+    Chemistry(const Model& model, const Isotherms& isotherms, CoefficientTable& coefficients);
 
     bool reacts() const { return reacts_; }
     /// Whether each cell chooses its own sub-steps.

@@ -36,6 +36,10 @@ public:
     /// those that it reads.
     int store(formula::Id value, unsigned shape, bool doubles = false);
 
+    /// The same for an array that nothing else shares, since a stage changes it.
+    int store_apart(formula::Id value, unsigned shape) {
+        return add_array(value, expression(value, false), shape, false);
+    }
     /// The same for a value of a boundary condition against land, which few cells read.
     int store_beside_land(formula::Id value);
 

@@ -14,8 +14,9 @@ using formula::Op;
 
 Discretisation::Discretisation(const Model& of)
     : model(of), coefficients(of.graph, of.has_land() ? of.grid.full_shape() : 0), water(of, coefficients),
-      medium(of, water), chemistry(of, coefficients), step(of.graph.input(0, formula::on_time)),
-      species(of.species.size()), metrics_(*of.metrics) {
+      medium(of, water), isotherms(of, medium, coefficients), chemistry(of, isotherms, coefficients),
+      stencils(of, medium, coefficients), step(of.graph.input(0, formula::on_time)), species(of.species.size()),
+      metrics_(*of.metrics) {
     water.add_flows(medium);
     add_medium();
     add_sources();
@@ -82,9 +83,15 @@ void Discretisation::add_medium() {
     for (Id& factor : inverse) factor = (1 / medium.term(factor)).id();
     for (std::size_t s = 0; const Species& each : model.species) {
         check(each.retardation, infinity);
+        if (const std::optional<Formula> margin = medium.definiteness(each)) check(*margin, infinity, true);
+        const Isotherms::Sorbing* sorbing = isotherms.of(static_cast<int>(s));
         SpeciesArrays& arrays = species[s++];
         arrays.volume = store_product(metrics_.volume(), medium.capacity(each));
         arrays.inverse_volume = store_product(inverse, 1 / medium.capacity(each));
+        if (sorbing != nullptr) {
+            arrays.volume = {store(medium.number(1)), sorbing->volume, true, false};
+            arrays.inverse_volume = {store(medium.number(1)), sorbing->inverse_volume, true, false};
+        }
         arrays.earlier_volume =
             water.fills(each) ? store_product(metrics_.volume(), medium.earlier_capacity(each)) : arrays.volume;
         arrays.initial =
@@ -118,7 +125,7 @@ void Discretisation::add_sources() {
     for (const Source& source : model.sources) {
         SourceArrays& own = sources.emplace_back();
         if (!model.graph[source.strength.id].is_scalar())
-            own.formula = coefficients.source_formula(source.strength.id);
+            own.formula = coefficients.source_formula(isotherms.in_the_local_stage(source.strength.id));
         else
             own.needs_a_slot = model.graph.depends(source.strength.id, formula::on_time | formula::on_interval);
         if (own.needs_a_slot) timed.push_back(&source);
@@ -213,7 +220,8 @@ void Discretisation::add_flows() {
                                              of.against_land[face / 2][face % 2].passes_fluid()});
         }
         const auto [entry, is_new] =
-            known.try_emplace({faces, medium.capacity(of).id(), carrier, passages}, static_cast<int>(flows.size()));
+            known.try_emplace({faces, of.isotherm ? -1 - s : medium.capacity(of).id(), carrier, passages},
+                              static_cast<int>(flows.size()));
         if (is_new) {
             discharges.push_back(faces);
             FlowTerms& flow =
@@ -297,7 +305,9 @@ void Discretisation::add_diffusion() {
                 metrics_.area_over_distance(axis),
                 axis < explicit_axes ? medium.face_conductivity(model.species[s], axis) : medium.number(0));
             for (int other = 0; other < axis; ++other)
-                if (const Symbol cross = medium.pores(model.species[s]) * medium.dispersion(other, axis);
+                if (const Symbol cross = medium.pores(model.species[s]) *
+                                         (medium.dispersion(other, axis) +
+                                          medium.term(model.species[s].cross_diffusivity[3 - axis - other]));
                     !cross.is(0)) {
                     species[s].cross[3 - axis - other] = store(cross);
                     has_cross_terms = true;
@@ -325,8 +335,8 @@ bool Discretisation::has_one_volume() const {
 }
 
 int Discretisation::radius() const {
-    return std::max(
-        {1, sweep_axes.empty() ? 0 : model.advection.module->radius, diffuses ? model.diffusion.module->radius : 0});
+    return std::max({1, stencils.reach, sweep_axes.empty() ? 0 : model.advection.module->radius,
+                     diffuses ? model.diffusion.module->radius : 0});
 }
 
 } // namespace sim

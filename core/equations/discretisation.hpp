@@ -3,8 +3,10 @@
 #pragma once
 
 #include "core/equations/chemistry.hpp"
+#include "core/equations/isotherms.hpp"
 #include "core/equations/medium.hpp"
 #include "core/equations/regions.hpp"
+#include "core/equations/stencils.hpp"
 #include "core/scheme/balance.hpp"
 
 namespace sim {
@@ -123,7 +125,9 @@ public:
     CoefficientTable coefficients;
     WaterFormulas water;
     const Medium medium;
+    const Isotherms isotherms;
     const Chemistry chemistry;
+    const Stencils stencils;
     const formula::Id step;           ///< a graph input: the length of the current step
     int mask = 0;                     ///< an expression, if the model has a mask
     int breadth = 0;                  ///< an expression: the thickness or cross-section
@@ -166,7 +170,13 @@ public:
     /// Whether anything changes the species apart from the horizontal transport and the sweeps.
     bool changes_locally() const { return reacts_or_has_sources() || layers.mixes; }
     /// Whether anything passes between cells.
-    bool transports() const { return !sweep_axes.empty() || diffuses || layers.mixes; }
+    bool transports() const { return !sweep_axes.empty() || diffuses || layers.mixes || has_stencils(); }
+    /// Whether some transport depends on the species.
+    bool has_stencils() const { return !stencils.species.empty(); }
+    /// Whether the limit on the step depends on the species.
+    bool is_nonlinear() const { return has_stencils() || !isotherms.all.empty(); }
+    /// Whether the statistics have stages of their own, since the local stage does not see the final concentrations.
+    bool observes_apart() const { return layers.mixes || isotherms.react(); }
     /// The relative tolerance of Dormand-Prince, for which a tight one costs little.
     double relative_tolerance() const { return model.relative_tolerance.value_or(1e-6); }
     /// That of the methods of lower order. Beside the errors of transport and splitting, a tight one would be wasted.

@@ -59,6 +59,38 @@ Code local_code(const Discretisation& equations, bool gpu, bool textured) {
             gpu && equations.chemistry.for_warps() ? gpu::registers_of_a_thread(gpu::most_cells_in_warps) : 0};
 }
 
+namespace {
+
+Code code_of_terms(const Model& model, bool gpu, bool textured, const std::string& terms, std::string_view kernels) {
+    return {fmt::format(R"(#define SIM_AT_RUN_TIME
+#include "core/formula/functions.hpp"
+#include "{}"
+
+namespace sim::generated {{
+using namespace sim::formula;
+
+struct Terms {{
+using Real = {};
+static constexpr bool textured = {};
+{}}};
+}}
+{}(sim::generated::Terms)
+)",
+                        gpu ? "core/kernels/gpu/nonlinear_kernels.cuh" : "core/kernels/cpu/nonlinear_kernels.hpp",
+                        model.doubles ? "double" : "float", textured, terms, kernels),
+            ""};
+}
+
+} // namespace
+
+Code stencil_code(const Discretisation& equations, bool gpu, bool textured) {
+    return code_of_terms(equations.model, gpu, textured, equations.stencils.code(), "SIM_NONLINEAR_KERNELS");
+}
+
+Code sorption_code(const Discretisation& equations, bool gpu) {
+    return code_of_terms(equations.model, gpu, false, equations.isotherms.code(), "SIM_SORPTION_KERNELS");
+}
+
 Code fill_code(const Discretisation& equations) {
     return {fmt::format(R"(#define SIM_AT_RUN_TIME
 #include "core/formula/functions.hpp"

@@ -16,5 +16,9 @@ std::string model_text(const Discretisation& equations, std::string_view kernels
 Code local_code(const Discretisation& equations, bool gpu, bool textured);
 /// Returns one with the GPU's kernel `sim_fill`, which evaluates the formulas of the arrays.
 Code fill_code(const Discretisation& equations);
+/// Returns the kernels of the nonlinear stage.
+Code stencil_code(const Discretisation& equations, bool gpu, bool textured);
+/// The kernel `sim_sorb`, for the species that have an isotherm.
+Code sorption_code(const Discretisation& equations, bool gpu);
 
 } // namespace sim

@@ -21,7 +21,7 @@ public:
     Symbol number(double value) const { return term(model_.graph.constant(value)); }
 
     /// Returns 1 in the fluid and 0 on land.
-    Symbol fluid() const;
+    Symbol fluid() const { return term(model_.fluid()); }
     /// Returns the thickness or the cross-section. It is replaced by 1 where it is not positive, as may happen on land.
     Symbol breadth() const;
     /// Returns the density of the air, which the model must have.
@@ -34,6 +34,8 @@ public:
     Symbol breadth(const Species& of) const;
     /// Returns breadth × porosity, which converts a cell's geometric volume to its volume of fluid.
     Symbol pores(const Species& of) const;
+    /// Returns the same on the lower faces along an axis.
+    Symbol face_pores(const Species& of, int axis) const;
     /// Returns the factor that converts a cell's geometric volume to its mass per unit of concentration.
     Symbol capacity(const Species& of) const { return capacity(of, breadth(of), by_density(of)); }
     /// Returns that factor as it was before the last step changed the depth.
@@ -57,6 +59,8 @@ public:
 
     /// Returns an entry of the dispersion tensor at the centres (Burnett and Frind 1987).
     Symbol dispersion(int axis, int other) const;
+    /// If a species' diffusivity is a tensor, returns a formula that is negative where it would sharpen a gradient.
+    std::optional<Formula> definiteness(const Species& of) const;
     /// These return (diffusivity + dispersion) × `pores` along an axis, at the centres and on the lower faces.
     Symbol conductivity(const Species& of, int axis) const;
     Symbol face_conductivity(const Species& of, int axis) const;
@@ -74,7 +78,6 @@ private:
     /// Returns the factor on the conductance of a lower face in groundwater, which is 1 unless the cell is a sliver.
     Symbol share_under_the_water_table() const;
     Symbol flux_of_streamfunction(int axis, Stagger face) const;
-    Symbol face_pores(const Species& of, int axis) const;
     Symbol is_side(int axis, int end) const;
     Symbol shore_length() const;
     Symbol given_velocity(int axis) const;

@@ -29,7 +29,7 @@ void refuse_what_it_lacks(const Method& method, const Discretisation& equations)
     refuse_if(model.solves_columns(), false, "the layers of [flow], whose vertical terms the core takes itself");
     refuse_if(advects && model.treatment.changes_volumes(), false, "a depth that changes");
     refuse_if(!advects && equations.has_cross_terms, supports.cross_terms,
-              "the cross terms of a dispersivity, which a flow across the axes has");
+              "the cross terms of a tensor, or of a dispersivity in a flow across the axes");
     for (std::size_t s = 0; s < model.species.size(); ++s) {
         const SpeciesArrays& species = equations.species[s];
         if (!model.species[s].mobile) continue;

@@ -37,7 +37,7 @@ Decomposition decomposition_for(const RunPlan& plan) {
     if (plan.context.communicator.is_alone()) return {};
     Decomposition decomposition{model.grid.axis_to_cut()};
     refuse_what_needs_the_whole(plan, decomposition.axis);
-    decomposition.reach = std::max(1, reach_of(plan.step.stages())[decomposition.axis]);
+    decomposition.reach = std::max(1, reach_of(plan.step.stages())[decomposition.axis]) + model.reach_of_derivatives;
     const Axis& axis = model.grid.axis(decomposition.axis);
     const int units = axis.cells() / decomposition.unit();
     decomposition.most_steps = units / plan.context.communicator.size() * decomposition.unit() / decomposition.reach;

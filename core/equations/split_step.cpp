@@ -63,21 +63,32 @@ Stages diffusion_stages(const Discretisation& equations, const std::vector<int>&
     return stages;
 }
 
+Stages nonlinear_stages(const Discretisation& equations) {
+    if (!equations.has_stencils()) return {};
+    Stage stage{StageKind::nonlinear, Process::diffusion, equations.stencils.species};
+    for (int axis = 0; axis < equations.model.grid.dimensions(); ++axis)
+        stage.reach = stage.reach.with(axis, equations.stencils.reach);
+    return {stage};
+}
+
 // Vertical mixing follows the sources in the same part of the step. What a source puts into a thin layer is then mixed
 // before it is recorded, as if the source stood within the implicit solve.
 Stages local_stages(const Discretisation& equations, const std::vector<int>& all) {
     const bool sums_columns = equations.coefficients.refreshes(Refresh::before_reactions);
     const bool observes = !equations.model.output.statistics.empty(), mixes = equations.layers.mixes;
+    const bool apart = equations.observes_apart(), sorbs = equations.isotherms.react();
     Stages stages;
-    if (mixes && observes) stages.push_back({StageKind::statistics_before, Process::reaction});
+    if (apart && observes) stages.push_back({StageKind::statistics_before, Process::reaction});
     if (sums_columns) stages.push_back({StageKind::column_sums, Process::reaction});
-    if (equations.reacts_or_has_sources() || (observes && !mixes))
+    if (sorbs) stages.push_back({StageKind::to_totals, Process::reaction});
+    if (equations.reacts_or_has_sources() || (observes && !apart))
         stages.push_back({.kind = StageKind::local,
                           .process = Process::reaction,
                           .species = all,
-                          .can_fuse = !sums_columns && !mixes});
+                          .can_fuse = !sums_columns && !mixes && equations.isotherms.all.empty()});
+    if (sorbs) stages.push_back({StageKind::from_totals, Process::reaction});
     if (mixes) stages.push_back({StageKind::vertical_mixing, Process::reaction, all});
-    if (mixes && observes) stages.push_back({StageKind::statistics_after, Process::reaction});
+    if (apart && observes) stages.push_back({StageKind::statistics_after, Process::reaction});
     return stages;
 }
 
@@ -103,11 +114,16 @@ Stages stages_of_a_step(const Discretisation& equations, bool mirrored) {
     if (flow_changes && may_dry) step.push_back({StageKind::outflow_limit, Process::advection});
     if (flow_changes && remaps) step.push_back({StageKind::vertical_split, Process::advection});
 
+    const bool sorbs = !equations.isotherms.all.empty() && (equations.transports() || equations.balances);
+    if (sorbs) step.push_back({.kind = StageKind::linearise, .process = Process::coefficients});
+    if (mirrored) append(nonlinear_stages(equations));
     if (mirrored) append(diffusion_stages(equations, mobile));
     append(advection_stages(equations, mobile, mirrored));
     if (remaps) step.push_back({StageKind::vertical_remap, Process::advection, mobile});
     if (equations.balances) step.push_back({StageKind::balance, Process::advection, all});
     if (!mirrored) append(diffusion_stages(equations, mobile));
+    if (!mirrored) append(nonlinear_stages(equations));
+    if (sorbs) step.push_back({StageKind::equilibrate, Process::coefficients});
     append(local_stages(equations, all));
     return step;
 }

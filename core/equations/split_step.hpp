@@ -21,6 +21,11 @@ enum class StageKind : unsigned char {
     level_diffusion, ///< horizontal diffusion across sloping layers, in its place
     wall_fluxes,     ///< deposition, and the boundary conditions against land
     cross_terms,     ///< the terms of the dispersion tensor that lie off its diagonal
+    nonlinear,       ///< the transport that depends on the species, and the derivatives in rates
+    linearise,       ///< gives each species that has an isotherm a retardation for this step's transport
+    equilibrate,     ///< brings it back to its isotherm after that
+    to_totals,
+    from_totals,     ///< these do the same for the local stage, which works on its total mass
     column_sums,     ///< evaluates integral_above() for the rates
     local,           ///< reactions, sources and statistics, which need no neighbour
     vertical_mixing, ///< implicit mixing in the columns of a flow model

@@ -26,7 +26,8 @@ unsigned leaf_dependence(const Node& node) {
 
 Id Graph::intern(const Node& node) {
     const Identity identity{node.op,    node.operands, std::bit_cast<std::uint64_t>(node.number),
-                            node.index, node.record,   node.place};
+                            node.index, node.record,   node.place,
+                            node.shift};
     const auto [entry, is_new] = known_.try_emplace(identity, size());
     if (is_new) nodes_.push_back(node);
     return entry->second;
@@ -97,6 +98,12 @@ Id Graph::apply(Op op, Id a, Id b, Id c) {
         numbers[n] = operand.number;
         all_constant &= operand.op == Op::constant;
     }
+    if (node.is_a_derivative()) {
+        const unsigned along =
+            op == Op::laplacian ? on_axes : 1U << (static_cast<int>(op) - static_cast<int>(Op::along_0));
+        if (!depends(a, along)) return constant(0);
+        node.dependence |= on_neighbours;
+    }
     if (all_constant) return constant(operation(op).apply(numbers[0], numbers[1], numbers[2]));
     if (const std::optional<Id> simpler = simplified(op, a, b, c)) return *simpler;
     return intern(node);
@@ -135,6 +142,16 @@ Id Graph::at(Id root, int axis, Stagger stagger) {
         if (is_unaffected(node) || present != Stagger::centre || node.op == Op::array) return id;
         present = stagger;
         return placed_leaf(node);
+    });
+}
+
+Id Graph::shifted(Id root, int axis, int halves) {
+    const auto is_unaffected = [&](const Node& node) { return halves == 0 || (node.dependence >> axis & 1U) == 0; };
+    return rebuild(root, is_unaffected, [&](Id id) {
+        Node node = (*this)[id];
+        if (is_unaffected(node)) return id;
+        node.shift[static_cast<std::size_t>(axis)] += halves;
+        return intern(node);
     });
 }
 

@@ -29,6 +29,8 @@ enum class Op : std::uint8_t {
     sinh, cosh, tanh, erf, erfc, day_of_year,
     // Over the fluid from the top down to the cell, which counts half. It is stored before anything is printed.
     sum_above,
+    // Derivatives along the grid's axes 0, 1 and 2, and the Laplacian. They become differences before anything is printed.
+    along_0, along_1, along_2, laplacian,
 };
 // clang-format on
 
@@ -54,13 +56,18 @@ enum Dependence : unsigned {
     on_time = 16,     ///< it changes from step to step
     on_interval = 32, ///< it changes between intervals of steps: a field's record, or whether a source runs
     on_species = 64,
-    on_column = 128, ///< it holds a sum over the cells above
-    on_depth = 256,  ///< it changes within a step, as the flow fills and drains the cells
+    on_column = 128,     ///< it holds a sum over the cells above
+    on_depth = 256,      ///< it changes within a step, as the flow fills and drains the cells
+    on_neighbours = 512, ///< it holds a derivative
 };
 constexpr unsigned changing = on_time | on_species | on_depth;
 
 using Place = std::array<Stagger, 3>;
 constexpr Place centres{Stagger::centre, Stagger::centre, Stagger::centre};
+
+using Shift = std::array<int, 3>; ///< in half cells
+
+inline Op derivative_along(int axis) { return static_cast<Op>(static_cast<int>(Op::along_0) + axis); }
 
 struct Node {
     Op op = Op::constant;
@@ -70,9 +77,11 @@ struct Node {
     int record = 0;        ///< which of a field's two
     unsigned axes = 0;     ///< along which a leaf varies when it is taken at the centres
     Place place = centres; ///< where a leaf is taken
+    Shift shift{};         ///< and how far it is then moved
     unsigned dependence = 0;
 
     bool is_leaf() const { return operands[0] < 0; }
+    bool is_a_derivative() const { return op >= Op::along_0; }
     /// The host can work it out: it is the same in every cell.
     bool is_scalar() const { return (dependence & (on_axes | on_memory | on_species)) == 0; }
 };
@@ -109,6 +118,8 @@ public:
 
     /// The same formula, taken at another stagger along one axis.
     Id at(Id root, int axis, Stagger stagger);
+    /// The same formula, moved along an axis by some half cells. A stored array can move only by whole ones.
+    Id shifted(Id root, int axis, int halves);
     /// The nodes that `roots` need, in ascending order. The operands of a node for which `stop` holds are left out.
     std::vector<Id> needed(std::span<const Id> roots, const std::function<bool(const Node&)>& stop = {}) const;
     /// A formula with each node for which `replace` gives a value replaced. `stop` is as in `needed`.
@@ -122,7 +133,7 @@ public:
     bool is_linear_in_time(Id root) const { return is_linear_in(root, on_time); }
 
 private:
-    using Identity = std::tuple<Op, std::array<Id, 3>, std::uint64_t, int, int, Place>;
+    using Identity = std::tuple<Op, std::array<Id, 3>, std::uint64_t, int, int, Place, Shift>;
 
     Id intern(const Node& node);
     Id placed_leaf(Node node);

@@ -58,6 +58,10 @@ constexpr Operation table[] = {
     SIM_UNARY(erfc),
     {Op::day_of_year, "", 1, "day_of_year({0})", SIM_VALUE(day_of_year(a))},
     {Op::sum_above, "", 1, "", SIM_VALUE(a)}, // the host only samples how it changes
+    {Op::along_0, "", 1, "", SIM_VALUE(0 * a)},
+    {Op::along_1, "", 1, "", SIM_VALUE(0 * a)},
+    {Op::along_2, "", 1, "", SIM_VALUE(0 * a)},
+    {Op::laplacian, "", 1, "", SIM_VALUE(0 * a)},
 };
 
 } // namespace

@@ -46,16 +46,15 @@ public:
             for (const Id operand : graph_[id].operands) ++uses_[operand];
         for (const Id id : order)
             if (const Node& node = graph_[id]; node.op == Op::record)
-                ++records_.try_emplace({node.index, node.place}, 0, fmt::format("records_{}", records_.size()))
+                ++records_
+                      .try_emplace({node.index, node.place, node.shift}, 0, fmt::format("records_{}", records_.size()))
                       .first->second.first;
         for (const Id id : order) {
             const std::string code = expression(id);
             names_[id] = fmt::format("v{}", names_.size()); // not the node's number, which other formulas shift
             text_ += fmt::format("const auto {} = {};\n", names_[id], code);
             for (auto [next, end] = statements.equal_range(id); next != end; ++next)
-                text_ +=
-                    fmt::format(fmt::runtime(next->second), as(context_ == Context::rates ? "Number" : "double", id)) +
-                    "\n";
+                text_ += fmt::format(fmt::runtime(next->second), as(usual_type(), id)) + "\n";
         }
         return text_;
     }
@@ -71,8 +70,12 @@ private:
 
     bool is_looked_up(const Node& node) const { return is_slot(node, context_) || is_a_part_in_time(node); }
 
+    std::string_view usual_type() const {
+        return context_ == Context::rates ? "Number" : (context_ == Context::stencil ? "Real" : "double");
+    }
+
     std::string_view type_of(Id id) const {
-        if (context_ != Context::rates) return "double";
+        if (context_ != Context::rates) return usual_type();
         return graph_.depends(id, on_time) && !graph_.depends(id, on_species) ? "Time" : "Number";
     }
 
@@ -93,6 +96,7 @@ private:
                                lookups_.slot_of(id));
         if (is_a_part_in_time(node))
             return fmt::format("part_in_time<Model>({}, clock, time, quarter)", lookups_.part_in_time(id));
+        if (node.is_leaf() && context_ == Context::stencil) return leaf_of_a_stencil(node);
         if (node.is_leaf()) return context_ == Context::rates ? leaf_of_rates(node) : leaf(node);
         const std::string_view type = type_of(id);
         const auto [a, b, c] = node.operands;
@@ -105,7 +109,8 @@ private:
             if (can_fuse(a, type)) return fmt::format("fma({}, {}{})", factors(a), sign, as(type, b));
         }
         // The compiler works out such a reciprocal once, and a product is ten times as quick as a quotient.
-        if (lookups_.part_in_time && node.op == Op::divide && graph_[b].is_scalar() && !graph_.depends(b, on_time))
+        if ((lookups_.part_in_time || context_ == Context::stencil) && node.op == Op::divide && graph_[b].is_scalar() &&
+            !graph_.depends(b, on_time))
             return fmt::format("{} * {}(1 / {})", as(type, a), type, as("double", b));
         return fmt::format(fmt::runtime(operation(node.op).code), as(type, a), as(type, b), as(type, c), type);
     }
@@ -117,12 +122,21 @@ private:
         std::string name = fmt::format("{}_{}", stagger, axis);
         if (declared_.insert(name).second)
             text_ += fmt::format("const int {} = half_index(pass.domain, {}, Stagger::{}, at);\n", name, axis, stagger);
-        return name;
+        return leaf.shift[axis] == 0
+                   ? name
+                   : fmt::format("shifted_half(pass.domain, {}, {}, {})", axis, name, leaf.shift[axis]);
+    }
+
+    static std::string leaf_of_a_stencil(const Node& node) {
+        const std::string away =
+            fmt::format("Cell{{{}, {}, {}}}", node.shift[0] / 2, node.shift[1] / 2, node.shift[2] / 2);
+        if (node.op == Op::species) return fmt::format("cells.species({}, {})", node.index, away);
+        return fmt::format("cells.array({}, {}, {})", node.index, away, (node.dependence & 1U) != 0);
     }
 
     /// Where both records of a field are read at one place, they share the work of interpolating.
     std::string record(const Node& node, const std::string& half) {
-        const auto& [count, name] = records_[{node.index, node.place}];
+        const auto& [count, name] = records_[{node.index, node.place, node.shift}];
         if (count <= 1) return fmt::format("records_at<1>(pass, {}, {}, {}).values[0]", half, node.index, node.record);
         if (declared_.insert(name).second)
             text_ += fmt::format("const auto {} = records_at<2>(pass, {}, {}, 0);\n", name, half, node.index);
@@ -164,7 +178,8 @@ private:
     const Lookups& lookups_;
     std::map<Id, std::string> names_;
     std::map<Id, int> uses_;
-    std::map<std::pair<int, Place>, std::pair<int, std::string>> records_; ///< how many are read, and their variable
+    std::map<std::tuple<int, Place, Shift>, std::pair<int, std::string>>
+        records_; ///< how many are read, and their variable
     std::set<std::string> declared_;
     std::string text_;
 };

@@ -10,9 +10,10 @@ namespace sim::formula {
 
 /// The function that the statements go into. All have `pass`, `clock` and `at`.
 enum class Context : std::uint8_t {
-    array,  ///< all in double; species come from the state
-    source, ///< all in double; species come from `c`
-    rates,  ///< as `Number`, and as `Time` what depends on `time` and on no species; species come from `c`
+    array,   ///< all in double; species come from the state
+    source,  ///< all in double; species come from `c`
+    rates,   ///< as `Number`, and as `Time` what depends on `time` and on no species; species come from `c`
+    stencil, ///< all as `Real`; species and arrays come from `cells`, round the cell itself
 };
 
 struct Result {

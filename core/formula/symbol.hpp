@@ -18,6 +18,7 @@ public:
     unsigned shape() const { return (*graph_)[id_].dependence & on_axes; }
 
     Symbol at(int axis, Stagger stagger) const { return {*graph_, graph_->at(id_, axis, stagger)}; }
+    Symbol shifted(int axis, int halves) const { return {*graph_, graph_->shifted(id_, axis, halves)}; }
     Symbol apply(Op op) const { return {*graph_, graph_->apply(op, id_)}; }
     Symbol apply(Op op, Symbol other) const { return {*graph_, graph_->apply(op, id_, other.id_)}; }
     /// `a` where this is not zero, and else `b`.
@@ -28,6 +29,12 @@ public:
     /// A number or a symbol, in this one's graph.
     Symbol of(double number) const { return {*graph_, graph_->constant(number)}; }
     static Symbol of(Symbol term) { return term; }
+
+    /// Returns a formula with a value in place of one of its leaves.
+    friend Symbol with_value(Symbol formula, Symbol leaf, Symbol value) {
+        return {*formula.graph_, formula.graph_->rebuild(formula.id(), std::mem_fn(&Node::is_leaf),
+                                                         [&](Id id) { return id == leaf.id() ? value.id() : id; })};
+    }
 
 private:
     Graph* graph_;

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <regex>
 
 namespace sim {
 namespace kpp {
@@ -48,6 +49,16 @@ struct Counted {
     Statement name;
 };
 
+/// In "2E-2B", E and B are species. "2.0E-2B" and "2E-2 B" have an exponent.
+std::string_view leading_coefficient(std::string_view text) {
+    static const std::regex with_exponent(R"((\d*\.\d*[eE][-+]\d+(?=[a-zA-Z]))|([\d.]+[eE][-+]?\d+(?=\s+[a-zA-Z])))");
+    const std::string start(text.substr(0, 80));
+    std::smatch found;
+    if (std::regex_search(start, found, with_exponent, std::regex_constants::match_continuous))
+        return text.substr(0, static_cast<std::size_t>(found.length()));
+    return text.substr(0, text.find_first_not_of("0123456789."));
+}
+
 /// Reads a sum such as "0.5 HO2 + 2OH - O2".
 std::vector<Counted> terms_of(const Statement& sum) {
     std::vector<Counted> terms;
@@ -56,7 +67,7 @@ std::vector<Counted> terms_of(const Statement& sum) {
         if (!is_signed && !terms.empty()) sum.part(rest.substr(0, 1)).origin().fail("a + is missing before this");
         const double sign = rest[0] == '-' ? -1 : 1;
         rest = trimmed(rest.substr(is_signed ? 1 : 0));
-        const std::string_view number = rest.substr(0, rest.find_first_not_of("0123456789."));
+        const std::string_view number = leading_coefficient(rest);
         double count = 1;
         const auto [end, error] = std::from_chars(number.data(), number.data() + number.size(), count);
         rest = trimmed(rest.substr(number.size()));
@@ -102,7 +113,7 @@ public:
                 for (const int s : species_meant_by(statement))
                     mechanism_.species[s].is_fixed = statement.section == "setfix";
         for (Mechanism::Species& species : mechanism_.species)
-            if (has("initvalues"))
+            if (has("initvalues") && !species.is_fixed)
                 species.usual_initial = [](Surroundings& run) {
                     return formula::Symbol{run.graph(), run.graph().constant(0)};
                 };
@@ -198,16 +209,16 @@ private:
                            hint.empty() ? "add it to #DEFVAR" : hint);
     }
 
-    /// Without any #DEFVAR or #DEFFIX, the species are those that the equations name.
+    /// Without any #DEFVAR or #DEFFIX, the species are those that the equations name, and the air's own are fixed.
     std::vector<Mechanism::Part> parts_of(const Statement& side) {
         std::vector<Mechanism::Part> parts;
         for (const auto& [count, name] : terms_of(side)) {
             const std::string lowered = lower_case(name.code);
             const bool is_known = names_->species.contains(lowered);
             if (lowered == "hv" || (lowered == "prod" && !is_known)) continue;
-            parts.push_back(
-                {is_known || is_declared_ ? number_of(name) : add_species(name, lowered == "m" || lowered == "air"),
-                 count});
+            const bool is_of_the_air =
+                lowered == "m" || lowered == "air" || lowered == "h2o" || usual_share_of_air(lowered);
+            parts.push_back({is_known || is_declared_ ? number_of(name) : add_species(name, is_of_the_air), count});
         }
         return parts;
     }

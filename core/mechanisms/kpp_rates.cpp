@@ -191,12 +191,15 @@ private:
         if (const std::optional<Symbol> sun = name == "sun" ? surroundings_.sun(is_inlined, origin) : std::nullopt)
             return *sun;
         if (name == "cfactor") return cfactor_of(names_, surroundings_).value_or(Symbol{graph_, graph_.constant(1)});
-        if (const std::optional<Symbol> own = surroundings_.named(text_of(span))) return *own;
+        if (const std::optional<Symbol> own = surroundings_.named(text_of(span), origin)) return *own;
         if (name == "time") return {graph_, graph_.time()};
         if (name == "pi") return {graph_, graph_.constant(std::numbers::pi)};
         if (name == "dp" || name == "sp") return {graph_, graph_.constant(0)}; // the kind in REAL(x, dp)
         if (!is_inlined && (name == "m" || name == "cair")) return surroundings_.air(origin);
-        origin.fail(why_unknown(name, span), fmt::format("add {} = ... to the config's [parameters]", text_of(span)));
+        if (const std::optional<double> share = usual_share_of_air(name); share && !is_inlined)
+            return *share * surroundings_.air(origin);
+        return surroundings_.missing(
+            {origin, why_unknown(name, span), "parameters", std::string(text_of(span)) + " = ..."});
     }
     // NOLINTEND(misc-no-recursion)
 
@@ -221,9 +224,10 @@ private:
         if (std::ranges::count(formula::operations(), name, &formula::Operation::name) > 0) return std::nullopt;
         std::vector<std::string> letters;
         for (std::size_t n = 0; n < arguments.size(); ++n) letters.push_back(fmt::format("\"{:c}\"", 'a' + n % 26));
-        origin.fail(why_unknown(name, span) + (is_inlined ? "" : " of " + counted(arguments.size(), "argument")),
-                    fmt::format("add {} = {{ of = [{}], value = \"...\" }} to the config's [functions]", text_of(span),
-                                fmt::join(letters, ", ")));
+        return surroundings_.missing(
+            {origin, why_unknown(name, span) + (is_inlined ? "" : " of " + counted(arguments.size(), "argument")),
+             "functions",
+             fmt::format(R"({} = {{ of = [{}], value = "..." }})", text_of(span), fmt::join(letters, ", "))});
     }
 
     const Expression& expression_;
@@ -240,7 +244,7 @@ Symbol value_of(const Expression& expression, const Names& names, Surroundings& 
 }
 
 std::optional<Symbol> cfactor_of(const Names& names, Surroundings& surroundings) {
-    if (std::optional<Symbol> own = surroundings.named("CFACTOR")) return own;
+    if (std::optional<Symbol> own = surroundings.named("CFACTOR", {})) return own;
     if (!names.cfactor) return std::nullopt;
     return value_of(*names.cfactor, Names{}, surroundings);
 }

@@ -1,6 +1,7 @@
 #include "core/mechanisms/mechanism.hpp"
 
 #include "core/base/files.hpp"
+#include "core/base/text.hpp"
 
 #include <cmath>
 
@@ -23,6 +24,11 @@ void Mechanism::add(Reaction one) {
             one.origin.fail("the coefficient of the reactant " + species[reactant.species].name +
                             " must be a whole number from 1 to 16");
     reactions.push_back(std::move(one));
+}
+
+std::optional<double> usual_share_of_air(std::string_view gas) {
+    if (lower_case(gas) == "o2") return 0.20946;
+    return lower_case(gas) == "n2" ? std::optional(0.78084) : std::nullopt;
 }
 
 std::shared_ptr<const SourceFile> source_from_disk(const std::filesystem::path& path) {

@@ -27,9 +27,17 @@ public:
     virtual Symbol open_rate(const std::string& name, const Origin& needer) = 0;
 
     /// These return the config's parameter or field, and the value of its function, if it has one in any letter case.
-    virtual std::optional<Symbol> named(std::string_view name) = 0;
+    virtual std::optional<Symbol> named(std::string_view name, const Origin& needer) = 0;
     virtual std::optional<Symbol> called(std::string_view name, std::span<const Symbol> arguments,
                                          const Origin& needer) = 0;
+
+    /// A name or a function that nothing defines, and the line of the config's `table` that would.
+    struct Missing {
+        Origin needer;
+        std::string cause, table, line;
+    };
+    /// Returns a stand-in, so that the run can be refused later with all that it lacks.
+    virtual Symbol missing(Missing what) = 0;
 };
 
 struct Mechanism {
@@ -70,6 +78,9 @@ struct Mechanism {
     int add(Species one);
     void add(Reaction one);
 };
+
+/// Returns the share of O2 or N2 in dry air, in any letter case.
+std::optional<double> usual_share_of_air(std::string_view gas);
 
 /// Returns a file, or null if there is none.
 using OpenSource = std::function<std::shared_ptr<const SourceFile>(const std::filesystem::path&)>;

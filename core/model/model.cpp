@@ -17,6 +17,23 @@ std::vector<std::filesystem::path> Model::inputs() const {
     return paths;
 }
 
+std::vector<Formula> NonlinearTerms::all() const {
+    std::vector<Formula> terms{rate};
+    terms.insert(terms.end(), drift.begin(), drift.end());
+    for (const auto& row : diffusivity) terms.insert(terms.end(), row.begin(), row.end());
+    for (const auto& faces : entering)
+        for (const auto& ends : faces) terms.insert(terms.end(), ends.begin(), ends.end());
+    std::erase_if(terms, [](const Formula& term) { return !term; });
+    return terms;
+}
+
+// A channel of constant section has no land in the way of a flow along it, and formulas can then see that.
+formula::Id Model::fluid() const {
+    if (!has_land()) return graph.constant(1);
+    return graph.leaf(formula::Op::mask, 0,
+                      like_fluid ? grid.full_shape() : graph[mask.id].dependence & formula::on_axes);
+}
+
 bool Species::is_a_ratio_by_volume() const {
     const std::string text = lower_case(trimmed(units));
     return (text.starts_with("pp") && !text.ends_with('w')) || text.find("mol") != std::string::npos;

@@ -42,6 +42,26 @@ struct Boundary {
     bool is_fixed() const { return kind == Kind::value || kind == Kind::transfer; }
 };
 
+/// The terms of a species that the transport modules and the reactions cannot take, since they depend on the species in
+/// other cells. A formula is absent if there is no such term.
+struct NonlinearTerms {
+    std::array<Formula, 3> drift;                      ///< it includes a velocity that depends on a species
+    std::array<std::array<Formula, 3>, 3> diffusivity; ///< the whole tensor
+    Formula rate;                                      ///< the part that holds derivatives
+    /// The prescribed fluxes that its diffusion spreads: on the sides and against land, by axis and by end.
+    std::array<std::array<std::array<Formula, 2>, 3>, 2> entering;
+
+    /// Returns those that are there.
+    std::vector<Formula> all() const;
+};
+
+/// Sorption in equilibrium that is not linear. A linear one is a `Species::retardation`.
+struct Isotherm {
+    Formula sorbed;          ///< the sorbed mass per volume of fluid
+    formula::Id retardation; ///< the total over the dissolved mass
+    Formula rate_when_clean; ///< the species' own `rate` where it is absent, which must be zero
+};
+
 struct Species {
     std::string name, units, long_name;
     bool mobile = true;
@@ -55,14 +75,18 @@ struct Species {
     std::optional<double> molar_mass; ///< in kg/mol
     bool is_molecular = false;        ///< it has a molar mass, or belongs to a mechanism
     Formula initial, rate, background, retardation;
+    std::optional<Isotherm> isotherm;
     bool has_background = false; ///< the config gives `background`
     std::array<Formula, 3> diffusivity, drift;
+    std::array<Formula, 3> cross_diffusivity; ///< of a tensor, by the axis that each entry does not involve
+    NonlinearTerms nonlinear;
     using Sides = std::array<std::array<Boundary, 2>, 3>; ///< by axis; lower, upper
     Sides sides, against_land;
     bool written = true;
     std::optional<double> threshold;
     unsigned statistics = 0; ///< a bit for each `Statistic` that is kept
 
+    formula::Id total_over_dissolved() const { return isotherm ? isotherm->retardation : retardation.id; }
     /// Returns the name and the units by which its amounts and fluxes are measured.
     Species per_volume() const {
         return {.name = name,
@@ -285,6 +309,10 @@ struct Model {
     /// Whether a source holds the species at a value, or any species if none is named.
     bool has_a_hold(std::optional<int> of_species = std::nullopt) const;
     bool has_land() const { return mask || like_fluid; }
+    /// Returns 1 in the fluid and 0 on land.
+    formula::Id fluid() const;
+    /// How many cells the derivatives in formulas reach, beyond those of `NonlinearTerms`.
+    int reach_of_derivatives = 0;
     std::size_t value_bytes() const { return doubles ? sizeof(double) : sizeof(float); }
 };
 

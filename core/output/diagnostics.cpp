@@ -28,6 +28,9 @@ void Diagnostics::each_field(const std::function<void(const std::string&, const 
     };
     static const std::string volume_name = "cell_volume";
     if (model_.records_volumes()) visit_expression(volume_name, workspace_.equations.cell_volume);
+    if (const int reach = model_.reach_of_derivatives; reach > 0)
+        workspace_.subdomain.halos.exchange(workspace_.state.present_table(), workspace_.state.species(),
+                                            workspace_.layout.full_shape(), reach);
     workspace_.coefficients.refill(CoefficientTable::Refresh::before_output, clock);
     for (std::size_t n = 0; n < model_.output.formulas.size(); ++n)
         visit_expression(model_.output.formulas[n].name, workspace_.equations.output_formulas[n]);

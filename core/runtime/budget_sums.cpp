@@ -77,6 +77,18 @@ std::pair<std::vector<double>, Failure> BudgetSums::apart(const std::function<vo
     return reported;
 }
 
+std::function<void()> BudgetSums::bookmark() {
+    const std::size_t inlets = species() * package_of_inlet_.size();
+    return [this, own = device_.download<double>(sums(), count()),
+            of_inlets = inlets > 0 ? device_.download<double>(tables_.inlets.get(), inlets) : std::vector<double>()] {
+        device_.upload_to(sums(), own.data(), own.size() * sizeof(double));
+        if (!of_inlets.empty())
+            device_.upload_to(tables_.inlets.get(), of_inlets.data(), of_inlets.size() * sizeof(double));
+        const Failure none{};
+        device_.upload_to(tables_.failure.get(), &none, sizeof none);
+    };
+}
+
 std::vector<double> BudgetSums::totals() const {
     return subdomain_.communicator.sum(subdomain_.operations.column_sums(sums(), terms_, slots_));
 }

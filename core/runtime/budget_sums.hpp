@@ -22,6 +22,9 @@ public:
     /// Calls `steps` with sums that start at zero, and returns those. The run's own sums stay as they were.
     std::pair<std::vector<double>, Failure> apart(const std::function<void()>& steps);
 
+    /// Returns a function that takes the sums back to what they are now, and forgets any failure.
+    std::function<void()> bookmark();
+
     /// Returns the sums over all slots and ranks, by species and then by term.
     std::vector<double> totals() const;
     /// Returns the sums of each slot, which a restart needs in order to round later sums alike. With several ranks it

@@ -51,11 +51,18 @@ public:
     }
 
     /// Calls `visit(n, along_x, count, y, z)` for each run, with the points, in half cells, at which a leaf is taken.
-    template <class Visit> SIM_POINT void each_run_at(const formula::Place& place, Visit visit) {
-        const int* along_x = half_indices(place[0]);
+    template <class Visit> SIM_POINT void each_run_at(const formula::Node& leaf, Visit visit) {
+        const int* along_x = half_indices(leaf.place[0]);
+        int moved[most_cells];
+        for (int n = 0; leaf.shift[0] != 0 && n < cells_; ++n)
+            moved[n] = shifted_half(domain_, 0, along_x[n], leaf.shift[0]);
+        if (leaf.shift[0] != 0) along_x = moved;
         each_run([&](int n, Cell first, int count) SIM_INLINED {
-            visit(n, along_x + n, count, half_index(domain_, 1, place[1], first),
-                  half_index(domain_, 2, place[2], first));
+            const auto along = [&](int axis) {
+                return shifted_half(domain_, axis, half_index(domain_, axis, leaf.place[axis], first),
+                                    leaf.shift[axis]);
+            };
+            visit(n, along_x + n, count, along(1), along(2));
         });
     }
 
@@ -115,7 +122,7 @@ private:
 SIM_WITH_FMA_WHERE_THERE_IS void read_record(const Pass& pass, const formula::Node& leaf, Batch& batch,
                                              double* values) {
     const Forcing field = pass.inputs.fields[leaf.index];
-    batch.each_run_at(leaf.place, [&](int n, const int* along_x, int count, int y, int z) SIM_INLINED {
+    batch.each_run_at(leaf, [&](int n, const int* along_x, int count, int y, int z) SIM_INLINED {
         const Cell row{0, sole_index(field.interpolation[1], y), sole_index(field.interpolation[2], z)};
         const double* stored = (row.y | row.z) < 0 ? nullptr : field.records[leaf.record].array.address<double>(row);
         RecentColumns columns(field, leaf.record, {0, y, z});
@@ -153,7 +160,7 @@ __attribute__((flatten)) void read_leaf(const Pass& pass, bool doubles, const Ta
     const formula::Node& leaf = instruction.node;
     const int which = leaf.index;
     const auto read = [&](auto at_a_point) {
-        batch.each_run_at(leaf.place, [&](int n, const int* along_x, int count, int y, int z) {
+        batch.each_run_at(leaf, [&](int n, const int* along_x, int count, int y, int z) {
             const int different = varies_along_a_row(leaf) ? count : 1;
             for (int i = 0; i < different; ++i) values[n + i] = at_a_point(Cell{along_x[i], y, z});
             std::fill(values + n + different, values + n + count, values[n]);

@@ -4,6 +4,7 @@
 #include "core/runtime/corrections.hpp"
 #include "core/runtime/depth.hpp"
 #include "core/runtime/layers.hpp"
+#include "core/scheme/sorption.hpp"
 
 #include <sim/module/kernel.hpp>
 
@@ -146,7 +147,7 @@ void sum_columns(const Workspace& workspace, Clock clock) {
 /// It works in place, unless the state is in textures, which a kernel cannot both read and write.
 void react(Workspace& workspace, Pass pass) {
     if (!workspace.state.is_textured()) pass.to = pass.from;
-    if (workspace.equations.layers.mixes) pass.statistics = nullptr;
+    if (workspace.equations.observes_apart()) pass.statistics = nullptr;
     launch_over_the_region(workspace, workspace.reactions.kernel(), pass);
     if (workspace.state.is_textured()) workspace.state.flip();
 }
@@ -207,6 +208,11 @@ void run_stage(Workspace& workspace, const Stage& stage, const Pass& pass, const
         for (const int s : stage.species)
             correct(workspace, stage, pass, s, workspace.state.other(s), workspace.state.present(s));
         return;
+    case StageKind::nonlinear: return workspace.nonlinear.advance(pass);
+    case StageKind::linearise: return workspace.sorption.run(SorptionStep::before_transport, pass);
+    case StageKind::equilibrate: return workspace.sorption.run(SorptionStep::after_transport, pass);
+    case StageKind::to_totals: return workspace.sorption.run(SorptionStep::before_reactions, pass);
+    case StageKind::from_totals: return workspace.sorption.run(SorptionStep::after_reactions, pass);
     case StageKind::column_sums: return sum_columns(workspace, pass.clock);
     case StageKind::local: return react(workspace, pass);
     case StageKind::vertical_mixing: return mix_columns(workspace, pass);

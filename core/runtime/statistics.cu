@@ -44,12 +44,21 @@ struct PackStatistic {
 
 } // namespace work
 
+namespace {
+
+bool may_observe_apart(const Model& model) {
+    return model.solves_columns() ||
+           std::ranges::any_of(model.species, [](const Species& each) { return each.isotherm.has_value(); });
+}
+
+} // namespace
+
 Statistics::Statistics(const Model& model, Subdomain& subdomain, const State& state, const ActiveRegion& active)
     : subdomain_(subdomain), state_(state), active_(active), model_(model) {
     for (const Species& species : model_.species) {
         by_species_.push_back({.threshold = species.threshold.value_or(infinity)});
-        starts_.push_back(model.solves_columns() && species.statistics != 0 ? subdomain.allocate(model.value_bytes())
-                                                                            : OwnedStore{});
+        starts_.push_back(may_observe_apart(model) && species.statistics != 0 ? subdomain.allocate(model.value_bytes())
+                                                                              : OwnedStore{});
         if (!has_threshold(species.statistics)) continue;
         previous_.push_back(subdomain.allocate(sizeof(double)));
         by_species_.back().previous = previous_.back().store.array;
@@ -63,7 +72,7 @@ Statistics::Statistics(const Model& model, Subdomain& subdomain, const State& st
 
 std::size_t Statistics::bytes(const Model& model, const Layout& layout) {
     const auto earlier = std::ranges::count_if(model.species, has_threshold, &Species::statistics);
-    const auto starts = model.solves_columns()
+    const auto starts = may_observe_apart(model)
                             ? std::ssize(model.species) - std::ranges::count(model.species, 0U, &Species::statistics)
                             : 0;
     return (model.output.statistics.size() + static_cast<std::size_t>(earlier)) *

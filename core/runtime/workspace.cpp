@@ -18,10 +18,13 @@ std::shared_future<std::shared_ptr<Program>> start_compiling_kinetics(const RunP
 }
 
 // A missing value in a field would also spoil the medium and the initial values, so the fields are checked first.
-ValueRanges start_from_checked_inputs(ForcingStream& forcing, const Coefficients& coefficients, State& state) {
+ValueRanges start_from_checked_inputs(ForcingStream& forcing, const Coefficients& coefficients,
+                                      const Sorption& sorption, State& state) {
     std::vector<FieldRange> fields = forcing.survey(coefficients.land());
     coefficients.check_medium();
-    return {std::move(fields), set_initial_state(coefficients, state)};
+    std::vector<Totals> initial = set_initial_state(coefficients, state);
+    for (int s = 0; s < state.species(); ++s) initial[s].merge({sorption.mass(s)});
+    return {std::move(fields), std::move(initial)};
 }
 
 } // namespace
@@ -30,17 +33,18 @@ Workspace::Workspace(const RunPlan& of, Device& on, const Layout& laid_out, IoTh
     : plan(of), model(of.model), equations(of.equations), communicator(of.context.communicator), device(on),
       subdomain(on, communicator, laid_out, model.doubles), layout(subdomain.layout),
       kinetics(start_compiling_kinetics(of, on)), formulas(compile_formulas(equations, on)), state(of, subdomain),
-      clock(of, on), sums(subdomain, state.species()), forcing(equations, subdomain, io),
-      coefficients(equations, subdomain, formulas.get(), state, clock, forcing),
-      ranges(start_from_checked_inputs(forcing, coefficients, state)), active(coefficients, state, of),
-      boundary_cells(coefficients, sums), flows(coefficients, boundary_cells.openings), sources(coefficients),
-      statistics(model, subdomain, state, active), reactions(equations, subdomain, kinetics, sums),
-      scratch(equations, subdomain) {}
+      nonlinear(equations, subdomain, state), clock(of, on), sums(subdomain, state.species()),
+      forcing(equations, subdomain, io), coefficients(equations, subdomain, formulas.get(), state, clock, forcing),
+      sorption(coefficients, state), ranges(start_from_checked_inputs(forcing, coefficients, sorption, state)),
+      active(coefficients, state, of), boundary_cells(coefficients, sums), flows(coefficients, boundary_cells.openings),
+      sources(coefficients), statistics(model, subdomain, state, active),
+      reactions(equations, subdomain, kinetics, sums), scratch(equations, subdomain) {}
 
 std::size_t Workspace::bytes(const RunPlan& plan, const Layout& layout) {
     return State::bytes(plan.model, layout) + ForcingStream::bytes(plan.model, layout) +
            Coefficients::bytes(plan.equations, layout) + Flows::bytes(plan.equations, layout) +
-           Statistics::bytes(plan.model, layout) + ScratchArrays::bytes(plan.equations, layout);
+           Statistics::bytes(plan.model, layout) + ScratchArrays::bytes(plan.equations, layout) +
+           NonlinearSolver::bytes(plan.equations, layout) + Sorption::bytes(plan.equations, layout);
 }
 
 std::vector<double> Workspace::fluid_cells_by_layer(const RunPlan& plan, Device& device, const Layout& layout,
@@ -51,6 +55,12 @@ std::vector<double> Workspace::fluid_cells_by_layer(const RunPlan& plan, Device&
     StepClock clock(plan, device);
     const ForcingStream forcing(plan.equations, subdomain, io);
     return Coefficients(plan.equations, subdomain, formulas.get(), state, clock, forcing).land().layers();
+}
+
+Totals Workspace::totals(int species) const {
+    Totals all = coefficients.totals(state.present(species), species, layout.domain.whole());
+    all.merge({sorption.mass(species)});
+    return all;
 }
 
 Pass Workspace::arguments() const {

@@ -3,8 +3,10 @@
 #include "core/runtime/active_region.hpp"
 #include "core/runtime/boundary_cells.hpp"
 #include "core/runtime/flows.hpp"
+#include "core/runtime/nonlinear_solver.hpp"
 #include "core/runtime/reaction_solver.hpp"
 #include "core/runtime/scratch_arrays.hpp"
+#include "core/runtime/sorption.hpp"
 #include "core/runtime/sources.hpp"
 #include "core/runtime/statistics.hpp"
 
@@ -41,10 +43,12 @@ public:
     const std::shared_future<std::shared_ptr<Program>> kinetics; ///< they are compiled while the rest is set up
     const std::shared_ptr<Program> formulas;                     ///< null on the CPU, which interprets them
     State state;
+    NonlinearSolver nonlinear;
     StepClock clock;
     BudgetSums sums;
     ForcingStream forcing;
     const Coefficients coefficients;
+    Sorption sorption;
     ValueRanges ranges;
     ActiveRegion active;
     BoundaryCells boundary_cells;
@@ -56,10 +60,8 @@ public:
 
     /// Returns the arguments of a kernel that goes from the present state to the other copy. The caller adds the clock.
     Pass arguments() const;
-    /// Returns the mass and the range of a species' present values, over all ranks.
-    Totals totals(int species) const {
-        return coefficients.totals(state.present(species), species, layout.domain.whole());
-    }
+    /// Returns the mass of a species, sorbed or not, and the range of its present values, over all ranks.
+    Totals totals(int species) const;
     /// Fills the coefficients that read the fields, after those have moved on to other records.
     void refill_from_records(double time) { coefficients.refill(Coefficients::Refresh::with_records, clock.at(time)); }
 };

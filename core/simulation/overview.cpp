@@ -3,6 +3,7 @@
 #include "core/base/text.hpp"
 #include "core/model/schedule.hpp"
 #include "core/output/result_size.hpp"
+#include "core/stepping/nonlinear_limit.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -69,6 +70,10 @@ std::string describe_methods(const Discretisation& equations) {
             fmt::format("advection {}{}", name_of(model.advection), forms[static_cast<int>(model.treatment.form)]));
     if (equations.layers.mixes) methods.emplace_back("implicit vertical mixing");
     if (equations.diffuses) methods.push_back(fmt::format("diffusion {}", name_of(model.diffusion)));
+    if (!equations.isotherms.all.empty()) methods.emplace_back("sorption in equilibrium");
+    if (equations.has_stencils())
+        methods.push_back(
+            fmt::format("nonlinear transport ({})", equations.stencils.stages == 1 ? "forward Euler" : "Runge-Kutta"));
     if (equations.chemistry.reacts())
         methods.push_back(
             fmt::format("reaction {} ({})", name_of(model.reaction),
@@ -85,7 +90,7 @@ std::string describe_methods(const Discretisation& equations) {
 void warn_of_poles(Engine& engine, std::vector<std::string>& warnings, const StabilityLimit& limit) {
     constexpr double polar = 70, tenfold = 10;
     const Model& model = engine.model();
-    if (!model.grid.spherical() || limit.step == infinity) return;
+    if (!model.grid.spherical() || limit.step == infinity || is_of_nonlinear_terms(limit)) return;
     const Axis& latitude = model.grid.axis(1);
     if (std::abs(latitude.centre(limit.at.y)) <= polar) return;
     Box rest = model.grid.domain().box();
@@ -109,8 +114,8 @@ void warn_of_slow_diffusion(Engine& engine, std::vector<std::string>& warnings, 
     const double otherwise =
         std::min({limit.of_flow < infinity ? limit.of_flow : (model.timing.end - model.timing.start) / 100,
                   engine.controller().accuracy_limit().step, interval});
-    if (model.timing.step || limit.species < 0 || model.diffusion.module->stability == infinity ||
-        otherwise <= tenfold * limit.step)
+    if (model.timing.step || limit.species < 0 || engine.workspace().equations.is_nonlinear() ||
+        model.diffusion.module->stability == infinity || otherwise <= tenfold * limit.step)
         return;
     std::vector<std::string> names;
     for (const ModuleEntry& entry : model.modules.of(ModuleKind::diffusion))

@@ -123,11 +123,14 @@ Totals Transfer::write(int species, ConstView values) {
         model.species[species].name,
         workspace_.layout.domain.box(),
         {{}, {workspace_.state.present(species), model.doubles}, 1, 0, workspace_.coefficients.geometry(species), -1}};
+    const double sorbed = workspace_.sorption.mass(species);
     Totals gain;
     std::tie(gain.least, gain.most) =
         take({values, target.box, target.name}, target, [&](const Box& slab, const work::Incoming& incoming) {
             gain.merge(reduce(workspace_.device, slab, work::Replace{incoming}));
         });
+    const double newly_sorbed = workspace_.sorption.mass(species) - sorbed; // on all ranks together
+    if (workspace_.communicator.rank() == 0) gain.merge({newly_sorbed});
     return gain;
 }
 

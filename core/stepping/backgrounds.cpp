@@ -55,7 +55,8 @@ std::vector<std::string> check_backgrounds(Workspace& workspace, double first_en
         if (!through_sides && !from_below) continue;
 
         const std::string message = fmt::format(
-            "the water that {} carries no {}, and will wash out species.{}.initial",
+            "the {} that {} carries no {}, and will wash out species.{}.initial",
+            model.mechanism_files.empty() && !(model.flow && model.flow->is_air()) ? "water" : "air",
             through_sides ? "flows in through the open sides" : "wells up or seeps in", species.name, species.name);
         const std::string hint = fmt::format("set species.{}.background, to 0 if that is meant", species.name);
         if (species.is_dissolved && model.treatment.form == FlowTreatment::Form::automatic)

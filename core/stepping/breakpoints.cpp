@@ -116,6 +116,8 @@ std::vector<Forced> forcings_of(const Model& model) {
     }
     for (const Species& species : model.species) {
         if (model.treatment.exchanges()) all.push_back({species.background});
+        for (const Formula& term : species.nonlinear.all()) all.push_back({term});
+        for (const Formula& entry : species.cross_diffusivity) all.push_back({entry});
         for (int axis = 0; axis < model.grid.dimensions(); ++axis) {
             all.insert(all.end(), {{species.diffusivity[axis]}, {species.drift[axis]}});
             for (const Species::Sides* sides : {&species.sides, &species.against_land})

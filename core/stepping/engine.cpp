@@ -47,7 +47,8 @@ std::size_t checked_memory(const RunPlan& plan, const Device& device, const Layo
     const std::size_t needed =
         Workspace::bytes(plan, layout) + of_threads + ReactionSolver::bytes(plan.equations, device, layout) +
         BoundaryCells::bytes_of_marks(plan.equations, device, layout) +
-        (ErrorControl::may_compare(plan.equations) ? TrialSteps::bytes(plan.equations, layout) : 0);
+        (ErrorControl::may_compare(plan.equations) ? TrialSteps::bytes(plan.equations, layout) : 0) +
+        (plan.equations.is_nonlinear() ? Rollback::bytes(plan.model, layout) : 0);
     const std::size_t available = device.available_memory() / (device.is_gpu() ? 1 : communicator.size_on_machine()) +
                                   std::min(of_threads, device.thread_memory() * threads);
     if (needed > available)
@@ -88,7 +89,10 @@ Engine::Engine(std::unique_ptr<const Config> config, const RunContext& context, 
         workspace.coefficients.land().cell_at(probe.at); // rejects a bad probe before the slow set-up
     controller_ = std::make_unique<TimeStepController>(workspace);
 
-    workspace.reactions.kernel(); // its first call must not come while a CUDA graph is recorded
+    // These must not first wait for the compiler while a CUDA graph is recorded.
+    workspace.reactions.kernel();
+    workspace.nonlinear.load();
+    workspace.sorption.load();
     workspace.sources.activate(start);
     integrator_ = std::make_unique<TimeIntegrator>(workspace, *controller_,
                                                    tuner.choose(workspace, controller_->first_interval()));

@@ -50,14 +50,15 @@ ErrorControl::ErrorControl(Workspace& workspace, StabilityControl& stability)
 
 bool ErrorControl::may_compare(const Discretisation& equations) {
     return !equations.model.timing.step &&
-           (equations.diffuses || settles_against_mixing(equations) || equations.chemistry.reacts() ||
-            lags(equations) || (equations.balances && equations.sweep_axes.empty()));
+           (equations.diffuses || equations.has_stencils() || settles_against_mixing(equations) ||
+            equations.chemistry.reacts() || lags(equations) || (equations.balances && equations.sweep_axes.empty()));
 }
 
 bool ErrorControl::needs_halved_trial(const StepInterval& interval) const {
     const bool is_still = equations_.sweep_axes.empty();
     if (workspace_.plan.step.transport_stages() == 0) return lags(equations_) || has_fixed_integrator(equations_);
-    return is_beyond_explicit(interval) || (equations_.diffuses && is_diffusive(interval)) || is_still;
+    return is_beyond_explicit(interval) ||
+           ((equations_.diffuses || equations_.has_stencils()) && is_diffusive(interval)) || is_still;
 }
 
 bool ErrorControl::needs_doubled_trial(const StepInterval& interval) const {

@@ -3,6 +3,7 @@
 #include "core/equations/module_support.hpp"
 #include "core/model/sampler.hpp"
 #include "core/runtime/layers.hpp"
+#include "core/stepping/nonlinear_limit.hpp"
 
 #include <fmt/format.h>
 
@@ -46,12 +47,19 @@ StabilityControl::StabilityControl(Workspace& workspace)
           (!model_.wells.empty() || std::ranges::count(model_.sources, Source::Kind::rate, &Source::kind) > 0)) {}
 
 std::string StabilityControl::describe(const StabilityLimit& limit) const {
+    if (is_of_nonlinear_terms(limit))
+        return (model_.species[limit.species].isotherm ? "the reactions of the sorbing "
+                                                       : "the nonlinear transport of ") +
+               model_.species[limit.species].name;
     return fmt::format("{} at {}",
                        limit.species < 0 ? "the flow" : "the diffusion of " + model_.species[limit.species].name,
                        model_.grid.place(limit.at));
 }
 
 const Origin& StabilityControl::origin_of(const StabilityLimit& limit) const {
+    if (is_of_nonlinear_terms(limit))
+        return model_.species[limit.species].isotherm ? model_.species[limit.species].rate.origin
+                                                      : equations_.stencils.origin;
     if (limit.species >= 0) return model_.species[limit.species].diffusivity[0].origin;
     return equations_.flow_origin;
 }
@@ -205,8 +213,8 @@ void StabilityControl::check(const StabilityLimit& limit) {
 
 double StabilityControl::bounded_step(const StabilityLimit& limit) const {
     const Timing& timing = model_.timing;
-    return timing.step.value_or(std::min(
-        {timing.courant * limit.step, bounds.of_formulas, bounds.of_error, bounds.of_records, bounds.of_mixing}));
+    return timing.step.value_or(std::min({timing.courant * limit.step, bounds.of_formulas, bounds.of_error,
+                                          bounds.of_records, bounds.of_mixing, bounds.of_retry}));
 }
 
 // A few cells in a row model stirred tanks, so the step must resolve their flushing in time.
@@ -235,6 +243,31 @@ double StabilityControl::step_at_a_front(const StabilityLimit& limit) const {
     return std::max(limit.of_explicit_diffusion * model_.grid.long_axes() / 3, harmless);
 }
 
+// An interval cannot be stopped on the way, so it is kept to a fraction of a second where that allows enough steps to
+// be worth the checks. If the limit has been falling, it ends when half of the margin would be gone.
+long long StabilityControl::steps_to_trust(double step, const StabilityLimit& limit) const {
+    if (!equations_.is_nonlinear()) return std::numeric_limits<long long>::max();
+    const double work = static_cast<double>(whole_.count()) * workspace_.state.species();
+    double steps = std::clamp((workspace_.device.is_gpu() ? 2e10 : 2e8) / work, 64.0, 1.0 * StepClock::most_steps);
+    steps = std::min(steps, 4.0 * std::max(static_cast<double>(confirmed_.steps), 4.0));
+    if (const double fall = std::log(confirmed_.limit.step / limit.step); confirmed_.steps > 0 && fall > 0)
+        steps = std::min(steps, 0.5 * std::log(limit.step / step) / fall * (confirmed_.end - confirmed_.start) / step);
+    return 2 * std::max(1LL, std::min(static_cast<long long>(std::fmax(steps, 0)),
+                                      steps_of_a_retry_.value_or(StepClock::most_steps)) /
+                                 2);
+}
+
+bool StabilityControl::confirm(const StepInterval& interval, bool has_failed) {
+    const StabilityLimit limit = nonlinear_limit(workspace_, interval.end, false);
+    const bool is_stable = !has_failed && interval.step <= limit.step * (1 + 1e-6);
+    if (!is_stable && model_.timing.step && !has_failed) check(limit);
+    bounds.of_retry = is_stable ? infinity : interval.step / 2;
+    steps_of_a_retry_ = is_stable ? std::nullopt : std::optional(interval.steps / 2);
+    if (is_stable) confirmed_ = interval;
+    if (!is_stable && !has_failed) check({bounds.of_retry, limit.species, limit.at, interval.start});
+    return is_stable;
+}
+
 StepInterval StabilityControl::divide(double now, double event, const StabilityLimit& limit) const {
     const double longest = longest_step(limit);
     // The span between two records carries the rounding of both their times.
@@ -247,7 +280,7 @@ StepInterval StabilityControl::divide(double now, double event, const StabilityL
     const auto first = [&](long long count) {
         return StepInterval{now, count == steps ? event : now + static_cast<double>(count) * step, count, step, limit};
     };
-    const long long most = std::min(steps, workspace_.active.steps_left());
+    const long long most = std::min({steps, workspace_.active.steps_left(), steps_to_trust(step, limit)});
     return first(changes ? steps_to_blend(first(std::min<long long>(most, StepClock::most_steps))) : most);
 }
 
@@ -259,6 +292,10 @@ StabilityLimit StabilityControl::limit_over(const StepInterval& interval) {
         limit = flow_limit(End::finish, interval.end, active_);
     for (long long n = 0; samples_ && n < interval.steps; ++n)
         limit = tighter(limit, sampled_limit(interval.middle_of(n)));
+    constexpr long long probes = 4;
+    for (long long n = 1; equations_.stencils.follows_time && n <= probes; ++n)
+        limit =
+            tighter(limit, nonlinear_limit(workspace_, interval.middle_of(n * (interval.steps - 1) / probes), false));
     return limit;
 }
 
@@ -309,6 +346,7 @@ void StabilityControl::save(RestartState& restart) const {
 void StabilityControl::restore(const RestartState& restart) {
     first_step_ = restart.first_step;
     last_step_ = restart.last_step;
+    confirmed_ = restart.is_between_intervals() ? restart.interval : StepInterval{};
     evaluate_ends(restart.interval);
 }
 
@@ -321,6 +359,10 @@ StepInterval StabilityControl::plan(double now, double event) {
     StabilityLimit limit = *steady_;
     if (equations_.flow_timing == FlowTiming::blended && !equations_.flow_factor)
         limit = tighter(limit, flow_limit(End::start, now, active_));
+    if (equations_.is_nonlinear()) limit = tighter(limit, nonlinear_limit(workspace_, now, true));
+    if (limit.step == 0 && is_of_nonlinear_terms(limit))
+        throw StepError(fmt::format("{} is not finite at {}", describe(limit), model_.timing.describe(now)),
+                        origin_of(limit));
     limit = tighter(limit, probe(now, std::min(event, now + 1.5 * StepClock::most_steps * last_step_)));
 
     // An interval is accepted if its step is stable, and its Courant number is at most 2% above the one requested.

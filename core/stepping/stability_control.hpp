@@ -12,6 +12,7 @@ struct StepBounds {
     double of_error = infinity;    ///< keeps the splitting error small
     double of_records = infinity;  ///< resolves the change of the fields between their present records
     double of_mixing = infinity;   ///< resolves the vertical mixing of what was last released
+    double of_retry = infinity;    ///< is below a step that the nonlinear terms have outgrown
 };
 
 class StabilityControl {
@@ -23,6 +24,10 @@ public:
     /// Cuts the interval that was last planned to its first `steps`, unless that would drop only a few. The flows stay
     /// ready for it.
     StepInterval shorten(StepInterval interval, long long steps);
+
+    /// Call it when all the steps of an interval have been taken. Returns whether they are still stable for the
+    /// nonlinear terms. If not, the next plan is for the same start, with fewer and shorter steps. Throws StepError.
+    bool confirm(const StepInterval& interval, bool has_failed);
 
     /// Makes the flows ready for an interval again.
     void evaluate_ends(const StepInterval& interval);
@@ -66,6 +71,8 @@ private:
     LimitingCell fastest_diffusion(int s, int axes, const Box& box) const;
     StabilityLimit diffusion_limit(double time, const Boxes& boxes);
     StabilityLimit sampled_limit(double time);
+    /// Returns how many steps may be taken before the nonlinear terms are looked at again.
+    long long steps_to_trust(double step, const StabilityLimit& limit) const;
     StabilityLimit probe(double from, double to);
     /// Evaluates the flows that the steps of an interval blend, and returns their limit.
     StabilityLimit limit_of_blend(const StepInterval& interval);
@@ -86,6 +93,8 @@ private:
     bool samples_;        ///< the limit must be evaluated at each planned step
     bool is_tanks_, has_an_outfall_;
     std::optional<StabilityLimit> steady_;
+    StepInterval confirmed_;                    ///< the last interval that was
+    std::optional<long long> steps_of_a_retry_; ///< set while an interval is tried again
     double first_step_ = 0, last_step_ = infinity;
 };
 

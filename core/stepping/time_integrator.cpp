@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace sim {
 
@@ -18,13 +19,18 @@ bool TimeIntegrator::advance_to(double time, const std::function<bool(double)>& 
         // record that is being copied from the device.
         if (steps_ == 0) raise_failure();
         while (!is_between_intervals() || !has_come(time, now_)) {
+            const bool may_retry = workspace_.equations.is_nonlinear();
+            if (may_retry && !go_on(now_)) return false;
             if (is_between_intervals()) {
                 move_to_next_records(); // a finished run that is extended has not done so yet
                 interval_ = controller_.next_interval(now_, time);
                 done_ = 0;
             }
             workspace_.sources.activate(interval_.start);
-            if (!run_interval(go_on)) return false;
+            if (may_retry)
+                try_interval(time);
+            else if (!run_interval(go_on))
+                return false;
             controller_.note_finished(interval_);
             move_to_next_records();
             if (release_what_is_due(workspace_, now_))
@@ -48,20 +54,49 @@ bool TimeIntegrator::run_interval(const std::function<bool(double)>& go_on) {
             stops = true;
             interval_.last_step = std::min(interval_.last_step, done_ + 1);
         }
-        if (done_ == 0) workspace_.statistics.observe(now_, interval_.step / 2, workspace_.active.boxes());
-        const int usual =
-            launcher_->batch(std::min(interval_.last_step + 1 - done_, mixing_.steps_until_due(interval_, done_)));
-        const int count = most_in_a_batch_ > 0 ? std::min(usual, most_in_a_batch_) : usual;
-        launcher_->take_steps(interval_, done_, count);
-        done_ += count;
-        steps_ += count;
-        now_ = interval_.time_after(done_);
+        take_batch();
         raise_failure();
-        mixing_.note_steps(interval_, done_, count);
-        if (steps_ - steps_at_last_check_ >= steps_between_checks)
-            for (int s = 0; s < workspace_.state.species(); ++s) checked_totals(s);
+        check_now_and_then();
     }
     return is_between_intervals();
+}
+
+void TimeIntegrator::take_batch() {
+    if (done_ == 0) workspace_.statistics.observe(now_, interval_.step / 2, workspace_.active.boxes());
+    const int usual =
+        launcher_->batch(std::min(interval_.last_step + 1 - done_, mixing_.steps_until_due(interval_, done_)));
+    const int count = most_in_a_batch_ > 0 ? std::min(usual, most_in_a_batch_) : usual;
+    launcher_->take_steps(interval_, done_, count);
+    done_ += count;
+    steps_ += count;
+    now_ = interval_.time_after(done_);
+    mixing_.note_steps(interval_, done_, count);
+}
+
+// A failure may come from steps that were too long, so it counts only if far shorter ones meet it too.
+void TimeIntegrator::try_interval(double output) {
+    constexpr int most_failures = 12;
+    if (!rollback_) rollback_.emplace(workspace_);
+    rollback_->save();
+    const MixingState mixing = mixing_.state;
+    for (int failures = 0;;) {
+        while (!is_between_intervals()) take_batch();
+        const bool has_failed = workspace_.sums.failure().code != 0;
+        if (has_failed && (workspace_.model.timing.step || ++failures > most_failures)) raise_failure();
+        if (controller_.confirm(interval_, has_failed)) break;
+        rollback_->restore();
+        mixing_.state = mixing;
+        steps_ -= std::exchange(done_, 0);
+        now_ = interval_.start;
+        interval_ = controller_.next_interval(now_, output);
+        workspace_.sources.activate(interval_.start);
+    }
+    check_now_and_then();
+}
+
+void TimeIntegrator::check_now_and_then() {
+    if (steps_ - steps_at_last_check_ < steps_between_checks) return;
+    for (int s = 0; s < workspace_.state.species(); ++s) checked_totals(s);
 }
 
 // At the end of the run, a new record matters only to an output formula, and only if its field is stepwise.

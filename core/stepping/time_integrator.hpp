@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/stepping/mixing_gauge.hpp"
+#include "core/stepping/rollback.hpp"
 #include "core/stepping/step_launcher.hpp"
 #include "core/stepping/time_step_controller.hpp"
 
@@ -43,6 +44,11 @@ public:
 
 private:
     bool run_interval(const std::function<bool(double)>& go_on);
+    /// For nonlinear terms. It takes the whole interval without a stop, and plans it again until its steps prove to be
+    /// stable.
+    void try_interval(double output);
+    void take_batch();
+    void check_now_and_then();
     void move_to_next_records();
     void raise_failure();
 
@@ -50,6 +56,7 @@ private:
     TimeStepController& controller_;
     std::unique_ptr<StepLauncher> launcher_;
     MixingGauge mixing_;
+    std::optional<Rollback> rollback_;
     StepInterval interval_;
     double now_;
     long long done_ = 0, steps_ = 0, steps_at_last_check_ = 0;

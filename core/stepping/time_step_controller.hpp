@@ -25,6 +25,8 @@ public:
 
     /// Returns the steps from `now` towards the next output, and leaves the flows ready for them. Throws StepError.
     StepInterval next_interval(double now, double output);
+    /// See `StabilityControl::confirm`.
+    bool confirm(const StepInterval& interval, bool has_failed) { return stability_.confirm(interval, has_failed); }
     /// Call it when all the steps of an interval have been taken.
     void note_finished(const StepInterval& interval);
 

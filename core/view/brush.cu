@@ -95,7 +95,8 @@ double release(Workspace& workspace, const graphics::Dab& dab) {
                        axis.cell_at(axis.centre(middle) + dab.radius[n]) + 1);
         ++n;
     }
-    const double mass = reduce(workspace.device, box, work).mass;
+    const double sorbed = workspace.sorption.mass(dab.species), dissolved = reduce(workspace.device, box, work).mass;
+    const double mass = dissolved + (workspace.sorption.mass(dab.species) - sorbed);
     workspace.sums.book_source(dab.species, mass);
     return mass * model.metrics->reference_volume();
 }

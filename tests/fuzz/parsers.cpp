@@ -87,13 +87,14 @@ public:
         return {graph_, graph_.leaf(Op::species, species, 1)};
     }
     Symbol open_rate(const std::string& /*name*/, const Origin& /*needer*/) override { return any(); }
-    std::optional<Symbol> named(std::string_view name) override {
+    std::optional<Symbol> named(std::string_view name, const Origin& /*needer*/) override {
         return name == "k" ? std::optional(any()) : std::nullopt;
     }
     std::optional<Symbol> called(std::string_view name, std::span<const Symbol> /*arguments*/,
-                                 const Origin& /*needer*/) override {
-        return named(name);
+                                 const Origin& needer) override {
+        return named(name, needer);
     }
+    Symbol missing(Missing /*what*/) override { return any(); }
 
 private:
     Symbol any() { return {graph_, graph_.time()}; }

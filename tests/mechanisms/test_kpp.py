@@ -134,6 +134,61 @@ def test_an_equation_file_alone_brings_its_species(sim):
     assert [result[name][-1, 0] for name in "ABC"] == pytest.approx([4, 2, 7])
 
 
+def test_an_equation_file_alone_is_in_air(sim):
+    (sim.folder / "m.eqn").write_text("#EQUATIONS\nA + O2 + M = 1.0E-2 B + 2E-2C : 1e-38;\nD = PROD : 1e-20 * N2;\n")
+    result = sim.run(BOX, "reaction.mechanism=m.eqn", "species.*.initial=1", f"parameters.M={M}")
+    used = 1 - exp(-1e-38 * 0.20946 * M * M)
+    expected = [1 - used, 1 + 0.01 * used, 1 - 2 * used, exp(-1e-20 * 0.78084 * M), 1 + 2 * used]
+    assert [result[name][-1, 0] for name in "ABCDE"] == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("others", ["", "ALL_SPEC = 0;"])
+def test_initial_values_that_leave_out_oxygen_do_not_remove_it(sim, others):
+    write(sim, "A + O2 = B : 1e-19;", f"#DEFFIX O2 = 2O; #INITVALUES CFACTOR = 2.4e13; {others} A = 1;")
+    assert sim.run(BOX)["A"][-1, 0] == pytest.approx(2.4e13 * exp(-1e-19 * 0.20946 * M))
+
+
+AIR = ["reaction.temperature=280", f"reaction.pressure={M * 1e6 * 1.380649e-23 * T} Pa"]
+
+
+@pytest.mark.parametrize("units", ["ppb", "molecules/cm3"])
+@pytest.mark.parametrize(
+    ("rate", "definitions", "constant"),
+    [
+        ("1e-12 * RO2", "parameters.RO2 = 'B + C'", 0.72),
+        ("K", "parameters = { RO2 = 'B + C', K = '1e-12 * RO2' }", 0.72),
+        ("K", "parameters.K = 'exp(-B / 1e12)'", exp(-0.24)),
+        ("K", "parameters = { most = '0.5 / s', K = 'most * B / (B + C) * 1.5' }", 0.25),
+        ("B / (B + half)", "parameters.half = '30 ppb'", 0.25),
+        ("law(1e-12)", "functions.law = { of = ['k'], value = 'k * (B + C)' }", 0.72),
+        ("K", "parameters = { H2O = '15000 ppm', K = '0.1 + 1e-18 * H2O' }", 0.46),
+        ("K * C(ind_B)", "parameters.K = '1e-12 cm3/s'", 0.24),
+        ("K * C(ind_B)", "parameters.K = '1e-12 cm3 molecule-1 s-1'", 0.24),
+        ("K", "parameters = { k2 = '1e-18 m3/s', K = 'k2 * B' }", 0.24),
+        ("K", "parameters = { flow = '60 m3/minute', volume = '4 m3', K = 'flow / volume' }", 0.25),
+    ],
+)
+def test_what_stands_for_inline_code_counts_molecules(sim, units, rate, definitions, constant):
+    write(sim, f"A = PROD : {rate};", "#DEFFIX H2O = 2H + O;", "A = IGNORE; B = IGNORE; C = IGNORE;")
+    start = [f"species.*.units={units}", "species.A.initial=1", "species.B.initial=10 ppb", "species.C.initial=20 ppb"]
+    assert sim.run(BOX + definitions, *AIR, *start)["A"][-1, 0] == pytest.approx(exp(-constant), rel=1e-5)
+
+
+def test_a_mixing_ratio_by_mass_is_not_one_by_volume(sim):
+    write(sim, "A = B : 0;", declared="A = N + 2O; B = N + 2O;")
+    start = ["species.A={ units = 'ppb', initial = '10 ug/kg' }", "species.B={ units = 'ug/kg', initial = '10 ppb' }"]
+    result = sim.run(BOX, *AIR, *start)
+    assert [result[name][-1, 0] for name in "AB"] == pytest.approx([10 * 28.9645 / 46.005, 10 * 46.005 / 28.9645], rel=1e-4)
+
+
+def test_all_that_the_rates_lack_is_named_at_once(sim):
+    write(sim, "A = B : KMT01 * jx(ip_O1D);\nB = A : KMT02 + kmt01;")
+    assert "add KMT01 = ..., ip_O1D = ..., KMT02 = ... to the config's [parameters]" in sim.refusal(BOX)
+    assert "add jx = {" in sim.refusal(BOX)
+    write(sim, "A + M = B : 1e-20;", "#DEFFIX M = IGNORE;")
+    assert "'m' may or may not be meant as this M" in sim.refusal(BOX, *AIR, "parameters.m=2")
+
+
 def test_a_changed_mechanism_is_not_resumed(sim):
     write(sim, "A = B : 0.5;", "#INITVALUES A = 1;")
     sim.run(BOX)

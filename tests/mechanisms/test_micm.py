@@ -201,6 +201,14 @@ def test_the_config_gives_and_scales_open_rates(sim):
     assert sim.run(BOX, YAML, "reaction.sun=4 * t / 600")["A"][-1, 0] == pytest.approx(0.5, rel=1e-5)
     in_ppb = sim.run(BOX, YAML, "grid.density=1.2")["A"][-1, 0]
     assert in_ppb == pytest.approx(1e9 / (8e4 / 8.314462618 / 270))
+    assert sim.run(BOX, YAML, "reaction.temperature=300")["A"][-1, 0] == pytest.approx(270 / 300)
+
+
+def test_only_its_own_row_gives_a_rate(sim):
+    (sim.folder / "mechanism.yaml").write_text(DECAY.replace("A->B", "O2"))
+    write_conditions(sim, AIR | {"CONC.A": 2, "PHOTO.O2": HALVED, "PHOTO.O3": 1})
+    assert sim.run(BOX, YAML, "parameters.O2=8")["A"][-1, 0] == pytest.approx(1)
+    assert "no reaction uses PHOTO.O3" in sim.warned
 
 
 @pytest.mark.parametrize(

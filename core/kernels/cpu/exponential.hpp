@@ -39,4 +39,8 @@ template <class Real> SIM_POINT Real exponential(Real x) {
     return x < lowest ? 0 : (x < 0 ? Real(0.5) : Real(2)) * series * __builtin_bit_cast(Real, exponent << digits);
 }
 
+// These hide the function of the C library, which is slower and cannot be vectorised.
+SIM_POINT double exp(double x) { return exponential(x); }
+SIM_POINT float exp(float x) { return exponential(x); }
+
 } // namespace sim::cpu

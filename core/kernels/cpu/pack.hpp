@@ -9,10 +9,6 @@
 
 namespace sim::cpu {
 
-// This hides the function of the C library, which is slower and cannot be vectorised.
-SIM_POINT double exp(double x) { return exponential(x); }
-SIM_POINT float exp(float x) { return exponential(x); }
-
 #if defined(__AVX512F__)
 constexpr int abreast = 8;
 #elif defined(__AVX__)

@@ -60,7 +60,8 @@ bool can_take_contacts(const RunPlan& run) {
     const Discretisation& equations = run.equations;
     const Model& model = run.model;
     if (model.grid.dimensions() == 3 || run.decomposition.axis >= 0 || !can_go_together(equations) ||
-        equations.has_cross_terms || !equations.kernel_modules().empty() || model.treatment.changes_volumes())
+        equations.has_cross_terms || equations.is_nonlinear() || !equations.kernel_modules().empty() ||
+        model.treatment.changes_volumes())
         return false;
     for (int s = 0; const SpeciesArrays& species : equations.species)
         if (equations.closes(s++) || (species.drifts && model.sweeps_advectively()) || draws_on_a_target(species))

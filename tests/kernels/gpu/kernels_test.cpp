@@ -27,6 +27,8 @@ TEST_P(GpuKernels, CompileAndLink) {
         read_config(options_for(GetParam(), {doubles ? "run.precision=double" : "run.precision=single"}));
     const RunPlan plan(*config, {});
     const int architecture = doubles ? 90 : 75;
+    if (plan.equations.has_stencils())
+        return expect_kernels(stencil_code(plan.equations, true, false), architecture, {"sim_nonlinear"});
     const std::vector<Code> fused = gpu::fused_strategies(plan).front()->code();
     ASSERT_FALSE(fused.empty());
     if (is_fused) return expect_kernels(doubles ? fused.front() : fused.back(), architecture, {"sim_fused"});
@@ -74,6 +76,20 @@ TEST(LocalKernel, CompilesForTheLanesOfAWarp) {
     const RunPlan plan(*config, {});
     ASSERT_TRUE(plan.equations.chemistry.for_warps());
     expect_kernels(local_code(plan.equations, true, false), 75, {"sim_react"});
+}
+
+TEST(NonlinearKernels, CompileForAGpu) {
+    for (const bool doubles : {true, false}) {
+        const std::unique_ptr<Config> config = read_config(
+            options_for("configs/gray_scott.toml",
+                        {doubles ? "run.precision=double" : "run.precision=single", "reaction={}",
+                         "species.u.rate=-u * v", "species.v.drift=['v', 'ddy(u)']", "species.u.sorbed=sqrt(u)"}));
+        const RunPlan plan(*config, {});
+        expect_kernels(stencil_code(plan.equations, true, !doubles), 75, {"sim_nonlinear", "sim_bound"});
+        expect_kernels(sorption_code(plan.equations, true), 75, {"sim_sorb"});
+        expect_kernels(local_code(plan.equations, true, false), 75, {"sim_react"});
+        expect_kernels(gpu::fused_strategies(plan).front()->code().front(), 75, {"sim_fused"});
+    }
 }
 
 INSTANTIATE_TEST_SUITE_P(Of, GpuKernels, ::testing::ValuesIn(examples()), example_name);

@@ -1,0 +1,97 @@
+#include "core/config/readers.hpp"
+#include "core/formula/addends.hpp"
+#include "core/model/differences.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace sim {
+namespace {
+
+bool follows_a_species(std::span<const Formula> formulas, const formula::Graph& graph) {
+    return std::ranges::any_of(
+        formulas, [&](const Formula& each) { return each && graph.depends(each.id, formula::on_species); });
+}
+
+/// Leaves a zero in its place, and returns nothing if it was one.
+Formula taken_from(Formula& given, formula::Graph& graph) {
+    if (!given || graph.is(given.id, 0)) return {};
+    return std::exchange(given, {graph.constant(0), given.origin});
+}
+
+// Such a velocity is not that of a fluid, so it is not balanced, and each species gathers where it converges.
+void make_the_velocity_a_drift(Model& model) {
+    formula::Graph& graph = model.graph;
+    const Origin origin = model.velocity[0].origin;
+    const auto refuse_if = [&](bool holds, std::string_view what) {
+        if (holds) origin.fail("a velocity that depends on a species cannot be combined with " + std::string(what));
+    };
+    refuse_if(model.by_continuity, "\"continuity\"");
+    refuse_if(model.treatment.form == FlowTreatment::Form::advective, "the advective form");
+    refuse_if(!model.wells.empty(), "a source that has a `flow`");
+    for (const Formula& length :
+         {model.dispersivity.longitudinal, model.dispersivity.transverse, model.dispersivity.vertical})
+        refuse_if(!graph.is(length.id, 0), "a dispersivity");
+    for (int axis = 0; axis < model.grid.dimensions(); ++axis) {
+        const Formula velocity = std::exchange(model.velocity[axis], {});
+        for (Species& species : model.species) {
+            if (species.mobile) species.drift[axis] = {graph.add(species.drift[axis].id, velocity.id), velocity.origin};
+            for (Boundary& side : species.sides[axis]) side.opens_to_flow = false;
+        }
+    }
+}
+
+void separate_rate(Species& species, formula::Graph& graph) {
+    if (!graph.depends(species.rate.id, formula::on_neighbours)) return;
+    formula::Id local = graph.constant(0), rest = local;
+    for (const auto [factor, value] : addends_round_derivatives(graph, species.rate.id)) {
+        formula::Id& sum = graph.depends(value, formula::on_neighbours) ? rest : local;
+        sum = graph.add(sum, graph.multiply(factor, value));
+    }
+    species.nonlinear.rate = {rest, species.rate.origin};
+    species.rate.id = local;
+}
+
+// In a stage of its own, such a flux would pile up in the first cell before the diffusion could spread it.
+void take_prescribed_fluxes(Species& species, Model& model) {
+    const auto is_zero = [&](const Formula& each) { return !each || model.graph.is(each.id, 0); };
+    if (model.streamfunction || model.by_continuity || !model.wells.empty()) return;
+    for (int axis = 0; axis < model.grid.dimensions(); ++axis)
+        for (const int face : {0, 1, 2, 3}) {
+            Boundary& side = (face < 2 ? species.sides : species.against_land)[axis][face % 2];
+            if (side.kind == Boundary::Kind::flux && !side.is_closed() && is_zero(model.velocity[axis]) &&
+                is_zero(species.drift[axis]))
+                species.nonlinear.entering[face / 2][axis][face % 2] = taken_from(side.value, model.graph);
+        }
+}
+
+} // namespace
+
+void separate_nonlinear_terms(Model& model) {
+    formula::Graph& graph = model.graph;
+    const bool flows = follows_a_species(model.velocity, graph);
+    if (flows) make_the_velocity_a_drift(model);
+    for (Species& species : model.species) {
+        NonlinearTerms& own = species.nonlinear;
+        const bool drifts = flows || follows_a_species(species.drift, graph);
+        const bool diffuses =
+            follows_a_species(species.diffusivity, graph) || follows_a_species(species.cross_diffusivity, graph);
+        for (int axis = 0; axis < model.grid.dimensions(); ++axis) {
+            if (drifts) own.drift[axis] = taken_from(species.drift[axis], graph);
+            if (diffuses) own.diffusivity[axis][axis] = taken_from(species.diffusivity[axis], graph);
+            for (int other = 0; diffuses && other < axis; ++other)
+                own.diffusivity[axis][other] = own.diffusivity[other][axis] =
+                    taken_from(species.cross_diffusivity[3 - axis - other], graph);
+        }
+        separate_rate(species, graph);
+        if (diffuses) take_prescribed_fluxes(species, model);
+    }
+    for (OutputFormula& output : model.output.formulas) {
+        if (!graph.depends(output.value.id, formula::on_neighbours)) continue;
+        output.value.id = Differences(model, Differences::Cells::any).centred({graph, output.value.id}).id();
+        model.reach_of_derivatives =
+            std::max(model.reach_of_derivatives, reach_of_leaves(graph, {&output.value.id, 1}));
+    }
+}
+
+} // namespace sim

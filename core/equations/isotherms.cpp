@@ -1,0 +1,135 @@
+#include "core/equations/isotherms.hpp"
+
+#include "core/formula/derivative.hpp"
+#include "core/model/registry.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+namespace sim {
+
+using formula::Id;
+using formula::Op;
+
+Isotherms::Isotherms(const Model& model, const Medium& medium, CoefficientTable& coefficients)
+    : model_(model), medium_(medium), coefficients_(coefficients) {
+    for (int s = 0; s < std::ssize(model.species); ++s)
+        if (model.species[s].isotherm) add(s);
+    if (all.empty()) return;
+    std::vector<Id> local = rates();
+    for (const Source& source : model.sources) local.push_back(in_the_local_stage(source.strength.id));
+    const std::vector<Id> needed = model.graph.needed(local);
+    for (Sorbing& each : all) {
+        each.lags = std::ranges::count(needed, share(each).id()) > 0;
+        each.reacts = each.lags || !model.graph.is(model.species[each.species].rate.id, 0) ||
+                      std::ranges::count(model.sources, each.species, &Source::species) > 0;
+    }
+    code_ = fmt::format(R"(static constexpr int count = {};
+template <int N, class Cells> SIM_POINT static void isotherm(const Cells& cells, Clock clock, Real& sorbed, Real& slope) {{
+{}}}
+template <int N, class Cells> SIM_POINT static Real pores(const Cells& cells, Clock clock) {{
+{}return 0;
+}}
+)",
+                        all.size(), isotherms_, volumes_);
+}
+
+void Isotherms::refuse_what_they_lack(const Species& species) const {
+    const auto refuse_if = [&](bool holds, std::string_view what) {
+        if (holds)
+            species.isotherm.value().sorbed.origin.reject(
+                fmt::format("is not linear, and so cannot be combined with {}", what));
+    };
+    refuse_if(model_.solves_columns(), "the layers of an ocean or an atmosphere");
+    refuse_if(model_.treatment.changes_volumes(), "a depth that changes");
+    refuse_if(!species.nonlinear.all().empty(), "nonlinear transport of the same species");
+    for (const Method* method : {&model_.advection, &model_.diffusion})
+        refuse_if(method->module->is_kernel_module(), fmt::format("the module \"{}\"", method->module->name));
+    refuse_if(!model_.reaction.module->formulas_only, fmt::format("the module \"{}\"", model_.reaction.module->name));
+}
+
+void Isotherms::add(int s) {
+    const Species& species = model_.species[s];
+    refuse_what_they_lack(species);
+    const Isotherm& isotherm = species.isotherm.value();
+    const Symbol c = concentration(s), sorbed = medium_.term(isotherm.sorbed);
+    const Symbol slope = medium_.term(formula::derivatives(model_.graph, {&isotherm.sorbed.id, 1})[0].at(s));
+    const Symbol pores = medium_.term(model_.metrics->volume()) * medium_.capacity(species);
+    const auto printed = [&](const std::vector<formula::Result>& results) {
+        return fmt::format("if constexpr (N == {}) {{\n{}}}\n", all.size(),
+                           coefficients_.print(results, formula::Context::stencil));
+    };
+    const unsigned shape = model_.grid.full_shape();
+    const auto as_an_array = [&](Symbol value) {
+        return model_.graph.array(coefficients_.store(value.id(), value.shape()), value.id(), 0);
+    };
+    isotherms_ += printed({{coefficients_.for_kernel(sorbed.id()), "sorbed = {};"},
+                           {coefficients_.for_kernel(slope.id()), "slope = {};"}});
+    volumes_ += printed({{as_an_array(pores), "return {};"}});
+
+    const auto expression = [&](Symbol value) {
+        return coefficients_.expression(medium_.fluid().select(value, 0).id(), false);
+    };
+    const Symbol is_sound = (c > 0).select((1 - (slope < 0)) * (1 - (sorbed < 0)) * (sorbed < infinity), 1);
+    const Symbol when_clean = with_value(sorbed, c, c.of(0));
+    const auto size_of = [&](const Formula& rate) {
+        return expression(medium_.term(coefficients_.for_kernel(rate.id)).apply(Op::abs));
+    };
+    all.push_back({.species = s,
+                   .volume = coefficients_.store_apart(pores.id(), shape),
+                   .inverse_volume = coefficients_.store_apart((1 / pores).id(), shape),
+                   .dissolved_share = coefficients_.store_apart(c.of(1).id(), shape),
+                   .sorbed = expression((c > 0).select(sorbed, 0)),
+                   .rate = size_of(species.rate),
+                   .bad_isotherm = expression(1 - is_sound * (1 - (when_clean.apply(Op::abs) > 0))),
+                   .bad_rate = size_of(isotherm.rate_when_clean),
+                   .reacts = false});
+}
+
+const Isotherms::Sorbing* Isotherms::of(int species) const {
+    const auto found = std::ranges::find(all, species, &Sorbing::species);
+    return found == all.end() ? nullptr : &*found;
+}
+
+Symbol Isotherms::concentration(int s) const {
+    return medium_.term(model_.graph.leaf(Op::species, s, model_.grid.full_shape()));
+}
+
+Symbol Isotherms::share(const Sorbing& sorbing) const {
+    return medium_.term(model_.graph.kept(sorbing.dissolved_share, true, model_.grid.full_shape(), formula::on_time));
+}
+
+// The sums over a column are taken before the stage, and so see the concentrations themselves.
+Id Isotherms::in_the_local_stage(Id value) const {
+    if (all.empty()) return value;
+    std::map<Id, Id> replaced;
+    for (const Sorbing& each : all) {
+        replaced[concentration(each.species).id()] = (share(each) * concentration(each.species)).id();
+        replaced[model_.species[each.species].total_over_dissolved()] = (1 / share(each)).id();
+    }
+    const auto is_whole = [&](const formula::Node& node) {
+        return node.op == Op::sum_above || (node.dependence & formula::on_species) == 0 ||
+               std::ranges::any_of(replaced, [&](const auto& each) {
+                   return model_.graph[each.first].op == node.op && model_.graph[each.first].operands == node.operands;
+               });
+    };
+    return model_.graph.rebuild(value, is_whole, [&](Id id) { return replaced.contains(id) ? replaced[id] : id; });
+}
+
+// A rate that is proportional to the concentration is exact in the total, whatever share of that is dissolved.
+std::vector<Id> Isotherms::rates() const {
+    std::vector<Id> rates;
+    for (int s = 0; s < std::ssize(model_.species); ++s) {
+        const Symbol rate = medium_.term(model_.species[s].rate);
+        const Sorbing* own = of(s);
+        if (own != nullptr && model_.graph.is_linear_in(rate.id(), formula::on_species))
+            rates.push_back(rate.id());
+        else
+            rates.push_back(
+                (medium_.term(in_the_local_stage(rate.id())) / (own != nullptr ? share(*own) : rate.of(1))).id());
+    }
+    return rates;
+}
+
+} // namespace sim

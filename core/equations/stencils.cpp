@@ -1,0 +1,204 @@
+#include "core/equations/stencils.hpp"
+
+#include "core/formula/addends.hpp"
+#include "core/formula/derivative.hpp"
+#include "core/model/registry.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+namespace sim {
+
+using formula::Id;
+using formula::Op;
+
+namespace {
+
+bool is_given(const formula::Node& node) { return (node.dependence & formula::on_species) == 0; }
+
+/// Whether a species' terms carry waves: a drift that is no gradient does, and a derivative of odd order.
+bool carries_waves(const NonlinearTerms& terms, const formula::Graph& graph) {
+    constexpr unsigned odd_orders = 0b1010;
+    const auto is_no_gradient = [&](const Formula& drift) {
+        return drift && !graph.depends(drift.id, formula::on_neighbours);
+    };
+    return std::ranges::any_of(terms.drift, is_no_gradient) ||
+           (terms.rate && (orders_of_derivatives(graph, terms.rate.id) & odd_orders) != 0);
+}
+
+} // namespace
+
+Stencils::Stencils(const Model& model, const Medium& medium, CoefficientTable& coefficients)
+    : model_(model), medium_(medium), coefficients_(coefficients) {
+    for (int s = 0; s < std::ssize(model.species); ++s) {
+        const std::vector<Formula> terms = model.species[s].nonlinear.all();
+        if (terms.empty()) continue;
+        if (species.empty()) origin = terms[0].origin;
+        species.push_back(s);
+        if (carries_waves(model.species[s].nonlinear, model.graph)) stages = 3;
+    }
+    if (species.empty()) return;
+    refuse_what_it_lacks();
+    const std::string inner = changes(Differences::Cells::inner_ones), outer = changes(Differences::Cells::of_a_step);
+    add_bounds();
+    if (reach > max_radius) origin.reject(fmt::format("reaches {} cells far, and the limit is {}", reach, max_radius));
+    code_ = fmt::format(R"(static constexpr int count = {}, stages = {}, reach = {}, bounds = {};
+SIM_POINT static constexpr int species(int n) {{ constexpr int numbers[] = {{{}}}; return numbers[n]; }}
+template <bool Inner, class Cells, class Changes> SIM_POINT static void changes(const Cells& cells, Clock clock, Changes& changes) {{
+if constexpr (Inner) {{
+{}}} else {{
+{}}}
+}}
+template <int Which, bool Inner, class Cells> SIM_POINT static Real bound(const Cells& cells, Clock clock) {{
+{}return 0;
+}}
+)",
+                        species.size(), stages, reach, bounds.size(), fmt::join(species, ", "), inner, outer,
+                        cases_of_bounds_);
+}
+
+void Stencils::refuse_what_it_lacks() const {
+    constexpr std::string_view what = "depends on a species or holds a derivative of one, which";
+    if (model_.has_layers()) origin.reject(fmt::format("{} the layers of [flow] do not support", what));
+    if (model_.treatment.changes_volumes())
+        origin.reject(fmt::format("{} a depth that changes does not support", what));
+    for (const int s : species) {
+        const NonlinearTerms& terms = model_.species[s].nonlinear;
+        for (int axis = 0; axis < 3; ++axis)
+            for (const auto& [term, method] :
+                 {std::pair(terms.drift[axis], &model_.advection), {terms.diffusivity[axis][axis], &model_.diffusion}})
+                if (const std::string_view usual = default_module(method->module->kind);
+                    term && (method->module->name != usual || method->replaces))
+                    method->origin.reject(fmt::format("\"{}\" does not support {}, which depends on a species",
+                                                      method->module->name, term.origin.key),
+                                          fmt::format("use \"{}\"", usual));
+    }
+}
+
+// A part that is the same but for a shift by whole cells shares its array.
+Id Stencils::for_a_kernel(Symbol value) {
+    formula::Graph& graph = model_.graph;
+    follows_time |= value.depends(formula::on_time);
+    return graph.rebuild(value.id(), is_given, [&](Id part) {
+        if (graph[part].is_scalar() || !is_given(graph[part])) return part;
+        formula::Shift whole{};
+        for (int axis = 0; axis < 3; ++axis) {
+            int least = std::numeric_limits<int>::max(), most = -least;
+            for (const Id id : graph.needed({&part, 1}))
+                if (graph[id].is_leaf() && graph.depends(id, 1U << axis)) {
+                    least = std::min(least, graph[id].shift[axis]);
+                    most = std::max(most, graph[id].shift[axis]);
+                }
+            if (least <= most) whole[axis] = 2 * static_cast<int>(std::floor((least + most + 2) / 4.0));
+        }
+        Id moved = part;
+        for (int axis = 0; axis < 3; ++axis) moved = graph.shifted(moved, axis, -whole[axis]);
+        Id array = graph.array(coefficients_.store(moved, graph[moved].dependence & formula::on_axes), moved, 0);
+        for (int axis = 0; axis < 3; ++axis) array = graph.shifted(array, axis, whole[axis]);
+        return array;
+    });
+}
+
+std::string Stencils::printed(std::span<const formula::Result> results) {
+    for (const formula::Result& result : results)
+        reach = std::max(reach, reach_of_leaves(model_.graph, {&result.value, 1}));
+    return coefficients_.print(results, formula::Context::stencil);
+}
+
+std::string Stencils::changes(Differences::Cells cells) {
+    std::vector<formula::Result> results;
+    for (int n = 0; const int s : species) {
+        const auto [rate, entered, made] = NonlinearFluxes(model_, medium_, cells, s).change();
+        for (const auto& [value, name] : {std::pair(rate, "rate"), {entered, "entered"}, {made, "made"}})
+            if (!value.is(0)) results.push_back({for_a_kernel(value), fmt::format("changes.{}[{}] = {{}};", name, n)});
+        ++n;
+    }
+    std::string books = "changes.books = false;\n";
+    const auto is_of_the_budget = [](const formula::Result& result) {
+        return !result.statement.starts_with("changes.rate");
+    };
+    return printed(results) + (std::ranges::any_of(results, is_of_the_budget) ? "" : books);
+}
+
+// Each cell of each species stands in as a species of its own, so that the formula can be differentiated by it.
+std::map<int, Symbol> Stencils::sensitivities(Symbol rate) const {
+    formula::Graph& graph = model_.graph;
+    const int first = static_cast<int>(model_.species.size());
+    std::vector<Id> cells;
+    const Id apart = graph.rebuild(rate.id(), is_given, [&](Id id) {
+        if (graph[id].op != Op::species) return id;
+        cells.push_back(id);
+        return graph.leaf(Op::species, first + static_cast<int>(cells.size()) - 1, model_.grid.full_shape());
+    });
+    std::map<int, Symbol> sums;
+    const std::vector<formula::Derivatives> slopes = formula::derivatives(graph, {&apart, 1});
+    for (const auto& [by, slope] : slopes[0]) {
+        if (by == formula::by_time) continue;
+        const Symbol size =
+            medium_
+                .term(graph.rebuild(
+                    slope, is_given,
+                    [&](Id id) { return graph[id].op == Op::species ? cells[graph[id].index - first] : id; }))
+                .apply(Op::abs);
+        Symbol& sum = sums.try_emplace(graph[cells[by - first]].index, medium_.number(0)).first->second;
+        sum = sum + (size < infinity).select(size, 0);
+    }
+    return sums;
+}
+
+void Stencils::add_bound(Bound bound, const std::function<Symbol(Differences::Cells)>& value) {
+    constexpr std::size_t most_bounds = 200;
+    if (bounds.size() == most_bounds)
+        origin.reject("is one of more than 200 couplings between species through nonlinear terms, which is the limit");
+    for (const auto cells : {Differences::Cells::inner_ones, Differences::Cells::of_a_step}) {
+        const formula::Result result{for_a_kernel(value(cells)), "return {};"};
+        cases_of_bounds_ += fmt::format("if constexpr (Which == {} && Inner == {}) {{\n{}}}\n", bounds.size(),
+                                        cells == Differences::Cells::inner_ones, printed({&result, 1}));
+    }
+    bounds.push_back(bound);
+}
+
+// Gershgorin's theorem bounds the spectrum by the sums of the Jacobian's rows. An upwind drift must keep to a Courant
+// number of one half, and diffusion to the step that keeps it positive.
+void Stencils::add_bounds() {
+    using Cells = Differences::Cells;
+    const double weight_of_crossing = stages == 3 ? 1.2 : 1.5;
+    std::set<int> involved(species.begin(), species.end());
+    bool are_coupled = false;
+    for (const int s : species) {
+        const auto fluxes = [&](Cells cells) { return NonlinearFluxes(model_, medium_, cells, s); };
+        std::map<Cells, std::map<int, Symbol>> follows;
+        for (const Cells cells : {Cells::inner_ones, Cells::of_a_step}) {
+            Symbol& own = (follows[cells] = sensitivities(fluxes(cells).centred_rate()))
+                              .try_emplace(s, medium_.number(0))
+                              .first->second;
+            own = formula::max(own, 2 * fluxes(cells).exchange_rate()) +
+                  weight_of_crossing * fluxes(cells).crossing_rate();
+        }
+        for (const auto& each : follows[Cells::of_a_step]) {
+            const int by = each.first;
+            if (each.second.is(0)) continue;
+            add_bound({Bound::Of::terms, s, by}, [&](Cells cells) {
+                return follows[cells].contains(by) ? follows[cells].at(by) : medium_.number(0);
+            });
+            are_coupled |= by != s;
+            involved.insert(by);
+        }
+        if (fluxes(Cells::of_a_step).least_diffusivity().is(0)) continue;
+        add_bound({Bound::Of::diffusivity, s, s},
+                  [&](Cells cells) { return formula::max(fluxes(cells).least_diffusivity(), 0); });
+        add_bound({Bound::Of::negative_diffusivity, s, s},
+                  [&](Cells cells) { return formula::max(-fluxes(cells).least_diffusivity(), 0); });
+    }
+    // A reaction can close a loop, as du/dt = v does in the wave equation.
+    for (const int s : are_coupled ? involved : std::set<int>())
+        for (const auto& each : model_.graph.depends(model_.species[s].rate.id, formula::on_column)
+                                    ? std::map<int, Symbol>()
+                                    : sensitivities(medium_.term(model_.species[s].rate)))
+            if (each.first != s && involved.contains(each.first))
+                add_bound({Bound::Of::reaction, s, each.first}, [&](Cells /*cells*/) { return each.second; });
+}
+
+} // namespace sim
