@@ -22,7 +22,7 @@ from mechanism import Mechanism
 HERE = Path(__file__).resolve().parent
 WORKLOADS = {"gpu": ["heat2d", "gray_scott", "plankton", "heat3d", "plume3d", "coast"], "cpu": ["heat2d", "gray_scott"]}
 PEERS = {"gpu": {"JAX": "jax", "torch.compile": "torch"}, "cpu": {"Devito": "devito", "py-pde": "py_pde"}}
-TABLES = {"cpu": ["everyday", "plume", "peers", "strategies", "ranks"]}
+TABLES = {"cpu": ["everyday", "plume", "peers", "strategies", "ranks", "nonlinear"]}
 TABLES["gpu"] = [
     *TABLES["cpu"],
     "everyday_peers",
@@ -257,6 +257,22 @@ class Bench:
             runs = self.call(workload, [] if workload == "coast" else ["time.duration=240"], "compare", *vary)["runs"]
             rates = [billions(run["cell_steps_per_second"]) for run in runs]
             yield [workload, *rates, f"{max(run['difference'] for run in runs):g}"]
+
+    def nonlinear(self) -> Iterator[Row]:
+        """million cell-steps a second with default settings; py-pde is timed once it has matched sim's fields"""
+        yield ["workload", "sim", "its linear twin", "share of that", "py-pde", "sim / py-pde", "difference"]
+        twins = {"porous": "species.u.diffusivity=3.8", "keller_segel": "species.n.drift=[0.1, 0.1]"}
+        for workload, twin in twins.items():
+            size = [NO_CHECKPOINTS, *(grid_of(1024, 1024) if self.device == "cpu" else [])]
+            ours, linear = (self.typical(workload, *size, *more)["cell_steps_per_second"] for more in ([], [twin]))
+            row = [workload, f"{ours / 1e6:,.0f}", f"{linear / 1e6:,.0f}", f"{ours / linear:.0%}"]
+            if self.device == "gpu":
+                yield [*row, "", "", ""]
+                continue
+            steps = self.call(workload, ["output={}", *size])["steps"]
+            command = [sys.executable, HERE / "peers/nonlinear_py_pde.py", workload, self.result, str(steps)]
+            peer = json.loads(subprocess.check_output(command).splitlines()[-1])
+            yield [*row, f"{peer['rate'] / 1e6:,.1f}", f"{ours / peer['rate']:.1f}", f"{peer['difference']:.0e}"]
 
     def chemistry(self) -> Iterator[Row]:
         """smog in double precision; errors are the largest relative ones in 16 cells, from scipy's Radau"""

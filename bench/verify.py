@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+import isotherms
 import modflow
 import numpy as np
 from matplotlib.axes import Axes
@@ -31,6 +32,10 @@ that runs into land, and the water that a well adds.
     "Diffusion": """
 These cases test the order in time of the two methods that can take steps beyond the explicit stability limit. The last
 one checks that the splitting stays second order beside Dirichlet boundaries.
+""",
+    "Nonlinear transport": """
+These cases have [coefficients that depend on the species, derivatives in formulas or an isotherm](nonlinear.md). They run
+with default settings.
 """,
     "Reactions": """
 ROBER and POLLU are standard stiff problems of chemical kinetics, and the third case is a stiff equation with a known
@@ -92,6 +97,14 @@ The error at the points is the largest relative error in the cells nearest to th
 concentration, leaving out the cells within 20 m of the well. The time is that of the whole process, in the fastest of
 three runs. `sim` therefore finds its kernels already compiled, and a first run takes longer.
 """
+ISOTHERMS = """
+### Isotherms
+
+A pulse sorbs by an [isotherm](nonlinear.md#isotherms), disperses and decays for 300 days, on 80 by 40 cells with a well
+beside its path. Both programs take MODFLOW's flow. `sim` has its default settings, and MODFLOW has central differences,
+XT3D and steps of half a day. The difference is the largest one on the grid divided by the peak, leaving out the cells
+within 10 m of the well.
+"""
 
 
 def table(header: list[str], rows: Iterable[list[str]]) -> Iterator[str]:
@@ -151,6 +164,10 @@ def beside_modflow(sim: Path, mf6: str) -> Iterator[str]:
     figure.savefig(ROOT / "docs/images/modflow.png", dpi=80)
     yield from table(["MT3DMS", "program", "error at the points", "error anywhere", "seconds"], rows)
     yield "\n![Errors beside MODFLOW 6](images/modflow.png)"
+    yield ISOTHERMS
+    with tempfile.TemporaryDirectory() as folder:
+        header = ["isotherm", "peak of sim", "peak of MODFLOW", "difference", "seconds of sim", "seconds of MODFLOW"]
+        yield from table(header, isotherms.compare(sim, mf6, Path(folder)))
 
 
 def main() -> None:

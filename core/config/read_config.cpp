@@ -108,6 +108,13 @@ Method read_method(const Entry& table, ModuleKind kind, Model& model, Values& va
     if (method.module == nullptr)
         table["module"].origin().fail(fmt::format("unknown {} module '{}'", kind_name(kind), wanted),
                                       suggest_or_list(wanted, names));
+    for (const char* name : kind == ModuleKind::reaction ? std::span<const char* const>() : method.module->species) {
+        const auto found = std::ranges::find(model.species, name, &Species::name);
+        if (found == model.species.end())
+            method.origin.reject(fmt::format("\"{}\" reads the species {}", method.module->name, name),
+                                 fmt::format("add [species.{}]", name));
+        method.named_species.push_back(static_cast<int>(found - model.species.begin()));
+    }
     if (method.replaces)
         model.warnings.push_back(fmt::format("note: {} replaces the built-in {} module '{}'", method.plugin.string(),
                                              kind_name(kind), method.module->name));
@@ -192,7 +199,6 @@ std::unique_ptr<Config> read_config(const Options& options) {
     if (model.flow) add_output_of_the_flow(model);
     fit_fields(root, options, model, values);
     separate_nonlinear_terms(model);
-    hold_the_sorbed_mass_too(model);
     choose_treatment(model);
     refuse_sparse_parents(model);
     values.warn_of_idle_settings();

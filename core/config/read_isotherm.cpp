@@ -50,14 +50,4 @@ void read_isotherm(const Entry& of_a_species, Species& species, Model& model, Va
         .rate_when_clean = {with_value({graph, species.rate.id}, c, c.of(0)).id(), species.rate.origin}};
 }
 
-void hold_the_sorbed_mass_too(Model& model) {
-    for (Source& source : model.sources)
-        if (const std::optional<Isotherm>& isotherm = model.species[source.species].isotherm;
-            isotherm && source.kind == Source::Kind::hold) {
-            const formula::Symbol held{model.graph, source.strength.id},
-                c{model.graph, model.graph.leaf(formula::Op::species, source.species, model.grid.full_shape())};
-            source.strength.id = (held + with_value({model.graph, isotherm->sorbed.id}, c, max(held, 0))).id();
-        }
-}
-
 } // namespace sim

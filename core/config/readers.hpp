@@ -26,8 +26,6 @@ void read_medium(const Entry& grid, Model& model, Values& values);
 void take_the_flow(const Entry& table, Model& model, Values& values);
 
 void read_isotherm(const Entry& of_a_species, Species& species, Model& model, Values& values);
-/// The sources act on the total mass of a species that has an isotherm.
-void hold_the_sorbed_mass_too(Model& model);
 void read_species(const Entry& table, Model& model, Values& values);
 void read_boundaries(const Entry& shared, const Entry& own, Species& species, Model& model, Values& values);
 void read_advection(const Entry& advection, Model& model, Values& values);

@@ -1,6 +1,7 @@
 #include "core/config/readers.hpp"
 #include "core/formula/addends.hpp"
 #include "core/model/differences.hpp"
+#include "core/model/registry.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -65,6 +66,31 @@ void take_prescribed_fluxes(Species& species, Model& model) {
         }
 }
 
+// Where nothing flows and the terms only spread or gather, the plain diffusion that balances them joins their stage.
+// That saves a pass over the grid, and the error of splitting the two.
+void take_plain_diffusion(Model& model) {
+    constexpr std::size_t most_species = 8;
+    const auto is_zero = [&](const Formula& each) { return !each || model.graph.is(each.id, 0); };
+    const auto is_plain = [&](const Species& species) {
+        bool has_walls_only = true;
+        for (int face = 0; face < 6; ++face)
+            for (const Boundary* side : {&species.sides[face / 2][face % 2], &species.against_land[face / 2][face % 2]})
+                has_walls_only &= side->kind <= Boundary::Kind::periodic;
+        return has_walls_only && !species.isotherm && !species.nonlinear.carry_waves(model.graph) &&
+               std::ranges::all_of(species.drift, is_zero) && std::ranges::all_of(species.cross_diffusivity, is_zero);
+    };
+    const auto has_terms = [](const Species& species) { return !species.nonlinear.all().empty(); };
+    if (std::ranges::none_of(model.species, has_terms) || model.species.size() > most_species || model.streamfunction ||
+        !model.wells.empty() || !std::ranges::all_of(model.velocity, is_zero) ||
+        !std::ranges::all_of(model.species, is_plain) ||
+        model.diffusion.module->name != default_module(ModuleKind::diffusion) || model.diffusion.replaces)
+        return;
+    for (Species& species : model.species)
+        for (int axis = 0; axis < model.grid.dimensions(); ++axis)
+            if (const Formula given = taken_from(species.diffusivity[axis], model.graph))
+                species.nonlinear.diffusivity[axis][axis] = given;
+}
+
 } // namespace
 
 void separate_nonlinear_terms(Model& model) {
@@ -86,6 +112,7 @@ void separate_nonlinear_terms(Model& model) {
         separate_rate(species, graph);
         if (diffuses) take_prescribed_fluxes(species, model);
     }
+    take_plain_diffusion(model);
     for (OutputFormula& output : model.output.formulas) {
         if (!graph.depends(output.value.id, formula::on_neighbours)) continue;
         output.value.id = Differences(model, Differences::Cells::any).centred({graph, output.value.id}).id();

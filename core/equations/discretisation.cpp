@@ -1,5 +1,6 @@
 #include "core/equations/discretisation.hpp"
 
+#include "core/equations/module_probes.hpp"
 #include "core/equations/module_support.hpp"
 #include "core/formula/separation.hpp"
 
@@ -88,12 +89,19 @@ void Discretisation::add_medium() {
         SpeciesArrays& arrays = species[s++];
         arrays.volume = store_product(metrics_.volume(), medium.capacity(each));
         arrays.inverse_volume = store_product(inverse, 1 / medium.capacity(each));
-        if (sorbing != nullptr) {
-            arrays.volume = {store(medium.number(1)), sorbing->volume, true, false};
-            arrays.inverse_volume = {store(medium.number(1)), sorbing->inverse_volume, true, false};
-        }
         arrays.earlier_volume =
             water.fills(each) ? store_product(metrics_.volume(), medium.earlier_capacity(each)) : arrays.volume;
+        if (sorbing != nullptr) {
+            const Symbol size = medium.term(metrics_.volume()), more = isotherms.sorbing_volume(*sorbing);
+            const Factors none{medium.number(1).id(), medium.number(1).id(), medium.number(1).id()};
+            const auto with = [&](Symbol capacity) {
+                return medium.term(coefficients.for_kernel((size * capacity).id())) + more;
+            };
+            arrays.volume = store_product(none, with(medium.capacity(each)));
+            arrays.inverse_volume = store_product(none, 1 / with(medium.capacity(each)));
+            arrays.earlier_volume =
+                water.fills(each) ? store_product(none, with(medium.earlier_capacity(each))) : arrays.volume;
+        }
         arrays.initial =
             coefficients.expression(medium.fluid().select(medium.term(each.initial), std::nan("")).id(), false);
     }
@@ -124,8 +132,9 @@ void Discretisation::add_sources() {
     std::vector<const Source*> timed;
     for (const Source& source : model.sources) {
         SourceArrays& own = sources.emplace_back();
-        if (!model.graph[source.strength.id].is_scalar())
-            own.formula = coefficients.source_formula(isotherms.in_the_local_stage(source.strength.id));
+        if (const Id strength = isotherms.strength(source);
+            strength != source.strength.id || !model.graph[strength].is_scalar())
+            own.formula = coefficients.source_formula(strength);
         else
             own.needs_a_slot = model.graph.depends(source.strength.id, formula::on_time | formula::on_interval);
         if (own.needs_a_slot) timed.push_back(&source);
@@ -327,6 +336,15 @@ std::vector<const Method*> Discretisation::kernel_modules() const {
     std::vector<const Method*> methods;
     if (!sweep_axes.empty() && model.advection.module->is_kernel_module()) methods.push_back(&model.advection);
     if (diffuses && model.diffusion.module->is_kernel_module()) methods.push_back(&model.diffusion);
+    return methods;
+}
+
+std::vector<const Method*> Discretisation::nonlinear_modules() const {
+    std::vector<const Method*> methods;
+    for (const auto& [method, is_used] :
+         {std::pair(&model.advection, !sweep_axes.empty()), {&model.diffusion, diffuses}})
+        if (is_used && (method->module->stability_now[0] != nullptr || has_a_nonlinear_flux(*method)))
+            methods.push_back(method);
     return methods;
 }
 

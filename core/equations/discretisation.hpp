@@ -174,7 +174,9 @@ public:
     /// Whether some transport depends on the species.
     bool has_stencils() const { return !stencils.species.empty(); }
     /// Whether the limit on the step depends on the species.
-    bool is_nonlinear() const { return has_stencils() || !isotherms.all.empty(); }
+    bool is_nonlinear() const { return has_stencils() || !isotherms.all.empty() || !nonlinear_modules().empty(); }
+    /// Returns the transport modules in use whose stability depends on the species.
+    std::vector<const Method*> nonlinear_modules() const;
     /// Whether the statistics have stages of their own, since the local stage does not see the final concentrations.
     bool observes_apart() const { return layers.mixes || isotherms.react(); }
     /// The relative tolerance of Dormand-Prince, for which a tight one costs little.

@@ -18,7 +18,7 @@ Isotherms::Isotherms(const Model& model, const Medium& medium, CoefficientTable&
         if (model.species[s].isotherm) add(s);
     if (all.empty()) return;
     std::vector<Id> local = rates();
-    for (const Source& source : model.sources) local.push_back(in_the_local_stage(source.strength.id));
+    for (const Source& source : model.sources) local.push_back(strength(source));
     const std::vector<Id> needed = model.graph.needed(local);
     for (Sorbing& each : all) {
         each.lags = std::ranges::count(needed, share(each).id()) > 0;
@@ -42,7 +42,7 @@ void Isotherms::refuse_what_they_lack(const Species& species) const {
                 fmt::format("is not linear, and so cannot be combined with {}", what));
     };
     refuse_if(model_.solves_columns(), "the layers of an ocean or an atmosphere");
-    refuse_if(model_.treatment.changes_volumes(), "a depth that changes");
+    refuse_if(static_cast<bool>(model_.density), "a density of the air");
     refuse_if(!species.nonlinear.all().empty(), "nonlinear transport of the same species");
     for (const Method* method : {&model_.advection, &model_.diffusion})
         refuse_if(method->module->is_kernel_module(), fmt::format("the module \"{}\"", method->module->name));
@@ -53,20 +53,18 @@ void Isotherms::add(int s) {
     const Species& species = model_.species[s];
     refuse_what_they_lack(species);
     const Isotherm& isotherm = species.isotherm.value();
-    const Symbol c = concentration(s), sorbed = medium_.term(isotherm.sorbed);
-    const Symbol slope = medium_.term(formula::derivatives(model_.graph, {&isotherm.sorbed.id, 1})[0].at(s));
+    const Symbol c = concentration(s), sorbed = this->sorbed(s);
+    const Id root = sorbed.id();
+    const Symbol slope = medium_.term(formula::derivatives(model_.graph, {&root, 1})[0].at(s));
     const Symbol pores = medium_.term(model_.metrics->volume()) * medium_.capacity(species);
     const auto printed = [&](const std::vector<formula::Result>& results) {
         return fmt::format("if constexpr (N == {}) {{\n{}}}\n", all.size(),
                            coefficients_.print(results, formula::Context::stencil));
     };
     const unsigned shape = model_.grid.full_shape();
-    const auto as_an_array = [&](Symbol value) {
-        return model_.graph.array(coefficients_.store(value.id(), value.shape()), value.id(), 0);
-    };
     isotherms_ += printed({{coefficients_.for_kernel(sorbed.id()), "sorbed = {};"},
                            {coefficients_.for_kernel(slope.id()), "slope = {};"}});
-    volumes_ += printed({{as_an_array(pores), "return {};"}});
+    volumes_ += printed({{stored(pores).id(), "return {};"}});
 
     const auto expression = [&](Symbol value) {
         return coefficients_.expression(medium_.fluid().select(value, 0).id(), false);
@@ -77,8 +75,7 @@ void Isotherms::add(int s) {
         return expression(medium_.term(coefficients_.for_kernel(rate.id)).apply(Op::abs));
     };
     all.push_back({.species = s,
-                   .volume = coefficients_.store_apart(pores.id(), shape),
-                   .inverse_volume = coefficients_.store_apart((1 / pores).id(), shape),
+                   .sorbing_volume = coefficients_.store_apart(c.of(0).id(), shape),
                    .dissolved_share = coefficients_.store_apart(c.of(1).id(), shape),
                    .sorbed = expression((c > 0).select(sorbed, 0)),
                    .rate = size_of(species.rate),
@@ -90,6 +87,28 @@ void Isotherms::add(int s) {
 const Isotherms::Sorbing* Isotherms::of(int species) const {
     const auto found = std::ranges::find(all, species, &Sorbing::species);
     return found == all.end() ? nullptr : &*found;
+}
+
+Symbol Isotherms::stored(Symbol value) const {
+    return medium_.term(model_.graph.array(coefficients_.store(value.id(), value.shape()), value.id(), 0));
+}
+
+// As with a retardation, the solids that sorb do not change as the water rises and falls.
+Symbol Isotherms::sorbed(int s) const {
+    const Species& species = model_.species[s];
+    const Symbol given = medium_.term(species.isotherm.value().sorbed),
+                 wetted = medium_.initial_over_present_depth(species);
+    return wetted.is(1) ? given : given * stored(wetted);
+}
+
+Symbol Isotherms::sorbing_volume(const Sorbing& sorbing) const {
+    return medium_.term(model_.graph.kept(sorbing.sorbing_volume, true, model_.grid.full_shape(), formula::on_depth));
+}
+
+Id Isotherms::strength(const Source& source) const {
+    const Symbol given = medium_.term(in_the_local_stage(source.strength.id));
+    if (source.kind != Source::Kind::hold || of(source.species) == nullptr) return given.id();
+    return (given + with_value(sorbed(source.species), concentration(source.species), max(given, 0))).id();
 }
 
 Symbol Isotherms::concentration(int s) const {

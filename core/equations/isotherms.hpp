@@ -11,8 +11,9 @@ class Isotherms {
 public:
     struct Sorbing {
         int species;
-        /// Arrays: the storage volume with its inverse, and the dissolved share of the mass.
-        int volume, inverse_volume, dissolved_share;
+        /// Arrays: what the sorbed phase adds to the storage volume during the transport, and the dissolved share of
+        /// the mass.
+        int sorbing_volume, dissolved_share;
         /// Expressions: the sorbed mass, the size of the rate, and two that are positive where something is amiss.
         int sorbed, rate, bad_isotherm, bad_rate;
         bool reacts;       ///< the local stage reads or changes it
@@ -26,11 +27,13 @@ public:
     bool react() const { return std::ranges::any_of(all, &Sorbing::reacts); }
     /// Returns null unless the species is one of them.
     const Sorbing* of(int species) const;
+    /// Returns the array `sorbing_volume` as a formula.
+    Symbol sorbing_volume(const Sorbing& sorbing) const;
 
     // In the local stage, the state of these species is their total mass per volume of fluid.
 
-    /// Returns a formula of the concentrations as one of that state.
-    formula::Id in_the_local_stage(formula::Id value) const;
+    /// Returns a source's strength as a formula of that state. That of a hold is a total too.
+    formula::Id strength(const Source& source) const;
     /// Returns the rates at which that state changes, for all species.
     std::vector<formula::Id> rates() const;
 
@@ -40,6 +43,10 @@ public:
 private:
     void refuse_what_they_lack(const Species& species) const;
     void add(int s);
+    formula::Id in_the_local_stage(formula::Id value) const;
+    /// Returns the isotherm per present volume of fluid.
+    Symbol sorbed(int s) const;
+    Symbol stored(Symbol value) const;
     Symbol concentration(int s) const;
     Symbol share(const Sorbing& sorbing) const;
 

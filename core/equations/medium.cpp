@@ -89,6 +89,10 @@ Symbol Medium::capacity(const Species& of, Symbol breadth, Symbol density_factor
     return of.on_the_bed ? per_volume / term(metrics_.length(model_.grid.vertical_axis())) : per_volume;
 }
 
+Symbol Medium::initial_over_present_depth(const Species& of) const {
+    return water_.fills(of) ? water_.initial_depth() / water_.depth_now() : number(1);
+}
+
 Symbol Medium::earlier_capacity(const Species& of) const {
     return capacity(of, water_.depth_before(), by_density(of, water_.density_before()));
 }

@@ -40,6 +40,7 @@ public:
     Symbol capacity(const Species& of) const { return capacity(of, breadth(of), by_density(of)); }
     /// Returns that factor as it was before the last step changed the depth.
     Symbol earlier_capacity(const Species& of) const;
+    Symbol initial_over_present_depth(const Species& of) const;
     /// Returns breadth × porosity exactly as the config gives them, even on land.
     Symbol given_pores(const Species& of) const;
     /// Returns the breadth of the faces normal to an axis. The faces between layers do not widen as the water rises.

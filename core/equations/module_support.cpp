@@ -1,5 +1,6 @@
 #include "core/equations/module_support.hpp"
 
+#include "core/equations/module_probes.hpp"
 #include "core/model/registry.hpp"
 
 #include <fmt/format.h>
@@ -84,6 +85,12 @@ int explicit_axes(const Model& model) {
 void refuse_what_modules_lack(const Discretisation& equations) {
     const Model& model = equations.model;
     for (const Method* method : equations.kernel_modules()) refuse_what_it_lacks(*method, equations);
+    for (const Method* method : equations.nonlinear_modules())
+        if (has_a_nonlinear_flux(*method) &&
+            (model.solves_columns() || model.treatment.changes_volumes() || !equations.isotherms.all.empty()))
+            method->origin.reject(fmt::format(
+                "\"{}\" is not linear, and so does not support the layers of [flow], a depth that changes or `sorbed`",
+                method->module->name));
     if (equations.layers.diffuses_on_levels && model.diffusion.module->name != default_module(ModuleKind::diffusion))
         model.diffusion.origin.reject(
             fmt::format("\"{}\" would diffuse along the sloping layers of [flow], and so across the depths",

@@ -1,5 +1,7 @@
 #include "core/equations/split_step.hpp"
 
+#include "core/equations/module_probes.hpp"
+
 #include <algorithm>
 
 namespace sim {
@@ -23,9 +25,14 @@ Stages advection_stages(const Discretisation& equations, const std::vector<int>&
         return {{StageKind::advection, Process::advection, mobile, module}};
     if (mirrored) std::ranges::reverse(axes);
     Stages sweeps;
-    for (const int axis : axes)
-        sweeps.push_back({StageKind::sweep, Process::advection, mobile, module, static_cast<int>(sweeps.size()), axis,
-                          Cell{0, 0, 0}.with(axis, module->radius), false, true});
+    const bool is_linear = !has_a_nonlinear_flux(equations.model.advection);
+    for (int sweep = 0; const int axis : axes) {
+        sweeps.push_back({StageKind::sweep, Process::advection, mobile, module, sweep, axis,
+                          Cell{0, 0, 0}.with(axis, module->radius), false, is_linear});
+        if (!is_linear)
+            sweeps.push_back({StageKind::own_flux, Process::advection, mobile, module, sweep, axis, {}, true});
+        ++sweep;
+    }
     return sweeps;
 }
 
@@ -57,6 +64,8 @@ Stages diffusion_stages(const Discretisation& equations, const std::vector<int>&
     if (module->is_kernel_module()) return {own};
 
     Stages stages = corrections_of_diffusion(equations);
+    if (has_a_nonlinear_flux(equations.model.diffusion))
+        stages.push_back({StageKind::own_flux, Process::diffusion, mobile, module, 0, -1, {}, true});
     // The corrections need the state from before the diffusion, which a pass with other stages does not keep.
     own.can_fuse = stages.empty();
     stages.insert(stages.begin(), own);

@@ -21,6 +21,7 @@ enum class StageKind : unsigned char {
     level_diffusion, ///< horizontal diffusion across sloping layers, in its place
     wall_fluxes,     ///< deposition, and the boundary conditions against land
     cross_terms,     ///< the terms of the dispersion tensor that lie off its diagonal
+    own_flux,        ///< gives the boundaries the flux of a point module that is not linear
     nonlinear,       ///< the transport that depends on the species, and the derivatives in rates
     linearise,       ///< gives each species that has an isotherm a retardation for this step's transport
     equilibrate,     ///< brings it back to its isotherm after that

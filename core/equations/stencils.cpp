@@ -18,16 +18,6 @@ namespace {
 
 bool is_given(const formula::Node& node) { return (node.dependence & formula::on_species) == 0; }
 
-/// Whether a species' terms carry waves: a drift that is no gradient does, and a derivative of odd order.
-bool carries_waves(const NonlinearTerms& terms, const formula::Graph& graph) {
-    constexpr unsigned odd_orders = 0b1010;
-    const auto is_no_gradient = [&](const Formula& drift) {
-        return drift && !graph.depends(drift.id, formula::on_neighbours);
-    };
-    return std::ranges::any_of(terms.drift, is_no_gradient) ||
-           (terms.rate && (orders_of_derivatives(graph, terms.rate.id) & odd_orders) != 0);
-}
-
 } // namespace
 
 Stencils::Stencils(const Model& model, const Medium& medium, CoefficientTable& coefficients)
@@ -37,7 +27,7 @@ Stencils::Stencils(const Model& model, const Medium& medium, CoefficientTable& c
         if (terms.empty()) continue;
         if (species.empty()) origin = terms[0].origin;
         species.push_back(s);
-        if (carries_waves(model.species[s].nonlinear, model.graph)) stages = 3;
+        if (model.species[s].nonlinear.carry_waves(model.graph)) stages = 3;
     }
     if (species.empty()) return;
     refuse_what_it_lacks();

@@ -2,6 +2,7 @@
 
 #include "core/base/dates.hpp"
 #include "core/base/text.hpp"
+#include "core/formula/addends.hpp"
 
 #include <fmt/format.h>
 
@@ -25,6 +26,15 @@ std::vector<Formula> NonlinearTerms::all() const {
         for (const auto& ends : faces) terms.insert(terms.end(), ends.begin(), ends.end());
     std::erase_if(terms, [](const Formula& term) { return !term; });
     return terms;
+}
+
+bool NonlinearTerms::carry_waves(const formula::Graph& graph) const {
+    constexpr unsigned odd_orders = 0b1010;
+    const auto is_no_gradient = [&](const Formula& along) {
+        return along && !graph.depends(along.id, formula::on_neighbours);
+    };
+    return std::ranges::any_of(drift, is_no_gradient) ||
+           (rate && (orders_of_derivatives(graph, rate.id) & odd_orders) != 0);
 }
 
 // A channel of constant section has no land in the way of a flow along it, and formulas can then see that.

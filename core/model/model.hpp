@@ -53,6 +53,8 @@ struct NonlinearTerms {
 
     /// Returns those that are there.
     std::vector<Formula> all() const;
+    /// A drift that is no gradient does, and a derivative of odd order.
+    bool carry_waves(const formula::Graph& graph) const;
 };
 
 /// Sorption in equilibrium that is not linear. A linear one is a `Species::retardation`.
@@ -165,6 +167,7 @@ struct Timing {
 struct Method : ModuleEntry {
     std::array<double, max_keys> keys{};
     Origin origin;
+    std::vector<int> named_species; ///< the numbers of those that a transport module names
 };
 
 struct OutputFormula {

@@ -70,6 +70,12 @@ template <class Real> struct Largest {
     SIM_POINT void operator()(LimitingCell& largest, Cell at) const { add_row(largest, at, 1); }
 
     SIM_POINT void add_row(LimitingCell& largest, Cell first, int count) const {
+        if (!smooths) { // most rows hold nothing larger, which a quick loop can tell
+            const Real* row = values.address<Real>(first);
+            int larger = 0;
+            for (int i = 0; i < count; ++i) larger += fabs(row[i]) <= largest.rate ? 0 : 1;
+            if (larger == 0) return;
+        }
         Weighted behind = across_the_row(first.moved(0, -reach(0))), own = across_the_row(first);
         for (Cell at = first; at.x < first.x + count; ++at.x) {
             const Weighted ahead = across_the_row(at.moved(0, reach(0)));

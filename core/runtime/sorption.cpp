@@ -31,7 +31,7 @@ Sorption::Sorption(const Coefficients& coefficients, const State& state)
     std::vector<Store> volumes;
     for (const Isotherms::Sorbing& each : isotherms_.all) {
         excess_.push_back(subdomain_.allocate(coefficients.equations.model.value_bytes()));
-        volumes.insert(volumes.end(), {coefficients.array(each.volume), coefficients.array(each.inverse_volume)});
+        volumes.push_back(coefficients.array(each.sorbing_volume));
     }
     volumes_ = subdomain_.keep(volumes);
 }
@@ -60,19 +60,25 @@ void Sorption::run(SorptionStep step, const Pass& pass) {
                                      step,
                                      n,
                                      state_.present(own.species),
-                                     coefficients_.array(own.volume),
-                                     coefficients_.array(own.inverse_volume),
+                                     coefficients_.array(own.sorbing_volume),
                                      coefficients_.array(own.dissolved_share),
                                      excess_[n].store,
                                      open_faces(species.sides, equations.sweep_axes),
                                      open_faces(species.against_land, equations.sweep_axes)};
         subdomain_.device.launch(kernel_.value(), &arguments, layout.domain.box());
+        if (step == SorptionStep::after_transport)
+            subdomain_.operations.set(arguments.sorbing_volume, subdomain_.padded(), 0);
     }
-    if (transports)
-        subdomain_.fill_halos(volumes_, 2 * static_cast<int>(isotherms_.all.size()),
-                              layout.halo.with(layout.domain.part.axis, std::max(layout.halo[layout.domain.part.axis],
-                                                                                 layout.domain.part.margin)),
+    const auto& part = layout.domain.part;
+    if (step == SorptionStep::before_transport)
+        subdomain_.fill_halos(volumes_, static_cast<int>(isotherms_.all.size()),
+                              layout.halo.with(part.axis, std::max(layout.halo[part.axis], part.margin)),
                               layout.full_shape());
+    for (std::size_t n = 0; transports && n < isotherms_.all.size(); ++n) {
+        const SpeciesArrays& own = equations.species[isotherms_.all[n].species];
+        for (const int array : std::set{own.volume.rest, own.inverse_volume.rest, own.earlier_volume.rest})
+            coefficients_.refill_one(array, pass.clock);
+    }
 }
 
 double Sorption::mass(int species) const {

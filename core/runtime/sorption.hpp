@@ -33,7 +33,7 @@ private:
     std::shared_future<std::shared_ptr<Program>> program_;
     std::optional<Kernel> kernel_;
     std::vector<OwnedStore> excess_; ///< the first is scratch between the steps
-    const Store* volumes_ = nullptr; ///< of all of them and their inverses, as a table on the device
+    const Store* volumes_ = nullptr; ///< their arrays `sorbing_volume`, as a table on the device
 };
 
 } // namespace sim

@@ -58,7 +58,8 @@ Sources::Sources(const Coefficients& coefficients)
                             .slot = -1,
                             .species = source.species,
                             .holds = source.kind == Source::Kind::hold,
-                            .is_steady = !model_.graph.depends(source.strength.id, formula::changing)}});
+                            .is_steady = !model_.graph.depends(source.strength.id, formula::changing) &&
+                                         !model_.species[source.species].isotherm}});
         gains_.push_back(source.at || arrays.cells ? place_cells(n) : place_region(n));
         if (source.kind == Source::Kind::rate && model_.graph.depends(source.strength.id, formula::on_species))
             feedbacks_.push_back({source.strength.id, gains_.back(), source.species, source.strength.origin.key,

@@ -1,9 +1,11 @@
 #include "core/runtime/stages.hpp"
 
+#include "core/equations/module_probes.hpp"
 #include "core/model/registry.hpp"
 #include "core/runtime/corrections.hpp"
 #include "core/runtime/depth.hpp"
 #include "core/runtime/layers.hpp"
+#include "core/scheme/boundary_conditions/own_flux.hpp"
 #include "core/scheme/sorption.hpp"
 
 #include <sim/module/kernel.hpp>
@@ -90,24 +92,32 @@ private:
     const Workspace& workspace_;
 };
 
-void run_kernel_module(const Workspace& workspace, const Stage& stage, const Pass& pass, const StepInterval& steps) {
-    const CoreServices services(workspace);
-    const Module& module = *stage.module;
-    const bool advects = stage.kind == StageKind::advection;
+KernelStep step_for(const Workspace& workspace, const Method& method, const Pass& pass, int species,
+                    const CoreServices& services) {
     KernelStep step{.domain = pass.domain,
                     .texture = workspace.scratch.texture().handles.texture,
                     .scratch = workspace.scratch.raw_bytes(),
-                    .seconds = steps.step,
-                    .explicit_seconds = steps.limit.of_explicit_diffusion,
+                    .state = workspace.state.present(species),
+                    .result = workspace.state.other(species),
                     .pass = pass,
+                    .species = species,
+                    .transport = workspace.flows.transport(species),
                     .services = &services};
-    std::ranges::copy(advects ? pass.advection_keys : pass.diffusion_keys, step.keys);
-    for (int n = 0; n < module.needs.arrays; ++n) step.arrays[n] = workspace.scratch.array(n);
+    std::ranges::copy(method.keys, step.keys);
+    std::ranges::copy(method.named_species, step.named);
+    for (int n = 0; n < method.module->needs.arrays; ++n) step.arrays[n] = workspace.scratch.array(n);
+    return step;
+}
+
+void run_kernel_module(const Workspace& workspace, const Stage& stage, const Pass& pass, const StepInterval& steps) {
+    const CoreServices services(workspace);
+    const Module& module = *stage.module;
+    const Method& method = stage.kind == StageKind::advection ? workspace.model.advection : workspace.model.diffusion;
     for (const int s : stage.species) {
-        step.species = s;
-        step.transport = workspace.flows.transport(s);
-        step.state = module.needs.texture ? workspace.scratch.texture() : workspace.state.present(s);
-        step.result = workspace.state.other(s);
+        KernelStep step = step_for(workspace, method, pass, s, services);
+        step.seconds = steps.step;
+        step.explicit_seconds = steps.limit.of_explicit_diffusion;
+        if (module.needs.texture) step.state = workspace.scratch.texture();
         if (module.needs.texture) services.copy(workspace.state.present(s), step.state);
         workspace.device.launch_own(module.runtime, [&](void* stream) {
             step.stream = static_cast<CUstream_st*>(stream);
@@ -123,6 +133,21 @@ void run_module(Workspace& workspace, const Stage& stage, const Pass& pass, cons
     else
         run_point_module(workspace, stage, pass, reading);
     workspace.state.flip();
+}
+
+// A transfer has its own resistance, and a condition with `into` draws on another species, so those stay linear.
+void apply_own_flux(const Workspace& workspace, const Stage& stage, const Pass& pass) {
+    for (const int s : stage.species) {
+        const Species& species = workspace.model.species[s];
+        OwnFluxPass own{pass, s, stage.axis, {}};
+        for (unsigned face = 0; face < 12; ++face) {
+            const Boundary& side = (face < 6 ? species.sides : species.against_land)[face % 6 / 2][face % 2];
+            if (!side.is_closed() && (side.kind == Boundary::Kind::value || side.kind == Boundary::Kind::gradient))
+                own.faces[face / 6] |= 1U << face % 6;
+        }
+        if (stage.axis >= 0 || (own.faces[0] | own.faces[1]) != 0)
+            stage.module->apply_own_flux[workspace.model.doubles ? 1 : 0](workspace.device, own);
+    }
 }
 
 void update_coefficients(Workspace& workspace, const Pass& pass) {
@@ -169,6 +194,24 @@ const Kernel& kernel_of(const Workspace& workspace, const Module& module, Readin
     return module.kernels[workspace.model.doubles ? 1 : 0][static_cast<int>(reading)];
 }
 
+double stability_now(Workspace& workspace, const Method& method, double time, std::span<const double> on_sides) {
+    const CoreServices services(workspace);
+    Pass pass = workspace.arguments();
+    pass.clock = workspace.clock.at(time);
+    double least = method.module->stability;
+    for (int s = 0; s < workspace.state.species(); ++s) {
+        if (!workspace.model.species[s].mobile) continue;
+        const Totals totals = workspace.totals(s);
+        if (!totals.all_finite()) return 0;
+        const auto own = method.module->stability_now[workspace.model.doubles ? 1 : 0];
+        const double found = own != nullptr
+                                 ? own(step_for(workspace, method, pass, s, services))
+                                 : stability_between(method, totals.least, std::max(totals.most, on_sides[s]));
+        least = found > 0 ? std::min(least, found) : 0;
+    }
+    return -workspace.communicator.max(-least);
+}
+
 Pass step_arguments(const Workspace& workspace, int row) {
     const std::vector<int>& axes = workspace.equations.sweep_axes;
     Pass pass = workspace.arguments();
@@ -208,6 +251,7 @@ void run_stage(Workspace& workspace, const Stage& stage, const Pass& pass, const
         for (const int s : stage.species)
             correct(workspace, stage, pass, s, workspace.state.other(s), workspace.state.present(s));
         return;
+    case StageKind::own_flux: return apply_own_flux(workspace, stage, pass);
     case StageKind::nonlinear: return workspace.nonlinear.advance(pass);
     case StageKind::linearise: return workspace.sorption.run(SorptionStep::before_transport, pass);
     case StageKind::equilibrate: return workspace.sorption.run(SorptionStep::after_transport, pass);

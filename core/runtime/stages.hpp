@@ -17,6 +17,10 @@ Pass step_arguments(const Workspace& workspace, int row);
 Pass stage_arguments(const Workspace& workspace, const Stage& stage, int row);
 
 /// Returns a point module's kernel in the run's precision.
+/// Returns the `Module::stability` of one of `Discretisation::nonlinear_modules`, for the present state on all ranks.
+/// `on_sides` has the largest value that a boundary gives each species.
+double stability_now(Workspace& workspace, const Method& method, double time, std::span<const double> on_sides);
+
 const Kernel& kernel_of(const Workspace& workspace, const Module& module, Reading reading);
 
 /// Runs a stage of a step of `steps`, and leaves its result in the present state. `reading` says how the kernels of

@@ -1,6 +1,6 @@
 // Sorption in equilibrium. A cell holds the total T(c) = c + sorbed(c) per volume of fluid.
 //
-// For the transport, T is replaced by the line R c + excess, whose slope R goes into the storage volume as a linear
+// For the transport, T is replaced by a straight line, whose slope R goes into the storage volume as a linear
 // retardation would. For the local stage, the state becomes T itself. Either way the mass is kept exactly, and c is
 // then found again from the new total.
 //
@@ -18,7 +18,7 @@ struct SorptionPass {
     Pass pass;
     SorptionStep step;
     int which; ///< among the sorbing species
-    Store state, volume, inverse_volume, dissolved_share, excess;
+    Store state, sorbing_volume, dissolved_share, excess;
     /// A bit for each side, and for each face against land, through which something may enter from outside.
     unsigned open_sides, open_to_land;
 };
@@ -95,18 +95,13 @@ template <class Terms, int N> SIM_POINT void sorb(const SorptionPass& own, Cell 
     if (!is_fluid(state)) return;
     LocalIsotherm<Terms, N> isotherm{{own.pass, at}};
     const Real pores = Terms::template pores<N>(isotherm, own.pass.clock);
-    const auto set_volume = [&](Real volume) {
-        own.volume.write(at, volume);
-        own.inverse_volume.write(at, 1 / volume);
-    };
     if (own.step == SorptionStep::before_transport) {
-        const Real volume = pores * safe_retardation(own, isotherm, state);
-        own.excess.write(at, isotherm.total(state).value - volume / pores * state);
-        set_volume(volume);
+        const Real more = pores * (safe_retardation(own, isotherm, state) - 1);
+        own.sorbing_volume.write(at, more);
+        own.excess.write(at, pores * (isotherm.total(state).value - state) - more * state);
     } else if (own.step == SorptionStep::after_transport) {
-        const Real total = own.volume.read<Real>(at) / pores * state + own.excess.read<Real>(at);
-        own.state.write(at, isotherm.dissolved(total, state));
-        set_volume(pores);
+        const Real sorbed = own.sorbing_volume.read<Real>(at) * state + own.excess.read<Real>(at);
+        own.state.write(at, isotherm.dissolved(state + sorbed / pores, state));
     } else if (own.step == SorptionStep::before_reactions) {
         const Real c = point::max(state, static_cast<Real>(isotherm.doubles ? 1e-100 : 1e-20)),
                    total = isotherm.total(c).value;

@@ -138,8 +138,9 @@ bool has_only_local_stages(const Workspace& workspace) {
         return std::ranges::count(kinds, stage.kind) > 0;
     };
     return std::ranges::all_of(workspace.plan.step.stages(), is_local) &&
-           workspace.equations.kernel_modules().empty() && workspace.equations.water.carried_arrays().empty() &&
-           !model.treatment.changes_volumes() && !model.by_continuity && !model.solves_columns();
+           workspace.equations.kernel_modules().empty() && !workspace.equations.is_nonlinear() &&
+           workspace.equations.water.carried_arrays().empty() && !model.treatment.changes_volumes() &&
+           !model.by_continuity && !model.solves_columns();
 }
 
 /// Whether the transport keeps a species uniform, with a round-off that could not hide a plume.

@@ -48,7 +48,7 @@ std::size_t checked_memory(const RunPlan& plan, const Device& device, const Layo
         Workspace::bytes(plan, layout) + of_threads + ReactionSolver::bytes(plan.equations, device, layout) +
         BoundaryCells::bytes_of_marks(plan.equations, device, layout) +
         (ErrorControl::may_compare(plan.equations) ? TrialSteps::bytes(plan.equations, layout) : 0) +
-        (plan.equations.is_nonlinear() ? Rollback::bytes(plan.model, layout) : 0);
+        (plan.equations.is_nonlinear() ? Rollback::bytes(plan.equations, layout) : 0);
     const std::size_t available = device.available_memory() / (device.is_gpu() ? 1 : communicator.size_on_machine()) +
                                   std::min(of_threads, device.thread_memory() * threads);
     if (needed > available)

@@ -70,7 +70,8 @@ void MixingGauge::note_steps(const StepInterval& interval, long long done, int c
 
     const std::vector<double> budget = workspace_.sums.totals();
     for (int s = 0; s < workspace_.state.species(); ++s)
-        if (workspace_.flows.transport(s).moves && !model_.species[s].isotherm) // an isotherm sharpens and spreads too
+        if (workspace_.flows.transport(s).moves && !model_.species[s].isotherm &&
+            model_.species[s].nonlinear.all().empty()) // those sharpen and spread too
             sample(s, count - 1, (now - state.time) / interval.step,
                    std::span(budget).subspan(static_cast<std::size_t>(s) * term_count));
     state.time = now;

@@ -8,12 +8,16 @@ Rollback::Rollback(Workspace& workspace) : workspace_(workspace) {
     std::vector<Store> arrays = workspace.statistics.previous_values();
     for (std::size_t n = 0; n < workspace.model.output.statistics.size(); ++n)
         arrays.push_back(workspace.statistics.store(n));
-    for (const Store& array : arrays) statistics_.emplace_back(array, workspace.subdomain.allocate(sizeof(double)));
+    for (const int array : workspace.equations.water.carried_arrays())
+        arrays.push_back(workspace.coefficients.array(array));
+    for (const Store& array : arrays) doubles_.emplace_back(array, workspace.subdomain.allocate(sizeof(double)));
 }
 
-std::size_t Rollback::bytes(const Model& model, const Layout& layout) {
+std::size_t Rollback::bytes(const Discretisation& equations, const Layout& layout) {
+    const Model& model = equations.model;
     return model.species.size() * layout.bytes(layout.full_shape(), model.value_bytes()) +
-           Statistics::bytes(model, layout);
+           Statistics::bytes(model, layout) +
+           equations.water.carried_arrays().size() * layout.bytes(layout.full_shape(), sizeof(double));
 }
 
 void Rollback::save() {
@@ -21,16 +25,19 @@ void Rollback::save() {
     const Box own = subdomain.layout.domain.box();
     for (int s = 0; s < workspace_.state.species(); ++s)
         subdomain.operations.copy(workspace_.state.present(s), species_[s].store, own);
-    for (const auto& [array, copy] : statistics_) subdomain.operations_on_doubles.copy(array, copy.store, own);
+    for (const auto& [array, copy] : doubles_)
+        subdomain.operations_on_doubles.copy(array, copy.store, subdomain.padded());
     restore_sums_ = workspace_.sums.bookmark();
 }
 
-void Rollback::restore() {
+void Rollback::restore(double time) {
     const Subdomain& subdomain = workspace_.subdomain;
     const Box own = subdomain.layout.domain.box();
     for (int s = 0; s < workspace_.state.species(); ++s)
         subdomain.operations.copy(species_[s].store, workspace_.state.present(s), own);
-    for (const auto& [array, copy] : statistics_) subdomain.operations_on_doubles.copy(copy.store, array, own);
+    for (const auto& [array, copy] : doubles_)
+        subdomain.operations_on_doubles.copy(copy.store, array, subdomain.padded());
+    workspace_.coefficients.refill_volumes(workspace_.clock.at(time));
     restore_sums_();
 }
 

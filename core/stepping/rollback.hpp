@@ -4,20 +4,20 @@
 
 namespace sim {
 
-/// A copy of all that steps change on the device: the species, their statistics and the budget. With it, steps that
-/// turn out to have been too long are taken back.
+/// A copy of all that steps change on the device: the species, their statistics, the depth and the budget. With it,
+/// steps that turn out to have been too long are taken back.
 class Rollback {
 public:
     explicit Rollback(Workspace& workspace);
-    static std::size_t bytes(const Model& model, const Layout& layout);
+    static std::size_t bytes(const Discretisation& equations, const Layout& layout);
 
     void save();
-    void restore();
+    void restore(double time);
 
 private:
     Workspace& workspace_;
     std::vector<OwnedStore> species_;
-    std::vector<std::pair<Store, OwnedStore>> statistics_; ///< each array and its copy
+    std::vector<std::pair<Store, OwnedStore>> doubles_; ///< each array and its copy
     std::function<void()> restore_sums_;
 };
 

@@ -3,7 +3,9 @@
 #include "core/equations/module_support.hpp"
 #include "core/model/sampler.hpp"
 #include "core/runtime/layers.hpp"
+#include "core/runtime/stages.hpp"
 #include "core/stepping/nonlinear_limit.hpp"
+#include "core/stepping/scales.hpp"
 
 #include <fmt/format.h>
 
@@ -44,7 +46,9 @@ StabilityControl::StabilityControl(Workspace& workspace)
                                                     })),
       has_an_outfall_(
           !model_.timing.step && model_.grid.dimensions() == 1 && !is_tanks_ &&
-          (!model_.wells.empty() || std::ranges::count(model_.sources, Source::Kind::rate, &Source::kind) > 0)) {}
+          (!model_.wells.empty() || std::ranges::count(model_.sources, Source::Kind::rate, &Source::kind) > 0)) {
+    if (!equations_.nonlinear_modules().empty()) on_sides_ = sizes_on_sides(workspace);
+}
 
 std::string StabilityControl::describe(const StabilityLimit& limit) const {
     if (is_of_nonlinear_terms(limit))
@@ -72,10 +76,15 @@ void StabilityControl::evaluate_flow(End end, double time, Boxes boxes) {
     flows_.evaluate(end, clock, merged(boxes));
 }
 
+double StabilityControl::stability_of(const Method& method) const {
+    const auto found = stabilities_.find(method.module->kind);
+    return found != stabilities_.end() ? found->second : method.module->stability;
+}
+
 StabilityLimit StabilityControl::flow_limit(End end, double time, const Boxes& boxes) {
     evaluate_flow(end, time, boxes);
     const LimitingCell fastest = flows_.limit(end, boxes);
-    const double step = step_for(model_.advection.module->stability, fastest.rate);
+    const double step = step_for(stability_of(model_.advection), fastest.rate);
     const StabilityLimit limit{step, -1, fastest.at, time, step};
     if (limit.step == 0)
         throw StepError(fmt::format("{} is not finite at {}, so {} cannot be moved", describe(limit),
@@ -133,8 +142,9 @@ StabilityLimit StabilityControl::diffusion_limit(double time, const Boxes& boxes
         if (!workspace_.flows.transport(s).moves) continue;
         const LimitingCell all = fastest_of(s, dimensions);
         const Module& module = *model_.diffusion.module;
-        limit = tighter(limit, {step_for(std::min(module.stability, module.most_explicit_steps), all.rate), s, all.at,
-                                time, infinity, 1 / all.rate});
+        limit =
+            tighter(limit, {step_for(std::min(stability_of(model_.diffusion), module.most_explicit_steps), all.rate), s,
+                            all.at, time, infinity, 1 / all.rate});
         if (axes == 0 || axes >= dimensions) continue;
         const LimitingCell sideways = fastest_of(s, axes);
         limit = tighter(limit, {1 / sideways.rate, s, sideways.at, time});
@@ -258,7 +268,16 @@ long long StabilityControl::steps_to_trust(double step, const StabilityLimit& li
 }
 
 bool StabilityControl::confirm(const StepInterval& interval, bool has_failed) {
-    const StabilityLimit limit = nonlinear_limit(workspace_, interval.end, false);
+    StabilityLimit limit = nonlinear_limit(workspace_, interval.end, false);
+    for (const Method* method : equations_.nonlinear_modules()) {
+        const bool advects = method == &model_.advection;
+        const double of_first_order =
+            advects ? interval.limit.of_flow / stability_of(*method) : interval.limit.of_explicit_diffusion;
+        limit = tighter(limit, {of_first_order * stability_now(workspace_, *method, interval.end, on_sides_),
+                                advects ? -1 : std::max(interval.limit.species, 0),
+                                {},
+                                interval.end});
+    }
     const bool is_stable = !has_failed && interval.step <= limit.step * (1 + 1e-6);
     if (!is_stable && model_.timing.step && !has_failed) check(limit);
     bounds.of_retry = is_stable ? infinity : interval.step / 2;
@@ -351,6 +370,13 @@ void StabilityControl::restore(const RestartState& restart) {
 }
 
 StepInterval StabilityControl::plan(double now, double event) {
+    for (const Method* method : equations_.nonlinear_modules()) {
+        if ((stabilities_[method->module->kind] = stability_now(workspace_, *method, now, on_sides_)) == 0)
+            throw StepError(
+                fmt::format("\"{}\" allows no step at {}", method->module->name, model_.timing.describe(now)),
+                method->origin);
+        steady_.reset();
+    }
     if (!steady_) {
         steady_ = equations_.diffusion_changes ? StabilityLimit{} : diffusion_limit(now, active_);
         if (equations_.flow_timing == FlowTiming::steady)

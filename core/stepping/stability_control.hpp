@@ -70,6 +70,7 @@ private:
     /// Finds the cell that limits explicit diffusion of species `s`, counting only the first `axes` axes.
     LimitingCell fastest_diffusion(int s, int axes, const Box& box) const;
     StabilityLimit diffusion_limit(double time, const Boxes& boxes);
+    double stability_of(const Method& method) const;
     StabilityLimit sampled_limit(double time);
     /// Returns how many steps may be taken before the nonlinear terms are looked at again.
     long long steps_to_trust(double step, const StabilityLimit& limit) const;
@@ -93,6 +94,8 @@ private:
     bool samples_;        ///< the limit must be evaluated at each planned step
     bool is_tanks_, has_an_outfall_;
     std::optional<StabilityLimit> steady_;
+    std::vector<double> on_sides_;              ///< the largest boundary values, if a module is nonlinear
+    std::map<ModuleKind, double> stabilities_;  ///< of the nonlinear modules, when the interval was planned
     StepInterval confirmed_;                    ///< the last interval that was
     std::optional<long long> steps_of_a_retry_; ///< set while an interval is tried again
     double first_step_ = 0, last_step_ = infinity;

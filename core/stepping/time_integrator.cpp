@@ -84,7 +84,7 @@ void TimeIntegrator::try_interval(double output) {
         const bool has_failed = workspace_.sums.failure().code != 0;
         if (has_failed && (workspace_.model.timing.step || ++failures > most_failures)) raise_failure();
         if (controller_.confirm(interval_, has_failed)) break;
-        rollback_->restore();
+        rollback_->restore(interval_.start);
         mixing_.state = mixing;
         steps_ -= std::exchange(done_, 0);
         now_ = interval_.start;

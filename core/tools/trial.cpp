@@ -131,14 +131,14 @@ void Trial::check_bounds(const std::string& config, double least, double most) c
     });
 }
 
-void Trial::check_order(const char* of_what, const std::function<double(int)>& error) const {
+void Trial::check_order(const char* of_what, const std::function<double(int)>& error, const char* remark) const {
     constexpr double least_order = 0.7; // what first order shows before the limit
     check("order", [&]() -> Finding {
         const double coarse = error(1), fine = error(2), order = std::log2(coarse / fine);
         if (fine <= round_off) return {Verdict::passed, "exact to round-off"};
         return {passed_if(order >= least_order),
-                fmt::format("{:.2f}: the error goes from {:.2e} to {:.2e} with {} of half the size", order, coarse,
-                            fine, of_what)};
+                fmt::format("{:.2f}: the error goes from {:.2e} to {:.2e} with {} of half the size{}", order, coarse,
+                            fine, of_what, remark)};
     });
 }
 

@@ -35,7 +35,7 @@ public:
     /// It fails only a module that declares that it keeps them.
     void check_bounds(const std::string& config, double least, double most) const;
     /// From the errors at a resolution of 1 and of 2.
-    void check_order(const char* of_what, const std::function<double(int)>& error) const;
+    void check_order(const char* of_what, const std::function<double(int)>& error, const char* remark = "") const;
     /// Between strategies, devices and precisions.
     void check_agreement(const std::string& config) const;
 

@@ -27,6 +27,14 @@ std::string species(std::string_view initial, std::string_view more = "") {
     return fmt::format("[species.c]\ninitial = '{}'\n{}\n", initial, more);
 }
 
+/// The species that the module reads, within the bounds of the one that is tested.
+std::string companions(const Module& module, std::string_view more = "") {
+    std::string text;
+    for (const std::string_view name : module.species)
+        if (name != "c") text += fmt::format("[species.'{}']\ninitial = '0.5 + 0.25 * cos(pi * x)'\n{}\n", name, more);
+    return text;
+}
+
 /// An island, where the module can have one.
 std::string land(const Module& module) {
     return !module.is_kernel_module() || module.supports.land ? "grid.mask = '(x - 0.7)^2 + (y - 0.4)^2 > 0.01'\n" : "";
@@ -39,6 +47,35 @@ double error_from(const Trial& trial, const std::string& setting, const std::str
     return relative_difference(trial.run(setting + initial).last, answer.read("c"));
 }
 
+/// Returns the means of the blocks of two cells along each axis, for the first species.
+std::vector<double> coarsened(const std::vector<double>& fine, std::size_t cells, bool flat) {
+    std::vector<double> coarse(flat ? cells * cells : cells);
+    for (std::size_t n = 0; n < coarse.size() * (flat ? 4 : 2); ++n)
+        coarse[n / (2 * cells) / 2 * cells + n % (2 * cells) / 2] += fine[n] / (flat ? 4 : 2);
+    return coarse;
+}
+
+/// A module that solves another equation than the linear one has no known answer, so its grids are compared with one
+/// another. `config` has a number of cells along each axis and a smooth start of a height. Returns false if it is
+/// linear.
+bool checks_order_if_nonlinear(const Trial& trial, const std::function<std::string(int, double)>& config) {
+    constexpr int cells = 32;
+    std::vector<double> doubled = trial.run(config(cells, 0.5)).last;
+    for (double& value : doubled) value *= 2;
+    if (trial.module.species.empty() && relative_difference(doubled, trial.run(config(cells, 1)).last) < 5e-3)
+        return false;
+    trial.check_order(
+        "cells",
+        [&](int fineness) {
+            const int own = cells * fineness;
+            return relative_difference(
+                trial.run(config(own, 1)).last,
+                coarsened(trial.run(config(2 * own, 1)).last, static_cast<std::size_t>(own), is_flat(trial.module)));
+        },
+        "; the module is not linear, so each grid is compared with a finer one");
+    return true;
+}
+
 } // namespace
 
 void test_advection(const Trial& trial) {
@@ -49,24 +86,34 @@ void test_advection(const Trial& trial) {
     const std::string straight = is_flat(module) ? "velocity = [0.3, 0.2]" : "velocity = [0.3]";
     const std::string swirl =
         setting(64, is_flat(module) ? "streamfunction = '(sin(pi * x) * sin(pi * y))^2 / pi'" : straight);
+    const std::string patch = species(top_hat) + companions(module);
 
     trial.check_radius();
-    trial.check_conservation(swirl + land(module) + species(top_hat));
+    trial.check_conservation(swirl + land(module) + patch);
+    const bool is_nonlinear = checks_order_if_nonlinear(trial, [&](int cells, double height) {
+        return setting(cells, straight) +
+               species(fmt::format("{} * exp(-30 * ((x - 0.4)^2 + (y - 0.4)^2)) / 2", height)) + companions(module);
+    });
     trial.check("uniform field", [&]() -> Finding {
-        const Trial::Outcome outcome = trial.run(swirl + species("1", "background = 1"));
+        if (!module.species.empty()) return {Trial::Verdict::skipped, "the module reads other species"};
+        const Trial::Outcome outcome =
+            trial.run((is_nonlinear ? setting(64, straight) : swirl) + species("1", "background = 1"));
         const double change = relative_difference(outcome.last, outcome.first);
         if (change > trial.round_off && module.is_kernel_module() && change < 0.01)
             return {Trial::Verdict::noted, fmt::format("it changes by {:.1e} in a swirl", change)};
-        return {Trial::passed_if(change <= trial.round_off), fmt::format("it changes by {:.1e} in a swirl", change)};
+        return {Trial::passed_if(change <= trial.round_off),
+                fmt::format("it changes by {:.1e}{}", change, is_nonlinear ? "" : " in a swirl")};
     });
-    trial.check_bounds(swirl + species(top_hat), 0, 1);
+    trial.check_bounds((is_nonlinear ? setting(64, straight) : swirl) + patch, 0, 1);
     const auto hill = [&](double time) {
         return species(fmt::format("exp(-200 * ((x - {})^2 + (y - {})^2))", 0.35 + 0.3 * time,
                                    is_flat(module) ? 0.4 + 0.2 * time : 0.4));
     };
-    trial.check_order(
-        "cells", [&](int fineness) { return error_from(trial, setting(256 * fineness, straight), hill(0), hill(1)); });
-    trial.check_agreement(swirl + land(module) + species(top_hat));
+    if (!is_nonlinear)
+        trial.check_order("cells", [&](int fineness) {
+            return error_from(trial, setting(256 * fineness, straight), hill(0), hill(1));
+        });
+    trial.check_agreement(swirl + land(module) + patch);
 }
 
 void test_diffusion(const Trial& trial) {
@@ -75,7 +122,7 @@ void test_diffusion(const Trial& trial) {
     const auto setting = [&](int cells) {
         return grid_and_time(module, cells, duration, 1.0 / (cells * cells)) + "boundary.all = 'wall'\n";
     };
-    const std::string spreading = species(top_hat, "diffusivity = 1");
+    const std::string spreading = species(top_hat, "diffusivity = 1") + companions(module, "diffusivity = 1");
 
     trial.check_radius();
     trial.check_conservation(setting(64) + land(module) + spreading);
@@ -85,8 +132,14 @@ void test_diffusion(const Trial& trial) {
             fmt::format("cos(pi * x) * cos(2 * pi * y) * exp(-{} * pi^2 * {})", is_flat(module) ? 5 : 1, time),
             "diffusivity = 1");
     };
-    trial.check_order("cells",
-                      [&](int fineness) { return error_from(trial, setting(32 * fineness), wave(0), wave(duration)); });
+    const bool is_nonlinear = checks_order_if_nonlinear(trial, [&](int cells, double height) {
+        return setting(cells) +
+               species(fmt::format("{} * (0.6 + 0.4 * cos(pi * x) * cos(2 * pi * y))", height), "diffusivity = 1") +
+               companions(module, "diffusivity = 1");
+    });
+    if (!is_nonlinear)
+        trial.check_order(
+            "cells", [&](int fineness) { return error_from(trial, setting(32 * fineness), wave(0), wave(duration)); });
     trial.check_agreement(setting(64) + land(module) + spreading);
 }
 

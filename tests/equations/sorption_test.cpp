@@ -154,6 +154,14 @@ TEST_P(Isotherm, GivesTheSameBitsUnderAnyStrategyOnRanksAndAfterStops) {
                                          GetParam());
 }
 
+// Clean water doubles the depth of a closed tank. The 8 units of mass then give 2c + 2√c = 8.
+TEST_P(Isotherm, TheSolidsStayAsTheWaterRises) {
+    const Result result = run(batch, {"grid.cross_section=1", "boundary.all=wall", "species.c.units=g/m3",
+                                      "species.product={}", "sources=[{ at = [0.5], flow = 0.25 }]"});
+    EXPECT_NEAR(result.field("c")[0], std::pow((std::sqrt(17) - 1) / 2, 2), 1e-10);
+    EXPECT_NEAR(result.budget().mass, 8, 1e-11);
+}
+
 TEST(Isotherms, ThatMakeNoSenseAreRefused) {
     const auto fails = [](const char* setting, const char* cause) {
         EXPECT_THAT([&] { run_text(batch, {setting}); }, ::testing::ThrowsMessage<InputError>(HasSubstr(cause)))

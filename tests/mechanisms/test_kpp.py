@@ -54,7 +54,11 @@ def test_the_standard_laws_and_the_spellings_of_fortran_and_c(sim):
 
 
 def largest_error(found, known, trace):
-    return max(np.max(abs(found[name][1:, 0] - values[1:])) / max(values) for name, values in known.items() if max(values) > trace)
+    return max(
+        np.max(abs(found[name][1:, 0] - values[1:])) / max(values)
+        for name, values in known.items()
+        if max(values) > trace
+    )
 
 
 def test_saprc_99_is_the_mechanism_that_was_written_out(sim, models):
@@ -71,7 +75,9 @@ def test_saprc_99_is_the_mechanism_that_was_written_out(sim, models):
     """
     config += "".join(f"species.{name}.initial = {own['initial']}\n" for name, own in tables["species"].items())
     error = largest_error(sim.run(config), known, 1)
-    figure("SAPRC-99 from KPP's files, for a day", "computed (its equations, written out)", f"{error:.1e}", "Mechanisms")
+    figure(
+        "SAPRC-99 from KPP's files, for a day", "computed (its equations, written out)", f"{error:.1e}", "Mechanisms"
+    )
     assert error < 1e-5
 
 
@@ -178,7 +184,9 @@ def test_a_mixing_ratio_by_mass_is_not_one_by_volume(sim):
     write(sim, "A = B : 0;", declared="A = N + 2O; B = N + 2O;")
     start = ["species.A={ units = 'ppb', initial = '10 ug/kg' }", "species.B={ units = 'ug/kg', initial = '10 ppb' }"]
     result = sim.run(BOX, *AIR, *start)
-    assert [result[name][-1, 0] for name in "AB"] == pytest.approx([10 * 28.9645 / 46.005, 10 * 46.005 / 28.9645], rel=1e-4)
+    assert [result[name][-1, 0] for name in "AB"] == pytest.approx(
+        [10 * 28.9645 / 46.005, 10 * 46.005 / 28.9645], rel=1e-4
+    )
 
 
 def test_all_that_the_rates_lack_is_named_at_once(sim):
@@ -208,11 +216,16 @@ INLINE = "#INLINE F90_RATES\nREAL(dp) FUNCTION {}(a, b)\nEND FUNCTION\n#ENDINLIN
     [
         ("A = B : uptake(1., 2.);", INLINE.format("Uptake"), 5, 'add uptake = { of = ["a", "b"], value = "..." }'),
         ("A = B : ARR_ab(1., 2.);", INLINE.format("ARR_ab"), 5, "'ARR_ab' is defined by inline code"),
-        ("A = B : KMT01;", "#INLINE F90_RCONST\nKMT01 = 2\n#ENDINLINE", 5, "add KMT01 = ... to the config's [parameters]"),
+        (
+            "A = B : KMT01;",
+            "#INLINE F90_RCONST\nKMT01 = 2\n#ENDINLINE",
+            5,
+            "add KMT01 = ... to the config's [parameters]",
+        ),
         ("A = B : SUN;", "#INLINE F90_RCONST\nSUN = 2\n#ENDINLINE", 5, "'SUN' is defined by inline code"),
         ("A = B : ARR_ab(1., 2.);", "", 5, "needs the temperature of the air"),
         ("A = B : 2.**(1/2);", "", 5, "round this quotient"),
-        ("A = B : system(\"ls\");", "", 5, "unexpected '\"'"),
+        ('A = B : system("ls");', "", 5, "unexpected '\"'"),
         ("A = B : 1\nB = A : 2;", "", 6, "a ; may be missing"),
         ("A = B : 1", "", 5, "does not end with a ;"),
         ("A = BB : 1;", "", 5, "the species 'BB' is not defined"),

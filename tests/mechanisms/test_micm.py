@@ -36,7 +36,14 @@ LAWS = [
 ]
 LATER_LAWS = [
     {"type": "TAYLOR_SERIES", "A": 1e-3, "B": 1, "C": 20, "taylor coefficients": [1.2]},
-    {"type": "TERNARY_CHEMICAL_ACTIVATION_JPL19", "k0_A": 3e-5, "kinf_A": 4e-3, "kint_A": 5e-4, "kint_C": -65, **FALLOFF},
+    {
+        "type": "TERNARY_CHEMICAL_ACTIVATION_JPL19",
+        "k0_A": 3e-5,
+        "kinf_A": 4e-3,
+        "kint_A": 5e-4,
+        "kint_C": -65,
+        **FALLOFF,
+    },
 ]
 RATES = {"PHOTO.light": 5e-4, "USER.mine": 4e-4, "LOSS.rain": 3e-4, "EMIS.cars": 1e-4}
 RATES |= {f"SURF.dust.{SURFACE[0]}": 1e-6, f"SURF.dust.{SURFACE[1]}": 1e8}
@@ -80,7 +87,9 @@ def version_1(laws):
     return {
         "version": "1.4.0",
         "species": [{"name": name, "molecular weight [kg mol-1]": 0.05} for name in names],
-        "phases": [{"name": "gas", "species": [{"name": name, "diffusion coefficient [m2 s-1]": 1e-5} for name in names]}],
+        "phases": [
+            {"name": "gas", "species": [{"name": name, "diffusion coefficient [m2 s-1]": 1e-5} for name in names]}
+        ],
         "reactions": reactions,
     }
 
@@ -95,7 +104,9 @@ def version_0(laws):
         powers = {"A": 1, "X": 1, "k0_A": 2, "kinf_A": 1} if kind != "TERNARY_CHEMICAL_ACTIVATION" else {"k0_A": 1}
         for key, value in reaction.items():
             if isinstance(value, list):
-                older[key] = {one["species name"]: {"yield": one["coefficient"]} if len(one) > 1 else {} for one in value}
+                older[key] = {
+                    one["species name"]: {"yield": one["coefficient"]} if len(one) > 1 else {} for one in value
+                }
             elif key != "gas phase":
                 renamed = {"name": "MUSICA name", "gas-phase species": "gas-phase reactant"}.get(key, key)
                 older[renamed] = value / MOLECULES ** powers[key] if key in powers else value

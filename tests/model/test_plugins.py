@@ -159,11 +159,11 @@ def test_a_plugin_without_cuda_keeps_a_run_on_the_cpu(sim, plugins):
 
 def test_what_is_no_plugin_of_this_version_is_refused(sim, plugins):
     own = (plugins / "minmod.so").read_bytes()
-    (sim.folder / "later.so").write_bytes(own.replace(b"sim module API 7\0", b"sim module API 8\0"))
+    (sim.folder / "later.so").write_bytes(own.replace(b"sim module API 8\0", b"sim module API 9\0"))
     (sim.folder / "twin.so").write_bytes(own)
     shutil.copy("/bin/true", sim.folder / "other.so")
     for files, cause in [
-        (["later.so"], "later.so was built for version 8 of the module API, and this sim has version 7"),
+        (["later.so"], "later.so was built for version 9 of the module API, and this sim has version 8"),
         (["other.so"], "other.so is no plug-in of sim"),
         ([str(plugins / "minmod.cu")], "`sim-module FILE.cu` builds one"),
         (["absent.so"], "absent.so does not exist"),
@@ -192,7 +192,7 @@ def verdicts(sim, name, *words, status=0):
     return {check.strip(): (verdict, text) for verdict, check, text in re.findall(r"  (\w+) +(.{14}) (.*)", printed)}
 
 
-@pytest.mark.parametrize(("name", "order"), [("upwind", 1), ("weno5", 5), ("implicit", 2), ("npz", 4)])
+@pytest.mark.parametrize(("name", "order"), [("upwind", 1), ("weno5", 5), ("mpdata", 2), ("implicit", 2), ("npz", 4)])
 def test_the_test_finds_the_known_orders(sim, name, order):
     found = verdicts(sim, name)
     assert found["conservation"][0] == found["strategies"][0] == "ok"
@@ -207,6 +207,15 @@ def test_the_test_finds_what_is_wrong(tmp_path, plugins, setting, failed):
     words = ["--plugin", plugins / "steep.so", "--set", f"advection.superbee.{setting}"]
     found = verdicts(Sim(tmp_path), "superbee", *words, status=1 if failed else 0)
     assert {check for check, (verdict, _) in found.items() if verdict == "FAILED"} == failed
+
+
+@pytest.mark.parametrize(("name", "order"), [("porous", 2), ("burgers", 1)])
+def test_the_test_accepts_a_module_that_is_not_linear(sim, name, order):
+    build(sim.folder, "--cpu", ROOT / f"tests/modules/{name}.cu")
+    verdict, text = verdicts(sim, name, "--plugin", f"{name}.so")["order"]
+    assert verdict == "ok"
+    assert "is not linear" in text
+    assert float(text.split(":")[0]) == pytest.approx(order, rel=0.2)
 
 
 @pytest.mark.parametrize("command", [[], ["sweep", "--vary", "time.courant=0.5,0.6"]])

@@ -40,8 +40,27 @@ public:
     virtual void book(const KernelStep& step, const Store& values, unsigned axes) const = 0;
 };
 
+namespace detail {
+
+template <class Value> struct Largest {
+    struct Result {
+        double value = -infinity;
+        SIM_POINT void merge(const Result& other) { value = other.value > value ? other.value : value; }
+    };
+    Value of;
+    Geometry cells;
+
+    SIM_POINT void operator()(Result& result, Cell at) const {
+        if (cells.is_fluid(at)) result.merge({static_cast<double>(of(at))});
+    }
+};
+
+} // namespace detail
+
 /// Everything that a module needs for one step of one species. Pass it to a kernel by value.
 struct KernelStep {
+    static constexpr int most_named = 8;
+
     Domain domain;
     unsigned long long texture; ///< a cudaTextureObject_t of exactly the grid's cells: clamped, with NaN on land
     void* scratch;              ///< `Needs::scratch` bytes for each cell
@@ -54,15 +73,29 @@ struct KernelStep {
 
     Pass pass;
     int species;
+    int named[most_named]; ///< the numbers of the module's `species` in this run
     Transport transport;
     const KernelServices* services;
 
     // These functions are for use inside kernels.
 
-    template <class Real> SIM_POINT Real read(Cell at) const {
+    SIM_POINT Cell clamped(Cell at) const {
         const auto inside = [&](int axis) { return point::max(0, point::min(at[axis], domain.cells[axis] - 1)); };
-        return state.read<Real>({inside(0), inside(1), inside(2)});
+        return {inside(0), inside(1), inside(2)};
     }
+
+    template <class Real> SIM_POINT Real read(Cell at) const { return state.read<Real>(clamped(at)); }
+
+    /// Reads the n-th of the module's `species`, as it was before the stage.
+    template <class Real> SIM_POINT Real read_named(int n, Cell at) const {
+        return pass.from[named[n]].read<Real>(clamped(at));
+    }
+
+    /// Whether this step is for the n-th of the module's `species`.
+    SIM_POINT bool is_for(int n) const { return species == named[n]; }
+
+    /// Whether advection must keep a uniform field uniform where the flow converges, rather than keep its mass.
+    SIM_POINT bool is_advective() const { return pass.advective; }
 
     /// Writes a cell's result. The module must write every cell, including land.
     template <class Real> SIM_POINT void write(Cell at, Real value) const { result.write<Real>(at, value); }
@@ -111,6 +144,11 @@ struct KernelStep {
         sim::launch_booking(services->device(), domain.box(), pass, species, work);
     }
 
+    /// Returns the largest of `value(cell)` over the fluid. It waits for the device, so it is only for `stability_now`.
+    template <class Value> double largest(const Value& value) const {
+        return reduce(services->device(), domain.box(), detail::Largest<Value>{value, geometry()}).value;
+    }
+
     void copy(const Store& from, const Store& to) const { services->copy(from, to); }
 
     /// Takes an explicit diffusion step from `arrays[from]` to `arrays[to]`.
@@ -125,15 +163,25 @@ struct KernelStep {
     void book(const Store& values, unsigned axes = 7) const { services->book(*this, values, axes); }
 };
 
+template <class Type> void describe_kernel_module(Module& entry) noexcept {
+    entry.supports = Type::supports;
+    entry.launch[0] = &Type::template launch<float>;
+    entry.launch[1] = &Type::template launch<double>;
+    if constexpr (requires(const KernelStep& step) { Type::template stability_now<double>(step); }) {
+        entry.stability_now[0] = &Type::template stability_now<float>;
+        entry.stability_now[1] = &Type::template stability_now<double>;
+    }
+    if constexpr (requires { Type::species; })
+        static_assert(std::size(Type::species) <= KernelStep::most_named, "a kernel module may name up to 8 species");
+}
+
 } // namespace sim
 
 #define SIM_KERNEL_MODULE(kind, name, Type, summary)                                                                   \
     static bool sim_##kind##_##name##_register() noexcept {                                                            \
         sim::Module entry = sim::describe_module<Type>(sim::ModuleKind::kind, #name, summary);                         \
         entry.runtime = SIM_RUNTIME;                                                                                   \
-        entry.supports = Type::supports;                                                                               \
-        entry.launch[0] = &Type::launch<float>;                                                                        \
-        entry.launch[1] = &Type::launch<double>;                                                                       \
+        sim::describe_kernel_module<Type>(entry);                                                                      \
         return sim::register_module(entry);                                                                            \
     }                                                                                                                  \
     [[maybe_unused]] static const bool sim_##kind##_##name##_registered = sim_##kind##_##name##_register()

@@ -11,7 +11,9 @@
 namespace sim {
 
 struct Box;
+class Device;
 struct KernelStep;
+struct OwnFluxPass;
 
 /// A function over a box of cells, with an entry point for each device. Its arguments are one plain struct.
 struct Kernel {
@@ -68,11 +70,14 @@ struct Module {
     int radius = 0;
     double stability = 1; ///< the module's longest step, as a share of what first-order fluxes allow
     bool keeps_bounds = false;
-    /// A transport module's function at a face, on the host, for testing the module.
+    /// A transport module's function at a face, on the host, for probing and testing the module.
     double (*at_face)(const Stencil<double>& c, double number, const double* keys) = nullptr;
     Kernel kernels[2][3]; ///< a point module's kernels, by [single, double precision][Reading]
+    /// Puts a point module's own flux on the boundaries, in single and in double precision.
+    void (*apply_own_flux[2])(Device&, const OwnFluxPass&) = {};
 
-    void (*launch[2])(const KernelStep&) = {}; ///< a kernel module's entry, in single and in double precision
+    void (*launch[2])(const KernelStep&) = {};          ///< a kernel module's entry, in single and in double precision
+    double (*stability_now[2])(const KernelStep&) = {}; ///< its `stability` for the present state, if that varies
     Supports supports;
     Needs needs;
     int order_in_time = 1;
@@ -85,7 +90,7 @@ struct Module {
     /// The code that a run builds into its own kernels: LTO IR for a transport module, and source text for a reaction
     /// module.
     std::string_view code;
-    std::span<const char* const> species; ///< those that a reaction module changes; empty for all
+    std::span<const char* const> species; ///< those that a kernel module reads, or that a reaction module changes
     const char* units = nullptr;          ///< the units of those species that the defaults of its keys assume
     bool formulas_only = false;           ///< a reaction module that changes only the species that have a `rate`
 };

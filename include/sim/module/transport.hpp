@@ -34,7 +34,19 @@
 
 #else
 
+#include "core/device/launch.hpp"
+#include "core/scheme/boundary_conditions/own_flux.hpp"
+
 #include <sim/module/registry.hpp>
+
+namespace sim::detail {
+
+template <class Method, class Real, ModuleKind Kind> void apply_own_flux(Device& device, const OwnFluxPass& own) {
+    launch_booking(device, own.pass.domain.box(), own.pass, own.species,
+                   OwnFlux<Method, Real, Kind == ModuleKind::advection>{own.axis, {own.faces[0], own.faces[1]}});
+}
+
+} // namespace sim::detail
 
 #ifdef __CUDACC__
 #include "core/kernels/gpu/stage_kernels.cuh"
@@ -62,6 +74,8 @@
         SIM_TRANSPORT_KERNELS(entry.kernels[0], Rows, kernel, sim_##kind##_##name, float);                             \
         SIM_TRANSPORT_KERNELS(entry.kernels[1], Rows, kernel, sim_##kind##_##name, double);                            \
         entry.at_face = &sim_##kind##_##name::at_face<double>;                                                         \
+        entry.apply_own_flux[0] = &sim::detail::apply_own_flux<sim_##kind##_##name, float, sim::ModuleKind::kind>;     \
+        entry.apply_own_flux[1] = &sim::detail::apply_own_flux<sim_##kind##_##name, double, sim::ModuleKind::kind>;    \
         entry.runtime = SIM_RUNTIME;                                                                                   \
         entry.code = sim_##kind##_##name##_code();                                                                     \
         return sim::register_module(entry);                                                                            \

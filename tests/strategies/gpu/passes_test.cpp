@@ -30,9 +30,10 @@ TEST(FusedKernels, TakeEachExampleInSoManyPasses) {
     std::map<std::string, std::ptrdiff_t> passes;
     for (const std::filesystem::path& example : examples()) passes[example.stem()] = passes_of(example);
     const decltype(passes) expected{
-        {"coastal_plume", 1}, {"dye", 1},           {"gray_scott", 1},  {"lake_oxygen", 2},
-        {"lake_sediment", 6}, {"oil_spill", 2},     {"oxygen_sag", 4},  {"plankton_bloom", 1},
-        {"river_spill", 1},   {"solvent_plume", 3}, {"stack_smog", 10}, {"volcanic_haze", 1}, {"chemotaxis", 3}, {"city_smog", 6}, {"phase_separation", 1}, {"spiral_waves", 3}};
+        {"coastal_plume", 1}, {"dye", 1},           {"gray_scott", 1},       {"lake_oxygen", 2},
+        {"lake_sediment", 6}, {"oil_spill", 2},     {"oxygen_sag", 4},       {"plankton_bloom", 1},
+        {"river_spill", 1},   {"solvent_plume", 3}, {"stack_smog", 10},      {"volcanic_haze", 1},
+        {"chemotaxis", 3},    {"city_smog", 6},     {"phase_separation", 1}, {"spiral_waves", 2}};
     EXPECT_EQ(passes, expected);
 }
 
