@@ -72,7 +72,7 @@ void Balancer::note_outlets_at(double time) {
 
 Network Balancer::network_of(const FaceArrays& faces) const {
     Network network = columns_.network(faces);
-    if (!most_outward[flow.axes[0]].empty()) network.most_outward = &most_outward;
+    if (!flow.axes.empty() && !most_outward[flow.axes[0]].empty()) network.most_outward = &most_outward;
     return network;
 }
 

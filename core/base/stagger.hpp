@@ -36,10 +36,12 @@ SIM_POINT int half_index(const Domain& domain, int axis, Stagger stagger, Cell a
     }
 }
 
-/// Moves such an index by some half cells. It stays among the faces or among the centres where it is clamped.
-SIM_POINT int shifted_half(const Domain& domain, int axis, int half, int by) {
-    const int moved = half + by, count = 2 * domain.cells[axis], is_a_centre = moved & 1;
+/// Moves such an index of a `cell` by some half cells. A centre in the halo moves from where it lay before it was
+/// clamped. The result stays among the faces or among the centres where it is clamped.
+SIM_POINT int shifted_half(const Domain& domain, int axis, int cell, int half, int by) {
     if (by == 0) return half;
+    const int outside = domain.wraps(axis) ? 0 : cell - point::max(0, point::min(cell, domain.cells[axis] - 1));
+    const int moved = half + by + 2 * (half & 1) * outside, count = 2 * domain.cells[axis], is_a_centre = moved & 1;
     if (domain.wraps(axis)) return (moved % count + count) % count;
     return point::max(is_a_centre, point::min(moved, count - is_a_centre));
 }

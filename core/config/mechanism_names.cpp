@@ -7,6 +7,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <regex>
 
 namespace sim {
 
@@ -31,6 +32,15 @@ Symbol MechanismSetup::in_its_own_units(const std::string& name, const Origin& o
     const Values::Recount before = values_.recount_with(std::bind_front(&MechanismSetup::recounted, this));
     const Term value = read();
     values_.recount_with({});
+
+    const auto is_per_mixing_ratio = [](const formula::Units::Factor& factor) {
+        static const std::regex ratio("pp[mbt]|mol/mol");
+        return std::regex_search(factor.stated->text, ratio) &&
+               (factor.power < 0 || !counts_molecules(factor.stated->text));
+    };
+    if (std::ranges::any_of(value.units.factors, is_per_mixing_ratio))
+        origin.reject("is per mixing ratio, but KPP's rates count molecules",
+                      "give it in cm3/s, or divide it by the air M");
 
     Species own = gas(name);
     if (const auto fixed = std::ranges::find(mechanism_.species, name, &Mechanism::Species::name);
@@ -84,6 +94,7 @@ std::optional<Symbol> MechanismSetup::called(std::string_view name, std::span<co
 Symbol MechanismSetup::missing(Missing what) {
     const auto is_the_same = [&](const Missing& other) { return lower_case(other.line) == lower_case(what.line); };
     if (std::ranges::none_of(missing_, is_the_same)) missing_.push_back(std::move(what));
+    if (has_all_rates_) refuse_what_is_missing();
     return {graph(), graph().input(1)};
 }
 

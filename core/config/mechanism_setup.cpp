@@ -291,6 +291,7 @@ std::vector<Symbol> MechanismSetup::reactions() {
                 rate.origin = table_["mechanism"].origin();
         }
     }
+    has_all_rates_ = true;
     refuse_what_is_missing();
     open_rates_.finish(table_["mechanism"].origin());
     warn_of_idle_conditions();

@@ -69,7 +69,7 @@ private:
     std::map<std::string, formula::Id> open_;
     std::vector<Missing> missing_;
     std::optional<formula::Id> sun_;
-    bool seeks_own_air_ = false;
+    bool seeks_own_air_ = false, has_all_rates_ = false;
 };
 
 } // namespace sim

@@ -53,6 +53,19 @@ void separate_rate(Species& species, formula::Graph& graph) {
     species.rate.id = local;
 }
 
+// A tensor is checked at the start. If it changes, a negative diffusivity stops the run as soon as it is indefinite.
+void spoil_an_indefinite_tensor(Species& species, formula::Graph& graph) {
+    const auto term = [&](const Formula& each) { return formula::Symbol(graph, each ? each.id : graph.constant(0)); };
+    const std::array<Formula, 3> given = species.diffusivity;
+    for (int axis = 0; axis < 3; ++axis) {
+        const formula::Symbol across = term(species.cross_diffusivity[axis]);
+        const formula::Symbol minor =
+            (1 + 1e-6) * term(given[(axis + 1) % 3]) * term(given[(axis + 2) % 3]) - across * across;
+        if (!across.is(0) && minor.depends(formula::on_time | formula::on_interval))
+            species.diffusivity[0].id = (minor < 0).select(-1, term(species.diffusivity[0])).id();
+    }
+}
+
 // In a stage of its own, such a flux would pile up in the first cell before the diffusion could spread it.
 void take_prescribed_fluxes(Species& species, Model& model) {
     const auto is_zero = [&](const Formula& each) { return !each || model.graph.is(each.id, 0); };
@@ -110,6 +123,7 @@ void separate_nonlinear_terms(Model& model) {
                     taken_from(species.cross_diffusivity[3 - axis - other], graph);
         }
         separate_rate(species, graph);
+        spoil_an_indefinite_tensor(species, graph);
         if (diffuses) take_prescribed_fluxes(species, model);
     }
     take_plain_diffusion(model);

@@ -29,6 +29,9 @@ struct Code {
     /// If it is set, a GPU's functions are turned into machine code side by side, with at most so many registers each.
     /// That is quicker, but makes calls dearer, so it suits code whose calls are rare.
     int registers_of_parts = 0;
+    /// Its loops choose between values many times. GCC's removal of partial redundancies would turn those choices into
+    /// branches, and then not vectorise the loops.
+    bool has_many_choices = false;
 };
 
 /// Compiled code, which stays loaded while this lives.

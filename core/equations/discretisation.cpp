@@ -348,6 +348,14 @@ std::vector<const Method*> Discretisation::nonlinear_modules() const {
     return methods;
 }
 
+std::vector<int> Discretisation::held_species() const {
+    std::set<int> held;
+    for (const Source& source : model.sources)
+        if (source.kind == Source::Kind::hold && !sweep_axes.empty() && species[source.species].diffuses)
+            held.insert(source.species);
+    return {held.begin(), held.end()};
+}
+
 bool Discretisation::has_one_volume() const {
     return std::ranges::count(species, species[0].volume, &SpeciesArrays::volume) == std::ssize(species);
 }

@@ -189,6 +189,8 @@ public:
     }
     /// Returns the kernel modules that the run uses.
     std::vector<const Method*> kernel_modules() const;
+    /// Returns the species that a source holds, and that both flow and diffuse.
+    std::vector<int> held_species() const;
     /// Whether every species has the same volumes.
     bool has_one_volume() const;
     /// Returns the largest stencil radius of the modules in use.

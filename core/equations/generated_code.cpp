@@ -62,7 +62,8 @@ Code local_code(const Discretisation& equations, bool gpu, bool textured) {
 namespace {
 
 Code code_of_terms(const Model& model, bool gpu, bool textured, const std::string& terms, std::string_view kernels) {
-    return {fmt::format(R"(#define SIM_AT_RUN_TIME
+    return {.text =
+                fmt::format(R"(#define SIM_AT_RUN_TIME
 #include "core/formula/functions.hpp"
 #include "{}"
 
@@ -76,9 +77,9 @@ static constexpr bool textured = {};
 }}
 {}(sim::generated::Terms)
 )",
-                        gpu ? "core/kernels/gpu/nonlinear_kernels.cuh" : "core/kernels/cpu/nonlinear_kernels.hpp",
-                        model.doubles ? "double" : "float", textured, terms, kernels),
-            ""};
+                            gpu ? "core/kernels/gpu/nonlinear_kernels.cuh" : "core/kernels/cpu/nonlinear_kernels.hpp",
+                            model.doubles ? "double" : "float", textured, terms, kernels),
+            .has_many_choices = true};
 }
 
 } // namespace

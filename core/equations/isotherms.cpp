@@ -55,7 +55,10 @@ void Isotherms::add(int s) {
     const Isotherm& isotherm = species.isotherm.value();
     const Symbol c = concentration(s), sorbed = this->sorbed(s);
     const Id root = sorbed.id();
-    const Symbol slope = medium_.term(formula::derivatives(model_.graph, {&root, 1})[0].at(s));
+    const formula::Derivatives slopes = formula::derivatives(model_.graph, {&root, 1})[0];
+    if (!slopes.contains(s))
+        isotherm.sorbed.origin.reject(fmt::format("must rise with {} without a jump", species.name));
+    const Symbol slope = medium_.term(slopes.at(s));
     const Symbol pores = medium_.term(model_.metrics->volume()) * medium_.capacity(species);
     const auto printed = [&](const std::vector<formula::Result>& results) {
         return fmt::format("if constexpr (N == {}) {{\n{}}}\n", all.size(),
@@ -74,14 +77,17 @@ void Isotherms::add(int s) {
     const auto size_of = [&](const Formula& rate) {
         return expression(medium_.term(coefficients_.for_kernel(rate.id)).apply(Op::abs));
     };
-    all.push_back({.species = s,
-                   .sorbing_volume = coefficients_.store_apart(c.of(0).id(), shape),
-                   .dissolved_share = coefficients_.store_apart(c.of(1).id(), shape),
-                   .sorbed = expression((c > 0).select(sorbed, 0)),
-                   .rate = size_of(species.rate),
-                   .bad_isotherm = expression(1 - is_sound * (1 - (when_clean.apply(Op::abs) > 0))),
-                   .bad_rate = size_of(isotherm.rate_when_clean),
-                   .reacts = false});
+    all.push_back(
+        {.species = s,
+         .sorbing_volume = coefficients_.store_apart(c.of(0).id(), shape),
+         .dissolved_share = coefficients_.store_apart(c.of(1).id(), shape),
+         .sorbed = expression((c > 0).select(sorbed, 0)),
+         .rate = size_of(species.rate),
+         .bad_isotherm = expression(1 - is_sound * (1 - (when_clean.apply(Op::abs) > 0))),
+         .too_steep = expression(
+             model_.doubles ? c.of(0) : with_value(sorbed, c, c.of(1e-35)) > 1e-7 * with_value(sorbed, c, c.of(1))),
+         .bad_rate = size_of(isotherm.rate_when_clean),
+         .reacts = false});
 }
 
 const Isotherms::Sorbing* Isotherms::of(int species) const {

@@ -14,8 +14,8 @@ public:
         /// Arrays: what the sorbed phase adds to the storage volume during the transport, and the dissolved share of
         /// the mass.
         int sorbing_volume, dissolved_share;
-        /// Expressions: the sorbed mass, the size of the rate, and two that are positive where something is amiss.
-        int sorbed, rate, bad_isotherm, bad_rate;
+        /// Expressions: the sorbed mass, the size of the rate, and three that are positive where something is amiss.
+        int sorbed, rate, bad_isotherm, too_steep, bad_rate;
         bool reacts;       ///< the local stage reads or changes it
         bool lags = false; ///< the local stage reads its dissolved share
     };

@@ -60,8 +60,31 @@ Symbol NonlinearFluxes::drift_flux(int axis, std::optional<Edge> edge, bool upwi
     const Symbol mean = 0.5 * (below + above), speed = velocity(mean), middle = speed * mean;
     if (!upwinds) return middle;
     if (speed.id() == velocity(below).id()) return speed * (speed > 0).select(below, above);
-    const Symbol left = velocity(below) * below, right = velocity(above) * above;
-    return (above < below).select(greater(greater(left, right), middle), lesser(lesser(left, right), middle));
+    const auto flux = [&](Symbol c) { return velocity(c) * c; };
+    Symbol most = greater(greater(flux(below), flux(above)), middle),
+           least = lesser(lesser(flux(below), flux(above)), middle);
+    if (edge) { // a jump stays there, so its extreme is sought more closely, at the vertices of parabolas
+        const Symbol low = lesser(below, above), high = greater(below, above);
+        Symbol c = mean;
+        for (const double share : {0.5, 0.1}) {
+            const Symbol h = share * (high - low), around = lesser(greater(c, low + h), high - h);
+            const Symbol bend = flux(around + h) - 2 * flux(around) + flux(around - h);
+            c = (bend.apply(Op::abs) > 0)
+                    .select(lesser(greater(around - 0.5 * h * (flux(around + h) - flux(around - h)) / bend, low), high),
+                            c);
+            most = greater(flux(c), most);
+            least = lesser(flux(c), least);
+        }
+    }
+    return (above < below).select(most, least);
+}
+
+Symbol NonlinearFluxes::drifting_rate() {
+    return summed_over_faces([&](int axis, std::optional<Edge> edge) {
+        if (!of_.nonlinear.drift[axis] || edge) return c_.of(0);
+        const auto [below, above, velocity] = meeting(axis, edge, true);
+        return velocity(0.5 * (below + above)).apply(Op::abs);
+    });
 }
 
 Symbol NonlinearFluxes::diffusivity_at(Symbol value, Edge edge) {
@@ -102,7 +125,9 @@ Symbol NonlinearFluxes::diffusive_flux(int axis, std::optional<Edge> edge) {
     }
     if (edge)
         if (const Formula& entering = of_.nonlinear.entering[edge->against_land ? 1 : 0][axis][edge->end])
-            return (1 - 2 * edge->end) * differences_.condition_on(entering, *edge) / medium_.term(model_.porosity);
+            return (1 - 2 * edge->end) * differences_.condition_on(entering, *edge) /
+                   (medium_.term(model_.porosity) *
+                    (entering.has_units && !of_.units_in_air.empty() ? medium_.density() : c_.of(1)));
     if (edge) return -along * differences_.slope_at(c_, *edge);
     Symbol flux = -along * differences_.slope(c_, axis);
     for (int other = 0; other < model_.grid.dimensions(); ++other)
@@ -195,14 +220,19 @@ Symbol NonlinearFluxes::exchange_rate() {
     });
 }
 
-Symbol NonlinearFluxes::least_diffusivity() {
-    std::optional<Symbol> least;
+std::pair<Symbol, Symbol> NonlinearFluxes::range_of_diffusivities() {
+    const auto entry = [&](int row, int column) {
+        return differences_.centred(medium_.term(of_.nonlinear.diffusivity[row][column]));
+    };
+    Symbol least = entry(0, 0), most = least;
     for (int axis = 0; axis < model_.grid.dimensions(); ++axis)
-        if (const Formula& given = of_.nonlinear.diffusivity[axis][axis]) {
-            const Symbol own = differences_.centred(medium_.term(given));
-            least = least ? least->apply(Op::min, own) : own;
+        for (int other = 0; other < axis; ++other) {
+            const Symbol a = entry(axis, axis), b = entry(other, other), across = entry(axis, other);
+            least = least.apply(
+                Op::min, across.is(0) ? a : (a + b) / 2 - (power((a - b) / 2, 2) + power(across, 2)).apply(Op::sqrt));
+            most = most.apply(Op::max, a);
         }
-    return least.value_or(c_.of(0));
+    return {least, most};
 }
 
 } // namespace sim

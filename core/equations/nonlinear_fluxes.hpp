@@ -24,10 +24,12 @@ public:
     Symbol centred_rate() { return change_with(false).rate; }
     /// Returns the share of the cell that waves and the drift can cross in a second, summed over its faces.
     Symbol crossing_rate();
+    /// The same for the drift alone, from the velocities that `change` has anyway.
+    Symbol drifting_rate();
     /// The same for the share that diffusion exchanges.
     Symbol exchange_rate();
-    /// Returns the least of the diffusivities along the axes.
-    Symbol least_diffusivity();
+    /// Returns the least and the greatest of the diffusivities along the axes and within the planes of two axes.
+    std::pair<Symbol, Symbol> range_of_diffusivities();
 
 private:
     using Edge = Differences::Edge;

@@ -125,11 +125,18 @@ Stages stages_of_a_step(const Discretisation& equations, bool mirrored) {
 
     const bool sorbs = !equations.isotherms.all.empty() && (equations.transports() || equations.balances);
     if (sorbs) step.push_back({.kind = StageKind::linearise, .process = Process::coefficients});
+    const std::vector<int> held = equations.held_species();
+    const auto hold = [&](StageKind kind) {
+        if (!held.empty()) step.push_back({kind, Process::coefficients, held});
+    };
+    hold(StageKind::note_held);
     if (mirrored) append(nonlinear_stages(equations));
     if (mirrored) append(diffusion_stages(equations, mobile));
+    if (mirrored) hold(StageKind::restore_held);
     append(advection_stages(equations, mobile, mirrored));
     if (remaps) step.push_back({StageKind::vertical_remap, Process::advection, mobile});
     if (equations.balances) step.push_back({StageKind::balance, Process::advection, all});
+    if (!mirrored) hold(StageKind::restore_held);
     if (!mirrored) append(diffusion_stages(equations, mobile));
     if (!mirrored) append(nonlinear_stages(equations));
     if (sorbs) step.push_back({StageKind::equilibrate, Process::coefficients});

@@ -23,8 +23,10 @@ enum class StageKind : unsigned char {
     cross_terms,     ///< the terms of the dispersion tensor that lie off its diagonal
     own_flux,        ///< gives the boundaries the flux of a point module that is not linear
     nonlinear,       ///< the transport that depends on the species, and the derivatives in rates
-    linearise,       ///< gives each species that has an isotherm a retardation for this step's transport
-    equilibrate,     ///< brings it back to its isotherm after that
+    note_held,
+    restore_held, ///< these keep the cells that a source holds at their value between advection and diffusion
+    linearise,    ///< gives each species that has an isotherm a retardation for this step's transport
+    equilibrate,  ///< brings it back to its isotherm after that
     to_totals,
     from_totals,     ///< these do the same for the local stage, which works on its total mass
     column_sums,     ///< evaluates integral_above() for the rates
@@ -57,7 +59,9 @@ struct Stage {
     bool corrects_previous = false; ///< it reads the state from both before and after the stage that it follows
     bool can_fuse = false;          ///< it can take the grid tile by tile, and so share a pass over memory with others
 
-    bool moves_species() const { return process != Process::reaction && !species.empty(); }
+    bool moves_species() const {
+        return (process == Process::advection || process == Process::diffusion) && !species.empty();
+    }
     bool operator==(const Stage&) const = default;
 };
 

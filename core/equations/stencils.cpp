@@ -49,6 +49,21 @@ template <int Which, bool Inner, class Cells> SIM_POINT static Real bound(const 
                         cases_of_bounds_);
 }
 
+// These conditions need the whole diffusivity in one stage.
+void Stencils::refuse_split_boundaries(const Species& of) const {
+    for (int face = 0; face < 4 * model_.grid.dimensions(); ++face) {
+        const int axis = face / 4;
+        const Formula& diffusivity = of.nonlinear.diffusivity[axis][axis];
+        const Boundary& side = (face % 4 < 2 ? of.sides : of.against_land)[axis][face % 2];
+        if (!diffusivity || side.kind == Boundary::Kind::flux) continue;
+        if (side.into >= 0)
+            diffusivity.origin.reject(
+                "depends on a species, so `into` needs a `flux` or a `deposition` on its boundaries");
+        if (side.kind == Boundary::Kind::transfer && !medium_.conductivity(of, axis).is(0))
+            diffusivity.origin.reject("depends on a species, so a `transfer` cannot be combined with a dispersivity");
+    }
+}
+
 void Stencils::refuse_what_it_lacks() const {
     constexpr std::string_view what = "depends on a species or holds a derivative of one, which";
     if (model_.has_layers()) origin.reject(fmt::format("{} the layers of [flow] do not support", what));
@@ -56,6 +71,7 @@ void Stencils::refuse_what_it_lacks() const {
         origin.reject(fmt::format("{} a depth that changes does not support", what));
     for (const int s : species) {
         const NonlinearTerms& terms = model_.species[s].nonlinear;
+        refuse_split_boundaries(model_.species[s]);
         for (int axis = 0; axis < 3; ++axis)
             for (const auto& [term, method] :
                  {std::pair(terms.drift[axis], &model_.advection), {terms.diffusivity[axis][axis], &model_.diffusion}})
@@ -97,23 +113,40 @@ std::string Stencils::printed(std::span<const formula::Result> results) {
     return coefficients_.print(results, formula::Context::stencil);
 }
 
+// Each part is cheap beside the bounds, and no more than those allow.
+Symbol Stencils::strain_of(int s, Differences::Cells cells) const {
+    NonlinearFluxes fluxes(model_, medium_, cells, s);
+    Symbol strain = medium_.number(0);
+    const auto take = [&](Symbol part) {
+        if (part.depends(formula::on_species | formula::on_time))
+            strain = strain.is(0) ? part : (part > strain).select(part, strain);
+    };
+    take(fluxes.exchange_rate());
+    take(0.5 * fluxes.drifting_rate());
+    if (model_.species[s].nonlinear.rate)
+        take(0.5 * sensitivities(fluxes.centred_rate(), true).try_emplace(s, strain.of(0)).first->second);
+    return strain;
+}
+
 std::string Stencils::changes(Differences::Cells cells) {
     std::vector<formula::Result> results;
     for (int n = 0; const int s : species) {
         const auto [rate, entered, made] = NonlinearFluxes(model_, medium_, cells, s).change();
         for (const auto& [value, name] : {std::pair(rate, "rate"), {entered, "entered"}, {made, "made"}})
             if (!value.is(0)) results.push_back({for_a_kernel(value), fmt::format("changes.{}[{}] = {{}};", name, n)});
+        if (const Symbol strain = strain_of(s, cells); !strain.is(0))
+            results.push_back({for_a_kernel(strain), fmt::format("changes.strain[{}] = {{}};", n)});
         ++n;
     }
     std::string books = "changes.books = false;\n";
     const auto is_of_the_budget = [](const formula::Result& result) {
-        return !result.statement.starts_with("changes.rate");
+        return result.statement.starts_with("changes.entered") || result.statement.starts_with("changes.made");
     };
     return printed(results) + (std::ranges::any_of(results, is_of_the_budget) ? "" : books);
 }
 
 // Each cell of each species stands in as a species of its own, so that the formula can be differentiated by it.
-std::map<int, Symbol> Stencils::sensitivities(Symbol rate) const {
+std::map<int, Symbol> Stencils::sensitivities(Symbol rate, bool of_the_cell_alone) const {
     formula::Graph& graph = model_.graph;
     const int first = static_cast<int>(model_.species.size());
     std::vector<Id> cells;
@@ -125,7 +158,8 @@ std::map<int, Symbol> Stencils::sensitivities(Symbol rate) const {
     std::map<int, Symbol> sums;
     const std::vector<formula::Derivatives> slopes = formula::derivatives(graph, {&apart, 1});
     for (const auto& [by, slope] : slopes[0]) {
-        if (by == formula::by_time) continue;
+        if (by == formula::by_time || (of_the_cell_alone && graph[cells[by - first]].shift != formula::Shift{}))
+            continue;
         const Symbol size =
             medium_
                 .term(graph.rebuild(
@@ -176,11 +210,12 @@ void Stencils::add_bounds() {
             are_coupled |= by != s;
             involved.insert(by);
         }
-        if (fluxes(Cells::of_a_step).least_diffusivity().is(0)) continue;
+        const auto [least, most] = fluxes(Cells::of_a_step).range_of_diffusivities();
+        if (least.is(0) && most.is(0)) continue;
         add_bound({Bound::Of::diffusivity, s, s},
-                  [&](Cells cells) { return formula::max(fluxes(cells).least_diffusivity(), 0); });
+                  [&](Cells cells) { return formula::max(fluxes(cells).range_of_diffusivities().second, 0); });
         add_bound({Bound::Of::negative_diffusivity, s, s},
-                  [&](Cells cells) { return formula::max(-fluxes(cells).least_diffusivity(), 0); });
+                  [&](Cells cells) { return formula::max(-fluxes(cells).range_of_diffusivities().first, 0); });
     }
     // A reaction can close a loop, as du/dt = v does in the wave equation.
     for (const int s : are_coupled ? involved : std::set<int>())

@@ -37,10 +37,13 @@ public:
 
 private:
     void refuse_what_it_lacks() const;
+    void refuse_split_boundaries(const Species& of) const;
     /// Replaces all that depends on no species with stored arrays.
     formula::Id for_a_kernel(Symbol value);
     /// Returns the sum of the magnitudes of a formula's slopes by the cells of each species.
-    std::map<int, Symbol> sensitivities(Symbol rate) const;
+    std::map<int, Symbol> sensitivities(Symbol rate, bool of_the_cell_alone = false) const;
+    /// Returns a rate whose product with a stable step is at most 1.
+    Symbol strain_of(int s, Differences::Cells cells) const;
     std::string changes(Differences::Cells cells);
     void add_bounds();
     void add_bound(Bound bound, const std::function<Symbol(Differences::Cells)>& value);

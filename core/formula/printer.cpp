@@ -124,7 +124,7 @@ private:
             text_ += fmt::format("const int {} = half_index(pass.domain, {}, Stagger::{}, at);\n", name, axis, stagger);
         return leaf.shift[axis] == 0
                    ? name
-                   : fmt::format("shifted_half(pass.domain, {}, {}, {})", axis, name, leaf.shift[axis]);
+                   : fmt::format("shifted_half(pass.domain, {0}, at[{0}], {1}, {2})", axis, name, leaf.shift[axis]);
     }
 
     static std::string leaf_of_a_stencil(const Node& node) {

@@ -112,8 +112,8 @@ Id Metrics::to_face(int axis, Stagger face) const {
 
 double Metrics::value_at(const formula::Node& leaf, Cell at) const {
     const Domain domain = grid_.domain();
-    const int half = shifted_half(domain, leaf.index, half_index(domain, leaf.index, leaf.place[leaf.index], at),
-                                  leaf.shift[leaf.index]);
+    const int half = shifted_half(domain, leaf.index, at[leaf.index],
+                                  half_index(domain, leaf.index, leaf.place[leaf.index], at), leaf.shift[leaf.index]);
     return leaf.op == Op::position ? grid_.axis(leaf.index).at_half(half) : grid_.axis(leaf.index).size(half);
 }
 

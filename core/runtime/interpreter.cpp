@@ -54,12 +54,16 @@ public:
     template <class Visit> SIM_POINT void each_run_at(const formula::Node& leaf, Visit visit) {
         const int* along_x = half_indices(leaf.place[0]);
         int moved[most_cells];
-        for (int n = 0; leaf.shift[0] != 0 && n < cells_; ++n)
-            moved[n] = shifted_half(domain_, 0, along_x[n], leaf.shift[0]);
-        if (leaf.shift[0] != 0) along_x = moved;
+        if (leaf.shift[0] != 0) {
+            each_run([&](int n, Cell first, int count) {
+                for (int i = 0; i < count; ++i)
+                    moved[n + i] = shifted_half(domain_, 0, first.x + i, along_x[n + i], leaf.shift[0]);
+            });
+            along_x = moved;
+        }
         each_run([&](int n, Cell first, int count) SIM_INLINED {
             const auto along = [&](int axis) {
-                return shifted_half(domain_, axis, half_index(domain_, axis, leaf.place[axis], first),
+                return shifted_half(domain_, axis, first[axis], half_index(domain_, axis, leaf.place[axis], first),
                                     leaf.shift[axis]);
             };
             visit(n, along_x + n, count, along(1), along(2));

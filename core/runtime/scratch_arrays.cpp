@@ -19,7 +19,8 @@ Needs needs_of(const Discretisation& equations) {
 }
 
 int array_count(const Discretisation& equations) {
-    return needs_of(equations).arrays + (equations.has_cross_terms ? equations.model.grid.dimensions() + 2 : 0);
+    return needs_of(equations).arrays + (equations.has_cross_terms ? equations.model.grid.dimensions() + 2 : 0) +
+           static_cast<int>(equations.held_species().size());
 }
 
 } // namespace

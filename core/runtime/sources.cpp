@@ -61,6 +61,12 @@ Sources::Sources(const Coefficients& coefficients)
                             .is_steady = !model_.graph.depends(source.strength.id, formula::changing) &&
                                          !model_.species[source.species].isotherm}});
         gains_.push_back(source.at || arrays.cells ? place_cells(n) : place_region(n));
+        if (const Box own = subdomain_.layout.domain.box(); source.kind == Source::Kind::hold) {
+            if (placed_.back().region >= 0) hull_ = own;
+            for (const WeightedCell& cell : placed_.back().cells)
+                if (own.holds(cell.at))
+                    hull_ = hull_.hull_with({cell.at, {cell.at.x + 1, cell.at.y + 1, cell.at.z + 1}});
+        }
         if (source.kind == Source::Kind::rate && model_.graph.depends(source.strength.id, formula::on_species))
             feedbacks_.push_back({source.strength.id, gains_.back(), source.species, source.strength.origin.key,
                                   cell_of(source, model_.grid)});

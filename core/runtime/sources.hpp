@@ -15,6 +15,8 @@ public:
     const SourceTable& table() const { return table_; }
     /// The cells that this rank holds of all point sources, and of the regions that are stored as lists of cells.
     const std::vector<Cell>& cells() const { return cells_; }
+    /// A box round all of this rank's own cells that a source may hold.
+    Box hull() const { return hull_; }
     const std::vector<Feedback>& feedbacks() const { return feedbacks_; }
     /// For each source, the largest rise of a cell's value per unit of mass released.
     const std::vector<double>& gains() const { return gains_; }
@@ -69,7 +71,7 @@ private:
 
     std::vector<int> switched_on_;
     std::vector<SourceTerm> regions_;
-    Box rows_{};
+    Box rows_{}, hull_{};
     Memory region_table_, point_table_, row_table_;
     SourceTable table_{};
 };

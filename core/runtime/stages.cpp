@@ -4,6 +4,7 @@
 #include "core/model/registry.hpp"
 #include "core/runtime/corrections.hpp"
 #include "core/runtime/depth.hpp"
+#include "core/runtime/holds.hpp"
 #include "core/runtime/layers.hpp"
 #include "core/scheme/boundary_conditions/own_flux.hpp"
 #include "core/scheme/sorption.hpp"
@@ -253,6 +254,8 @@ void run_stage(Workspace& workspace, const Stage& stage, const Pass& pass, const
         return;
     case StageKind::own_flux: return apply_own_flux(workspace, stage, pass);
     case StageKind::nonlinear: return workspace.nonlinear.advance(pass);
+    case StageKind::note_held: return note_held_values(workspace, stage);
+    case StageKind::restore_held: return restore_held_values(workspace, stage, pass);
     case StageKind::linearise: return workspace.sorption.run(SorptionStep::before_transport, pass);
     case StageKind::equilibrate: return workspace.sorption.run(SorptionStep::after_transport, pass);
     case StageKind::to_totals: return workspace.sorption.run(SorptionStep::before_reactions, pass);

@@ -16,11 +16,11 @@ Pass step_arguments(const Workspace& workspace, int row);
 /// Returns those of one stage of that step, for the state as it is now.
 Pass stage_arguments(const Workspace& workspace, const Stage& stage, int row);
 
-/// Returns a point module's kernel in the run's precision.
 /// Returns the `Module::stability` of one of `Discretisation::nonlinear_modules`, for the present state on all ranks.
 /// `on_sides` has the largest value that a boundary gives each species.
 double stability_now(Workspace& workspace, const Method& method, double time, std::span<const double> on_sides);
 
+/// Returns a point module's kernel in the run's precision.
 const Kernel& kernel_of(const Workspace& workspace, const Module& module, Reading reading);
 
 /// Runs a stage of a step of `steps`, and leaves its result in the present state. `reading` says how the kernels of

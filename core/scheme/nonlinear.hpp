@@ -55,7 +55,12 @@ template <class Terms> struct CellsAround {
 template <class Terms> struct Changes {
     typename Terms::Real rate[Terms::count] = {}, entered[Terms::count] = {}, made[Terms::count] = {};
     bool books = true; ///< false if the last two are always 0
+    /// The step times this must not pass 1. The limit on the step is known only at the ends of an interval, and this
+    /// shows if the state has outgrown it in between.
+    typename Terms::Real strain[Terms::count] = {};
 };
+
+template <class Real> SIM_POINT Real most_strain(Clock clock) { return static_cast<Real>(1.05 / clock.step()); }
 
 template <class Terms> SIM_POINT Box inner_cells(const Domain& domain) {
     Box inner = domain.whole();
@@ -78,6 +83,7 @@ template <class Terms, bool Inner> SIM_POINT Changes<Terms> advance_nonlinear(co
         const Real start = Terms::stages == 1 ? c : cells.read(own.start[s]);
         cells.write(pass.to[s],
                     Terms::stages == 1 ? c + change : start + static_cast<Real>(own.share) * (c - start + change));
+        changes.strain[n] += 0 * c; // NaN on land
         changes.entered[n] = is_fluid(c) ? changes.entered[n] : 0;
         changes.made[n] = is_fluid(c) ? changes.made[n] : 0;
     }

@@ -153,6 +153,7 @@ enum class ErrorCode : int {
     not_finite_nearby, ///< found after several fused steps, so it may have spread from another cell
     collapsed,
     too_many_steps,
+    unstable, ///< the nonlinear terms have outgrown the step
 };
 
 /// The first thing that went wrong in a kernel.

@@ -185,6 +185,11 @@ AccuracyLimit accuracy_limit_of(const Discretisation& equations, std::span<const
     if (const double step = (model.timing.end - model.timing.start) / 1000;
         step < limit.step && equations.coefficients.refreshes(CoefficientTable::Refresh::before_reactions))
         limit = {step, "integral_above(), which is held for a step"};
+    // The limit of nonlinear terms is known only between steps, so a reaction must not raise and lower it within one.
+    const bool follows_reactions = (equations.has_stencils() && equations.chemistry.reacts()) ||
+                                   !model.advection.named_species.empty() || !model.diffusion.named_species.empty();
+    if (const double step = (model.timing.end - model.timing.start) / 200; step < limit.step && follows_reactions)
+        limit = {step, "the reactions that the transport depends on"};
     limit.fields = std::move(survey.fields);
     return limit;
 }

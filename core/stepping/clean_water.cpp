@@ -134,7 +134,8 @@ bool has_only_local_stages(const Workspace& workspace) {
     using enum StageKind;
     const Model& model = workspace.model;
     const auto is_local = [](const Stage& stage) {
-        const std::array kinds{coefficients, flow, sweep, balance, diffusion, wall_fluxes, cross_terms, local};
+        const std::array kinds{coefficients, flow,        sweep, balance,   diffusion,
+                               wall_fluxes,  cross_terms, local, note_held, restore_held};
         return std::ranges::count(kinds, stage.kind) > 0;
     };
     return std::ranges::all_of(workspace.plan.step.stages(), is_local) &&

@@ -9,13 +9,19 @@ namespace sim {
 
 namespace {
 
+const Formula& diffusivity_of(const Model& model, const Species& species, int axis) {
+    const Formula& nonlinear = species.nonlinear.diffusivity[axis][axis];
+    return nonlinear && !model.graph.depends(nonlinear.id, formula::on_neighbours) ? nonlinear
+                                                                                   : species.diffusivity[axis];
+}
+
 /// Estimates the change per second that a Neumann condition makes in the cells that its flux reaches during the run.
 double change_from_sides(const Workspace& workspace, std::span<const double> scales, const Species& species) {
     const Model& model = workspace.model;
     const auto size = [&](const Formula& formula) { return size_of(workspace, formula, scales); };
     double most = 0;
     for (int axis = 0; axis < model.grid.dimensions(); ++axis) {
-        const double cell = size({model.cell_length(axis)}), mixing = size(species.diffusivity[axis]);
+        const double cell = size({model.cell_length(axis)}), mixing = size(diffusivity_of(model, species, axis));
         const double reach = std::clamp(std::sqrt(mixing * (model.timing.end - model.timing.start)), cell,
                                         cell * model.grid.axis(axis).cells());
         for (const Boundary& side : species.sides[axis]) {
@@ -46,8 +52,8 @@ void refuse_lost_changes(const Workspace& workspace, const TimeStepController& c
         double mixing = 0;
         for (int axis = 0; axis < model.grid.dimensions(); ++axis) {
             const double length = size_of(workspace, {model.cell_length(axis)}, {});
-            mixing +=
-                (initial.most - initial.least) * size_of(workspace, species.diffusivity[axis], {}) / (length * length);
+            mixing += (initial.most - initial.least) *
+                      size_of(workspace, diffusivity_of(model, species, axis), scales) / (length * length);
         }
         // A species that is not carried away from its source grows throughout the run.
         const bool stays = interval.limit.step > duration;

@@ -26,6 +26,10 @@ StabilityLimit limit_of_sorption(Workspace& workspace, double time, bool checks_
                 fmt::format("{} must be 0 in clean water and must not fall as {} rises, but is otherwise at {}",
                             isotherm.sorbed.origin.key, species.name, model.timing.describe(time)),
                 isotherm.sorbed.origin);
+        if (checks_signs && !model.doubles && largest(own.too_steep) > 0)
+            throw StepError(fmt::format("{} is so steep near zero that single precision would lose mass",
+                                        isotherm.sorbed.origin.key),
+                            isotherm.sorbed.origin, R"(set run.precision = "double")");
         if (checks_signs && largest(own.bad_rate) > 0)
             throw StepError(
                 fmt::format(

@@ -75,14 +75,17 @@ void TimeIntegrator::take_batch() {
 
 // A failure may come from steps that were too long, so it counts only if far shorter ones meet it too.
 void TimeIntegrator::try_interval(double output) {
-    constexpr int most_failures = 12;
+    constexpr int most_failures = 12, most_tries = 60;
     if (!rollback_) rollback_.emplace(workspace_);
     rollback_->save();
     const MixingState mixing = mixing_.state;
-    for (int failures = 0;;) {
+    for (int failures = 0, tries = 0;;) {
         while (!is_between_intervals()) take_batch();
-        const bool has_failed = workspace_.sums.failure().code != 0;
-        if (has_failed && (workspace_.model.timing.step || ++failures > most_failures)) raise_failure();
+        const auto code = static_cast<ErrorCode>(workspace_.sums.failure().code);
+        const bool has_failed = code != ErrorCode::none;
+        failures += has_failed && code != ErrorCode::unstable ? 1 : 0;
+        if (has_failed && (workspace_.model.timing.step || failures > most_failures || ++tries > most_tries))
+            raise_failure();
         if (controller_.confirm(interval_, has_failed)) break;
         rollback_->restore(interval_.start);
         mixing_.state = mixing;
@@ -149,6 +152,11 @@ void TimeIntegrator::raise_failure() {
         throw RunError(fmt::format(
             "error: {} became NaN or infinite {}\n    check its rate, sources and boundary values{}", species, when,
             workspace_.equations.chemistry.controls_its_error() ? "" : ", or take a shorter time.step"));
+    if (code == ErrorCode::unstable)
+        throw RunError(fmt::format("error: the step is unstable for the nonlinear transport of {} at {}\n    {}",
+                                   species, model.timing.describe(failure.time),
+                                   model.timing.step ? "take a shorter time.step, or \"auto\""
+                                                     : "its terms may grow without bound"));
     if (code == ErrorCode::collapsed)
         throw RunError(fmt::format(
             "error: the reaction step for {} collapsed {}\n    its rate may grow without bound there", species, when));

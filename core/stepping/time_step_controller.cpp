@@ -110,7 +110,7 @@ void TimeStepController::find_accuracy_limit() {
     stability_.bounds.of_formulas = std::min(workspace_.plan.context.longest_step, accuracy_limit_.step);
     double growth = 0;
     for (int s = 0; !model_.timing.step && s < std::ssize(model_.species); ++s)
-        if (equations.species[s].diffuses)
+        if (equations.species[s].diffuses || model_.species[s].nonlinear.diffusivity[0][0])
             growth = std::max(growth, growth_at_fronts(model_, s, workspace_.ranges.initial, workspace_.ranges.fields));
     stability_.growth_at_fronts = growth;
     breakpoints_ = std::make_unique<Breakpoints>(model_, workspace_.forcing, accuracy_limit_.step, longest_substep);

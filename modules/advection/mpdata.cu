@@ -5,46 +5,40 @@
 
 namespace {
 
-using sim::Beyond;
 using sim::Cell;
 
-/// The work arrays: the values after the upwind step, and the shares of the corrections that a cell can take and give.
-enum : unsigned char { upwinded, may_gain, may_lose };
+/// The work arrays: the values after the upwind step, the shares of the corrections that a cell can take and give, and
+/// the corrections through the lower faces along each axis.
+enum : unsigned char { upwinded, may_gain, may_lose, corrections };
 
 template <class Real> struct Cells {
     sim::KernelStep step;
 
-    SIM_POINT int faces() const { return 2 * step.domain.dimensions; }
-    SIM_POINT Beyond beyond(Cell at, int face) const { return step.geometry().beyond(at, face / 2, face % 2); }
-    /// Returns the cell itself where there is no fluid beyond the face.
-    SIM_POINT Cell neighbour(Cell at, int face) const {
-        return beyond(at, face) == Beyond::fluid ? step.domain.wrapped(at.moved(face / 2, 2 * (face % 2) - 1)) : at;
+    /// Calls `visit(axis, end)` for each face of a cell.
+    template <class Visit> SIM_POINT void each_face(Visit visit) const {
+        SIM_UNROLL
+        for (int face = 0; face < 6; ++face)
+            if (face / 2 < step.domain.dimensions) visit(face / 2, face % 2);
     }
-    SIM_POINT Real entering(Cell at, int face) const {
-        return static_cast<Real>(1 - 2 * (face % 2)) * step.moved<Real>(face / 2, at.moved(face / 2, face % 2));
+
+    /// Returns the cell itself beyond a side of the grid.
+    SIM_POINT Cell beyond(Cell at, int axis, int end) const {
+        const int last = step.domain.cells[axis] - 1;
+        if (at[axis] != end * last) return at.moved(axis, 2 * end - 1);
+        return step.domain.wraps(axis) ? at.with(axis, (1 - end) * last) : at;
+    }
+    /// The same, and also against land. It needs the upwind step to be done.
+    SIM_POINT Cell neighbour(Cell at, int axis, int end) const {
+        const Cell other = beyond(at, axis, end);
+        return sim::is_fluid(work(upwinded, other)) ? other : at;
     }
     SIM_POINT Real work(int array, Cell at) const { return step.arrays[array].template read<Real>(at); }
     SIM_POINT Real volume(Cell at) const { return step.geometry().volume.template load<Real>(at); }
 
-    /// Returns the mass that the second step moves from a cell to its upper neighbour along an axis.
-    SIM_POINT Real correction(Cell below, Cell above, int axis) const {
-        const Real moved = step.moved<Real>(axis, above), rise = work(upwinded, above) - work(upwinded, below);
-        Real along_the_flow = moved * rise;
-        for (int across = 0; across < step.domain.dimensions; ++across) {
-            if (across == axis) continue;
-            const auto drift = [&](Cell at) { return entering(at, 2 * across) - entering(at, 2 * across + 1); };
-            const auto slope = [&](Cell at) {
-                return work(upwinded, neighbour(at, 2 * across + 1)) - work(upwinded, neighbour(at, 2 * across));
-            };
-            along_the_flow += (drift(below) + drift(above)) * (slope(below) + slope(above)) / 16;
-        }
-        return fabs(moved) * rise / 2 - moved * along_the_flow / (volume(below) + volume(above));
-    }
-
-    SIM_POINT Real correction_into(Cell at, int face) const {
-        if (beyond(at, face) != Beyond::fluid) return 0;
-        const Cell other = neighbour(at, face);
-        return face % 2 == 0 ? correction(other, at, face / 2) : -correction(at, other, face / 2);
+    SIM_POINT Real correction_into(Cell at, int axis, int end) const {
+        if (end == 0) return work(corrections + axis, at);
+        const Cell above = neighbour(at, axis, 1);
+        return above == at ? 0 : -work(corrections + axis, above);
     }
 };
 
@@ -53,17 +47,19 @@ template <class Real> struct UpwindStep : Cells<Real> {
         const sim::KernelStep& own = this->step;
         const Real c = own.read<Real>(at);
         Real gain = 0, swelling = 0;
-        for (int face = 0; sim::is_fluid(c) && face < this->faces(); ++face) {
-            const Real entering = this->entering(at, face);
-            swelling += entering;
-            if (this->beyond(at, face) == Beyond::side) {
-                const Real mass = own.carried_in(at, face / 2, face % 2, c);
-                entries.crossed.add(mass);
-                gain += mass;
-            } else {
-                gain += entering * (entering > 0 ? own.read<Real>(this->neighbour(at, face)) : c);
-            }
-        }
+        if (sim::is_fluid(c))
+            this->each_face([&](int axis, int end) {
+                const Real entering = static_cast<Real>(1 - 2 * end) * own.moved<Real>(axis, at.moved(axis, end));
+                const Cell other = this->beyond(at, axis, end);
+                swelling += entering;
+                if (other == at && !own.domain.wraps(axis)) {
+                    const Real mass = own.carried_in(at, axis, end, c);
+                    entries.crossed.add(mass);
+                    gain += mass;
+                } else {
+                    gain += entering * (entering > 0 ? own.read<Real>(other) : c);
+                }
+            });
         if (own.is_advective() && sim::is_fluid(c)) {
             gain -= swelling * c;
             entries.divergence -= swelling * c;
@@ -72,18 +68,53 @@ template <class Real> struct UpwindStep : Cells<Real> {
     }
 };
 
+template <class Real> struct FindCorrections : Cells<Real> {
+    /// Adds twice the volume that moves along an axis, and twice the rise along it, at the centre of a cell.
+    SIM_POINT void across(Cell at, int axis, Real& moved, Real& rise) const {
+        const sim::KernelStep& own = this->step;
+        moved += own.moved<Real>(axis, at) + own.moved<Real>(axis, at.moved(axis, 1));
+        rise += this->work(upwinded, this->neighbour(at, axis, 1)) - this->work(upwinded, this->neighbour(at, axis, 0));
+    }
+
+    /// Returns the mass that the second step moves into a cell through its lower face.
+    SIM_POINT Real correction(Cell above, int axis) const {
+        const sim::KernelStep& own = this->step;
+        const Cell below = this->neighbour(above, axis, 0);
+        if (below == above || !sim::is_fluid(this->work(upwinded, above))) return 0;
+        const Real moved = own.moved<Real>(axis, above),
+                   rise = this->work(upwinded, above) - this->work(upwinded, below);
+        Real along_the_flow = moved * rise;
+        this->each_face([&](int other, int end) {
+            if (other == axis || end == 1) return;
+            Real drift = 0, slope = 0;
+            across(below, other, drift, slope);
+            across(above, other, drift, slope);
+            along_the_flow += drift * slope / 16;
+        });
+        return fabs(moved) * rise / 2 - moved * along_the_flow / (this->volume(below) + this->volume(above));
+    }
+
+    SIM_POINT void operator()(Cell at) const {
+        this->each_face([&](int axis, int end) {
+            if (end == 0) this->step.arrays[corrections + axis].write(at, correction(at, axis));
+        });
+    }
+};
+
 template <class Real> struct FindShares : Cells<Real> {
     SIM_POINT void operator()(Cell at) const {
         const sim::KernelStep& own = this->step;
         const Real c = this->work(upwinded, at), before = own.read<Real>(at);
         Real least = sim::min(c, before), most = sim::max(c, before), gain = 0, loss = 0;
-        for (int face = 0; sim::is_fluid(c) && face < this->faces(); ++face) {
-            const Cell other = this->neighbour(at, face);
-            least = sim::min(least, sim::min(own.read<Real>(other), this->work(upwinded, other)));
-            most = sim::max(most, sim::max(own.read<Real>(other), this->work(upwinded, other)));
-            const Real mass = this->correction_into(at, face);
-            (mass > 0 ? gain : loss) += fabs(mass);
-        }
+        this->each_face([&](int axis, int end) {
+            const Cell other = this->neighbour(at, axis, end);
+            const Real earlier = own.read<Real>(other), now = this->work(upwinded, other),
+                       mass = this->correction_into(at, axis, end);
+            least = sim::min(least, sim::min(earlier, now));
+            most = sim::max(most, sim::max(earlier, now));
+            gain += sim::max(mass, Real(0));
+            loss -= sim::min(mass, Real(0));
+        });
         const Real room = (most - c) * this->volume(at), stock = (c - least) * this->volume(at);
         own.arrays[may_gain].write(at, gain > room ? room / gain : Real(1));
         own.arrays[may_lose].write(at, loss > stock ? stock / loss : Real(1));
@@ -92,15 +123,14 @@ template <class Real> struct FindShares : Cells<Real> {
 
 template <class Real> struct Correct : Cells<Real> {
     SIM_POINT void operator()(Cell at) const {
-        const Real c = this->work(upwinded, at);
         Real gain = 0;
-        for (int face = 0; sim::is_fluid(c) && face < this->faces(); ++face) {
-            const Cell other = this->neighbour(at, face);
-            const Real mass = this->correction_into(at, face);
+        this->each_face([&](int axis, int end) {
+            const Cell other = this->neighbour(at, axis, end);
+            const Real mass = this->correction_into(at, axis, end);
             gain += mass *
                     sim::min(this->work(may_gain, mass > 0 ? at : other), this->work(may_lose, mass > 0 ? other : at));
-        }
-        this->step.write(at, c + gain / this->volume(at));
+        });
+        this->step.write(at, this->work(upwinded, at) + gain / this->volume(at));
     }
 };
 
@@ -108,7 +138,7 @@ template <class Real> struct Correct : Cells<Real> {
 
 struct Mpdata {
     static constexpr sim::Supports supports = sim::Supports::everything();
-    static constexpr sim::Needs needs{.texture = false, .scratch = 0, .arrays = 3};
+    static constexpr sim::Needs needs{.texture = false, .scratch = 0, .arrays = 6};
     static constexpr bool keeps_bounds = true;
 
     /// The Courant numbers of all axes may add up to 1 on a line, to 0.7 on a plane and to 0.5 in a solid.
@@ -119,6 +149,7 @@ struct Mpdata {
 
     template <class Real> static void launch(const sim::KernelStep& step) {
         step.launch_booking(UpwindStep<Real>{{step}});
+        step.launch(step.domain.box(), FindCorrections<Real>{{step}});
         step.launch(step.domain.box(), FindShares<Real>{{step}});
         step.launch(step.domain.box(), Correct<Real>{{step}});
     }

@@ -62,7 +62,7 @@ TEST(Errors, NameTheKeyAndTheCause) {
         {"species.oil.initial=2 * (x", "never closed"},
         {"species.oil.initial=1,5", "write decimals with a point"},
         {"species.oil.initial=z", "this grid's axes are: x, y"},
-        {"species.oil.diffusivity=2 * oil", "cannot depend on a species"},
+        {"species.oil.retardation=2 * oil", "cannot depend on a species"},
         {"species.oil.diffusivity=x - 3", "negative or not finite"},
         {"species.oil.diffusivity=[1, 2, 3]", "one value for each axis"},
         {"species.oil.diffusivity=1 m/s", "must be an area per time"},

@@ -39,6 +39,21 @@ def swept(sim, config, *words, status=0):
     return sim.result() if status == 0 else done.stderr
 
 
+def test_members_with_nonlinear_terms_are_their_own_runs(sim):
+    config = (
+        SPILL
+        + """
+    species.film = { initial = "x < 100", diffusivity = "k * 100 * film" }
+    species.metal = { initial = "y < 100", sorbed = "k * 100 * metal^0.7" }
+    """
+    )
+    with swept(sim, config, "--vary", "parameters.k=0.01,0.03") as result:
+        members = {name: result[name][1] for name in ("film", "metal")}
+    alone = sim.run(config, "parameters.k=0.03")
+    for name, values in members.items():
+        np.testing.assert_array_equal(values, alone[name])
+
+
 def test_the_maps_are_those_of_the_exact_solutions(sim):
     result = swept(sim, DECAY, "--vary", "parameters.k=0,0.5,1", "--vary", "parameters.Load=1,2")
     k, load = result["parameters.k"][:], result["parameters.Load"][:]

@@ -129,6 +129,9 @@ TEST_P(Derivatives, ATensorSpreadsAHillByTwiceItself) {
     }
     EXPECT_THAT(refusal(hill, {"species.c.diffusivity=[[1, 0.5], [0.4, 1]]"}), HasSubstr("symmetric"));
     EXPECT_THAT(refusal(hill, {"species.c.diffusivity=[[1, 2], [2, 1]]"}), HasSubstr("determinant"));
+    for (const char* across : {"2 * c", "t"})
+        EXPECT_THAT([&] { run(hill, {fmt::format("species.c.diffusivity=[[1, '{0}'], ['{0}', 1]]", across)}); },
+                    ::testing::ThrowsMessage<std::exception>(HasSubstr("negative")));
 }
 
 TEST(Derivative, ThatCannotBeTakenIsRefused) {

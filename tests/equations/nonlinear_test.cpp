@@ -167,6 +167,51 @@ TEST_P(Nonlinear, EachKindOfSideHoldsWithADiffusivityThatDependsOnTheSpecies) {
     }
 }
 
+// The coefficients on the upper sides are taken on those sides, and not a cell further in.
+TEST_P(Nonlinear, AMirroredProblemHasTheMirroredAnswer) {
+    const auto towards = [&](int way) {
+        return run(porous_medium, {fmt::format("parameters.s={} * x", way), "grid.x.cells=40", "grid.mask=s > -3",
+                                   "species.u.initial=1", "species.u.diffusivity=0.1 * u * (6 + s)",
+                                   fmt::format("species.u.drift=['{} * u * (5.5 - s) / 10']", way),
+                                   "boundary={ x = { value = 's' }, shore = { gradient = 0.2 } }"})
+            .field("u");
+    };
+    Values mirrored = towards(-1);
+    std::ranges::reverse(mirrored);
+    EXPECT_LT(largest_difference(towards(1), mirrored), 1e-11);
+    EXPECT_GT(mirrored.back(), 4.5);
+}
+
+// The diffusivity is small at both ends of a long step, and large in between.
+TEST_P(Nonlinear, StepsThatAreUnstableOnlyForAWhileAreTakenAgain) {
+    const Result pulse =
+        run(porous_medium, {"species.heat={ initial = 1, rate = '40 * (1 - t) * exp(-20 * (t - 1)^2)' }",
+                            "species.u.diffusivity=0.1 * abs(heat - 1)", "species.u.initial=x > 0"});
+    const double spread = std::sqrt(0.4 * std::sqrt(std::numbers::pi / 20));
+    EXPECT_LT(largest_difference(pulse.field("u"),
+                                 on_grid(pulse, [&](double x, double) { return (1 + std::erf(x / spread)) / 2; })),
+              0.01);
+
+    const Settings soil{"species.u={ diffusivity = '0.001 * exp(7 * u)' }", "boundary.west={ value = 1 }",
+                        "time.duration=4"};
+    Settings careful = soil;
+    careful.emplace_back("time.step=2e-4");
+    EXPECT_LT(mean_difference(run(porous_medium, soil).field("u"), run(porous_medium, careful).field("u")), 1e-3);
+}
+
+// A jam at the inlet opens into a fan, through which the greatest flux of 1/4 passes.
+TEST_P(Nonlinear, AnInletPassesTheGreatestFluxBetweenItsValueAndTheCells) {
+    const Result result =
+        run(burgers, {"advection.velocity=['1 - u']", "species.u.initial=0", "boundary.west.value=1"});
+    EXPECT_NEAR(result.budget().inflow, 0.5, 1e-6);
+}
+
+TEST_P(Nonlinear, APrescribedFluxOfMolesFeedsAMixingRatioAsInLinearDiffusion) {
+    const Result result = run(porous_medium, {"grid.density=1.2", "grid.cross_section=1", "species.u.units=ppb",
+                                              "boundary.west.flux=1e-9 mol/m2/s"});
+    EXPECT_NEAR(result.budget().inflow, 2 / 34.525, 1e-9);
+}
+
 TEST_P(Nonlinear, LandIsAWall) {
     const Settings start{"species.n.initial=1 + 0.5 * cos(x) * cos(y)", "time.duration=2", "time.step=0.002",
                          "species.n.drift=['2 * ddx(c)', '2 * ddy(c)']", "species.c.diffusivity=1 + c / 4"};
@@ -200,6 +245,9 @@ TEST(Nonlinears, WhatHasNoAnswerIsRefused) {
                 ::testing::ThrowsMessage<std::exception>(HasSubstr("the nonlinear transport of u")));
     EXPECT_THAT(refusal(burgers, {"advection.module=upwind"}),
                 HasSubstr("\"upwind\" does not support advection.velocity"));
+    EXPECT_THAT(refusal(porous_medium,
+                        {"species.bed={ mobile = false }", "species.u.boundary.east={ value = 0, into = 'bed' }"}),
+                HasSubstr("`into` needs"));
     EXPECT_THAT(refusal(burgers, {"advection.form=advective"}), HasSubstr("the advective form"));
 }
 

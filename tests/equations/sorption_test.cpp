@@ -109,6 +109,16 @@ TEST_P(Isotherm, ASourceBringsMassAndAHoldKeepsAConcentration) {
     }
 }
 
+// All that passes a held cell has its concentration, however much disperses upstream from it.
+TEST_P(Isotherm, AThinHoldFillsTheWaterThatPassesWithOrWithoutOne) {
+    for (const char* sorbed : {"0 * c", "0.3 * c^0.7"}) {
+        const Result result = run(column, {"boundary={}", "diffusion.dispersivity.longitudinal=0.05",
+                                           "time.duration=30", std::string("species.c.sorbed=") + sorbed,
+                                           "sources=[{ species = 'c', at = [2.02], hold = 1 }]"});
+        EXPECT_NEAR(result.field("c")[120], 1, 1e-9) << sorbed;
+    }
+}
+
 constexpr std::string_view field = R"toml(
     [grid]
     x = { range = [0, 40], cells = 40 }
@@ -136,6 +146,10 @@ constexpr std::string_view field = R"toml(
     flow = 2
     start = 10
     concentration = { c = 1 }
+    [[sources]]
+    species = "c"
+    region = "(abs(x - 9) < 1) * (abs(y - 24) < 4)"
+    hold = 1
 )toml";
 
 TEST_P(Isotherm, NothingOvershootsAtInletsAndWells) {
@@ -173,6 +187,9 @@ TEST(Isotherms, ThatMakeNoSenseAreRefused) {
     fails("species.c.sorbed=1 + c^2", "must be 0 in clean water");
     fails("species.c.sorbed=c * (5 - c)", "must not fall");
     fails("species.c.rate=0.1 - c", "must be 0 where c is 0");
+    fails("species.c.sorbed=2 * (c > 1)", "without a jump");
+    EXPECT_THAT(refusal(batch, {"species.c.sorbed=c^0.1", "run.precision=single"}),
+                HasSubstr("single precision would lose"));
     fails("diffusion.module=implicit", "the module \"implicit\"");
 }
 

@@ -193,6 +193,10 @@ def test_all_that_the_rates_lack_is_named_at_once(sim):
     write(sim, "A = B : KMT01 * jx(ip_O1D);\nB = A : KMT02 + kmt01;")
     assert "add KMT01 = ..., ip_O1D = ..., KMT02 = ... to the config's [parameters]" in sim.refusal(BOX)
     assert "add jx = {" in sim.refusal(BOX)
+    write(sim, "A = B : 1;", "#DEFFIX F = IGNORE; #INITVALUES F = NOSUCH;")
+    assert "does not define 'NOSUCH'" in sim.refusal(BOX, "output.formulas.f=F")
+    write(sim, "A + B = B : K;")
+    assert "is per mixing ratio" in sim.refusal(BOX, *AIR, "parameters.K=0.02 1/ppb/s")
     write(sim, "A + M = B : 1e-20;", "#DEFFIX M = IGNORE;")
     assert "'m' may or may not be meant as this M" in sim.refusal(BOX, *AIR, "parameters.m=2")
 

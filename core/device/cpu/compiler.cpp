@@ -126,7 +126,10 @@ std::shared_ptr<Program> compile(const Code& code) {
     const CachedCode cached(code, toolchain, "model.cpp", "model.so", [&](const fs::path& folder) {
         std::vector<std::string> words{compiler, "-I", folder, folder / "model.cpp", "-o", folder / "model.so"};
         words.insert(words.end(), std::begin(flags), std::end(flags));
-        if (!is_clang(compiler, folder)) words.insert(words.end(), std::begin(flags_of_gcc), std::end(flags_of_gcc));
+        if (!is_clang(compiler, folder)) {
+            words.insert(words.end(), std::begin(flags_of_gcc), std::end(flags_of_gcc));
+            if (code.has_many_choices) words.emplace_back("-fno-tree-pre");
+        }
         run_compiler(words, folder / "model.so", folder / "compiler.log");
     });
     return std::make_unique<SharedObject>(cached.product());

@@ -31,7 +31,8 @@ template <class Terms, bool Inner>
 SIM_RARE void advance_nonlinear_row(const NonlinearPass& arguments, Cell first, int count, NonlinearSums<Terms>& sums) {
     constexpr int longest = 256;
     const NonlinearPass& own = arguments;
-    typename Terms::Real entered[Terms::count][longest], made[Terms::count][longest];
+    typename Terms::Real entered[Terms::count][longest], made[Terms::count][longest], strain[Terms::count][longest];
+    const auto most = most_strain<typename Terms::Real>(own.pass.clock);
     for (int done = 0; done < count; done += longest) {
         const int length = point::min(longest, count - done), x = first.x + done;
         bool books = false;
@@ -40,10 +41,17 @@ SIM_RARE void advance_nonlinear_row(const NonlinearPass& arguments, Cell first, 
             const Changes<Terms> changes = advance_nonlinear<Terms, Inner>(own, {x + i, first.y, first.z});
             books = changes.books;
             SIM_UNROLL
+            for (int n = 0; n < Terms::count; ++n) strain[n][i] = changes.strain[n];
+            SIM_UNROLL
             for (int n = 0; changes.books && n < Terms::count; ++n) {
                 entered[n][i] = changes.entered[n];
                 made[n][i] = changes.made[n];
             }
+        }
+        for (int n = 0; n < Terms::count; ++n) {
+            long long unstable = 0;
+            for (int i = 0; i < length; ++i) unstable += strain[n][i] > most ? 1 : 0;
+            if (unstable > 0) report(own.pass, ErrorCode::unstable, Terms::species(n), first, own.pass.clock.time());
         }
         for (int n = 0; books && n < Terms::count; ++n)
             for (int i = 0; i < length; ++i) sums.add(own, n, entered[n][i], made[n][i]);

@@ -8,10 +8,14 @@ namespace sim::gpu {
 
 template <class Terms> __device__ __forceinline__ void advance_nonlinear(const NonlinearPass& own, const Box& box) {
     const Box inner = inner_cells<Terms>(own.pass.domain);
+    const auto most = most_strain<typename Terms::Real>(own.pass.clock);
     NonlinearSums<Terms> sums;
     each_cell(box, [&](Cell at) {
         const Changes<Terms> changes = inner.holds(at) ? sim::advance_nonlinear<Terms, true>(own, at)
                                                        : sim::advance_nonlinear<Terms, false>(own, at);
+        for (int n = 0; n < Terms::count; ++n)
+            if (changes.strain[n] > most)
+                report(own.pass, ErrorCode::unstable, Terms::species(n), at, own.pass.clock.time());
         for (int n = 0; changes.books && n < Terms::count; ++n) sums.add(own, n, changes.entered[n], changes.made[n]);
     });
     sums.book(own.pass, block_rank(), [](double& sum, double value) { book(sum, value); });
