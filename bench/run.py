@@ -270,7 +270,7 @@ class Bench:
                 yield [*row, "", "", ""]
                 continue
             steps = self.call(workload, ["output={}", *size])["steps"]
-            command = [sys.executable, HERE / "peers/nonlinear_py_pde.py", workload, self.result, str(steps)]
+            command = [sys.executable, str(HERE / "peers/nonlinear_py_pde.py"), workload, str(self.result), str(steps)]
             peer = json.loads(subprocess.check_output(command).splitlines()[-1])
             yield [*row, f"{peer['rate'] / 1e6:,.1f}", f"{ours / peer['rate']:.1f}", f"{peer['difference']:.0e}"]
 

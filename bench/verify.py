@@ -34,8 +34,8 @@ These cases test the order in time of the two methods that can take steps beyond
 one checks that the splitting stays second order beside Dirichlet boundaries.
 """,
     "Nonlinear transport": """
-These cases have [coefficients that depend on the species, derivatives in formulas or an isotherm](nonlinear.md). They run
-with default settings.
+These cases have [coefficients that depend on the species, derivatives in formulas or an isotherm](nonlinear.md). They
+run with default settings.
 """,
     "Reactions": """
 ROBER and POLLU are standard stiff problems of chemical kinetics, and the third case is a stiff equation with a known

@@ -88,7 +88,8 @@ std::optional<formula::Term> Values::built_in(std::string_view name, Span span) 
             throw SyntaxError(
                 fmt::format("{} needs a grid with longitudes and latitudes", name), span,
                 fmt::format("or name the place, as in {}(5.3, 60.4) for 5.3° east and 60.4° north", name));
-        return zenith(name, *built_in("lon", span), *built_in("lat", span), span);
+        return zenith(name, built_in("lon", span).value_or(formula::Term{}),
+                      built_in("lat", span).value_or(formula::Term{}), span);
     }
     if (model_.has_layers())
         if (std::optional<formula::Term> term = of_the_layers(name)) return term;

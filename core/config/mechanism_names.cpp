@@ -73,7 +73,7 @@ std::optional<Symbol> MechanismSetup::named(std::string_view name, const Origin&
     if (!names().contains(std::string(name))) return in_its_own_units(*spelling, values_.origin_of(*spelling), read);
     // This is what gives a fixed species its value, so it is not to be looked up as one.
     const Values::Recount before = values_.recount_with({});
-    const Term given = read();
+    Term given = read();
     values_.recount_with(before);
     return in_its_own_units(std::string(name), values_.origin_of(*spelling), [&] { return given; });
 }

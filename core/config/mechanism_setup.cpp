@@ -152,7 +152,7 @@ std::optional<Symbol> MechanismSetup::sun(bool only_given, const Origin& needer)
         given.origin().reject(fmt::format("and {} both give the daylight", *spelling), "leave one of them out");
     if (given && !sun_) sun_ = values_.rate(given, measures::number()).id;
     if (spelling && !sun_) sun_ = values_.named(*spelling, measures::number()).id;
-    if (sun_) return Symbol{graph(), *sun_};
+    if (const formula::Id known = sun_.value_or(-1); known >= 0) return Symbol{graph(), known};
     if (only_given) return std::nullopt;
 
     const auto built_in = [&](std::string_view name) {

@@ -15,7 +15,7 @@ using formula::Op;
 Isotherms::Isotherms(const Model& model, const Medium& medium, CoefficientTable& coefficients)
     : model_(model), medium_(medium), coefficients_(coefficients) {
     for (int s = 0; s < std::ssize(model.species); ++s)
-        if (model.species[s].isotherm) add(s);
+        if (const std::optional<Isotherm>& isotherm = model.species[s].isotherm) add(s, *isotherm);
     if (all.empty()) return;
     std::vector<Id> local = rates();
     for (const Source& source : model.sources) local.push_back(strength(source));
@@ -35,11 +35,9 @@ template <int N, class Cells> SIM_POINT static Real pores(const Cells& cells, Cl
                         all.size(), isotherms_, volumes_);
 }
 
-void Isotherms::refuse_what_they_lack(const Species& species) const {
+void Isotherms::refuse_what_they_lack(const Species& species, const Origin& origin) const {
     const auto refuse_if = [&](bool holds, std::string_view what) {
-        if (holds)
-            species.isotherm.value().sorbed.origin.reject(
-                fmt::format("is not linear, and so cannot be combined with {}", what));
+        if (holds) origin.reject(fmt::format("is not linear, and so cannot be combined with {}", what));
     };
     refuse_if(model_.solves_columns(), "the layers of an ocean or an atmosphere");
     refuse_if(static_cast<bool>(model_.density), "a density of the air");
@@ -49,11 +47,10 @@ void Isotherms::refuse_what_they_lack(const Species& species) const {
     refuse_if(!model_.reaction.module->formulas_only, fmt::format("the module \"{}\"", model_.reaction.module->name));
 }
 
-void Isotherms::add(int s) {
+void Isotherms::add(int s, const Isotherm& isotherm) {
     const Species& species = model_.species[s];
-    refuse_what_they_lack(species);
-    const Isotherm& isotherm = species.isotherm.value();
-    const Symbol c = concentration(s), sorbed = this->sorbed(s);
+    refuse_what_they_lack(species, isotherm.sorbed.origin);
+    const Symbol c = concentration(s), sorbed = this->sorbed(s, isotherm);
     const Id root = sorbed.id();
     const formula::Derivatives slopes = formula::derivatives(model_.graph, {&root, 1})[0];
     if (!slopes.contains(s))
@@ -79,6 +76,7 @@ void Isotherms::add(int s) {
     };
     all.push_back(
         {.species = s,
+         .isotherm = isotherm,
          .sorbing_volume = coefficients_.store_apart(c.of(0).id(), shape),
          .dissolved_share = coefficients_.store_apart(c.of(1).id(), shape),
          .sorbed = expression((c > 0).select(sorbed, 0)),
@@ -100,10 +98,9 @@ Symbol Isotherms::stored(Symbol value) const {
 }
 
 // As with a retardation, the solids that sorb do not change as the water rises and falls.
-Symbol Isotherms::sorbed(int s) const {
+Symbol Isotherms::sorbed(int s, const Isotherm& isotherm) const {
     const Species& species = model_.species[s];
-    const Symbol given = medium_.term(species.isotherm.value().sorbed),
-                 wetted = medium_.initial_over_present_depth(species);
+    const Symbol given = medium_.term(isotherm.sorbed), wetted = medium_.initial_over_present_depth(species);
     return wetted.is(1) ? given : given * stored(wetted);
 }
 
@@ -113,8 +110,10 @@ Symbol Isotherms::sorbing_volume(const Sorbing& sorbing) const {
 
 Id Isotherms::strength(const Source& source) const {
     const Symbol given = medium_.term(in_the_local_stage(source.strength.id));
-    if (source.kind != Source::Kind::hold || of(source.species) == nullptr) return given.id();
-    return (given + with_value(sorbed(source.species), concentration(source.species), max(given, 0))).id();
+    const Sorbing* own = of(source.species);
+    if (source.kind != Source::Kind::hold || own == nullptr) return given.id();
+    return (given + with_value(sorbed(source.species, own->isotherm), concentration(source.species), max(given, 0)))
+        .id();
 }
 
 Symbol Isotherms::concentration(int s) const {

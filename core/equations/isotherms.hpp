@@ -11,6 +11,7 @@ class Isotherms {
 public:
     struct Sorbing {
         int species;
+        Isotherm isotherm;
         /// Arrays: what the sorbed phase adds to the storage volume during the transport, and the dissolved share of
         /// the mass.
         int sorbing_volume, dissolved_share;
@@ -41,11 +42,11 @@ public:
     const std::string& code() const { return code_; }
 
 private:
-    void refuse_what_they_lack(const Species& species) const;
-    void add(int s);
+    void refuse_what_they_lack(const Species& species, const Origin& origin) const;
+    void add(int s, const Isotherm& isotherm);
     formula::Id in_the_local_stage(formula::Id value) const;
     /// Returns the isotherm per present volume of fluid.
-    Symbol sorbed(int s) const;
+    Symbol sorbed(int s, const Isotherm& isotherm) const;
     Symbol stored(Symbol value) const;
     Symbol concentration(int s) const;
     Symbol share(const Sorbing& sorbing) const;

@@ -138,7 +138,8 @@ private:
     void gather(const std::shared_ptr<const SourceFile>& file, int depth) {
         constexpr std::size_t most_files = 200;
         mechanism_.files.push_back(file);
-        if ((bytes_ += file->text.size()) > Mechanism::most_bytes || mechanism_.files.size() > most_files)
+        bytes_ += file->text.size();
+        if (bytes_ > Mechanism::most_bytes || mechanism_.files.size() > most_files)
             Origin{.file = file}.fail("a mechanism may have at most 200 files, and 16 MiB in all");
         const auto text = std::make_shared<const Text>(file, names_->inlined);
         for (std::string_view rest = trimmed(text->code()); !rest.empty(); rest = trimmed(rest)) {

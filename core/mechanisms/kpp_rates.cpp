@@ -111,10 +111,10 @@ void refuse_rounded_quotient(std::string_view code, std::size_t at) {
     const std::optional<long long> above = whole_number(rest);
     if (before.ends_with('*') || before.ends_with('/') || !above || !rest.starts_with('/')) return;
     rest.remove_prefix(1);
-    if (const std::optional<long long> below = whole_number(rest);
-        below > 0 && *above % *below != 0 && !rest.starts_with("**"))
+    if (const long long below = whole_number(rest).value_or(0);
+        below > 0 && *above % below != 0 && !rest.starts_with("**"))
         throw formula::SyntaxError("Fortran and C round this quotient of whole numbers", {at, 1},
-                                   fmt::format("write {}.0 / {}, or {}", *above, *below, *above / *below));
+                                   fmt::format("write {}.0 / {}, or {}", *above, below, *above / below));
 }
 
 /// Returns the expression in the language of formulas and in lower case, with each character in its place.

@@ -37,7 +37,8 @@ private:
         const std::filesystem::path path = std::filesystem::path(name.origin().file->name).parent_path() / name.text();
         const auto file = open_(path);
         if (!file) name.origin().fail(fmt::format("there is no file {}", path.string()));
-        if ((bytes_ += file->text.size()) > Mechanism::most_bytes || mechanism_.files.size() == most_files)
+        bytes_ += file->text.size();
+        if (bytes_ > Mechanism::most_bytes || mechanism_.files.size() == most_files)
             name.origin().fail("a mechanism may have at most 200 files, and 16 MiB in all");
         return Item(mechanism_.files.emplace_back(file));
     }

@@ -48,7 +48,7 @@ const Store& NonlinearSolver::result_of(std::size_t n) const {
 }
 
 void NonlinearSolver::load() {
-    if (advance_ || !program_.valid()) return;
+    if (advance_.cpu != nullptr || advance_.gpu != nullptr || !program_.valid()) return;
     advance_ = program_.get()->kernel("sim_nonlinear");
     bound_ = program_.get()->kernel("sim_bound");
 }
@@ -73,7 +73,7 @@ void NonlinearSolver::advance(Pass pass) {
         arguments.share = shares[stage];
         arguments.weight = stencils_.stages == 1 ? 1 : weights[stage];
         fill_halos(arguments.pass.from);
-        subdomain_.device.launch(advance_.value(), &arguments, own);
+        subdomain_.device.launch(advance_, &arguments, own);
     }
     for (int s = 0; s < state_.species(); ++s) {
         const auto place = std::ranges::find(stencils_.species, s);
@@ -95,7 +95,7 @@ std::vector<double> NonlinearSolver::bounds(Pass pass, const Geometry& cells) {
     fill_halos(pass.from);
     std::vector<double> largest;
     for (; arguments.bound < std::ssize(stencils_.bounds); ++arguments.bound) {
-        subdomain_.device.launch(bound_.value(), &arguments, own);
+        subdomain_.device.launch(bound_, &arguments, own);
         largest.push_back(
             subdomain_.communicator.max(subdomain_.operations.largest(scratch_[0][0].store, cells, own, false)));
     }

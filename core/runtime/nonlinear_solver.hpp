@@ -36,7 +36,7 @@ private:
     Subdomain& subdomain_;
     State& state_;
     std::shared_future<std::shared_ptr<Program>> program_;
-    std::optional<Kernel> advance_, bound_;
+    Kernel advance_, bound_;
     std::array<std::vector<OwnedStore>, 2>
         scratch_; ///< for each of the stage's species; the second only for three stages
     std::array<Tables, 2> tables_;

@@ -41,7 +41,8 @@ std::size_t Sorption::bytes(const Discretisation& equations, const Layout& layou
 }
 
 void Sorption::load() {
-    if (!kernel_ && program_.valid()) kernel_ = program_.get()->kernel("sim_sorb");
+    if (kernel_.cpu == nullptr && kernel_.gpu == nullptr && program_.valid())
+        kernel_ = program_.get()->kernel("sim_sorb");
 }
 
 void Sorption::run(SorptionStep step, const Pass& pass) {
@@ -65,7 +66,7 @@ void Sorption::run(SorptionStep step, const Pass& pass) {
                                      excess_[n].store,
                                      open_faces(species.sides, equations.sweep_axes),
                                      open_faces(species.against_land, equations.sweep_axes)};
-        subdomain_.device.launch(kernel_.value(), &arguments, layout.domain.box());
+        subdomain_.device.launch(kernel_, &arguments, layout.domain.box());
         if (step == SorptionStep::after_transport)
             subdomain_.operations.set(arguments.sorbing_volume, subdomain_.padded(), 0);
     }

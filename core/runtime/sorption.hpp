@@ -31,7 +31,7 @@ private:
     Subdomain& subdomain_;
     const State& state_;
     std::shared_future<std::shared_ptr<Program>> program_;
-    std::optional<Kernel> kernel_;
+    Kernel kernel_;
     std::vector<OwnedStore> excess_; ///< the first is scratch between the steps
     const Store* volumes_ = nullptr; ///< their arrays `sorbing_volume`, as a table on the device
 };

@@ -17,7 +17,7 @@ StabilityLimit limit_of_sorption(Workspace& workspace, double time, bool checks_
     StabilityLimit limit;
     for (const Isotherms::Sorbing& own : workspace.equations.isotherms.all) {
         const Species& species = model.species[own.species];
-        const Isotherm& isotherm = species.isotherm.value();
+        const Isotherm& isotherm = own.isotherm;
         const auto largest = [&](int expression) {
             return workspace.sorption.largest(expression, own.species, workspace.clock.at(time));
         };

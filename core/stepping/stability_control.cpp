@@ -371,7 +371,8 @@ void StabilityControl::restore(const RestartState& restart) {
 
 StepInterval StabilityControl::plan(double now, double event) {
     for (const Method* method : equations_.nonlinear_modules()) {
-        if ((stabilities_[method->module->kind] = stability_now(workspace_, *method, now, on_sides_)) == 0)
+        stabilities_[method->module->kind] = stability_now(workspace_, *method, now, on_sides_);
+        if (stability_of(*method) == 0)
             throw StepError(
                 fmt::format("\"{}\" allows no step at {}", method->module->name, model_.timing.describe(now)),
                 method->origin);

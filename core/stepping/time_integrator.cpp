@@ -76,7 +76,7 @@ void TimeIntegrator::take_batch() {
 // A failure may come from steps that were too long, so it counts only if far shorter ones meet it too.
 void TimeIntegrator::try_interval(double output) {
     constexpr int most_failures = 12, most_tries = 60;
-    if (!rollback_) rollback_.emplace(workspace_);
+    if (!rollback_) rollback_ = std::make_unique<Rollback>(workspace_);
     rollback_->save();
     const MixingState mixing = mixing_.state;
     for (int failures = 0, tries = 0;;) {

@@ -56,7 +56,7 @@ private:
     TimeStepController& controller_;
     std::unique_ptr<StepLauncher> launcher_;
     MixingGauge mixing_;
-    std::optional<Rollback> rollback_;
+    std::unique_ptr<Rollback> rollback_;
     StepInterval interval_;
     double now_;
     long long done_ = 0, steps_ = 0, steps_at_last_check_ = 0;

@@ -317,7 +317,12 @@ def test_pressure_levels_are_refused_by_what_they_lack(sim):
 # A mechanism takes the state of the air from the flow. Its constants are 1e-4 per second in air of these values.
 
 MECHANISM = "#EQUATIONS\nA = PROD : 1e-4 * TEMP / {kelvins};\nB + M = PROD : 1e-4 / 2e19;\n"
-STILL = 'flow.file = "*.nc"\ntime.duration = 10\nreaction.mechanism = "m.eqn"\nspecies."*" = { initial = 1, background = 1 }'
+STILL = """
+flow.file = "*.nc"
+time.duration = 10
+reaction.mechanism = "m.eqn"
+species."*" = { initial = 1, background = 1 }
+"""
 
 
 @pytest.mark.parametrize("layers", ["all", "surface"])
