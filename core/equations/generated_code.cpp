@@ -79,6 +79,7 @@ static constexpr bool textured = {};
 )",
                             gpu ? "core/kernels/gpu/nonlinear_kernels.cuh" : "core/kernels/cpu/nonlinear_kernels.hpp",
                             model.doubles ? "double" : "float", textured, terms, kernels),
+            .reaction_module = "",
             .has_many_choices = true};
 }
 
