@@ -20,7 +20,7 @@ parameters.k = 0.1
 species.c = { initial = "1 + random()", rate = "-k * c", diffusivity = 0.1 }
 output.every = 1
 """
-SLOW = ["time.duration=8000", "output.every=80", "parameters.k=1e-5"]
+SLOW = ["time.duration=160000", "output.every=1600", "parameters.k=1e-5"]  # it outlasts the pauses of `opened`
 
 
 def opened(open_it):
