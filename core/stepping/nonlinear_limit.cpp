@@ -1,12 +1,30 @@
 #include "core/stepping/nonlinear_limit.hpp"
 
-#include <Eigen/Eigenvalues>
 #include <fmt/format.h>
+
+#include <cmath>
+#include <valarray>
 
 namespace sim {
 namespace {
 
-double spectral_radius(const Eigen::MatrixXd& matrix) { return matrix.eigenvalues().cwiseAbs().maxCoeff(); }
+/// Returns a close upper bound for a square matrix without negative entries, as the root of the norm of a high power
+/// (Gelfand's formula). It is infinite if an entry is not finite.
+double spectral_radius(std::valarray<double> matrix, std::size_t size) {
+    constexpr int squarings = 24;
+    double logarithm = 0;
+    for (int n = 0; n <= squarings; ++n) {
+        const double norm = matrix.sum();
+        if (norm == 0 || !std::isfinite(norm)) return norm == 0 ? 0 : infinity;
+        logarithm += std::ldexp(std::log(norm), -n);
+        const std::valarray<double> unit = matrix / norm;
+        matrix = 0;
+        for (std::size_t entry = 0; entry < unit.size(); ++entry)
+            for (std::size_t column = 0; unit[entry] > 0 && column < size; ++column)
+                matrix[entry - entry % size + column] += unit[entry] * unit[entry % size * size + column];
+    }
+    return std::exp(logarithm);
+}
 
 // The reactions see the dissolved share of a sorbing species as it was when they began, so a step may change that
 // species by only a little. The floor lets a species grow from nothing.
@@ -57,15 +75,16 @@ StabilityLimit limit_of_stencils(Workspace& workspace, double time, bool checks_
     const std::vector<double> largest =
         workspace.nonlinear.bounds(pass, workspace.coefficients.geometry(stencils.species[0]));
 
-    std::map<int, Eigen::Index> rows;
+    std::map<int, std::size_t> rows;
     for (const Stencils::Bound& bound : stencils.bounds)
-        for (const int s : {bound.species, bound.by}) rows.try_emplace(s, std::ssize(rows));
-    Eigen::MatrixXd terms = Eigen::MatrixXd::Zero(std::ssize(rows), std::ssize(rows)), reactions = terms;
+        for (const int s : {bound.species, bound.by}) rows.try_emplace(s, rows.size());
+    const std::size_t size = rows.size();
+    std::valarray<double> terms(size * size), reactions(size * size);
     StabilityLimit limit{.species = stencils.species[0], .at = {-1, 0, 0}, .time = time};
     double strongest = 0;
     for (std::size_t n = 0; n < largest.size(); ++n) {
         const auto [of, s, by] = stencils.bounds[n];
-        if (of <= Of::reaction) (of == Of::terms ? terms : reactions)(rows[s], rows[by]) = largest[n];
+        if (of <= Of::reaction) (of == Of::terms ? terms : reactions)[rows[s] * size + rows[by]] = largest[n];
         if (of == Of::terms && s == by && largest[n] > strongest) {
             strongest = largest[n];
             limit.species = s;
@@ -77,10 +96,10 @@ StabilityLimit limit_of_stencils(Workspace& workspace, double time, bool checks_
                             model.species[s].diffusivity[0].origin);
     }
     if (rows.empty()) return limit;
-    const bool are_finite = terms.allFinite() && reactions.allFinite();
-    const double rate =
-        are_finite ? std::max(spectral_radius(terms), spectral_radius(terms + reactions) - spectral_radius(reactions))
-                   : infinity;
+    const double together = spectral_radius(terms + reactions, size);
+    const double rate = together < infinity
+                            ? std::max(spectral_radius(terms, size), together - spectral_radius(reactions, size))
+                            : infinity;
     // The region of stability reaches 2 along the real axis for one stage, and √3 along the imaginary one for three.
     limit.step = (stencils.stages == 1 ? 2 : 1.7) / rate;
     if (!workspace.equations.diffuses) limit.of_explicit_diffusion = limit.step;
