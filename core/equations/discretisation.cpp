@@ -351,7 +351,8 @@ std::vector<const Method*> Discretisation::nonlinear_modules() const {
 std::vector<int> Discretisation::held_species() const {
     std::set<int> held;
     for (const Source& source : model.sources)
-        if (source.kind == Source::Kind::hold && !sweep_axes.empty() && species[source.species].diffuses)
+        if (source.kind == Source::Kind::hold && !sweep_axes.empty() &&
+            (species[source.species].diffuses || !model.species[source.species].nonlinear.all().empty()))
             held.insert(source.species);
     return {held.begin(), held.end()};
 }

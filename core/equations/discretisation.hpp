@@ -189,7 +189,7 @@ public:
     }
     /// Returns the kernel modules that the run uses.
     std::vector<const Method*> kernel_modules() const;
-    /// Returns the species that a source holds, and that both flow and diffuse.
+    /// Returns the species that a source holds, and that have diffusion or nonlinear terms beside a flow.
     std::vector<int> held_species() const;
     /// Whether every species has the same volumes.
     bool has_one_volume() const;

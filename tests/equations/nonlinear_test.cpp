@@ -212,6 +212,13 @@ TEST_P(Nonlinear, APrescribedFluxOfMolesFeedsAMixingRatioAsInLinearDiffusion) {
     EXPECT_NEAR(result.budget().inflow, 2 / 34.525, 1e-9);
 }
 
+TEST_P(Nonlinear, AThinHoldFillsTheWaterThatPasses) {
+    const Result result =
+        run(porous_medium, {"advection.velocity=[1]", "species.u={ diffusivity = '0.05 + 0.05 * u' }",
+                            "time.duration=30", "sources=[{ species = 'u', at = [-2.98], hold = 1 }]"});
+    EXPECT_NEAR(result.field("u")[120], 1, 1e-9);
+}
+
 TEST_P(Nonlinear, LandIsAWall) {
     const Settings start{"species.n.initial=1 + 0.5 * cos(x) * cos(y)", "time.duration=2", "time.step=0.002",
                          "species.n.drift=['2 * ddx(c)', '2 * ddy(c)']", "species.c.diffusivity=1 + c / 4"};
