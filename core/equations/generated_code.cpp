@@ -59,6 +59,11 @@ Code local_code(const Discretisation& equations, bool gpu, bool textured) {
             gpu && equations.chemistry.for_warps() ? gpu::registers_of_a_thread(gpu::most_cells_in_warps) : 0};
 }
 
+std::string terms_text(const Model& model, bool textured, std::string_view body) {
+    return fmt::format("struct Terms {{\nusing Real = {};\nstatic constexpr bool textured = {};\n{}}};\n",
+                       model.doubles ? "double" : "float", textured, body);
+}
+
 namespace {
 
 Code code_of_terms(const Model& model, bool gpu, bool textured, const std::string& terms, std::string_view kernels) {
@@ -70,15 +75,11 @@ Code code_of_terms(const Model& model, bool gpu, bool textured, const std::strin
 namespace sim::generated {{
 using namespace sim::formula;
 
-struct Terms {{
-using Real = {};
-static constexpr bool textured = {};
-{}}};
-}}
+{}}}
 {}(sim::generated::Terms)
 )",
                             gpu ? "core/kernels/gpu/nonlinear_kernels.cuh" : "core/kernels/cpu/nonlinear_kernels.hpp",
-                            model.doubles ? "double" : "float", textured, terms, kernels),
+                            terms_text(model, textured, terms), kernels),
             .reaction_module = "",
             .has_many_choices = true};
 }

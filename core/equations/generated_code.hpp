@@ -12,6 +12,9 @@ namespace sim {
 std::string model_text(const Discretisation& equations, std::string_view kernels_header, bool gpu, bool textured,
                        bool expects_substeps);
 
+/// Returns the definition of the struct `Terms`, for the nonlinear stage or the isotherms.
+std::string terms_text(const Model& model, bool textured, std::string_view body);
+
 /// Returns a whole translation unit with the kernel of the local stage, `sim_react`.
 Code local_code(const Discretisation& equations, bool gpu, bool textured);
 /// Returns one with the GPU's kernel `sim_fill`, which evaluates the formulas of the arrays.

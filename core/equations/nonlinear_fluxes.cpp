@@ -168,7 +168,7 @@ NonlinearFluxes::Change NonlinearFluxes::change_with(bool upwinds) {
             return differences_.on_either(axis, 0, open, at_an_edge) -
                    differences_.on_either(axis, 1, open, at_an_edge);
         };
-        gained = gained + net(flux(axis, {}));
+        gained = gained + net(shared(axis, flux(axis, {})));
         entered = entered + net(zero);
     }
     if (of_.nonlinear.rate)
@@ -182,7 +182,7 @@ Symbol NonlinearFluxes::summed_over_faces(const std::function<Symbol(int, std::o
     Symbol sum = c_.of(0);
     for (int axis = 0; axis < model_.grid.dimensions(); ++axis)
         for (const int end : {0, 1})
-            sum = sum + differences_.on_either(axis, end, area(axis, {}) * across(axis, {}),
+            sum = sum + differences_.on_either(axis, end, shared(axis, area(axis, {}) * across(axis, {})),
                                                [&](Edge edge) { return area(axis, edge) * across(axis, edge); });
     return sum * (1 / mass());
 }

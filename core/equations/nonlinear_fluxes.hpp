@@ -15,9 +15,12 @@ public:
         Symbol made;    ///< the mass from terms that are no fluxes
     };
 
-    NonlinearFluxes(const Model& model, const Medium& medium, Differences::Cells cells, int species)
+    /// Takes a formula on the open lower faces of an axis, and returns what stands for it in the two cells beside one.
+    using Share = std::function<Symbol(int axis, Symbol)>;
+
+    NonlinearFluxes(const Model& model, const Medium& medium, Differences::Cells cells, int species, Share share = {})
         : model_(model), medium_(medium), differences_(model, cells), number_(species), of_(model.species[species]),
-          c_(differences_.species(species)) {}
+          c_(differences_.species(species)), share_(std::move(share)) {}
 
     Change change() { return change_with(true); }
     /// Returns the rate with a centred drift. Its slopes by the cells' values show how stiff the terms are.
@@ -45,6 +48,7 @@ private:
     /// Returns the area of the fluid in a lower face, or in an edge.
     Symbol area(int axis, std::optional<Edge> edge) const;
     Symbol on(Symbol value, int axis, std::optional<Edge> edge, Differences::Given given = {});
+    Symbol shared(int axis, Symbol open) const { return share_ ? share_(axis, open) : open; }
     Symbol mass() const { return differences_.volume() * medium_.capacity(of_); }
 
     Meeting meeting(int axis, std::optional<Edge> edge, bool with_slopes);
@@ -62,6 +66,7 @@ private:
     int number_;
     const Species& of_;
     Symbol c_;
+    Share share_;
 };
 
 } // namespace sim

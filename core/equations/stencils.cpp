@@ -2,6 +2,7 @@
 
 #include "core/formula/addends.hpp"
 #include "core/formula/derivative.hpp"
+#include "core/formula/scalar_factors.hpp"
 #include "core/model/registry.hpp"
 
 #include <fmt/format.h>
@@ -31,22 +32,26 @@ Stencils::Stencils(const Model& model, const Medium& medium, CoefficientTable& c
     }
     if (species.empty()) return;
     refuse_what_it_lacks();
-    const std::string inner = changes(Differences::Cells::inner_ones), outer = changes(Differences::Cells::of_a_step);
+    add_changes(Differences::Cells::inner_ones);
+    add_changes(Differences::Cells::of_a_step);
     add_bounds();
     if (reach > max_radius) origin.reject(fmt::format("reaches {} cells far, and the limit is {}", reach, max_radius));
-    code_ = fmt::format(R"(static constexpr int count = {}, stages = {}, reach = {}, bounds = {};
+    code_ =
+        fmt::format(R"(static constexpr int count = {}, stages = {}, reach = {}, bounds = {};
+static constexpr int dimensions = {}, values_of_a_face = {};
+static constexpr bool has_land = {};
 SIM_POINT static constexpr int species(int n) {{ constexpr int numbers[] = {{{}}}; return numbers[n]; }}
-template <bool Inner, class Cells, class Changes> SIM_POINT static void changes(const Cells& cells, Clock clock, Changes& changes) {{
-if constexpr (Inner) {{
-{}}} else {{
+template <int Axis, bool Inner, class Cells> SIM_POINT static void on_face(const Cells& cells, Clock clock, Real* values) {{
 {}}}
-}}
+template <bool Inner, class Cells, class Faces, class Changes>
+SIM_POINT static void changes(const Cells& cells, const Faces& faces, Clock clock, Changes& changes) {{
+{}}}
 template <int Which, bool Inner, class Cells> SIM_POINT static Real bound(const Cells& cells, Clock clock) {{
 {}return 0;
 }}
 )",
-                        species.size(), stages, reach, bounds.size(), fmt::join(species, ", "), inner, outer,
-                        cases_of_bounds_);
+                    species.size(), stages, reach, bounds.size(), model.grid.dimensions(), values_of_a_face_,
+                    model.has_land(), fmt::join(species, ", "), cases_of_faces_, cases_of_changes_, cases_of_bounds_);
 }
 
 // These conditions need the whole diffusivity in one stage.
@@ -87,7 +92,7 @@ void Stencils::refuse_what_it_lacks() const {
 Id Stencils::for_a_kernel(Symbol value) {
     formula::Graph& graph = model_.graph;
     follows_time |= value.depends(formula::on_time);
-    return graph.rebuild(value.id(), is_given, [&](Id part) {
+    const Id stored = graph.rebuild(value.id(), is_given, [&](Id part) {
         if (graph[part].is_scalar() || !is_given(graph[part])) return part;
         formula::Shift whole{};
         for (int axis = 0; axis < 3; ++axis) {
@@ -105,6 +110,7 @@ Id Stencils::for_a_kernel(Symbol value) {
         for (int axis = 0; axis < 3; ++axis) array = graph.shifted(array, axis, whole[axis]);
         return array;
     });
+    return formula::with_scalar_factors_joined(graph, stored);
 }
 
 std::string Stencils::printed(std::span<const formula::Result> results) {
@@ -114,8 +120,8 @@ std::string Stencils::printed(std::span<const formula::Result> results) {
 }
 
 // Each part is cheap beside the bounds, and no more than those allow.
-Symbol Stencils::strain_of(int s, Differences::Cells cells) const {
-    NonlinearFluxes fluxes(model_, medium_, cells, s);
+Symbol Stencils::strain_of(int s, Differences::Cells cells, const NonlinearFluxes::Share& share) const {
+    NonlinearFluxes fluxes(model_, medium_, cells, s, share), unshared(model_, medium_, cells, s);
     Symbol strain = medium_.number(0);
     const auto take = [&](Symbol part) {
         if (part.depends(formula::on_species | formula::on_time))
@@ -124,25 +130,45 @@ Symbol Stencils::strain_of(int s, Differences::Cells cells) const {
     take(fluxes.exchange_rate());
     take(0.5 * fluxes.drifting_rate());
     if (model_.species[s].nonlinear.rate)
-        take(0.5 * sensitivities(fluxes.centred_rate(), true).try_emplace(s, strain.of(0)).first->second);
+        take(0.5 * sensitivities(unshared.centred_rate(), true).try_emplace(s, strain.of(0)).first->second);
     return strain;
 }
 
-std::string Stencils::changes(Differences::Cells cells) {
+// What two cells share on their face is printed apart, so that a kernel can work it out once for both.
+void Stencils::add_changes(Differences::Cells cells) {
+    const bool is_inner = cells == Differences::Cells::inner_ones;
+    std::array<std::vector<Id>, 3> on_faces;
+    const auto share = [&](int axis, Symbol open) {
+        if (!open.depends(formula::on_species)) return open;
+        std::vector<Id>& known = on_faces[axis];
+        const auto place = static_cast<int>(std::ranges::find(known, open.id()) - known.begin());
+        if (place == std::ssize(known)) known.push_back(open.id());
+        return medium_.term(model_.graph.kept(3 * place + axis, false, model_.grid.full_shape(), formula::on_species));
+    };
     std::vector<formula::Result> results;
+    bool books = false;
     for (int n = 0; const int s : species) {
-        const auto [rate, entered, made] = NonlinearFluxes(model_, medium_, cells, s).change();
-        for (const auto& [value, name] : {std::pair(rate, "rate"), {entered, "entered"}, {made, "made"}})
+        const auto [rate, entered, made] = NonlinearFluxes(model_, medium_, cells, s, share).change();
+        for (const auto& [value, name] :
+             {std::pair(rate, "rate"), {entered, "entered"}, {made, "made"}, {strain_of(s, cells, share), "strain"}})
             if (!value.is(0)) results.push_back({for_a_kernel(value), fmt::format("changes.{}[{}] = {{}};", name, n)});
-        if (const Symbol strain = strain_of(s, cells); !strain.is(0))
-            results.push_back({for_a_kernel(strain), fmt::format("changes.strain[{}] = {{}};", n)});
+        books |= !entered.is(0) || !made.is(0);
         ++n;
     }
-    std::string books = "changes.books = false;\n";
-    const auto is_of_the_budget = [](const formula::Result& result) {
-        return result.statement.starts_with("changes.entered") || result.statement.starts_with("changes.made");
-    };
-    return printed(results) + (std::ranges::any_of(results, is_of_the_budget) ? "" : books);
+    cases_of_changes_ +=
+        fmt::format("if constexpr (Inner == {}) {{\n{}changes.books = {};\n}}\n", is_inner, printed(results), books);
+
+    for (int axis = 0; axis < 3; ++axis) {
+        results.clear();
+        for (const Id open : on_faces[axis]) {
+            const Id lower = for_a_kernel(medium_.term(open)), upper = model_.graph.shifted(lower, axis, 2);
+            reach = std::max(reach, reach_of_leaves(model_.graph, {&upper, 1}));
+            results.push_back({lower, fmt::format("values[{}] = {{}};", results.size())});
+        }
+        values_of_a_face_ = std::max(values_of_a_face_, results.size());
+        cases_of_faces_ +=
+            fmt::format("if constexpr (Axis == {} && Inner == {}) {{\n{}}}\n", axis, is_inner, printed(results));
+    }
 }
 
 // Each cell of each species stands in as a species of its own, so that the formula can be differentiated by it.

@@ -43,8 +43,8 @@ private:
     /// Returns the sum of the magnitudes of a formula's slopes by the cells of each species.
     std::map<int, Symbol> sensitivities(Symbol rate, bool of_the_cell_alone = false) const;
     /// Returns a rate whose product with a stable step is at most 1.
-    Symbol strain_of(int s, Differences::Cells cells) const;
-    std::string changes(Differences::Cells cells);
+    Symbol strain_of(int s, Differences::Cells cells, const NonlinearFluxes::Share& share) const;
+    void add_changes(Differences::Cells cells);
     void add_bounds();
     void add_bound(Bound bound, const std::function<Symbol(Differences::Cells)>& value);
     std::string printed(std::span<const formula::Result> results);
@@ -52,7 +52,8 @@ private:
     const Model& model_;
     const Medium& medium_;
     CoefficientTable& coefficients_;
-    std::string code_, cases_of_bounds_;
+    std::size_t values_of_a_face_ = 1;
+    std::string code_, cases_of_faces_, cases_of_changes_, cases_of_bounds_;
 };
 
 } // namespace sim

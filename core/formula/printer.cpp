@@ -109,8 +109,7 @@ private:
             if (can_fuse(a, type)) return fmt::format("fma({}, {}{})", factors(a), sign, as(type, b));
         }
         // The compiler works out such a reciprocal once, and a product is ten times as quick as a quotient.
-        if ((lookups_.part_in_time || context_ == Context::stencil) && node.op == Op::divide && graph_[b].is_scalar() &&
-            !graph_.depends(b, on_time))
+        if (lookups_.part_in_time && node.op == Op::divide && graph_[b].is_scalar() && !graph_.depends(b, on_time))
             return fmt::format("{} * {}(1 / {})", as(type, a), type, as("double", b));
         return fmt::format(fmt::runtime(operation(node.op).code), as(type, a), as(type, b), as(type, c), type);
     }
@@ -131,6 +130,7 @@ private:
         const std::string away =
             fmt::format("Cell{{{}, {}, {}}}", node.shift[0] / 2, node.shift[1] / 2, node.shift[2] / 2);
         if (node.op == Op::species) return fmt::format("cells.species({}, {})", node.index, away);
+        if (node.op == Op::kept) return fmt::format("faces.value({}, {})", node.index, away);
         return fmt::format("cells.array({}, {}, {})", node.index, away, (node.dependence & 1U) != 0);
     }
 

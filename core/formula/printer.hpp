@@ -13,7 +13,7 @@ enum class Context : std::uint8_t {
     array,   ///< all in double; species come from the state
     source,  ///< all in double; species come from `c`
     rates,   ///< as `Number`, and as `Time` what depends on `time` and on no species; species come from `c`
-    stencil, ///< all as `Real`; species and arrays come from `cells`, round the cell itself
+    stencil, ///< all as `Real`; species and arrays come from `cells`, and what is kept from `faces`
 };
 
 struct Result {

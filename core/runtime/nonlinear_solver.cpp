@@ -87,17 +87,18 @@ void NonlinearSolver::advance(Pass pass) {
     state_.flip();
 }
 
-std::vector<double> NonlinearSolver::bounds(Pass pass, const Geometry& cells) {
+std::vector<double> NonlinearSolver::bounds(Pass pass, const Geometry& cells, bool checks_signs) {
     load();
     const Box own = subdomain_.layout.domain.box();
     NonlinearPass arguments{pass};
     arguments.pass.to = first_scratch_;
     fill_halos(pass.from);
-    std::vector<double> largest;
+    std::vector<double> largest(stencils_.bounds.size());
     for (; arguments.bound < std::ssize(stencils_.bounds); ++arguments.bound) {
+        if (!checks_signs && stencils_.bounds[arguments.bound].of > Stencils::Bound::Of::reaction) continue;
         subdomain_.device.launch(bound_, &arguments, own);
-        largest.push_back(
-            subdomain_.communicator.max(subdomain_.operations.largest(scratch_[0][0].store, cells, own, false)));
+        largest[arguments.bound] =
+            subdomain_.communicator.max(subdomain_.operations.largest(scratch_[0][0].store, cells, own, false));
     }
     return largest;
 }

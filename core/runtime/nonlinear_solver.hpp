@@ -18,8 +18,9 @@ public:
     void load();
     /// Takes a step from the present state, and leaves the result as the present one.
     void advance(Pass pass);
-    /// Returns the largest value of each of `Stencils::bounds` in the present state, over all ranks.
-    std::vector<double> bounds(Pass pass, const Geometry& cells);
+    /// Returns the largest value of each of `Stencils::bounds` in the present state, over all ranks. Those that check
+    /// signs are 0 unless they are asked for.
+    std::vector<double> bounds(Pass pass, const Geometry& cells, bool checks_signs);
 
 private:
     /// Tables of all species on the device, for one of the two copies of the state being the present one.

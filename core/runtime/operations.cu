@@ -55,7 +55,7 @@ template <class Real> struct Largest {
         double sum = 0, total = 0;
     };
 
-    SIM_POINT int reach(int axis) const { return smooths && axis < cells.domain.dimensions ? 1 : 0; }
+    SIM_POINT int reach(int axis) const { return axis < cells.domain.dimensions ? 1 : 0; }
 
     SIM_POINT Weighted across_the_row(Cell at) const {
         Weighted all;
@@ -74,7 +74,13 @@ template <class Real> struct Largest {
             const Real* row = values.address<Real>(first);
             int larger = 0;
             for (int i = 0; i < count; ++i) larger += fabs(row[i]) <= largest.rate ? 0 : 1;
-            if (larger == 0) return;
+            for (int i = 0; larger > 0 && i < count; ++i) {
+                if (fabs(row[i]) <= largest.rate) continue;
+                const Cell at = first.moved(0, i);
+                if (is_finite(row[i]) || cells.is_fluid(at))
+                    largest.merge({is_finite(row[i]) ? fabs(row[i]) : infinity, at});
+            }
+            return;
         }
         Weighted behind = across_the_row(first.moved(0, -reach(0))), own = across_the_row(first);
         for (Cell at = first; at.x < first.x + count; ++at.x) {

@@ -2,8 +2,9 @@
 //
 //     c' = c₀ + share × (c - c₀ + dt T(c)),
 //
-// where c₀ is the value before the step. The generated struct `Terms` has `changes`, which gives T and its part in the
-// budget, and `bound`, which gives the formulas of the stability limit. With `Inner`, no side of the grid is in reach.
+// where c₀ is the value before the step. The generated struct `Terms` has `on_face`, which gives the fluxes through a
+// cell's lower face, `changes`, which gives T and its part in the budget, and `bound`, which gives the formulas of the
+// stability limit. With `Inner`, no side of the grid is in reach.
 #pragma once
 
 #include "core/scheme/abreast.hpp"
@@ -24,10 +25,12 @@ template <class Terms> struct CellsAround {
     using Real = typename Terms::Real;
     const Pass& pass;
     Cell at;
+    Cell moved{0, 0, 0}; ///< from there to the cell in the middle
 
     SIM_POINT Real species(int which, Cell away) const {
         if constexpr (Terms::textured)
-            return pass.from[which].read<Real>({at.x + away.x, at.y + away.y, at.z + away.z});
+            return pass.from[which].read<Real>(
+                {at.x + moved.x + away.x, at.y + moved.y + away.y, at.z + moved.z + away.z});
         return *row_of(pass.from[which].array, away, true);
     }
     SIM_POINT Real array(int which, Cell away, bool varies_along_x) const {
@@ -36,8 +39,8 @@ template <class Terms> struct CellsAround {
 
     /// The compiler must see that x only adds to the address, or it cannot take a row in vectors.
     SIM_POINT Real* row_of(const Array& values, Cell away, bool varies_along_x) const {
-        Real* row = values.address<Real>({0, at.y + away.y, at.z + away.z});
-        return varies_along_x ? row + away.x + at.x : row;
+        Real* row = values.address<Real>({0, at.y + moved.y + away.y, at.z + moved.z + away.z});
+        return varies_along_x ? row + (moved.x + away.x) + at.x : row;
     }
     SIM_POINT Real read(const Store& store) const {
         if constexpr (Terms::textured) return store.read<Real>(at);
@@ -70,24 +73,69 @@ template <class Terms> SIM_POINT Box inner_cells(const Domain& domain) {
     return inner;
 }
 
-template <class Terms, bool Inner> SIM_POINT Changes<Terms> advance_nonlinear(const NonlinearPass& own, Cell at) {
+/// What `Terms::on_face` has given for the faces of one cell, by axis and end.
+template <class Terms> struct FacesOfACell {
+    typename Terms::Real values[3][2][Terms::values_of_a_face] = {};
+
+    SIM_POINT typename Terms::Real value(int which, Cell away) const {
+        return values[which % 3][away[which % 3]][which / 3];
+    }
+    template <int Axis, bool Inner> SIM_POINT void work_out(const Pass& pass, Cell at, int end) {
+        if constexpr (Axis < Terms::dimensions)
+            Terms::template on_face<Axis, Inner>(CellsAround<Terms>{pass, at, Cell{0, 0, 0}.with(Axis, end)},
+                                                 pass.clock, values[Axis][end]);
+    }
+};
+
+template <class Terms, bool Inner, class Cells>
+SIM_POINT Changes<Terms> changes_of(const Cells& cells, const FacesOfACell<Terms>& faces, Clock clock) {
+    Changes<Terms> changes;
+    Terms::template changes<Inner>(cells, faces, clock, changes);
+    SIM_UNROLL
+    for (int n = 0; Terms::has_land && n < Terms::count; ++n) {
+        const bool counts = is_fluid(cells.species(Terms::species(n), {}));
+        changes.strain[n] = counts ? changes.strain[n] : 0;
+        changes.entered[n] = counts ? changes.entered[n] : 0;
+        changes.made[n] = counts ? changes.made[n] : 0;
+    }
+    return changes;
+}
+
+template <class Real> SIM_POINT Real after_an_euler_step(Real c, Real rate, Clock clock) {
+    return fma(static_cast<Real>(clock.step()), rate, c);
+}
+
+template <class Terms, bool Inner>
+SIM_POINT Changes<Terms> advance_nonlinear(const NonlinearPass& own, Cell at, const FacesOfACell<Terms>& faces) {
     using Real = typename Terms::Real;
     const Pass& pass = own.pass;
     const CellsAround<Terms> cells{pass, at};
-    Changes<Terms> changes;
-    Terms::template changes<Inner>(cells, pass.clock, changes);
+    const Changes<Terms> changes = changes_of<Terms, Inner>(cells, faces, pass.clock);
     SIM_UNROLL
     for (int n = 0; n < Terms::count; ++n) {
         const int s = Terms::species(n);
-        const Real c = cells.species(s, {}), change = static_cast<Real>(pass.clock.step()) * changes.rate[n];
-        const Real start = Terms::stages == 1 ? c : cells.read(own.start[s]);
-        cells.write(pass.to[s],
-                    Terms::stages == 1 ? c + change : start + static_cast<Real>(own.share) * (c - start + change));
-        changes.strain[n] += 0 * c; // NaN on land
-        changes.entered[n] = is_fluid(c) ? changes.entered[n] : 0;
-        changes.made[n] = is_fluid(c) ? changes.made[n] : 0;
+        const Real c = cells.species(s, {});
+        if constexpr (Terms::stages == 1) {
+            cells.write(pass.to[s], after_an_euler_step(c, changes.rate[n], pass.clock));
+        } else {
+            const Real start = cells.read(own.start[s]);
+            const Real change = after_an_euler_step(c - start, changes.rate[n], pass.clock);
+            cells.write(pass.to[s], fma(static_cast<Real>(own.share), change, start));
+        }
     }
     return changes;
+}
+
+/// The same for a cell that shares no work with its neighbours.
+template <class Terms, bool Inner> SIM_POINT Changes<Terms> advance_nonlinear(const NonlinearPass& own, Cell at) {
+    FacesOfACell<Terms> faces;
+    SIM_UNROLL
+    for (int end = 0; end < 2; ++end) {
+        faces.template work_out<0, Inner>(own.pass, at, end);
+        faces.template work_out<1, Inner>(own.pass, at, end);
+        faces.template work_out<2, Inner>(own.pass, at, end);
+    }
+    return advance_nonlinear<Terms, Inner>(own, at, faces);
 }
 
 template <class Terms, int Which, bool Inner> SIM_POINT void write_bound(const Pass& pass, Cell at) {

@@ -73,7 +73,7 @@ StabilityLimit limit_of_stencils(Workspace& workspace, double time, bool checks_
     pass.clock = workspace.clock.at(time);
     if (stencils.follows_time) workspace.coefficients.refill(CoefficientTable::Refresh::each_step, pass.clock);
     const std::vector<double> largest =
-        workspace.nonlinear.bounds(pass, workspace.coefficients.geometry(stencils.species[0]));
+        workspace.nonlinear.bounds(pass, workspace.coefficients.geometry(stencils.species[0]), checks_signs);
 
     std::map<int, std::size_t> rows;
     for (const Stencils::Bound& bound : stencils.bounds)
@@ -90,7 +90,7 @@ StabilityLimit limit_of_stencils(Workspace& workspace, double time, bool checks_
             limit.species = s;
         }
         // A value that undershoots zero by a trace may make a diffusivity negative, which the flux takes for zero.
-        if (checks_signs && of == Of::negative_diffusivity && largest[n] > 0.01 * largest[n - 1])
+        if (of == Of::negative_diffusivity && largest[n] > 0.01 * largest[n - 1])
             throw StepError(fmt::format("the diffusivity of {} is negative or not finite at {}", model.species[s].name,
                                         model.timing.describe(time)),
                             model.species[s].diffusivity[0].origin);

@@ -245,6 +245,43 @@ TEST_P(Nonlinear, GivesTheSameBitsUnderAnyStrategyOnRanksAndAfterStops) {
                                          GetParam());
 }
 
+// These grids are large enough for tiles that meet no edge, and for passes of several steps.
+TEST(Nonlinears, GiveTheSameBitsInTheLargeTilesOfAGpu) {
+    SIM_NEEDS_GPU();
+    const std::string x = "x = { range = [-5, 5], cells = 301 }", y = "y = { range = [-5, 5], cells = 260 }";
+    const std::string plane = fmt::format("grid={{ {}, {} }}", x, y);
+    const std::string coast = fmt::format("grid={{ {}, {}, mask = '(x - 3)^2 + y^2 > 1' }}", x, y);
+    const std::string line = "grid.x.cells=5003", hills = "species.u.initial=1 + cos(x) * sin(2 * y)";
+    const std::string climbs = "species.n.drift=['ddx(c)', 'ddy(c)']", clumps = "species.n.initial=1 + cos(x) * sin(y)";
+    const std::string shortly = "time.duration=0.002";
+    const std::vector<std::pair<std::string_view, Settings>> cases{
+        {porous_medium, {plane, hills, shortly, "boundary.all=periodic"}},
+        {porous_medium,
+         {coast, hills, shortly, "boundary.west={ value = 2 }", "species.u.diffusivity=u * (6 + x * y / 5)"}},
+        {porous_medium,
+         {coast, hills, shortly, "advection.velocity=[9, 'x']", "species.u.rate=-u^2 - 0.1 * u * laplacian(u)"}},
+        {porous_medium, {line, "time.duration=1e-4", "boundary.west={ value = 1 }"}},
+        {porous_medium, {plane, hills, "time.duration=4e-6", "species.u.rate=-laplacian(laplacian(u))"}},
+        {keller_segel, {plane, climbs, clumps, "time.duration=0.01", "boundary.all=periodic"}},
+        {keller_segel, {coast, climbs, clumps, "time.duration=0.01", "run.precision=single"}}};
+    for (auto [text, settings] : cases) {
+        settings.emplace_back("run.fused.steps=2");
+        expect_same_on_ranks_and_after_stops(text, settings, gpu_fused);
+    }
+}
+
+// The CPU takes a long row in pieces, and hands the fluxes on from each row to the next.
+TEST(Nonlinears, APatternThatRepeatsAlongALongRowStaysSo) {
+    const Result result =
+        run_text(keller_segel, {"grid={ x = { range = [0, 4500], cells = 4500 }, y = { range = [0, 20], cells = 20 } }",
+                                "boundary.all=periodic", "species.n.drift=['ddx(c)', 'ddy(c)']",
+                                "species.n.initial=1 + mod(x, 9) * mod(y, 5) / 45"});
+    const Values n = result.field("n");
+    EXPECT_GT(most(n), 1.0001 * least(n));
+    for (std::size_t cell = 0; cell < n.size(); ++cell)
+        ASSERT_EQ(n[cell], n[cell / 4500 % 5 * 4500 + cell % 9]) << cell;
+}
+
 TEST(Nonlinears, WhatHasNoAnswerIsRefused) {
     EXPECT_THAT([] { run_text(porous_medium, {"species.u.diffusivity=0.2 - u"}); },
                 ::testing::ThrowsMessage<InputError>(HasSubstr("the diffusivity of u is negative")));

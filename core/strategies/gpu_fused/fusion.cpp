@@ -69,11 +69,18 @@ bool can_take_contacts(const RunPlan& run) {
     return true;
 }
 
+/// Whether the nonlinear stage can join the kernel. It may read any species, at the corners of its stencil too.
+bool can_take_nonlinear_terms(const Discretisation& equations) {
+    return equations.stencils.stages == 1 && equations.model.grid.dimensions() < 3 && can_go_together(equations) &&
+           count_of_mobile(equations) == std::ssize(equations.species);
+}
+
 /// Returns the first unbroken run of stages that can fuse. One kernel serves both orders of a step, so it takes only
 /// those that are consecutive in both.
 std::vector<Stage> stages_that_fuse(const RunPlan& run) {
     const bool takes_contacts = can_take_contacts(run);
     const auto can_fuse = [&](const Stage& stage) {
+        if (stage.kind == StageKind::nonlinear) return can_take_nonlinear_terms(run.equations);
         return stage.can_fuse ||
                (takes_contacts && (stage.kind == StageKind::balance || stage.process == Process::diffusion));
     };
@@ -148,6 +155,7 @@ Fusion::Fusion(const RunPlan& of, std::vector<Stage> wanted)
     const auto count = [&](StageKind kind) { return static_cast<int>(std::ranges::count(stages, kind, &Stage::kind)); };
     sweeps = count(StageKind::sweep);
     diffuses = count(StageKind::diffusion) > 0;
+    is_nonlinear = count(StageKind::nonlinear) > 0;
     reacts = count(StageKind::local) > 0;
     has_contacts = count(StageKind::balance) + count(StageKind::wall_fluxes) > 0;
 }

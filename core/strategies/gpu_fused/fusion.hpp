@@ -20,12 +20,16 @@ struct Fusion {
     /// The stages of a forward step that the kernel contains. They are consecutive in a mirrored step too.
     std::vector<Stage> stages;
     int sweeps = 0;
-    bool diffuses = false, crosses = false, reacts = false;
+    bool diffuses = false, crosses = false, is_nonlinear = false, reacts = false;
     bool has_contacts = false; ///< it contains the balance stage or the wall fluxes
 
     bool holds(const Stage& stage) const { return std::ranges::count(stages, stage.kind, &Stage::kind) > 0; }
     /// How many species of the batch move.
     int moved() const;
+    /// Whether a mirrored step has these stages in the same order.
+    bool is_symmetric() const { return sweeps == 0 && !has_contacts && !(diffuses && is_nonlinear); }
+    /// Whether a stage needs a cell's neighbours.
+    bool transports() const { return sweeps > 0 || diffuses || is_nonlinear; }
     /// Whether the kernel contains every stage of a step.
     bool is_whole() const { return stages.size() == run.step.stages().size(); }
     /// Whether one pass may take several steps. Overlapping tiles could then not change an immobile species in place.

@@ -71,6 +71,7 @@ std::string type_of(const Stage& stage, int step, int sweeps) {
     case StageKind::balance: return "ContactStage<Plan, Edges, true>";
     case StageKind::wall_fluxes: return "ContactStage<Plan, Edges, false>";
     case StageKind::cross_terms: return "CrossStage<Plan, Edges>";
+    case StageKind::nonlinear: return fmt::format("NonlinearStage<Plan, Edges, {}>", step);
     case StageKind::local: return fmt::format("ReactStage<Plan, Edges, {}>", step);
     default: throw std::logic_error("a stage that can fuse has no type in the fused kernel");
     }
@@ -118,8 +119,10 @@ Code FusedPlan::code(bool mirrored) const {
     };
     link("Advection", *model.advection.module, sweeps > 0);
     link("Diffusion", *model.diffusion.module, diffuses);
+    text += is_nonlinear ? terms_text(model, /*textured=*/false, equations.stencils.code()) : "struct Terms;\n";
     text += R"(
 struct Plan {
+using Terms = generated::Terms;
 using Model = generated::Model;
 using Real = Model::Real;
 using Advection = generated::Advection;
@@ -160,6 +163,7 @@ using Diffusion = generated::Diffusion;
     define("bool", "staggered", run.step.is_staggered());
     define("bool", "reacts", reacts);
     define("bool", "crosses", crosses);
+    define("bool", "is_nonlinear", is_nonlinear);
     define("bool", "advective", sweeps > 0 && model.sweeps_advectively());
     std::array<int, 3> blended{};
     for (int axis = 0; axis < 3; ++axis)

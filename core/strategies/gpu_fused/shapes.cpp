@@ -32,6 +32,7 @@ std::string fault_of(const Fusion& fusion, const FusedShape& shape) {
         dimensions < 3 || (fusion.axis_across_sheets() >= 0 && (shape.steps == 1 || !fusion.diffuses));
     if (shape.warps == 1 ? !may_be_one_warp || shape.rows > 1 : dimensions == 1)
         return "needs one warp of one row on a line, several warps on most solids, and either on a plane";
+    if (shape.warps > 1 && fusion.is_nonlinear) return "needs one warp for nonlinear terms";
     if (shape.blocks > 16 || shape.warps > 32 || shape.blocks * shape.warps * warp_size > most_threads)
         return "fits at most 16 blocks and 32 warps on a multiprocessor";
     if (plan.tile_size().x <= 0 || plan.tile_size().y <= 0) return "has a tile too small for the reach of its steps";
@@ -60,7 +61,8 @@ int steps_up_to(const Fusion& fusion, int wanted) {
 
 /// Returns a shape in which one warp marches along a strip of a plane or a sheet, or holds a piece of a 1D grid.
 FusedShape strip(const Fusion& fusion, int steps, int width) {
-    const int values = (steps + (fusion.has_contacts ? 1 : 0)) * fusion.moved() * width * (fusion.sweeps == 0 ? 1 : 4) *
+    const int values = (steps + (fusion.has_contacts ? 1 : 0)) * fusion.moved() * width *
+                       (fusion.sweeps > 0 ? 4 : (fusion.is_nonlinear ? 2 * fusion.reach(0) : 1)) *
                        static_cast<int>(fusion.equations.model.value_bytes() / sizeof(float));
     const bool is_light = !fusion.equations.model.doubles;
     return {.steps = steps,
@@ -98,6 +100,12 @@ std::vector<FusedShape> solid_shapes(const Fusion& fusion) {
              .waves = 4}};
 }
 
+/// Nonlinear terms may be light or heavy, so both one step and several are tried.
+std::vector<FusedShape> nonlinear_shapes(const Fusion& fusion, int steps) {
+    const int width = full_width(fusion);
+    return {strip(fusion, steps_up_to(fusion, steps), width), strip(fusion, 1, width)};
+}
+
 std::vector<FusedShape> likely_shapes(const Fusion& fusion) {
     constexpr Index tiny = 4096, small = Index{1} << 20U;
     const Domain domain = fusion.equations.model.grid.domain();
@@ -105,9 +113,10 @@ std::vector<FusedShape> likely_shapes(const Fusion& fusion) {
     const RunContext& context = fusion.run.context;
     const Index cells =
         domain.box().count() * (fusion.shares_launches() ? context.runs_on_device : 1) / context.communicator.size();
-    if (cells < tiny || (fusion.sweeps == 0 && !fusion.diffuses)) return {}; // not worth the compiler's time
+    if (cells < tiny || !fusion.transports()) return {}; // not worth the compiler's time
     if (domain.dimensions == 3) return solid_shapes(fusion);
     if (domain.dimensions == 1) return {strip(fusion, steps_up_to(fusion, 8 / reach), width)};
+    if (fusion.is_nonlinear) return nonlinear_shapes(fusion, cells <= small ? 2 : 4 / (fusion.moved() * reach));
     // On a small grid, marching would leave most of the GPU idle, so a block holds its whole tile at once.
     if (cells <= small)
         return {{.steps = steps_up_to(fusion, 8 / reach),

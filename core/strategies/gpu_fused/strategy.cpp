@@ -27,7 +27,7 @@ public:
     /// kernel for each order.
     std::vector<Code> code() const {
         if (plan_.stages.empty()) return {};
-        if (!plan_.run.step.is_paired() || (plan_.sweeps == 0 && !plan_.has_contacts)) return {plan_.code(false)};
+        if (!plan_.run.step.is_paired() || plan_.is_symmetric()) return {plan_.code(false)};
         if (steps() > 1) return {plan_.code(true)};
         return {plan_.code(true), plan_.code(false)};
     }
@@ -182,7 +182,8 @@ public:
 
     bool transport(Workspace& workspace, const StepInterval& steps, int row, Processes wanted) override {
         if (!covers_the_grid_) return false; // a trial may carry the plume past the edge of the active region
-        const bool holds_both = fusion_.diffuses && fusion_.stages.front().process == Process::advection;
+        const bool holds_both =
+            (fusion_.diffuses || fusion_.is_nonlinear) && fusion_.stages.front().process == Process::advection;
         if (wanted.advection != wanted.diffusion && (holds_both || fusion_.reacts)) return false;
         if (shares_launches() || (fusion_.reacts && !fusion_.run.step.is_staggered())) return false;
         if (fusion_.reacts) workspace.clock.empty_local_stage(row);

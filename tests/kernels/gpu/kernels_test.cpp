@@ -78,6 +78,14 @@ TEST(LocalKernel, CompilesForTheLanesOfAWarp) {
     expect_kernels(local_code(plan.equations, true, false), 75, {"sim_react"});
 }
 
+TEST(FusedKernels, CompileForNonlinearTerms) {
+    const std::unique_ptr<Config> config = read_config(options_for("bench/keller_segel.toml", {"boundary.all=wall"}));
+    const RunPlan plan(*config, {});
+    const Code code = gpu::fused_strategies(plan).front()->code().front();
+    EXPECT_THAT(code.text, ::testing::AllOf(HasSubstr("NonlinearStage"), HasSubstr("ReactStage")));
+    expect_kernels(code, 90, {"sim_fused"});
+}
+
 TEST(NonlinearKernels, CompileForAGpu) {
     for (const bool doubles : {true, false}) {
         const std::unique_ptr<Config> config = read_config(

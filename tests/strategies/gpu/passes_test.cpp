@@ -33,7 +33,7 @@ TEST(FusedKernels, TakeEachExampleInSoManyPasses) {
         {"coastal_plume", 1}, {"dye", 1},           {"gray_scott", 1},       {"lake_oxygen", 2},
         {"lake_sediment", 6}, {"oil_spill", 2},     {"oxygen_sag", 4},       {"plankton_bloom", 1},
         {"river_spill", 1},   {"solvent_plume", 3}, {"stack_smog", 10},      {"volcanic_haze", 1},
-        {"chemotaxis", 3},    {"city_smog", 6},     {"phase_separation", 1}, {"spiral_waves", 2}};
+        {"chemotaxis", 1},    {"city_smog", 6},     {"phase_separation", 1}, {"spiral_waves", 2}};
     EXPECT_EQ(passes, expected);
 }
 

@@ -43,6 +43,7 @@ template <class Plan, bool Edges> struct Worker {
     double reaction[Plan::batch] = {}, sources[Plan::batch] = {}, divergence[Plan::batch] = {};
     Real fresh_reaction[Plan::batch] = {}; ///< the mass that reactions have added to the layers now in the pipeline
     bool gives_up = false;
+    bool is_strained[Plan::batch] = {}; ///< a step was too long for the nonlinear terms
     /// How many local stages have updated the statistics in a lean run. A second run of the tile counts them off.
     int observed = 0;
     StatisticsTable<typename Plan::Model> statistics;

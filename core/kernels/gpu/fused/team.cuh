@@ -80,7 +80,8 @@ public:
         if constexpr (has_rows || is_a_sheet) {
             row_ = tile.begin[across] + (has_rows ? static_cast<int>(threadIdx.y) * rows - reach(across) : 0);
             SIM_UNROLL
-            for (int row = -beside; row <= rows + beside; ++row) read_row_[beside + row] = folded<across>(row_ + row);
+            for (int row = -off_the_sheet; row <= rows + off_the_sheet; ++row)
+                read_row_[off_the_sheet + row] = folded<across>(row_ + row);
         }
     }
 
@@ -89,13 +90,25 @@ public:
     /// only between MPI ranks. `rows_up` is 0 or 1, or in a sheet as far as a stencil reaches.
     __device__ Cell position(int cell, int layer, int rows_up = 0) const {
         const int x = ragged_ ? folded<0>(x_ + cell % width) : read_x_ + cell % width;
-        return cell_at(x, read_row_[beside + cell / width + rows_up], folded<march>(layer));
+        return cell_at(x, read_row_[off_the_sheet + cell / width + rows_up], folded<march>(layer));
     }
 
     /// Like `position`, for a `cell` that is not a compile-time constant.
     __device__ Cell any_position(int cell, int layer) const {
         const Cell at = position(cell % width, layer);
         return has_rows ? at.with(across, folded<across>(row_ + cell / width)) : at;
+    }
+
+    /// The same for a cell that lies so far along x from the thread's first one, which may be outside its patch.
+    __device__ Cell position_in_a_strip(int offset, int layer) const {
+        return {folded<0>(x_ + offset), folded<1>(layer), 0};
+    }
+    /// Returns the value of such a cell.
+    __device__ static Real beside(const Cells& patch, int offset) {
+        const int cell = (offset % width + width) % width, lanes = (offset - cell) / width;
+        if (lanes == 0) return patch[cell];
+        return lanes < 0 ? __shfl_up_sync(whole_warp, patch[cell], -lanes)
+                         : __shfl_down_sync(whole_warp, patch[cell], lanes);
     }
 
     /// Returns the layer nearest to `layer` among those of the tile, grown by so many at each end. The pipeline runs in
@@ -200,7 +213,7 @@ public:
     }
 
 private:
-    static constexpr int beside = is_a_sheet ? Plan::radius : 0;
+    static constexpr int off_the_sheet = is_a_sheet ? Plan::radius : 0;
 
     __device__ static Cell cell_at(int x, int row, int layer) {
         return march == 2 ? Cell{x, row, layer} : Cell{x, layer, row};
@@ -286,7 +299,7 @@ private:
     const Domain& domain_;
     const Array& state_;
     Box tile_;
-    int x_ = 0, row_ = 0, read_x_ = 0, read_row_[rows + 1 + 2 * beside] = {};
+    int x_ = 0, row_ = 0, read_x_ = 0, read_row_[rows + 1 + 2 * off_the_sheet] = {};
     bool ragged_ = false; ///< the run crosses or lies beyond a periodic side, so it must be loaded cell by cell
     int turn_ = 0;
 };
