@@ -19,6 +19,14 @@ namespace {
 
 bool is_given(const formula::Node& node) { return (node.dependence & formula::on_species) == 0; }
 
+/// Takes every neighbour for fluid. A formula tests that by comparing the neighbour's value with itself.
+Id with_open_faces(formula::Graph& graph, Id root) {
+    const auto is_a_test = [](const formula::Node& node) {
+        return node.op == Op::equal && node.operands[0] == node.operands[1];
+    };
+    return graph.rebuild(root, is_a_test, [&](Id id) { return is_a_test(graph[id]) ? graph.constant(1) : id; });
+}
+
 } // namespace
 
 Stencils::Stencils(const Model& model, const Medium& medium, CoefficientTable& coefficients)
@@ -32,8 +40,8 @@ Stencils::Stencils(const Model& model, const Medium& medium, CoefficientTable& c
     }
     if (species.empty()) return;
     refuse_what_it_lacks();
-    add_changes(Differences::Cells::inner_ones);
-    add_changes(Differences::Cells::of_a_step);
+    add_changes(/*is_inner=*/true);
+    add_changes(/*is_inner=*/false);
     add_bounds();
     if (reach > max_radius) origin.reject(fmt::format("reaches {} cells far, and the limit is {}", reach, max_radius));
     code_ =
@@ -135,8 +143,15 @@ Symbol Stencils::strain_of(int s, Differences::Cells cells, const NonlinearFluxe
 }
 
 // What two cells share on their face is printed apart, so that a kernel can work it out once for both.
-void Stencils::add_changes(Differences::Cells cells) {
-    const bool is_inner = cells == Differences::Cells::inner_ones;
+//
+// A fused kernel gives some inner cells the general formulas, so both must round alike. Where inner cells meet no edge
+// at all, the tests for one are therefore taken out only after the factors have been grouped.
+void Stencils::add_changes(bool is_inner) {
+    const bool meets_no_edge = is_inner && !model_.has_land();
+    const auto cells = is_inner && !meets_no_edge ? Differences::Cells::inner_ones : Differences::Cells::of_a_step;
+    const auto finished = [&](Symbol value) {
+        return meets_no_edge ? with_open_faces(model_.graph, for_a_kernel(value)) : for_a_kernel(value);
+    };
     std::array<std::vector<Id>, 3> on_faces;
     const auto share = [&](int axis, Symbol open) {
         if (!open.depends(formula::on_species)) return open;
@@ -151,8 +166,8 @@ void Stencils::add_changes(Differences::Cells cells) {
         const auto [rate, entered, made] = NonlinearFluxes(model_, medium_, cells, s, share).change();
         for (const auto& [value, name] :
              {std::pair(rate, "rate"), {entered, "entered"}, {made, "made"}, {strain_of(s, cells, share), "strain"}})
-            if (!value.is(0)) results.push_back({for_a_kernel(value), fmt::format("changes.{}[{}] = {{}};", name, n)});
-        books |= !entered.is(0) || !made.is(0);
+            results.push_back({finished(value), fmt::format("changes.{}[{}] = {{}};", name, n)});
+        books |= !model_.graph.is(finished(entered), 0) || !made.is(0);
         ++n;
     }
     cases_of_changes_ +=
@@ -161,7 +176,7 @@ void Stencils::add_changes(Differences::Cells cells) {
     for (int axis = 0; axis < 3; ++axis) {
         results.clear();
         for (const Id open : on_faces[axis]) {
-            const Id lower = for_a_kernel(medium_.term(open)), upper = model_.graph.shifted(lower, axis, 2);
+            const Id lower = finished(medium_.term(open)), upper = model_.graph.shifted(lower, axis, 2);
             reach = std::max(reach, reach_of_leaves(model_.graph, {&upper, 1}));
             results.push_back({lower, fmt::format("values[{}] = {{}};", results.size())});
         }

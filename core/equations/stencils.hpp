@@ -44,7 +44,7 @@ private:
     std::map<int, Symbol> sensitivities(Symbol rate, bool of_the_cell_alone = false) const;
     /// Returns a rate whose product with a stable step is at most 1.
     Symbol strain_of(int s, Differences::Cells cells, const NonlinearFluxes::Share& share) const;
-    void add_changes(Differences::Cells cells);
+    void add_changes(bool is_inner);
     void add_bounds();
     void add_bound(Bound bound, const std::function<Symbol(Differences::Cells)>& value);
     std::string printed(std::span<const formula::Result> results);

@@ -266,7 +266,11 @@ TEST(Nonlinears, GiveTheSameBitsInTheLargeTilesOfAGpu) {
         {keller_segel, {coast, climbs, clumps, "time.duration=0.01", "run.precision=single"}}};
     for (auto [text, settings] : cases) {
         settings.emplace_back("run.fused.steps=2");
-        expect_same_on_ranks_and_after_stops(text, settings, gpu_fused);
+        const std::filesystem::path config = write_config(text);
+        const Result alone = run_file(config, settings, gpu_global);
+        SCOPED_TRACE(fmt::format("{}", fmt::join(settings, " ")));
+        EXPECT_EQ(difference_between(alone, run_file(config, settings, gpu_fused)), "");
+        EXPECT_EQ(difference_between(alone, run_on_ranks(2, config, settings, gpu_fused)), "");
     }
 }
 
