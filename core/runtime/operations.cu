@@ -59,11 +59,13 @@ template <class Real> struct Largest {
 
     SIM_POINT Weighted across_the_row(Cell at) const {
         Weighted all;
-        for (int z = -reach(2); z <= reach(2); ++z)
-            for (int y = -reach(1); y <= reach(1); ++y) {
-                const double near = values.load<Real>({at.x, at.y + y, at.z + z}), weight = (2 - y * y) * (2 - z * z);
-                if (is_fluid(near)) all = {all.sum + weight * near, all.total + weight};
-            }
+        SIM_UNROLL
+        for (int n = 0; n < 9; ++n) { // a fixed count lets a GPU ask for all the values at once
+            const int y = n % 3 - 1, z = n / 3 - 1;
+            if (y * y > reach(1) || z * z > reach(2)) continue;
+            const double near = values.load<Real>({at.x, at.y + y, at.z + z}), weight = (2 - y * y) * (2 - z * z);
+            all = {all.sum + (is_fluid(near) ? weight * near : 0), all.total + (is_fluid(near) ? weight : 0)};
+        }
         return all;
     }
 

@@ -9,10 +9,10 @@ namespace sim {
 enum class Statistic : unsigned char { max, mean, arrival, exposure };
 constexpr int statistic_count = 4;
 
+SIM_POINT constexpr unsigned bit_of(Statistic kind) { return 1U << static_cast<unsigned>(kind); }
+
 /// Whether the bit set `kinds` includes a statistic.
-SIM_POINT constexpr bool keeps(unsigned kinds, Statistic kind) {
-    return (kinds >> static_cast<unsigned>(kind) & 1U) != 0;
-}
+SIM_POINT constexpr bool keeps(unsigned kinds, Statistic kind) { return (kinds & bit_of(kind)) != 0; }
 
 SIM_POINT constexpr bool has_threshold(unsigned kinds) {
     return keeps(kinds, Statistic::arrival) || keeps(kinds, Statistic::exposure);

@@ -102,38 +102,48 @@ private:
             const bool is_kept = waits & is_accurate;
             SIM_UNROLL
             for (int s = 0; s < Count; ++s) {
-                if (Model::has_rate(s)) to[s][i] = is_kept ? cell.c[s] : to[s][i];
-                const Real made = is_kept & fluid ? cell.reaction[s] : 0;
-                made_[s][i] = fma(made, is_part ? 0 : volume_[s % volumes][i], made_[s][i]);
+                if (Model::has_rate(s)) to[s][i] = blend(is_kept, cell.c[s], to[s][i]);
+                const Real made = blend(is_kept & fluid, cell.reaction[s], Real(0));
+                made_[s][i] = fma(made, blend(is_part, Real(0), volume_[s % volumes][i]), made_[s][i]);
             }
             if constexpr (Model::Integrator::adaptive) any_waiting |= waiting_[i] = waits & fluid & !is_accurate;
         }
         return any_waiting;
     }
 
+    // Each statistic has loops of its own, since those of the maximum and the mean can then take vectors.
     void observe(Cell first, bool has_part) const {
-        const double time = pass_.clock[Clock::end_slot], weight = pass_.clock[Clock::weight_slot],
-                     elapsed = pass_.clock.step();
+        constexpr unsigned max = bit_of(Statistic::max), mean = bit_of(Statistic::mean);
         SIM_UNROLL
         for (int s = 0; s < Count; ++s) {
-            const unsigned kinds = Model::statistics(s);
-            if (kinds == 0) continue;
-            StatisticArrays arrays = pass_.statistics[s];
-            for (Array& array : arrays.arrays) array.stride[0] = 1; // as it is, but the compiler now knows
-            arrays.previous.stride[0] = 1;
             const Real* values = has_part && Model::has_rate(s) ? after_part_[s] : state_[s];
-            const auto counts = [&](int i) { return (!defers_cells || deferred_[i] == 0) & is_fluid(state_[0][i]); };
-            // Most stretches change no statistic, which a vectorised loop is quick to find.
-            for (int begin = begin_; begin < end_; begin += stretch) {
-                const int end = min(begin + stretch, end_);
-                Flag any = 0;
-                for (int i = begin; i < end; ++i)
-                    any |= counts(i) & arrays.would_change(kinds, arrays.recall(kinds, first.moved(0, i)), values[i]);
-                for (int i = begin; any != 0 && i < end; ++i) {
-                    const Cell at = first.moved(0, i);
-                    if (counts(i))
-                        arrays.observe(kinds, at, arrays.recall(kinds, at), values[i], time, weight, elapsed);
-                }
+            observe_some(s, Model::statistics(s) & max, first, values);
+            observe_some(s, Model::statistics(s) & mean, first, values);
+            observe_some(s, Model::statistics(s) & ~(max | mean), first, values);
+        }
+    }
+
+    SIM_POINT void observe_some(int s, unsigned kinds, Cell first, const Real* values) const {
+        if (kinds == 0) return;
+        const double time = pass_.clock[Clock::end_slot], weight = pass_.clock[Clock::weight_slot],
+                     elapsed = pass_.clock.step();
+        StatisticArrays arrays = pass_.statistics[s];
+        for (Array& array : arrays.arrays) array.stride[0] = 1; // as it is, but the compiler now knows
+        arrays.previous.stride[0] = 1;
+        const auto counts = [&](int i) { return (!defers_cells || deferred_[i] == 0) & is_fluid(state_[0][i]); };
+        // Most stretches change no statistic, which a vectorised loop is quick to find.
+        for (int begin = begin_; begin < end_; begin += stretch) {
+            const int end = min(begin + stretch, end_);
+            Flag any = 0;
+            for (int i = begin; i < end; ++i)
+                any |= counts(i) & arrays.would_change(kinds, arrays.recall(kinds, first.moved(0, i)), values[i]);
+            if (any == 0) continue;
+#pragma GCC ivdep
+            for (int i = begin; i < end; ++i) {
+                const Cell at = first.moved(0, i);
+                const StatisticArrays::Recalled so_far = arrays.recall(kinds, at);
+                const double c = values[i];
+                if (counts(i)) arrays.observe(kinds, at, so_far, c, time, weight, elapsed);
             }
         }
     }
