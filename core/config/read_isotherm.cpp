@@ -1,27 +1,9 @@
 #include "core/config/readers.hpp"
+#include "core/formula/zeros.hpp"
 
 #include <fmt/format.h>
 
 namespace sim {
-
-namespace {
-
-/// It is for a formula that is linear in the species.
-bool vanishes_with_the_species(const formula::Graph& graph, formula::Id root) {
-    using enum formula::Op;
-    std::set<formula::Id> vanishing;
-    for (const formula::Id id : graph.needed({&root, 1})) {
-        const formula::Node& node = graph[id];
-        const auto all = [&](auto... operands) { return (vanishing.contains(node.operands[operands]) && ...); };
-        if (graph.is(id, 0) || node.op == species || (node.op == multiply && (all(0) || all(1))) ||
-            ((node.op == add || node.op == subtract) && all(0, 1)) ||
-            ((node.op == divide || node.op == negate) && all(0)) || (node.op == select && all(1, 2)))
-            vanishing.insert(id);
-    }
-    return vanishing.contains(root);
-}
-
-} // namespace
 
 void read_isotherm(const Entry& of_a_species, Species& species, Model& model, Values& values) {
     using formula::Id;
@@ -39,7 +21,8 @@ void read_isotherm(const Entry& of_a_species, Species& species, Model& model, Va
         entry.origin().reject(fmt::format("must depend on {}", species.name),
                               fmt::format(R"(write it like "0.5 * {}^0.7")", species.name));
 
-    if (graph.is_linear_in(sorbed.id(), formula::on_species) && vanishes_with_the_species(graph, sorbed.id())) {
+    if (graph.is_linear_in(sorbed.id(), formula::on_species) &&
+        formula::vanishes(graph, sorbed.id(), [&](Id id) { return id == c.id(); })) {
         species.retardation = {(1 + with_value(sorbed, c, c.of(1))).id(), entry.origin()};
         return;
     }

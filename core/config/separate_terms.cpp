@@ -55,15 +55,12 @@ void separate_rate(Species& species, formula::Graph& graph) {
 
 // A tensor is checked at the start. If it changes, a negative diffusivity stops the run as soon as it is indefinite.
 void spoil_an_indefinite_tensor(Species& species, formula::Graph& graph) {
-    const auto term = [&](const Formula& each) { return formula::Symbol(graph, each ? each.id : graph.constant(0)); };
-    const std::array<Formula, 3> given = species.diffusivity;
-    for (int axis = 0; axis < 3; ++axis) {
-        const formula::Symbol across = term(species.cross_diffusivity[axis]);
-        const formula::Symbol minor =
-            (1 + 1e-6) * term(given[(axis + 1) % 3]) * term(given[(axis + 2) % 3]) - across * across;
-        if (!across.is(0) && minor.depends(formula::on_time | formula::on_interval))
-            species.diffusivity[0].id = (minor < 0).select(-1, term(species.diffusivity[0])).id();
-    }
+    const std::optional<Formula> minor = species.least_minor_of_the_tensor(graph);
+    if (!minor || !graph.depends(minor->id, formula::on_time | formula::on_interval)) return;
+    Formula& first = species.diffusivity[0];
+    first.id = (formula::Symbol(graph, minor->id) < 0)
+                   .select(-1, formula::Symbol(graph, first ? first.id : graph.constant(0)))
+                   .id();
 }
 
 // In a stage of its own, such a flux would pile up in the first cell before the diffusion could spread it.

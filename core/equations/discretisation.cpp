@@ -84,7 +84,8 @@ void Discretisation::add_medium() {
     for (Id& factor : inverse) factor = (1 / medium.term(factor)).id();
     for (std::size_t s = 0; const Species& each : model.species) {
         check(each.retardation, infinity);
-        if (const std::optional<Formula> margin = medium.definiteness(each)) check(*margin, infinity, true);
+        if (const std::optional<Formula> margin = each.least_minor_of_the_tensor(model.graph))
+            check(*margin, infinity, true);
         const Isotherms::Sorbing* sorbing = isotherms.of(static_cast<int>(s));
         SpeciesArrays& arrays = species[s++];
         arrays.volume = store_product(metrics_.volume(), medium.capacity(each));

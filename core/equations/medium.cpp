@@ -211,24 +211,6 @@ Symbol Medium::dispersion(int axis, int other) const {
     return (square > 0).select(sum / square.apply(Op::sqrt), 0);
 }
 
-// It is the least of the principal minors, with a margin for a tensor that mixes along one direction only.
-std::optional<Formula> Medium::definiteness(const Species& of) const {
-    const auto entry =
-        std::ranges::find_if(of.cross_diffusivity, [&](const Formula& each) { return !term(each).is(0); });
-    if (entry == of.cross_diffusivity.end()) return std::nullopt;
-    const auto along = [&](int axis) { return (1 + 1e-6) * term(of.diffusivity[axis % 3]); };
-    const auto across = [&](int axis) { return term(of.cross_diffusivity[axis]); };
-    Symbol determinant = along(0) * along(1) * along(2) + 2 * across(0) * across(1) * across(2),
-           least = number(infinity);
-    for (int axis = 0; axis < 3; ++axis) {
-        least = least.apply(Op::min, along(axis + 1) * along(axis + 2) - across(axis) * across(axis));
-        determinant = determinant - along(axis) * across(axis) * across(axis);
-    }
-    Origin origin = entry->origin;
-    origin.key = "the determinant of " + origin.key.substr(0, origin.key.find('['));
-    return Formula{least.apply(Op::min, determinant).id(), origin};
-}
-
 Symbol Medium::conductivity(const Species& of, int axis) const {
     return positive_or(1, term(model_.porosity)) * breadth_across(of, axis) *
            (term(of.diffusivity[axis]) + dispersion(axis, axis));

@@ -60,8 +60,6 @@ public:
 
     /// Returns an entry of the dispersion tensor at the centres (Burnett and Frind 1987).
     Symbol dispersion(int axis, int other) const;
-    /// If a species' diffusivity is a tensor, returns a formula that is negative where it would sharpen a gradient.
-    std::optional<Formula> definiteness(const Species& of) const;
     /// These return (diffusivity + dispersion) × `pores` along an axis, at the centres and on the lower faces.
     Symbol conductivity(const Species& of, int axis) const;
     Symbol face_conductivity(const Species& of, int axis) const;

@@ -3,6 +3,7 @@
 #include "core/base/dates.hpp"
 #include "core/base/text.hpp"
 #include "core/formula/addends.hpp"
+#include "core/formula/symbol.hpp"
 
 #include <fmt/format.h>
 
@@ -42,6 +43,24 @@ formula::Id Model::fluid() const {
     if (!has_land()) return graph.constant(1);
     return graph.leaf(formula::Op::mask, 0,
                       like_fluid ? grid.full_shape() : graph[mask.id].dependence & formula::on_axes);
+}
+
+// The margin is for a tensor that mixes along one direction only.
+std::optional<Formula> Species::least_minor_of_the_tensor(formula::Graph& graph) const {
+    const auto term = [&](const Formula& each) { return formula::Symbol(graph, each ? each.id : graph.constant(0)); };
+    const auto entry = std::ranges::find_if(cross_diffusivity, [&](const Formula& each) { return !term(each).is(0); });
+    if (entry == cross_diffusivity.end()) return std::nullopt;
+    const auto along = [&](int axis) { return (1 + 1e-6) * term(diffusivity[axis % 3]); };
+    const auto across = [&](int axis) { return term(cross_diffusivity[axis]); };
+    formula::Symbol determinant = along(0) * along(1) * along(2) + 2 * across(0) * across(1) * across(2),
+                    least = determinant.of(infinity);
+    for (int axis = 0; axis < 3; ++axis) {
+        least = least.apply(formula::Op::min, along(axis + 1) * along(axis + 2) - across(axis) * across(axis));
+        determinant = determinant - along(axis) * across(axis) * across(axis);
+    }
+    Origin of_the_tensor = entry->origin;
+    of_the_tensor.key = "the determinant of " + of_the_tensor.key.substr(0, of_the_tensor.key.find('['));
+    return Formula{least.apply(formula::Op::min, determinant).id(), of_the_tensor};
 }
 
 bool Species::is_a_ratio_by_volume() const {

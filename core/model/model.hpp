@@ -99,6 +99,8 @@ struct Species {
     }
     /// If it is a mixing ratio in air: whether it counts molecules, as ppb does, and not mass.
     bool is_a_ratio_by_volume() const;
+    /// If its diffusivity is a tensor, returns a formula that is negative where that would sharpen a gradient.
+    std::optional<Formula> least_minor_of_the_tensor(formula::Graph& graph) const;
 };
 
 struct Location {

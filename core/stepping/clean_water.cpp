@@ -2,6 +2,7 @@
 
 #include "core/formula/derivative.hpp"
 #include "core/formula/intervals.hpp"
+#include "core/formula/zeros.hpp"
 
 #include <algorithm>
 
@@ -59,24 +60,14 @@ public:
         };
         if (!formula) return value == 0;
         if (value != 0) return is_bound_to(formula.id, value);
-        std::set<formula::Id> zeros;
-        for (const formula::Id id : graph.needed({&formula.id, 1})) {
+        const auto is_zero = [&](formula::Id id) {
             const formula::Node& node = graph[id];
-            const auto is_any = [&](std::initializer_list<formula::Op> ops) {
-                return std::ranges::count(ops, node.op) > 0;
-            };
-            const bool a = zeros.contains(node.operands[0]), b = zeros.contains(node.operands[1]),
-                       c = zeros.contains(node.operands[2]);
-            const auto is_a_species = [&](formula::Id operand) { return graph[operand].op == species; };
-            if (graph.is(id, 0) || (node.op == species && backgrounds[node.index] == 0) ||
-                (node.op == multiply && (a || b)) || (is_any({add, subtract, min, max}) && a && b) ||
-                (node.op == subtract && (is_a_species(node.operands[0]) || is_a_species(node.operands[1])) &&
-                 is_bound_to(id, 0)) ||
-                (node.op == divide && a && !b) || (node.op == pow && a && bounds(node.operands[1], true).low > 0) ||
-                (is_any({negate, abs, sqrt, sin, tanh}) && a) || (node.op == select && b && c))
-                zeros.insert(id);
-        }
-        return zeros.contains(formula.id);
+            if (node.op == species) return backgrounds[node.index] == 0;
+            return node.op == subtract &&
+                   (graph[node.operands[0]].op == species || graph[node.operands[1]].op == species) &&
+                   is_bound_to(id, 0);
+        };
+        return formula::vanishes(graph, formula.id, is_zero, [&](formula::Id id) { return bounds(id, true).low > 0; });
     }
 
     /// Returns the species whose traces may add to a departure of the species `fed`, through its rate or a boundary
