@@ -50,6 +50,10 @@ void print_errors(const Convergence& convergence, double tolerance) {
         if (error.of == GridError::Of::peak && error.background != 0)
             fmt::print("\nThe peak and the probes of {} are its departures from the background of {:g}.\n",
                        error.species, error.background);
+    for (const GridError& error : convergence.errors)
+        if (error.of == GridError::Of::peak && error.is_a_trace)
+            fmt::print("\nOnly a trace of {} is left at the end, so its final peak says nothing about the grid.\n",
+                       error.species);
     if (std::ranges::count(convergence.errors, GridError::Of::probe, &GridError::of) > 0)
         fmt::print(
             "\nA probe shows its largest value. Its error is the largest at any time, and so includes the timing.\n");

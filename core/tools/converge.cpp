@@ -21,6 +21,8 @@ using Progress = std::function<void(const ScaledGrid&, double)>;
 constexpr double trace = 1e-6;
 /// The order that three grids show is trusted down to cells that are so many times finer than the config's.
 constexpr double within_sight = 8;
+/// A plume that is three cells in standard deviation seems so much lower when its peak lies on the corners of cells.
+constexpr double peak_between_centres = 0.03;
 constexpr double finest = 1000; ///< no advice goes further
 
 /// What a run has shown of one species, at each stop after the start.
@@ -142,8 +144,9 @@ public:
         // A peak falls as its plume widens, and the grid adds to that width. So its reciprocal is nearer to a power of
         // the cell size, by far where the plume is not resolved.
         const bool inverts = error.of == GridError::Of::peak && std::ranges::min(error.values) > floor;
+        error.is_a_trace = std::abs(largest_in_size(error.values)) < floor;
         for (Series& result : results) result[0] = inverts ? 1 / result[0] : result[0];
-        Extrapolation found(results, sizes_);
+        Extrapolation found(results, sizes_, inverts ? peak_between_centres * results[2][0] : 0);
         if (inverts && found.limit[0] < results[2][0] / finest) {
             found.limit = results[2];
             found.closes_in = false;

@@ -6,7 +6,8 @@
 
 namespace sim {
 
-Extrapolation::Extrapolation(const std::array<std::vector<double>, 3>& results, const std::array<double, 3>& sizes) {
+Extrapolation::Extrapolation(const std::array<std::vector<double>, 3>& results, const std::array<double, 3>& sizes,
+                             double scatter) {
     const auto& [coarse, middle, fine] = results;
     double first_change = 0, second_change = 0, agreement = 0;
     for (std::size_t n = 0; n < fine.size(); ++n) {
@@ -24,7 +25,7 @@ Extrapolation::Extrapolation(const std::array<std::vector<double>, 3>& results, 
     };
     // The two finer results may agree by chance, which is likely if they are nearer than the third order would bring
     // them.
-    const double expected = std::min(first_change * fall(1, 3) / fall(0, 3), 3 * second_change);
+    const double expected = std::min(first_change * fall(1, 3) / fall(0, 3), std::max(scatter, 3 * second_change));
     if (agreement <= 0) {
         limit = fine;
         doubt = std::max(expected, second_change);

@@ -10,7 +10,9 @@ struct Extrapolation {
     static constexpr double lowest_order = 0.5, highest_order = 2;
 
     /// `results` are series of equal length, from the coarsest grid to the finest, and `sizes` are those of the cells.
-    Extrapolation(const std::array<std::vector<double>, 3>& results, const std::array<double, 3>& sizes);
+    /// `scatter` is how far a result may move with where the cells' centres happen to lie, as a peak does.
+    Extrapolation(const std::array<std::vector<double>, 3>& results, const std::array<double, 3>& sizes,
+                  double scatter);
 
     std::vector<double> limit;
     double doubt = 0; ///< how far out the limit may be. Of results that swing to and fro, it is only the finest

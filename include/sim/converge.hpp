@@ -35,6 +35,7 @@ struct GridError {
     std::optional<double> cell_size;
     /// The grids are too far from that size. The error is then a guess, and the cells may have to be smaller still.
     bool is_rough = false;
+    bool is_a_trace = false; ///< it is under a millionth of the most that there has been, and is judged against that
 };
 
 struct Convergence {

@@ -190,3 +190,11 @@ def test_a_background_does_not_hide_the_error_of_a_plume(sim):
     peak = error_of(converge(sim, SPILL, "species.c.initial=35", "species.c.background=35"), "peak")
     assert peak["background"] == 35
     assert 1 / 3 < peak["error"] / abs(peak["values"][1] / SPILL_PEAK - 1) < 3
+
+
+def test_two_grids_that_agree_on_a_peak_by_chance_are_not_trusted(sim):
+    """On the finer grid, the release and the peak lie on the corners of cells."""
+    grid = "grid={ x = { range = [0, 10000], cells = 50 }, y = { range = [0, 8000], cells = 40 } }"
+    release = ["sources[0].at=[4100, 4100]", "species.c.diffusivity=3"]
+    report = converge(sim, SPILL, grid, *release, "advection.velocity=[0.1, 0]", "time.duration=20000")
+    expect_within_a_factor_of_three(report, "peak", error_of(report, "peak")["values"][1], 1000 / (4 * np.pi * 6e4))
