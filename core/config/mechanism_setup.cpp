@@ -69,11 +69,10 @@ void MechanismSetup::take_conditions(const Entry& path) {
 }
 
 void MechanismSetup::warn_of_idle_conditions() {
-    std::vector<std::string> idle, wanted;
+    std::vector<std::string> idle, wanted{"ENV.temperature", "ENV.pressure"};
     for (const auto& each : open_) wanted.push_back(each.first);
     for (const auto& each : conditions_)
-        if (!open_.contains(each.first) && !each.first.starts_with("CONC.") && !each.first.starts_with("ENV."))
-            idle.push_back(each.first);
+        if (std::ranges::count(wanted, each.first) == 0 && !each.first.starts_with("CONC.")) idle.push_back(each.first);
     if (idle.empty()) return;
     const std::string others = idle.size() > 1 ? fmt::format(", nor {} of these rows", idle.size() - 1) : "";
     model_.warnings.push_back(conditions_.at(idle[0]).origin.describe(
@@ -108,9 +107,10 @@ Symbol MechanismSetup::unit_of(const Species& species, const Origin& needer) {
 }
 
 void MechanismSetup::define_species(unsigned axes) {
+    const std::set<std::string> own = names();
     for (const Entry& entry : species_.members())
         for (const Mechanism::Species& species : mechanism_.species)
-            if (lower_case(species.name) == lower_case(entry.name()) && !names().contains(entry.name()))
+            if (!own.contains(entry.name()) && lower_case(species.name) == lower_case(entry.name()))
                 entry.name_origin().fail(fmt::format("the mechanism spells '{}' as {}", entry.name(), species.name));
     for (const Mechanism::Species& species : mechanism_.species) {
         numbers_.push_back(species.is_fixed ? -1 : static_cast<int>(model_.species.size()));
@@ -170,14 +170,15 @@ std::optional<Symbol> MechanismSetup::sun(bool only_given, const Origin& needer)
         .select((1 + (std::numbers::pi * from_noon * from_noon).apply(Op::cos)) / 2, 0);
 }
 
-Symbol MechanismSetup::open_rate(const std::string& name, const Origin& needer) {
+Symbol MechanismSetup::open_rate(const std::string& name, int order, const Origin& needer) {
     if (const auto known = open_.find(name); known != open_.end()) return {graph(), known->second};
-    std::optional<formula::Id> value = open_rates_.stated(name);
+    std::optional<formula::Id> value = open_rates_.stated(name, order);
     if (const auto row = conditions_.find(name); !value && row != conditions_.end()) {
         const std::optional<Symbol> daylight = name.starts_with("PHOTO.") ? sun(true, needer) : std::nullopt;
-        value = graph().multiply(graph().input(row->second.value), daylight ? daylight->id() : graph().constant(1));
+        value = graph().multiply(graph().input(row->second.as_a_constant(order)),
+                                 daylight ? daylight->id() : graph().constant(1));
     }
-    return {graph(), open_[name] = value ? *value : open_rates_.otherwise(name)};
+    return {graph(), open_[name] = value ? *value : open_rates_.otherwise(name, order)};
 }
 
 std::optional<Symbol> MechanismSetup::stated_value(const Mechanism::Species& fixed) {
@@ -211,7 +212,11 @@ Symbol MechanismSetup::in_this_air(Symbol from_the_files, const Origin& needer) 
 }
 
 Symbol MechanismSetup::fixed_value(const Mechanism::Species& fixed, const Origin& needer) {
-    if (const std::optional<Symbol> stated = stated_value(fixed)) return *stated;
+    const std::optional<Symbol> stated = stated_value(fixed);
+    if (stated && fixed.is_the_air && values_.air().is_given())
+        needer.fail(fmt::format("the config gives both {} and the pressure or the density of the air", fixed.name),
+                    "leave one of them out");
+    if (stated) return *stated;
     if (fixed.is_the_air) return air(needer);
     if (fixed.share_of_air) return *fixed.share_of_air * air(needer);
     if (fixed.initial) return in_this_air(fixed.initial(*this), needer);

@@ -30,7 +30,7 @@ private:
     Symbol air(const Origin& needer) override { return values_.air().moles(needer) / moles_in_its_unit(); }
     std::optional<Symbol> sun(bool only_given, const Origin& needer) override;
     Symbol concentration(int species, const Origin& needer) override;
-    Symbol open_rate(const std::string& name, const Origin& needer) override;
+    Symbol open_rate(const std::string& name, int order, const Origin& needer) override;
     std::optional<Symbol> named(std::string_view name, const Origin& needer) override;
     std::optional<Symbol> called(std::string_view name, std::span<const Symbol> arguments,
                                  const Origin& needer) override;

@@ -13,7 +13,6 @@ namespace {
 /// `gas` must outlive the measure.
 Measure measure_of_rate(const std::string& name, const Species& gas) {
     if (name.starts_with("EMIS.")) return measures::change(gas);
-    if (name.starts_with("USER.")) return measures::any();
     if (name.starts_with("SURF."))
         return name.ends_with(".radius") ? measures::length() : Measure{"a number per volume", Dimension{-3, 0}};
     return {"a rate per time", Dimension{0, -1}};
@@ -32,12 +31,14 @@ void OpenRates::add(const Entry& table, const std::string& prefix) {
             entries_.emplace(prefix + entry.name(), entry);
 }
 
-formula::Id OpenRates::read(const Entry& entry, const std::string& name) {
+formula::Id OpenRates::read(const Entry& entry, const std::string& name, int order) {
     const Species gas{.name = name, .units = "mol/m3"};
+    const Species constant{.name = name, .units = units_of_a_constant(order)};
+    if (name.starts_with("USER.")) return values_.rate(entry, {"a rate constant", Dimension{}, &constant}).id;
     return values_.rate(entry, measure_of_rate(name, gas)).id;
 }
 
-std::optional<formula::Id> OpenRates::stated(const std::string& name) {
+std::optional<formula::Id> OpenRates::stated(const std::string& name, int order) {
     const std::string brief = name.substr(name.find('.') + 1);
     wanted_.insert(wanted_.end(), {name, brief});
     for (const std::string& key : {name, brief}) {
@@ -45,13 +46,13 @@ std::optional<formula::Id> OpenRates::stated(const std::string& name) {
         if (entry == entries_.end()) continue;
         if (const std::string& other = taken_.try_emplace(key, name).first->second; other != name)
             entry->second.name_origin().reject(fmt::format("may mean {} or {}", other, name), "write the whole name");
-        return read(entry->second, name);
+        return read(entry->second, name, order);
     }
     return std::nullopt;
 }
 
-formula::Id OpenRates::otherwise(const std::string& name) {
-    if (const auto entry = entries_.find("*"); entry != entries_.end()) return read(entry->second, name);
+formula::Id OpenRates::otherwise(const std::string& name, int order) {
+    if (const auto entry = entries_.find("*"); entry != entries_.end()) return read(entry->second, name, order);
     if (std::ranges::count(missing_, name) == 0) missing_.push_back(name);
     return values_.air().graph().constant(0);
 }

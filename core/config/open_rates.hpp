@@ -12,15 +12,15 @@ public:
     OpenRates(const Entry& table, Values& values);
 
     /// Returns the config's formula for a name such as "PHOTO.jno2", if it has one.
-    std::optional<formula::Id> stated(const std::string& name);
+    std::optional<formula::Id> stated(const std::string& name, int order);
     /// Returns the value for all that nothing else gives. Without one it returns 0, and `finish` refuses the run.
-    formula::Id otherwise(const std::string& name);
+    formula::Id otherwise(const std::string& name, int order);
     /// Refuses a rate that is missing, and one that the mechanism does not have.
     void finish(const Origin& mechanism) const;
 
 private:
     void add(const Entry& table, const std::string& prefix);
-    formula::Id read(const Entry& entry, const std::string& name);
+    formula::Id read(const Entry& entry, const std::string& name, int order);
 
     Values& values_;
     std::map<std::string, Entry> entries_;

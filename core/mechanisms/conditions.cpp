@@ -9,6 +9,8 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <ranges>
+#include <set>
 
 namespace sim {
 namespace {
@@ -29,13 +31,24 @@ std::string_view units_of_condition(const std::string& name) {
     return name == "ENV.temperature" ? "K" : (name == "ENV.pressure" ? "Pa" : "");
 }
 
+double in_units(const Condition& condition, std::string_view wanted) {
+    if (condition.units.empty() || wanted.empty()) return condition.value;
+    const std::optional<Unit> from = Unit::parse(condition.units), to = Unit::parse(wanted);
+    const std::optional<Conversion> conversion = from && to ? from->conversion_to(*to) : std::nullopt;
+    if (!conversion)
+        condition.origin.fail(fmt::format("this is in '{}', which cannot be converted to {}", condition.units, wanted));
+    return (*conversion)(condition.value);
+}
+
 class ConditionsReader {
 public:
     explicit ConditionsReader(std::shared_ptr<const SourceFile> file) : file_(std::move(file)) {
         const std::string_view text = csv::checked_text(file_->text);
-        const char separator =
-            text.find('\t') != std::string_view::npos ? '\t' : (text.find(';') != std::string_view::npos ? ';' : ',');
-        decimal_ = separator != ',' && text.find(',') != std::string_view::npos ? ',' : '.';
+        std::set<char> marks; // outside comments
+        for (const auto line : std::views::split(text, '\n'))
+            if (!line.empty() && line.front() != '#') marks.insert(line.begin(), line.end());
+        const char separator = marks.contains('\t') ? '\t' : (marks.contains(';') ? ';' : ',');
+        decimal_ = separator != ',' && marks.contains(',') ? ',' : '.';
         const std::vector<csv::Row> rows = csv::split(text, separator);
         const auto has_a_number = [](const csv::Row& row) { return std::ranges::any_of(row.cells, csv::is_number); };
         const auto is_a_name = [](const std::string& cell) { return !kind_of_condition(cell).empty(); };
@@ -83,8 +96,9 @@ private:
                         "it must begin with CONC., ENV., PHOTO., EMIS., LOSS., USER. or SURF.");
         // MusicBox puts the units in brackets, or after a further dot.
         std::size_t end = heading.ends_with(']') ? heading.rfind('[') : heading.size();
-        if (const std::size_t dot = heading.rfind('.');
-            end == heading.size() && dot > kind.size() && Unit::parse(heading.substr(dot + 1)))
+        if (const std::size_t dot = heading.rfind('.'); end == heading.size() && dot > kind.size() &&
+                                                        !csv::is_number(std::string(heading.substr(dot + 1))) &&
+                                                        Unit::parse(heading.substr(dot + 1)))
             end = dot;
         end = std::clamp(end, kind.size() + 1, heading.size());
         const std::string_view stated =
@@ -97,15 +111,11 @@ private:
 
         std::optional<double> value = csv::number_in(cell, decimal_);
         if (!value) origin.fail(fmt::format("the value of {} is no number", name));
-        if (const std::string_view wanted = units_of_condition(name); !stated.empty() && !wanted.empty()) {
-            const std::optional<Unit> from = Unit::parse(stated), to = Unit::parse(wanted);
-            const std::optional<Conversion> conversion = from && to ? from->conversion_to(*to) : std::nullopt;
-            if (!conversion)
-                origin.fail(fmt::format("{} is in '{}', which cannot be converted to {}", name, stated, wanted));
-            value = (*conversion)(*value);
-        }
-        if (const auto [known, is_new] = conditions_.try_emplace(name, Condition{*value, origin});
-            known->second.value != *value)
+        Condition condition{*value, origin, std::string(stated)};
+        if (kind != "USER") condition = {in_units(condition, units_of_condition(name)), origin};
+        if (kind == "CONC" && *value < 0) origin.fail(fmt::format("{} is negative", name));
+        if (const auto [known, is_new] = conditions_.try_emplace(name, condition);
+            known->second.value != condition.value)
             origin.fail(fmt::format("{} has another value in line {}", name, known->second.origin.line));
     }
 
@@ -115,6 +125,15 @@ private:
 };
 
 } // namespace
+
+std::string units_of_a_constant(int order) {
+    return order == 1 ? "s-1" : fmt::format("m{} mol{} s-1", 3 * (order - 1), 1 - order);
+}
+
+// MusicBox ends the name of a constant with "s-1", whatever its order.
+double Condition::as_a_constant(int order) const {
+    return units == "s-1" ? value : in_units(*this, units_of_a_constant(order));
+}
 
 Conditions read_conditions(const std::shared_ptr<const SourceFile>& file) {
     try {

@@ -10,7 +10,13 @@ namespace sim {
 struct Condition {
     double value; ///< in SI units
     Origin origin;
+    std::string units; ///< as the file states them, if the value is not yet converted from them
+
+    /// Returns the value in the units of a rate constant of that order, if it still has its own.
+    double as_a_constant(int order) const;
 };
+
+std::string units_of_a_constant(int order);
 
 /// By names such as "CONC.O3", "ENV.temperature", "PHOTO.jno2" and "SURF.uptake.radius".
 using Conditions = std::map<std::string, Condition>;

@@ -1,6 +1,7 @@
 // The sections of KPP's files: #DEFVAR, #DEFFIX, #SETVAR, #SETFIX, #EQUATIONS and #INITVALUES. Its other sections and
 // commands only shape the code that KPP would write.
 #include "core/base/text.hpp"
+#include "core/formula/evaluator.hpp"
 #include "core/mechanisms/kpp_rates.hpp"
 
 #include <fmt/format.h>
@@ -51,7 +52,8 @@ struct Counted {
 
 /// In "2E-2B", E and B are species. "2.0E-2B" and "2E-2 B" have an exponent.
 std::string_view leading_coefficient(std::string_view text) {
-    static const std::regex with_exponent(R"((\d*\.\d*[eE][-+]\d+(?=[a-zA-Z]))|([\d.]+[eE][-+]?\d+(?=\s+[a-zA-Z])))");
+    static const std::regex with_exponent(
+        R"((\d*\.\d*[dDeE][-+]\d+(?=[a-zA-Z]))|([\d.]+([eE][-+]?|[dD][-+])\d+(?=\s+[a-zA-Z])))");
     const std::string start(text.substr(0, 80));
     std::smatch found;
     if (std::regex_search(start, found, with_exponent, std::regex_constants::match_continuous))
@@ -69,10 +71,12 @@ std::vector<Counted> terms_of(const Statement& sum) {
         rest = trimmed(rest.substr(is_signed ? 1 : 0));
         const std::string_view number = leading_coefficient(rest);
         double count = 1;
-        const auto [end, error] = std::from_chars(number.data(), number.data() + number.size(), count);
+        std::string digits = lower_case(number);
+        std::ranges::replace(digits, 'd', 'e');
+        const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), count);
         rest = trimmed(rest.substr(number.size()));
         const std::string_view name = leading_name(rest);
-        if (name.empty() || (!number.empty() && (error != std::errc{} || end != number.data() + number.size())))
+        if (name.empty() || (!number.empty() && (error != std::errc{} || end != digits.data() + digits.size())))
             sum.part(number.empty() ? rest.substr(0, 1) : number)
                 .origin()
                 .fail("a name is expected here, with or without a number");
@@ -112,6 +116,8 @@ public:
             if (statement.section == "setvar" || statement.section == "setfix")
                 for (const int s : species_meant_by(statement))
                     mechanism_.species[s].is_fixed = statement.section == "setfix";
+        for (int s = 0; s < std::ssize(mechanism_.species); ++s)
+            if (mechanism_.species[s].is_fixed) names_->fixed.insert(s);
         for (Mechanism::Species& species : mechanism_.species)
             if (has("initvalues") && !species.is_fixed)
                 species.usual_initial = [](Surroundings& run) {
@@ -136,18 +142,18 @@ private:
     // NOLINTBEGIN(misc-no-recursion): files lie at most 10 deep
     /// Adds the statements of a file, with those of the files that it includes in their places.
     void gather(const std::shared_ptr<const SourceFile>& file, int depth) {
-        constexpr std::size_t most_files = 200;
-        mechanism_.files.push_back(file);
-        bytes_ += file->text.size();
-        if (bytes_ > Mechanism::most_bytes || mechanism_.files.size() > most_files)
-            Origin{.file = file}.fail("a mechanism may have at most 200 files, and 16 MiB in all");
+        mechanism_.add(file);
         const auto text = std::make_shared<const Text>(file, names_->inlined);
         for (std::string_view rest = trimmed(text->code()); !rest.empty(); rest = trimmed(rest)) {
             const Statement here{{text, rest}, section_};
             if (rest[0] == '#') {
                 rest = obey(here, depth);
             } else if (std::ranges::count(without_effect, section_) > 0) {
-                rest.remove_prefix(std::min(rest.find('#'), rest.size()));
+                const std::string_view passed = rest.substr(0, rest.find('#'));
+                if (passed.find('=') != std::string_view::npos && section_ != "families")
+                    here.origin().fail(fmt::format("this stands after #{}, which would pass over it", section_),
+                                       "put #EQUATIONS or the like before it");
+                rest.remove_prefix(passed.size());
             } else {
                 if (section_.empty())
                     here.origin().fail("this stands outside any section", "put #EQUATIONS or the like before it");
@@ -272,8 +278,10 @@ private:
             if (stated) return stated(run);
             const std::optional<formula::Symbol> factor = cfactor_of(*names, run);
             if (!factor) return std::nullopt;
-            const formula::Node& node = run.graph()[factor->id()];
-            const bool is_per_ppm = node.op != formula::Op::constant || (node.number > 1e12 && node.number < 1e14);
+            const formula::Id id = factor->id();
+            double value = 2.5e13; // one that varies in space is taken to follow the air
+            if (run.graph()[id].is_scalar()) formula::Evaluator(run.graph(), {&id, 1}, {}).evaluate(0, {&value, 1});
+            const bool is_per_ppm = value > 1e12 && value < 1e14;
             return is_per_ppm ? std::optional(1e6 * *factor) : std::nullopt;
         };
     }
@@ -283,7 +291,6 @@ private:
     std::shared_ptr<Names> names_ = std::make_shared<Names>();
     std::vector<Statement> statements_;
     std::string section_;
-    std::size_t bytes_ = 0;
     bool is_declared_ = false;
 };
 

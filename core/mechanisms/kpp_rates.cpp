@@ -11,6 +11,7 @@
 #include <charconv>
 #include <cmath>
 #include <numbers>
+#include <regex>
 
 namespace sim::kpp {
 namespace {
@@ -21,12 +22,6 @@ using formula::Symbol;
 using formula::Term;
 
 Symbol exponential(Symbol a) { return a.apply(Op::exp); }
-
-/// Troe's interpolation between the limits at low and at high pressure. `width` is 1 in the form of JPL.
-Symbol falloff(Symbol low, Symbol high, Symbol broadening, Symbol width) {
-    const Symbol ratio = low / high, distance = ratio.apply(Op::log10) / width;
-    return low / (1 + ratio) * power(broadening, 1 / (1 + distance * distance));
-}
 
 /// The arguments of a rate law, and the air.
 struct Call {
@@ -47,7 +42,7 @@ struct Call {
     }
     Symbol third_body(Symbol width) const {
         const Call& a = *this;
-        return falloff(a[2] * power(300 / a[0], a[3]) * a[1], a[4] * power(300 / a[0], a[5]), a[6], width);
+        return falloff(a[2] * power(300 / a[0], a[3]) * a[1], a[4] * power(300 / a[0], a[5]), a[6], width * width);
     }
 };
 
@@ -109,7 +104,11 @@ void refuse_rounded_quotient(std::string_view code, std::size_t at) {
     const std::string_view before = trimmed(code.substr(0, at));
     std::string_view rest = code.substr(at);
     const std::optional<long long> above = whole_number(rest);
-    if (before.ends_with('*') || before.ends_with('/') || !above || !rest.starts_with('/')) return;
+    static const std::regex whole_factors(R"((^|[-+(,])\s*(\d+\s*\*\s*)+$)");
+    const std::string lead(before.substr(before.size() - std::min<std::size_t>(before.size(), 40)));
+    const bool follows_a_real =
+        (before.ends_with('*') || before.ends_with('/')) && !std::regex_search(lead, whole_factors);
+    if (follows_a_real || !above || !rest.starts_with('/')) return;
     rest.remove_prefix(1);
     if (const long long below = whole_number(rest).value_or(0);
         below > 0 && *above % below != 0 && !rest.starts_with("**"))
@@ -186,7 +185,12 @@ private:
         if (name == "temp") return surroundings_.temperature(origin);
         if (name == "press") return surroundings_.pressure(origin);
         if (const auto species = names_.species.find(name.substr(name.starts_with("ind_") ? 4 : 0));
-            species != names_.species.end())
+            species != names_.species.end() && is_inlined && !names_.fixed.contains(species->second))
+            origin.fail(
+                fmt::format("'{}' is a species, but is also defined by inline code, which sim never runs",
+                            text_of(span)),
+                fmt::format("write C(ind_{}) for the species, or give the variable another name", text_of(span)));
+        else if (species != names_.species.end())
             return surroundings_.concentration(species->second, origin);
         if (const std::optional<Symbol> sun = name == "sun" ? surroundings_.sun(is_inlined, origin) : std::nullopt)
             return *sun;
@@ -245,6 +249,9 @@ Symbol value_of(const Expression& expression, const Names& names, Surroundings& 
 
 std::optional<Symbol> cfactor_of(const Names& names, Surroundings& surroundings) {
     if (std::optional<Symbol> own = surroundings.named("CFACTOR", {})) return own;
+    if (names.inlined.contains("cfactor"))
+        return surroundings.missing(
+            {{}, "CFACTOR is set by inline code, which sim never runs", "parameters", "CFACTOR = ..."});
     if (!names.cfactor) return std::nullopt;
     return value_of(*names.cfactor, Names{}, surroundings);
 }

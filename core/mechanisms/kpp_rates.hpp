@@ -15,6 +15,7 @@ struct Expression {
 /// What the files of a mechanism define, by names in lower case.
 struct Names {
     std::map<std::string, int, std::less<>> species;
+    std::set<int> fixed; ///< the numbers of those species
     std::set<std::string> inlined;
     std::optional<Expression> cfactor;
 };

@@ -7,6 +7,21 @@
 
 namespace sim {
 
+void Mechanism::add(const std::shared_ptr<const SourceFile>& file) {
+    constexpr std::size_t most_files = 200;
+    files.push_back(file);
+    std::size_t bytes = 0;
+    for (const auto& each : files) bytes += each->text.size();
+    if (bytes > most_bytes || files.size() > most_files)
+        Origin{.file = file}.fail("a mechanism may have at most 200 files, and 16 MiB in all");
+}
+
+formula::Symbol falloff(formula::Symbol low, formula::Symbol high, formula::Symbol broadening,
+                        formula::Symbol squared_width) {
+    const formula::Symbol ratio = low / high, distance = ratio.apply(formula::Op::log10);
+    return low / (1 + ratio) * power(broadening, 1 / (1 + distance * distance / squared_width));
+}
+
 int Mechanism::add(Species one) {
     if (species.size() == most_species)
         one.origin.fail("the mechanism has more than 1,000 species, which is the limit");

@@ -23,8 +23,9 @@ public:
     /// Returns the daylight, from 0 to 1. It returns nothing unless the config gives that, if it is `only_given`.
     virtual std::optional<Symbol> sun(bool only_given, const Origin& needer) = 0;
     virtual Symbol concentration(int species, const Origin& needer) = 0;
-    /// Returns a rate that the mechanism leaves open, by its name among the conditions, such as "PHOTO.jno2".
-    virtual Symbol open_rate(const std::string& name, const Origin& needer) = 0;
+    /// Returns a rate that the mechanism leaves open, by its name among the conditions, such as "PHOTO.jno2". `order`
+    /// is that of its reaction.
+    virtual Symbol open_rate(const std::string& name, int order, const Origin& needer) = 0;
 
     /// These return the config's parameter or field, and the value of its function, if it has one in any letter case.
     virtual std::optional<Symbol> named(std::string_view name, const Origin& needer) = 0;
@@ -75,9 +76,14 @@ struct Mechanism {
     std::function<std::optional<formula::Symbol>(Surroundings&)> own_air = [](Surroundings&) { return std::nullopt; };
 
     /// These refuse what is past the limits.
+    void add(const std::shared_ptr<const SourceFile>& file);
     int add(Species one);
     void add(Reaction one);
 };
+
+/// Troe's interpolation between the rate constants at low and at high pressure. The width is 1 in the form of JPL.
+formula::Symbol falloff(formula::Symbol low, formula::Symbol high, formula::Symbol broadening,
+                        formula::Symbol squared_width);
 
 /// Returns the share of O2 or N2 in dry air, in any letter case.
 std::optional<double> usual_share_of_air(std::string_view gas);

@@ -19,7 +19,7 @@ const std::string molar_mass_key = "molecular weight [kg mol-1]", diffusivity_ke
 class MicmReader {
 public:
     MicmReader(const std::shared_ptr<const SourceFile>& file, const OpenSource& open) : open_(open) {
-        mechanism_.files.push_back(file);
+        mechanism_.add(file);
         const Item root(file);
         is_of_camp_ = root["camp-files"] || root["camp-data"];
         if (is_of_camp_)
@@ -33,14 +33,11 @@ public:
 
 private:
     Item open_beside(const Item& name) {
-        constexpr std::size_t most_files = 200;
         const std::filesystem::path path = std::filesystem::path(name.origin().file->name).parent_path() / name.text();
         const auto file = open_(path);
         if (!file) name.origin().fail(fmt::format("there is no file {}", path.string()));
-        bytes_ += file->text.size();
-        if (bytes_ > Mechanism::most_bytes || mechanism_.files.size() == most_files)
-            name.origin().fail("a mechanism may have at most 200 files, and 16 MiB in all");
-        return Item(mechanism_.files.emplace_back(file));
+        mechanism_.add(file);
+        return Item(file);
     }
 
     void read_version_0(const Item& root) {
@@ -98,9 +95,14 @@ private:
                 return formula::Symbol{run.graph(), run.graph().constant(moles)};
             };
         species.is_fixed = species.is_the_air || species.share_of_air || species.initial || kind == "CONSTANT";
-        const int number = mechanism_.add(species);
-        if (!numbers_.try_emplace(name, number).second)
-            species.origin.fail(fmt::format("the species {} is defined twice", name));
+        for (const Item& key : item.parts())
+            if (key.name().starts_with("constant") && !key.name().ends_with(" [mol m-3]") &&
+                !key.name().ends_with(" [mol mol-1]"))
+                key.origin().fail(fmt::format("MICM has no key '{}'", key.name()),
+                                  "write 'constant concentration [mol m-3]' or 'constant mixing ratio [mol mol-1]'");
+        if (std::ranges::count(mechanism_.species, species.name, &Mechanism::Species::name) > 0)
+            species.origin.fail(fmt::format("the species {} is defined twice", species.name));
+        const int number = numbers_[name] = mechanism_.add(species);
         if (item[diffusivity_key]) diffusivities_[number] = item[diffusivity_key].number();
     }
 
@@ -182,7 +184,6 @@ private:
     Mechanism mechanism_;
     std::map<std::string, int> numbers_;
     std::map<int, double> diffusivities_;
-    std::size_t bytes_ = 0;
     bool is_of_camp_ = false;
 };
 

@@ -17,12 +17,6 @@ constexpr double molecules_per_mole = avogadro_constant * 1e-6; // in a cm³, fo
 
 Symbol constant_in(Surroundings& run, double number) { return {run.graph(), run.graph().constant(number)}; }
 
-/// Returns the share of the limit at low pressure that is left at a `ratio` of that to the limit at high pressure.
-Symbol share_after_falloff(Symbol ratio, double broadening, double width) {
-    const Symbol distance = ratio.apply(Op::log10);
-    return power(ratio.of(broadening), width / (width + distance * distance)) / (1 + ratio);
-}
-
 } // namespace
 
 RateLaw::RateLaw(Item reaction, bool is_for_molecules, double order)
@@ -69,9 +63,9 @@ Mechanism::Expression RateLaw::falloff(std::string_view type) {
                                 activated = is_of_jpl ? arrhenius("kint_", 0, reference, true) : nullptr;
     const double broadening = number("Fc", 0.6), width = number("N", 1);
     return [=, origin = reaction_.origin()](Surroundings& run) {
-        const Symbol air = run.air(origin), share = share_after_falloff(low(run) * air / high(run), broadening, width);
-        if (!is_troe && !is_of_jpl) return low(run) * share;
-        const Symbol associated = low(run) * air * share;
+        const Symbol air = run.air(origin),
+                     associated = sim::falloff(low(run) * air, high(run), air.of(broadening), air.of(width));
+        if (!is_troe && !is_of_jpl) return associated / air;
         return is_troe ? associated : associated + activated(run) * (1 - associated / high(run));
     };
 }
@@ -103,7 +97,7 @@ Mechanism::Expression RateLaw::branch(bool to_nitrate) {
     return [=, origin = reaction_.origin()](Surroundings& run) {
         const auto nitrate = [&](Symbol kelvins, Symbol molecules) {
             const Symbol low = 2e-22 * std::exp(heavy_atoms) * molecules;
-            return low * share_after_falloff(low / (0.43 * power(kelvins / 298, -8)), 0.41, 1);
+            return sim::falloff(low, 0.43 * power(kelvins / 298, -8), low.of(0.41), low.of(1));
         };
         const Symbol kelvins = run.temperature(origin), here = nitrate(kelvins, molecules_per_mole * run.air(origin));
         const Symbol alkoxy = nitrate(kelvins.of(293), kelvins.of(2.45e19)) * (1 - a0) / a0;
@@ -112,8 +106,8 @@ Mechanism::Expression RateLaw::branch(bool to_nitrate) {
 }
 
 Mechanism::Expression RateLaw::left_open(const std::string& name) {
-    return [name, scale = number("scaling factor", 1), origin = reaction_.origin()](Surroundings& run) {
-        return scale * run.open_rate(name, origin);
+    return [name, scale = number("scaling factor", 1), order = order_, origin = reaction_.origin()](Surroundings& run) {
+        return scale * run.open_rate(name, static_cast<int>(order), origin);
     };
 }
 
@@ -121,7 +115,8 @@ Mechanism::Expression RateLaw::left_open(const std::string& name) {
 Mechanism::Expression RateLaw::on_a_surface(const std::string& name, double molar_mass, double diffusivity) {
     using std::numbers::pi;
     return [=, probability = number("reaction probability", 1), origin = reaction_.origin()](Surroundings& run) {
-        const Symbol radius = run.open_rate(name + ".radius", origin), count = run.open_rate(name + ".number", origin);
+        const Symbol radius = run.open_rate(name + ".radius", 1, origin),
+                     count = run.open_rate(name + ".number", 1, origin);
         const Symbol speed = (8 * gas_constant / (pi * molar_mass) * run.temperature(origin)).apply(Op::sqrt);
         return 4 * pi * count * radius * radius / (radius / diffusivity + 4 / (speed * probability));
     };

@@ -86,7 +86,7 @@ public:
     Symbol concentration(int species, const Origin& /*needer*/) override {
         return {graph_, graph_.leaf(Op::species, species, 1)};
     }
-    Symbol open_rate(const std::string& /*name*/, const Origin& /*needer*/) override { return any(); }
+    Symbol open_rate(const std::string& /*name*/, int /*order*/, const Origin& /*needer*/) override { return any(); }
     std::optional<Symbol> named(std::string_view name, const Origin& /*needer*/) override {
         return name == "k" ? std::optional(any()) : std::nullopt;
     }

@@ -228,6 +228,9 @@ INLINE = "#INLINE F90_RATES\nREAL(dp) FUNCTION {}(a, b)\nEND FUNCTION\n#ENDINLIN
         ),
         ("A = B : SUN;", "#INLINE F90_RCONST\nSUN = 2\n#ENDINLINE", 5, "'SUN' is defined by inline code"),
         ("A = B : ARR_ab(1., 2.);", "", 5, "needs the temperature of the air"),
+        ("A = B : B;", "#INLINE F90_RCONST\nB = 2\n#ENDINLINE", 5, "'B' is a species, but is also defined by inline"),
+        ("A = B : 1;", "#LOOKATALL\nB = A : 1;", 7, "would pass over it"),
+        ("A = B : 3*1/2;", "", 5, "round this quotient"),
         ("A = B : 2.**(1/2);", "", 5, "round this quotient"),
         ('A = B : system("ls");', "", 5, "unexpected '\"'"),
         ("A = B : 1\nB = A : 2;", "", 6, "a ; may be missing"),
@@ -262,3 +265,18 @@ def test_a_refusal_has_the_line_and_the_cause(sim, equations, more, line, cause)
 def test_a_config_that_does_not_suit_its_mechanism_is_refused(sim, setting, cause):
     write(sim, "A = B : 1e-3 * TEMP;")
     assert cause in sim.refusal(BOX, "parameters.TEMP=300", setting)
+
+
+def test_cfactor_means_the_same_in_the_config_and_is_not_taken_from_inline_code(sim):
+    air = ["reaction.temperature=298", "reaction.pressure=101325"]
+    write(sim, "A = 1.5D-2 B : 1;", "#INLINE F90_INIT\nCFACTOR = 3\n#ENDINLINE\n#INITVALUES A = 1;")
+    assert "add CFACTOR = ..." in sim.refusal(BOX, *air)
+    result = sim.run(BOX, *air, "parameters.CFACTOR=2.5e10")
+    assert result["A"][0, 0] == 2.5e10
+    assert result["B"][1, 0] == pytest.approx(1.5e-2 * 2.5e10 * (1 - exp(-1)))
+
+
+def test_the_air_is_given_once(sim):
+    write(sim, "A + M = B : 1e-19;", "#DEFFIX M = IGNORE;")
+    air = ["reaction.temperature=298", "reaction.pressure=101325", "parameters.M=1e19"]
+    assert "gives both M and the pressure" in sim.refusal(BOX, *air)

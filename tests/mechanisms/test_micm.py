@@ -241,3 +241,17 @@ def test_a_malformed_file_gets_its_line_and_cause(sim, old, new, place, cause):
     message = sim.refusal(BOX, YAML)
     assert "mechanism.yaml" + place in message
     assert cause in message
+
+
+def test_a_constant_of_the_user_is_converted_from_its_units(sim):
+    law = {"type": "USER_DEFINED", "name": "k.1", "reactants": ["A", "B"]}
+    mechanism = {"version": "1.0.0", "species": [{"name": "A"}, {"name": "B"}], "reactions": [law]}
+    (sim.folder / "mechanism.json").write_text(json.dumps(mechanism))
+    start = "# equal amounts; no air\nCONC.A,1e-6\nCONC.B,1e-6\n"
+    left = pytest.approx(1e-6 / (1 + 600 * 1e-15 * MOLECULES * 1e-6), rel=1e-5)
+    for row in ("USER.k.1,602.214", "USER.k.1 [cm3 molecule-1 s-1],1e-15"):
+        (sim.folder / "conditions.csv").write_text(start + row)
+        assert sim.run(BOX)["A"][-1, 0] == left
+    (sim.folder / "conditions.csv").write_text(start)
+    assert sim.run(BOX, "reaction.rates={ '*' = '1e-15 cm3 molecule-1 s-1' }")["A"][-1, 0] == left
+    assert "m3 mol-1 s-1" in sim.refusal(BOX, "reaction.rates={ '*' = '1e-15 cm3/s' }")
