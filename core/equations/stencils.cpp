@@ -118,7 +118,8 @@ Id Stencils::for_a_kernel(Symbol value) {
         for (int axis = 0; axis < 3; ++axis) array = graph.shifted(array, axis, whole[axis]);
         return array;
     });
-    return formula::with_scalar_factors_joined(graph, stored);
+    // In single precision, a product of factors that the formula keeps apart may be out of range.
+    return model_.doubles ? formula::with_scalar_factors_joined(graph, stored) : stored;
 }
 
 std::string Stencils::printed(std::span<const formula::Result> results) {

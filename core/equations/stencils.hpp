@@ -19,6 +19,8 @@ public:
         };
         Of of;
         int species, by;
+
+        bool checks_a_sign() const { return of == Of::diffusivity || of == Of::negative_diffusivity; }
     };
 
     /// Throws InputError if the run cannot have such terms.

@@ -28,7 +28,8 @@ Product product_of(const Graph& graph, Id id) {
 // The sign stays outside, so that a flux shares its leading factors with its conductance.
 Id joined(Graph& graph, Id left, Id right) {
     const Product a = product_of(graph, left), b = product_of(graph, right);
-    if (!a.scalar && !b.scalar) return graph.multiply(left, right);
+    const bool are_both_scaled = a.scalar && b.scalar && !a.others.empty() && !b.others.empty(); // as in (u / u0)^8
+    if ((!a.scalar && !b.scalar) || are_both_scaled) return graph.multiply(left, right);
     const Id one = graph.constant(1);
     Id result = graph.multiply(a.scalar.value_or(one), b.scalar.value_or(one)), rest = one;
     for (const Id factor : a.others.empty() ? b.others : a.others) result = graph.multiply(result, factor);

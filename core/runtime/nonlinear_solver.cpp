@@ -95,7 +95,7 @@ std::vector<double> NonlinearSolver::bounds(Pass pass, const Geometry& cells, bo
     fill_halos(pass.from);
     std::vector<double> largest(stencils_.bounds.size());
     for (; arguments.bound < std::ssize(stencils_.bounds); ++arguments.bound) {
-        if (!checks_signs && stencils_.bounds[arguments.bound].of > Stencils::Bound::Of::reaction) continue;
+        if (!checks_signs && stencils_.bounds[arguments.bound].checks_a_sign()) continue;
         subdomain_.device.launch(bound_, &arguments, own);
         largest[arguments.bound] =
             subdomain_.communicator.max(subdomain_.operations.largest(scratch_[0][0].store, cells, own, false));

@@ -84,7 +84,8 @@ StabilityLimit limit_of_stencils(Workspace& workspace, double time, bool checks_
     double strongest = 0;
     for (std::size_t n = 0; n < largest.size(); ++n) {
         const auto [of, s, by] = stencils.bounds[n];
-        if (of <= Of::reaction) (of == Of::terms ? terms : reactions)[rows[s] * size + rows[by]] = largest[n];
+        if (!stencils.bounds[n].checks_a_sign())
+            (of == Of::terms ? terms : reactions)[rows[s] * size + rows[by]] = largest[n];
         if (of == Of::terms && s == by && largest[n] > strongest) {
             strongest = largest[n];
             limit.species = s;

@@ -219,6 +219,17 @@ TEST_P(Nonlinear, AThinHoldFillsTheWaterThatPasses) {
     EXPECT_NEAR(result.field("u")[120], 1, 1e-9);
 }
 
+TEST(Nonlinears, AScaledDiffusivityHoldsAtAnySize) {
+    const auto peak = [](double size, const char* precision) {
+        const Result result = run_text(
+            porous_medium, {fmt::format("parameters.peak={}", size), "species.u.initial=peak * exp(-x^2)",
+                            "species.u.diffusivity=(u / peak)^16", fmt::format("run.precision={}", precision)});
+        return most(result.field("u")) / size;
+    };
+    for (const double size : {1e-25, 1e25})
+        for (const char* precision : {"double", "single"}) EXPECT_NEAR(peak(size, precision), peak(1, "double"), 1e-3);
+}
+
 TEST_P(Nonlinear, LandIsAWall) {
     const Settings start{"species.n.initial=1 + 0.5 * cos(x) * cos(y)", "time.duration=2", "time.step=0.002",
                          "species.n.drift=['2 * ddx(c)', '2 * ddy(c)']", "species.c.diffusivity=1 + c / 4"};

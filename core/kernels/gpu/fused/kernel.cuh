@@ -146,11 +146,12 @@ __device__ __forceinline__ bool run_tile(const Fused& arguments, const Box& tile
     } while (marches && index < tile.end[march] + reach);
 
     if constexpr (queues) worker.queue.wait_for_all();
+    SIM_EACH_OF_BATCH
+        if (worker.is_strained[s]) report(arguments.pass, ErrorCode::unstable, s, tile.begin, worker.clock(0).time());
     SIM_EACH_OF_BATCH {
         double* sums = fused.pass.sums_of(blockIdx.x, fused.first_species + s);
         if (Plan::reacts && !is_finite(worker.reaction[s]))
             report_first_lost<Plan>(arguments, tile, s, worker.local_clock(0).time());
-        if (worker.is_strained[s]) report(arguments.pass, ErrorCode::unstable, s, tile.begin, worker.clock(0).time());
         if constexpr (Edges && (Plan::is_nonlinear || (Plan::advective_sides | Plan::diffusive_sides) != 0))
             book(sums, worker.crossed[s]);
         if constexpr (Edges && Plan::reacts && Plan::Model::has_sources) book(sums[term_sources], worker.sources[s]);
