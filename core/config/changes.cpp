@@ -86,7 +86,7 @@ std::map<std::string, std::string> defaults_of_format_1(const Model& model) {
     if (model.treatment.form == FlowTreatment::Form::automatic) settings["advection.form"] = "\"flux\"";
     if (model.grid.projection) settings["grid.crs"] = "\"none\"";
     for (const Field& field : model.fields)
-        if (!field.host && !is_csv(field.files[0])) settings["fields." + field.name + ".bounds"] = "false";
+        if (!field.host && !is_csv(field.request.files[0])) settings["fields." + field.name + ".bounds"] = "false";
     return settings;
 }
 

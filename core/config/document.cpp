@@ -300,6 +300,9 @@ Document::Document(const Options& options) {
     const auto table = std::make_shared<toml::table>(parse_file(root_.file_));
     for (const Setting& setting : options.settings) apply(*table, setting);
     for (const std::filesystem::path& plugin : options.plugins) add_plugin(*table, plugin);
+    for (const auto& given : options.data)
+        if (toml::table* fields = table->emplace<toml::table>("fields").first->second.as_table())
+            fields->emplace<toml::table>(given.first);
     table_ = table;
     root_.node_ = static_cast<const toml::node*>(table.get());
     root_.origin_.file = root_.file_;

@@ -313,7 +313,7 @@ void fit_field_of_the_flow(Field& field, const Model& model) {
         const Axis own = axis_of_the_flow(flow, number);
         const Lattice lattice = data.lattices[number];
         AxisWeights& weights = field.interpolation[number].emplace(
-            lattice == Lattice::cells ? weights_between(own, model.grid.axis(number), true, true)
+            lattice == Lattice::cells ? weights_between(own, model.grid.axis(number), Interpolant::nearest, true)
                                       : weights_among(points_of(own, lattice), model.grid.axis(number)));
         const auto [first, count] = narrow(weights, data.axes[number].cells(), false);
         field.region[number] = {first, count};

@@ -64,10 +64,10 @@ void open_host_field(const Entry& entry, Field& field) {
             member.name_origin().reject("is for a field from a file, and this one is the host's");
     field.data = std::make_unique<FirstValues>();
     field.host = true;
-    const Dataset::Request request{
+    field.request = {
         .variable = field.name, .units = entry["units"].text_or(""), .convert_to = entry["convert_to"].text_or("")};
     if (entry["units"] || entry["convert_to"])
-        with_file_of(field, [&] { field.conversion = settle_units(*field.data, request, ""); });
+        with_file_of(field, [&] { field.conversion = settle_units(*field.data, field.request, ""); });
 }
 
 void fit_host_field(const Entry& entry, Field& field, const Grid& grid, const Options& options) {

@@ -36,7 +36,8 @@ std::string word_of(const Entry& entry, Entry::Words words) {
     return entry ? std::string(std::data(words)[entry.choice(words)]) : "";
 }
 
-Dataset::Request request_of(const Entry& entry, const std::vector<fs::path>& files) {
+Dataset::Request request_of(const Entry& entry, const std::vector<fs::path>& files,
+                            const std::shared_ptr<const LabelledData>& given) {
     const bool is_table = is_csv(files[0]);
     for (const std::string_view key :
          {"select", "axis_units", "crs", "column", "along", "date_order", "decimal", "gap", "time_zone"})
@@ -46,9 +47,12 @@ Dataset::Request request_of(const Entry& entry, const std::vector<fs::path>& fil
                                                 : "is for CSV files, whose names end in .csv, .tsv, .txt, .rdb or .dat",
                                             key == "column" ? "name a `variable`" : "");
     const std::string along = word_of(entry["along"], {"time", "x", "y", "z", "lon", "lat", "depth"});
+    const auto variable = [&] {
+        if (given) return given->variable.empty() ? entry["variable"].text_or(entry.name()) : given->variable;
+        return is_table ? entry.one_of({"column", "variable"}, false).text_or("") : entry.required("variable").text();
+    };
     Dataset::Request request{.files = files,
-                             .variable = is_table ? entry.one_of({"column", "variable"}, false).text_or("")
-                                                  : entry.required("variable").text(),
+                             .variable = variable(),
                              .units = entry["units"].text_or(""),
                              .convert_to = entry["convert_to"].text_or(""),
                              .time_units = entry["time_units"].text_or(""),
@@ -63,7 +67,8 @@ Dataset::Request request_of(const Entry& entry, const std::vector<fs::path>& fil
                                                     1 + entry["component"].choice({"none", "east", "north", "x", "y"}))
                                               : Dataset::Component::unknown,
                              .reads_bounds = !entry["bounds"] || entry["bounds"].truth(),
-                             .keeps_gaps = entry["missing"] && !entry["missing"].is_word("neighbours")};
+                             .keeps_gaps = entry["missing"] && !entry["missing"].is_word("neighbours"),
+                             .given = given};
     if (const Entry gap = entry["gap"]) {
         std::vector<double>& gaps = request.gaps.emplace();
         for (const Entry& item : gap.is_list() ? gap.items() : std::vector{gap}) {
@@ -114,22 +119,26 @@ std::vector<fs::path> files_of(const Entry& entry, const Model& model) {
     return files;
 }
 
-void open_fields(const Entry& fields, const Entry& like, Model& model) {
+void open_fields(const Entry& fields, const Entry& like, const Options& options, Model& model) {
     for (const Entry& entry : fields.members()) {
         entry.check_keys("fields.NAME");
         Field& field = model.fields.emplace_back(Field{.name = entry.name(), .origin = entry.origin()});
+        const auto found = options.data.find(field.name);
+        std::shared_ptr<const LabelledData> given = found != options.data.end() ? found->second : nullptr;
         if (entry["host"] && entry["host"].truth()) {
+            if (given)
+                entry["host"].origin().reject(
+                    "needs a plain array on the run's own cells, and not one with coordinates");
             open_host_field(entry, field);
             continue;
         }
         if (entry["faces"]) entry["faces"].name_origin().reject("needs host = true");
-        if (comes_with_the_flow(entry, model)) {
+        if (!given && comes_with_the_flow(entry, model)) {
             open_in_the_flow(entry, field, model);
             continue;
         }
-        field.files = files_of(entry.required("file"), model);
-
-        field.request = request_of(entry, field.files);
+        if (!given) field.files = files_of(entry.required("file"), model);
+        field.request = request_of(entry, given ? std::vector<fs::path>(1) : field.files, given);
         field.request.must_cover_the_grid =
             like.text_or("") != field.name && (!entry["beyond"] || entry["beyond"].is_word("error"));
         with_file_of(field, [&] { field.data = open_dataset(field.request); });

@@ -148,7 +148,7 @@ std::unique_ptr<Config> read_config(const Options& options) {
     read_run(root["run"], model, settings);
 
     open_flow(root, model);
-    open_fields(root["fields"], root["grid"]["like"], model);
+    open_fields(root["fields"], root["grid"]["like"], options, model);
     if (model.flow) add_fields_of_the_flow(model);
     const std::vector<Axis> directions = grid_directions(model.flow ? root["grid"] : root.required("grid"), model);
     std::vector<std::string> axis_names;

@@ -110,8 +110,12 @@ void fit_in_space(const Entry& entry, Field& field, bool nearest, const std::sha
         const Axis& axis = grid.axis(number);
         const bool on_faces = lies_on_faces(own, axis);
         if (on_faces) field.on_faces = number;
-        AxisWeights& interpolation =
-            field.interpolation[number].emplace(weights_between(own, axis, nearest, extends || (on_faces && refuses)));
+        // Linear slopes jump at the file's points. Water would sink on one side of each, and well up on the other.
+        const bool is_smooth = is_a_surface_current_along(number, field, model) && !entry["interpolation"];
+        const Interpolant interpolant =
+            nearest ? Interpolant::nearest : (is_smooth ? Interpolant::smooth : Interpolant::linear);
+        AxisWeights& interpolation = field.interpolation[number].emplace(
+            weights_between(own, axis, interpolant, extends || (on_faces && refuses)));
         if (interpolation.leaves_the_file && refuses && !on_faces)
             field.origin.reject(
                 fmt::format(

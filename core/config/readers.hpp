@@ -9,7 +9,7 @@ namespace sim {
 /// Opens the files of [flow], if the config has that.
 void open_flow(const Entry& root, Model& model);
 /// Opens the data files.
-void open_fields(const Entry& fields, const Entry& like, Model& model);
+void open_fields(const Entry& fields, const Entry& like, const Options& options, Model& model);
 /// The grid's axes without their cells, which formulas may give. It also settles their projection.
 std::vector<Axis> grid_directions(const Entry& grid, Model& model);
 /// Defines the species of the table, but for those whose names are `taken` by a mechanism.
@@ -75,6 +75,8 @@ inline int species_named(const Entry& entry, const Model& model) {
 
 /// Moves the terms that depend on the species in other cells to `Species::nonlinear`, once all formulas are read.
 void separate_nonlinear_terms(Model& model);
+/// Whether a field is the component along an axis of currents whose divergence makes dissolved species sink.
+bool is_a_surface_current_along(int axis, const Field& field, const Model& model);
 /// Once the flow, the species, the boundaries, the wells and the fields are read.
 void choose_treatment(Model& model);
 /// Where a `background` is an earlier result whose records are too far apart to carry a pulse in.

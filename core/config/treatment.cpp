@@ -20,12 +20,23 @@ bool is_a_current(const Field& field) {
     return !field.data->axes.empty() && (units == "m s-1" || units == "1" || units.empty());
 }
 
+std::set<int> fields_of_the_flow(const Model& model) {
+    std::set<int> numbers = model.treatment.fields;
+    for (const Formula& part : {model.velocity[0], model.velocity[1], model.velocity[2], model.streamfunction})
+        if (part) numbers.merge(fields_in(model.graph, part.id));
+    return numbers;
+}
+
+bool treats_the_flow(const Model& model) {
+    return model.treatment.form == FlowTreatment::Form::automatic && std::ranges::any_of(model.species, is_carried);
+}
+
 Handling kind_of(const Model& model, Layer& layer) {
     if (model.is_discharge)
         return model.flow && model.treatment.kind != Handling::discharge ? Handling::corrected : Handling::discharge;
 
     std::set<Layer> named;
-    for (const int number : model.treatment.fields)
+    for (const int number : fields_of_the_flow(model))
         if (is_a_current(model.fields[number])) named.insert(model.fields[number].data->layer);
     const bool is_a_map = model.grid.dimensions() == 2 && model.grid.vertical_axis() < 0 && !model.streamfunction;
     if (layer == Layer::unknown && is_a_map && named.size() == 1) layer = *named.begin();
@@ -106,12 +117,20 @@ bool wells_cancel(const Model& model) {
 
 } // namespace
 
+bool is_a_surface_current_along(int axis, const Field& field, const Model& model) {
+    const auto is_along = [&](int other) {
+        return model.velocity[other] && fields_in(model.graph, model.velocity[other].id)
+                                            .contains(static_cast<int>(&field - model.fields.data()));
+    };
+    Layer layer = model.treatment.layer;
+    return axis < 2 && is_a_current(field) && is_along(axis) && !is_along(1 - axis) && treats_the_flow(model) &&
+           kind_of(model, layer) == Handling::surface;
+}
+
 void choose_treatment(Model& model) {
     FlowTreatment& treatment = model.treatment;
-    for (const Formula& part : {model.velocity[0], model.velocity[1], model.velocity[2], model.streamfunction})
-        if (part) treatment.fields.merge(fields_in(model.graph, part.id));
-    const bool has_dissolved =
-        treatment.form == FlowTreatment::Form::automatic && std::ranges::any_of(model.species, is_carried);
+    treatment.fields = fields_of_the_flow(model);
+    const bool has_dissolved = treats_the_flow(model);
 
     const Formula& spreading = model.dispersivity.longitudinal;
     if (!model.graph.is(spreading.id, 0) && !model.velocity[0] && !model.streamfunction &&

@@ -64,6 +64,18 @@ void add_linear(AxisWeights& interpolation, const FileAxis& file, double coordin
     add_weight(interpolation, file, other, share);
 }
 
+/// The parabola runs between the linear values on the two sides of a point, and has their slopes there.
+void add_quadratic(AxisWeights& interpolation, const FileAxis& file, double coordinate) {
+    const int cell = file.holding(coordinate);
+    if (!file.has(cell - 1) || !file.has(cell + 1)) return add_linear(interpolation, file, coordinate);
+    const double below = file.centre(cell) - file.centre(cell - 1), above = file.centre(cell + 1) - file.centre(cell);
+    const double share = std::clamp((coordinate - file.centre(cell) + below / 2) / ((below + above) / 2), 0.0, 1.0);
+    const double lower = (1 - share) * (1 - share) / 2, upper = share * share / 2;
+    add_weight(interpolation, file, cell - 1, lower);
+    add_weight(interpolation, file, cell, 1 - lower - upper);
+    add_weight(interpolation, file, cell + 1, upper);
+}
+
 /// What lies past either end of the file counts with that end's value, or with the value `beyond`.
 void add_mean(AxisWeights& interpolation, const FileAxis& file, double from, double to, bool nearest_beyond) {
     const int first = file.holding(from), last = file.holding(to);
@@ -93,7 +105,8 @@ bool has_the_same_cells(const Axis& file_axis, const Axis& grid) {
 
 } // namespace
 
-AxisWeights weights_between(const Axis& file_axis, const Axis& grid, bool nearest, bool nearest_beyond) {
+AxisWeights weights_between(const Axis& file_axis, const Axis& grid, Interpolant interpolant, bool nearest_beyond) {
+    const bool nearest = interpolant == Interpolant::nearest;
     const FileAxis file(file_axis);
     const bool may_be_finer = !has_the_same_cells(file_axis, grid);
     AxisWeights interpolation;
@@ -109,6 +122,9 @@ AxisWeights weights_between(const Axis& file_axis, const Axis& grid, bool neares
         if (coarser && !nearest)
             add_mean(interpolation, file, grid.at_half(half - 1) + shift, grid.at_half(half + 1) + shift,
                      nearest_beyond);
+        else if (inside && interpolant == Interpolant::smooth &&
+                 1.4 * grid.size(std::min(half | 1, 2 * grid.cells() - 1)) < file.width(cell))
+            add_quadratic(interpolation, file, coordinate);
         else if (inside && !nearest)
             add_linear(interpolation, file, coordinate);
         else if (inside || nearest_beyond)

@@ -12,8 +12,12 @@ struct AxisWeights {
     bool leaves_the_file = false, takes_means = false;
 };
 
-/// Linear interpolation, or the mean over the cell where the file is finer than the grid; or else the nearest value.
-AxisWeights weights_between(const Axis& file, const Axis& grid, bool nearest, bool nearest_beyond);
+/// `smooth` is a quadratic B-spline where the grid is much finer than the file, and is `linear` elsewhere. It has the
+/// linear values midway between the file's points, and a slope that does not jump at them.
+enum class Interpolant : unsigned char { nearest, linear, smooth };
+
+/// Where the file is finer than the grid, any but the nearest value gives way to the mean over the cell.
+AxisWeights weights_between(const Axis& file, const Axis& grid, Interpolant interpolant, bool nearest_beyond);
 
 /// Linear interpolation among ascending points, with the outermost values beyond them.
 AxisWeights weights_among(const std::vector<double>& points, const Axis& grid);

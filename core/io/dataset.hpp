@@ -5,6 +5,8 @@
 #include "core/base/units.hpp"
 #include "core/grid/grid.hpp"
 
+#include <sim/labelled_data.hpp>
+
 #include <filesystem>
 #include <map>
 #include <memory>
@@ -74,7 +76,8 @@ public:
         bool keeps_gaps = false; ///< gaps in a CSV file are otherwise interpolated over
         /// The axes only count the values of a NetCDF variable, fastest dimension first, and no units are converted.
         bool by_index = false;
-        bool reads_times = true; ///< if false, only the first record is read `by_index`
+        bool reads_times = true;                   ///< if false, only the first record is read `by_index`
+        std::shared_ptr<const LabelledData> given; ///< it stands for the only file
 
         bool operator==(const Request&) const = default;
     };

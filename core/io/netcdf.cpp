@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cerrno>
 #include <numeric>
 #include <utility>
@@ -64,6 +65,16 @@ File File::create(const std::filesystem::path& path) {
     File file;
     int id = -1;
     check(nc_create(plain(path).c_str(), NC_NETCDF4 | NC_CLOBBER, &id));
+    file.id_ = id;
+    return file;
+}
+
+// HDF5 tells open files apart by their names.
+File File::in_memory() {
+    static std::atomic<unsigned long long> count = 0;
+    File file;
+    int id = -1;
+    check(nc_create(fmt::format("/dev/null/{}", count++).c_str(), NC_NETCDF4 | NC_DISKLESS, &id));
     file.id_ = id;
     return file;
 }

@@ -29,6 +29,8 @@ public:
     static File open(const std::filesystem::path& path);
     /// Creates a NetCDF-4 file, in place of any that is there.
     static File create(const std::filesystem::path& path);
+    /// Creates one that is never stored.
+    static File in_memory();
 
     File(File&& other) noexcept;
 

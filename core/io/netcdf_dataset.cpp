@@ -3,6 +3,7 @@
 #include "core/base/text.hpp"
 #include "core/io/coordinates.hpp"
 #include "core/io/grid_mapping.hpp"
+#include "core/io/labelled_data.hpp"
 
 #include <fmt/format.h>
 #include <netcdf.h>
@@ -102,10 +103,12 @@ private:
     void read_records(const Coordinate& time, const std::string& dimension, const Request& request);
     void read_orientation(const Request& request);
     void add_axis(std::size_t number, netcdf::StoredAxis stored);
+    std::vector<double> read_block(const std::vector<std::size_t>& start, const std::vector<std::size_t>& count) const;
     std::vector<double> read_values(std::vector<std::size_t> start, const std::vector<std::size_t>& count) const;
     /// Reads a region that does not cross the seam into rows that are `row_length` apart.
     void read_piece(std::size_t record, const Region& piece, double* values, int row_length) const;
 
+    std::shared_ptr<const LabelledData> given_;
     netcdf::File file_;
     Variable variable_;
     std::vector<std::size_t> start_;
@@ -119,7 +122,8 @@ private:
 };
 
 NetcdfDataset::NetcdfDataset(const std::filesystem::path& path, const Request& request)
-    : file_(netcdf::File::open(path)), variable_(find_variable(file_.id(), request.variable)) {
+    : given_(request.given), file_(given_ ? netcdf::header_of(*given_) : netcdf::File::open(path)),
+      variable_(find_variable(file_.id(), request.variable)) {
     const std::vector<netcdf::Dimension> dimensions = variable_.dimensions();
     std::vector<std::string> names;
     for (const netcdf::Dimension& dimension : dimensions) names.push_back(dimension.name);
@@ -285,6 +289,11 @@ void NetcdfDataset::read_records(const Coordinate& time, const std::string& dime
     refuse_merged_times(time);
     const std::vector<double> bounds =
         request.reads_bounds && spans_its_bounds(variable_, dimension) ? time.bounds() : std::vector<double>();
+    if (given_ && bounds.empty() && request.reads_bounds && spans_its_bounds(variable_, dimension) &&
+        !time.variable.text("bounds").empty())
+        throw DataError(
+            fmt::format("it lacks '{}', which says when each record begins and ends", time.variable.text("bounds")),
+            "pass the whole dataset and name the field's `variable`, or set bounds = false");
     std::vector<double> first, last;
     for (std::size_t n = 0; n < bounds.size(); n += 2) {
         first.push_back(std::min(bounds[n], bounds[n + 1]));
@@ -322,13 +331,25 @@ void NetcdfDataset::add_axis(std::size_t number, netcdf::StoredAxis stored) {
     axes.insert(place, std::move(stored.axis));
 }
 
+std::vector<double> NetcdfDataset::read_block(const std::vector<std::size_t>& start,
+                                              const std::vector<std::size_t>& count) const {
+    std::vector<double> values =
+        given_ ? std::vector<double>(std::accumulate(count.begin(), count.end(), std::size_t{1}, std::multiplies()))
+               : variable_.read(start, count);
+    try {
+        if (given_) given_->read(variable_.name(), start, count, values.data());
+    } catch (const std::exception& error) {
+        throw DataError(error.what(), "");
+    }
+    netcdf::decode(variable_, values);
+    return values;
+}
+
 std::vector<double> NetcdfDataset::read_values(std::vector<std::size_t> start,
                                                const std::vector<std::size_t>& count) const {
-    std::vector<double> values = variable_.read(start, count);
-    netcdf::decode(variable_, values);
+    std::vector<double> values = read_block(start, count);
     while (versions_ && ++start[*versions_] < variable_.dimensions()[*versions_].size) {
-        std::vector<double> later = variable_.read(start, count);
-        netcdf::decode(variable_, later);
+        const std::vector<double> later = read_block(start, count);
         std::ranges::transform(values, later, values.begin(), [](double a, double b) { return std::isnan(a) ? b : a; });
     }
     return values;

@@ -34,6 +34,7 @@ std::vector<double> Field::read(std::size_t stored, Dataset::Region part) const 
 
 std::string Field::files_text() const {
     if (host) return "the host program's values";
+    if (files.empty()) return "the given array";
     return files.size() == 1 ? files[0].string() : fmt::format("{} with {} more", files[0].string(), files.size() - 1);
 }
 

@@ -101,7 +101,7 @@ std::array<double, 2> SweepFingerprints::of(const Model& member) {
     std::vector<std::pair<const Field*, std::size_t>> places;
     for (const Field& field : member.fields) {
         if (!is_from_a_file(field)) continue;
-        Known own{field.request, field.region, {}, {}, is_csv(field.files[0]) ? field.data : nullptr};
+        Known own{field.request, field.region, {}, {}, is_csv(field.request.files[0]) ? field.data : nullptr};
         std::ranges::transform(field.files, std::back_inserter(own.stamps), FileStamp::of);
         const auto found = std::ranges::find_if(known_, [&](const Known& each) {
             return each.request == own.request && each.region == own.region && each.stamps == own.stamps;

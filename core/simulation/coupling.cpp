@@ -68,7 +68,7 @@ void Coupling::begin_output() {
     if (writer_ && !std::exchange(has_begun_, true)) writer_->begin();
 }
 
-void Coupling::advance_to(double time) {
+bool Coupling::advance_to(double time, const std::function<bool()>& go_on) {
     require_whole_steps();
     const Timing& timing = model_.timing;
     const double slack =
@@ -84,14 +84,16 @@ void Coupling::advance_to(double time) {
         const Totals totals = engine_.integrator().checked_totals(s);
         note_written(engine_, s, totals.least, totals.most);
     }
+    bool arrived = true;
     with_output([&] {
         take_up_fields(engine_, writer_ && !has_begun_);
         begin_output();
-        while (engine_.now() < time - slack) {
+        while (arrived && engine_.now() < time - slack) {
             const double due = writer_ ? writer_->next() : infinity;
             if (std::abs(due - time) < slack) time = due;
             try {
-                engine_.integrator().advance_to(std::min(time, due), [](double) { return true; });
+                arrived = engine_.integrator().advance_to(std::min(time, due), [&](double) { return go_on(); });
+                if (!arrived) engine_.integrator().end_interval();
             } catch (const RunError& error) {
                 if (engine_.integrator().has_failed()) failure_ = error.what();
                 throw;
@@ -101,6 +103,7 @@ void Coupling::advance_to(double time) {
         if (writer_ && engine_.steps() > 0 && writer_->next() != infinity) writer_->attend(false);
     });
     if (writer_ && writer_->next() == infinity) close_output();
+    return arrived;
 }
 
 void Coupling::read(std::string_view species, View into) { transfer_.read(species_named(species), into); }

@@ -21,7 +21,7 @@ public:
     int species_named(std::string_view name) const;
     const Parameter& parameter_named(std::string_view name) const;
 
-    void advance_to(double time);
+    bool advance_to(double time, const std::function<bool()>& go_on);
     void read(std::string_view species, View into);
     void write(std::string_view species, ConstView values);
     void feed(std::string_view name, ConstView values);

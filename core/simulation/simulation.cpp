@@ -95,6 +95,25 @@ Coupling& Simulation::coupling() const {
 
 std::vector<std::string> Simulation::species() const { return coupling().model().species_names(); }
 
+std::vector<std::string> Simulation::host_fields() const {
+    std::vector<std::string> names;
+    for (const Field& field : coupling().model().fields)
+        if (field.host) names.push_back(field.name);
+    return names;
+}
+
+std::string Simulation::units(const std::string& name) const {
+    const Model& model = coupling().model();
+    const auto species = std::ranges::find(model.species, name, &Species::name);
+    return species != model.species.end() ? species->units : model.fields[host_field_named(name, model)].request.units;
+}
+
+std::vector<std::string> Simulation::axes() const {
+    std::vector<std::string> names;
+    for (const Axis& axis : coupling().model().grid.axes) names.push_back(axis.name());
+    return names;
+}
+
 Shape Simulation::shape() const { return shape_of(coupling().model().grid.domain().box()); }
 
 Shape Simulation::shape(const std::string& name) const {
@@ -112,11 +131,17 @@ std::vector<double> Simulation::edges(int axis) const {
 
 double Simulation::time() const { return coupling().engine().now(); }
 
+double Simulation::start_time() const { return coupling().model().timing.start; }
+
 double Simulation::end_time() const { return coupling().model().timing.end; }
 
 void Simulation::advance_to(double time) {
+    advance_to(time, [] { return true; });
+}
+
+bool Simulation::advance_to(double time, const std::function<bool()>& go_on) {
     const DefaultFloatingPoint plain;
-    coupling().advance_to(time);
+    return coupling().advance_to(time, go_on);
 }
 
 void Simulation::read(const std::string& species, View into) {

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <sim/labelled_data.hpp>
 #include <sim/ranks.hpp>
 #include <sim/view.hpp>
 
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -36,6 +38,8 @@ struct Options {
     Ranks* ranks = nullptr;
     /// Sets the run up only to report on it, as `sim check` does: no kernel is timed, so `auto` takes a plain strategy.
     bool only_checks = false;
+    /// Fields that are read from these in place of a file. The config need not declare them.
+    std::map<std::string, std::shared_ptr<const LabelledData>> data;
 };
 
 } // namespace sim

@@ -18,7 +18,7 @@ struct Budget {
     double inflow = 0, outflow = 0, sources = 0, reaction = 0, divergence = 0;
 
     double upwelling = 0, sinking = 0; ///< with the water that a surface current or a river gains and loses
-    /// The part of `sources` that is due to each of a flow model's sources of water, by name.
+    /// The part of `sources` that is due to each named source, and to each of a flow model's sources of water.
     std::vector<std::pair<std::string, double>> packages;
 
     double residual() const {
@@ -147,6 +147,12 @@ public:
     Summary run(const RunOptions& options = {});
 
     std::vector<std::string> species() const;
+    /// Those with `host = true`.
+    std::vector<std::string> host_fields() const;
+    /// Of a species, or those in which a host's field is fed.
+    std::string units(const std::string& name) const;
+    /// Their names, such as "lon", "lat" and "z".
+    std::vector<std::string> axes() const;
     /// Of the cells.
     Shape shape() const;
     /// Of a species, or of a host's field.
@@ -155,10 +161,13 @@ public:
     std::vector<double> edges(int axis) const;
     /// In seconds, as `t` is in formulas.
     double time() const;
+    double start_time() const;
     double end_time() const;
 
     /// Lands on the time, in as many steps as it takes. Throws RunError where one fails.
     void advance_to(double time);
+    /// The same, but it stops early, and returns false, soon after `go_on()` does. It may be called again from there.
+    bool advance_to(double time, const std::function<bool()>& go_on);
 
     /// With NaN on land.
     void read(const std::string& species, View into);

@@ -56,6 +56,25 @@ def test_the_layer_is_asked_for_unless_the_file_names_it(sim):
     assert_carried_by_the_tide(sim.run(ESTUARY))
 
 
+def test_surface_eddies_without_divergence_sink_little_on_a_finer_grid(sim):
+    x = np.arange(0.0, 30_001, 1000)
+    phase = 2 * np.pi * x / 12_000
+    u, v = 0.5 * np.outer(np.cos(phase), np.sin(phase)), -0.5 * np.outer(np.sin(phase), np.cos(phase))
+    xarray.Dataset(
+        {"u": (("y", "x"), u, {"units": "m/s"}), "v": (("y", "x"), v, {"units": "m/s"})},
+        {name: (name, x, {"units": "m"}) for name in "xy"},
+    ).to_netcdf(sim.folder / "eddies.nc")
+    config = """
+        fields = { u = { file = "eddies.nc", variable = "u" }, v = { file = "eddies.nc", variable = "v" } }
+        grid = { like = "u", refine = 6, thickness = 5 }
+        time.duration = "17 h"
+        advection = { velocity = ["u", "v"], layer = "surface" }
+        species.dye = { units = "kg/m3", diffusivity = 5 }
+        sources = [{ species = "dye", at = [14000, 16000], amount = 1 }]
+    """
+    assert sim.run(config)["budget/dye/sinking"][-1] < 0.05  # linear interpolation sinks ten times as much
+
+
 def test_the_depth_may_be_a_field(sim):
     write_tide(sim, long_name="depth-averaged current")
     result = sim.run(ESTUARY, "fields.H={ file = 'u.nc', variable = 'depth' }", "grid.thickness=H")
