@@ -9,13 +9,10 @@ template <class Real> struct RestoreHeld {
     Store noted, state;
 
     SIM_POINT void operator()(const Pass& pass, int species, Cell at, Entries& entries) const {
-        bool is_held = false;
-        each_source<Real>(pass.sources, at,
-                          [&](const SourceTerm& term, double) { is_held |= term.holds && term.species == species; });
         const Real c = state.read<Real>(at), held = noted.read<Real>(at);
-        if (!is_held || !is_fluid(c)) return;
+        if (!is_held<Real>(pass.sources, species, at) || !is_fluid(c)) return;
         state.write(at, held);
-        entries.sources += static_cast<double>(held - c) * pass.transport[species].volume.load<Real>(at);
+        entries.sources += mass_to_restore(pass, species, at, held, c);
     }
 };
 

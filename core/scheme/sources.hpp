@@ -34,4 +34,16 @@ template <class Real> SIM_POINT bool has_source(const SourceTable& sources, Cell
     return fed;
 }
 
+template <class Real> SIM_POINT bool is_held(const SourceTable& sources, int species, Cell at) {
+    bool held = false;
+    each_source<Real>(sources, at,
+                      [&](const SourceTerm& term, double) { held |= term.holds && term.species == species; });
+    return held;
+}
+
+/// Returns the mass that brings a cell from `c` back to the value at which it is `held`.
+template <class Real> SIM_POINT double mass_to_restore(const Pass& pass, int species, Cell at, Real held, Real c) {
+    return static_cast<double>(held - c) * pass.transport[species].volume.load<Real>(at);
+}
+
 } // namespace sim

@@ -98,6 +98,11 @@ TEST_P(OnRanks, SoHasABasinWithWholeColumns) {
 
 TEST_P(OnRanks, SoHasAChannelThatIsCutAcrossItsRows) {
     expect_alike(bay, {"grid.x.cells=403", "grid.y.cells=21", "time.step=0.15"}, GetParam());
+    // The wall fluxes give the diffusion a pass of its own, in which only one of the diffusivities is an array.
+    expect_alike(bay,
+                 {"grid.x.cells=403", "grid.y.cells=21", "time.step=0.15", "boundary.shore={ value = 0.5 }",
+                  "species.b.drift=[0.1, 0]"},
+                 GetParam(), {2});
 }
 
 TEST_P(OnRanks, SoHavePassesOfSeveralSteps) {

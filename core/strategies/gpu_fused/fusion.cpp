@@ -79,10 +79,19 @@ bool can_take_nonlinear_terms(const Discretisation& equations) {
 /// those that are consecutive in both.
 std::vector<Stage> stages_that_fuse(const RunPlan& run) {
     const bool takes_contacts = can_take_contacts(run);
-    const auto can_fuse = [&](const Stage& stage) {
+    const auto can_fuse_alone = [&](const Stage& stage) {
         if (stage.kind == StageKind::nonlinear) return can_take_nonlinear_terms(run.equations);
         return stage.can_fuse ||
                (takes_contacts && (stage.kind == StageKind::balance || stage.process == Process::diffusion));
+    };
+    // The values of held cells are noted in registers, so all the transport must be in the same kernel.
+    const bool takes_holds =
+        run.equations.isotherms.all.empty() && std::ranges::all_of(run.step.stages(), [&](const Stage& stage) {
+            return !stage.moves_species() || can_fuse_alone(stage);
+        });
+    const auto can_fuse = [&](const Stage& stage) {
+        const bool is_of_holds = stage.kind == StageKind::note_held || stage.kind == StageKind::restore_held;
+        return is_of_holds ? takes_holds : can_fuse_alone(stage);
     };
     const auto run_around = [&](std::span<const Stage> stages, StageKind kind) {
         auto first = std::ranges::find(stages, kind, &Stage::kind);
@@ -157,6 +166,7 @@ Fusion::Fusion(const RunPlan& of, std::vector<Stage> wanted)
     diffuses = count(StageKind::diffusion) > 0;
     is_nonlinear = count(StageKind::nonlinear) > 0;
     reacts = count(StageKind::local) > 0;
+    restores = count(StageKind::restore_held) > 0;
     has_contacts = count(StageKind::balance) + count(StageKind::wall_fluxes) > 0;
 }
 

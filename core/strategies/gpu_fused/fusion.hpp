@@ -22,6 +22,7 @@ struct Fusion {
     int sweeps = 0;
     bool diffuses = false, crosses = false, is_nonlinear = false, reacts = false;
     bool has_contacts = false; ///< it contains the balance stage or the wall fluxes
+    bool restores = false;     ///< it contains the stages that keep a held cell at its value
 
     bool holds(const Stage& stage) const { return std::ranges::count(stages, stage.kind, &Stage::kind) > 0; }
     /// How many species of the batch move.
@@ -30,6 +31,7 @@ struct Fusion {
     bool is_symmetric() const { return sweeps == 0 && !has_contacts && !(diffuses && is_nonlinear); }
     /// Whether a stage needs a cell's neighbours.
     bool transports() const { return sweeps > 0 || diffuses || is_nonlinear; }
+    bool meets_sources() const { return (reacts || restores) && !run.model.sources.empty(); }
     /// Whether the kernel contains every stage of a step.
     bool is_whole() const { return stages.size() == run.step.stages().size(); }
     /// Whether one pass may take several steps. Overlapping tiles could then not change an immobile species in place.

@@ -62,8 +62,10 @@ std::string linked_method(const Model& model, std::string_view type, const Modul
 }
 
 /// Returns the type in core/kernels/gpu/fused/ that runs a stage in one step of a pass.
-std::string type_of(const Stage& stage, int step, int sweeps) {
+std::string type_of(const Stage& stage, int step, int sweeps, int lag_of_held) {
     switch (stage.kind) {
+    case StageKind::note_held: return fmt::format("NoteHeldStage<Plan, Edges, {}>", lag_of_held);
+    case StageKind::restore_held: return "RestoreHeldStage<Plan, Edges>";
     case StageKind::sweep:
         return fmt::format("SweepStage<Plan, Edges, {}, {}, {}, {}>", step, stage.axis, stage.sweep == 0,
                            stage.sweep == sweeps - 1);
@@ -94,9 +96,13 @@ bool FusedPlan::has_edges() const {
 /// Prints the stages of a whole pass as the types of core/kernels/gpu/fused/.
 std::string FusedPlan::pipeline(bool mirrored) const {
     std::string text = "template <bool Edges> using Stages = gpu::Pipeline<Plan, Edges";
-    for (int step = 0; step < shape.steps; ++step)
-        for (const Stage& stage : run.step.stages_in_row(mirrored ? step : step + 1))
-            if (holds(stage)) text += ",\ngpu::" + type_of(stage, step, sweeps);
+    for (int step = 0; step < shape.steps; ++step) {
+        const std::vector<Stage>& all = run.step.stages_in_row(mirrored ? step : step + 1);
+        const Cell until_restored =
+            reach_of({all.begin(), std::ranges::find(all, StageKind::restore_held, &Stage::kind)});
+        for (const Stage& stage : all)
+            if (holds(stage)) text += ",\ngpu::" + type_of(stage, step, sweeps, until_restored[march_axis()]);
+    }
     return text + ">;\n";
 }
 
@@ -146,6 +152,9 @@ using Diffusion = generated::Diffusion;
     for (const Species& species : model.species) moves += batch == 1 || species.mobile ? '1' : '0';
     text += fmt::format("SIM_POINT static constexpr bool moves(int s) {{ return \"{}\"[s] == '1'; }}\n",
                         moves.substr(0, batch));
+    std::string restored(model.species.size(), '0');
+    for (const int s : equations.held_species()) restored[s] = '1';
+    text += fmt::format("SIM_POINT static constexpr bool restores(int s) {{ return \"{}\"[s] == '1'; }}\n", restored);
     define("int", "first_mobile", moves.find('1'));
     for (const auto& [name, member] : FusedShape::members)
         if (member != &FusedShape::waves) define("int", name, shape.*member);
@@ -162,6 +171,7 @@ using Diffusion = generated::Diffusion;
     for (int axis = 0; axis < 3; ++axis) define("int", fmt::format("reach_{}", axis), pass_reach()[axis]);
     define("bool", "staggered", run.step.is_staggered());
     define("bool", "reacts", reacts);
+    define("bool", "meets_sources", meets_sources());
     define("bool", "crosses", crosses);
     define("bool", "is_nonlinear", is_nonlinear);
     define("bool", "advective", sweeps > 0 && model.sweeps_advectively());

@@ -182,8 +182,8 @@ public:
 
     bool transport(Workspace& workspace, const StepInterval& steps, int row, Processes wanted) override {
         if (!covers_the_grid_) return false; // a trial may carry the plume past the edge of the active region
-        const bool holds_both =
-            (fusion_.diffuses || fusion_.is_nonlinear) && fusion_.stages.front().process == Process::advection;
+        const bool holds_both = (fusion_.diffuses || fusion_.is_nonlinear) &&
+                                std::ranges::count(fusion_.stages, Process::advection, &Stage::process) > 0;
         if (wanted.advection != wanted.diffusion && (holds_both || fusion_.reacts)) return false;
         if (shares_launches() || (fusion_.reacts && !fusion_.run.step.is_staggered())) return false;
         if (fusion_.reacts) workspace.clock.empty_local_stage(row);

@@ -42,8 +42,8 @@ class Cutter {
 public:
     Cutter(const FusedPlan& plan, const Workspace& workspace, std::span<const Box> boxes)
         : plan_(plan), land_(workspace.coefficients.land()), domain_(land_.cells().domain), reach_(plan.pass_reach()),
-          march_(plan.march_axis()), has_source_regions_(plan.reacts && workspace.sources.has_regions()),
-          sources_(plan.reacts ? workspace.sources.cells() : std::vector<Cell>(), march_),
+          march_(plan.march_axis()), has_source_regions_(plan.meets_sources() && workspace.sources.has_regions()),
+          sources_(plan.meets_sources() ? workspace.sources.cells() : std::vector<Cell>(), march_),
           contacts_(plan.has_contacts ? workspace.boundary_cells.all : std::vector<Cell>(), march_) {
         for (const Box& box : boxes)
             if (box.count() > 0)

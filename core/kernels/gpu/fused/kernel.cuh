@@ -4,6 +4,7 @@
 
 #include "core/kernels/gpu/fused/contact_stages.cuh"
 #include "core/kernels/gpu/fused/cross_stage.cuh"
+#include "core/kernels/gpu/fused/hold_stages.cuh"
 #include "core/kernels/gpu/fused/nonlinear_stage.cuh"
 #include "core/kernels/gpu/fused/react_stage.cuh"
 
@@ -154,7 +155,7 @@ __device__ __forceinline__ bool run_tile(const Fused& arguments, const Box& tile
             report_first_lost<Plan>(arguments, tile, s, worker.local_clock(0).time());
         if constexpr (Edges && (Plan::is_nonlinear || (Plan::advective_sides | Plan::diffusive_sides) != 0))
             book(sums, worker.crossed[s]);
-        if constexpr (Edges && Plan::reacts && Plan::Model::has_sources) book(sums[term_sources], worker.sources[s]);
+        if constexpr (Edges && Plan::meets_sources) book(sums[term_sources], worker.sources[s]);
         if constexpr (Plan::reacts || Plan::is_nonlinear) book(sums[term_reaction], worker.reaction[s]);
         if constexpr (Edges && Plan::has_contacts)
             if (Plan::moves(s)) book_contacts(arguments.pass, s, of_contacts[s]);

@@ -29,6 +29,7 @@ template <class Plan> struct Layer {
     Patch<Plan> held, inverse_held; ///< the pseudo-volume, between the sweeps of a step
     Patch<Plan> before[3][3]; ///< for the cross terms: the values before the diffusion, by axis, from below to above
     Patch<Plan> undiffused[Plan::batch]; ///< for the wall fluxes
+    Patch<Plan> noted[Plan::batch];      ///< the values before the transport, for the cells that a source holds
 };
 
 /// The state that the stages of one thread share. `Edges` is false in tiles with no boundary, land or source in reach.

@@ -36,19 +36,26 @@ template <class Real, int Width> struct alignas(Width * sizeof(Real)) Run {
     Real values[Width];
 };
 
-template <class Real, int Width> __device__ __forceinline__ void load_run(const Real* from, Real* to) {
+/// Loads a run if that `is_wanted`. The compiler may take a steady load out of a branch, which would then read past a
+/// short array or from an address that is not aligned. So the condition is part of the instruction.
+template <class Real, int Width> __device__ __forceinline__ void load_run(const Real* from, Real* to, bool is_wanted) {
+    const int wanted = is_wanted ? 1 : 0;
     if constexpr (Width == 1)
         to[0] = steady(from);
     else if constexpr (sizeof(Real) == 8)
-        asm("ld.global.nc.v2.f64 {%0, %1}, [%2];" : "=d"(to[0]), "=d"(to[1]) : "l"(from));
+        asm("{ .reg .pred p; setp.ne.s32 p, %3, 0; @p ld.global.nc.v2.f64 {%0, %1}, [%2]; }"
+            : "=d"(to[0]), "=d"(to[1])
+            : "l"(from), "r"(wanted));
     else if constexpr (Width == 2)
-        asm("ld.global.nc.v2.f32 {%0, %1}, [%2];" : "=f"(to[0]), "=f"(to[1]) : "l"(from));
+        asm("{ .reg .pred p; setp.ne.s32 p, %3, 0; @p ld.global.nc.v2.f32 {%0, %1}, [%2]; }"
+            : "=f"(to[0]), "=f"(to[1])
+            : "l"(from), "r"(wanted));
     else
-        asm("ld.global.nc.v4.f32 {%0, %1, %2, %3}, [%4];"
+        asm("{ .reg .pred p; setp.ne.s32 p, %5, 0; @p ld.global.nc.v4.f32 {%0, %1, %2, %3}, [%4]; }"
             : "=f"(to[0]), "=f"(to[1]), "=f"(to[2]), "=f"(to[3])
-            : "l"(from));
+            : "l"(from), "r"(wanted));
     constexpr int done = 16 / sizeof(Real);
-    if constexpr (Width > done) load_run<Real, Width - done>(from + done, to + done);
+    if constexpr (Width > done) load_run<Real, Width - done>(from + done, to + done, is_wanted);
 }
 
 template <class Plan> class Team {
@@ -157,9 +164,8 @@ public:
             SIM_UNROLL
             for (int first = 0; first < rows * width; first += width) {
                 const auto from = [&](int i) { return address<Shape>(array, position(first + i, layer, rows_up)); };
-                if (in_runs) {
-                    load_run<Real, width>(from(0), patch.values + first);
-                } else {
+                if constexpr ((Shape & 1) != 0) load_run<Real, width>(from(0), patch.values + first, in_runs);
+                if (!in_runs) {
                     SIM_UNROLL
                     for (int i = 0; i < width; ++i) patch[first + i] = steady(from(i));
                 }
