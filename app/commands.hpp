@@ -20,7 +20,7 @@ struct Arguments {
     int frames_per_second = 10, at_once = 0;
     double tolerance = 0.05;
     bool view = false;
-    bool probes = false, budget = false;
+    bool probes = false, budget = false, regions = false;
     bool overwrite = false, quiet = false, json = false;
     Job* job = nullptr; ///< null for a process that is alone
 

@@ -104,6 +104,7 @@ int dispatch(int count, char** words, Job* job) {
     exporting->add_option("FILE", arguments.file, "The result")->required();
     exporting->add_flag("--probes", arguments.probes, "A column for each probe and species");
     exporting->add_flag("--budget", arguments.budget, "A column for each species and term");
+    exporting->add_flag("--regions", arguments.regions, "A column for each region, species and measure");
     for (CLI::App* command : {starting, exporting}) {
         command->add_option("--output", arguments.output, "Write it to a file")->type_name("FILE");
         command->add_flag("--overwrite", arguments.overwrite, "Replace that file");

@@ -38,14 +38,16 @@ void print_budget(const std::vector<Budget>& budgets) {
     }
 }
 
-/// Prints a line for each of a flow model's sources of water, with a column for each species.
+/// Prints a line for each source that has a name, with a column for each species.
 void print_packages(const std::vector<Budget>& budgets) {
     if (budgets.empty() || budgets[0].packages.empty()) return;
     const auto width = [](const Budget& budget) { return std::max<std::size_t>(13, budget.species.size() + 2); };
-    fmt::print("\n{:<18}", "sources by package");
+    std::size_t longest = 18;
+    for (const auto& [name, mass] : budgets[0].packages) longest = std::max(longest, name.size());
+    fmt::print("\n{:<{}}", "sources by name", longest);
     for (const Budget& budget : budgets) fmt::print("{:>{}}", budget.species, width(budget));
     for (std::size_t n = 0; n < budgets[0].packages.size(); ++n) {
-        fmt::print("\n{:<18}", budgets[0].packages[n].first);
+        fmt::print("\n{:<{}}", budgets[0].packages[n].first, longest);
         for (const Budget& budget : budgets) fmt::print("{:>{}.6g}", budget.packages[n].second, width(budget));
     }
     fmt::print("\n");

@@ -185,7 +185,7 @@ void FlowBalancing::survey(double forcing_step) {
             Sizes sizes = balancer.balance(0, moment(formulas_.first_moment), {});
             const bool has_wells = !model_.wells.empty(), has_depth = model_.treatment.depth == Depth::given;
             // A model's transports are meant to carry the water of its own packages and volumes.
-            const bool is_one_model = model_.flow && std::ranges::count(model_.wells, -1, &Well::package) == 0;
+            const bool is_one_model = model_.flow && std::ranges::all_of(model_.wells, &Well::is_a_package);
             for (const Balancer::Demands fewer : {Balancer::Demands{false, true}, {true, false}, {false, false}})
                 if (share_changed(sizes) > (is_one_model ? most_correction : 1e-5) && (fewer.wells || has_wells) &&
                     (fewer.depth || has_depth))

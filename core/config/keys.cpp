@@ -23,6 +23,7 @@ constexpr ConfigKey keys[] = {
     {"", "reaction", "@reaction", "the kinetics and their integrator"},
     {"", "sources", "[@sources]", "releases, sinks and held cells"},
     {"", "probes", "[@probes]", "points at which series are kept"},
+    {"", "regions", "[@regions]", "areas over which series are kept"},
     {"", "output", "@output", "the result file"},
     {"", "run", "@run", "the device, the precision and the kernel strategy"},
     {"", "reactions", "[@reactions]", "chemical equations with their rates"},
@@ -117,7 +118,7 @@ constexpr ConfigKey keys[] = {
     {"species.NAME", "retardation", value, "a formula for total over dissolved mass; default 1"},
     {"species.NAME", "sorbed", value, "a formula of the species for its sorbed mass per volume of fluid"},
     {"species.NAME", "mobile", truth, "false where it reacts and is not transported"},
-    {"species.NAME", "threshold", value, "the concentration for the statistics arrival and exposure"},
+    {"species.NAME", "threshold", per_axis, "the concentration of concern, or a list of those"},
 
     {"boundary", "all", side, "every side"},
     {"boundary", "x", side, "west and east"},
@@ -176,6 +177,7 @@ constexpr ConfigKey keys[] = {
     {"reactions", "phase", "=dissolved|=total",
      "\"dissolved\" (default), or \"total\" where the sorbed part reacts too"},
 
+    {"sources", "name", text, "gives it a line of its own in the budget"},
     {"sources", "species", text, "which one"},
     {"sources", "at", "[value]|@place", "a point"},
     {"sources", "region", value, "a formula for a weight, in place of at"},
@@ -190,6 +192,9 @@ constexpr ConfigKey keys[] = {
     {"probes", "name", text, "its group in the output"},
     {"probes", "at", "[value]|@place", "a point"},
 
+    {"regions", "name", text, "its group in the output"},
+    {"regions", "region", value, "a formula that is positive inside it"},
+
     {"place", "x", value, "in metres"},
     {"place", "y", value, "in metres"},
     {"place", "z", value, "in metres"},
@@ -203,8 +208,9 @@ constexpr ConfigKey keys[] = {
     {"output", "times", values, "a list of moments, in place of every"},
     {"output", "probes_every", value, "the time between the probes' values; default: at each record"},
     {"output", "species", "[text]", "which fields to write; default all"},
-    {"output", "statistics", "=max|=mean|=arrival|=exposure|[=max|=mean|=arrival|=exposure]",
-     "any of \"max\", \"mean\", \"arrival\" and \"exposure\", kept at every step"},
+    {"output", "statistics", "text|[text]",
+     "any of \"max\", \"mean\", \"arrival\", \"exposure\" and percentiles such as \"p95\", kept at every step"},
+    {"output", "statistics_from", value, "the moment at which they begin, after a spin-up; default: the start"},
     {"output", "formulas", "{value|@output.formulas.NAME}", "named formulas that are written like species"},
     {"output", "compression", integer, "the deflate level, from 0 (default) to 9"},
     {"output", "checkpoint_every", value, "the wall time between checkpoints, or \"never\"; default 10 min"},

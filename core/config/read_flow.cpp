@@ -149,6 +149,7 @@ void read_packages(const Entry& table, Model& model, Values& values) {
     const auto packages = std::span(flow.reduced->packages).first(flow.packages.size());
     std::vector<std::string> names;
     for (const FlowModel::Package& package : packages) names.push_back(package.name);
+    const std::size_t first_line = model.packages.size();
     for (std::string name : names) {
         std::ranges::replace_if(name, [](unsigned char c) { return std::isalnum(c) == 0 && c != '-'; }, '_');
         while (std::ranges::count(model.packages, name) > 0) name += '_';
@@ -166,7 +167,8 @@ void read_packages(const Entry& table, Model& model, Values& values) {
         for (const bool taken : {false, true}) {
             if (!(taken ? packages[n].takes : packages[n].brings)) continue;
             Well well{{.start = model.timing.start, .end = infinity}};
-            well.package = static_cast<int>(n);
+            well.is_a_package = true;
+            well.line = static_cast<int>(first_line + n);
             well.cells = refined_cells(packages[n].cells, flow);
             well.concentration = concentrations_brought(given[n], model, values);
             const double share = (taken ? -1.0 : 1.0) / flow.refinement / flow.refinement;

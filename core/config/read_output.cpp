@@ -1,5 +1,7 @@
+#include "core/base/io_library_lock.hpp"
 #include "core/config/places.hpp"
 #include "core/config/readers.hpp"
+#include "core/io/netcdf.hpp"
 
 #include <fmt/format.h>
 
@@ -9,9 +11,6 @@
 
 namespace sim {
 namespace {
-
-constexpr const char* meanings[] = {"largest ", "mean ", "first time above the threshold of ",
-                                    "time above the threshold of "};
 
 constexpr double most_records = 1e8;
 
@@ -44,40 +43,43 @@ void read_formulas(const Entry& table, Model& model, Values& values) {
     }
 }
 
-void read_statistics(const Entry& list, Model& model) {
-    Output& output = model.output;
-    output.statistics_origin = list.origin();
-    const bool for_all = std::ranges::none_of(model.species, &Species::written);
-    for (const Entry& item : list.texts()) {
-        const auto kind = static_cast<Statistic>(item.choice(statistic_names));
-        bool any = false;
-        for (int s = 0; s < std::ssize(model.species); ++s) {
-            const Species& species = model.species[s];
-            if (!(species.written || for_all) || (kind >= Statistic::arrival && !species.threshold)) continue;
-            any = true;
-            keep_statistic(model, s, kind, item.origin());
-        }
-        if (!any)
-            item.origin().reject("needs a threshold",
-                                 "give one to a species that is written, as species.NAME.threshold");
-    }
+/// Reads the name of a probe or a region, which must differ from those in `taken`.
+std::string read_own_name(const Entry& entry, std::string_view kind, std::set<std::string>& taken) {
+    const Entry given = entry.required("name");
+    std::string name = read_name_of_a_group(given);
+    if (name == "time") given.origin().reject("cannot be 'time', which is reserved");
+    if (!taken.insert(name).second) given.origin().fail(fmt::format("the {} '{}' is defined twice", kind, name));
+    return name;
 }
 
 } // namespace
 
-void keep_statistic(Model& model, int s, Statistic kind, const Origin& origin) {
-    Output& output = model.output;
-    Species& species = model.species[s];
-    if (keeps(species.statistics, kind)) return;
-    species.statistics |= 1U << static_cast<unsigned>(kind);
-    const std::string name = fmt::format("{}_{}", species.name, statistic_names[static_cast<int>(kind)]);
-    if (std::ranges::count(model.species, name, &Species::name) +
-            std::ranges::count(output.formulas, name, &OutputFormula::name) >
-        0)
-        origin.fail(fmt::format("'{}' is defined twice in the output: this statistic has that name too", name),
-                    "rename the species or the formula");
-    output.statistics.push_back({s, kind, name, meanings[static_cast<int>(kind)] + model.species[s].long_name,
-                                 kind >= Statistic::arrival ? "s" : model.species[s].units});
+std::string read_name_of_a_group(const Entry& name) {
+    if (!can_name_a_group(name.text()))
+        name.origin().reject("cannot name a group of the output",
+                             "start with a letter or a digit, use no / and at most 128 bytes, and end in no space");
+    const IoLibraryLock lock;
+    return netcdf::normalised(name.text());
+}
+
+void read_regions(const Entry& regions, Model& model, Values& values) {
+    constexpr std::size_t most_regions = 200, most_pairs = 1000;
+    const std::vector<Entry> entries = regions.items();
+    if (entries.size() > most_regions || entries.size() * model.species.size() > most_pairs)
+        regions.origin().reject(
+            fmt::format("has {} entries for {} species, and the limits are 200 regions and 1,000 pairs", entries.size(),
+                        model.species.size()));
+    if (!entries.empty() && std::ranges::count(model.species, "regions", &Species::name) +
+                                    std::ranges::count(model.output.formulas, "regions", &OutputFormula::name) >
+                                0)
+        regions.origin().reject("needs its name for a group of the output",
+                                "rename the species or the formula 'regions'");
+    std::set<std::string> names;
+    for (const Entry& entry : entries) {
+        entry.check_keys("regions");
+        model.regions.push_back({read_own_name(entry, "region", names),
+                                 values.formula(entry.required("region"), measures::any(), formula::changing)});
+    }
 }
 
 void read_probes(const Entry& probes, Model& model, Values& values) {
@@ -89,14 +91,8 @@ void read_probes(const Entry& probes, Model& model, Values& values) {
     std::set<std::string> names;
     for (const Entry& entry : entries) {
         entry.check_keys("probes");
-        const Entry name = entry.required("name");
-        if (!can_name_a_group(name.text()))
-            name.origin().reject("cannot name a group of the output",
-                                 "start with a letter or a digit, use no / and at most 128 bytes, and end in no space");
-        if (name.text() == "time") name.origin().reject("cannot be 'time', which is reserved");
-        if (!names.insert(name.text()).second)
-            name.origin().fail(fmt::format("the probe '{}' is defined twice", name.text()));
-        model.probes.push_back({name.text(), read_location(entry.required("at"), model.timing.start, model, values)});
+        model.probes.push_back({read_own_name(entry, "probe", names),
+                                read_location(entry.required("at"), model.timing.start, model, values)});
     }
 }
 
@@ -122,7 +118,7 @@ void read_output(const Entry& entry, Model& model, Values& values) {
     for (Species& species : model.species) species.written = !entry["species"];
     for (const Entry& item : entry["species"].items()) model.species[species_named(item, model)].written = true;
     read_formulas(entry["formulas"], model, values);
-    read_statistics(entry["statistics"], model);
+    read_statistics(entry, model, values);
     if (entry["compression"]) output.compression = static_cast<int>(entry["compression"].integer(0, 9));
     if (const Entry every = entry["checkpoint_every"])
         output.checkpoint_every = every.is_word("never") ? infinity : values.positive(every, measures::time());

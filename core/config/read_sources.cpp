@@ -69,7 +69,19 @@ void warn_if_outside_the_run(const Entry& entry, const Placement& source, Model&
                                    misses ? "" : "partly ", misses ? "none" : "only a part")));
 }
 
-Placement read_placement(const Entry& entry, const Model& model, Values& values) {
+/// Sources of the same name share a line of the budget.
+int line_named(const Entry& entry, Model& model) {
+    constexpr std::size_t most_series = 2000;
+    const std::string name = read_name_of_a_group(entry);
+    const auto line = std::ranges::find(model.packages, name) - model.packages.begin();
+    if (line == std::ssize(model.packages)) model.packages.push_back(name);
+    if (model.packages.size() * model.species.size() > most_series)
+        entry.origin().reject("is past the limit of 2,000 lines in the budget, which has one for each name and species",
+                              "give several sources the same name");
+    return static_cast<int>(line);
+}
+
+Placement read_placement(const Entry& entry, Model& model, Values& values) {
     Placement placement{.start = entry["start"] ? values.moment(entry["start"]) : model.timing.start,
                         .end = entry["end"] ? values.moment(entry["end"]) : infinity};
     if (entry["end"] && placement.end - placement.start <= 1e-11 * std::abs(placement.end))
@@ -80,10 +92,11 @@ Placement read_placement(const Entry& entry, const Model& model, Values& values)
         placement.at = read_location(place, placement.start, model, values);
     else
         placement.region = values.formula(place, measures::any(), formula::changing);
+    if (entry["name"]) placement.line = line_named(entry["name"], model);
     return placement;
 }
 
-Well read_well(const Entry& entry, const Model& model, Values& values) {
+Well read_well(const Entry& entry, Model& model, Values& values) {
     entry.one_of({"flow", "species", "rate", "amount", "hold"}, false);
     Well well{read_placement(entry, model, values),
               values.formula(entry["flow"], measures::volume_per_time(), formula::on_species)};

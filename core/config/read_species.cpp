@@ -152,7 +152,11 @@ void read_species(const Entry& table, Model& model, Values& values) {
         species.initial = values.formula_or(0, entry["initial"], measures::concentration(species), formula::on_species);
         species.background =
             values.formula_or(0, moving["background"], measures::concentration(species), formula::on_species);
-        if (entry["threshold"]) species.threshold = values.number(entry["threshold"], measures::concentration(species));
+        if (const Entry given = entry["threshold"])
+            for (const Entry& level : given.is_list() ? given.items() : std::vector{given})
+                species.thresholds.push_back(values.number(level, measures::concentration(species)));
+        if (constexpr std::size_t most = 16; species.thresholds.size() > most)
+            entry["threshold"].origin().reject("may have at most 16 values");
         species.has_background = static_cast<bool>(moving["background"]);
         species.rate = entry["rate"] ? values.rate(entry["rate"], measures::change(species))
                                      : Formula{model.graph.constant(0), entry.origin()};

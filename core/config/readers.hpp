@@ -37,11 +37,15 @@ void read_sources(const Entry& sources, Model& model, Values& values);
 /// Adds the flow model's sources and sinks of water to the wells.
 void read_packages(const Entry& table, Model& model, Values& values);
 void read_probes(const Entry& probes, Model& model, Values& values);
+void read_regions(const Entry& regions, Model& model, Values& values);
+/// Returns a name as the result will have it.
+std::string read_name_of_a_group(const Entry& name);
 void read_output(const Entry& entry, Model& model, Values& values);
 /// Adds the heights of the layers, and the density of the air.
 void add_output_of_the_flow(Model& model);
-/// Of the species `s`, unless it is kept already.
-void keep_statistic(Model& model, int s, Statistic kind, const Origin& origin);
+void read_statistics(const Entry& output, Model& model, Values& values);
+/// Keeps the maximum of the species `s`, unless it is kept already.
+void keep_the_maximum(Model& model, int s);
 /// Ties the fields to the grid and the clock.
 void fit_fields(const Entry& root, const Options& options, Model& model, Values& values);
 

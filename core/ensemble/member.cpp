@@ -1,7 +1,5 @@
 #include "core/ensemble/member.hpp"
 
-#include "core/base/io_library_lock.hpp"
-
 #include <fmt/format.h>
 
 namespace sim {
@@ -12,9 +10,7 @@ MemberRun::MemberRun(std::size_t of_member, std::unique_ptr<Engine> with)
     if (model.grids_in_a_record() > 0 || !model.output.statistics.empty())
         room_ = engine->workspace().device.allocate_pinned(
             static_cast<std::size_t>(slabs_of(model.grid.domain().box())[0].count()) * sizeof(double));
-    const IoLibraryLock lock;
-    for (const Probe& probe : model.probes)
-        for (const Species& species : model.species) probe_paths_.push_back(path_of(probe, species));
+    probe_paths_ = sampled_paths(model);
     if (engine->integrator().launcher().strategy().shares_launches())
         membership_ = engine->workspace().plan.context.launcher->join();
 }
@@ -44,7 +40,7 @@ void MemberRun::write_what_is_due(const SweepFile& file, OutputSchedule& schedul
     const Model& model = engine->model();
     if (schedule.probes.take(engine->now())) {
         const std::size_t number = member * schedule.probes.count() + schedule.probes.taken() - 1;
-        const std::vector<double> values = diagnostics_.probes();
+        const std::vector<double> values = diagnostics_.samples();
         for (std::size_t n = 0; n < values.size(); ++n) file.write(probe_paths_[n], number, &values[n], 1);
     }
     if (!schedule.records.take(engine->now())) return;

@@ -50,10 +50,13 @@ std::map<std::string, std::string> layout_of(const Model& model, std::span<const
     for (const Species& species : model.species)
         parts["species, units or thresholds"] +=
             fmt::format("{} {} {} {} {};", species.name, species.units, species.written, species.statistics,
-                        species.threshold.value_or(infinity));
+                        fmt::join(species.thresholds, " "));
     for (const Probe& probe : model.probes) // the layer at a depth differs from one start date to another
         parts["probes"] += fmt::format("{} {};", probe.name,
                                        fmt::join(std::span(probe.at.point).first(model.has_layers() ? 2 : 3), " "));
+    for (const KeptStatistic& kept : model.output.statistics) parts["statistics"] += kept.name + " ";
+    for (const Region& region : model.regions) parts["regions"] += region.name + ";";
+    parts["names of sources"] = fmt::format("{}", fmt::join(model.packages, ";"));
     if (model.records_volumes()) parts["change of depth"] = "in time";
     for (const OutputFormula& formula : model.output.formulas) parts["output formulas"] += formula.name + " ";
     return parts;
@@ -154,7 +157,7 @@ std::unique_ptr<Config> Ensemble::config_of(std::size_t member) const {
         std::unique_ptr<Config> config = read_config(own);
         Model& model = config->model;
         for (int s = 0; s < std::ssize(model.species); ++s)
-            if (model.species[s].threshold) keep_statistic(model, s, Statistic::max, model.output.statistics_origin);
+            if (!model.species[s].thresholds.empty()) keep_the_maximum(model, s);
         return config;
     } catch (const InputError& error) {
         throw InputError(fmt::format("{}\n    in member {}: {}", error.what(), member, describe(scenarios_[member])));

@@ -34,6 +34,8 @@ Discretisation::Discretisation(const Model& of)
         output_formulas.push_back(coefficients.for_output(
             formula.is_a_coordinate ? formula.value.id
                                     : medium.fluid().select(medium.term(formula.value), std::nan("")).id()));
+    for (const Region& region : model.regions)
+        named_regions.push_back(coefficients.expression(medium.term(region.inside).id(), false));
     refuse_what_modules_lack(*this);
     if (!chemistry.warning().empty()) warnings.push_back(chemistry.warning());
 }

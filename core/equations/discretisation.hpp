@@ -128,12 +128,12 @@ public:
     const Isotherms isotherms;
     const Chemistry chemistry;
     const Stencils stencils;
-    const formula::Id step;           ///< a graph input: the length of the current step
-    int mask = 0;                     ///< an expression, if the model has a mask
-    int breadth = 0;                  ///< an expression: the thickness or cross-section
-    int cell_volume = 0;              ///< an expression, if the volumes change
-    int depth_after_step = 0;         ///< an expression, if the depth is given in time
-    std::vector<int> output_formulas; ///< expressions
+    const formula::Id step;                          ///< a graph input: the length of the current step
+    int mask = 0;                                    ///< an expression, if the model has a mask
+    int breadth = 0;                                 ///< an expression: the thickness or cross-section
+    int cell_volume = 0;                             ///< an expression, if the volumes change
+    int depth_after_step = 0;                        ///< an expression, if the depth is given in time
+    std::vector<int> output_formulas, named_regions; ///< expressions
     std::vector<MediumCheck> checks;
     std::vector<SpeciesArrays> species;
     std::vector<SourceArrays> sources;

@@ -32,7 +32,7 @@ using Lanes = OneLane;
 using Place = Cell;
 static constexpr int species = {};
 static constexpr bool reacts = {}, has_sources = {}, has_land = {}, textured = {}, one_volume = {}, has_statistics = {};
-static constexpr bool expects_substeps = {}, is_light = {}, tallies_held_species = {};
+static constexpr bool expects_substeps = {}, is_light = {}, tallies_held_species = {}, names_sources = {};
 SIM_POINT static constexpr unsigned statistics(int s) {{
 constexpr unsigned char kinds[] = {{{}}};
 return kinds[s];
@@ -45,6 +45,7 @@ SIM_POINT static constexpr bool is_fed(int s) {{ return "{}"[s] == '1'; }}
                        chemistry.reacts(), !model.sources.empty(), model.has_land(), textured,
                        equations.has_one_volume(), !model.output.statistics.empty(), expects_substeps,
                        equations.reacts_lightly(), model.has_a_hold() && chemistry.adaptive(),
+                       std::ranges::any_of(model.sources, [](const Source& each) { return each.line >= 0; }),
                        fmt::join(statistics, ", "), fed, equations.coefficients.functions(), chemistry.code(gpu));
 }
 

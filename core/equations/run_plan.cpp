@@ -18,6 +18,8 @@ void refuse_what_needs_the_whole(const RunPlan& plan, int axis) {
     if (cuts_columns && (model.by_continuity ||
                          std::ranges::any_of(plan.equations.coefficients.arrays(), &CoefficientTable::Stored::summed)))
         model.grid_origin.reject("is one column, which integral_above() and \"continuity\" need on one rank", hint);
+    if (cuts_columns && !model.regions.empty())
+        model.grid_origin.reject("is one column, which [[regions]] need on one rank", hint);
     for (const Method* method : plan.equations.kernel_modules()) {
         const Module& module = *method->module;
         const bool solves_lines = module.solves_z_alone != nullptr;

@@ -98,6 +98,9 @@ Stages local_stages(const Discretisation& equations, const std::vector<int>& all
     if (sorbs) stages.push_back({StageKind::from_totals, Process::reaction});
     if (mixes) stages.push_back({StageKind::vertical_mixing, Process::reaction, all});
     if (apart && observes) stages.push_back({StageKind::statistics_after, Process::reaction});
+    if (std::ranges::any_of(equations.model.species,
+                            [](const Species& each) { return keeps(each.statistics, Statistic::latest); }))
+        stages.push_back({StageKind::later_statistics, Process::reaction});
     return stages;
 }
 

@@ -34,6 +34,7 @@ enum class StageKind : unsigned char {
     vertical_mixing, ///< implicit mixing in the columns of a flow model
     statistics_before,
     statistics_after, ///< these take the statistics out of the local stage, so that they see that mixing
+    later_statistics, ///< the percentiles, and the statistics of a species' further thresholds
 };
 
 /// The part of the equation that a stage serves. Trial steps leave out or regroup whole processes.

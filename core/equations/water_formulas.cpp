@@ -175,7 +175,7 @@ Symbol WaterFormulas::pattern(const Medium& medium, const Species& species, int 
 bool WaterFormulas::may_be_unbalanced(const Medium& medium, const Species& species, bool is_dissolved) const {
     // A flow model's own currents carry the water of its packages.
     if (is_dissolved && model_.treatment.exchanges())
-        return std::ranges::count(model_.wells, -1, &Well::package) > 0 || model_.treatment.routes_storage();
+        return !std::ranges::all_of(model_.wells, &Well::is_a_package) || model_.treatment.routes_storage();
     if (is_dissolved && (!model_.wells.empty() || model_.treatment.changes_volumes() || passes_land(species)))
         return true;
 

@@ -58,7 +58,8 @@ public:
     formula::Id first_moment, last_moment; ///< the ends of the interval, moved just inside it
     formula::Id per_interval, per_epoch;   ///< one over the lengths of the interval and of the epoch
     formula::Id is_blended;                ///< 0 while the given flow balances as it is
-    formula::Id least_depth;               ///< the depth of a dry cell
+    static constexpr double wet_over_dry = 10;
+    formula::Id least_depth; ///< the depth of a dry cell
     int least_depth_slot = 0;
 
     /// The thickness or the cross-section. In 3D it is a cell's volume relative to its initial volume.
@@ -100,7 +101,7 @@ public:
     /// deepest neighbour.
     Symbol depth_for_the_step() const;
     /// Returns 1 where a depth is well above that of a dry cell, and 0 elsewhere.
-    Symbol is_wet(Symbol of) const { return of > 10 * term(least_depth); }
+    Symbol is_wet(Symbol of) const { return of > wet_over_dry * term(least_depth); }
 
     /// Returns the discharge that carries a species through the lower faces, in place of the `given` one.
     Symbol carrying(const Species& species, int axis, Symbol given) const;

@@ -85,8 +85,8 @@ struct Species {
     using Sides = std::array<std::array<Boundary, 2>, 3>; ///< by axis; lower, upper
     Sides sides, against_land;
     bool written = true;
-    std::optional<double> threshold;
-    unsigned statistics = 0; ///< a bit for each `Statistic` that is kept
+    std::vector<double> thresholds;
+    unsigned statistics = 0; ///< a bit for each `Statistic` that the local stage keeps
 
     formula::Id total_over_dissolved() const { return isotherm ? isotherm->retardation : retardation.id; }
     /// Returns the name and the units by which its amounts and fluxes are measured.
@@ -115,6 +115,7 @@ struct Placement {
     Formula region;
     double start = 0, end = 0;
     bool continues = false; ///< it is a later piece of a source that moves
+    int line = -1;          ///< its number in `Model::packages`, if the budget has it by name
 };
 
 /// Returns the cell that holds a point source, or nothing for a source over a region.
@@ -132,15 +133,18 @@ struct Source : Placement {
 struct Well : Placement {
     Formula flow;
     std::vector<Formula> concentration; ///< by species
-    /// A package of a flow model has its number in `Model::packages`, and has `flow` in each of its cells instead of
-    /// sharing that out.
-    int package = -1;
+    bool is_a_package = false; ///< that of a flow model has `flow` in each of its cells, instead of sharing that out
     std::vector<Cell> cells;
 };
 
 struct Probe {
     std::string name;
     Location at;
+};
+
+struct Region {
+    std::string name;
+    Formula inside; ///< positive in its cells
 };
 
 /// A parameter that may be changed during a run: it is a plain value, and only future steps depend on it.
@@ -178,14 +182,19 @@ struct OutputFormula {
     bool is_a_coordinate = false; ///< it has values on land too
 };
 
-constexpr std::string_view statistic_names[] = {"max", "mean", "arrival", "exposure"};
-
 /// One statistic of one species, which the output holds as a map.
 struct KeptStatistic {
     int species;
     Statistic kind;
     std::string name, long_name, units;
+    std::size_t level = 0; ///< which of the species' thresholds it has, if any
+    double share = 0;      ///< of the time below a percentile
+
+    bool has_a_threshold() const { return has_threshold(bit_of(kind)); }
 };
+
+/// Returns the ending of the names that belong to one of a species' thresholds.
+inline std::string ending_of_level(std::size_t level) { return level == 0 ? "" : "_" + std::to_string(level + 1); }
 
 struct Output {
     std::filesystem::path file;
@@ -194,6 +203,7 @@ struct Output {
     std::vector<OutputFormula> formulas;
     std::vector<KeptStatistic> statistics;
     Origin statistics_origin;
+    double statistics_from = 0;
     int compression = 0;
     double checkpoint_every = 600; ///< in seconds of wall-clock time; infinite for never
 };
@@ -261,8 +271,9 @@ struct Model {
     std::vector<Species> species;
     std::vector<Source> sources;
     std::vector<Well> wells;
-    std::vector<std::string> packages; ///< the names of the flow model's sources of water, as the budget has them
+    std::vector<std::string> packages; ///< the names of the sources, and of a flow model's, as the budget has them
     std::vector<Probe> probes;
+    std::vector<Region> regions;
     Output output;
 
     std::array<Formula, 3> velocity;

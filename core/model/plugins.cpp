@@ -16,7 +16,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-static_assert(sizeof(Module) + sizeof(KernelStep) + sizeof(StagePass) == 5216,
+static_assert(sizeof(Module) + sizeof(KernelStep) + sizeof(StagePass) == 5232,
               "plug-ins share these types with the core: raise SIM_MODULE_API, and then mend this sum");
 
 /// Checks that a file is a plug-in for this version of the module API, and returns its hash.

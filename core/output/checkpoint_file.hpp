@@ -19,7 +19,7 @@ struct Steering {
 
 /// Everything in a checkpoint except the arrays.
 struct Checkpoint {
-    static constexpr int format_version = 5;
+    static constexpr int format_version = 6;
 
     enum class Progress : unsigned char {
         begun,    ///< the checkpoint holds only the config

@@ -3,9 +3,15 @@
 namespace sim {
 
 Diagnostics::Diagnostics(Engine& of)
-    : engine(of), workspace_(of.workspace()), model_(of.model()), probes_(workspace_), arrows_(workspace_),
-      scene_(of.config().scene) {
+    : engine(of), workspace_(of.workspace()), model_(of.model()), probes_(workspace_), regions_(workspace_),
+      arrows_(workspace_), scene_(of.config().scene) {
     scene_.lattice = arrows_.lattice();
+}
+
+std::vector<double> Diagnostics::samples() {
+    std::vector<double> values = probes();
+    regions_.read(values);
+    return values;
 }
 
 std::vector<float> Diagnostics::arrows() {

@@ -2,6 +2,7 @@
 
 #include "core/output/arrows.hpp"
 #include "core/output/probes.hpp"
+#include "core/output/regions.hpp"
 #include "core/stepping/engine.hpp"
 
 namespace sim {
@@ -17,6 +18,8 @@ public:
     const graphics::Scene& scene() const { return scene_; }
     /// Returns the value of each species at each probe.
     std::vector<double> probes() { return probes_.read(engine.now()); }
+    /// Returns the values of the probes and the regions, in the order of `sampled_paths`.
+    std::vector<double> samples();
     /// Returns the velocity at the points of the scene's lattice.
     std::vector<float> arrows();
 
@@ -34,6 +37,7 @@ private:
     Workspace& workspace_;
     const Model& model_;
     Probes probes_;
+    Regions regions_;
     Arrows arrows_;
     graphics::Scene scene_;
 };

@@ -205,7 +205,7 @@ void OutputWriter::begin() {
 void OutputWriter::write_what_is_due() {
     // The probes come first, or their small copy from the device would wait behind the record.
     if (const std::optional<double> time = schedule_.probes.take(engine_.now()))
-        submit([this, at = *time, values = diagnostics_.probes()] { file_->add_probe_values(at, values); });
+        submit([this, at = *time, values = diagnostics_.samples()] { file_->add_samples(at, values); });
     if (const std::optional<double> time = schedule_.records.take(engine_.now())) {
         write_record(*time);
         if (on_record) on_record(schedule_.records.taken() - 1);

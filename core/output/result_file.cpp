@@ -11,9 +11,9 @@ ResultFile::ResultFile(std::unique_ptr<TransactionalFile> disk, const Model& mod
         for (std::size_t n = 0; const std::string& path : budget_paths(species, model))
             if (has_series_[n++]) by_record_.push_back({path});
     if (file_.has("flow_arrows")) arrows_.emplace(file_, "flow_arrows/velocity");
-    if (!model.probes.empty()) by_probe_.push_back({"probes/time"});
-    for (const Probe& probe : model.probes)
-        for (const Species& species : model.species) by_probe_.push_back({path_of(probe, species)});
+    for (const std::string& path : sampled_paths(model)) sampled_.push_back({path});
+    if (!model.probes.empty()) sampled_.push_back({"probes/time"});
+    if (!model.regions.empty()) sampled_.push_back({"regions/time"});
 }
 
 void ResultFile::write_box(const std::string& name, const Box& box, const void* values,
@@ -71,17 +71,16 @@ void ResultFile::end_record(double time, std::span<const Budget> budgets) {
     ++records_;
 }
 
-void ResultFile::add_probe_values(double time, std::span<const double> values) {
-    if (by_probe_.empty()) return;
-    by_probe_[0].waiting.push_back(time);
-    for (std::size_t n = 0; n < values.size(); ++n) by_probe_[n + 1].waiting.push_back(values[n]);
+void ResultFile::add_samples(double time, std::span<const double> values) {
+    for (std::size_t n = 0; n < sampled_.size(); ++n)
+        sampled_[n].waiting.push_back(n < values.size() ? values[n] : time);
 }
 
 bool ResultFile::commit(bool may_wait) {
     constexpr double quick = 0.01, rest = 9;
     if (may_wait && seconds_of_commit_ > quick && since_commit_.seconds() < rest * seconds_of_commit_) return false;
     const Stopwatch committing;
-    for (std::vector<Series>* group : {&by_record_, &by_probe_})
+    for (std::vector<Series>* group : {&by_record_, &sampled_})
         for (auto& [path, waiting] : *group) {
             if (waiting.empty()) continue;
             hdf5::Variable variable(file_, path);

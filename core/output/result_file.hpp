@@ -22,8 +22,8 @@ public:
     void write_statistic(const std::string& name, const Box& box, const void* values, double until);
     void write_arrows(std::span<const float> values);
     void end_record(double time, std::span<const Budget> budgets);
-    /// `values` are by probe, then by species.
-    void add_probe_values(double time, std::span<const double> values);
+    /// `values` are in the order of `sampled_paths`.
+    void add_samples(double time, std::span<const double> values);
     void replace_config() { file_.replace_attribute("config", model_.config_text); }
 
     void replace_changes(const std::string& log) { file_.replace_attribute("changes", log); }
@@ -52,7 +52,7 @@ private:
     hdf5::File file_;
     std::map<std::string, hdf5::Variable> grids_;
     std::vector<bool> has_series_; ///< for each of the `budget_paths`, since a file of an earlier format has fewer
-    std::vector<Series> by_record_, by_probe_; ///< the first series of each is the time
+    std::vector<Series> by_record_, sampled_; ///< the time comes first in the one, and the times last in the other
     std::optional<hdf5::Variable> arrows_;
     std::size_t records_;
     bool in_a_record_ = false;

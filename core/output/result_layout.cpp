@@ -87,6 +87,22 @@ void define_layers(int root, int dimension, int count) {
     check(nc_put_var_int(root, layer.id, numbers.data()));
 }
 
+struct RegionSeries {
+    std::string name, long_name, units;
+    std::optional<double> threshold;
+};
+
+std::vector<RegionSeries> series_of_a_region(const Species& species, const Grid& grid) {
+    constexpr const char* units_of_area[] = {"1", "m", "m2"};
+    std::vector<RegionSeries> all{{"mass", "total in the region", species.mass_units},
+                                  {"mean", "mean over the region", species.units},
+                                  {"max", "largest value in the region", species.units}};
+    for (std::size_t level = 0; const double threshold : species.thresholds)
+        all.push_back({"area_above" + ending_of_level(level++), fmt::format("area above {:g}", threshold),
+                       units_of_area[grid.dimensions() - (grid.vertical_axis() < 0 ? 0 : 1)], threshold});
+    return all;
+}
+
 class Definitions {
 public:
     Definitions(const std::filesystem::path& path, const Model& model, const graphics::Scene& scene, const Box& slab,
@@ -111,9 +127,10 @@ private:
     void define_projection() const;
     void define_field(int time, const std::string& name, std::string_view long_name, std::string_view units) const;
     void define_statistic(const KeptStatistic& kept) const;
-    void define_series(int group, const std::string& name, int time, std::size_t length, std::string_view long_name,
-                       std::string_view units) const;
+    Variable define_series(int group, const std::string& name, int time, std::size_t length, std::string_view long_name,
+                           std::string_view units) const;
     void define_budget(int time) const;
+    void define_regions() const;
     void define_first_probe() const;
     void copy_first_probe() const;
     void define_flow(int time) const;
@@ -159,6 +176,10 @@ void Definitions::define_all() {
     if (model_.records_volumes()) define_field(time, "cell_volume", volume_meaning, "m3");
     for (const Species& species : model_.species)
         if (species.written) define_field(time, species.name, species.long_name, species.units);
+    for (const Species& species : model_.species)
+        if (const std::vector<double>& levels = species.thresholds; !levels.empty())
+            check(nc_put_att_double(root_, NC_GLOBAL, ("thresholds_of_" + species.name).c_str(), NC_DOUBLE,
+                                    levels.size(), levels.data()));
     for (const OutputFormula& formula : model_.output.formulas)
         define_field(time, formula.name, formula.long_name, formula.units);
     for (const KeptStatistic& kept : model_.output.statistics) define_statistic(kept);
@@ -166,6 +187,7 @@ void Definitions::define_all() {
     if (model_.flow) define_coordinates();
     if (model_.grid.projection && !model_.grid.curvilinear) define_projection();
     define_budget(time);
+    define_regions();
     define_first_probe();
     define_flow(time);
     std::vector<double> sources;
@@ -376,15 +398,17 @@ void Definitions::define_statistic(const KeptStatistic& kept) const {
         set_number(variable, "_FillValue", std::nan(""));
         set_number(variable, "until", model_.timing.start);
     }
-    if (kept.kind >= Statistic::arrival)
-        set_number(variable, "threshold", model_.species[kept.species].threshold.value_or(0));
+    if (model_.output.statistics_from > model_.timing.start)
+        set_number(variable, "from", model_.output.statistics_from);
+    if (kept.has_a_threshold()) set_number(variable, "threshold", model_.species[kept.species].thresholds[kept.level]);
 }
 
-void Definitions::define_series(int group, const std::string& name, int time, std::size_t length,
-                                std::string_view long_name, std::string_view units) const {
+Variable Definitions::define_series(int group, const std::string& name, int time, std::size_t length,
+                                    std::string_view long_name, std::string_view units) const {
     const Variable variable = define_values(group, name, NC_DOUBLE, {time}, long_name, units);
     const std::size_t chunk = chunk_of_a_series(length);
     if (scenarios_.empty()) check(nc_def_var_chunking(group, variable.id, NC_CHUNKED, &chunk));
+    return variable;
 }
 
 void Definitions::define_budget(int time) const {
@@ -397,6 +421,22 @@ void Definitions::define_budget(int time) const {
         for (const std::string& package : model_.packages)
             define_series(group, series_of_package(package), time, records,
                           "the part of sources that is due to " + package, species.mass_units);
+    }
+}
+
+void Definitions::define_regions() const {
+    if (model_.regions.empty()) return;
+    const Schedule schedule = OutputSchedule(model_).probes;
+    const int regions = define_group(root_, "regions"), time = define_time(regions, schedule);
+    for (const Region& region : model_.regions) {
+        const int of_region = define_group(regions, region.name);
+        for (const Species& species : model_.species) {
+            const int group = define_group(of_region, species.name);
+            for (const auto& [name, long_name, units, threshold] : series_of_a_region(species, model_.grid)) {
+                const Variable series = define_series(group, name, time, schedule.count(), long_name, units);
+                if (threshold) set_number(series, "threshold", *threshold);
+            }
+        }
     }
 }
 
@@ -418,11 +458,11 @@ void Definitions::copy_first_probe() const {
     if (model_.probes.size() < 2) return;
     std::vector<hdf5::GroupCopy> copies;
     for (const Probe& probe : std::span(model_.probes).subspan(1)) {
-        hdf5::GroupCopy& copy = copies.emplace_back(hdf5::GroupCopy{"probes/" + netcdf::normalised(probe.name)});
+        hdf5::GroupCopy& copy = copies.emplace_back(hdf5::GroupCopy{"probes/" + probe.name});
         for (int axis = 0; axis < model_.grid.dimensions(); ++axis)
             copy.numbers[model_.grid.axis(axis).name()] = probe.at.point[axis];
     }
-    hdf5::copy_group(path_, "probes/" + netcdf::normalised(model_.probes[0].name), copies);
+    hdf5::copy_group(path_, "probes/" + model_.probes[0].name, copies);
 }
 
 void Definitions::define_flow(int time) const {
@@ -465,15 +505,17 @@ std::vector<double> cell_volumes(const Grid& grid, const Box& box, std::span<con
 std::vector<SweepMap> sweep_maps(const Model& model) {
     std::vector<SweepMap> maps;
     for (const Species& species : model.species) {
-        const std::string &name = species.name,
-                          above = "share of members in which " + species.long_name + " is above its threshold";
+        const std::string& name = species.name;
         if (species.written)
             maps.push_back(
                 {name + "_ensemble_mean", name, "mean over members of " + species.long_name, species.units, true});
-        if (species.written && species.threshold)
-            maps.push_back({name + "_probability", name, above, "1", true, species.threshold});
-        if (species.threshold)
-            maps.push_back({name + "_risk", name + "_max", above + " at any step", "1", false, species.threshold});
+        for (std::size_t level = 0; const double threshold : species.thresholds) {
+            const std::string ending = ending_of_level(level++),
+                              above = fmt::format("share of members in which {} is above {:g}", species.long_name,
+                                                  threshold);
+            if (species.written) maps.push_back({name + "_probability" + ending, name, above, "1", true, threshold});
+            maps.push_back({name + "_risk" + ending, name + "_max", above + " at any step", "1", false, threshold});
+        }
     }
     return maps;
 }
@@ -521,8 +563,15 @@ std::vector<double> values_of(const Budget& budget) {
     return values;
 }
 
-std::string path_of(const Probe& probe, const Species& species) {
-    return "probes/" + netcdf::normalised(probe.name) + "/" + species.name;
+std::vector<std::string> sampled_paths(const Model& model) {
+    std::vector<std::string> paths;
+    for (const Probe& probe : model.probes)
+        for (const Species& species : model.species) paths.push_back("probes/" + probe.name + "/" + species.name);
+    for (const Region& region : model.regions)
+        for (const Species& species : model.species)
+            for (const RegionSeries& series : series_of_a_region(species, model.grid))
+                paths.push_back(fmt::format("regions/{}/{}/{}", region.name, species.name, series.name));
+    return paths;
 }
 
 bool has_equal_cells(const Model& model) {

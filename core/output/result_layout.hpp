@@ -8,7 +8,7 @@
 
 namespace sim {
 
-constexpr int result_format_version = 4;
+constexpr int result_format_version = 5;
 
 struct BudgetTerm {
     const char *name, *meaning;
@@ -29,13 +29,12 @@ inline constexpr BudgetTerm budget_terms[] = {
     {"residual", "change of mass that the other terms leave unexplained", [](const Budget& b) { return b.residual(); }},
 };
 
-/// Returns the paths of the series of a species' budget: its terms, and then a line for each of a flow model's
-/// packages.
+/// Returns the paths of the series of a species' budget: its terms, and then a line for each source that has a name.
 std::vector<std::string> budget_paths(const Species& species, const Model& model);
 /// Returns the values of those series.
 std::vector<double> values_of(const Budget& budget);
-/// The caller must hold an `IoLibraryLock`.
-std::string path_of(const Probe& probe, const Species& species);
+/// Returns the paths of the series of the probes and then of the regions, which are sampled at the same times.
+std::vector<std::string> sampled_paths(const Model& model);
 
 /// Returns the HDF5 chunk size for a series of this length.
 std::size_t chunk_of_a_series(std::size_t length);

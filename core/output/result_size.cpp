@@ -23,9 +23,8 @@ double output_bytes(const Model& model, const graphics::Scene& scene) {
     for (int axis = 0; axis < model.grid.dimensions(); ++axis) arrows *= scene.lattice[axis].size();
     return static_cast<double>(model.grid.domain().whole().count()) * static_cast<double>(of_a_cell) +
            of_series(model.species.size() * (std::size(budget_terms) + model.packages.size()) + 1, records.count()) +
-           of_series(model.species.size() * model.probes.size(), probes.count()) +
-           of_a_variable * static_cast<double>(written) + of_a_file +
-           static_cast<double>(arrows + model.config_text.size());
+           of_series(sampled_paths(model).size(), probes.count()) + of_a_variable * static_cast<double>(written) +
+           of_a_file + static_cast<double>(arrows + model.config_text.size());
 }
 
 // While a checkpoint is written, the one before it still stands.

@@ -53,10 +53,10 @@ template <class Visit> void each_slab(Engine& engine, int version, Visit visit) 
                        {static_cast<char*>(room.get()), cells(slab) * bytes}});
     };
     for (int s = 0; s < workspace.state.species(); ++s) in_slabs(s, workspace.state.present(s), model.doubles);
-    for (std::size_t n = 0; n < model.output.statistics.size(); ++n)
-        in_slabs(-1, engine.workspace().statistics.store(n), true);
+    for (const Store& store : workspace.statistics.maps()) in_slabs(-1, store, true);
     for (const Store& store : version > 1 ? auxiliary_arrays(workspace) : std::vector<Store>())
         in_slabs(-1, store, true);
+    for (const Store& store : workspace.statistics.bins()) in_slabs(-1, store, false);
 }
 
 bool is_in_the_result(const Slab& slab, Progress stage, const Model& model) {

@@ -59,7 +59,7 @@ std::vector<Share> shares_of(const Coefficients& coefficients, std::size_t numbe
     std::vector<Share> shares;
     for (const Cell at : well.cells)
         if (own.holds(at) && land.is_fluid(at)) shares.push_back({at, 1});
-    if (well.package >= 0) return shares;
+    if (well.is_a_package) return shares;
     if (well.at) {
         // A flow that is used as given carries the water from one cell, and nothing must enter a river above its mouth.
         const bool spreads = model.treatment.corrects() && model.grid.dimensions() > 1;
@@ -164,7 +164,7 @@ BoundaryCells::BoundaryCells(const Coefficients& coefficients, BudgetSums& sums)
         first.push_back(static_cast<int>(inlets.size()));
     }
     std::vector<int> packages;
-    for (const Inlet& inlet : inlets) packages.push_back(equations.model.wells[inlet.well].package);
+    for (const Inlet& inlet : inlets) packages.push_back(equations.model.wells[inlet.well].line);
     sums.follow_packages(equations.model.packages.size(), std::move(packages));
     openings = {keep_list(subdomain, sums, open), subdomain.keep(first), subdomain.keep(inlets), subdomain.keep(wells)};
 }

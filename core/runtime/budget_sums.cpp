@@ -15,6 +15,7 @@ BudgetSums::BudgetSums(Subdomain& subdomain, int species)
 void BudgetSums::describe(Pass& pass) const {
     pass.budget_sums = sums();
     pass.inlet_masses = static_cast<double*>(tables_.inlets.get());
+    pass.source_masses = static_cast<double*>(tables_.sources.get());
     pass.failure = static_cast<Failure*>(tables_.failure.get());
 }
 
@@ -29,6 +30,17 @@ void BudgetSums::clear() {
     tables_ = {device_.allocate(count() * sizeof(double)), device_.allocate(sizeof(Failure))};
     if (!package_of_inlet_.empty())
         tables_.inlets = device_.allocate(species() * package_of_inlet_.size() * sizeof(double));
+    if (places_of_sources() > 0) tables_.sources = device_.allocate(places_of_sources() * sizeof(double));
+}
+
+std::vector<double> BudgetSums::download(const Memory& table, std::size_t count) const {
+    return count > 0 ? device_.download<double>(table.get(), count) : std::vector<double>();
+}
+
+Index BudgetSums::open_account(int species, int package, Index cells) {
+    const auto first = static_cast<Index>(places_of_sources());
+    accounts_.push_back({species, package, first + cells});
+    return first;
 }
 
 void BudgetSums::follow_packages(std::size_t count, std::vector<int> packages) {
@@ -42,8 +54,10 @@ std::vector<double> BudgetSums::by_package() const {
     std::vector<double> sums(earlier_by_package_.size());
     if (sums.empty()) return sums;
     const std::size_t inlets = package_of_inlet_.size(), packages = sums.size() / species();
-    const std::vector<double> masses =
-        inlets > 0 ? device_.download<double>(tables_.inlets.get(), species() * inlets) : std::vector<double>();
+    const std::vector<double> masses = download(tables_.inlets, species() * inlets),
+                              brought = download(tables_.sources, places_of_sources());
+    for (Index place = 0; const auto& [fed, package, end] : accounts_)
+        for (; place < end; ++place) sums[fed * packages + package] += brought[place];
     for (std::size_t n = 0; n < masses.size(); ++n)
         if (const int package = package_of_inlet_[n % inlets]; package >= 0)
             sums[n / inlets * packages + package] += masses[n];
@@ -55,6 +69,8 @@ std::vector<double> BudgetSums::by_package() const {
 void BudgetSums::restore_packages(std::vector<double> sums) {
     sums.resize(earlier_by_package_.size(), std::nan("")); // a checkpoint of format 2 lacks them
     earlier_by_package_ = std::move(sums);
+    if (const std::vector<double> none(places_of_sources()); !none.empty()) // those have the releases at the start
+        device_.upload_to(tables_.sources.get(), none.data(), none.size() * sizeof(double));
 }
 
 void BudgetSums::book_source(int species, double mass) {
@@ -78,12 +94,15 @@ std::pair<std::vector<double>, Failure> BudgetSums::apart(const std::function<vo
 }
 
 std::function<void()> BudgetSums::bookmark() {
-    const std::size_t inlets = species() * package_of_inlet_.size();
-    return [this, own = device_.download<double>(sums(), count()),
-            of_inlets = inlets > 0 ? device_.download<double>(tables_.inlets.get(), inlets) : std::vector<double>()] {
-        device_.upload_to(sums(), own.data(), own.size() * sizeof(double));
-        if (!of_inlets.empty())
-            device_.upload_to(tables_.inlets.get(), of_inlets.data(), of_inlets.size() * sizeof(double));
+    return [this, own = download(tables_.sums, count()),
+            of_inlets = download(tables_.inlets, species() * package_of_inlet_.size()),
+            of_sources = download(tables_.sources, places_of_sources())] {
+        const auto put_back = [&](const Memory& table, const std::vector<double>& values) {
+            if (!values.empty()) device_.upload_to(table.get(), values.data(), values.size() * sizeof(double));
+        };
+        put_back(tables_.sums, own);
+        put_back(tables_.inlets, of_inlets);
+        put_back(tables_.sources, of_sources);
         const Failure none{};
         device_.upload_to(tables_.failure.get(), &none, sizeof none);
     };

@@ -32,10 +32,13 @@ public:
     std::vector<double> by_slot() const;
     /// Restores the result of `by_slot`, from a run that may have had another number of slots.
     void restore(std::span<const double> sums);
-    /// Makes room for the mass that each inlet of a well brings, if a flow model has `count` packages. `packages` has
-    /// the package of each inlet, or -1.
+    /// Makes room for the mass that each inlet of a well brings, if the budget has `count` lines by name. `packages`
+    /// has the package of each inlet, or -1.
     void follow_packages(std::size_t count, std::vector<int> packages);
-    /// Returns their sums over all ranks, by species and then by package.
+    /// Makes room for the mass that a named source brings to each of `cells`, and returns the first place. Call `clear`
+    /// after the last.
+    Index open_account(int species, int package, Index cells);
+    /// Returns the sums of both over all ranks, by species and then by package.
     std::vector<double> by_package() const;
     void restore_packages(std::vector<double> sums);
 
@@ -44,11 +47,19 @@ public:
 
 private:
     struct Tables {
-        Memory sums, failure, inlets;
+        Memory sums, failure, inlets, sources;
+    };
+    struct Account {
+        int species, package;
+        Index end;
     };
 
     std::size_t count() const { return static_cast<std::size_t>(slots_) * terms_; }
     std::size_t species() const { return static_cast<std::size_t>(terms_ / term_count); }
+    std::size_t places_of_sources() const {
+        return accounts_.empty() ? 0 : static_cast<std::size_t>(accounts_.back().end);
+    }
+    std::vector<double> download(const Memory& table, std::size_t count) const;
     double* sums() const { return static_cast<double*>(tables_.sums.get()); }
 
     Subdomain& subdomain_;
@@ -56,6 +67,7 @@ private:
     int terms_; ///< the number of terms in one slot, over all species
     int slots_ = 0;
     std::vector<int> package_of_inlet_;
+    std::vector<Account> accounts_;
     std::vector<double> earlier_by_package_; ///< up to the checkpoint that the run was resumed from
     Tables tables_, spare_tables_;           ///< `apart` uses the spare tables
 };

@@ -10,9 +10,10 @@ template <class Real> struct RestoreHeld {
 
     SIM_POINT void operator()(const Pass& pass, int species, Cell at, Entries& entries) const {
         const Real c = state.read<Real>(at), held = noted.read<Real>(at);
-        if (!is_held<Real>(pass.sources, species, at) || !is_fluid(c)) return;
+        const SourceTerm* hold = hold_of<Real>(pass.sources, species, at);
+        if (hold == nullptr || !is_fluid(c)) return;
         state.write(at, held);
-        entries.sources += mass_to_restore(pass, species, at, held, c);
+        entries.sources += restored_mass(pass, *hold, at, held, c);
     }
 };
 

@@ -82,13 +82,17 @@ void Sorption::run(SorptionStep step, const Pass& pass) {
     }
 }
 
-double Sorption::mass(int species) const {
+std::optional<Store> Sorption::sorbed(int species) const {
     const Isotherms::Sorbing* own = isotherms_.of(species);
-    if (own == nullptr) return 0;
-    const Domain& domain = subdomain_.layout.domain;
-    coefficients_.fill(own->sorbed, excess_[0].store, domain.box(),
+    if (own == nullptr) return {};
+    coefficients_.fill(own->sorbed, excess_[0].store, subdomain_.layout.domain.box(),
                        coefficients_.clock.at(coefficients_.equations.model.timing.start));
-    return coefficients_.totals(excess_[0].store, species, domain.whole()).mass();
+    return excess_[0].store;
+}
+
+double Sorption::mass(int species) const {
+    const std::optional<Store> values = sorbed(species);
+    return values ? coefficients_.totals(*values, species, subdomain_.layout.domain.whole()).mass() : 0;
 }
 
 double Sorption::largest(int expression, int species, Clock when) const {

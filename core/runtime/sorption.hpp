@@ -20,6 +20,8 @@ public:
     void load();
     void run(SorptionStep step, const Pass& pass);
 
+    /// Returns the sorbed mass per volume of fluid, if the species has an isotherm. It lasts until the next call.
+    std::optional<Store> sorbed(int species) const;
     /// Returns the sorbed mass of a species over all ranks, in units of the reference volume.
     double mass(int species) const;
     /// Returns the largest value of one of the expressions of `Isotherms::Sorbing`, over all ranks.

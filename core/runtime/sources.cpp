@@ -46,7 +46,7 @@ double next_among(const std::vector<double>& edges, double now) {
 
 } // namespace
 
-Sources::Sources(const Coefficients& coefficients)
+Sources::Sources(const Coefficients& coefficients, BudgetSums& sums)
     : coefficients_(coefficients), subdomain_(coefficients.subdomain), model_(coefficients.equations.model),
       edges_(edges_of(model_.sources)), edges_of_wells_(edges_of(model_.wells)), switches_(switches_of_sources(model_)),
       by_start_(model_.sources.size()) {
@@ -61,7 +61,11 @@ Sources::Sources(const Coefficients& coefficients)
                             .is_steady = !model_.graph.depends(source.strength.id, formula::changing) &&
                                          !model_.species[source.species].isotherm}});
         gains_.push_back(source.at || arrays.cells ? place_cells(n) : place_region(n));
-        if (const Box own = subdomain_.layout.domain.box(); source.kind == Source::Kind::hold) {
+        const Box own = subdomain_.layout.domain.box();
+        if (Placed& placed = placed_.back(); source.line >= 0)
+            placed.term.account = sums.open_account(source.species, source.line,
+                                                    placed.region >= 0 ? own.count() : std::ssize(placed.cells));
+        if (source.kind == Source::Kind::hold) {
             if (placed_.back().region >= 0) hull_ = own;
             for (const WeightedCell& cell : placed_.back().cells)
                 if (own.holds(cell.at))
@@ -71,6 +75,7 @@ Sources::Sources(const Coefficients& coefficients)
             feedbacks_.push_back({source.strength.id, gains_.back(), source.species, source.strength.origin.key,
                                   cell_of(source, model_.grid)});
     }
+    if (!model_.packages.empty()) sums.clear();
     std::iota(by_start_.begin(), by_start_.end(), 0);
     std::ranges::stable_sort(by_start_, {}, [&](int n) { return model_.sources[n].start; });
 
@@ -190,6 +195,7 @@ void Sources::switch_on(std::vector<int> numbers) {
             term.x = at.x;
             term.scale = scale;
             points.emplace_back(rows_.rank(at.with(0, 0)), term);
+            if (term.account >= 0) ++term.account;
         }
     }
     coefficients_.clock.follow_sources(timed);

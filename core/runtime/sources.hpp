@@ -2,6 +2,7 @@
 // step costs nothing for the others.
 #pragma once
 
+#include "core/runtime/budget_sums.hpp"
 #include "core/runtime/coefficients.hpp"
 
 namespace sim {
@@ -9,7 +10,7 @@ namespace sim {
 class Sources {
 public:
     /// The coefficients' arrays must be filled. Throws InputError if a source lies on land or has an empty region.
-    explicit Sources(const Coefficients& coefficients);
+    Sources(const Coefficients& coefficients, BudgetSums& sums);
 
     /// The sources that are on, as kernels read them.
     const SourceTable& table() const { return table_; }

@@ -265,6 +265,7 @@ void run_stage(Workspace& workspace, const Stage& stage, const Pass& pass, const
     case StageKind::vertical_mixing: return mix_columns(workspace, pass);
     case StageKind::statistics_before: return workspace.statistics.note_start(pass);
     case StageKind::statistics_after: return workspace.statistics.observe_step(pass);
+    case StageKind::later_statistics: return workspace.statistics.follow_latest(pass);
     }
 }
 

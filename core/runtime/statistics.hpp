@@ -3,7 +3,10 @@
 #pragma once
 
 #include "core/runtime/active_region.hpp"
+#include "core/runtime/histograms.hpp"
 #include "core/scheme/statistics.hpp"
+
+#include <map>
 
 namespace sim {
 
@@ -17,6 +20,8 @@ public:
     const StatisticArrays* table() const { return table_; }
 
     void clear() const;
+    /// Starts them afresh from the present state.
+    void restart(double time) const;
     /// Adds the present state to the statistics, with a weight of `weight` seconds.
     void observe(double time, double weight, const Boxes& boxes) const;
     /// Gives the cells that the active region has gained since it was `before` what their backgrounds have added up to.
@@ -27,24 +32,38 @@ public:
     void note_start(const Pass& pass) const;
     void observe_step(const Pass& pass) const;
 
-    /// Returns the array of doubles for one of the output's statistics.
-    const Store& store(std::size_t number) const { return stores_[number].store; }
-    /// Returns the values of the previous step, for each species that has a statistic with a threshold.
-    std::vector<Store> previous_values() const;
+    /// Adds the values that the local stage has left in `Statistic::latest` to the statistics that it does not keep.
+    void follow_latest(const Pass& pass) const;
+
+    /// Returns the arrays of doubles that hold the statistics, and then those that their next steps need.
+    std::vector<Store> maps() const;
+    std::vector<Store> carried() const;
+    /// Returns the arrays of floats.
+    std::vector<Store> bins() const;
 
     /// Copies a box of one statistic into `values`, without gaps and in its form for output: a mean is divided by the
     /// time elapsed.
     void pack(std::size_t number, double now, const Box& box, void* values) const;
 
 private:
+    /// The statistics of a threshold after a species' first.
+    struct Further {
+        StatisticArrays arrays{};
+        unsigned kinds = 0;
+    };
+
+    const Store& store(std::size_t number) const { return stores_[number].store; }
+    template <class When> void follow_latest(const When& when, const Boxes& boxes) const;
     void catch_up(std::size_t number, double now, const Boxes& boxes) const;
 
     const Subdomain& subdomain_;
     const State& state_;
     const ActiveRegion& active_;
     const Model& model_;
-    std::vector<OwnedStore> stores_, previous_;
-    std::vector<OwnedStore> starts_; ///< by species, where columns are solved
+    std::vector<OwnedStore> stores_, carried_;               ///< a percentile has an empty one
+    std::map<std::pair<int, std::size_t>, Further> further_; ///< by species and level
+    std::map<int, Histograms> histograms_;                   ///< by species
+    std::vector<OwnedStore> starts_;                         ///< by species, where columns are solved
     std::vector<StatisticArrays> by_species_;
     const StatisticArrays* table_ = nullptr;
 };

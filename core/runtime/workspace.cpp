@@ -37,7 +37,7 @@ Workspace::Workspace(const RunPlan& of, Device& on, const Layout& laid_out, IoTh
       forcing(equations, subdomain, io), coefficients(equations, subdomain, formulas.get(), state, clock, forcing),
       sorption(coefficients, state), ranges(start_from_checked_inputs(forcing, coefficients, sorption, state)),
       active(coefficients, state, of), boundary_cells(coefficients, sums), flows(coefficients, boundary_cells.openings),
-      sources(coefficients), statistics(model, subdomain, state, active),
+      sources(coefficients, sums), statistics(model, subdomain, state, active),
       reactions(equations, subdomain, kinetics, sums), scratch(equations, subdomain) {}
 
 std::size_t Workspace::bytes(const RunPlan& plan, const Layout& layout) {

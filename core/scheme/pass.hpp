@@ -121,6 +121,8 @@ struct SourceTerm {
     int x;          ///< a point source's cell index along axis 0
     Array weight;   ///< a region's share of the source in each cell, over the cell's volume, before `scale`
     double scale;   ///< converts the strength to a point's mass per second or, with `weight`, to a concentration
+    /// Its place in `Pass::source_masses`, or -1 if it has no name. With `weight`, one for each cell follows.
+    Index account = -1;
 };
 
 struct SourceTable {
@@ -222,6 +224,7 @@ struct Pass {
     double* budget_sums;
     /// The mass that each inlet of a well has brought so far, by species. It is null if that is not wanted.
     double* inlet_masses;
+    double* source_masses; ///< the same for the cells of the sources that have names
     Failure* failure;
 
     /// Returns the time that the stage covers.

@@ -9,7 +9,7 @@
 #pragma once
 
 #include "core/scheme/kinetics.hpp"
-#include "core/scheme/sources.hpp"
+#include "core/scheme/named_sources.hpp"
 #include "core/scheme/statistics.hpp"
 
 namespace sim {
@@ -79,8 +79,7 @@ public:
         }
         any_held_ = false;
         each_source<Real>(pass.sources, at, [&](const SourceTerm& term, double weight) {
-            double strength = term.slot >= 0 ? clock[term.slot] : term.strength;
-            if (term.formula >= 0) strength = Model::source(term.formula, pass, clock, at, cell.c);
+            const double strength = strength_of<Model>(term, pass, clock, at, cell.c);
             if (!is_finite(strength)) report(pass, ErrorCode::not_finite, term.species, at, clock.time());
             const int s = Model::Lanes::place_of(term.species);
             if (Model::Lanes::count > 1 && s < 0) return;
@@ -88,9 +87,8 @@ public:
                 any_held_ = holds[s] = true;
                 held_[s] = static_cast<Real>(strength);
             } else {
-                if (weight == 0) weight = 1.0 / pass.transport[term.species].volume.load<Real>(at);
-                if (term.is_steady && strength > 0) weight *= steady_factor;
-                (strength < 0 ? demand_ : given)[s] += static_cast<Real>(fabs(strength) * weight * term.scale);
+                (strength < 0 ? demand_ : given)[s] +=
+                    static_cast<Real>(fabs(rate_of<Real>(term, pass, at, strength, weight, steady_factor)));
             }
         });
         for (int s = 0; s < Count; ++s) cell.sources[s] = step() * supply(s);
@@ -246,6 +244,8 @@ template <class Model> struct LocalSums {
 
     SIM_POINT void add(const Pass& pass, Cell at, bool fed, const Reacted<Model>& cell) {
         using Real = typename Model::Real;
+        if constexpr (Model::names_sources)
+            if (fed) book_named_sources<Model>(pass, pass.clock, at, cell.c, cell.sources);
         SIM_EACH_SPECIES
         for (int s = 0; s < Count; ++s) {
             if (!fed && !Model::has_rate(s) && is_finite(cell.c[s])) continue;

@@ -34,16 +34,42 @@ template <class Real> SIM_POINT bool has_source(const SourceTable& sources, Cell
     return fed;
 }
 
-template <class Real> SIM_POINT bool is_held(const SourceTable& sources, int species, Cell at) {
-    bool held = false;
-    each_source<Real>(sources, at,
-                      [&](const SourceTerm& term, double) { held |= term.holds && term.species == species; });
-    return held;
+template <class Model, class Real>
+SIM_POINT double strength_of(const SourceTerm& term, const Pass& pass, Clock clock, Cell at, const Real* c) {
+    if (term.formula >= 0) return Model::source(term.formula, pass, clock, at, c);
+    return term.slot >= 0 ? clock[term.slot] : term.strength;
 }
 
-/// Returns the mass that brings a cell from `c` back to the value at which it is `held`.
-template <class Real> SIM_POINT double mass_to_restore(const Pass& pass, int species, Cell at, Real held, Real c) {
-    return static_cast<double>(held - c) * pass.transport[species].volume.load<Real>(at);
+/// Returns how fast a source that is no hold changes a cell's value. `weight` is that of `each_source`.
+template <class Real>
+SIM_POINT double rate_of(const SourceTerm& term, const Pass& pass, Cell at, double strength, double weight,
+                         double steady_factor) {
+    if (weight == 0) weight = 1.0 / pass.transport[term.species].volume.load<Real>(at);
+    if (term.is_steady && strength > 0) weight *= steady_factor;
+    return strength * weight * term.scale;
+}
+
+/// Adds to the mass that a source has brought to one of this rank's own cells, if it has a name.
+SIM_POINT void book_by_name(const Pass& pass, const SourceTerm& term, Cell at, double mass) {
+    if (term.account < 0 || pass.source_masses == nullptr) return;
+    pass.source_masses[term.account + (term.weight.origin != nullptr ? pass.domain.box().rank(at) : 0)] += mass;
+}
+
+/// Returns the source that holds a species in a cell, or null.
+template <class Real> SIM_POINT const SourceTerm* hold_of(const SourceTable& sources, int species, Cell at) {
+    const SourceTerm* hold = nullptr;
+    each_source<Real>(sources, at, [&](const SourceTerm& term, double) {
+        if (term.holds && term.species == species) hold = &term;
+    });
+    return hold;
+}
+
+/// Returns the mass that brings a cell from `c` back to the value at which it is `held`, and books it by name.
+template <class Real>
+SIM_POINT double restored_mass(const Pass& pass, const SourceTerm& hold, Cell at, Real held, Real c) {
+    const double mass = static_cast<double>(held - c) * pass.transport[hold.species].volume.load<Real>(at);
+    book_by_name(pass, hold, at, mass);
+    return mass;
 }
 
 } // namespace sim

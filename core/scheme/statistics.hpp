@@ -6,8 +6,10 @@
 
 namespace sim {
 
-enum class Statistic : unsigned char { max, mean, arrival, exposure };
-constexpr int statistic_count = 4;
+/// `latest` is the value at the end of the step. A later stage takes the percentiles and the further thresholds from
+/// it.
+enum class Statistic : unsigned char { max, mean, arrival, exposure, latest, percentile };
+constexpr int statistic_count = 5; ///< of those that the local stage keeps
 
 SIM_POINT constexpr unsigned bit_of(Statistic kind) { return 1U << static_cast<unsigned>(kind); }
 
@@ -44,7 +46,8 @@ struct StatisticArrays {
 
     /// Whether `observe` may write anything.
     SIM_POINT bool would_change(unsigned kinds, const Recalled& so_far, double c) const {
-        return (keeps(kinds, Statistic::max) & (c > so_far.max)) | (keeps(kinds, Statistic::mean) & (c != 0)) |
+        return keeps(kinds, Statistic::latest) | (keeps(kinds, Statistic::max) & (c > so_far.max)) |
+               (keeps(kinds, Statistic::mean) & (c != 0)) |
                (has_threshold(kinds) & ((so_far.previous != as_remembered(c)) | (c > threshold)));
     }
 
@@ -54,6 +57,7 @@ struct StatisticArrays {
                            double elapsed) const {
         if (keeps(kinds, Statistic::max) && c > so_far.max) of(Statistic::max, at) = c;
         if (keeps(kinds, Statistic::mean) && c != 0) of(Statistic::mean, at) = so_far.integral + weight * c;
+        if (keeps(kinds, Statistic::latest)) of(Statistic::latest, at) = c;
         if (!has_threshold(kinds)) return;
 
         const double before = so_far.previous, remembered = as_remembered(c);

@@ -114,7 +114,7 @@ void Coupling::write(std::string_view species, ConstView values) {
     const Totals written = transfer_.write(number, values);
     engine_.workspace().sums.book_source(number, written.mass());
     note_written(engine_, number, written.least, written.most);
-    if (engine_.now() == model_.timing.start)
+    if (engine_.now() == model_.output.statistics_from)
         engine_.workspace().statistics.clear(); // the replaced initial values must not count
     engine_.workspace().statistics.observe(engine_.now(), 0, {engine_.workspace().layout.domain.box()});
 }

@@ -125,8 +125,8 @@ bool has_only_local_stages(const Workspace& workspace) {
     using enum StageKind;
     const Model& model = workspace.model;
     const auto is_local = [](const Stage& stage) {
-        const std::array kinds{coefficients, flow,        sweep, balance,   diffusion,
-                               wall_fluxes,  cross_terms, local, note_held, restore_held};
+        const std::array kinds{coefficients, flow,  sweep,     balance,      diffusion,       wall_fluxes,
+                               cross_terms,  local, note_held, restore_held, later_statistics};
         return std::ranges::count(kinds, stage.kind) > 0;
     };
     return std::ranges::all_of(workspace.plan.step.stages(), is_local) &&
@@ -166,7 +166,7 @@ std::optional<Undisturbed> undisturbed_water(const Workspace& workspace) {
     for (int s = 0; s < count; ++s) {
         const Species& species = model.species[s];
         const double background = water.backgrounds[s];
-        if (!std::isfinite(background) || species.threshold == background ||
+        if (!std::isfinite(background) || std::ranges::count(species.thresholds, background) > 0 ||
             !water.equals(species.background, background) || water.may_feed(s, species.background) ||
             !water.equals(species.rate, 0) || (background != 0 && !stays_uniform(workspace.equations, s)))
             return {};

@@ -46,7 +46,7 @@ RestartState restart_state_of(Engine& engine) {
 }
 
 std::vector<Store> auxiliary_arrays(const Workspace& workspace) {
-    std::vector<Store> stores = workspace.statistics.previous_values();
+    std::vector<Store> stores = workspace.statistics.carried();
     for (const int array : arrays_of_the_water(workspace)) stores.push_back(workspace.coefficients.array(array));
     return stores;
 }

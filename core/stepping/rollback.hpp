@@ -17,7 +17,7 @@ public:
 private:
     Workspace& workspace_;
     std::vector<OwnedStore> species_;
-    std::vector<std::pair<Store, OwnedStore>> doubles_; ///< each array and its copy
+    std::vector<std::pair<Store, OwnedStore>> doubles_, floats_; ///< each array and its copy
     std::function<void()> restore_sums_;
 };
 

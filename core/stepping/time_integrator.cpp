@@ -35,6 +35,9 @@ bool TimeIntegrator::advance_to(double time, const std::function<bool(double)>& 
             move_to_next_records();
             if (release_what_is_due(workspace_, now_))
                 workspace_.statistics.observe(now_, 0, workspace_.active.boxes());
+            if (const double from = workspace_.model.output.statistics_from;
+                !has_come(from, interval_.start) && has_come(from, now_))
+                workspace_.statistics.restart(now_);
             raise_failure();
         }
         return true;

@@ -63,8 +63,9 @@ StepInterval TimeStepController::plan(double now, double output, bool is_final) 
         forcing.read_ahead();
     }
 
-    const double change =
-        std::min({sources.next_edge(now), breakpoints_->next(now), forcing.next_change(), balancing_.next_change()});
+    const double from = model_.output.statistics_from;
+    const double change = std::min({has_come(from, now) ? infinity : from, sources.next_edge(now),
+                                    breakpoints_->next(now), forcing.next_change(), balancing_.next_change()});
     const double event = has_come(output, change) ? output : change;
     if (!model_.timing.step) stability_.bounds.of_records = forcing.step_that_follows(accuracy_limit_.fields);
     // After n steps of backward Euler, the peak of a release is too high by 3 / (8 n).

@@ -228,6 +228,7 @@ private:
         if (own.count() == box.count()) return;
         Pass of_halo = link.pass; // the neighbour books these cells
         of_halo.budget_sums = unbooked_.data();
+        of_halo.source_masses = nullptr;
         const auto [axis, begin, end, margin] = domain_.part;
         for (const Box& side : {box.with(axis, begin - margin, begin), box.with(axis, end, end + margin)})
             if (const Box part = box.within(side); part.count() > 0) link.kernel.cpu(&of_halo, part, slot);

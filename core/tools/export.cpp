@@ -36,15 +36,15 @@ std::string as_text(std::string_view heading) {
 }
 
 /// Each is headed GROUP.VARIABLE, which no spreadsheet takes for a number or a date.
-std::vector<Column> columns_under(int parent) {
-    std::vector<Column> columns;
-    for (const auto& [name, group] : netcdf::groups_in(parent))
+void add_columns_under(int parent, const std::string& start, std::vector<Column>& columns) {
+    for (const auto& [name, group] : netcdf::groups_in(parent)) {
         for (const Variable& variable : Variable::all(group)) {
             const std::string units = variable.text("units");
-            columns.push_back(
-                {fmt::format("{}.{} ({})", name, variable.name(), units.empty() ? "1" : units), variable.read_all()});
+            columns.push_back({fmt::format("{}{}.{} ({})", start, name, variable.name(), units.empty() ? "1" : units),
+                               variable.read_all()});
         }
-    return columns;
+        add_columns_under(group, start + name + ".", columns);
+    }
 }
 
 void write_table(const Variable& time, const std::vector<Column>& columns, std::ostream& out) {
@@ -69,12 +69,16 @@ void export_series(const std::filesystem::path& result, SeriesKind kind, std::os
     try {
         const netcdf::File file = netcdf::open_result(result, result_format_version);
         const auto groups = netcdf::groups_in(file.id());
-        const bool probes = kind == SeriesKind::probes;
-        const auto group = std::ranges::find(groups, probes ? "probes" : "budget", &std::pair<std::string, int>::first);
+        constexpr const char* names[] = {"probes", "budget", "regions"};
+        const char* name = names[static_cast<int>(kind)];
+        const auto group = std::ranges::find(groups, name, &std::pair<std::string, int>::first);
         const std::optional<Variable> time =
-            group == groups.end() ? std::nullopt : Variable::find(probes ? group->second : file.id(), "time");
-        if (!time) throw netcdf::Error(probes ? "its run had no probes" : "it has no budget");
-        write_table(*time, columns_under(group->second), out);
+            group == groups.end() ? std::nullopt
+                                  : Variable::find(kind == SeriesKind::budget ? file.id() : group->second, "time");
+        if (!time) throw netcdf::Error(fmt::format("its run had no {}", name));
+        std::vector<Column> columns;
+        add_columns_under(group->second, "", columns);
+        write_table(*time, columns, out);
     } catch (const netcdf::Error& error) {
         throw InputError(fmt::format("error: cannot export {}: {}", result.string(), error.what()));
     }

@@ -21,7 +21,7 @@ std::vector<VariableReport> inspect(const std::filesystem::path& file);
 /// A commented config: one that runs on a NetCDF file, an example by its name, or a small one where `what` is empty.
 std::string starting_config(const std::string& what);
 
-enum class SeriesKind : unsigned char { probes, budget };
+enum class SeriesKind : unsigned char { probes, budget, regions };
 
 /// Writes series of a result as CSV, with a row for each time.
 void export_series(const std::filesystem::path& result, SeriesKind kind, std::ostream& out);

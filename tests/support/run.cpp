@@ -186,8 +186,8 @@ std::string difference_between(const Result& a, const Result& b) {
     for (const auto& [path, left] : of_a) {
         const Values& right = of_b.at(path);
         if (left.size() != right.size()) return path + " has another size";
-        const double allowed =
-            path.starts_with("budget/") ? round_off * size_of_budget(path.substr(0, path.rfind('/') + 1)) : 0;
+        const bool is_a_sum = path.starts_with("budget/") || path.starts_with("regions/");
+        const double allowed = is_a_sum ? round_off * size_of_budget(path.substr(0, path.rfind('/') + 1)) : 0;
         for (std::size_t n = 0; n < left.size(); ++n)
             if (std::isnan(left[n]) != std::isnan(right[n]) || std::abs(left[n] - right[n]) > allowed)
                 return fmt::format("{}[{}] is {} and {}", path, n, left[n], right[n]);

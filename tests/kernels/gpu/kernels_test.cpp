@@ -65,8 +65,25 @@ TEST(FusedKernels, CompileForWallFluxesAndImmobileSpecies) {
     expect_kernels(code, 90, {"sim_fused"});
 }
 
+TEST(FusedKernels, CompileForHoldsAndNamedSources) {
+    const std::unique_ptr<Config> config = read_config(options_for(write_config(R"toml(
+        grid = { x = { range = [0, 99], cells = 99 }, y = { range = [0, 60], cells = 60 } }
+        time.duration = 9
+        advection.velocity = [1, 0.2]
+        species.c = { diffusivity = 0.1, background = 0 }
+        sources = [{ name = "wreck", species = "c", at = [20, 30], hold = 1 }]
+        run.fused.steps = 2
+    )toml"),
+                                                                   {}));
+    const RunPlan plan(*config, {});
+    const Code code = gpu::fused_strategies(plan).front()->code().front();
+    EXPECT_THAT(code.text, HasSubstr("RestoreHeldStage"));
+    expect_kernels(code, 90, {"sim_fused"});
+}
+
 TEST(LocalKernel, CompilesForTheLanesOfAWarp) {
-    std::string text = "grid.x = { range = [0, 1], cells = 4 }\ntime.duration = 1\n";
+    std::string text = "grid.x = { range = [0, 1], cells = 4 }\ntime.duration = 1\n"
+                       "sources = [{ name = 'a', species = 's3', at = [0.5], rate = 's4' }]\n";
     for (int s = 0; s < 20; ++s) {
         text += fmt::format("species.s{0}.rate = '-sin(t) * s{0} * (x", s);
         for (int other = 0; other < 20; ++other) text += fmt::format(" + s{}", other);

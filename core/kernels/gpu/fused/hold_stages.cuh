@@ -19,8 +19,8 @@ private:
     Recent<Plan, Lag + 1> past_[Plan::batch];
 };
 
-template <class Real> __device__ __noinline__ bool is_held_apart(const Pass& pass, int species, Cell at) {
-    return is_held<Real>(pass.sources, species, at);
+template <class Real> __device__ __noinline__ const SourceTerm* hold_apart(const Pass& pass, int species, Cell at) {
+    return hold_of<Real>(pass.sources, species, at);
 }
 
 template <class Plan, bool Edges> class RestoreHeldStage {
@@ -40,10 +40,11 @@ public:
                 continue;
             SIM_EACH_THAT_MOVES {
                 const int species = worker.fused.first_species + s;
-                if (!Plan::restores(species) || !is_held_apart<Real>(pass, species, at)) continue;
+                const SourceTerm* hold = Plan::restores(species) ? hold_apart<Real>(pass, species, at) : nullptr;
+                if (hold == nullptr) continue;
                 const Real held = layer.noted[s][cell];
                 if (team.template covers<true>(cell, layer.index))
-                    worker.sources[s] += mass_to_restore(pass, species, at, held, layer.c[s][cell]);
+                    worker.sources[s] += restored_mass(pass, *hold, at, held, layer.c[s][cell]);
                 layer.c[s][cell] = held;
             }
         }

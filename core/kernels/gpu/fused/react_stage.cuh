@@ -167,6 +167,9 @@ private:
             Reacted<Model> reacted{};
             SIM_EACH_OF_BATCH reacted.c[s] = starts[s][cell];
             react_apart(pass, worker.local_clock(Step), at, fed, observes && owned, reacted);
+            if constexpr (Model::names_sources)
+                if (fed && owned)
+                    book_named_sources<Model>(pass, worker.local_clock(Step), at, reacted.c, reacted.sources);
             SIM_EACH_OF_BATCH {
                 values[s][cell] = reacted.c[s];
                 changes[s][cell] = reacted.reaction[s];
