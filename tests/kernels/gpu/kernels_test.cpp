@@ -83,7 +83,7 @@ TEST(FusedKernels, CompileForHoldsAndNamedSources) {
 
 TEST(LocalKernel, CompilesForTheLanesOfAWarp) {
     std::string text = "grid.x = { range = [0, 1], cells = 4 }\ntime.duration = 1\n"
-                       "sources = [{ name = 'a', species = 's3', at = [0.5], rate = 's4' }]\n";
+                       "sources = [{ name = 'a', species = 's3', at = [0.5], rate = 1 }]\n";
     for (int s = 0; s < 20; ++s) {
         text += fmt::format("species.s{0}.rate = '-sin(t) * s{0} * (x", s);
         for (int other = 0; other < 20; ++other) text += fmt::format(" + s{}", other);
