@@ -4,6 +4,7 @@ project(sim VERSION 0.1.0 DESCRIPTION "Advection, diffusion and reaction on GPUs
 option(SIM_CUDA "Use the CUDA toolkit where there is one" ON)
 option(SIM_GRAPHICS "Build the window and the pictures where their libraries are installed" ON)
 option(SIM_MPI "Let the program share a run among ranks where MPI is installed" ON)
+option(SIM_PYTHON "Build the Python package" OFF)
 option(SIM_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SIM_INSTALL "Define what is installed and packaged" ${PROJECT_IS_TOP_LEVEL})
 option(SIM_UNITY "Compile each folder as one unit, which takes a third of the time" ON)
@@ -24,6 +25,9 @@ add_library(sim::sim ALIAS libsim)
 target_include_directories(libsim PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
 target_link_libraries(libsim PRIVATE sim_core_libraries)
 set_target_properties(libsim PROPERTIES OUTPUT_NAME sim EXPORT_NAME sim SOVERSION ${PROJECT_VERSION_MAJOR})
+if(SKBUILD) # a wheel cannot hold links, and nothing outside it links with this library
+  set_property(TARGET libsim PROPERTY SOVERSION)
+endif()
 set(exports "${PROJECT_SOURCE_DIR}/cmake/exports.map")
 target_link_options(libsim PRIVATE "$<HOST_LINK:LINKER:--no-undefined,LINKER:--version-script=${exports}>")
 set_target_properties(libsim PROPERTIES LINK_DEPENDS "${exports}")
@@ -36,6 +40,9 @@ set(sim_FORTRAN "${PROJECT_SOURCE_DIR}/include/sim/sim.f90" CACHE INTERNAL "For 
 
 add_subdirectory(app)
 include(cmake/Plugins.cmake)
+if(SIM_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(SIM_INSTALL)
   include(cmake/Install.cmake)

@@ -35,6 +35,7 @@ file(GLOB scripts CONFIGURE_DEPENDS test_*.py */test_*.py)
 foreach(script IN LISTS scripts)
   get_filename_component(name "${script}" NAME_WE)
   add_test(NAME "python.${name}" COMMAND "${SIM_TEST_PYTHON}" -m pytest -q -rs -p no:cacheprovider "${script}")
-  set(environment "SIM=$<TARGET_FILE:sim>" SIM_CUDA=${SIM_HAS_CUDA} SIM_MPI=${SIM_HAS_MPI} PYTHONDONTWRITEBYTECODE=1)
+  set(environment "SIM=$<TARGET_FILE:sim>" SIM_CUDA=${SIM_HAS_CUDA} SIM_MPI=${SIM_HAS_MPI} PYTHONDONTWRITEBYTECODE=1
+    "PYTHONPATH=${PROJECT_BINARY_DIR}/python")
   set_tests_properties("python.${name}" PROPERTIES ENVIRONMENT "${environment}" COST 100)
 endforeach()

@@ -1,0 +1,11 @@
+"""Simulates how things spread and react in water, air and ground. docs/python.md is the manual."""
+
+from ._commands import converge, run, sweep
+from ._core import InputError, RunError, version
+from ._feedback import SimWarning
+from .bmi import Bmi
+from .result import Result, open
+from .simulation import Simulation
+
+__version__ = version()
+__all__ = ["Bmi", "InputError", "Result", "RunError", "SimWarning", "Simulation", "converge", "open", "run", "sweep"]

@@ -1,0 +1,92 @@
+"""The figures and the report of the Python package."""
+
+import html.parser
+
+import nbclient
+import nbformat
+import numpy as np
+import pytest
+import sim as package
+from conftest import ROOT
+
+HOSTILE = '<script>document.title = "run"<script> $x^$ & <img src=x>'
+FADING = {
+    "title": HOSTILE,
+    "grid": {"x": {"range": [0, 4000], "cells": 40}, "y": {"range": [0, 2000], "cells": 20}, "mask": "y > 200"},
+    "time": {"duration": "10 h"},
+    "species": {
+        "c": {"units": "g/m2", "long_name": HOSTILE, "initial": "x / 1000", "rate": "-c / 3600", "threshold": 0.5}
+    },
+    "probes": [{"name": "a" + HOSTILE, "at": [2000, 1000]}],
+    "regions": [{"name": "b" + HOSTILE, "region": "x > 1000"}],
+    "output": {"probes_every": 60, "statistics": ["max", "exposure"]},
+}
+
+
+class Page(html.parser.HTMLParser):
+    def __init__(self, text):
+        super().__init__()
+        self.tags, self.texts = [], []
+        self.feed(text)
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.append((tag, dict(attributes)))
+
+    def handle_data(self, text):
+        self.texts += [text] if text.strip() else []
+
+
+def test_a_report_has_the_right_figures_and_runs_no_text(tmp_path):
+    path = package.run(FADING).report(tmp_path / "report.html")
+    page = Page(path.read_text())
+    assert "script" not in dict(page.tags)
+    links = [link for _, attributes in page.tags for key, link in attributes.items() if key in ("src", "href")]
+    assert [link[:18] for link in links] == ["data:image/svg+xml"] * 4
+    assert page.texts.count(HOSTILE) == 2
+    row = page.texts.index("a" + HOSTILE)
+    assert page.texts[row + 1 : row + 4] == ["2", "0 s", f"{60 * np.log(4):.3g} min"]
+    row = page.texts.index("b" + HOSTILE)
+    assert [float(text) for text in page.texts[row + 1 : row + 4]] == [2.5, 3.95, 3000 * 1800]
+    assert "estimated error" in page.texts
+
+
+def test_a_report_replaces_no_other_file(tmp_path):
+    result = package.run(FADING, output=tmp_path / "run.h5")
+    with pytest.raises(package.InputError, match="no report"):
+        result.report(tmp_path / "run.h5")
+    for _ in range(2):
+        result.report(tmp_path / "report.html", estimate_error=False)
+
+
+def test_a_map_has_its_contour_where_the_threshold_is(tmp_path):
+    figure = package.run(FADING).plot("c", time=0)
+    figure.savefig(tmp_path / "map.pdf")
+    contour = figure.axes[0].collections[-1].get_paths()[0].vertices
+    np.testing.assert_allclose(contour[:, 0], 500)
+
+
+@pytest.mark.parametrize(
+    "grid",
+    [
+        {"x": {"range": [0, 9], "cells": 1}},
+        {"x": {"range": [0, 9], "cells": 9}},
+        {"x": {"range": [0, 9], "cells": 9}, "z": {"edges": [-9, -4, -1, 0]}},
+        {axis: {"range": [0, 9], "cells": 5} for axis in ("lon", "lat", "z")},
+    ],
+)
+def test_any_grid_has_a_report_and_so_has_a_sweep(grid, tmp_path):
+    config = {"grid": grid, "time": {"duration": 9}, "species": {"c": {"rate": 1, "threshold": 2}}}
+    config["probes"] = [{"name": "p", "at": [-2 if axis == "z" and "x" in grid else 2 for axis in grid]}]
+    for result in (package.run(config), package.sweep(config, vary={"species.c.rate": [1, 2]})):
+        assert "<img" in result.report(tmp_path / "report.html", estimate_error=False).read_text()
+
+
+def test_the_notebook_goes_from_currents_to_a_report(data, tmp_path, monkeypatch):
+    (tmp_path / "wa_RTOFS_global.nc").symlink_to(data / "wa_RTOFS_global.nc")
+    monkeypatch.setenv("PATH", "/usr/bin:/bin")
+    notebook = nbformat.read(ROOT / "examples/notebook/currents_to_report.ipynb", 4)
+    nbclient.execute(notebook, cwd=tmp_path)
+    shown = [output for cell in notebook.cells for output in cell.get("outputs", [])]
+    assert sum("image/png" in output.get("data", {}) for output in shown) == 2
+    texts = Page((tmp_path / "report.html").read_text()).texts
+    assert float(texts[texts.index("of which outfall") + 1]) == 6e9
