@@ -3,6 +3,7 @@ project(sim VERSION 0.1.0 DESCRIPTION "Advection, diffusion and reaction on GPUs
 
 option(SIM_CUDA "Use the CUDA toolkit where there is one" ON)
 option(SIM_GRAPHICS "Build the window and the pictures where their libraries are installed" ON)
+option(SIM_GIS "Read and write GeoTIFF and polygons where GDAL is installed" ON)
 option(SIM_MPI "Let the program share a run among ranks where MPI is installed" ON)
 option(SIM_PYTHON "Build the Python package" OFF)
 option(SIM_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
@@ -38,6 +39,9 @@ endif()
 
 set(sim_FORTRAN "${PROJECT_SOURCE_DIR}/include/sim/sim.f90" CACHE INTERNAL "For a Fortran target to add to its sources")
 
+if(SIM_GIS)
+  add_subdirectory(gis)
+endif()
 add_subdirectory(app)
 include(cmake/Plugins.cmake)
 if(SIM_PYTHON)

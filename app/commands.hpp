@@ -16,7 +16,9 @@ struct Arguments {
     std::string file;                    ///< what inspect, init, export, view and render work on; a sweep's table
     std::string output;                  ///< of those; empty for standard output
     std::string frames, at;              ///< a folder; the moment of a picture
-    std::string module;                  ///< to test
+    std::string map;
+    std::vector<double> levels;
+    std::string module; ///< to test
     int frames_per_second = 10, at_once = 0;
     double tolerance = 0.05;
     bool view = false;

@@ -100,11 +100,24 @@ int dispatch(int count, char** words, Job* job) {
     CLI::App* starting = app.add_subcommand("init", "Print a commented config to start from");
     starting->add_option("FROM", arguments.file,
                          "A NetCDF file, the file or folder of a flow model, or the name of an example");
-    CLI::App* exporting = app.add_subcommand("export", "Print the probes or the budget of a result as CSV");
+    CLI::App* exporting = app.add_subcommand("export", "Print the series of a result as CSV, or write a map for a GIS");
     exporting->add_option("FILE", arguments.file, "The result")->required();
     exporting->add_flag("--probes", arguments.probes, "A column for each probe and species");
     exporting->add_flag("--budget", arguments.budget, "A column for each species and term");
     exporting->add_flag("--regions", arguments.regions, "A column for each region, species and measure");
+    CLI::Option* map =
+        exporting->add_option("--map", arguments.map, "A field or a statistic, into a .tif, .geojson or .gpkg")
+            ->type_name("NAME");
+    exporting
+        ->add_option("--levels", arguments.levels, "For polygons: the levels, as in 0.1,1,10; default the thresholds")
+        ->delimiter(',')
+        ->allow_extra_args(false)
+        ->needs(map);
+    exporting
+        ->add_option("--time", arguments.at, "For a map: the nearest record to this date or time; default the last")
+        ->type_name("MOMENT")
+        ->needs(map);
+    exporting->fallthrough();
     for (CLI::App* command : {starting, exporting}) {
         command->add_option("--output", arguments.output, "Write it to a file")->type_name("FILE");
         command->add_flag("--overwrite", arguments.overwrite, "Replace that file");

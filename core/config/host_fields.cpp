@@ -18,34 +18,6 @@ struct FirstValues : Dataset {
     std::vector<double> read(std::size_t /*record*/, const Region& /*region*/) override { return values; }
 };
 
-/// What is given stays as it is, and is interpolated linearly to the points between.
-AxisWeights weights_along(const Axis& axis, bool on_faces) {
-    AxisWeights interpolation;
-    const auto add = [&](int index, double weight) {
-        interpolation.index.push_back(index);
-        interpolation.weight.push_back(weight);
-    };
-    const int cells = axis.cells();
-    for (int half = 0; half <= 2 * cells; ++half) {
-        const int above = half / 2;
-        if ((half % 2 == 0) == on_faces) {
-            add(above, 1);
-        } else if (on_faces) {
-            add(above, 0.5);
-            add(axis.periodic ? axis.stored(above + 1) : above + 1, 0.5);
-        } else if (!axis.periodic && (above == 0 || above == cells)) {
-            add(std::min(above, cells - 1), 1);
-        } else {
-            const double share =
-                (axis.edge(above) - axis.centre(above - 1)) / (axis.centre(above) - axis.centre(above - 1));
-            add(axis.stored(above - 1), 1 - share);
-            add(axis.stored(above), share);
-        }
-        interpolation.first.push_back(static_cast<int>(interpolation.index.size()));
-    }
-    return interpolation;
-}
-
 std::vector<double> copied(const Field& field, ConstView view, const Box& box) {
     const HostArray<const void> array(view, box, field.name);
     std::vector<double> values(static_cast<std::size_t>(box.count()));
@@ -77,7 +49,7 @@ void fit_host_field(const Entry& entry, Field& field, const Grid& grid, const Op
         field.on_faces = entry["faces"].choice(std::vector<std::string_view>(names.begin(), names.end()));
     const Box box = field.box_of_host(grid.domain());
     for (int axis = 0; axis < grid.dimensions(); ++axis) {
-        field.interpolation[axis] = weights_along(grid.axis(axis), field.on_faces == axis);
+        field.interpolation[axis] = weights_on_own_cells(grid.axis(axis), field.on_faces == axis);
         field.region[axis] = {0, box.size(axis)};
     }
     const auto first = options.fields.find(field.name);

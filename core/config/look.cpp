@@ -3,12 +3,14 @@
 #include "core/base/text.hpp"
 #include "core/config/places.hpp"
 #include "core/config/quantity.hpp"
+#include "core/io/gis.hpp"
 #include "core/model/registry.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
 #include <cmath>
+#include <numeric>
 
 namespace sim {
 namespace {
@@ -162,11 +164,17 @@ Scene scene_of(const Model& model) {
                 .species = static_cast<int>(model.species.size()),
                 .epoch = model.timing.epoch,
                 .span = {model.timing.start, model.timing.end}};
-    for (const Species& each : model.species) scene.quantities.push_back({each.name, each.long_name, each.units});
+    for (const Species& each : model.species)
+        scene.quantities.push_back({each.name, each.long_name, each.units, {}, each.thresholds});
     for (const OutputFormula& each : model.output.formulas)
         scene.quantities.push_back({each.name, each.long_name, each.units});
     for (const KeptStatistic& kept : model.output.statistics)
-        scene.quantities.push_back({kept.name, kept.long_name, kept.units});
+        scene.quantities.push_back(
+            {kept.name,
+             kept.long_name,
+             kept.units,
+             {},
+             kept.has_a_threshold() ? std::vector<double>() : model.species[kept.species].thresholds});
 
     for (const Point& point : source_points(model)) scene.sources.push_back({"", point});
     for (const Probe& probe : model.probes) scene.probes.push_back({probe.name, in_own_terms(probe.at, model.grid)});
@@ -180,7 +188,8 @@ void read_look(const Entry& table, Scene& scene) {
     table.check_keys("graphics");
     Look& look = scene.look;
     read_module(table, look);
-    look.logarithmic = table["scale"].choice({"linear", "log"}) == 1;
+    look.logarithmic = table["scale"].choice({"auto", "linear", "log"}) == 2;
+    look.chooses_scale = table["scale"].choice({"auto", "linear", "log"}) == 0;
     for (const auto& [name, member] : {std::pair{"smooth", &Look::smooth},
                                        {"arrows", &Look::arrows},
                                        {"interop", &Look::interop},
@@ -188,6 +197,8 @@ void read_look(const Entry& table, Scene& scene) {
         if (table[name]) look.*member = table[name].truth();
 
     const Entry species = table["species"];
+    if (species || table["member"]) look.shown.clear();
+    look.shown.resize(std::min<std::size_t>(look.shown.size(), shown_by_default));
     for (const Entry& name : species.texts())
         look.shown.push_back(number_named(scene.quantities, name.text(), name.origin()));
     if (look.shown.size() > graphics::Look::most_shown)
@@ -216,6 +227,26 @@ void read_look(const Entry& table, Scene& scene) {
     if (!(look.speed >= 0)) table["speed"].origin().reject("cannot be negative");
 }
 
+void read_coastline(const Entry& file, const std::filesystem::path& folder, const Projection* projection,
+                    Scene& scene) {
+    if (file.text_or("").empty()) return;
+    if (scene.axes.size() < 2 || scene.axes[1].is_vertical)
+        file.origin().reject("needs a grid with both horizontal axes");
+    const bool in_degrees = scene.axes[0].in_degrees;
+    const bool is_projected = !in_degrees && projection != nullptr && !projection->wkt().empty();
+    try {
+        scene.coastline = gis::library().read_lines(folder / file.text(), in_degrees || is_projected);
+    } catch (const std::runtime_error& error) {
+        file.origin().reject(fmt::format("cannot be read: {}", error.what()));
+    }
+    const double middle = std::midpoint(scene.axes[0].edges.front(), scene.axes[0].edges.back());
+    for (std::vector<Pair>& line : scene.coastline)
+        for (Pair& point : line) {
+            if (is_projected) point = projection->to_map(point);
+            if (in_degrees) point[0] = middle + std::remainder(point[0] - middle, 360);
+        }
+}
+
 std::vector<Setting> settings_of(const Look& look, const Scene& scene) {
     std::vector<std::string> names, ranges, slices, extents;
     for (const int number : look.shown) names.push_back(fmt::format("'{}'", scene.quantities[number].name));
@@ -234,7 +265,7 @@ std::vector<Setting> settings_of(const Look& look, const Scene& scene) {
     return {{"graphics.species", fmt::format("[{}]", fmt::join(names, ", "))},
             {"graphics.colormap", look.colormap, true},
             {"graphics.range", fmt::format("{{ {} }}", fmt::join(ranges, ", "))},
-            {"graphics.scale", look.logarithmic ? "log" : "linear", true},
+            {"graphics.scale", look.chooses_scale ? "auto" : (look.logarithmic ? "log" : "linear"), true},
             {"graphics.slice", fmt::format("{{ {} }}", fmt::join(slices, ", "))},
             {"graphics.extent", fmt::format("{{ {} }}", fmt::join(extents, ", "))},
             {"graphics.smooth", fmt::format("{}", look.smooth)},

@@ -16,6 +16,9 @@ graphics::Scene scene_of(const Model& model);
 
 /// It needs no more than the scene, and so serves a result too. Throws InputError.
 void read_look(const Entry& table, graphics::Scene& scene);
+/// `projection` is that of the scene's axes, if they are those of a map. A path starts from `folder`.
+void read_coastline(const Entry& file, const std::filesystem::path& folder, const Projection* projection,
+                    graphics::Scene& scene);
 /// The keys that give a look again.
 std::vector<Setting> settings_of(const graphics::Look& look, const graphics::Scene& scene);
 

@@ -2,6 +2,8 @@
 #include "core/config/flow_fields.hpp"
 #include "core/config/maps.hpp"
 #include "core/config/readers.hpp"
+#include "core/io/gis.hpp"
+#include "core/io/gis_data.hpp"
 
 #include <fmt/format.h>
 #include <glob.h>
@@ -138,7 +140,20 @@ void open_fields(const Entry& fields, const Entry& like, const Options& options,
             continue;
         }
         if (!given) field.files = files_of(entry.required("file"), model);
-        field.request = request_of(entry, given ? std::vector<fs::path>(1) : field.files, given);
+        if (!given && gis::has_shapes(field.files[0])) {
+            open_polygons(entry, field);
+            continue;
+        }
+        if (entry["attribute"]) entry["attribute"].name_origin().reject("is for a file of polygons");
+        if (!given && gis::is_a_raster(field.files[0])) {
+            if (field.files.size() > 1)
+                entry["file"].origin().reject("must name one GeoTIFF", "join tiles with gdalwarp");
+            const Entry band = entry["variable"];
+            const std::string name =
+                band && !band.is_text() ? std::to_string(band.integer(1, 65535)) : band.text_or("");
+            with_file_of(field, [&] { given = labelled_raster(field.files[0], name); });
+        }
+        field.request = request_of(entry, field.files.empty() ? std::vector<fs::path>(1) : field.files, given);
         field.request.must_cover_the_grid =
             like.text_or("") != field.name && (!entry["beyond"] || entry["beyond"].is_word("error"));
         with_file_of(field, [&] { field.data = open_dataset(field.request); });

@@ -206,6 +206,8 @@ std::unique_ptr<Config> read_config(const Options& options) {
     model.parameters = values.steerable();
     config->scene = scene_of(model);
     read_look(root["graphics"], config->scene);
+    read_coastline(root["graphics"]["coastline"], model.config_file.parent_path(), model.grid.projection.get(),
+                   config->scene);
     model.config_text = document.effective_text();
     return config;
 }

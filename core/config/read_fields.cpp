@@ -240,7 +240,7 @@ void define_fields(const Entry& fields, const std::vector<Axis>& directions, Mod
                                 "fix its level with `select`, or write a profile as a formula of `depth` or `z`");
         if (field.host) field.data->axes = directions;
         const bool is_mapped = comes_onto_the_map(field, directions, model);
-        unsigned axes = is_mapped ? 3 : 0;
+        unsigned axes = is_mapped || field.is_of_polygons ? 3 : 0;
         for (const Axis& axis : field.data->axes)
             if (!is_mapped || axis.direction == Direction::up) axes |= 1U << matching_axis(field, axis, directions);
         const Id value = value_in_time(number, axes, model);
@@ -276,6 +276,10 @@ void fit_fields(const Entry& root, const Options& options, Model& model, Values&
             continue;
         }
         const Entry entry = fields[field.name];
+        if (field.is_of_polygons) {
+            fit_polygons(entry, field, model.grid);
+            continue;
+        }
         if (field.is_of_the_flow) {
             if (entry["missing"]) field.missing = values.number(entry["missing"], measures::any());
             fit_field_of_the_flow(field, model);

@@ -77,8 +77,10 @@ void read_regions(const Entry& regions, Model& model, Values& values) {
     std::set<std::string> names;
     for (const Entry& entry : entries) {
         entry.check_keys("regions");
+        const Entry place = entry.one_of({"region", "file"}, true);
         model.regions.push_back({read_own_name(entry, "region", names),
-                                 values.formula(entry.required("region"), measures::any(), formula::changing)});
+                                 place.name() == "file" ? inside_of_polygons(place, model)
+                                                        : values.formula(place, measures::any(), formula::changing)});
     }
 }
 

@@ -55,6 +55,11 @@ Entry species_entry(const Entry& table, const std::string& name);
 Species described_by(const Entry& entry, Species species);
 void add_species(const Species& species, const Origin& origin, unsigned axes, Model& model, Values& values);
 
+void open_polygons(const Entry& entry, Field& field);
+void fit_polygons(const Entry& entry, Field& field, const Grid& grid);
+/// Adds a field, and returns its formula, which is 1 inside the polygons of a file.
+Formula inside_of_polygons(const Entry& file, Model& model);
+
 /// Returns the files that a path, a pattern or a list of those names.
 std::vector<std::filesystem::path> files_of(const Entry& entry, const Model& model);
 /// Returns the formula of a field's value between its records. It varies along `axes`.

@@ -196,4 +196,31 @@ std::pair<int, int> narrow(AxisWeights& interpolation, int cells, bool is_a_ring
     return {first, count};
 }
 
+AxisWeights weights_on_own_cells(const Axis& axis, bool on_faces) {
+    AxisWeights interpolation;
+    const auto add = [&](int index, double weight) {
+        interpolation.index.push_back(index);
+        interpolation.weight.push_back(weight);
+    };
+    const int cells = axis.cells();
+    for (int half = 0; half <= 2 * cells; ++half) {
+        const int above = half / 2;
+        if ((half % 2 == 0) == on_faces) {
+            add(above, 1);
+        } else if (on_faces) {
+            add(above, 0.5);
+            add(axis.periodic ? axis.stored(above + 1) : above + 1, 0.5);
+        } else if (!axis.periodic && (above == 0 || above == cells)) {
+            add(std::min(above, cells - 1), 1);
+        } else {
+            const double share =
+                (axis.edge(above) - axis.centre(above - 1)) / (axis.centre(above) - axis.centre(above - 1));
+            add(axis.stored(above - 1), 1 - share);
+            add(axis.stored(above), share);
+        }
+        interpolation.first.push_back(static_cast<int>(interpolation.index.size()));
+    }
+    return interpolation;
+}
+
 } // namespace sim

@@ -19,6 +19,9 @@ enum class Interpolant : unsigned char { nearest, linear, smooth };
 /// Where the file is finer than the grid, any but the nearest value gives way to the mean over the cell.
 AxisWeights weights_between(const Axis& file, const Axis& grid, Interpolant interpolant, bool nearest_beyond);
 
+/// For values that are given on the centres or the faces of the grid itself. They are linear in between.
+AxisWeights weights_on_own_cells(const Axis& axis, bool on_faces);
+
 /// Linear interpolation among ascending points, with the outermost values beyond them.
 AxisWeights weights_among(const std::vector<double>& points, const Axis& grid);
 

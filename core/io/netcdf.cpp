@@ -97,14 +97,15 @@ void File::check_length() const {
 
 void File::close() { check(nc_close(std::exchange(id_, -1))); }
 
-File open_result(const std::filesystem::path& path, int latest, bool of_a_sweep) {
+File open_result(const std::filesystem::path& path, int latest, std::optional<bool> of_a_sweep) {
     File file = File::open(path);
     if (!file.is_a_result()) throw NotAResult("it is no result of sim");
     for (const double version : Variable{file.id(), of_the_group}.numbers("format_version"))
         if (version > latest) throw Error(fmt::format("it has the format {}, of a later release", version));
     if (Variable{file.id(), of_the_group}.text("scenarios").empty() == of_a_sweep)
-        throw NotAResult(of_a_sweep ? "it is the result of a single run"
-                                    : "it is the result of a sweep, and this takes that of a single run");
+        throw NotAResult(of_a_sweep.value_or(false)
+                             ? "it is the result of a single run"
+                             : "it is the result of a sweep, and this takes that of a single run");
     return file;
 }
 

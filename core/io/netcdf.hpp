@@ -53,7 +53,7 @@ private:
 
 /// Opens a result. Throws if this program did not write it, if its format is later than `latest`, or if `of_a_sweep`
 /// does not match it.
-File open_result(const std::filesystem::path& path, int latest, bool of_a_sweep = false);
+File open_result(const std::filesystem::path& path, int latest, std::optional<bool> of_a_sweep = {});
 
 /// Returns the name and the id of each subgroup, in the order of their creation.
 std::vector<std::pair<std::string, int>> groups_in(int parent);

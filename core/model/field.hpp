@@ -14,8 +14,9 @@ struct Field {
     std::string name;
     Origin origin;
     std::vector<std::filesystem::path> files;
-    bool is_of_the_flow = false;   ///< the reader of [flow] brings it onto that model's cells
-    bool is_internal = false;      ///< it is part of the flow's geometry or transports, and has no entry in the config
+    bool is_of_the_flow = false; ///< the reader of [flow] brings it onto that model's cells
+    bool is_internal = false;    ///< it belongs to the flow or to a region, and has no entry in [fields]
+    bool is_of_polygons = false;
     bool host = false;             ///< a host program feeds it
     bool has_first_values = false; ///< the host program gave values with the options
     Conversion conversion;         ///< from the units in which the host feeds it

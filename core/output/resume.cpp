@@ -193,7 +193,7 @@ void Resumption::refuse_changes(std::vector<std::string> changes) const {
 /// Checks the result against the config, and returns the time of its last record.
 std::optional<double> Resumption::read_result(bool may_be_torn) const {
     try {
-        const netcdf::File file = netcdf::open_result(target_, result_format_version);
+        const netcdf::File file = netcdf::open_result(target_, result_format_version, false);
         const netcdf::Variable attributes{file.id(), netcdf::of_the_group};
         const std::optional<netcdf::Variable> time = netcdf::Variable::find(file.id(), "time");
         refuse_changes(changes_between(attributes.text("config"), model_.config_text));

@@ -40,26 +40,29 @@ void add_columns_under(int parent, const std::string& start, std::vector<Column>
     for (const auto& [name, group] : netcdf::groups_in(parent)) {
         for (const Variable& variable : Variable::all(group)) {
             const std::string units = variable.text("units");
-            columns.push_back({fmt::format("{}{}.{} ({})", start, name, variable.name(), units.empty() ? "1" : units),
-                               variable.read_all()});
+            const std::string heading =
+                fmt::format("{}{}.{} ({})", start, name, variable.name(), units.empty() ? "1" : units);
+            columns.push_back({heading, variable.read_all()});
         }
         add_columns_under(group, start + name + ".", columns);
     }
 }
 
-void write_table(const Variable& time, const std::vector<Column>& columns, std::ostream& out) {
+/// A sweep has the rows of one member after those of another.
+void write_table(const Variable& time, std::size_t members, const std::vector<Column>& columns, std::ostream& out) {
     const std::optional<double> epoch = epoch_of(time.text("units"));
-    out << (epoch ? "time (UTC),t (s)" : "time (s)");
+    out << (members > 0 ? "member," : "") << (epoch ? "time (UTC),t (s)" : "time (s)");
     for (const Column& column : columns) out << ',' << as_text(column.heading);
     out << '\n';
-    for (std::size_t row = 0; const double seconds : time.read_all()) {
-        std::string line =
-            epoch ? fmt::format("{},{}", date_text(*epoch + seconds), seconds) : fmt::format("{}", seconds);
+    const std::vector<double> times = time.read_all();
+    for (std::size_t row = 0; row < times.size() * std::max<std::size_t>(members, 1); ++row) {
+        const double seconds = times[row % times.size()];
+        std::string line = members > 0 ? fmt::format("{},", row / times.size()) : "";
+        line += epoch ? fmt::format("{},{}", date_text(*epoch + seconds), seconds) : fmt::format("{}", seconds);
         std::ranges::replace(line, 'T', ' ');
         for (const Column& column : columns)
             line += row < column.values.size() ? fmt::format(",{}", column.values[row]) : ",";
         out << line << '\n';
-        ++row;
     }
 }
 
@@ -78,7 +81,8 @@ void export_series(const std::filesystem::path& result, SeriesKind kind, std::os
         if (!time) throw netcdf::Error(fmt::format("its run had no {}", name));
         std::vector<Column> columns;
         add_columns_under(group->second, "", columns);
-        write_table(*time, columns, out);
+        const std::optional<Variable> members = Variable::find(file.id(), status_name);
+        write_table(*time, members ? members->dimensions()[0].size : 0, columns, out);
     } catch (const netcdf::Error& error) {
         throw InputError(fmt::format("error: cannot export {}: {}", result.string(), error.what()));
     }

@@ -1,7 +1,5 @@
 // A result as pictures or as a video.
-#include "core/base/dates.hpp"
 #include "core/base/text.hpp"
-#include "core/config/quantity.hpp"
 #include "core/model/registry.hpp"
 #include "core/view/frames.hpp"
 #include "core/view/result_scene.hpp"
@@ -10,37 +8,9 @@
 #include <fmt/format.h>
 #include <sim/replay.hpp>
 
-#include <charconv>
-
 namespace sim {
-namespace {
 
 namespace fs = std::filesystem;
-
-/// The one nearest to a date, a quantity or a number of seconds.
-std::size_t record_at(const std::string& text, const graphics::Scene& scene) {
-    if (text.empty()) return scene.records.size() - 1;
-    const Origin origin{.key = "--at"};
-    double time = 0;
-    if (const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), time);
-        error != std::errc{} || *end != 0) {
-        const std::optional<double> date = parse_date(text);
-        const std::optional<Quantity> quantity = Quantity::split(text);
-        if (date ? !scene.epoch : !quantity)
-            origin.reject(scene.epoch ? "must be a date or a time" : "must be a time, such as \"6 h\"");
-        if (date && scene.epoch) time = *date - *scene.epoch;
-        if (!date && quantity) time = quantity->measured_as(measures::time(), origin);
-    }
-    const auto [start, end] = scene.span;
-    const Timing timing{.epoch = scene.epoch};
-    if (!(std::abs(time - std::clamp(time, start, end)) <= 1e-9 * (end - start)))
-        origin.reject(fmt::format("is {}, and the records run from {} to {}", timing.describe(time),
-                                  timing.describe(start), timing.describe(end)));
-    const auto distance = [&](double record) { return std::abs(record - time); };
-    return static_cast<std::size_t>(std::ranges::min_element(scene.records, {}, distance) - scene.records.begin());
-}
-
-} // namespace
 
 std::size_t render(const fs::path& result, const Options& options, const RenderOptions& how) {
     const auto refuse = [&](std::string_view cause, std::string_view hint = {}) {
@@ -62,7 +32,7 @@ std::size_t render(const fs::path& result, const Options& options, const RenderO
     const auto canvas = graphics_module(scene.look.module).open_canvas(scene, false);
     const auto picture = [&](std::size_t record) { return source.picture(record, canvas->wish()); };
     if (is_still) {
-        write_whole(how.output, canvas->png(picture(record_at(how.at, scene))));
+        write_whole(how.output, canvas->png(picture(source.record_at(how.at, "--at"))));
         return 1;
     }
     if (is_folder) {

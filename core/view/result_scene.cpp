@@ -1,12 +1,17 @@
 #include "core/view/result_scene.hpp"
 
+#include "core/base/dates.hpp"
 #include "core/base/text.hpp"
 #include "core/config/look.hpp"
+#include "core/config/quantity.hpp"
 #include "core/grid/true_places.hpp"
 #include "core/output/result_layout.hpp"
 
 #include <fmt/format.h>
 #include <sim/error.hpp>
+
+#include <charconv>
+#include <regex>
 
 namespace sim {
 namespace {
@@ -25,6 +30,18 @@ template <class Work> auto with_file(const std::filesystem::path& path, Work wor
     } catch (const netcdf::Error& error) {
         throw InputError(fmt::format("error: cannot show {}: {}", path.string(), error.what()));
     }
+}
+
+/// Returns the species whose concentration a variable holds, if any.
+std::optional<std::size_t> species_measured_by(const std::string& name, const std::vector<std::string>& species) {
+    static const std::regex of_a_statistic("(.+)_(max|mean|p[0-9][0-9_]*)");
+    std::smatch parts;
+    const std::string stem = name.ends_with("_ensemble_mean") ? name.substr(0, name.rfind("_ensemble_mean"))
+                             : std::regex_match(name, parts, of_a_statistic) ? parts[1].str()
+                                                                             : name;
+    for (const std::string& each : {name, stem})
+        if (const auto found = std::ranges::find(species, each); found != species.end()) return found - species.begin();
+    return {};
 }
 
 Axis axis_of(const Variable& centres) {
@@ -50,9 +67,6 @@ Axis axis_of(const Variable& centres) {
 ResultScene::ResultScene(const std::filesystem::path& path, Options options) : path_(path) {
     with_file(path_, [&] {
         file_ = std::make_unique<netcdf::File>(netcdf::open_result(path, result_format_version));
-        read_scene();
-        read_markers();
-        read_true_places();
         if (!options.config.empty()) return;
         options.config = path.string() + " (its config)";
         options.text = Variable{file_->id(), netcdf::of_the_group}.text("config");
@@ -61,8 +75,19 @@ ResultScene::ResultScene(const std::filesystem::path& path, Options options) : p
         if (const std::string_view key = trimmed(setting.key); key != "title" && !key.starts_with("graphics"))
             Origin{}.fail(fmt::format("{} cannot be changed in a result", key), "title and the keys of [graphics] can");
     const Document document(options);
+    with_file(path_, [&] {
+        const std::optional<Variable> members = Variable::find(file_->id(), status_name);
+        if (const Entry member = document.root()["graphics"]["member"]; member && members)
+            member_ = static_cast<std::size_t>(member.integer(0, static_cast<int>(members->dimensions()[0].size) - 1));
+        read_scene();
+        read_markers();
+        read_true_places();
+    });
     scene_.title = document.root()["title"].text_or(scene_.title);
     read_look(document.root()["graphics"], scene_);
+    if (const Entry coastline = document.root()["graphics"]["coastline"])
+        read_coastline(coastline, options.config.parent_path(),
+                       crs().empty() ? nullptr : Projection::defined_by(crs()).get(), scene_);
 }
 
 std::optional<int> ResultScene::group(int parent, std::string_view name) const {
@@ -80,24 +105,11 @@ void ResultScene::read_scene() {
     scene_.span = {scene_.records.front(), scene_.records.back()};
     scene_.epoch = epoch_of(time.text("units"));
 
-    const std::vector<netcdf::Dimension> dimensions = mask.dimensions();
-    for (const netcdf::Dimension& dimension : dimensions)
-        grid_.axes.insert(grid_.axes.begin(), axis_of(required(root, dimension.name)));
+    for (const netcdf::Dimension& dimension : mask.dimensions())
+        if (dimension.name != "member") grid_.axes.insert(grid_.axes.begin(), axis_of(required(root, dimension.name)));
     scene_.axes = axes_to_show(grid_);
-    for (const double fluid : mask.read_all()) fluid_.push_back(fluid != 0 ? 1 : 0);
-
-    const std::optional<int> budget = group(root, "budget");
-    for (const Variable& variable : Variable::all(root)) {
-        const std::string name = variable.name(), units = variable.text("units");
-        const std::vector<netcdf::Dimension> own = variable.dimensions();
-        const bool is_field = own.size() == dimensions.size() + 1 && own[0].name == "time" && name != "cell_volume";
-        const std::vector<double> until = variable.numbers("until");
-        if (!is_field && until.empty()) continue;
-        scene_.quantities.push_back({name, variable.text("long_name"), units == "1" ? "" : units,
-                                     until.empty() ? std::nullopt : std::optional(until[0])});
-        scene_.species += budget && group(*budget, name) ? 1 : 0;
-    }
-    if (scene_.quantities.empty()) throw netcdf::Error("its run wrote no field; --frames draws a run as it goes");
+    for (const double fluid : read_grid("mask", 0)) fluid_.push_back(fluid != 0 ? 1 : 0);
+    read_quantities();
 
     const std::optional<int> flow = group(root, "flow_arrows");
     for (int axis = 0; flow && axis < 3; ++axis)
@@ -105,6 +117,85 @@ void ResultScene::read_scene() {
                                                                  (grid_.axis(axis).name() + "_cells").c_str())
                                                            : std::vector{0.0})
             scene_.lattice[axis].push_back(static_cast<int>(cell));
+}
+
+// The species come first. A sweep shows its maps of risk unless it is told otherwise, or else the members' means.
+void ResultScene::read_quantities() {
+    const int root = file_->id();
+    const std::optional<int> budget = group(root, "budget");
+    const bool is_a_sweep = Variable::find(root, status_name).has_value();
+    std::vector<std::string> species;
+    for (const auto& [name, id] : budget ? netcdf::groups_in(*budget) : decltype(netcdf::groups_in(root))())
+        species.push_back(name);
+    std::vector<graphics::Quantity> over_members;
+    for (const Variable& variable : Variable::all(root)) {
+        const std::string name = variable.name(), units = variable.text("units");
+        const std::vector<netcdf::Dimension> own = variable.dimensions();
+        const bool by_member = !own.empty() && own[0].name == "member";
+        const bool by_record = std::ranges::count(own, "time", &netcdf::Dimension::name) > 0;
+        const bool is_on_the_grid = own.size() == grid_.axes.size() + (by_member ? 1 : 0) + (by_record ? 1 : 0);
+        const std::vector<double> until = variable.numbers("until");
+        const bool is_a_map = is_a_sweep ? by_member || !variable.numbers("threshold").empty() : !until.empty();
+        if (!is_on_the_grid || !(by_record || is_a_map) || name == "cell_volume" || name == "mask") continue;
+
+        graphics::Quantity quantity{name, variable.text("long_name"), units == "1" ? "" : units};
+        if (!by_record) quantity.until = until.empty() ? scene_.span[1] : until[0];
+        if (by_member) quantity.long_name += fmt::format(" in member {}", member_);
+        if (const std::optional<std::size_t> owner = species_measured_by(name, species))
+            quantity.thresholds =
+                Variable{root, netcdf::of_the_group}.numbers(("thresholds_of_" + species[*owner]).c_str());
+        (is_a_sweep && !by_member ? over_members : scene_.quantities).push_back(quantity);
+        scene_.species += std::ranges::count(species, name) > 0 ? 1 : 0;
+    }
+    const bool has_risks = std::ranges::any_of(over_members, [](const auto& each) { return each.until.has_value(); });
+    for (const graphics::Quantity& quantity : over_members) {
+        if (quantity.until.has_value() == has_risks)
+            scene_.look.shown.push_back(static_cast<int>(scene_.quantities.size()));
+        scene_.quantities.push_back(quantity);
+    }
+    if (scene_.quantities.empty()) throw netcdf::Error("its run wrote no field; --frames draws a run as it goes");
+}
+
+bool ResultScene::is_curvilinear() const {
+    const std::optional<Variable> x = Variable::find(file_->id(), "x");
+    return x && x->text("standard_name").empty() && grid_.dimensions() > 1 && scene_.columns;
+}
+
+std::string ResultScene::crs() const {
+    const std::string name = required(file_->id(), "mask").text("grid_mapping");
+    return name.empty() ? "" : required(file_->id(), name).text("crs_wkt");
+}
+
+std::size_t ResultScene::record_at(const std::string& text, const std::string& option) const {
+    if (text.empty()) return scene_.records.size() - 1;
+    const Origin origin{.key = option};
+    double time = 0;
+    if (const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), time);
+        error != std::errc{} || *end != 0) {
+        const std::optional<double> date = parse_date(text);
+        const std::optional<Quantity> quantity = Quantity::split(text);
+        if (date ? !scene_.epoch : !quantity)
+            origin.reject(scene_.epoch ? "must be a date or a time" : "must be a time, such as \"6 h\"");
+        if (date && scene_.epoch) time = *date - *scene_.epoch;
+        if (!date && quantity) time = quantity->measured_as(measures::time(), origin);
+    }
+    const auto [start, end] = scene_.span;
+    const Timing timing{.epoch = scene_.epoch};
+    if (!(std::abs(time - std::clamp(time, start, end)) <= 1e-9 * (end - start)))
+        origin.reject(fmt::format("is {}, and the records run from {} to {}", timing.describe(time),
+                                  timing.describe(start), timing.describe(end)));
+    const auto distance = [&](double record) { return std::abs(record - time); };
+    return static_cast<std::size_t>(std::ranges::min_element(scene_.records, {}, distance) - scene_.records.begin());
+}
+
+std::vector<double> ResultScene::values(const std::string& name, std::size_t record) const {
+    return with_file(path_, [&] { return read_grid(name, record); });
+}
+
+std::vector<double> ResultScene::read_series(const Variable& variable) const {
+    const std::vector<netcdf::Dimension> own = variable.dimensions();
+    if (own.size() == 1) return variable.read_all();
+    return variable.read(std::vector<std::size_t>{member_, 0}, std::vector<std::size_t>{1, own[1].size});
 }
 
 void ResultScene::read_markers() {
@@ -150,8 +241,9 @@ void ResultScene::read_true_places() {
 std::vector<double> ResultScene::read_grid(const std::string& name, std::size_t record) const {
     const Variable variable = required(file_->id(), name);
     std::vector<std::size_t> start, count;
-    if (variable.dimensions().size() > grid_.axes.size()) {
-        start.push_back(record);
+    for (const netcdf::Dimension& dimension : variable.dimensions()) {
+        if (dimension.name != "member" && dimension.name != "time") continue;
+        start.push_back(dimension.name == "time" ? record : member_);
         count.push_back(1);
     }
     append_box(grid_, grid_.domain().box(), start, count);
@@ -182,8 +274,8 @@ TypedStore ResultScene::subject(int quantity, std::size_t record) {
 graphics::Picture ResultScene::series_of(int plotted) const {
     const std::string& species = scene_.quantities[plotted].name;
     const std::optional<int> probes = group(file_->id(), "probes"), budgets = group(file_->id(), "budget");
-    const auto curve = [](const std::string& name, const std::vector<double>& times, const Variable& variable) {
-        graphics::Curve own{name, times, variable.read_all()};
+    const auto curve = [&](const std::string& name, const std::vector<double>& times, const Variable& variable) {
+        graphics::Curve own{name, times, read_series(variable)};
         own.values.resize(times.size());
         return own;
     };
@@ -211,6 +303,18 @@ graphics::Picture ResultScene::picture(std::size_t record, const graphics::Wish&
         picture.planes = camera_.take(
             *cpu_, {.domain = grid_.domain(), .mask = fluid_.data()}, wish.panes,
             [&](int quantity) { return subject(quantity, record); }, [&] { return heights(record); });
+        for (const graphics::Pane& pane : wish.panes)
+            if (const graphics::Quantity& own = scene_.quantities[pane.quantity]; fluid_.size() == 1) {
+                graphics::Curve& history = picture.histories.emplace_back(graphics::Curve{own.name, scene_.records});
+                const Variable variable = required(file_->id(), own.name);
+                history.values = variable.read_all();
+                const bool by_member = variable.dimensions()[0].name == "member";
+                const std::size_t count = own.until ? 1 : scene_.records.size();
+                history.values.erase(history.values.begin(),
+                                     history.values.begin() + static_cast<Index>(by_member ? member_ * count : 0));
+                history.values.resize(count);
+                history.values.resize(scene_.records.size(), double{history.values[0]});
+            }
         if (const std::optional<int> flow = wish.arrows ? group(file_->id(), "flow_arrows") : std::nullopt) {
             const auto& [x, y, z] = scene_.lattice;
             const std::size_t start[] = {record, 0, 0},

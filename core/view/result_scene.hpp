@@ -17,6 +17,13 @@ public:
     ResultScene(const std::filesystem::path& path, Options options);
 
     const graphics::Scene& scene() const { return scene_; }
+    const Grid& grid() const { return grid_; }
+    bool is_curvilinear() const;
+    /// Returns the grid's projection, or nothing if it has none of PROJ's.
+    std::string crs() const;
+    /// Returns the record nearest to a date, a quantity or a number of seconds, and the last for an empty text.
+    std::size_t record_at(const std::string& text, const std::string& option) const;
+    std::vector<double> values(const std::string& name, std::size_t record) const;
     graphics::Picture picture(std::size_t record, const graphics::Wish& wish);
 
 private:
@@ -26,10 +33,12 @@ private:
     };
 
     void read_scene();
+    void read_quantities();
     void read_markers();
     void read_true_places();
     /// Reads a variable on the grid, from a record if it has any.
     std::vector<double> read_grid(const std::string& name, std::size_t record) const;
+    std::vector<double> read_series(const netcdf::Variable& variable) const;
     LayerHeights heights(std::size_t record);
     std::optional<int> group(int parent, std::string_view name) const;
     TypedStore subject(int quantity, std::size_t record);
@@ -37,6 +46,7 @@ private:
 
     std::filesystem::path path_;
     std::unique_ptr<netcdf::File> file_;
+    std::size_t member_ = 0; ///< of a sweep
     Grid grid_;
     graphics::Scene scene_;
     std::vector<unsigned char> fluid_;

@@ -19,4 +19,14 @@ struct RenderOptions {
 /// Returns how many records it drew.
 std::size_t render(const std::filesystem::path& result, const Options& options, const RenderOptions& how);
 
+struct MapOptions {
+    std::string name;             ///< of a species, a formula, a statistic or a map of a sweep
+    std::filesystem::path output; ///< only its ending is used: .tif, .geojson or .gpkg
+    std::vector<double> levels;   ///< of the polygons; by default the species' thresholds
+    std::string time;             ///< of the record; by default the last
+};
+
+/// Returns the bytes of a file for a GIS.
+std::string export_map(const std::filesystem::path& result, const Options& options, const MapOptions& how);
+
 } // namespace sim

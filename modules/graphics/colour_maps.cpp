@@ -1,6 +1,6 @@
 // Lightness runs one way through each of these, or from the middle outwards in coolwarm. They are samples of the maps
 // of van der Walt and Smith (viridis to plasma), Nuñez et al. (cividis), Brewer (water, her YlGnBu) and Moreland
-// (coolwarm).
+// (coolwarm). Plume is magma reversed, and begins with the colour of clear water.
 #include "colour_maps.hpp"
 
 #include <algorithm>
@@ -10,6 +10,7 @@ namespace sim::graphics {
 namespace {
 
 constexpr std::pair<const char*, ColourMap> maps[] = {
+    {"plume", {0xe9f2f8, 0xfde9a9, 0xfec488, 0xfc9b6b, 0xef5d5e, 0xc43c75, 0x8c2981, 0x55137d, 0x221150}},
     {"viridis", {0x440154, 0x472d7b, 0x3b528b, 0x2c728e, 0x21918c, 0x28ae80, 0x5ec962, 0xaddc30, 0xfde725}},
     {"magma", {0x000004, 0x1d1147, 0x51127c, 0x832681, 0xb73779, 0xe75263, 0xfc8961, 0xfec488, 0xfcfdbf}},
     {"inferno", {0x000004, 0x210c4a, 0x57106e, 0x8a226a, 0xbc3754, 0xe45a31, 0xf98e09, 0xf9cb35, 0xfcffa4}},
@@ -24,15 +25,16 @@ constexpr std::pair<const char*, ColourMap> maps[] = {
 
 std::span<const std::string> colour_map_names() {
     static const std::vector<std::string> names = [] {
-        std::vector<std::string> all;
+        std::vector<std::string> all{"auto"};
         for (const auto& map : maps) all.emplace_back(map.first);
         return all;
     }();
     return names;
 }
 
-const ColourMap& colour_map(const std::string& name) {
-    return maps[std::ranges::find(colour_map_names(), name) - colour_map_names().begin()].second;
+const ColourMap& colour_map(const std::string& name, bool has_clean_water) {
+    const std::string_view own = name != "auto" ? std::string_view(name) : (has_clean_water ? "plume" : "viridis");
+    return std::ranges::find(maps, own, &std::pair<const char*, ColourMap>::first)->second;
 }
 
 } // namespace sim::graphics

@@ -10,6 +10,6 @@ namespace sim::graphics {
 using ColourMap = std::array<unsigned, 9>;
 
 std::span<const std::string> colour_map_names();
-const ColourMap& colour_map(const std::string& name);
+const ColourMap& colour_map(const std::string& name, bool has_clean_water);
 
 } // namespace sim::graphics

@@ -12,6 +12,8 @@ uniform vec2 origin, extent; // of the view, in texels
 uniform vec2 range;
 uniform bool logarithmic, blends;
 uniform vec3 colours[9];
+uniform float levels[16]; // the shades of the contours
+uniform int level_count;
 in vec2 where;
 out vec4 colour;
 
@@ -33,9 +35,12 @@ void main() {
     if (!blends) way = step(0.5, way);
     vec3 blend = mix(mix(look_up(corner), look_up(corner + ivec2(1, 0)), way.x),
                      mix(look_up(corner + ivec2(0, 1)), look_up(corner + ivec2(1, 1)), way.x), way.y);
-    float place = 8 * clamp(blend.x / max(blend.y, 1e-6), 0, 1);
+    float shade = blend.x / max(blend.y, 1e-6), place = 8 * clamp(shade, 0, 1);
     int below = min(int(place), 7);
     vec3 fluid = mix(vec3(1), mix(colours[below], colours[below + 1], place - below), step(0.5 * blend.z, blend.y));
+    float per_pixel = max(length(vec2(dFdx(shade), dFdy(shade))), 1e-6);
+    for (int n = 0; n < level_count; ++n)
+        fluid = mix(fluid, vec3(0.08), clamp(1.1 - abs(shade - levels[n]) / per_pixel, 0, 1) * step(0.5, blend.y));
     colour = vec4(mix(vec3(0.83, 0.80, 0.74), fluid, covered(blend.z)), 1);
 })";
 
@@ -62,7 +67,7 @@ void FieldImage::load(const Plane& plane) {
 }
 
 GLuint FieldImage::paint(const gl::Shader& shader, const Plane& plane, const Pane& pane, const Scale& scale,
-                         const Look& look) {
+                         const ColourMap& map, std::span<const double> thresholds, bool smooth) {
     if (!colours_ || colours_->texture.size != pane.pixels) colours_ = std::make_unique<gl::Target>(pane.pixels);
     std::array<float, 2> origin{}, extent{}, range{};
     // Values that are specks beside the range stay so, and the range stays within single precision.
@@ -76,8 +81,12 @@ GLuint FieldImage::paint(const gl::Shader& shader, const Plane& plane, const Pan
             static_cast<float>(scale.logarithmic ? std::log2(scale.range[n]) - std::log2(unit) : scale.range[n] / unit);
     }
     std::vector<float> colours;
-    for (const unsigned rgb : colour_map(look.colormap))
+    for (const unsigned rgb : map)
         for (const unsigned shift : {16U, 8U, 0U}) colours.push_back(static_cast<float>(rgb >> shift & 255U) / 255);
+    std::vector<float> levels;
+    for (const double threshold : thresholds)
+        if (const double share = scale.share(threshold); share > 0 && share < 1 && levels.size() < 16)
+            levels.push_back(static_cast<float>(share));
 
     colours_->bind();
     shader.use();
@@ -86,8 +95,10 @@ GLuint FieldImage::paint(const gl::Shader& shader, const Plane& plane, const Pan
     glUniform2fv(shader["extent"], 1, extent.data());
     glUniform2fv(shader["range"], 1, range.data());
     glUniform1i(shader["logarithmic"], scale.logarithmic ? 1 : 0);
-    glUniform1i(shader["blends"], look.smooth ? 1 : 0);
+    glUniform1i(shader["blends"], smooth ? 1 : 0);
     glUniform3fv(shader["colours"], std::tuple_size_v<ColourMap>, colours.data());
+    glUniform1i(shader["level_count"], static_cast<int>(levels.size()));
+    if (!levels.empty()) glUniform1fv(shader["levels"], static_cast<int>(levels.size()), levels.data());
     shader.draw();
     return colours_->texture.id();
 }

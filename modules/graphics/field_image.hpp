@@ -16,7 +16,8 @@ public:
     Interop* interop() const { return slots_.empty() ? nullptr : slots_[shown_].interop.get(); }
     /// Of the part of the loaded plane that `pane` has in view, with the bottom row first. It leaves its own
     /// framebuffer bound.
-    GLuint paint(const gl::Shader& shader, const Plane& plane, const Pane& pane, const Scale& scale, const Look& look);
+    GLuint paint(const gl::Shader& shader, const Plane& plane, const Pane& pane, const Scale& scale,
+                 const ColourMap& map, std::span<const double> thresholds, bool smooth);
 
 private:
     struct Slot {

@@ -34,6 +34,7 @@ private:
     void draw_heading(const Picture& picture, float arrow_length) const;
     void draw_caption(const Tile& tile) const;
     void draw_line(const Tile& tile, const Plane& plane, const Scale& scale) const;
+    void draw_history(const Tile& tile, const Curve& history, double now) const;
 
     const Scene& scene_;
     const Gui& gui_;

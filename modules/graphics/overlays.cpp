@@ -87,7 +87,9 @@ Rect place_for_a_label(ImVec2 at, ImVec2 size, float gap, Rect plot, std::span<c
 
 } // namespace
 
-void draw_colour_bar(const Gui& gui, Rect plot, const Scale& scale, const ColourMap& colours, Range values) {
+void draw_colour_bar(const Gui& gui, Rect plot, const Ruler& ruler, const ColourMap& colours, Range values,
+                     std::span<const double> thresholds) {
+    const Scale& scale = ruler.scale;
     ImDrawList& page = Gui::page();
     const float s = gui.scale, left = std::round(plot.most.x + 12 * s);
     const Rect bar{{left, plot.least.y}, {left + std::round(14 * s), plot.most.y}};
@@ -106,11 +108,51 @@ void draw_colour_bar(const Gui& gui, Rect plot, const Scale& scale, const Colour
                                colour(end == 0 ? colours.front() : colours.back()));
         page.AddTriangle(bar.at(1 - end, end), tip, bar.at(end, end), muted);
     }
-    for (const Tick& tick : scale.ticks(static_cast<int>(bar.height() / (30 * s)))) {
+    for (const double threshold : thresholds)
+        if (const double share = scale.share(threshold); share > 0 && share < 1)
+            page.AddLine(bar.at(0, share), bar.at(1, share), dark, 1.5F * s);
+    for (const Tick& tick : ruler.ticks(static_cast<int>(bar.height() / (30 * s)))) {
         const ImVec2 at(bar.most.x, std::floor(bar.at(1, scale.share(tick.value)).y));
         page.AddLine(at, at + ImVec2(4 * s, 0), muted);
         gui.write(tick.text, at + ImVec2(7 * s, 0), {0, 0.5}, Type::small, muted);
     }
+}
+
+void draw_scale_bar(const Gui& gui, const Scene& scene, const Tile& tile) {
+    const float s = gui.scale;
+    if (tile.stretch != 1 || scene.axes[tile.pane.axes[1]].is_vertical || tile.plot.width() < 320 * s) return;
+    constexpr double radian = std::numbers::pi / 180;
+    const auto [across, up] = tile.pane.window;
+    if (scene.axes[0].in_degrees && up[1] - up[0] > 30) return; // the scale varies too much over such a map
+    const double metres =
+        (across[1] - across[0]) *
+        (scene.axes[0].in_degrees ? earth_radius * radian * std::cos(radian * (up[0] + up[1]) / 2) : 1);
+    const double length = round_up(metres / 12);
+    const ImVec2 start(tile.plot.least.x, std::round(tile.plot.most.y + 32 * s)),
+        end = start + ImVec2(static_cast<float>(length / metres) * tile.plot.width(), 0);
+    Gui::page().AddRectFilled(start - ImVec2(0, 1.5F * s), end + ImVec2(0, 1.5F * s), dark);
+    gui.write(length >= 1000 ? number_text(length / 1000) + " km" : number_text(length) + " m", end + ImVec2(6 * s, 0),
+              {0, 0.5}, Type::small, muted);
+}
+
+// Pieces that are out of view or shorter than a pixel are left out, and so are those that leap across the seam of the
+// globe.
+void draw_coastline(const Gui& gui, const Scene& scene, const Tile& tile, const Chart& chart) {
+    if (tile.pane.axes != std::array{0, 1}) return;
+    const auto is_beside = [&](const auto& from, const auto& to, std::size_t n) {
+        return std::max(from[n], to[n]) >= tile.pane.window[n][0] && std::min(from[n], to[n]) <= tile.pane.window[n][1];
+    };
+    for (const auto& line : scene.coastline)
+        for (std::size_t first = 0, next = 1; next < line.size(); ++next) {
+            const auto &from = line[first], &to = line[next];
+            const ImVec2 start = chart.point(from[0], from[1]), end = chart.point(to[0], to[1]);
+            const float pixels = std::hypot(end.x - start.x, end.y - start.y);
+            if (pixels < 1.5F && next + 1 < line.size()) continue;
+            first = next;
+            if (std::isfinite(pixels) && is_beside(from, to, 0) && is_beside(from, to, 1) &&
+                !(scene.axes[0].in_degrees && std::abs(to[0] - from[0]) > 180))
+                Gui::page().AddLine(start, end, colour(0x4a4436), gui.scale);
+        }
 }
 
 // A few fast ones must not make specks of all the rest.
@@ -197,7 +239,8 @@ void draw_markers(const Gui& gui, const Scene& scene, const Tile& tile, const Ch
         const ImVec2 size = gui.size_of(name, Type::small) + s * ImVec2(8, 2);
         const Rect label = place_for_a_label(*at, size, 6 * s, chart.plot, labels);
         labels.push_back(label);
-        Gui::page().AddRectFilled(label.least, label.most, colour(0xffffff, 215), 3 * s);
+        for (const ImVec2 shift : {ImVec2(-1, -1), {-1, 1}, {1, -1}, {1, 1}, {-1, 0}, {1, 0}, {0, -1}, {0, 1}})
+            gui.write(name, label.middle() + s * shift, {0.5, 0.5}, Type::small, white);
         gui.write(name, label.middle(), {0.5, 0.5}, Type::small);
     }
 }

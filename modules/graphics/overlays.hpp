@@ -7,7 +7,11 @@
 
 namespace sim::graphics {
 
-void draw_colour_bar(const Gui& gui, Rect plot, const Scale& scale, const ColourMap& colours, Range values);
+void draw_colour_bar(const Gui& gui, Rect plot, const Ruler& ruler, const ColourMap& colours, Range values,
+                     std::span<const double> thresholds);
+/// Beneath a map that is true to scale.
+void draw_scale_bar(const Gui& gui, const Scene& scene, const Tile& tile);
+void draw_coastline(const Gui& gui, const Scene& scene, const Tile& tile, const Chart& chart);
 /// Where the other slices of a solid cross this one.
 void draw_cuts(const Gui& gui, const Look& look, const Tile& tile, const Chart& chart);
 

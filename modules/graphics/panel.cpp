@@ -86,6 +86,11 @@ int Panel::record_at(double time) const {
     return static_cast<int>(std::ranges::lower_bound(scene_.records, time) - scene_.records.begin());
 }
 
+void Panel::switch_scale() {
+    look_.logarithmic = shows_log_ = !shows_log_;
+    look_.chooses_scale = false;
+}
+
 void Panel::press(int key, const Status& status) {
     if (key == GLFW_KEY_SPACE) feed_.pause(!status.paused);
     if (key == GLFW_KEY_RIGHT) feed_.step();
@@ -94,7 +99,7 @@ void Panel::press(int key, const Status& status) {
         feed_.seek(static_cast<std::size_t>(std::max(0, record_at(status.time) - 1)));
     }
     if (key == GLFW_KEY_B) brush_.is_on = !brush_.is_on;
-    if (key == GLFW_KEY_L) look_.logarithmic = !look_.logarithmic;
+    if (key == GLFW_KEY_L) switch_scale();
     if (key == GLFW_KEY_HOME) figure_.show_all();
 }
 
@@ -207,17 +212,22 @@ void Panel::draw_quantities() {
 void Panel::draw_colours(const Picture& picture) {
     std::optional<Range>& fixed = look_.ranges[chosen_];
     Range range = figure_.scale_of(chosen_, picture).range;
+    const std::optional<Range> before = fixed;
     if (bool is_fixed = fixed == range; ImGui::Checkbox("fixed", &is_fixed))
         fixed = is_fixed ? std::optional(range) : std::nullopt;
     ImGui::SameLine(6.5F * ImGui::GetFontSize());
     ImGui::PushItemWidth((ImGui::GetContentRegionAvail().x - ImGui::GetStyle().ItemSpacing.x) / 2);
-    const bool has_least = number_box("##least", range[0], {look_.logarithmic ? 0 : -largest, range[1]});
+    const bool has_least = number_box("##least", range[0], {shows_log_ ? 0 : -largest, range[1]});
     ImGui::SameLine();
     if (number_box("##most", range[1], {range[0], largest}) || has_least) fixed = range;
+    if (fixed != before && look_.chooses_scale && shows_log_) { // a range that is given would make it linear
+        look_.logarithmic = true;
+        look_.chooses_scale = false;
+    }
     ImGui::PopItemWidth();
     if (const auto chosen = menu("colours", look_.colormap, colour_map_names()))
         look_.colormap = colour_map_names()[*chosen];
-    ImGui::Checkbox("log (L)", &look_.logarithmic);
+    if (bool is_on = shows_log_; ImGui::Checkbox("log (L)", &is_on)) switch_scale();
     ImGui::SameLine(6.5F * ImGui::GetFontSize());
     ImGui::Checkbox("smooth", &look_.smooth);
     if (!scene_.lattice[0].empty()) {
@@ -270,6 +280,7 @@ void Panel::draw_slices() {
 
 void Panel::draw(Rect area, const Status& status, const Picture& picture) {
     if (ImGui::IsMouseClicked(ImGuiMouseButton_Left)) complaint.clear();
+    shows_log_ = figure_.scale_of(chosen_, picture).logarithmic;
     ImGui::SetNextWindowPos(area.least);
     ImGui::SetNextWindowSize(area.most - area.least);
     ImGui::Begin("panel", nullptr, ImGuiWindowFlags_NoTitleBar | ImGuiWindowFlags_NoResize | ImGuiWindowFlags_NoMove);

@@ -24,6 +24,7 @@ private:
     /// Returns true once a new one has been typed in full, which lies between those allowed.
     bool number_box(const char* name, double& value, Range allowed);
     void draw_clock(const Status& status);
+    void switch_scale();
     void draw_speed();
     void draw_parameters(const Status& status);
     void draw_methods(const Status& status);
@@ -40,6 +41,7 @@ private:
     Figure& figure_;
     Look& look_;
     Brush& brush_;
+    bool shows_log_ = false;                                ///< for the quantity that is chosen
     int chosen_;                                            ///< the quantity that the range and the series are for
     double speed_;                                          ///< where it is limited
     std::optional<std::pair<std::size_t, double>> dragged_; ///< a parameter, and its slider's value

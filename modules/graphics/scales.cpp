@@ -16,18 +16,6 @@ std::string raised(std::string_view number) {
     return text;
 }
 
-struct TimeUnit {
-    double seconds;
-    const char* name;
-};
-
-TimeUnit unit_for(double seconds) {
-    constexpr double day = 86400, year = 31556925.9747; // as UDUNITS has it
-    for (const TimeUnit unit : {TimeUnit{year, "years"}, {day, "days"}, {3600, "h"}, {60, "min"}})
-        if (std::abs(seconds) >= 3 * unit.seconds) return unit;
-    return {1, "s"};
-}
-
 /// Also on a map projection, whose metres would have seven digits.
 bool is_in_kilometres(const Axis& axis) {
     const auto [least, most] = axis.range();
@@ -42,6 +30,13 @@ std::string degrees_text(double value, const char* hemispheres, int digits) {
 }
 
 } // namespace
+
+TimeUnit unit_for(double seconds) {
+    constexpr double day = 86400, year = 31556925.9747; // as UDUNITS has it
+    for (const TimeUnit unit : {TimeUnit{year, "years"}, {day, "days"}, {3600, "h"}, {60, "min"}})
+        if (std::abs(seconds) >= 3 * unit.seconds) return unit;
+    return {1, "s"};
+}
 
 double round_up(double value) {
     const double power = std::pow(10, std::floor(std::log10(value)));

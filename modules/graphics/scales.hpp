@@ -36,6 +36,13 @@ struct Ruler {
     std::vector<Tick> ticks(int count) const;
 };
 
+struct TimeUnit {
+    double seconds;
+    const char* name;
+};
+/// The one in which a time reads best.
+TimeUnit unit_for(double seconds);
+
 /// The least of 1, 2 and 5 times a power of ten that is not below it.
 double round_up(double value);
 

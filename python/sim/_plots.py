@@ -173,6 +173,7 @@ def _draw_map(
     axes.ticklabel_format(useOffset=False, style="plain")
     if is_to_scale:
         axes.set_aspect(aspect)
+    if is_to_scale and not (up == "lat" and np.ptp(y) > 30):
         _add_scale_bar(axes, METRES_IN_A_DEGREE / aspect if up == "lat" else 1)
     return page, axes
 

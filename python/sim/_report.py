@@ -89,7 +89,7 @@ def maps(result: "Result", species: str) -> Iterator[str]:
             yield element("p", f"The {meaning} is {float(values.squeeze()):.4g} {values.attrs['units']}.")
         else:
             since = f", from t = {duration_text(values.attrs['from'])} on" if "from" in values.attrs else ""
-            yield picture(result.plot(name), f"{name}: {meaning}{since}")
+            yield picture(result.plot(name), f"{meaning}{since}")
 
 
 def at_the_probes(result: "Result", species: str) -> Iterator[str]:

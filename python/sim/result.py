@@ -15,7 +15,7 @@ from . import _core
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_open_results: "weakref.WeakSet[Result]" = weakref.WeakSet()
+_open_files: "weakref.WeakKeyDictionary[netCDF4.Dataset, Path]" = weakref.WeakKeyDictionary()
 
 
 def _dataset(group: netCDF4.Dataset) -> xarray.Dataset:
@@ -58,7 +58,7 @@ class Result:
         self.fields = _dataset(self._file)
         self.config: str = self._file.config
         self.species: list[str] = list(self._file["budget"].groups)
-        _open_results.add(self)
+        _open_files[self._file] = self.path
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{name}: {size}" for name, size in self.fields.sizes.items())
@@ -128,6 +128,6 @@ def open(path: str | os.PathLike[str]) -> Result:
 
 def close_results_of(path: Path) -> None:
     """A run cannot add to a file that is open."""
-    for result in list(_open_results):
-        if result.path == path.resolve():
-            result.close()
+    for file, own in list(_open_files.items()):
+        if own == path.resolve() and file.isopen():
+            file.close()

@@ -253,7 +253,6 @@ def test_a_stopped_sweep_resumes(sim, how):
     assert np.nanmax(oil[0]) > 0
     assert all(np.array_equal(each, oil[0], equal_nan=True) for each in oil)
     np.testing.assert_allclose(sim.result()["oil_ensemble_mean"], oil[0], rtol=1e-12, atol=1e-300)
-    assert "result of a sweep" in sim("export", "run.h5", "--budget", status=2).stderr
 
 
 def test_a_member_that_ends_early_outlasts_a_kill(sim):

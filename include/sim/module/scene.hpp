@@ -32,7 +32,8 @@ struct Axis {
 /// A species, one of the output's formulas, or a statistic.
 struct Quantity {
     std::string name, long_name, units;
-    std::optional<double> until; ///< of a stored statistic, whatever the picture's time
+    std::optional<double> until;    ///< of a stored statistic, whatever the picture's time
+    std::vector<double> thresholds; ///< of its species, if it is a concentration
 };
 
 struct Marker {
@@ -69,6 +70,7 @@ struct Look {
     std::optional<std::array<int, 2>> size; ///< none suits the figure, or the screen
     double speed = 0;                       ///< seconds of the run in one of the wall's; 0 for as fast as it can
     Level level = Level::z;                 ///< of the third slice
+    bool chooses_scale = false;             ///< a plume gets a logarithmic one, whatever `logarithmic` says
 };
 
 /// One that may change while the run goes on.
@@ -83,6 +85,7 @@ struct Scene {
     std::vector<Quantity> quantities;
     int species = 0; ///< so many of the first quantities have a budget and probes
     std::vector<Marker> sources, probes;
+    std::vector<std::vector<std::array<double, 2>>> coastline; ///< on the first two axes
     std::array<std::vector<int>, 3> lattice; ///< the cells along each axis that have an arrow; empty with no flow
     std::optional<double> epoch;             ///< the date at t = 0, in seconds since 1970
     Range span{};
@@ -139,8 +142,9 @@ struct Curve {
 
 struct Picture {
     double time = 0;
-    std::vector<Plane> planes; ///< one for each pane
-    std::vector<float> arrows; ///< in m/s along each axis, by point of the lattice, with the first axis fastest
+    std::vector<Plane> planes;    ///< one for each pane
+    std::vector<float> arrows;    ///< in m/s along each axis, by point of the lattice, with the first axis fastest
+    std::vector<Curve> histories; ///< by pane, of a result that has only one cell
     std::vector<Curve> probes, budget;
     std::string mass_units; ///< of that
 };
