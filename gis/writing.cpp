@@ -41,9 +41,9 @@ void fill(GDALRasterBand* band, std::vector<double> values) {
 std::vector<double> heights_over(const Map& map, double level) {
     const auto [width, rows] = map.lattice.cells;
     const auto at = [&](int x, int y) {
-        return map.values[static_cast<std::size_t>(std::clamp(y, 0, map.lattice.cells[1] - 1)) * map.lattice.cells[0] +
-                          std::clamp(x, 0, map.lattice.cells[0] - 1)] -
-               level;
+        const auto row = static_cast<std::size_t>(std::clamp(y, 0, map.lattice.cells[1] - 1));
+        const double value = map.values[row * map.lattice.cells[0] + std::clamp(x, 0, map.lattice.cells[0] - 1)];
+        return map.is_an_arrival ? level - value : value - level;
     };
     double scale = std::abs(level); // GDAL takes values within 1e-6 of a level for equal to it
     for (const double value : map.values) scale = level == 0 ? std::fmax(scale, std::abs(value)) : scale;

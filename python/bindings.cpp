@@ -4,6 +4,7 @@
 #include <pybind11/stl/filesystem.h>
 #include <sim/catalogue.hpp>
 #include <sim/converge.hpp>
+#include <sim/files.hpp>
 #include <sim/sweep.hpp>
 
 #include <chrono>
@@ -219,6 +220,10 @@ auto run_sweep(const Options& options, const std::vector<std::pair<std::string, 
     return std::tuple(done.output, warnings, failures);
 }
 
+struct FileHold {
+    std::shared_ptr<void> hold = hold_file_libraries();
+};
+
 py::list estimate_errors(const Options& options, double tolerance, const py::object& show) {
     using namespace py::literals;
     constexpr const char* kinds[] = {"peak", "mass", "probe"};
@@ -242,6 +247,10 @@ py::list estimate_errors(const Options& options, double tolerance, const py::obj
 PYBIND11_MODULE(_core, module) { // NOLINT: pybind11's macro
     py::register_exception<sim::InputError>(module, "InputError", PyExc_ValueError);
     py::register_exception<sim::RunError>(module, "RunError", PyExc_RuntimeError);
+    py::class_<sim::FileHold>(module, "FileHold").def(py::init([] {
+        const py::gil_scoped_release released;
+        return sim::FileHold{};
+    }));
     sim::bind_options(module);
     sim::bind_simulation(module);
     module.def("sweep", &sim::run_sweep).def("converge", &sim::estimate_errors).def("version", &sim::version);

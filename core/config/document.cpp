@@ -302,7 +302,8 @@ Document::Document(const Options& options) {
     for (const std::filesystem::path& plugin : options.plugins) add_plugin(*table, plugin);
     for (const auto& given : options.data)
         if (toml::table* fields = table->emplace<toml::table>("fields").first->second.as_table())
-            fields->emplace<toml::table>(given.first);
+            if (toml::table* own = fields->emplace<toml::table>(given.first).first->second.as_table())
+                own->erase("file");
     table_ = table;
     root_.node_ = static_cast<const toml::node*>(table.get());
     root_.origin_.file = root_.file_;

@@ -197,6 +197,8 @@ constexpr ConfigKey keys[] = {
     {"regions", "name", text, "its group in the output"},
     {"regions", "region", value, "a formula that is positive inside it"},
     {"regions", "file", "text|[text]", "in its place: a file of polygons"},
+    {"regions", "variable", text, "its layer, if it has several"},
+    {"regions", "crs", text, "its projection, if it names none or a wrong one"},
 
     {"place", "x", value, "in metres"},
     {"place", "y", value, "in metres"},

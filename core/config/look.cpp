@@ -180,6 +180,13 @@ Scene scene_of(const Model& model) {
     for (const Probe& probe : model.probes) scene.probes.push_back({probe.name, in_own_terms(probe.at, model.grid)});
     for (const Parameter& each : model.parameters)
         scene.parameters.push_back({each.name, each.units, model.graph.input_value(each.input) / each.scale});
+    if (const Grid& grid = model.grid; grid.projection && !grid.curvilinear && !grid.spherical()) {
+        const auto [east, north] = grid.projection
+                                       ->frame_at({grid.axis(0).centre(grid.axis(0).cells() / 2),
+                                                   grid.axis(1).centre(grid.axis(1).cells() / 2)})
+                                       .x;
+        scene.ground_over_map = std::hypot(east, north);
+    }
     if (model.flow) show_in_true_places(scene, true_places_of(model));
     return scene;
 }
@@ -188,8 +195,9 @@ void read_look(const Entry& table, Scene& scene) {
     table.check_keys("graphics");
     Look& look = scene.look;
     read_module(table, look);
-    look.logarithmic = table["scale"].choice({"auto", "linear", "log"}) == 2;
-    look.chooses_scale = table["scale"].choice({"auto", "linear", "log"}) == 0;
+    const int scale = table["scale"].choice({"auto", "linear", "log"});
+    look.chooses_scale = scale == 0;
+    look.logarithmic = scale == 2;
     for (const auto& [name, member] : {std::pair{"smooth", &Look::smooth},
                                        {"arrows", &Look::arrows},
                                        {"interop", &Look::interop},
@@ -229,22 +237,37 @@ void read_look(const Entry& table, Scene& scene) {
 
 void read_coastline(const Entry& file, const std::filesystem::path& folder, const Projection* projection,
                     Scene& scene) {
+    scene.coastline.clear();
     if (file.text_or("").empty()) return;
     if (scene.axes.size() < 2 || scene.axes[1].is_vertical)
         file.origin().reject("needs a grid with both horizontal axes");
     const bool in_degrees = scene.axes[0].in_degrees;
     const bool is_projected = !in_degrees && projection != nullptr && !projection->wkt().empty();
+    std::vector<std::vector<Pair>> lines;
     try {
-        scene.coastline = gis::library().read_lines(folder / file.text(), in_degrees || is_projected);
+        lines = gis::library().read_lines(folder / file.text(), in_degrees || is_projected);
     } catch (const std::runtime_error& error) {
-        file.origin().reject(fmt::format("cannot be read: {}", error.what()));
+        file.origin().reject(fmt::format("cannot be read from {}: {}", (folder / file.text()).string(), error.what()));
     }
     const double middle = std::midpoint(scene.axes[0].edges.front(), scene.axes[0].edges.back());
-    for (std::vector<Pair>& line : scene.coastline)
+    const auto is_beside = [&](Pair from, Pair to, std::size_t n) {
+        return std::max(from[n], to[n]) >= scene.axes[n].edges.front() &&
+               std::min(from[n], to[n]) <= scene.axes[n].edges.back();
+    };
+    for (std::vector<Pair>& line : lines) {
         for (Pair& point : line) {
             if (is_projected) point = projection->to_map(point);
             if (in_degrees) point[0] = middle + std::remainder(point[0] - middle, 360);
         }
+        for (std::size_t n = 1; n < line.size(); ++n) {
+            const Pair from = line[n - 1], to = line[n];
+            const double length = std::abs(to[0] - from[0]);
+            if (!(length < (in_degrees ? 180 : infinity)) || !is_beside(from, to, 0) || !is_beside(from, to, 1))
+                continue;
+            if (scene.coastline.empty() || scene.coastline.back().back() != from) scene.coastline.push_back({from});
+            scene.coastline.back().push_back(to);
+        }
+    }
 }
 
 std::vector<Setting> settings_of(const Look& look, const Scene& scene) {

@@ -277,7 +277,7 @@ void fit_fields(const Entry& root, const Options& options, Model& model, Values&
         }
         const Entry entry = fields[field.name];
         if (field.is_of_polygons) {
-            fit_polygons(entry, field, model.grid);
+            fit_polygons(field, model.grid);
             continue;
         }
         if (field.is_of_the_flow) {

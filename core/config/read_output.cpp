@@ -79,7 +79,7 @@ void read_regions(const Entry& regions, Model& model, Values& values) {
         entry.check_keys("regions");
         const Entry place = entry.one_of({"region", "file"}, true);
         model.regions.push_back({read_own_name(entry, "region", names),
-                                 place.name() == "file" ? inside_of_polygons(place, model)
+                                 place.name() == "file" ? inside_of_polygons(entry, model)
                                                         : values.formula(place, measures::any(), formula::changing)});
     }
 }

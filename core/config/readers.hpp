@@ -56,9 +56,9 @@ Species described_by(const Entry& entry, Species species);
 void add_species(const Species& species, const Origin& origin, unsigned axes, Model& model, Values& values);
 
 void open_polygons(const Entry& entry, Field& field);
-void fit_polygons(const Entry& entry, Field& field, const Grid& grid);
+void fit_polygons(Field& field, const Grid& grid);
 /// Adds a field, and returns its formula, which is 1 inside the polygons of a file.
-Formula inside_of_polygons(const Entry& file, Model& model);
+Formula inside_of_polygons(const Entry& region, Model& model);
 
 /// Returns the files that a path, a pattern or a list of those names.
 std::vector<std::filesystem::path> files_of(const Entry& entry, const Model& model);

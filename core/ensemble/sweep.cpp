@@ -55,6 +55,7 @@ std::map<std::string, std::string> layout_of(const Model& model, std::span<const
         parts["probes"] += fmt::format("{} {};", probe.name,
                                        fmt::join(std::span(probe.at.point).first(model.has_layers() ? 2 : 3), " "));
     for (const KeptStatistic& kept : model.output.statistics) parts["statistics"] += kept.name + " ";
+    parts["statistics"] += fmt::format("{}", model.output.statistics_from);
     for (const Region& region : model.regions) parts["regions"] += region.name + ";";
     parts["names of sources"] = fmt::format("{}", fmt::join(model.packages, ";"));
     if (model.records_volumes()) parts["change of depth"] = "in time";

@@ -64,6 +64,7 @@ public:
         std::vector<std::filesystem::path> files;
         std::string variable; ///< or column
         std::string units, convert_to, time_units, axis_units;
+        std::string attribute, crs; ///< of polygons
         std::map<std::string, Selection> select;
         std::string along, date_order, decimal, time_zone;
         std::optional<std::vector<double>> gaps;  ///< the numbers that mark a missing value in a CSV file

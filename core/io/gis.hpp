@@ -43,6 +43,7 @@ struct Map {
     std::string name, units;
     Lattice lattice;
     std::vector<double> values; ///< by rows, with NaN in the gaps
+    bool is_an_arrival = false; ///< its contours enclose the values below their levels
 };
 
 class Library {

@@ -95,7 +95,7 @@ std::shared_ptr<const LabelledData> labelled_raster(const std::filesystem::path&
     return data;
 }
 
-void PolygonData::draw(const Request& request, const std::string& attribute, const std::string& crs, const Grid& grid) {
+void PolygonData::draw(const Request& request, const Grid& grid) {
     axes = {grid.axis(0), grid.axis(1)};
     const bool is_on_the_earth = grid.projection ? !grid.projection->is_in_a_plane() : grid.spherical();
     const Conversion conversion = request.units.empty() ? Conversion{} : settle_units(*this, request, "");
@@ -103,8 +103,8 @@ void PolygonData::draw(const Request& request, const std::string& attribute, con
     values_.assign(centres.size(), 0);
     bool any = false;
     for (const std::filesystem::path& file : request.files) {
-        const gis::Shapes shapes =
-            through_gdal([&] { return gis::library().read_shapes(file, request.variable, attribute, crs); });
+        const gis::Shapes shapes = through_gdal(
+            [&] { return gis::library().read_shapes(file, request.variable, request.attribute, request.crs); });
         if (is_on_the_earth && !shapes.from_earth)
             throw DataError("it names no projection", "give it with the field's key `crs`, as in \"EPSG:32633\"");
         std::vector<Pair> places = centres;

@@ -11,7 +11,7 @@ std::shared_ptr<const LabelledData> labelled_raster(const std::filesystem::path&
 /// Has a value for each column of a grid: that of the last polygon that holds its centre, or else 0.
 class PolygonData : public Dataset {
 public:
-    void draw(const Request& request, const std::string& attribute, const std::string& crs, const Grid& grid);
+    void draw(const Request& request, const Grid& grid);
     std::vector<double> read(std::size_t record, const Region& region) override;
 
 private:

@@ -195,6 +195,14 @@ void Definitions::define_all() {
         sources.insert(sources.end(), source.begin(), source.begin() + model_.grid.dimensions());
     if (!sources.empty() && scenarios_.empty())
         check(nc_put_att_double(root_, NC_GLOBAL, "source_points", NC_DOUBLE, sources.size(), sources.data()));
+    std::vector<double> coast;
+    for (const std::vector<Pair>& line : scene_.coastline) {
+        for (const Pair& point : line) coast.insert(coast.end(), point.begin(), point.end());
+        coast.insert(coast.end(), 2, std::nan(""));
+    }
+    if (!coast.empty()) check(nc_put_att_double(root_, NC_GLOBAL, "coastline", NC_DOUBLE, coast.size(), coast.data()));
+    if (scene_.ground_over_map != 1)
+        check(nc_put_att_double(root_, NC_GLOBAL, "ground_over_map", NC_DOUBLE, 1, &scene_.ground_over_map));
     file_.close();
     copy_first_probe();
 }

@@ -89,6 +89,13 @@ Sources::Sources(const Coefficients& coefficients, BudgetSums& sums)
     table_.first_point.stride[0] = 0;
 }
 
+std::size_t Sources::bytes_of_accounts(const Discretisation& equations, const Layout& layout) {
+    std::size_t arrays = 0;
+    for (std::size_t n = 0; const Source& source : equations.model.sources)
+        arrays += !equations.sources[n++].cells && source.region && source.line >= 0 ? 2 : 0;
+    return arrays * layout.bytes(layout.full_shape(), sizeof(double));
+}
+
 // A cell on land gives zero.
 std::vector<double> Sources::values_at(const Array& array, const std::vector<WeightedCell>& cells) const {
     const Domain& domain = subdomain_.layout.domain;

@@ -12,6 +12,9 @@ public:
     /// The coefficients' arrays must be filled. Throws InputError if a source lies on land or has an empty region.
     Sources(const Coefficients& coefficients, BudgetSums& sums);
 
+    /// A named source whose region is an array has an account in each cell, and a spare one for trial steps.
+    static std::size_t bytes_of_accounts(const Discretisation& equations, const Layout& layout);
+
     /// The sources that are on, as kernels read them.
     const SourceTable& table() const { return table_; }
     /// The cells that this rank holds of all point sources, and of the regions that are stored as lists of cells.

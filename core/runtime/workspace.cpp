@@ -41,10 +41,11 @@ Workspace::Workspace(const RunPlan& of, Device& on, const Layout& laid_out, IoTh
       reactions(equations, subdomain, kinetics, sums), scratch(equations, subdomain) {}
 
 std::size_t Workspace::bytes(const RunPlan& plan, const Layout& layout) {
-    return State::bytes(plan.model, layout) + ForcingStream::bytes(plan.model, layout) +
-           Coefficients::bytes(plan.equations, layout) + Flows::bytes(plan.equations, layout) +
-           Statistics::bytes(plan.model, layout) + ScratchArrays::bytes(plan.equations, layout) +
-           NonlinearSolver::bytes(plan.equations, layout) + Sorption::bytes(plan.equations, layout);
+    return Sources::bytes_of_accounts(plan.equations, layout) + State::bytes(plan.model, layout) +
+           ForcingStream::bytes(plan.model, layout) + Coefficients::bytes(plan.equations, layout) +
+           Flows::bytes(plan.equations, layout) + Statistics::bytes(plan.model, layout) +
+           ScratchArrays::bytes(plan.equations, layout) + NonlinearSolver::bytes(plan.equations, layout) +
+           Sorption::bytes(plan.equations, layout);
 }
 
 std::vector<double> Workspace::fluid_cells_by_layer(const RunPlan& plan, Device& device, const Layout& layout,

@@ -1,4 +1,5 @@
 #include "core/base/dates.hpp"
+#include "core/base/io_library_lock.hpp"
 #include "core/io/netcdf.hpp"
 #include "core/output/result_layout.hpp"
 
@@ -67,6 +68,8 @@ void write_table(const Variable& time, std::size_t members, const std::vector<Co
 }
 
 } // namespace
+
+std::shared_ptr<void> hold_file_libraries() { return std::make_shared<IoLibraryLock>(); }
 
 void export_series(const std::filesystem::path& result, SeriesKind kind, std::ostream& out) {
     try {

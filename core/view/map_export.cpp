@@ -122,12 +122,14 @@ std::string export_map(const std::filesystem::path& result, const Options& optio
         scene.axes = {{"", grid.spherical(), false, grid.axis(0).edges()},
                       {"", grid.spherical(), false, grid.axis(1).edges()}};
     }
+    const bool is_an_arrival = quantity->until && how.name.find("_arrival") != std::string::npos;
+    const std::vector<double> values = source.values(how.name, source.record_at(how.time, "--time"));
+    const std::string crs = scene.axes[0].in_degrees && source.crs().empty() ? "EPSG:4326" : source.crs();
     const gis::Map map{how.name,
                        quantity->units,
-                       {scene.axes[0].in_degrees && source.crs().empty() ? "EPSG:4326" : source.crs(), counts},
-                       of_columns(source.values(how.name, source.record_at(how.time, "--time")),
-                                  static_cast<std::size_t>(counts[0]) * counts[1],
-                                  how.name.find("_arrival") != std::string::npos)};
+                       {crs, counts},
+                       of_columns(values, static_cast<std::size_t>(counts[0]) * counts[1], is_an_arrival),
+                       is_an_arrival};
     try {
         if (is_a_raster) return gis::library().geotiff(as_raster(map, scene, is_curvilinear));
         return gis::library().contours(map, levels, [&](Pair at) { return place_in(scene, at); }, ending == ".gpkg");

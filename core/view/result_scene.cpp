@@ -65,6 +65,10 @@ Axis axis_of(const Variable& centres) {
 } // namespace
 
 ResultScene::ResultScene(const std::filesystem::path& path, Options options) : path_(path) {
+    const bool has_its_own_coastline =
+        options.config.empty() && std::ranges::none_of(options.settings, [](const Setting& each) {
+            return each.key.find("coastline") != std::string::npos || each.value.find("coastline") != std::string::npos;
+        });
     with_file(path_, [&] {
         file_ = std::make_unique<netcdf::File>(netcdf::open_result(path, result_format_version));
         if (!options.config.empty()) return;
@@ -77,15 +81,18 @@ ResultScene::ResultScene(const std::filesystem::path& path, Options options) : p
     const Document document(options);
     with_file(path_, [&] {
         const std::optional<Variable> members = Variable::find(file_->id(), status_name);
-        if (const Entry member = document.root()["graphics"]["member"]; member && members)
+        if (const Entry member = document.root()["graphics"]["member"]; member && members) {
             member_ = static_cast<std::size_t>(member.integer(0, static_cast<int>(members->dimensions()[0].size) - 1));
+            if (members->read_all()[member_] != 1) member.origin().reject("has failed, or has not finished");
+            has_a_member_ = true;
+        }
         read_scene();
         read_markers();
         read_true_places();
     });
     scene_.title = document.root()["title"].text_or(scene_.title);
     read_look(document.root()["graphics"], scene_);
-    if (const Entry coastline = document.root()["graphics"]["coastline"])
+    if (const Entry coastline = document.root()["graphics"]["coastline"]; coastline && !has_its_own_coastline)
         read_coastline(coastline, options.config.parent_path(),
                        crs().empty() ? nullptr : Projection::defined_by(crs()).get(), scene_);
 }
@@ -147,11 +154,15 @@ void ResultScene::read_quantities() {
         (is_a_sweep && !by_member ? over_members : scene_.quantities).push_back(quantity);
         scene_.species += std::ranges::count(species, name) > 0 ? 1 : 0;
     }
-    const bool has_risks = std::ranges::any_of(over_members, [](const auto& each) { return each.until.has_value(); });
+    scene_.look.ranges.resize(scene_.quantities.size());
+    const bool has_risks =
+        fluid_.size() > 1 && std::ranges::any_of(over_members, [](const auto& each) { return each.until.has_value(); });
     for (const graphics::Quantity& quantity : over_members) {
         if (quantity.until.has_value() == has_risks)
             scene_.look.shown.push_back(static_cast<int>(scene_.quantities.size()));
         scene_.quantities.push_back(quantity);
+        const bool is_a_share = !required(root, quantity.name).numbers("threshold").empty();
+        scene_.look.ranges.push_back(is_a_share ? std::optional(graphics::Range{0, 1}) : std::nullopt);
     }
     if (scene_.quantities.empty()) throw netcdf::Error("its run wrote no field; --frames draws a run as it goes");
 }
@@ -189,7 +200,11 @@ std::size_t ResultScene::record_at(const std::string& text, const std::string& o
 }
 
 std::vector<double> ResultScene::values(const std::string& name, std::size_t record) const {
-    return with_file(path_, [&] { return read_grid(name, record); });
+    return with_file(path_, [&] {
+        if (required(file_->id(), name).dimensions()[0].name == "member" && !has_a_member_)
+            throw netcdf::Error("each member has its own " + name + "; pick one with --set graphics.member=N");
+        return read_grid(name, record);
+    });
 }
 
 std::vector<double> ResultScene::read_series(const Variable& variable) const {
@@ -203,6 +218,13 @@ void ResultScene::read_markers() {
     const std::vector<double> points = Variable{file_->id(), netcdf::of_the_group}.numbers("source_points");
     for (std::size_t first = 0; first + dimensions <= points.size(); first += dimensions)
         std::copy_n(&points[first], dimensions, scene_.sources.emplace_back().at.begin());
+    const Variable global{file_->id(), netcdf::of_the_group};
+    const std::vector<double> coast = global.numbers("coastline");
+    for (std::size_t n = 0; n + 1 < coast.size(); n += 2) {
+        if (n == 0 || std::isnan(coast[n])) scene_.coastline.emplace_back();
+        if (!std::isnan(coast[n])) scene_.coastline.back().push_back({coast[n], coast[n + 1]});
+    }
+    for (const double ratio : global.numbers("ground_over_map")) scene_.ground_over_map = ratio;
     const std::optional<int> probes = group(file_->id(), "probes");
     if (!probes) return;
     for (const auto& [name, id] : netcdf::groups_in(*probes)) {

@@ -46,7 +46,8 @@ private:
 
     std::filesystem::path path_;
     std::unique_ptr<netcdf::File> file_;
-    std::size_t member_ = 0; ///< of a sweep
+    std::size_t member_ = 0;    ///< of a sweep
+    bool has_a_member_ = false; ///< the user has chosen it
     Grid grid_;
     graphics::Scene scene_;
     std::vector<unsigned char> fluid_;

@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <iosfwd>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -25,5 +26,9 @@ enum class SeriesKind : unsigned char { probes, budget, regions };
 
 /// Writes series of a result as CSV, with a row for each time.
 void export_series(const std::filesystem::path& result, SeriesKind kind, std::ostream& out);
+
+/// While the result lives, no run uses netCDF-C or HDF5, so that the calling thread may. That thread must free it, and
+/// may not call the library meanwhile.
+std::shared_ptr<void> hold_file_libraries();
 
 } // namespace sim

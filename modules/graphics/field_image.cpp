@@ -39,8 +39,10 @@ void main() {
     int below = min(int(place), 7);
     vec3 fluid = mix(vec3(1), mix(colours[below], colours[below + 1], place - below), step(0.5 * blend.z, blend.y));
     float per_pixel = max(length(vec2(dFdx(shade), dFdy(shade))), 1e-6);
+    float is_inside = step(0.5, blend.y - fwidth(blend.y)); // the shade of a neighbour with no value is meaningless
     for (int n = 0; n < level_count; ++n)
-        fluid = mix(fluid, vec3(0.08), clamp(1.1 - abs(shade - levels[n]) / per_pixel, 0, 1) * step(0.5, blend.y));
+        fluid = mix(fluid, vec3(dot(fluid, vec3(0.2, 0.7, 0.1)) < 0.35 ? 1 : 0.08),
+                    clamp(1.1 - abs(shade - levels[n]) / per_pixel, 0, 1) * is_inside);
     colour = vec4(mix(vec3(0.83, 0.80, 0.74), fluid, covered(blend.z)), 1);
 })";
 

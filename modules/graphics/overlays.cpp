@@ -124,9 +124,9 @@ void draw_scale_bar(const Gui& gui, const Scene& scene, const Tile& tile) {
     constexpr double radian = std::numbers::pi / 180;
     const auto [across, up] = tile.pane.window;
     if (scene.axes[0].in_degrees && up[1] - up[0] > 30) return; // the scale varies too much over such a map
-    const double metres =
-        (across[1] - across[0]) *
-        (scene.axes[0].in_degrees ? earth_radius * radian * std::cos(radian * (up[0] + up[1]) / 2) : 1);
+    const double metres = (across[1] - across[0]) *
+                          (scene.axes[0].in_degrees ? earth_radius * radian * std::cos(radian * (up[0] + up[1]) / 2)
+                                                    : scene.ground_over_map);
     const double length = round_up(metres / 12);
     const ImVec2 start(tile.plot.least.x, std::round(tile.plot.most.y + 32 * s)),
         end = start + ImVec2(static_cast<float>(length / metres) * tile.plot.width(), 0);
@@ -135,8 +135,7 @@ void draw_scale_bar(const Gui& gui, const Scene& scene, const Tile& tile) {
               {0, 0.5}, Type::small, muted);
 }
 
-// Pieces that are out of view or shorter than a pixel are left out, and so are those that leap across the seam of the
-// globe.
+// Pieces that are out of view or shorter than a pixel are left out.
 void draw_coastline(const Gui& gui, const Scene& scene, const Tile& tile, const Chart& chart) {
     if (tile.pane.axes != std::array{0, 1}) return;
     const auto is_beside = [&](const auto& from, const auto& to, std::size_t n) {
@@ -149,8 +148,7 @@ void draw_coastline(const Gui& gui, const Scene& scene, const Tile& tile, const 
             const float pixels = std::hypot(end.x - start.x, end.y - start.y);
             if (pixels < 1.5F && next + 1 < line.size()) continue;
             first = next;
-            if (std::isfinite(pixels) && is_beside(from, to, 0) && is_beside(from, to, 1) &&
-                !(scene.axes[0].in_degrees && std::abs(to[0] - from[0]) > 180))
+            if (is_beside(from, to, 0) && is_beside(from, to, 1))
                 Gui::page().AddLine(start, end, colour(0x4a4436), gui.scale);
         }
 }

@@ -11,7 +11,7 @@ _FLOATS = ("<f4", "<f8")
 
 def _interface(array: Any) -> dict[str, Any]:
     if not hasattr(array, "__cuda_array_interface__"):
-        return dict(np.asarray(array).__array_interface__)
+        return dict(array.__array_interface__)
     array.__dlpack__(stream=1)  # makes CUDA's default stream, which the library waits for, wait for the array's
     return dict(array.__cuda_array_interface__)
 
@@ -20,6 +20,11 @@ def readable(values: Any) -> Any:
     """Returns an array that `view_of` can take. One on a GPU stays there."""
     if hasattr(values, "__cuda_array_interface__"):
         return values
+    if hasattr(values, "coords"):
+        raise InputError(
+            "error: the coordinates and the units of a DataArray would be ignored here\n"
+            "    give its .values, by [z, y, x] with each axis ascending and in the config's units"
+        )
     array = np.asanyarray(values)
     if array.dtype.str not in _FLOATS:
         array = array.astype(float)
@@ -27,8 +32,10 @@ def readable(values: Any) -> Any:
 
 
 def view_of(array: Any, to_write: bool = False) -> tuple[int, bool, list[int], int, int]:
-    if isinstance(array, list | tuple):
-        raise InputError("error: a list cannot be filled in place; give an array")
+    if not isinstance(array, np.ndarray) and not hasattr(array, "__cuda_array_interface__"):
+        raise InputError(
+            f"error: a {type(array).__name__} cannot be filled in place; give a NumPy array, or one on the GPU"
+        )
     interface = _interface(array)
     address, is_read_only = interface["data"]
     if interface["typestr"] not in _FLOATS or len(interface["shape"]) > 3 or (to_write and is_read_only):

@@ -9,8 +9,9 @@ from typing import Any
 
 from . import _core
 from ._feedback import progress_bar, warn
-from ._options import Config, Values, as_toml, options_for
-from .result import Result, close_results_of
+from ._files import close_results_of
+from ._options import Config, Values, as_listed, options_for
+from .result import Result
 
 Output = str | os.PathLike[str] | None
 
@@ -53,7 +54,9 @@ def run(
                 warn(warnings)
         finally:
             del simulation  # a notebook's traceback would keep it, and its lock on the output
-        return Result(overview.output, options_for(config, set, fields))
+        inputs = options_for(config, None, fields)
+        inputs.config = inputs.config.absolute()
+        return Result(overview.output, inputs)
 
 
 def sweep(
@@ -71,7 +74,7 @@ def sweep(
     """Runs each combination of the values in `vary`, for each row of the CSV file `scenarios`."""
     if any(isinstance(values, str) for values in (vary or {}).values()):
         raise _core.InputError("error: vary needs a list of values for each key")
-    varied = [(key, [as_toml(value) for value in values]) for key, values in (vary or {}).items()]
+    varied = [(key, [as_listed(value) for value in values]) for key, values in (vary or {}).items()]
     with _settings_for(output, set, resume) as settings:
         with progress_bar(progress) as show:
             options = options_for(config, settings, fields, resume)

@@ -20,6 +20,8 @@ class LabelledVariable:
         /,
     ) -> None: ...
 
+class FileHold: ...
+
 class Setting:
     key: str
     value: str

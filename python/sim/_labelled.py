@@ -72,6 +72,7 @@ def add_labelled(options: _core.Options, name: str, data: xarray.DataArray | xar
 
     def read(key: str, start: list[int], count: list[int], into: memoryview) -> None:
         block = variables[key][tuple(slice(first, first + size) for first, size in zip(start, count, strict=True))]
-        np.frombuffer(into)[:] = np.ravel(block.values)
+        # This thread has the lock on netCDF-C, for which Dask's threads would wait.
+        np.frombuffer(into)[:] = np.ravel(block.compute(scheduler="synchronous").values)
 
     options.add_data(name, described, own, read)

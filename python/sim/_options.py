@@ -3,6 +3,7 @@
 import datetime
 import json
 import os
+import tomllib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -36,6 +37,15 @@ def as_toml(value: Any) -> str:
     if isinstance(value, bool | int | float):
         return repr(value).lower()
     raise _core.InputError(f"error: a config cannot hold {value!r}, which is a {type(value).__name__}")
+
+
+def as_listed(value: Any) -> str:
+    """A sweep is labelled with these, so a text has no quotes unless it would be taken for something else."""
+    try:
+        tomllib.loads(f"value = {value if isinstance(value, str) else 0}")
+    except tomllib.TOMLDecodeError:
+        return str(value)
+    return as_toml(value)
 
 
 def _key(name: Any) -> str:

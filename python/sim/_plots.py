@@ -1,11 +1,14 @@
 """Figures of a result. They use no global state of Matplotlib, and users' text in them is never read as TeX."""
 
 import io
+import re
+import textwrap
 from typing import TYPE_CHECKING, Any
 
 import matplotlib
 import matplotlib.dates
 import numpy as np
+import pandas
 import xarray
 from matplotlib import colors, figure, patheffects
 from matplotlib.axes import Axes
@@ -155,12 +158,19 @@ def _draw_map(
     page, axes = _axes(float(np.clip(6.2 * shape, 1.6, 7)) + 1 if is_to_scale else 4)
 
     scale, palette, clear = _scale_for(values.values, thresholds, log)
+    if "threshold" in values.attrs and values.attrs["units"] == "1":
+        scale, palette, clear = _scale_for(np.array([0.0, 1.0]), [], False)
     mesh = (x, y) if curved else (_edges(values[across]), _edges(values[up]))
     ground = colors.ListedColormap([LAND, WATER])
     axes.pcolormesh(*mesh, fluid, cmap=ground, vmin=0, vmax=1, rasterized=True)
     shown = axes.pcolormesh(*mesh, values.where(values > clear), norm=scale, cmap=palette, rasterized=True)
-    bar = page.colorbar(shown, cax=axes.inset_axes((1.02, 0, 0.03, 1)), label=label_of(values))
+    bar = page.colorbar(
+        shown,
+        cax=axes.inset_axes((1.02, 0, 0.03, 1)),
+        label=textwrap.fill(label_of(values), int(9 * page.get_figheight())),
+    )
     if levels := sorted({each for each in thresholds if values.min() < each < values.max()}):
+        axes.contour(x, y, values, levels, colors="white", linewidths=1.8)
         bar.add_lines(axes.contour(x, y, values, levels, colors=INK, linewidths=0.8))
     if {across, up} <= result.probes.coords.keys() and result.probes.sizes["probe"] <= 3 * MOST_CURVES:
         for name, *place in zip(
@@ -174,7 +184,9 @@ def _draw_map(
     if is_to_scale:
         axes.set_aspect(aspect)
     if is_to_scale and not (up == "lat" and np.ptp(y) > 30):
-        _add_scale_bar(axes, METRES_IN_A_DEGREE / aspect if up == "lat" else 1)
+        _add_scale_bar(
+            axes, METRES_IN_A_DEGREE / aspect if up == "lat" else result.fields.attrs.get("ground_over_map", 1)
+        )
     return page, axes
 
 
@@ -185,6 +197,15 @@ def _in_readable_units(values: xarray.DataArray) -> xarray.DataArray:
     return (values / length).assign_attrs(values.attrs, units=name)
 
 
+def _moment(given: Any, times: xarray.DataArray) -> Any:
+    """A number, or a text such as "30 min", is the time t. Anything else is a date."""
+    if isinstance(given, str) and re.fullmatch(r"[0-9.]+ *[a-z]+", given):
+        given = pandas.Timedelta(given).total_seconds()
+    if not isinstance(given, int | float) or times.dtype.kind != "M":
+        return given
+    return times.values[0] + np.timedelta64(round(1e6 * given), "us")
+
+
 def plot(result: "Result", name: str, log: bool | None, where: dict[str, Any]) -> Figure:
     if name not in result.fields.data_vars:
         raise InputError(f"error: the result has no '{name}'; it has {', '.join(map(str, result.fields.data_vars))}")
@@ -193,19 +214,16 @@ def plot(result: "Result", name: str, log: bool | None, where: dict[str, Any]) -
         raise InputError(f"error: '{name}' has no axis {unknown.pop()}; it has {', '.join(map(str, values.dims))}")
     if "member" in values.dims:
         where = {"member": 0} | where
+    if "time" in where:
+        where = where | {"time": _moment(where["time"], values.time)}
     values = values.sel(where, method="nearest")
     fluid = fluid.sel({key: value for key, value in where.items() if key in fluid.dims}, method="nearest")
     fluid = fluid.max("member") if "member" in fluid.dims else fluid
     single = [axis for axis in fluid.dims if fluid.sizes[axis] == 1]
     values, fluid = values.squeeze(single), fluid.squeeze(single)
     notes = [f"{axis} {float(values[axis]):g}" for axis in where if axis != "time"]
-    owners = [each for each in result.species if name == each or name.startswith(each + "_")]
-    is_a_concentration = (
-        owners
-        and "threshold" not in values.attrs
-        and (name in owners or name[len(owners[-1]) + 1 :].startswith(("max", "mean", "p", "ensemble")))
-    )
-    thresholds = result.thresholds(max(owners, key=len)) if is_a_concentration else []
+    stem = name if name in result.species else re.sub(r"_(ensemble_mean|max|mean|p[0-9][0-9_]*)$", "", name)
+    thresholds = result.thresholds(stem)
     if fluid.ndim >= 2 and "time" in values.dims:
         values = values.isel(time=-1)
     if "time" in values.coords and "time" not in values.dims:
@@ -215,7 +233,7 @@ def plot(result: "Result", name: str, log: bool | None, where: dict[str, Any]) -
         notes.append("the earliest in each column" if is_an_arrival else "the largest in each column")
         values = (values.min if is_an_arrival else values.max)(fluid.dims[0], keep_attrs=True)
         fluid = fluid.max(fluid.dims[0])
-    values = _in_readable_units(values.load())
+    values = _in_readable_units(values.load()) if "threshold" in values.attrs else values.load()
 
     if fluid.ndim == 2:
         page, axes = _draw_map(

@@ -19,13 +19,14 @@ if TYPE_CHECKING:
     from .result import Result
 
 MOST_SPECIES = 12
+FEWEST_SAMPLES = 20
 HEAD = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="generator" content="sim">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; style-src 'unsafe-inline'">
 <style>
 body { font: 16px/1.5 system-ui, sans-serif; color: #222; max-width: 52rem; margin: 2rem auto; padding: 0 1rem }
-h1, p, td { overflow-wrap: anywhere }
+h1, p, td:first-child { overflow-wrap: anywhere }
 h2 { margin-top: 2.5rem; border-bottom: 1px solid #ccc }
 figure { margin: 1.5rem 0; break-inside: avoid }
 img { width: 100% }
@@ -92,15 +93,27 @@ def maps(result: "Result", species: str) -> Iterator[str]:
             yield picture(result.plot(name), f"{meaning}{since}")
 
 
+def too_few(series: xarray.DataArray | xarray.Dataset) -> str:
+    """A table from a few samples would miss a plume that passes between them."""
+    count = int(series.sizes["time"])
+    hint = f"set output.probes_every to {seconds_of(series.time)[-1] / 200:g} s or less"
+    return element("p", f"There are only {count} samples, too few to find peaks: {hint}.") * (count < FEWEST_SAMPLES)
+
+
 def at_the_probes(result: "Result", species: str) -> Iterator[str]:
     if species not in result.probes:
         return
     series, thresholds = result.probes[species], result.thresholds(species)
     yield element("h3", "At the probes")
+    if refusal := too_few(series):
+        yield refusal
+        return
     if "member" in series.dims:
         yield picture(result.plot_probes(species), "The mean of the members, and their range.")
         return
-    yield picture(result.plot_probes(species), "The table below comes from these samples, over the whole run.")
+    yield picture(
+        result.plot_probes(species), f"The table comes from these {series.sizes['time']} samples, over the whole run."
+    )
     seconds = seconds_of(series.time)
     rows = []
     for name, values in zip(series.probe.values, series.values, strict=True):
@@ -119,12 +132,19 @@ def in_the_regions(result: "Result", species: str) -> Iterator[str]:
     areas = {"area_above" + (f"_{n + 1}" if n else ""): each for n, each in enumerate(result.thresholds(species))}
     headings = [
         "region",
-        "mean",
-        "peak",
+        f"mean ({most['units'].item()})",
+        f"peak ({most['units'].item()})",
         *(f"area above {each:g} ({most[key].attrs['units']})" for key, each in areas.items()),
     ]
     yield element("h3", "In the regions")
-    yield element("p", "Each figure is the largest at any of the sampled times.")
+    if refusal := too_few(result.regions):
+        yield refusal
+        return
+    members = " and in any member" if "member" in result.regions.dims else ""
+    yield element(
+        "p",
+        f"Each figure is the largest at any of the {result.regions.sizes['time']} samples of the whole run{members}.",
+    )
     yield table(headings, zip(most.region.values, *(most[key].values for key in ("mean", "max", *areas)), strict=True))
 
 
@@ -136,6 +156,7 @@ def budget(result: "Result") -> Iterator[str]:
         yield element("p", "These are the means of the members that finished.")
     yield element("p", "The mass is what is present at the end. The other terms are totals since the start.")
     terms = [str(term) for term, values in last.data_vars.items() if term in ("mass", "residual") or values.any()]
+    terms.sort(key=lambda term: (term == "residual", term.startswith("sources")))
     for first in range(0, len(result.species), 5):
         part = last.isel(species=slice(first, first + 5))
         headings = [f"{name} ({units})" for name, units in zip(part.species.values, part["units"].values, strict=True)]
@@ -155,7 +176,8 @@ def error_of_the_grid(result: "Result", is_wanted: bool, options: _core.Options 
             if "plugins" in tomllib.loads(result.config).get("run", {}):
                 raise _core.InputError("The stored config names plug-ins, which opening a result does not load.")
             options = _core.Options()
-            options.config, options.text = result.path.with_suffix(".toml"), result.config
+            options.config = result.path.with_suffix(".toml")
+        options.text = result.config
         with progress_bar(None) as show:
             errors = _core.converge(options, 0.05, show)
     except (_core.InputError, _core.RunError) as cause:
@@ -181,6 +203,12 @@ def page(result: "Result", estimates_error: bool, options: _core.Options | None)
     yield element(
         "p", f"From {moment_text(times[0])} to {moment_text(times[-1])}, on {cells} cells, by {fields.attrs['source']}."
     )
+    if "member" in fields.dims:
+        done = int((fields.member_status == 1).sum())
+        yield element(
+            "p", f"This is a sweep of {fields.sizes['member']} members, of which {done} finished. The maps cover those."
+        )
+        yield element("pre", fields.attrs["scenarios"])
     shown = sorted(result.species, key=lambda name: not result.thresholds(name))[:MOST_SPECIES]
     if len(shown) < len(result.species):
         yield element(

@@ -2,7 +2,6 @@
 
 import functools
 import os
-import weakref
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
@@ -11,15 +10,10 @@ import numpy as np
 import xarray
 
 from . import _core
+from ._files import ResultFile
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-_open_files: "weakref.WeakKeyDictionary[netCDF4.Dataset, Path]" = weakref.WeakKeyDictionary()
-
-
-def _dataset(group: netCDF4.Dataset) -> xarray.Dataset:
-    return xarray.open_dataset(xarray.backends.NetCDF4DataStore(group), decode_timedelta=False, cache=False)
 
 
 def _stacked(parent: netCDF4.Group, dimensions: list[str]) -> xarray.Dataset:
@@ -49,16 +43,15 @@ class Result:
         self.path = Path(path).resolve()
         self._options = options
         try:
-            self._file = netCDF4.Dataset(self.path)
+            self._file = ResultFile(self.path)
         except OSError as error:
             raise _core.InputError(f"error: cannot open {path}: {error.strerror}") from None
-        if "format_version" not in self._file.ncattrs() or "budget" not in self._file.groups:
-            self._file.close()
-            raise _core.InputError(f"error: cannot open {path}: it is no result of sim")
-        self.fields = _dataset(self._file)
-        self.config: str = self._file.config
-        self.species: list[str] = list(self._file["budget"].groups)
-        _open_files[self._file] = self.path
+        with self._file.acquire_context() as file:
+            if "format_version" not in file.ncattrs() or "budget" not in file.groups:
+                raise _core.InputError(f"error: cannot open {path}: it is no result of sim")
+            self.config: str = file.config
+            self.species: list[str] = list(file["budget"].groups)
+        self.fields = self._file.dataset()
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{name}: {size}" for name, size in self.fields.sizes.items())
@@ -71,33 +64,38 @@ class Result:
         self.close()
 
     def close(self) -> None:
-        if self._file.isopen():
-            self._file.close()
+        self._file.close()
 
     def _sampled(self, name: str, dimensions: list[str]) -> xarray.Dataset:
-        if name not in self._file.groups:
-            return xarray.Dataset()
-        return _stacked(self._file[name], dimensions).assign_coords(time=_dataset(self._file[name]).time.load())
+        with self._file.acquire_context() as file:
+            if name not in file.groups:
+                return xarray.Dataset()
+            return _stacked(file[name], dimensions).assign_coords(time=self._file.dataset(name).time.load())
 
     @functools.cached_property
     def probes(self) -> xarray.Dataset:
         """Has a variable for each species, by probe and time. Each probe has its coordinates."""
         probes = self._sampled("probes", ["probe"])
-        places = [group.__dict__ for group in self._file["probes"].groups.values()] if probes else [{}]
+        with self._file.acquire_context() as file:
+            places = [group.__dict__ for group in file["probes"].groups.values()] if probes else [{}]
         return probes.assign_coords({axis: ("probe", [place[axis] for place in places]) for axis in places[0]})
 
     @functools.cached_property
     def regions(self) -> xarray.Dataset:
-        """Has `mass`, `mean`, `max` and `area_above`, by region, species and time."""
-        return self._sampled("regions", ["region", "species"])
+        """Has `mass`, `mean`, `max` and `area_above`, by region, species and time, and each species' units."""
+        regions = self._sampled("regions", ["region", "species"])
+        with self._file.acquire_context() as file:
+            for series, name in (("mean", "units"), ("mass", "mass_units")) if regions else ():
+                first = next(iter(file["regions"].groups.values()))
+                regions.coords[name] = ("species", [first[each][series].units for each in self.species])
+        return regions
 
     @functools.cached_property
     def budget(self) -> xarray.Dataset:
         """Has a variable for each term, by species and time. The coordinate `units` has those of each species."""
-        units = [group["mass"].units for group in self._file["budget"].groups.values()]
-        return _stacked(self._file["budget"], ["species"]).assign_coords(
-            time=self.fields.time, units=("species", units)
-        )
+        with self._file.acquire_context() as file:
+            units = [group["mass"].units for group in file["budget"].groups.values()]
+            return _stacked(file["budget"], ["species"]).assign_coords(time=self.fields.time, units=("species", units))
 
     def thresholds(self, species: str) -> list[float]:
         return [float(each) for each in np.ravel(self.fields.attrs.get(f"thresholds_of_{species}", []))]
@@ -124,10 +122,3 @@ class Result:
 def open(path: str | os.PathLike[str]) -> Result:
     """Opens the result of a run or a sweep."""
     return Result(path)
-
-
-def close_results_of(path: Path) -> None:
-    """A run cannot add to a file that is open."""
-    for file, own in list(_open_files.items()):
-        if own == path.resolve() and file.isopen():
-            file.close()

@@ -10,7 +10,9 @@ from PIL import Image
 
 gdal.UseExceptions()
 UTM = """
-grid = { x = { range = [500000, 508000], cells = 80 }, y = { range = [6650000, 6656000], cells = 60 }, crs = "EPSG:32632" }
+grid.x = { range = [500000, 508000], cells = 80 }
+grid.y = { range = [6650000, 6656000], cells = 60 }
+grid.crs = "EPSG:32632"
 time.duration = 1
 """
 DEGREES = """
@@ -135,6 +137,13 @@ def test_maps_land_in_the_right_place(sim, settings):
     assert "exists already" in sim("export", "run.h5", "--map", "c", "--output", "c.tif", status=2).stderr
 
 
+def test_the_contours_of_an_arrival_enclose_what_has_been_reached(sim):
+    rising = 'species.c = { rate = "1000 / (x - 500000)", threshold = 0.1 }\noutput.statistics = "arrival"'
+    sim.run(UTM + rising)
+    sim("export", "run.h5", "--map", "c_arrival", "--levels", "0.3", "--output", "c.gpkg")
+    assert areas_in(sim.folder / "c.gpkg", 32632)[0.3].GetEnvelope()[:2] == pytest.approx((500000, 503000), abs=1)
+
+
 def test_gdal_finds_the_projection_of_a_result(sim):
     sim.run(UTM + HILL)
     file = gdal.Open(f'NETCDF:"{sim.folder}/run.h5":c')
@@ -142,9 +151,10 @@ def test_gdal_finds_the_projection_of_a_result(sim):
     np.testing.assert_allclose(file.GetGeoTransform(), (500000, 100, 0, 6656000, 0, -100))
 
 
-def test_a_curvilinear_grid_takes_polygons_and_gives_them_back(sim, models):
+@pytest.mark.parametrize(("files", "radius"), [("wrf.nc", 50e3), ("nemo_gyre/*.nc", 500e3)])
+def test_the_grid_of_a_model_takes_polygons_and_gives_them_back(sim, models, files, radius):
     config = f"""
-        flow.file = "{models}/wrf.nc"
+        flow.file = "{models}/{files}"
         time.duration = 60
         grid.refine = 2
         species.c = {{ units = "g/m3", background = 0 }}
@@ -152,19 +162,21 @@ def test_a_curvilinear_grid_takes_polygons_and_gives_them_back(sim, models):
     plain = sim.run(config)
     middle = [float(np.median(plain[name])) for name in ("lon", "lat")]
     local = f"+proj=aeqd +lon_0={middle[0]} +lat_0={middle[1]} +datum=WGS84"
-    disc = ogr.CreateGeometryFromWkt("POINT (0 0)").Buffer(50e3)
+    disc = ogr.CreateGeometryFromWkt("POINT (0 0)").Buffer(radius)
     disc.Transform(osr.CoordinateTransformation(reference(local), reference(4326)))
     (sim.folder / "disc.geojson").write_text(disc.ExportToJson())
     sim.run(config, "fields.disc.file=disc.geojson", "species.c.initial=disc")
     sim("export", "run.h5", "--map", "c", "--time", "0", "--levels", "0.5", "--output", "c.gpkg")
     area = areas_in(sim.folder / "c.gpkg", local)[0.5]
-    assert area.Area() == pytest.approx(np.pi * 50e3**2, rel=0.03)
-    np.testing.assert_allclose(area.Centroid().GetPoint_2D(), 0, atol=1000)
+    assert area.Area() == pytest.approx(np.pi * radius**2, rel=0.03)
+    np.testing.assert_allclose(area.Centroid().GetPoint_2D(), 0, atol=radius / 50)
     sim("export", "run.h5", "--map", "c", "--time", "0", "--output", "c.tif")
     file = gdal.Open(str(sim.folder / "c.tif"))
     row, column = np.argwhere(file.ReadAsArray() > 0.5).mean(0) + 0.5
     np.testing.assert_allclose(
-        moved(*gdal.ApplyGeoTransform(file.GetGeoTransform(), column, row), 4326, local), 0, atol=1000
+        moved(*gdal.ApplyGeoTransform(file.GetGeoTransform(), column, row), file.GetProjection(), local),
+        0,
+        atol=radius / 50,
     )
 
 
@@ -174,6 +186,7 @@ def test_a_sweep_gives_a_map_of_risk_and_series_by_member(sim):
     sim("export", "run.h5", "--map", "c_risk", "--output", "risk.tif")
     risk = gdal.Open(str(sim.folder / "risk.tif")).ReadAsArray()
     assert [(risk == share).sum() for share in (0.5, 1)] == pytest.approx([100 * np.pi * np.log(2)] * 2, rel=0.05)
+    assert "pick one" in sim("export", "run.h5", "--map", "c", "--output", "c.tif", status=2).stderr
     rows = [line.split(",") for line in sim("export", "run.h5", "--budget").stdout.splitlines()]
     assert [row[:2] for row in rows] == [["member", "time (s)"], ["0", "0"], ["0", "1"], ["1", "0"], ["1", "1"]]
     assert float(rows[3][2]) == pytest.approx(2e6 * np.pi, rel=0.01)
@@ -187,6 +200,10 @@ def test_a_coastline_is_drawn_where_its_polygon_lies(sim):
     sim.run(UTM + 'fields.ring.file = "a.gpkg"\nspecies.c = { units = "g/m2", initial = "ring" }')
     sim("render", "run.h5", "--output", "plain.png")
     sim("render", "run.h5", "--output", "coast.png", "--set", "graphics.coastline=a.gpkg")
+    sim.run((sim.folder / "run.toml").read_text(), "graphics.coastline=a.gpkg")
+    (sim.folder / "a.gpkg").unlink()
+    sim("render", "run.h5", "--output", "kept.png")
+    assert (sim.folder / "kept.png").read_bytes() == (sim.folder / "coast.png").read_bytes()
     plain, coast = (np.asarray(Image.open(sim.folder / name).convert("RGB")) for name in ("plain.png", "coast.png"))
     line = np.argwhere((plain != coast).any(2))
     left = plain[:, : plain.shape[1] * 3 // 4]

@@ -37,7 +37,7 @@ def rebuilt_after(header, tree, build, *targets):
 
 def test_a_module_builds_its_own_object_and_ir_alone(tmp_path):
     tree, build = tmp_path / "a tree", tmp_path / "build"
-    for part in ("app", "cmake", "configs", "core", "include", "modules", "textures"):
+    for part in ("app", "cmake", "configs", "core", "gis", "include", "modules", "textures"):
         shutil.copytree(ROOT / part, tree / part)
     shutil.copy(ROOT / "CMakeLists.txt", tree)
     for module in tree.glob("modules/*/*.cu"):  # the others would only make the build longer

@@ -6,6 +6,7 @@ import signal
 import subprocess
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -64,6 +65,24 @@ def test_the_series_are_datasets():
         package.run(DECAY, output="run.h5")
     longer = package.run(DECAY, set={"time.duration": 100}, output="run.h5", resume=True)
     np.testing.assert_allclose(longer.probes.dye.sel(probe="weir", time=100), 61 / np.e)
+
+
+def test_a_closed_result_never_reads_another():
+    with package.run(DECAY) as first:
+        dye = first.fields.dye
+    second = package.run(DECAY, set={"species.dye.initial": 7})
+    for read in (dye.load, lambda: first.budget):
+        with pytest.raises(package.InputError, match="closed"):
+            read()
+    assert second.fields.dye[0].max() == 7
+
+
+def test_threads_run_and_read_side_by_side():
+    def peak(value):
+        return float(package.run(DECAY, set={"species.dye.initial": value}).fields.dye[0].max())
+
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(peak, [2, 3] * 12)) == [2, 3] * 12
 
 
 def test_errors_have_the_messages_of_the_program(sim):
@@ -130,7 +149,15 @@ def test_a_host_steps_and_exchanges_arrays():
         np.testing.assert_allclose(with_a_halo, np.pad(10 * gain, 1))
         np.testing.assert_allclose(run.read("dye"), 2 / np.e, rtol=1e-6)
         assert run.budget("dye")["mass"] == pytest.approx(6000 / np.e)
-        for wrong in (np.zeros((50, 6)), np.zeros((50, 6)).T, np.zeros((6, 50), int), np.zeros((6, 50))[::-1]):
+        with pytest.raises(package.InputError, match="DataArray"):
+            run.write("dye", xarray.DataArray(gain))
+        for wrong in (
+            xarray.DataArray(np.zeros((6, 50))),
+            np.zeros((50, 6)),
+            np.zeros((50, 6)).T,
+            np.zeros((6, 50), int),
+            np.zeros((6, 50))[::-1],
+        ):
             with pytest.raises(package.InputError):
                 run.read("dye", wrong)
     with pytest.raises(package.InputError, match="closed"):

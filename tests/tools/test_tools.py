@@ -130,7 +130,7 @@ def test_export_refuses_what_it_cannot_do_and_replaces_nothing(sim):
     sim.run(BAY, "probes=[]").close()
     for words, message in [
         (["run.h5", "--probes"], "had no probes"),
-        (["run.h5"], "one of --probes and --budget"),
+        (["run.h5"], "one of --probes, --budget"),
         (["run.toml", "--budget"], "not a NetCDF file"),
         (["run.h5", "--budget", "--output", "run.toml"], "exists already"),
         (["run.h5", "--budget", "--output", "run.h5", "--overwrite"], "also the input"),

@@ -42,12 +42,19 @@ def test_a_report_has_the_right_figures_and_runs_no_text(tmp_path):
     assert "script" not in dict(page.tags)
     links = [link for _, attributes in page.tags for key, link in attributes.items() if key in ("src", "href")]
     assert [link[:18] for link in links] == ["data:image/svg+xml"] * 4
-    assert page.texts.count(HOSTILE) == 2
+    assert page.texts.count(HOSTILE) == 3  # the title, the heading and a caption
     row = page.texts.index("a" + HOSTILE)
     assert page.texts[row + 1 : row + 4] == ["2", "0 s", f"{60 * np.log(4):.3g} min"]
     row = page.texts.index("b" + HOSTILE)
     assert [float(text) for text in page.texts[row + 1 : row + 4]] == [2.5, 3.95, 3000 * 1800]
     assert "estimated error" in page.texts
+
+
+def test_a_report_gives_no_peak_from_two_samples(tmp_path):
+    result = package.run(FADING | {"output": {}})
+    text = result.report(tmp_path / "report.html", estimate_error=False).read_text()
+    assert text.count("set output.probes_every to 180 s") == 2
+    assert "peak (" not in text
 
 
 def test_a_report_replaces_no_other_file(tmp_path):
@@ -59,7 +66,7 @@ def test_a_report_replaces_no_other_file(tmp_path):
 
 
 def test_a_map_has_its_contour_where_the_threshold_is(tmp_path):
-    figure = package.run(FADING).plot("c", time=0)
+    figure = package.run(FADING).plot("c", time="1 min")
     figure.savefig(tmp_path / "map.pdf")
     contour = figure.axes[0].collections[-1].get_paths()[0].vertices
     np.testing.assert_allclose(contour[:, 0], 500)

@@ -83,7 +83,8 @@ struct Scene {
     std::string title;
     std::vector<Axis> axes;
     std::vector<Quantity> quantities;
-    int species = 0; ///< so many of the first quantities have a budget and probes
+    int species = 0;            ///< so many of the first quantities have a budget and probes
+    double ground_over_map = 1; ///< the metres in one of a projection, in the middle of the grid
     std::vector<Marker> sources, probes;
     std::vector<std::vector<std::array<double, 2>>> coastline; ///< on the first two axes
     std::array<std::vector<int>, 3> lattice; ///< the cells along each axis that have an arrow; empty with no flow
