@@ -140,6 +140,9 @@ void open_fields(const Entry& fields, const Entry& like, const Options& options,
             continue;
         }
         if (!given) field.files = files_of(entry.required("file"), model);
+        if (!given && gis::needs_converting(field.files[0]))
+            entry["file"].origin().reject("has a format that sim does not read",
+                                          "save it as a GeoTIFF or a GeoPackage, with QGIS, gdal_translate or ogr2ogr");
         if (!given && gis::has_shapes(field.files[0])) {
             open_polygons(entry, field);
             continue;

@@ -68,5 +68,7 @@ const Library& library();
 
 bool is_a_raster(const std::filesystem::path& file);
 bool has_shapes(const std::filesystem::path& file);
+/// Whether it has one of the other formats that a GIS commonly saves.
+bool needs_converting(const std::filesystem::path& file);
 
 } // namespace sim::gis

@@ -521,8 +521,10 @@ std::vector<SweepMap> sweep_maps(const Model& model) {
             const std::string ending = ending_of_level(level++),
                               above = fmt::format("share of members in which {} is above {:g}", species.long_name,
                                                   threshold);
-            if (species.written) maps.push_back({name + "_probability" + ending, name, above, "1", true, threshold});
-            maps.push_back({name + "_risk" + ending, name + "_max", above + " at any step", "1", false, threshold});
+            if (species.written)
+                maps.push_back({fmt::format("{}_probability{}", name, ending), name, above, "1", true, threshold});
+            maps.push_back(
+                {fmt::format("{}_risk{}", name, ending), name + "_max", above + " at any step", "1", false, threshold});
         }
     }
     return maps;

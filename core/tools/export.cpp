@@ -37,6 +37,7 @@ std::string as_text(std::string_view heading) {
 }
 
 /// Each is headed GROUP.VARIABLE, which no spreadsheet takes for a number or a date.
+// NOLINTNEXTLINE(misc-no-recursion): groups lie two deep
 void add_columns_under(int parent, const std::string& start, std::vector<Column>& columns) {
     for (const auto& [name, group] : netcdf::groups_in(parent)) {
         for (const Variable& variable : Variable::all(group)) {

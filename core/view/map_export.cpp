@@ -48,6 +48,18 @@ Pair place_in(const graphics::Scene& scene, Pair position) {
     return place;
 }
 
+/// Moves the seam of a global grid to the date line, where a GIS has its own.
+void begin_at_the_date_line(graphics::Axis& longitude, std::vector<double>& values) {
+    std::vector<double>& edges = longitude.edges;
+    const std::ptrdiff_t width = longitude.cells(), first = std::ranges::lower_bound(edges, 180 - 1e-6) - edges.begin();
+    if (first == 0 || first >= width) return;
+    for (auto row = values.begin(); row != values.end(); row += width) std::rotate(row, row + first, row + width);
+    edges.pop_back();
+    std::for_each(edges.begin() + first, edges.end(), [](double& edge) { edge -= 360; });
+    std::ranges::rotate(edges, edges.begin() + first);
+    edges.push_back(edges.front() + 360);
+}
+
 int pixels_along(const graphics::Axis& axis) {
     double finest = infinity;
     for (int cell = 0; cell < axis.cells(); ++cell) finest = std::min(finest, axis.edges[cell + 1] - axis.edges[cell]);
@@ -123,7 +135,8 @@ std::string export_map(const std::filesystem::path& result, const Options& optio
                       {"", grid.spherical(), false, grid.axis(1).edges()}};
     }
     const bool is_an_arrival = quantity->until && how.name.find("_arrival") != std::string::npos;
-    const std::vector<double> values = source.values(how.name, source.record_at(how.time, "--time"));
+    std::vector<double> values = source.values(how.name, source.record_at(how.time, "--time"));
+    if (grid.axis(0).circles_the_globe()) begin_at_the_date_line(scene.axes[0], values);
     const std::string crs = scene.axes[0].in_degrees && source.crs().empty() ? "EPSG:4326" : source.crs();
     const gis::Map map{how.name,
                        quantity->units,

@@ -83,6 +83,8 @@ def test_polygons_make_land_and_sources_or_are_refused_with_their_cause(sim):
     (sim.folder / "a.prj").unlink()
     assert "names no projection" in sim.refusal(config)
     (sim.folder / "b.geojson").write_text('<OGRVRTDataSource><OGRVRTLayer name="a"/></OGRVRTDataSource>')
+    (sim.folder / "b.kml").touch()
+    assert "save it as" in sim.refusal(config, "fields.ring.file=b.kml")
     assert "not in the format" in sim.refusal(config, "fields.ring.file=b.geojson")
 
 
@@ -142,6 +144,18 @@ def test_the_contours_of_an_arrival_enclose_what_has_been_reached(sim):
     sim.run(UTM + rising)
     sim("export", "run.h5", "--map", "c_arrival", "--levels", "0.3", "--output", "c.gpkg")
     assert areas_in(sim.folder / "c.gpkg", 32632)[0.3].GetEnvelope()[:2] == pytest.approx((500000, 503000), abs=1)
+
+
+def test_a_global_map_is_cut_at_the_date_line_only(sim):
+    sim.run("""
+        grid = { lon = { range = [0, 360], cells = 180 }, lat = { range = [-60, 60], cells = 60 } }
+        time.duration = 1
+        species.c.initial = "40 - sqrt(min(abs(lon - 10), 370 - lon)^2 + lat^2)"
+    """)
+    sim("export", "run.h5", "--map", "c", "--levels", "10", "--output", "c.geojson")
+    area = areas_in(sim.folder / "c.geojson", 4326)[10]
+    assert area.IsValid()
+    assert area.GetEnvelope() == pytest.approx((-20, 40, -30, 30), abs=0.1)
 
 
 def test_gdal_finds_the_projection_of_a_result(sim):

@@ -239,3 +239,24 @@ def test_a_window_with_no_display_names_the_other_ways(sim):
     message = sim(*sim.words_for(MAP), "--view", status=2, env=no_display).stderr
     assert all(part in message for part in ("no display", "--frames", "sim render"))
     assert os.listdir(sim.folder) == ["run.toml"]
+
+
+def test_a_plume_lies_in_clear_water_and_a_box_is_a_curve_in_time(sim):
+    def picture_of(config):
+        sim.run(config)
+        sim("render", "run.h5", "--output", "run.png", "--overwrite")
+        return np.asarray(Image.open(sim.folder / "run.png").convert("RGB"))
+
+    spill = picture_of("""
+        grid = { x = { range = [0, 100], cells = 100 }, y = { range = [0, 100], cells = 100 } }
+        time.duration = 25
+        species.c = { units = "g/m2", diffusivity = 1 }
+        sources = [{ species = "c", at = [50, 50], amount = 300 }]
+    """)
+    clear = np.argwhere((spill == (0xE9, 0xF2, 0xF8)).all(2)[:, :-110])
+    # The peak is 0.95, so the water is clear beyond the radius at which it has fallen to 1e-4.
+    assert len(clear) / np.ptp(clear, axis=0).prod() == pytest.approx(1 - np.pi * np.log(9500) / 100, abs=0.03)
+
+    box = picture_of("grid.x = { range = [0, 1], cells = 1 }\ntime.duration = 9\nspecies.c.rate = 1")
+    curve = np.argwhere(box[..., 2].astype(int) - box[..., 0] > 120)
+    assert np.corrcoef(curve.T)[0, 1] < -0.99

@@ -57,6 +57,14 @@ def test_a_report_gives_no_peak_from_two_samples(tmp_path):
     assert "peak (" not in text
 
 
+def test_the_estimate_of_the_error_is_for_the_config_that_ran(tmp_path):
+    config = tmp_path / "run.toml"
+    config.write_text('grid.x = { range = [0, 9], cells = 8 }\ntime.duration = 1\nspecies.c.initial = "x"\n')
+    result = package.run(config)
+    config.write_text("no config")
+    assert "estimated error" in result.report(tmp_path / "report.html").read_text()
+
+
 def test_a_report_replaces_no_other_file(tmp_path):
     result = package.run(FADING, output=tmp_path / "run.h5")
     with pytest.raises(package.InputError, match="no report"):
