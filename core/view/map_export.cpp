@@ -1,5 +1,6 @@
 // One map of a result, as a GeoTIFF or as polygons.
 #include "core/base/text.hpp"
+#include "core/config/look.hpp"
 #include "core/grid/true_places.hpp"
 #include "core/io/gis.hpp"
 #include "core/view/result_scene.hpp"
@@ -69,7 +70,8 @@ int pixels_along(const graphics::Axis& axis) {
 }
 
 /// Each pixel gets the value of the cell under its centre. The first row is the northernmost.
-gis::Map as_raster(const gis::Map& cells, const graphics::Scene& scene, bool is_curvilinear) {
+gis::Map as_raster(const gis::Map& cells, const graphics::Scene& scene) {
+    const bool is_curvilinear = scene.columns != nullptr;
     gis::Map raster{cells.name, cells.units, cells.lattice};
     auto& [crs, pixels, corner, step] = raster.lattice;
     const std::array ranges{scene.axes[0].range(), scene.axes[1].range()};
@@ -128,11 +130,9 @@ std::string export_map(const std::filesystem::path& result, const Options& optio
     std::ranges::sort(levels);
 
     const std::array counts{grid.axis(0).cells(), grid.axis(1).cells()};
-    const bool is_curvilinear = source.is_curvilinear();
-    if (!is_curvilinear) {
+    if (!source.is_curvilinear()) {
         scene.columns = nullptr;
-        scene.axes = {{"", grid.spherical(), false, grid.axis(0).edges()},
-                      {"", grid.spherical(), false, grid.axis(1).edges()}};
+        scene.axes = axes_to_show(grid);
     }
     const bool is_an_arrival = quantity->until && how.name.find("_arrival") != std::string::npos;
     std::vector<double> values = source.values(how.name, source.record_at(how.time, "--time"));
@@ -144,7 +144,7 @@ std::string export_map(const std::filesystem::path& result, const Options& optio
                        of_columns(values, static_cast<std::size_t>(counts[0]) * counts[1], is_an_arrival),
                        is_an_arrival};
     try {
-        if (is_a_raster) return gis::library().geotiff(as_raster(map, scene, is_curvilinear));
+        if (is_a_raster) return gis::library().geotiff(as_raster(map, scene));
         return gis::library().contours(map, levels, [&](Pair at) { return place_in(scene, at); }, ending == ".gpkg");
     } catch (const std::runtime_error& error) {
         refuse(error.what());

@@ -44,7 +44,8 @@ def run(
 ) -> Result:
     """Runs a config, which is a file or a dict. `set` changes its keys, and `output` names a file to keep."""
     with _settings_for(output, set, resume) as settings:
-        simulation = _core.Simulation(options_for(config, settings, fields, resume))
+        options = options_for(config, settings, fields, resume)
+        simulation = _core.Simulation(options)
         overview = simulation.overview()
         try:
             if not overview.is_done:
@@ -54,9 +55,9 @@ def run(
                 warn(warnings)
         finally:
             del simulation  # a notebook's traceback would keep it, and its lock on the output
-        inputs = options_for(config, None, fields)
-        inputs.config = inputs.config.absolute()
-        return Result(overview.output, inputs)
+        # The report runs the stored config again, which has the settings in it.
+        options.config, options.settings, options.resume = options.config.absolute(), [], False
+        return Result(overview.output, options)
 
 
 def sweep(
