@@ -23,15 +23,22 @@ double magnitude(const ByNode& values) {
     return sum;
 }
 
-/// Returns the coarsest mean horizontal spacing, in metres, of the grid and of the files that the flow comes from.
-double resolution_of(const Model& model) {
-    std::vector<Axis> axes = model.grid.axes;
-    for (const int number : model.treatment.fields)
-        std::ranges::copy(model.fields[number].data->axes, std::back_inserter(axes));
+/// Returns the coarsest mean horizontal spacing in metres, or 0 if no axis has enough cells to tell.
+double widest_spacing(const std::vector<Axis>& axes) {
     double widest = 0;
     for (const Axis& axis : axes)
         if (axis.direction != Direction::up && axis.cells() > 3)
             widest = std::max(widest, axis.extent() / axis.cells() * axis.metres_in_a_unit(0));
+    return widest;
+}
+
+/// Returns the coarsest spacing of the grid and of the files that the flow comes from.
+double resolution_of(const Model& model) {
+    double widest = widest_spacing(model.grid.axes);
+    for (const int number : model.treatment.fields) {
+        const Dataset& data = *model.fields[number].data;
+        widest = std::max(widest, data.resolution > 0 ? data.resolution : widest_spacing(data.axes));
+    }
     return widest > 0 ? widest : model.grid.axis(0).extent();
 }
 
@@ -76,7 +83,7 @@ Network Balancer::network_of(const FaceArrays& faces) const {
     return network;
 }
 
-void Balancer::route(std::size_t end, const Network& network) {
+FlowChange Balancer::routed_change(std::size_t end, const Network& network) {
     const ByNode wells = columns_.by_node(workspace_.equations.water.scratch);
     ByNode surplus = is_tidal() ? wells : uncarried(network, wells);
     if (treatment_.routes_storage()) { // route the stored water that the discharge does not bring itself
@@ -85,7 +92,18 @@ void Balancer::route(std::size_t end, const Network& network) {
         for (std::size_t node = 0; node < surplus.size(); ++node)
             surplus[node] -= stored[node] - point::minmod(stored[node], brought[node]);
     }
-    const FlowChange change = least_change(network, surplus, to_the_sides_);
+    return least_change(network, surplus, to_the_sides_);
+}
+
+FlowChange Balancer::coastal_change(const Network& network) {
+    const double resolution = resolution_of(workspace_.model), spacing = widest_spacing(workspace_.model.grid.axes);
+    return coast_.round_the_steps(network, resolution,
+                                  spacing > 0 ? static_cast<int>(std::lround(resolution / spacing)) : 1);
+}
+
+void Balancer::route(std::size_t end, const Network& network) {
+    FlowChange change = treatment_.rounds_the_coast ? coastal_change(network) : routed_change(end, network);
+    if (treatment_.rounds_the_coast && !workspace_.model.wells.empty()) change += routed_change(end, network);
     columns_.clear(flow.routed[end]);
     columns_.apply(flow.routed[end], network, change,
                    is_tidal() ? std::optional(Columns::Sinks{true, -1}) : std::nullopt);
@@ -96,8 +114,8 @@ void Balancer::route(std::size_t end, const Network& network) {
 // stepped coast or bed, so it is smoothed before it changes the water level.
 FlowChange Balancer::tidal_change(const Network& network, const ByNode& sources) {
     FlowChange change = least_change(network, plus(lasting, 1, sources), to_the_sides_);
-    return change +=
-           spread(network, plus(network.net_inflow(), -1, lasting), in_place_, 3 * resolution_of(workspace_.model));
+    return change += spread(network, plus(network.net_inflow(), -1, lasting), in_place_,
+                            3 * resolution_of(workspace_.model), std::vector(lasting.size(), true));
 }
 
 // A streamfunction that follows the coast is out of balance only at the staircase of land cells. On a large grid, a

@@ -1,6 +1,7 @@
 // Balances one flow at one time: corrects its discharges so that they conserve the volume of water in every cell.
 #pragma once
 
+#include "core/balancing/coast.hpp"
 #include "core/balancing/columns.hpp"
 
 namespace sim {
@@ -52,6 +53,8 @@ public:
 private:
     Network network_of(const FaceArrays& faces) const;
     void route(std::size_t end, const Network& network);
+    FlowChange routed_change(std::size_t end, const Network& network);
+    FlowChange coastal_change(const Network& network);
     FlowChange tidal_change(const Network& network, const Network::ByNode& sources);
     FlowChange whole_change(const Network& network, const Network::ByNode& surplus, double largest_flow);
     Norms evaluate(const FaceArrays& faces, double time) const;
@@ -60,6 +63,7 @@ private:
     const FlowTreatment& treatment_;
     Columns columns_;
     Poisson to_the_sides_, in_place_;
+    Coast coast_;
 };
 
 } // namespace sim

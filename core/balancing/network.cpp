@@ -227,8 +227,9 @@ FlowChange least_change(const Network& network, const ByNode& surplus, Poisson& 
     return solve(network, unknowns, surplus, std::move(wanted), solver, true);
 }
 
-FlowChange spread(const Network& network, const ByNode& surplus, Poisson& solver, double length) {
-    Unknowns unknowns(network, within_reach(network, surplus, 0));
+FlowChange spread(const Network& network, const ByNode& surplus, Poisson& solver, double length,
+                  const std::vector<bool>& taken) {
+    Unknowns unknowns(network, taken);
     unknowns.outer.clear();
     Poisson::System system = unknowns.system(network);
     std::vector<double> wanted;
@@ -236,7 +237,7 @@ FlowChange spread(const Network& network, const ByNode& surplus, Poisson& solver
         system.ground[wanted.size()] = network.volume[node] / (length * length);
         wanted.push_back(surplus[node]);
     }
-    solver.set(std::move(system));
+    if (largest(wanted) > 0) solver.set(std::move(system));
     return solve(network, unknowns, surplus, std::move(wanted), solver, false);
 }
 

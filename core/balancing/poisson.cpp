@@ -124,7 +124,7 @@ struct Poisson::Solver {
     Eigen::ConjugateGradient<Matrix, Eigen::Lower | Eigen::Upper, Multigrid> gradients;
 };
 
-Poisson::Poisson() = default;
+Poisson::Poisson(double tolerance) : tolerance_(tolerance) {}
 Poisson::~Poisson() = default;
 
 void Poisson::set(System system) {
@@ -144,7 +144,7 @@ void Poisson::set(System system) {
     for (int node = 0; node < nodes; ++node) entries.emplace_back(node, node, diagonal[node]);
     solver_->matrix.resize(nodes, nodes);
     solver_->matrix.setFromTriplets(entries.begin(), entries.end());
-    solver_->gradients.setTolerance(1e-8).setMaxIterations(500).compute(solver_->matrix);
+    solver_->gradients.setTolerance(tolerance_).setMaxIterations(500).compute(solver_->matrix);
 }
 
 std::vector<double> Poisson::solve(const std::vector<double>& right_side) const {

@@ -28,18 +28,19 @@ public:
         bool operator==(const System&) const = default;
     };
 
-    Poisson();
+    explicit Poisson(double tolerance = 1e-8);
     ~Poisson();
 
     /// Prepares the solver for a system. Does nothing if it equals the previous one.
     void set(System system);
 
-    /// Solves to a relative residual of 1e-8, in at most 500 iterations.
+    /// Solves until the relative residual is within the tolerance, in at most 500 iterations.
     std::vector<double> solve(const std::vector<double>& right_side) const;
 
 private:
     struct Solver;
 
+    double tolerance_;
     System system_;
     std::unique_ptr<Solver> solver_;
 };

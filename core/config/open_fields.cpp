@@ -2,6 +2,7 @@
 #include "core/config/flow_fields.hpp"
 #include "core/config/maps.hpp"
 #include "core/config/readers.hpp"
+#include "core/io/datum.hpp"
 #include "core/io/gis.hpp"
 #include "core/io/gis_data.hpp"
 
@@ -161,6 +162,8 @@ void open_fields(const Entry& fields, const Entry& like, const Options& options,
             like.text_or("") != field.name && (!entry["beyond"] || entry["beyond"].is_word("error"));
         with_file_of(field, [&] { field.data = open_dataset(field.request); });
         if (entry["crs"] && field.data->has_a_map()) field.data->projection = read_crs(entry["crs"]);
+        if (entry["crs"] && field.data->has_a_map() && field.data->axes[0].in_degrees)
+            with_file_of(field, [&] { move_to_wgs84(*field.data, entry["crs"].text()); });
         if (const auto& own = field.data->projection;
             own && own->has_a_rotated_pole() != field.data->axes[0].in_degrees)
             field.origin.reject(fmt::format("has the axes {} and {}, which do not suit its projection",

@@ -47,6 +47,14 @@ Handling kind_of(const Model& model, Layer& layer) {
     return is_a_map && !named.empty() ? Handling::unknown : Handling::corrected;
 }
 
+/// Currents that are given through the faces of the cells have none through the coast.
+bool may_run_into_steps(const Model& model) {
+    const auto is_on_faces = [&](int number) { return model.fields[number].on_faces.has_value(); };
+    if (!model.has_land() || model.grid.dimensions() != 2 || model.grid.vertical_axis() >= 0) return false;
+    if (model.flow) return model.flow->reduced->has(FlowModel::Quantity::velocity_x);
+    return std::ranges::none_of(model.treatment.fields, is_on_faces);
+}
+
 /// Whether the flow may hold a tide that no given depth accounts for.
 bool may_be_tidal(const Model& model, Layer layer) {
     constexpr double resolves_a_tide = 4 * 3600;
@@ -143,6 +151,7 @@ void choose_treatment(Model& model) {
 
     Layer layer = treatment.layer;
     treatment.kind = kind_of(model, layer);
+    treatment.rounds_the_coast = treatment.kind == Handling::surface && may_run_into_steps(model);
     if (!treatment.corrects() || treatment.depth == Depth::given) return;
     if (may_be_tidal(model, layer))
         treatment.depth = Depth::tidal;

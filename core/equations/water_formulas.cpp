@@ -175,7 +175,8 @@ Symbol WaterFormulas::pattern(const Medium& medium, const Species& species, int 
 bool WaterFormulas::may_be_unbalanced(const Medium& medium, const Species& species, bool is_dissolved) const {
     // A flow model's own currents carry the water of its packages.
     if (is_dissolved && model_.treatment.exchanges())
-        return !std::ranges::all_of(model_.wells, &Well::is_a_package) || model_.treatment.routes_storage();
+        return !std::ranges::all_of(model_.wells, &Well::is_a_package) || model_.treatment.routes_storage() ||
+               model_.treatment.rounds_the_coast;
     if (is_dissolved && (!model_.wells.empty() || model_.treatment.changes_volumes() || passes_land(species)))
         return true;
 
@@ -241,8 +242,8 @@ void WaterFormulas::add_arrays(BalancedFlow& flow) {
     const FlowTreatment& treatment = model_.treatment;
     const bool exchanges = flow.is_dissolved && treatment.exchanges();
     const bool routes =
-        flow.is_dissolved &&
-        (treatment.routes_storage() || (!model_.wells.empty() && (exchanges || treatment.depth == DepthKind::tidal)));
+        flow.is_dissolved && (treatment.routes_storage() || treatment.rounds_the_coast ||
+                              (!model_.wells.empty() && (exchanges || treatment.depth == DepthKind::tidal)));
     for (int end = 0; end < (is_steady ? 1 : 2); ++end) {
         if (!exchanges) flow.balanced.push_back(faces());
         if (routes) flow.routed.push_back(faces());

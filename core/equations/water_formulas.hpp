@@ -33,8 +33,9 @@ struct BalancedFlow {
 
     // These have an entry for each end of the interval, or only one if the flow is steady.
     std::vector<FaceArrays> balanced;
-    std::vector<FaceArrays> routed; ///< the flow due to wells and a rising depth, if that is kept separate
-    FaceArrays change{-1, -1, -1};  ///< the correction of the discharge at the centres, for the dispersion
+    std::vector<FaceArrays>
+        routed; ///< the flow due to wells, a rising depth and a stepped coast, if that is kept separate
+    FaceArrays change{-1, -1, -1}; ///< the correction of the discharge at the centres, for the dispersion
 };
 
 class WaterFormulas {

@@ -42,11 +42,15 @@ public:
 
     /// Returns false if the definition is that of plain longitude and latitude.
     bool define(const std::string& definition);
+    /// Returns false if the definition is of anything else.
+    bool define_datum(const std::string& definition);
 
     Pair to_earth(Pair map) const override { return transformed(map, PJ_INV); }
     Pair to_map(Pair lon_lat) const override { return transformed(lon_lat, PJ_FWD); }
 
 private:
+    /// Returns the horizontal part of a coordinate system.
+    Object parsed(const std::string& definition) const;
     /// Takes the names and the ellipsoid from a definition, and returns its coordinate system if that is a map.
     Object described(const std::string& definition);
 
@@ -84,14 +88,19 @@ double MapFrame::turn() const { return std::atan2(y[0], y[1]); }
 
 double MapFrame::skew() const { return std::abs(std::asin(unit(x)[0] * unit(y)[0] + unit(x)[1] * unit(y)[1])); }
 
-Object ProjProjection::described(const std::string& definition) {
+Object ProjProjection::parsed(const std::string& definition) const {
     PJ_CONTEXT* context = context_.get();
     const bool is_a_proj_string = trimmed(definition).starts_with('+') || trimmed(definition).starts_with("proj=");
     Object crs = owned(proj_create(context, (is_a_proj_string ? definition + " +type=crs" : definition).c_str()));
     if (!crs || proj_is_crs(crs.get()) == 0)
         throw std::invalid_argument("PROJ does not know it as a coordinate system");
     if (proj_get_type(crs.get()) == PJ_TYPE_COMPOUND_CRS) crs = owned(proj_crs_get_sub_crs(context, crs.get(), 0));
+    return crs;
+}
 
+Object ProjProjection::described(const std::string& definition) {
+    PJ_CONTEXT* context = context_.get();
+    Object crs = parsed(definition);
     const auto text = [](const char* own) { return std::string(own == nullptr ? "" : own); };
     rotated_ = text(proj_as_proj_string(context, crs.get(), PJ_PROJ_5, nullptr)).find("ob_tran") != std::string::npos;
     const Object bare = owned(proj_get_type(crs.get()) == PJ_TYPE_BOUND_CRS ? proj_get_source_crs(context, crs.get())
@@ -124,6 +133,19 @@ bool ProjProjection::define(const std::string& definition) {
                    is_a_code ? "EPSG:4326" : "+proj=longlat +datum=WGS84 +type=crs", std::move(crs));
     if (!is_a_code) transformation_.get();
     return true;
+}
+
+bool ProjProjection::define_datum(const std::string& definition) {
+    if (described(definition)) return false;
+    transformation_ =
+        std::async(std::launch::deferred, transformation_between, context_.get(), "EPSG:4326", parsed(definition));
+    transformation_.get();
+    return true;
+}
+
+std::shared_ptr<const Projection> Projection::of_datum(const std::string& definition) {
+    const auto result = std::make_shared<ProjProjection>();
+    return result->define_datum(definition) ? result : nullptr;
 }
 
 std::shared_ptr<const Projection> Projection::defined_by(const std::string& definition) {

@@ -33,6 +33,8 @@ public:
     /// From an authority's code, a PROJ string or WKT. Returns null for plain longitude and latitude. Throws
     /// std::invalid_argument.
     static std::shared_ptr<const Projection> defined_by(const std::string& definition);
+    /// Returns the longitudes and latitudes of a definition as a map, or null if it does not define any.
+    static std::shared_ptr<const Projection> of_datum(const std::string& definition);
 
     Projection() = default;
     Projection(const Projection&) = delete;

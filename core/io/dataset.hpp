@@ -47,6 +47,7 @@ struct Meaning {
     Component component = Component::unknown;
     std::string vector_name; ///< what its components have in common in their standard names
     std::shared_ptr<const Projection> projection;
+    double resolution = 0; ///< the size in metres of the file's cells, if the axes are those of another map
 };
 
 /// Throws DataError.

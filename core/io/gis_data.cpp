@@ -82,7 +82,7 @@ std::shared_ptr<const LabelledData> labelled_raster(const std::filesystem::path&
         values.dimensions.insert(values.dimensions.begin(), axis.dimensions[0]);
     }
     if (!raster.units.empty()) values.texts["units"] = raster.units;
-    if (!lattice.crs.empty() && !raster.in_degrees) {
+    if (!lattice.crs.empty()) {
         values.texts["grid_mapping"] = "crs";
         data->variables.push_back({.name = "crs", .texts = {{"crs_wkt", lattice.crs}}});
     }

@@ -103,7 +103,21 @@ std::map<std::string, std::string, std::less<>> parameters_of(const std::string&
     return parameters;
 }
 
+std::vector<std::string> definitions_in(const Variable& mapping) {
+    std::vector<std::string> definitions;
+    for (const char* attribute :
+         {"crs_wkt", "spatial_ref", "proj4", "proj4_string", "proj4text", "proj4_params", "epsg_code"})
+        if (!mapping.text(attribute).empty()) definitions.push_back(mapping.text(attribute));
+    return definitions;
+}
+
 } // namespace
+
+std::string crs_of(const Variable& data) {
+    const std::optional<Variable> mapping = mapping_of(data);
+    const std::vector<std::string> definitions = mapping ? definitions_in(*mapping) : std::vector<std::string>();
+    return definitions.empty() ? "" : definitions[0];
+}
 
 std::shared_ptr<const Projection> projection_of(const Variable& data, double metres_in_a_unit) {
     const std::string hint = R"(name it, as in crs = "EPSG:32633", or take x and y as they are with crs = "none")";
@@ -113,10 +127,7 @@ std::shared_ptr<const Projection> projection_of(const Variable& data, double met
             fmt::format("it lacks the grid_mapping '{}' that '{}' names", data.text("grid_mapping"), data.name()), hint,
             "crs");
     if (!mapping) return nullptr;
-    std::vector<std::string> definitions;
-    for (const char* attribute :
-         {"crs_wkt", "spatial_ref", "proj4", "proj4_string", "proj4text", "proj4_params", "epsg_code"})
-        definitions.push_back(mapping->text(attribute));
+    std::vector<std::string> definitions = definitions_in(*mapping);
     definitions.push_back(from_attributes(*mapping, metres_in_a_unit));
     for (const std::string& definition : definitions) {
         try {

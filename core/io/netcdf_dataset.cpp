@@ -2,6 +2,7 @@
 
 #include "core/base/text.hpp"
 #include "core/io/coordinates.hpp"
+#include "core/io/datum.hpp"
 #include "core/io/grid_mapping.hpp"
 #include "core/io/labelled_data.hpp"
 
@@ -205,6 +206,8 @@ void NetcdfDataset::count_cells(const std::vector<netcdf::Dimension>& dimensions
 void NetcdfDataset::read_orientation(const Request& request) {
     if (has_a_map() && request.reads_projection && (!axes[0].in_degrees || has_a_rotated_pole_))
         projection = netcdf::projection_of(variable_, metres_in_x_);
+    else if (has_a_map() && request.reads_projection)
+        move_to_wgs84(*this, netcdf::crs_of(variable_));
     if (has_a_rotated_pole_ && request.reads_projection && !(projection && projection->has_a_rotated_pole()))
         throw DataError("its axes have a rotated pole, and no grid_mapping says where that is",
                         "give a PROJ string with the key `crs`");

@@ -120,6 +120,7 @@ public:
         : Dataset(*how.source), how_(std::move(how)), of_grid_(grid.projection),
           moves_{is_on_another_map(*how_.source, grid), how_.partner && is_on_another_map(*how_.partner, grid)} {
         if (has_a_map() && !moves_[0]) return;
+        if (has_a_map()) resolution = axes[1].extent() / axes[1].cells() * axes[1].metres_in_a_unit(0);
         axes.erase(axes.begin(), axes.begin() + (has_a_map() ? 2 : 0));
         axes.insert(axes.begin(), {lattice_along(0, *how_.source, grid), lattice_along(1, *how_.source, grid)});
         projection = of_grid_;

@@ -235,6 +235,7 @@ struct FlowTreatment {
     Depth depth = Depth::steady;
     Dataset::Layer layer = Dataset::Layer::unknown; ///< as the config gives it
     std::set<int> fields;                           ///< the fields that the flow reads
+    bool rounds_the_coast = false;                  ///< surface currents are led round the steps of the land
 
     bool exchanges() const { return kind >= Kind::surface; }
     bool corrects() const { return kind != Kind::as_given && !exchanges(); }

@@ -75,6 +75,46 @@ def test_surface_eddies_without_divergence_sink_little_on_a_finer_grid(sim):
     assert sim.run(config)["budget/dye/sinking"][-1] < 0.05  # linear interpolation sinks ten times as much
 
 
+def coastal_release(sim, current, is_land, at):
+    """Returns the budget of a release in surface currents, which are complex functions of x + iy in km."""
+    x, y = np.arange(40.0), np.arange(30.0)
+    place = x + 1j * y[:, None]
+    speed = np.where(is_land(place), np.nan * 1j, current(place)) * np.array([1, 1.2])[:, None, None]
+    axes, units = ("time", "y", "x"), {"units": "m/s"}
+    xarray.Dataset(
+        {"u": (axes, speed.real, units), "v": (axes, speed.imag, units)},
+        {"x": 1000 * x, "y": 1000 * y, "time": ("time", [0, 15], {"units": "hours"})},
+    ).to_netcdf(sim.folder / "u.nc")
+    result = sim.run(f"""
+        fields = {{ u = {{ file = "u.nc", variable = "u" }}, v = {{ file = "u.nc", variable = "v" }} }}
+        grid = {{ like = "u", refine = 5, thickness = 5 }}
+        time.duration = "15 h"
+        advection = {{ velocity = ["u", "v"], layer = "surface" }}
+        species.dye = {{ units = "kg/m3", diffusivity = 5 }}
+        sources = [{{ species = "dye", at = {at}, amount = 1 }}]
+    """)
+    return {term: series[-1] for term, series in result["budget/dye"].items()}
+
+
+@pytest.mark.parametrize(
+    ("current", "is_land", "at"),
+    [
+        (lambda z: 0.25 + 0.25j + 0 * z, lambda z: z.imag < z.real - 4.5, [14000, 10000]),
+        (lambda z: 0.36 + 0.12j + 0 * z, lambda z: z.imag < z.real / 3 + 1.1, [14000, 6400]),
+        (lambda z: np.conj(0.4 - 3.6 / (z - 14 - 15.3j) ** 2), lambda z: abs(z - 14 - 15.3j) < 3, [8000, 15000]),
+    ],
+    ids=["diagonal", "slanting", "island"],
+)
+def test_a_plume_that_follows_a_stepped_coast_does_not_sink(sim, current, is_land, at):
+    """These currents have no divergence. Where they run into the steps unhindered, nine tenths sink."""
+    assert coastal_release(sim, current, is_land, at)["sinking"] < 0.1
+
+
+def test_a_current_that_meets_a_straight_coast_sinks_there(sim):
+    budget = coastal_release(sim, lambda z: 0.3 + 0 * z, lambda z: z.real > 20, [12000, 15000])
+    assert budget["sinking"] == pytest.approx(1, abs=1e-3)
+
+
 def test_the_depth_may_be_a_field(sim):
     write_tide(sim, long_name="depth-averaged current")
     result = sim.run(ESTUARY, "fields.H={ file = 'u.nc', variable = 'depth' }", "grid.thickness=H")

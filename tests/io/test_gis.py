@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pyproj
 import pytest
+import xarray
 from osgeo import gdal, ogr, osr
 from PIL import Image
 
@@ -89,7 +90,7 @@ def test_polygons_make_land_and_sources_or_are_refused_with_their_cause(sim):
 
 
 @pytest.mark.parametrize("grid", [UTM, DEGREES], ids=["utm", "degrees"])
-@pytest.mark.parametrize("crs", [32632, 3035, 4326, "+proj=tmerc +lon_0=9.5 +x_0=1000 +datum=WGS84 +units=us-ft"])
+@pytest.mark.parametrize("crs", [32632, 3035, 4326, 4230, "+proj=tmerc +lon_0=9.5 +x_0=1000 +datum=WGS84 +units=us-ft"])
 def test_a_packed_raster_is_read_in_its_place(sim, grid, crs):
     (west, east), (south, north) = moved([496000, 512000], [6646000, 6660000], 32632, crs)
     across, up = (np.arange(400) + 0.5) / 400, (np.arange(300) + 0.5) / 300
@@ -105,6 +106,23 @@ def test_a_packed_raster_is_read_in_its_place(sim, grid, crs):
     x, y = centres_in(result, crs)
     exact = 5 + 100 * ((x - west) / (east - west) + 2 * (north - y) / (north - south))
     np.testing.assert_allclose(result["c"][0], exact, atol=0.1)
+
+
+@pytest.mark.parametrize("named_by", ["file", "key"])
+def test_a_grid_like_a_field_on_an_old_datum_lies_where_that_does(sim, named_by):
+    lon, lat = np.linspace(9, 9.1, 21), np.linspace(55, 55.1, 11)
+    file = xarray.Dataset({"h": (("lat", "lon"), np.ones((11, 21)), {"units": "m"})}, {"lon": lon, "lat": lat})
+    if named_by == "file":
+        file["crs"] = ((), 0, pyproj.CRS(4230).to_cf())
+    file.to_netcdf(sim.folder / "h.nc")
+    key = ', crs = "EPSG:4230"' if named_by == "key" else ""
+    result = sim.run(f"""
+        fields.h = {{ file = "h.nc", variable = "h"{key} }}
+        grid.like = "h"
+        time.duration = 1
+        species.c.initial = "h"
+    """)
+    np.testing.assert_allclose(centres_in(result, 4230), np.meshgrid(lon, lat), atol=2e-5)
 
 
 def highest_pixel(path):

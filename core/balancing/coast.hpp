@@ -1,0 +1,26 @@
+// Leads surface currents round the steps of a coast.
+//
+// A current that follows a smooth coast runs into each step of the land's cells, and leaves again behind it. Taken as
+// it is, its water would sink at the one face and be replaced at the next, which washes a plume out. So the water that
+// the cells on the shore gain or lose is averaged along the coast. The mean still sinks or wells up there, and the rest
+// flows from step to step within a narrow band. The open water is left alone.
+#pragma once
+
+#include "core/balancing/network.hpp"
+
+namespace sim {
+
+class Coast {
+public:
+    /// `resolution` is the size in metres of the cells that the currents are given on, which `cells` of the grid's
+    /// span.
+    FlowChange round_the_steps(const Network& network, double resolution, int cells);
+
+private:
+    /// What these solves leave over only sinks, so they can be rough.
+    static constexpr double tolerance = 1e-3;
+
+    Poisson along_{tolerance}, beside_{tolerance};
+};
+
+} // namespace sim
