@@ -226,8 +226,9 @@ template <class Real> SIM_POINT bool is_still(const Pass& pass, const Flow& flow
 }
 
 /// Returns the value that the balance stage makes of `c` in the n-th opening. Only a caller that gives `entries` books
-/// the change, and passes mass to the target species.
-template <class Real>
+/// the change, and passes mass to the target species. A kernel that is compiled for one run leaves out what that lacks:
+/// wells, or a closure and the advective form.
+template <class Real, bool HasWells = true, bool Closes = true>
 SIM_POINT Real balanced(const Pass& pass, int species, const Fluid& fluid, const Openings& openings, int n, double c,
                         Entries* entries) {
     const Flow& carrier = fluid.carrier;
@@ -237,12 +238,13 @@ SIM_POINT Real balanced(const Pass& pass, int species, const Fluid& fluid, const
     const Real before = fluid.earlier_volume.load<Real>(at), volume = transport.volume.load<Real>(at);
 
     double brought = 0, pumped = 0, leaving = 0;
-    each_well<Real>(pass, openings, n, species, [&](double flow, double concentration) {
-        if (flow > 0)
-            brought += step * flow * concentration;
-        else
-            pumped -= step * flow;
-    });
+    if (HasWells)
+        each_well<Real>(pass, openings, n, species, [&](double flow, double concentration) {
+            if (flow > 0)
+                brought += step * flow * concentration;
+            else
+                pumped -= step * flow;
+        });
     if (entries != nullptr) entries->sources += brought;
     const double wanted_by_wells = pumped;
 
@@ -263,7 +265,7 @@ SIM_POINT Real balanced(const Pass& pass, int species, const Fluid& fluid, const
 
     double held = volume, added_fluid = 0;
     MadeUp made_up;
-    if (pass.advective || fluid.closure != Closure::none) {
+    if (Closes && (pass.advective || fluid.closure != Closure::none)) {
         const double opened = step * fluid_brought(pass, openings, n, species, boundary);
         const double left = swept_volume(pass, carrier, at, before);
         if (pass.advective) {
@@ -291,7 +293,7 @@ SIM_POINT Real balanced(const Pass& pass, int species, const Fluid& fluid, const
 
     if (!is_finite(result + flushing)) report(pass, ErrorCode::not_finite, species, at, pass.clock.time());
     entries->sources -= pumped * mean;
-    if (pass.inlet_masses != nullptr) {
+    if (HasWells && pass.inlet_masses != nullptr) {
         const double taken = wanted_by_wells > 0 ? mean * pumped / wanted_by_wells : 0;
         double* sum =
             pass.inlet_masses + Index{species} * openings.first_inlet[openings.count] + openings.first_inlet[n];
@@ -300,7 +302,8 @@ SIM_POINT Real balanced(const Pass& pass, int species, const Fluid& fluid, const
         });
     }
     made_up.book(fluid.closure, mean, *entries);
-    if (pass.advective) entries->divergence += divergence_gain<double>(result - c, held, volume) - mean * added_fluid;
+    if (Closes && pass.advective)
+        entries->divergence += divergence_gain<double>(result - c, held, volume) - mean * added_fluid;
     each_face(boundary.wall_flux_faces(), [&](int axis, int end) {
         const double out = step * carried_out<Real>(*boundary.wall_flux(axis, end), at);
         if (out > 0) boundary.book(axis, end, -out * mean, *entries);

@@ -31,6 +31,8 @@ struct Fusion {
     bool is_symmetric() const { return sweeps == 0 && !has_contacts && !(diffuses && is_nonlinear); }
     /// Whether a stage needs a cell's neighbours.
     bool transports() const { return sweeps > 0 || diffuses || is_nonlinear; }
+    /// Whether it has reactions that may need sub-steps.
+    bool adapts() const { return reacts && equations.chemistry.adaptive(); }
     bool meets_sources() const { return (reacts || restores) && !run.model.sources.empty(); }
     /// Whether the kernel contains every stage of a step.
     bool is_whole() const { return stages.size() == run.step.stages().size(); }

@@ -181,6 +181,11 @@ using Diffusion = generated::Diffusion;
     define_list("blended", blended);
     define("bool", "proportional", equations.flow_is_proportional);
     define("bool", "has_contacts", has_contacts);
+    define("bool", "has_wells", !model.wells.empty());
+    define("bool", "closes",
+           model.sweeps_advectively() || std::ranges::any_of(equations.species, [](const SpeciesArrays& species) {
+               return species.closure != Closure::none;
+           }));
     define("bool", "has_edges", has_edges());
     define("unsigned", "advective_sides",
            axes_with(equations, [](const BoundaryArrays& side) { return side.condition >= BoundaryKind::open; }));
@@ -208,7 +213,7 @@ using Diffusion = generated::Diffusion;
     text += pipeline(mirrored);
     text += fmt::format("}};\n}}\n{}(sim_fused, sim::generated::Plan)\n",
                         shares_launches() ? "SIM_BATCHED_KERNEL" : "SIM_FUSED_KERNEL");
-    const bool has_long_rare_parts = has_contacts || (reacts && equations.chemistry.adaptive());
+    const bool has_long_rare_parts = has_contacts || adapts();
     return {text, model.reaction.module->code, linked,
             has_long_rare_parts ? registers_of_a_thread(shape.blocks * shape.warps) : 0};
 }

@@ -65,11 +65,13 @@ FusedShape strip(const Fusion& fusion, int steps, int width) {
                        (fusion.sweeps > 0 ? 4 : (fusion.is_nonlinear ? 2 * fusion.reach(0) : 1)) *
                        static_cast<int>(fusion.equations.model.value_bytes() / sizeof(float));
     const bool is_light = !fusion.equations.model.doubles;
+    // Adaptive reactions beside land need more registers than those of open water.
+    const int most_for_twelve = is_light ? 32 : (fusion.adapts() && fusion.equations.model.has_land() ? 24 : 48);
     return {.steps = steps,
             .width = width,
             .rows = 1,
             .warps = 1,
-            .blocks = values <= (is_light ? 24 : 16) ? 16 : (values <= (is_light ? 32 : 48) ? 12 : 8),
+            .blocks = values <= (is_light ? 24 : 16) ? 16 : (values <= most_for_twelve ? 12 : 8),
             .unroll = fusion.sweeps == 0 || values <= 8 ? 2 : 1,
             .waves = steps > 1 || fusion.shares_launches() ? 2 : (fusion.has_contacts ? 4 : 3)};
 }
@@ -78,7 +80,8 @@ std::vector<FusedShape> solid_shapes(const Fusion& fusion) {
     const bool light = !fusion.equations.model.doubles && fusion.moved() == 1;
     if (fusion.sweeps > 0 && fusion.axis_across_sheets() >= 0) return {single_step_shape(fusion)};
     if (fusion.sweeps > 0 && light)
-        return {{.steps = 1, .width = 2, .rows = 3, .warps = 12, .blocks = 1, .unroll = 2, .waves = 4},
+        return {{.steps = 1, .width = 2, .rows = 4, .warps = 12, .blocks = 1, .unroll = 2, .waves = 4},
+                {.steps = 1, .width = 2, .rows = 3, .warps = 12, .blocks = 1, .unroll = 2, .waves = 4},
                 {.steps = 1, .width = 1, .rows = 4, .warps = 8, .blocks = 2, .unroll = 2, .waves = 4}};
     const FusedShape three_rows{.steps = 1, .width = 1, .rows = 3, .warps = 12, .blocks = 1, .unroll = 2, .waves = 4};
     if (fusion.sweeps > 0 && fusion.moved() == 1) {

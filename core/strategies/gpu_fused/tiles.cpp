@@ -17,7 +17,7 @@ struct Stretch {
     double slowness; ///< the cost of a layer, relative to that of a lean tile
 };
 
-constexpr double lean = 1, at_an_edge = 1.7, with_contacts = 8;
+constexpr double lean = 1, with_contacts = 8;
 
 /// Cells in the order of the march, so that those in a box are quick to find.
 class MarkedCells {
@@ -79,9 +79,11 @@ public:
 private:
     static constexpr int deepest = 1024;
 
+    double at_an_edge() const { return plan_.adapts() ? 2.2 : 1.7; }
+
     /// Contacts hardly act in the layers over which the pipeline runs in and out.
     double halo_cost(const Stretch& stretch) const {
-        return 2 * reach_[march_] * std::min(stretch.slowness, at_an_edge);
+        return 2 * reach_[march_] * std::min(stretch.slowness, at_an_edge());
     }
     double cost(const Stretch& stretch) const {
         return stretch.cells.size(march_) * stretch.slowness + halo_cost(stretch);
@@ -112,7 +114,7 @@ private:
                 is_lean = is_lean && !sources_.any_in(part) && !contacts_.any_in(part) &&
                           land_.fluid_cells(part) == part.count();
             });
-        return is_lean ? lean : at_an_edge;
+        return is_lean ? lean : at_an_edge();
     }
 
     /// Splits a column along the marching axis into stretches, and leaves out those that are all

@@ -6,10 +6,10 @@
 
 namespace sim::gpu {
 
-template <class Real>
+template <class Plan, class Real>
 __device__ __noinline__ Real balance_apart(const Pass& pass, const Contacts& contacts, int s, int n, Real c,
                                            Entries* entries) {
-    return balanced<Real>(pass, s, contacts.fluids[s], contacts.openings, n, c, entries);
+    return balanced<Real, Plan::has_wells, Plan::closes>(pass, s, contacts.fluids[s], contacts.openings, n, c, entries);
 }
 
 template <class Real>
@@ -48,7 +48,8 @@ public:
                 Entries* entries = team.template covers<true>(cell, layer.index) ? worker.of_contacts + s : nullptr;
                 Real& c = layer.c[s][cell];
                 if constexpr (Balances)
-                    c = balance_apart(worker.pass, *worker.fused.contacts, s, opening_of(marks[cell]), c, entries);
+                    c = balance_apart<Plan>(worker.pass, *worker.fused.contacts, s, opening_of(marks[cell]), c,
+                                            entries);
                 else
                     c = add_wall_fluxes_apart(worker.pass, s, team.position(cell, layer.index),
                                               layer.undiffused[s][cell], c, entries);

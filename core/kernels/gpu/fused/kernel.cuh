@@ -93,7 +93,7 @@ __device__ __forceinline__ bool run_tile(const Fused& arguments, const Box& tile
     // Unrolling lets the sliding stencils advance by renaming registers instead of copying them.
     constexpr int unroll = Edges || !marches ? 1 : Plan::unroll;
     typename Plan::Arguments fused = of_own_species<Plan>(arguments);
-    Worker<Plan, Edges> worker{fused, arguments.pass, Team<Plan>(fused, tile)};
+    Worker<Plan, Edges> worker{fused, arguments, Team<Plan>(fused, tile)};
     worker.observed = observed;
     if constexpr (Plan::reacts) worker.statistics.copy(arguments.pass);
     [[maybe_unused]] Entries of_contacts[Plan::batch];
@@ -149,17 +149,19 @@ __device__ __forceinline__ bool run_tile(const Fused& arguments, const Box& tile
     if constexpr (queues) worker.queue.wait_for_all();
     SIM_EACH_OF_BATCH
         if (worker.is_strained[s]) report(arguments.pass, ErrorCode::unstable, s, tile.begin, worker.clock(0).time());
+    // A tile at an edge has many terms, and calls compile faster than so many copies.
+    const auto add = [](double& sum, double value) { Edges ? book_apart(sum, value) : book(sum, value); };
     SIM_EACH_OF_BATCH {
         double* sums = fused.pass.sums_of(blockIdx.x, fused.first_species + s);
         if (Plan::reacts && !is_finite(worker.reaction[s]))
             report_first_lost<Plan>(arguments, tile, s, worker.local_clock(0).time());
         if constexpr (Edges && (Plan::is_nonlinear || (Plan::advective_sides | Plan::diffusive_sides) != 0))
-            book(sums, worker.crossed[s]);
-        if constexpr (Edges && Plan::meets_sources) book(sums[term_sources], worker.sources[s]);
-        if constexpr (Plan::reacts || Plan::is_nonlinear) book(sums[term_reaction], worker.reaction[s]);
+            worker.crossed[s].book(sums, add);
+        if constexpr (Edges && Plan::meets_sources) add(sums[term_sources], worker.sources[s]);
+        if constexpr (Plan::reacts || Plan::is_nonlinear) add(sums[term_reaction], worker.reaction[s]);
         if constexpr (Edges && Plan::has_contacts)
             if (Plan::moves(s)) book_contacts(arguments.pass, s, of_contacts[s]);
-        if constexpr (Plan::advective) book(sums[term_divergence], worker.divergence[s]);
+        if constexpr (Plan::advective) add(sums[term_divergence], worker.divergence[s]);
     }
     return true;
 }

@@ -5,11 +5,41 @@
 
 namespace sim::gpu {
 
-/// Runs the local stage in a cell that has a source, or whose reactions need sub-steps.
-template <class Model>
-__device__ __noinline__ void react_apart(const Pass& pass, Clock clock, Cell at, bool fed, bool observes,
-                                         Reacted<Model>& cell) {
-    react_and_observe(pass, clock, at, fed, observes, cell);
+/// A patch on its way through `redo_patch`.
+template <class Plan> struct RedonePatch {
+    Patch<Plan> starts[Plan::batch], values[Plan::batch], changes[Plan::batch];
+    double sources[Plan::batch]; ///< the mass that they have brought to the cells that the tile owns
+    unsigned apart;              ///< a bit for each cell
+};
+
+/// Runs the local stage again in the cells that have a source, or whose reactions need sub-steps.
+template <class Plan>
+__device__ __noinline__ void redo_patch(const Fused& fused, Box tile, Clock clock, int layer, Cell still_to_reach,
+                                        bool observes, RedonePatch<Plan>& patch) {
+    using Model = typename Plan::Model;
+    using Real = typename Plan::Real;
+    const Team<Plan> team(fused, tile);
+    const Pass& pass = fused.pass;
+#pragma unroll 1
+    for (int cell = 0; cell < Plan::width * Plan::rows; ++cell) {
+        const Cell at = team.any_position(cell, layer);
+        const bool owned = team.template covers<true>(cell, layer);
+        const bool fed = Model::has_sources && is_fluid(patch.starts[Plan::first_mobile][cell]) &&
+                         team.template covers<true>(cell, layer, still_to_reach) && has_source<Real>(pass.sources, at);
+        if (!fed && (patch.apart >> cell & 1U) == 0) continue;
+        patch.apart |= 1U << cell;
+        Reacted<Model> reacted{};
+        SIM_EACH_OF_BATCH reacted.c[s] = patch.starts[s][cell];
+        react_and_observe(pass, clock, at, fed, observes && owned, reacted);
+        if constexpr (Model::names_sources)
+            if (fed && owned) book_named_sources<Model>(pass, clock, at, reacted.c, reacted.sources);
+        SIM_EACH_OF_BATCH {
+            patch.values[s][cell] = reacted.c[s];
+            patch.changes[s][cell] = reacted.reaction[s];
+            if (fed && owned)
+                patch.sources[s] += reacted.sources[s] * volume_of<Model>(pass, s).template load<Real>(at);
+        }
+    }
 }
 
 template <class Plan, bool Edges, int Step> class ReactStage {
@@ -144,44 +174,23 @@ private:
     }
 
     /// Replaces the results in the cells that `apart` marks and in those with a source, and returns the marks of both.
-    /// It works in local memory, so that the kernel has one copy of its calls.
     __device__ static unsigned redo_apart(Worker<Plan, Edges>& worker, Layer<Plan>& layer, Cell still_to_reach,
                                           const Cells (&before)[Plan::batch], Cells (&gained)[Plan::batch],
                                           unsigned apart, bool observes) {
-        const Pass& pass = worker.pass;
-        InMemory<Cells, Plan::batch> starts, values, changes;
+        RedonePatch<Plan> patch{.apart = apart};
         SIM_EACH_OF_BATCH {
-            starts[s] = before[s];
-            values[s] = layer.c[s];
-            changes[s] = gained[s];
+            patch.starts[s] = before[s];
+            patch.values[s] = layer.c[s];
+            patch.changes[s] = gained[s];
         }
-#pragma unroll 1
-        for (int cell = 0; cell < Plan::width * Plan::rows; ++cell) {
-            const Cell at = worker.team.any_position(cell, layer.index);
-            const bool owned = worker.team.template covers<true>(cell, layer.index);
-            const bool fed = Model::has_sources && is_fluid(starts[Plan::first_mobile][cell]) &&
-                             worker.team.template covers<true>(cell, layer.index, still_to_reach) &&
-                             has_source<Real>(pass.sources, at);
-            if (!fed && (apart >> cell & 1U) == 0) continue;
-            apart |= 1U << cell;
-            Reacted<Model> reacted{};
-            SIM_EACH_OF_BATCH reacted.c[s] = starts[s][cell];
-            react_apart(pass, worker.local_clock(Step), at, fed, observes && owned, reacted);
-            if constexpr (Model::names_sources)
-                if (fed && owned)
-                    book_named_sources<Model>(pass, worker.local_clock(Step), at, reacted.c, reacted.sources);
-            SIM_EACH_OF_BATCH {
-                values[s][cell] = reacted.c[s];
-                changes[s][cell] = reacted.reaction[s];
-                if (fed && owned)
-                    worker.sources[s] += reacted.sources[s] * volume_of<Model>(pass, s).template load<Real>(at);
-            }
-        }
+        redo_patch(worker.arguments, worker.team.tile(), worker.local_clock(Step), layer.index, still_to_reach,
+                   observes, patch);
         SIM_EACH_OF_BATCH {
-            layer.c[s] = values[s];
-            gained[s] = changes[s];
+            layer.c[s] = patch.values[s];
+            gained[s] = patch.changes[s];
+            worker.sources[s] += patch.sources[s];
         }
-        return apart;
+        return patch.apart;
     }
 };
 

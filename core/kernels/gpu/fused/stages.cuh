@@ -38,8 +38,9 @@ template <class Plan, bool Edges> struct Worker {
     using Real = typename Plan::Real;
 
     const Fused& fused; ///< may be a copy in registers, so its address must not reach a function that is not inlined
-    const Pass& pass;   ///< the original arguments, which such functions get instead
+    const Fused& arguments; ///< the original, which such functions get instead
     Team<Plan> team;
+    const Pass& pass = arguments.pass;
     Crossed crossed[Plan::batch] = {};
     double reaction[Plan::batch] = {}, sources[Plan::batch] = {}, divergence[Plan::batch] = {};
     Real fresh_reaction[Plan::batch] = {}; ///< the mass that reactions have added to the layers now in the pipeline

@@ -92,6 +92,8 @@ public:
         }
     }
 
+    __device__ const Box& tile() const { return tile_; }
+
     /// Returns where a cell of the patch lies in memory. An index beyond a periodic side wraps around, and one beyond
     /// any other side is clamped to the first cells of the halo. A pass of many steps therefore needs a deeper halo
     /// only between MPI ranks. `rows_up` is 0 or 1, or in a sheet as far as a stencil reaches.
