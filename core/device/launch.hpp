@@ -69,14 +69,23 @@ template <class Work> void each_on_cpu(const void* arguments, const Box& box, in
         cpu::each_cell(box, work);
 }
 
+template <class Work> struct Reducing {
+    static void run(const Reduction<Work>& original, const Box& box, int slot) {
+        const Work work = original.work;
+        typename Work::Result result;
+        if constexpr (requires { work.add_row(result, box.begin, 1); })
+            cpu::each_row(box, [&](Cell first, int count) { work.add_row(result, first, count); });
+        else
+            cpu::each_cell(box, [&](Cell at) { work(result, at); });
+        original.results[slot] = result;
+    }
+};
+
 template <class Work> void reduce_on_cpu(const void* arguments, const Box& box, int slot) {
-    const auto reduction = *static_cast<const Reduction<Work>*>(arguments);
-    typename Work::Result result;
-    if constexpr (requires { reduction.work.add_row(result, box.begin, 1); })
-        cpu::each_row(box, [&](Cell first, int count) { reduction.work.add_row(result, first, count); });
+    if constexpr (requires { typename Work::Vectorised; })
+        cpu::run_vectorised<Reducing<Work>, Reduction<Work>>(arguments, box, slot);
     else
-        cpu::each_cell(box, [&](Cell at) { reduction.work(result, at); });
-    reduction.results[slot] = result;
+        Reducing<Work>::run(*static_cast<const Reduction<Work>*>(arguments), box, slot);
 }
 
 template <class Work> void book_on_cpu(const void* arguments, const Box& box, int slot) {

@@ -89,7 +89,7 @@ void Discretisation::note_feedback(const Face& face, Symbol entering, const Form
 }
 
 int Discretisation::store_on(const Face& face, Symbol value) {
-    return face.against_land ? coefficients.store_beside_land(value.id()) : store(value);
+    return face.against_land ? coefficients.store_beside_land(value.id(), face.axis, face.end) : store(value);
 }
 
 BoundaryArrays Discretisation::store_side(const Face& face) {

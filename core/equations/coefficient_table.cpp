@@ -160,13 +160,11 @@ int CoefficientTable::add_array(Id value, int expression, unsigned shape, bool d
     return static_cast<int>(arrays_.size()) - 1;
 }
 
-int CoefficientTable::store_beside_land(Id value) {
+int CoefficientTable::store_beside_land(Id value, int axis, int end) {
     const unsigned shape = graph_[value].dependence & formula::on_axes;
     if (shape != land_shape_ || shape == 0) return store(value, shape);
-    if (!beside_land_.contains(value)) {
-        beside_land_[value] = add_array(value, expression(value, false), shape, false);
-        arrays_.back().beside_land = true;
-    }
+    if (!beside_land_.contains(value)) beside_land_[value] = add_array(value, expression(value, false), shape, false);
+    arrays_[beside_land_[value]].beside_land |= face_bit(axis, end);
     return beside_land_[value];
 }
 

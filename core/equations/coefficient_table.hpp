@@ -20,7 +20,9 @@ public:
         Refresh refresh;
         bool summed = false;        ///< after filling, each value is replaced by the sum over the cells above
         bool follows_depth = false; ///< it is also filled within a step, when the volumes have changed
-        bool beside_land = false;   ///< it has values only in the rank's own fluid cells that touch land
+        /// If it has any `face_bit`s, it has values only in the rank's own fluid cells with land beyond one of those
+        /// faces.
+        unsigned beside_land = 0;
     };
 
     /// `land_shape` has the axes along which the mask varies.
@@ -41,7 +43,7 @@ public:
         return add_array(value, expression(value, false), shape, false);
     }
     /// The same for a value of a boundary condition against land, which few cells read.
-    int store_beside_land(formula::Id value);
+    int store_beside_land(formula::Id value, int axis, int end);
 
     /// Registers an array of doubles that the core fills itself, and returns its number.
     int keep(unsigned shape);

@@ -17,6 +17,8 @@ std::string model_text(const Discretisation& equations, std::string_view kernels
     for (const Species& each : model.species) statistics.push_back(each.statistics);
     std::string fed(model.species.size(), '0');
     for (const Source& source : model.sources) fed[source.species] = '1';
+    std::string moves;
+    for (const Species& species : model.species) moves += species.mobile ? '1' : '0';
     return fmt::format(R"(#define SIM_AT_RUN_TIME
 #include "core/formula/functions.hpp"
 #include "{}"
@@ -38,6 +40,7 @@ constexpr unsigned char kinds[] = {{{}}};
 return kinds[s];
 }}
 SIM_POINT static constexpr bool is_fed(int s) {{ return "{}"[s] == '1'; }}
+SIM_POINT static constexpr bool moves(int s) {{ return "{}"[s] == '1'; }}
 {}{}}};
 }}
 )",
@@ -46,7 +49,8 @@ SIM_POINT static constexpr bool is_fed(int s) {{ return "{}"[s] == '1'; }}
                        equations.has_one_volume(), !model.output.statistics.empty(), expects_substeps,
                        equations.reacts_lightly(), model.has_a_hold() && chemistry.adaptive(),
                        std::ranges::any_of(model.sources, [](const Source& each) { return each.line >= 0; }),
-                       fmt::join(statistics, ", "), fed, equations.coefficients.functions(), chemistry.code(gpu));
+                       fmt::join(statistics, ", "), fed, moves, equations.coefficients.functions(),
+                       chemistry.code(gpu));
 }
 
 Code local_code(const Discretisation& equations, bool gpu, bool textured) {

@@ -1,12 +1,21 @@
 #include "core/formula/tape.hpp"
 
+#include <algorithm>
 #include <set>
 
 namespace sim::formula {
 
 Tape::Tape(const Graph& graph, Id formula, const Lookups& lookups) {
-    const std::vector<Id> order = graph.needed({&formula, 1}, &Node::is_scalar);
+    std::vector<Id> order = graph.needed({&formula, 1}, &Node::is_scalar);
     const auto is_computed = [&](Id id) { return !graph[id].is_leaf() && !graph[id].is_scalar(); };
+    const auto [condition, if_open, otherwise] = graph[formula].operands;
+    const bool is_gated = graph[formula].op == Op::select && is_computed(condition) &&
+                          varies_along_a_row(graph[condition]) && graph[otherwise].op == Op::constant;
+    if (is_gated) {
+        const std::vector<Id> first = graph.needed({&condition, 1}, &Node::is_scalar);
+        std::ranges::stable_partition(order, [&](Id id) { return std::ranges::binary_search(first, id); });
+        if_closed = graph[otherwise].number;
+    }
     std::map<Id, Id> last_user;
     std::set<Id> used_in_each_cell{formula};
     for (const Id id : order)
@@ -42,6 +51,7 @@ Tape::Tape(const Graph& graph, Id formula, const Lookups& lookups) {
             if (!register_of.contains(operands[n])) read(operands[n]);
             next.operands[n] = register_of[operands[n]];
         }
+        if (is_gated && id == condition) gate = std::ssize(instructions);
         add(id, next);
         for (const Id operand : operands)
             if (last_user[operand] == id && register_of.contains(operand))

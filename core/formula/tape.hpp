@@ -23,6 +23,10 @@ struct Tape {
 
     std::vector<Instruction> instructions; ///< the last one gives the formula's value
     int registers = 0;
+    /// If the formula is `if(condition, value, constant)`, as on faces that land may close, this is the number of the
+    /// condition's instruction. Where that gives only zeros, the rest need not run.
+    std::optional<std::ptrdiff_t> gate;
+    double if_closed = 0;
 };
 
 } // namespace sim::formula

@@ -20,10 +20,17 @@ Coefficients::Coefficients(const Discretisation& of, Subdomain& on, const Progra
     if (std::ranges::none_of(equations.species, &SpeciesArrays::has_wall_fluxes)) return;
     shore_ = land_.shore();
     shore_list_ = {subdomain.keep(shore_), static_cast<int>(shore_.size())};
+    for (const CoefficientTable::Stored& stored : equations.coefficients.arrays()) {
+        if (stored.beside_land == 0 || stretches_.contains(stored.beside_land)) continue;
+        auto& [cells, on_device] = stretches_[stored.beside_land];
+        std::ranges::copy_if(shore_, std::back_inserter(cells),
+                             [&](Cell at) { return land_.cells().walls_of(at, stored.beside_land).against_land != 0; });
+        on_device = {subdomain.keep(cells), static_cast<int>(cells.size())};
+    }
     if (!subdomain.device.is_gpu() || shore_.empty()) return;
     std::vector<FillTarget> targets;
     for (std::size_t number = 0; const CoefficientTable::Stored& stored : equations.coefficients.arrays()) {
-        if (stored.beside_land && stored.refresh == Refresh::each_step)
+        if (stored.beside_land != 0 && stored.refresh == Refresh::each_step)
             targets.push_back({{arrays_[number].store, equations.model.doubles}, stored.expression});
         ++number;
     }
@@ -105,14 +112,14 @@ void Coefficients::fill(int expression, const Store& target, const Box& box, Clo
 }
 
 // The list is in storage order, so these are the cells in the layers that the box spans along the last axis.
-Box Coefficients::shore_near(const Box& box) const {
+Box Coefficients::part_near(const Stretch& list, const Box& box) const {
     const int axis = subdomain.layout.domain.dimensions - 1;
     const Box layers = subdomain.layout.padded(subdomain.layout.full_shape(), box);
     const auto place_of = [&](int layer) {
-        return static_cast<int>(std::ranges::lower_bound(shore_, layer, {}, [&](Cell at) { return at[axis]; }) -
-                                shore_.begin());
+        return static_cast<int>(std::ranges::lower_bound(list.cells, layer, {}, [&](Cell at) { return at[axis]; }) -
+                                list.cells.begin());
     };
-    return shore_list_.box().with(0, place_of(layers.begin[axis]), place_of(layers.end[axis]));
+    return list.on_device.box().with(0, place_of(layers.begin[axis]), place_of(layers.end[axis]));
 }
 
 void Coefficients::fill_array(std::size_t number, Clock when, const Store* species, std::optional<Box> near) const {
@@ -122,9 +129,11 @@ void Coefficients::fill_array(std::size_t number, Clock when, const Store* speci
     Fill work{arguments(), {{target, stored.doubles || equations.model.doubles}, stored.expression}};
     work.pass.clock = when;
     if (species != nullptr) work.pass.from = species;
-    if (stored.beside_land) work.cells = shore_list_.cells;
+    const auto list = stretches_.find(stored.beside_land);
+    if (list != stretches_.end()) work.cells = list->second.on_device.cells;
     const Box wanted = near.value_or(subdomain.layout.domain.whole());
-    const Box box = stored.beside_land ? shore_near(wanted) : subdomain.layout.padded(stored.shape, wanted);
+    const Box box =
+        list != stretches_.end() ? part_near(list->second, wanted) : subdomain.layout.padded(stored.shape, wanted);
     if (box.count() > 0) launch_fill(work, box);
     if (stored.summed)
         subdomain.operations.sum_above(target.array, geometry(0),
@@ -151,7 +160,7 @@ void Coefficients::refill(Refresh which, Clock when, const Store* species, std::
     const bool shares_a_launch = which == Refresh::each_step && !shore_targets_.empty();
     for (std::size_t number = 0; number < arrays_.size(); ++number) {
         const CoefficientTable::Stored& stored = equations.coefficients.arrays()[number];
-        if (stored.refresh == which && !(shares_a_launch && stored.beside_land))
+        if (stored.refresh == which && !(shares_a_launch && stored.beside_land != 0))
             fill_array(number, when, species, near);
     }
     if (!shares_a_launch) return;

@@ -71,8 +71,14 @@ private:
     Inputs inputs_with(const ForcingStream& forcing);
     void launch_fill(const Fill& arguments, const Box& box) const;
     void fill_array(std::size_t number, Clock when, const Store* species, std::optional<Box> near = {}) const;
-    /// Returns the part of the list of shore cells that holds those near a box.
-    Box shore_near(const Box& box) const;
+    /// The cells of the shore that have land beyond some faces.
+    struct Stretch {
+        std::vector<Cell> cells;
+        CellList on_device;
+    };
+
+    /// Returns the part of a list of cells that holds those near a box.
+    Box part_near(const Stretch& list, const Box& box) const;
 
     const State& state_;
     Kernel fill_kernel_; ///< of a GPU
@@ -80,6 +86,7 @@ private:
     const Store* table_ = nullptr; ///< the same, on the device
     Inputs inputs_;
     Land land_;
+    std::map<unsigned, Stretch> stretches_; ///< by their `face_bit`s
     std::vector<Cell> shore_;
     CellList shore_list_{};                     ///< the same, on the device
     std::span<const FillTarget> shore_targets_; ///< on a GPU: the arrays beside land that change with each step

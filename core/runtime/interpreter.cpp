@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <utility>
 
-// Interpolation uses fma(), which is a call unless the processor is known to have the instruction.
+// Interpolation uses fma(), which is a call unless the processor is known to have the instruction, and wide vectors.
 #ifdef __x86_64__
-#define SIM_WITH_FMA_WHERE_THERE_IS __attribute__((target_clones("fma", "default")))
+#define SIM_WITH_FMA_WHERE_THERE_IS __attribute__((target_clones("arch=x86-64-v3", "default")))
 #else
 #define SIM_WITH_FMA_WHERE_THERE_IS
 #endif
@@ -81,7 +81,13 @@ private:
         int* indices = half_indices_[number];
         if ((known_staggers_ >> number & 1U) == 0)
             each_run([&](int n, Cell first, int count) {
-                for (int i = 0; i < count; ++i) indices[n + i] = half_index(domain_, 0, stagger, first.moved(0, i));
+                const auto half = [&](int i) { return half_index(domain_, 0, stagger, first.moved(0, i)); };
+                const bool moves = stagger < Stagger::first_face;
+                const int begin = std::clamp(1 - first.x, 0, count), // the cells that no side affects
+                    end = moves ? std::clamp(domain_.cells.x - 1 - first.x, begin, count) : begin, start = half(begin);
+                for (int i = 0; i < begin; ++i) indices[n + i] = half(i);
+                for (int i = begin; i < end; ++i) indices[n + i] = start + 2 * (i - begin);
+                for (int i = end; i < count; ++i) indices[n + i] = half(i);
             });
         known_staggers_ |= 1U << number;
         return indices;
@@ -101,44 +107,91 @@ int sole_index(const InterpolationWeights& along, int half) {
     return along.first[half + 1] == first + 1 && along.weight[first] == 1 ? along.index[first] : -1;
 }
 
-/// The sums across a row of the grid, for the last two columns of a file. On a refined grid many points share them.
-class RecentColumns {
-public:
-    RecentColumns(const Forcing& field, int record, Cell row) : field_(field), record_(record), row_(row) {}
-
-    SIM_POINT WeightedSums<1> at(int x) {
-        const int slot = x & 1;
-        if (std::exchange(columns_[slot], x) != x) sums_[slot] = sum_across<1>(field_, record_, x, row_);
-        return sums_[slot];
+/// Interpolates a record of a field to some points of a row. On a refined grid they share a few columns of the file, so
+/// the sums across the row are taken once for each of those.
+SIM_POINT void interpolate_row(const Forcing& field, int record, Cell row, const int* along_x, int count,
+                               double* values) {
+    constexpr int entries_in_a_cell = 4; // two for its centre, and two for its face
+    const InterpolationWeights along = field.interpolation[0];
+    const auto across = [&](int x) SIM_INLINED { return sum_across<1>(field, record, x, row); };
+    WeightedSums<1> columns[Batch::most_cells + 2];
+    int first = 0, known = 0;
+    const bool has_ends = count > 4 && along.first != nullptr && !lies_beyond(along, along_x[0]) &&
+                          !lies_beyond(along, along_x[count - 1]);
+    if (has_ends && !lies_beyond(field.interpolation[1], row.y) && !lies_beyond(field.interpolation[2], row.z)) {
+        const auto [low, high] =
+            std::minmax(along.index[along.first[along_x[0]]], along.index[along.first[along_x[count - 1] + 1] - 1]);
+        first = std::max(low - 1, 0); // the entries of a point are in no order
+        known = std::clamp(high + 1 - first, 0, count + 2);
+        for (int n = 0; n < known; ++n) columns[n] = across(first + n);
     }
-
-private:
-    static constexpr int none = InterpolationWeights::beyond - 1;
-
-    const Forcing& field_;
-    int record_;
-    Cell row_;
-    int columns_[2] = {none, none};
-    WeightedSums<1> sums_[2]{};
-};
+    const auto is_known = [&](int x) { return static_cast<unsigned>(x - first) < static_cast<unsigned>(known); };
+    const auto column = [&](int x) SIM_INLINED { return is_known(x) ? columns[x - first] : across(x); };
+    // Returns whether the points from `i` to `i + more` each take two known columns, and all take the same.
+    const auto are_alike = [&](int i, int more) {
+        const int entry = along.first[along_x[i]], last = entry + entries_in_a_cell * more;
+        return along_x[i + more] == along_x[i] + 2 * more && along.first[along_x[i + more] + 1] == last + 2 &&
+               along.first[along_x[i + more]] == last && along.index[last] == along.index[entry] &&
+               along.index[last + 1] == along.index[entry + 1] && is_known(along.index[entry]) &&
+               is_known(along.index[entry + 1]);
+    };
+    for (int i = 0, usual = 1; i < count;) {
+        if (known == 0 || !are_alike(i, 0)) {
+            values[i] = interpolate<1>(field, row.with(0, along_x[i]), column).values[0];
+            ++i;
+            continue;
+        }
+        int length = std::min(usual, count - i);
+        while (!are_alike(i, length - 1)) --length;
+        while (i + length < count && are_alike(i, length)) ++length;
+        const int entry = along.first[along_x[i]];
+        const WeightedSums<1> one = columns[along.index[entry] - first],
+                              other = columns[along.index[entry + 1] - first];
+        const double* weights = along.weight + entry;
+        for (int k = 0; k < length; ++k, weights += entries_in_a_cell) {
+            const WeightedSums<1> sums = WeightedSums<1>{}.plus(weights[0], one).plus(weights[1], other);
+            values[i + k] = sums.values[0] / sums.weights[0]; // NaN in a gap
+        }
+        usual = length;
+        i += length;
+    }
+}
 
 // This gives the values of `records_at` a row at a time. On a file's own cells, most points need no interpolation.
 SIM_WITH_FMA_WHERE_THERE_IS void read_record(const Pass& pass, const formula::Node& leaf, Batch& batch,
                                              double* values) {
     const Forcing field = pass.inputs.fields[leaf.index];
     batch.each_run_at(leaf, [&](int n, const int* along_x, int count, int y, int z) SIM_INLINED {
+        double* own = values + n;
         const Cell row{0, sole_index(field.interpolation[1], y), sole_index(field.interpolation[2], z)};
         const double* stored = (row.y | row.z) < 0 ? nullptr : field.records[leaf.record].array.address<double>(row);
-        RecentColumns columns(field, leaf.record, {0, y, z});
-        RecentColumns at_centres(field, leaf.record, centre_of(pass.domain, {0, y, z}));
-        const auto mean = [&](Cell half, RecentColumns& of) SIM_INLINED {
-            return interpolate<1>(field, half, [&](int x) SIM_INLINED { return of.at(x); }).values[0];
-        };
-        for (int i = 0; i < count; ++i) {
-            const Cell half{along_x[i], y, z};
-            const int x = stored != nullptr ? sole_index(field.interpolation[0], half.x) : -1;
-            const double value = x >= 0 ? stored[x] + 0.0 : mean(half, columns); // interpolation turns -0 into 0 too
-            values[n + i] = is_fluid(value) ? value : mean(centre_of(pass.domain, half), at_centres);
+        int done = 0;
+        for (int x = 0;
+             stored != nullptr && done < count && (x = sole_index(field.interpolation[0], along_x[done])) >= 0;)
+            own[done++] = stored[x] + 0.0; // interpolation turns -0 into 0 too
+        if (done < count) interpolate_row(field, leaf.record, {0, y, z}, along_x + done, count - done, own + done);
+
+        int gaps = 0, centres[Batch::most_cells];
+        for (int i = 0; i < count; ++i) gaps += is_fluid(own[i]) ? 0 : 1;
+        if (gaps == 0) return;
+        double at_centres[Batch::most_cells];
+        for (int i = 0; i < count; ++i) centres[i] = centre_of(pass.domain, {along_x[i], y, z}).x;
+        interpolate_row(field, leaf.record, centre_of(pass.domain, {0, y, z}), centres, count, at_centres);
+        for (int i = 0; i < count; ++i) own[i] = is_fluid(own[i]) ? own[i] : at_centres[i];
+    });
+}
+
+/// Reads a leaf that has a value in each cell. Most runs lie in one piece in memory.
+template <class Address>
+void read_cells(const Domain& domain, const formula::Node& leaf, Batch& batch, double* values, Address address) {
+    batch.each_run_at(leaf, [&](int n, const int* along_x, int count, int y, int z) {
+        const auto of = [&](int i) { return address(domain.place_of(cell_of(domain, {along_x[i], y, z}))); };
+        const auto is_inside = [&](int i) { return along_x[i] > 1 && along_x[i] < 2 * domain.cells.x - 2; };
+        for (int i = 0, end = 0; i < count; i = end) { // beside a side, the cells repeat or wrap
+            for (end = i + 1; is_inside(i) && end < count && is_inside(end) && along_x[end] == along_x[end - 1] + 2;)
+                ++end;
+            if (of(end - 1) - of(i) != end - 1 - i) end = i + 1;
+            std::copy_n(of(i), end - i, values + n + i);
         }
     });
 }
@@ -155,7 +208,10 @@ template <class Real> void read_array(const Array& array, const Batch& batch, do
 template <class Real> void write_array(const Array& array, const Batch& batch, const double* values) {
     batch.each_run([&](int n, Cell first, int count) {
         Real* row = array.address<Real>(first);
-        for (int i = 0; i < count; ++i) row[i * array.stride[0]] = static_cast<Real>(values[n + i]);
+        if (array.stride[0] == 1)
+            std::copy_n(values + n, count, row);
+        else
+            for (int i = 0; i < count; ++i) row[i * array.stride[0]] = static_cast<Real>(values[n + i]);
     });
 }
 
@@ -173,8 +229,12 @@ __attribute__((flatten)) void read_leaf(const Pass& pass, bool doubles, const Ta
     switch (leaf.op) {
     case Op::position: return read([&](Cell half) { return pass.inputs.position[which][half[which]]; });
     case Op::size: return read([&](Cell half) { return pass.inputs.size[which][half[which]]; });
-    case Op::mask: return read([&](Cell half) { return mask_at(pass, half); });
-    case Op::kept: return read([&](Cell half) { return kept_at(pass, half, which); });
+    case Op::mask:
+        return read_cells(pass.domain, leaf, batch, values,
+                          [&](Cell at) { return pass.inputs.mask + pass.domain.held().rank(at); });
+    case Op::kept:
+        return read_cells(pass.domain, leaf, batch, values,
+                          [&](Cell at) { return pass.inputs.arrays[which].address<double>(at); });
     case Op::random: return read([&](Cell half) { return random_at(pass, half, static_cast<unsigned>(which)); });
     case Op::record: return read_record(pass, leaf, batch, values);
     case Op::array:
@@ -185,6 +245,10 @@ __attribute__((flatten)) void read_leaf(const Pass& pass, bool doubles, const Ta
             return doubles ? species_at<double>(pass, half, which) : species_at<float>(pass, half, which);
         });
     }
+}
+
+bool are_all_zero(const double* values, int count) {
+    return std::all_of(values, values + count, [](double value) { return value == 0; });
 }
 
 /// The results that are the same along a row, by instruction, so that its later batches need not repeat them.
@@ -203,6 +267,7 @@ struct Interpretation {
         const auto values = [&](int number) { return registers + number * Batch::most_cells; };
         const bool is_known = known.row && known.row == batch.row();
         known.row = batch.row();
+        const double* results = values(tape->instructions.back().result);
         for (double* kept = known.values.data(); const Tape::Instruction& next : tape->instructions) {
             double& of_row = *kept++;
             if (is_known && !varies_along_a_row(next.node)) {
@@ -234,10 +299,15 @@ struct Interpretation {
             else
                 read_leaf(pass, doubles, next, batch, values(next.result));
             of_row = *values(next.result);
+            if (&next - tape->instructions.data() != tape->gate || !are_all_zero(values(next.result), batch.cells()))
+                continue;
+            results = values(next.result);
+            std::fill_n(values(next.result), batch.cells(), tape->if_closed);
+            if (!is_known) known.row.reset(); // the later instructions have not run in this row
+            break;
         }
-        (fill.target.store.doubles
-             ? write_array<double>
-             : write_array<float>)(fill.target.store.store.array, batch, values(tape->instructions.back().result));
+        (fill.target.store.doubles ? write_array<double> : write_array<float>)(fill.target.store.store.array, batch,
+                                                                               results);
         batch.clear();
     }
 

@@ -45,6 +45,7 @@ template <class Real> struct Mix {
 };
 
 template <class Real> struct Largest {
+    using Vectorised = void;
     using Result = LimitingCell;
     Array values;
     Geometry cells;
@@ -69,21 +70,34 @@ template <class Real> struct Largest {
         return all;
     }
 
-    SIM_POINT void operator()(LimitingCell& largest, Cell at) const { add_row(largest, at, 1); }
+    SIM_POINT void operator()(LimitingCell& largest, Cell at) const { add_cells(largest, at, 1); }
 
-    SIM_POINT void add_row(LimitingCell& largest, Cell first, int count) const {
-        if (!smooths) { // most rows hold nothing larger, which a quick loop can tell
-            const Real* row = values.address<Real>(first);
+    /// Most stretches of a row hold nothing larger, in or beside them, which a quick loop can tell.
+    void add_row(LimitingCell& largest, Cell first, int count) const {
+        constexpr int stretch = 64;
+        const Cell around = smooths ? Cell{reach(0), reach(1), reach(2)} : Cell{0, 0, 0};
+        for (Cell at = first; at.x < first.x + count; at.x += stretch) {
+            const int length = point::min(stretch, first.x + count - at.x);
+            const Real* own = values.address<Real>(at);
+            const unsigned char* mask = cells.mask != nullptr ? cells.mask + cells.domain.held().rank(at) : nullptr;
             int larger = 0;
-            for (int i = 0; i < count; ++i) larger += fabs(row[i]) <= largest.rate ? 0 : 1;
-            for (int i = 0; larger > 0 && i < count; ++i) {
-                if (fabs(row[i]) <= largest.rate) continue;
-                const Cell at = first.moved(0, i);
-                if (is_finite(row[i]) || cells.is_fluid(at))
-                    largest.merge({is_finite(row[i]) ? fabs(row[i]) : infinity, at});
-            }
-            return;
+            for (int i = 0; mask == nullptr && i < length; ++i) larger += is_fluid(own[i]) ? 0 : 1;
+            for (int i = 0; mask != nullptr && i < length; ++i) larger += is_fluid(own[i]) ? 0 : mask[i];
+            cpu::each_row(Box{at, {at.x + length, at.y + 1, at.z + 1}}.grown(around), [&](Cell start, int cells_in_it) {
+                const Real* row = values.address<Real>(start);
+                for (int i = 0; i < cells_in_it; ++i) larger += fabs(row[i]) > largest.rate ? 1 : 0;
+            });
+            if (larger > 0) add_cells(largest, at, length);
         }
+    }
+
+    SIM_POINT void add_cells(LimitingCell& largest, Cell first, int count) const {
+        for (Cell at = first; !smooths && at.x < first.x + count; ++at.x) {
+            const Real value = values.load<Real>(at);
+            if (fabs(value) <= largest.rate) continue;
+            if (is_finite(value) || cells.is_fluid(at)) largest.merge({is_finite(value) ? fabs(value) : infinity, at});
+        }
+        if (!smooths) return;
         Weighted behind = across_the_row(first.moved(0, -reach(0))), own = across_the_row(first);
         for (Cell at = first; at.x < first.x + count; ++at.x) {
             const Weighted ahead = across_the_row(at.moved(0, reach(0)));
@@ -155,6 +169,7 @@ struct Fold {
 };
 
 template <class Real> struct Total {
+    using Vectorised = void;
     static constexpr int blocks_at_once = 4;
     using Result = Totals;
     Store store;
@@ -174,7 +189,9 @@ template <class Real> struct Total {
                 Real values[stretch], volumes[stretch];
                 std::copy_n(store.array.address<Real>(at), stretch, values);
                 std::fill_n(volumes, stretch, cells.volume.load<Real>(at));
-                for (int i = 0; !is_even && i < stretch; ++i) volumes[i] = cells.volume.load<Real>(at.moved(0, i));
+                const Real *along = cells.volume.along.address<Real>(at), *rest = cells.volume.rest.address<Real>(at);
+                for (Index i = 0; !is_even && i < stretch; ++i)
+                    volumes[i] = rest[i * cells.volume.rest.stride[0]] * along[i * cells.volume.along.stride[0]];
                 if (cells.mask != nullptr) { // land takes the value of a fluid cell, and no volume
                     const unsigned char *mask = cells.mask + cells.domain.held().rank(at),
                                         *fluid = std::find_if(mask, mask + stretch, std::identity());

@@ -37,6 +37,16 @@ template <int Count> struct Records {
 /// The weighted sum of each record's valid values, and the sum of their weights.
 template <int Count> struct WeightedSums {
     double values[Count], weights[Count];
+
+    SIM_POINT WeightedSums plus(double weight, const WeightedSums& part) const {
+        WeightedSums sums;
+        SIM_UNROLL
+        for (int n = 0; n < Count; ++n) {
+            sums.values[n] = fma(weight, part.values[n], values[n]);
+            sums.weights[n] = fma(weight, part.weights[n], weights[n]);
+        }
+        return sums;
+    }
 };
 
 /// Sums `part(index)` over the values of a file that a point takes along one axis.
@@ -46,15 +56,8 @@ SIM_POINT WeightedSums<Count> sum_along(const InterpolationWeights& axis, int ha
     const int end = varies ? axis.first[half + 1] : 1;
     WeightedSums<Count> sums{};
     SIM_UNROLLED_BY(1)
-    for (int entry = varies ? axis.first[half] : 0; entry < end; ++entry) {
-        const double weight = varies ? axis.weight[entry] : 1;
-        const WeightedSums<Count> own = part(varies ? axis.index[entry] : 0);
-        SIM_UNROLL
-        for (int n = 0; n < Count; ++n) {
-            sums.values[n] = fma(weight, own.values[n], sums.values[n]);
-            sums.weights[n] = fma(weight, own.weights[n], sums.weights[n]);
-        }
-    }
+    for (int entry = varies ? axis.first[half] : 0; entry < end; ++entry)
+        sums = sums.plus(varies ? axis.weight[entry] : 1, part(varies ? axis.index[entry] : 0));
     return sums;
 }
 

@@ -192,6 +192,13 @@ SIM_POINT void react(const Pass& pass, Clock clock, bool is_part, Cell at, bool 
     }
 }
 
+/// Whether a species' statistics stay as they are in open water. Nothing but a source changes an immobile species there
+/// if it has no rate, so its maximum and its arrival stay too.
+template <class Model> SIM_POINT constexpr bool is_settled(int s) {
+    constexpr unsigned lasting = bit_of(Statistic::max) | bit_of(Statistic::arrival);
+    return !Model::moves(s) && !Model::has_rate(s) && (Model::statistics(s) & ~lasting) == 0;
+}
+
 /// The statistics of one cell, on their way from memory.
 template <class Model> struct Observer {
     static constexpr int Count = Model::species;

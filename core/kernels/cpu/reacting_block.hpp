@@ -3,6 +3,7 @@
 #pragma once
 
 #include "core/base/cell_loops.hpp"
+#include "core/kernels/cpu/land.hpp"
 #include "core/kernels/cpu/same_width.hpp"
 #include "core/scheme/geometry.hpp"
 #include "core/scheme/react.hpp"
@@ -39,7 +40,8 @@ public:
         // The statistics need the values after a part of the stage. That comes first, since it reads the old state.
         const bool observes = Model::has_statistics && pass_.statistics != nullptr;
         const bool has_part = observes && pass_.clock[Clock::part_slot] != 0;
-        for (int part = has_part ? 1 : 0; takes_steps && part >= 0; --part) any_deferred |= integrate(first, part == 1);
+        for (int part = has_part ? 1 : 0; takes_steps && part >= 0; --part)
+            any_deferred |= integrate(first, part == 1, is_fed);
         if (observes) observe(first, has_part);
         return any_deferred != 0;
     }
@@ -68,7 +70,9 @@ private:
     static constexpr int volumes = Model::one_volume ? 1 : Count;
 
     /// Returns 1 if it has had to defer a cell.
-    Flag integrate(Cell first, bool is_part) {
+    Flag integrate(Cell first, bool is_part, bool is_fed) {
+        if constexpr (!Model::Integrator::adaptive)
+            if (!is_fed) return attempt<Order::third, false>(first, is_part);
         for (int i = begin_; defers_cells && i < end_; ++i) waiting_[i] = 1 - deferred_[i];
         if constexpr (tries_quick_steps<Model> && Kinetics<Model, false>::may_stop_at_heun)
             if (attempt<Order::second>(first, is_part) == 0) return 0;
@@ -78,8 +82,8 @@ private:
     }
 
     /// Takes one step in each cell that is waiting, and keeps the result where it is accurate enough. Returns 1 if any
-    /// cell still waits.
-    template <Order Taken> Flag attempt(Cell first, bool is_part) {
+    /// cell still waits. Without `SomeWait`, it takes all the cells.
+    template <Order Taken, bool SomeWait = defers_cells> Flag attempt(Cell first, bool is_part) {
         is_part &= Model::has_statistics;
         const Pass& pass = pass_;
         const Clock clock = pass.clock;
@@ -97,12 +101,13 @@ private:
             Reacted<Model> cell;
             SIM_UNROLL
             for (int s = 0; s < Count; ++s) cell.c[s] = from[s][i];
-            const bool fluid = !Model::has_land || is_fluid(cell.c[0]), waits = !defers_cells || waiting_[i] != 0;
+            const bool fluid = !Model::has_land || is_fluid(cell.c[0]), waits = !SomeWait || waiting_[i] != 0;
             const bool is_accurate = react_quickly<Taken>(pass, clock, is_part, seconds, first.moved(0, i), cell);
             const bool is_kept = waits & is_accurate;
             SIM_UNROLL
             for (int s = 0; s < Count; ++s) {
                 if (Model::has_rate(s)) to[s][i] = blend(is_kept, cell.c[s], to[s][i]);
+                if (!Model::has_rate(s) && !Model::moves(s)) continue;
                 const Real made = blend(is_kept & fluid, cell.reaction[s], Real(0));
                 made_[s][i] = fma(made, blend(is_part, Real(0), volume_[s % volumes][i]), made_[s][i]);
             }
@@ -128,11 +133,14 @@ private:
         const double time = pass_.clock[Clock::end_slot], weight = pass_.clock[Clock::weight_slot],
                      elapsed = pass_.clock.step();
         StatisticArrays arrays = pass_.statistics[s];
-        for (Array& array : arrays.arrays) array.stride[0] = 1; // as it is, but the compiler now knows
+        SIM_UNROLL
+        for (int n = 0; n < statistic_count; ++n)
+            arrays.arrays[n].stride[0] = 1; // as it is, but the compiler now knows
         arrays.previous.stride[0] = 1;
         const auto counts = [&](int i) { return (!defers_cells || deferred_[i] == 0) & is_fluid(state_[0][i]); };
         // Most stretches change no statistic, which a vectorised loop is quick to find.
         for (int begin = begin_; begin < end_; begin += stretch) {
+            if (is_settled<Model>(s)) begin = first_on_the_shore(first, begin);
             const int end = min(begin + stretch, end_);
             Flag any = 0;
             for (int i = begin; i < end; ++i)
@@ -146,6 +154,14 @@ private:
                 if (counts(i)) arrays.observe(kinds, at, so_far, c, time, weight, elapsed);
             }
         }
+    }
+
+    /// Returns the first cell from `begin` on that has land or a side next to it, or else the end of the row.
+    int first_on_the_shore(Cell first, int begin) const {
+        const int dimensions = pass_.domain.dimensions;
+        const Box rest{first.moved(0, begin), {first.x + end_, first.y + 1, first.z + 1}};
+        return max(begin, end_of_open_water(pass_, rest.grown({1, dimensions > 1 ? 1 : 0, dimensions > 2 ? 1 : 0})) -
+                              first.x - 1);
     }
 
     void load_volumes(int s, Cell first) {

@@ -47,12 +47,9 @@ template <class Plan, bool Edges, int Step> class ReactStage {
     using Real = typename Plan::Real;
     using Cells = Patch<Plan>;
 
-    /// In a lean tile nothing changes an immobile species that has no rate, so its maximum and arrival stay too.
     struct Observed : Model {
         __device__ static constexpr unsigned statistics(int s) {
-            const unsigned kinds = Model::statistics(s);
-            const bool adds_up = keeps(kinds, Statistic::mean) || keeps(kinds, Statistic::exposure);
-            return Edges || Plan::moves(s) || Model::has_rate(s) || adds_up ? kinds : 0;
+            return !Edges && is_settled<Model>(s) ? 0 : Model::statistics(s);
         }
     };
 
