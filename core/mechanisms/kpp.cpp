@@ -125,6 +125,8 @@ public:
                 };
         each("initvalues", &Reader::set_initial_value);
         find_the_air();
+        for (Mechanism::Species& species : mechanism_.species)
+            if (names_->inlined.contains(concentration_of(species.name))) ask_for_the_value_of(species);
     }
 
     Mechanism take() { return std::move(mechanism_); }
@@ -264,6 +266,13 @@ private:
         for (const int s : species_meant_by(name))
             (names_->species.contains(word) ? mechanism_.species[s].initial : mechanism_.species[s].usual_initial) =
                 value;
+    }
+
+    static void ask_for_the_value_of(Mechanism::Species& species) {
+        const Surroundings::Missing lack{species.origin, species.name + " is set by inline code, which sim never runs",
+                                         species.is_fixed ? "parameters" : "species",
+                                         species.name + (species.is_fixed ? " = ..." : ".initial = ...")};
+        species.initial = [lack](Surroundings& run) { return run.missing(lack); };
     }
 
     // KPP's rate laws take a million times CFACTOR for the air. That is meant only if the initial values are in ppm.

@@ -8,22 +8,36 @@
 namespace sim::kpp {
 namespace {
 
+/// Whether what follows a name such as `ind_O3` closes its index and assigns to that element.
+bool sets_the_element(std::string_view rest) {
+    if (!rest.starts_with(')') && !rest.starts_with(']')) return false;
+    rest = trimmed(rest.substr(1));
+    return rest.starts_with('=') && !rest.starts_with("==");
+}
+
 /// Finds what Fortran, C or MATLAB assigns to, and the functions that they define.
 void add_definitions(std::string_view code, std::set<std::string>& names) {
     for (std::string_view previous; !code.empty();) {
         const std::string_view name = leading_name(code);
-        code.remove_prefix(std::max<std::size_t>(name.size(), 1));
+        const bool is_a_comment = code.starts_with("//") || (code.starts_with('!') && !code.starts_with("!="));
+        code.remove_prefix(is_a_comment ? std::min(code.find('\n'), code.size())
+                                        : std::max<std::size_t>(name.size(), 1));
         if (name.empty()) continue;
         const std::string_view rest = code.substr(std::min(code.find_first_not_of(" \t"), code.size()));
         const bool is_a_function =
             rest.starts_with('(') && (previous == "function" || previous == "double" || previous == "float");
         if (is_a_function || previous == "interface" || (rest.starts_with('=') && !rest.starts_with("==")))
             names.emplace(name);
+        if ((name.starts_with("ind_") || name.starts_with("indf_")) && sets_the_element(rest) &&
+            (previous == "c" || previous == "var" || previous == "fix"))
+            names.insert(concentration_of(name.substr(name.find('_') + 1)));
         previous = name;
     }
 }
 
 } // namespace
+
+std::string concentration_of(std::string_view species) { return "c(" + lower_case(species) + ")"; }
 
 std::string_view leading_name(std::string_view text) {
     return {text.begin(), std::ranges::find_if(text, [](unsigned char c) { return std::isalnum(c) == 0 && c != '_'; })};

@@ -28,6 +28,9 @@ private:
     std::vector<std::size_t> line_starts_{0};
 };
 
+/// Returns the name by which `inlined` shows that the code sets the concentration of a species.
+std::string concentration_of(std::string_view species);
+
 /// Returns the letters, digits and underscores at the start of a text.
 std::string_view leading_name(std::string_view text);
 

@@ -52,12 +52,19 @@ void correct(const Workspace& workspace, const Stage& stage, Pass pass, int spec
 /// What a kernel module may ask the core to do for it.
 class CoreServices : public KernelServices {
 public:
-    explicit CoreServices(const Workspace& workspace) : workspace_(workspace) {}
+    explicit CoreServices(Workspace& workspace) : workspace_(workspace) {}
 
     Device& device() const override { return workspace_.device; }
 
     void copy(const Store& from, const Store& to) const override {
         workspace_.subdomain.operations.copy(from, to, workspace_.layout.domain.box());
+    }
+
+    void share(int first_array, int count) const override { workspace_.scratch.fill_halos(first_array, count); }
+
+    void share_state() const override {
+        const int radius = workspace_.equations.radius();
+        workspace_.state.fill_halos({radius, radius, radius});
     }
 
     void diffuse(const KernelStep& step, int from, int to, const ExplicitStep& how) const override {
@@ -90,7 +97,7 @@ private:
                 correct(workspace_, correction, pass, step.species, from, to);
     }
 
-    const Workspace& workspace_;
+    Workspace& workspace_;
 };
 
 KernelStep step_for(const Workspace& workspace, const Method& method, const Pass& pass, int species,
@@ -110,7 +117,7 @@ KernelStep step_for(const Workspace& workspace, const Method& method, const Pass
     return step;
 }
 
-void run_kernel_module(const Workspace& workspace, const Stage& stage, const Pass& pass, const StepInterval& steps) {
+void run_kernel_module(Workspace& workspace, const Stage& stage, const Pass& pass, const StepInterval& steps) {
     const CoreServices services(workspace);
     const Module& module = *stage.module;
     const Method& method = stage.kind == StageKind::advection ? workspace.model.advection : workspace.model.diffusion;
@@ -140,13 +147,15 @@ void run_module(Workspace& workspace, const Stage& stage, const Pass& pass, cons
 void apply_own_flux(const Workspace& workspace, const Stage& stage, const Pass& pass) {
     for (const int s : stage.species) {
         const Species& species = workspace.model.species[s];
-        OwnFluxPass own{pass, s, stage.axis, {}};
+        OwnFluxPass own{pass, s, stage.axis, {}, {}};
+        std::ranges::copy((stage.axis >= 0 ? workspace.model.advection : workspace.model.diffusion).named_species,
+                          own.named);
         for (unsigned face = 0; face < 12; ++face) {
             const Boundary& side = (face < 6 ? species.sides : species.against_land)[face % 6 / 2][face % 2];
             if (!side.is_closed() && (side.kind == Boundary::Kind::value || side.kind == Boundary::Kind::gradient))
                 own.faces[face / 6] |= 1U << face % 6;
         }
-        if (stage.axis >= 0 || (own.faces[0] | own.faces[1]) != 0)
+        if (stage.axis >= 0 || stage.module->is_coupled() || (own.faces[0] | own.faces[1]) != 0)
             stage.module->apply_own_flux[workspace.model.doubles ? 1 : 0](workspace.device, own);
     }
 }

@@ -26,7 +26,7 @@ std::vector<ModuleDescription> modules(const Options& options) {
                 description.properties = fmt::format("its own kernels{}{}{}", module->supports.cpu ? "" : ", GPU only",
                                                      std::isinf(module->stability) ? ", stable at any step" : "",
                                                      module->keeps_bounds ? ", keeps bounds" : "");
-            else if (!module->species.empty())
+            else if (!module->species.empty() && kind == ModuleKind::reaction)
                 description.properties =
                     fmt::format("species {}{}", fmt::join(module->species, ", "),
                                 module->units == nullptr ? "" : fmt::format(", with defaults for {}", module->units));

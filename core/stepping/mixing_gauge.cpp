@@ -40,7 +40,9 @@ bool is_at_a_point_source(const Model& model, int species, Cell at) {
 
 MixingGauge::MixingGauge(Workspace& workspace)
     : state{.time = workspace.model.timing.start, .species = std::vector<MixingSums>(workspace.model.species.size())},
-      workspace_(workspace), model_(workspace.model), samples_(workspace.equations.sweeps() > 0),
+      workspace_(workspace), model_(workspace.model),
+      samples_(workspace.equations.sweeps() > 0 && !model_.advection.module->is_coupled() &&
+               !model_.diffusion.module->is_coupled()),
       stride_(static_cast<double>(workspace.layout.domain.whole().count()) <= fewest_cells ? 2 : 16) {
     for (const Source& source : model_.sources)
         first_release_ = std::min(first_release_, std::max(source.start, model_.timing.start));

@@ -23,9 +23,8 @@ template <class Real> struct Cells {
 
     /// Returns the cell itself beyond a side of the grid.
     SIM_POINT Cell beyond(Cell at, int axis, int end) const {
-        const int last = step.domain.cells[axis] - 1;
-        if (at[axis] != end * last) return at.moved(axis, 2 * end - 1);
-        return step.domain.wraps(axis) ? at.with(axis, (1 - end) * last) : at;
+        const bool is_a_side = !step.domain.wraps(axis) && at[axis] == end * (step.domain.cells[axis] - 1);
+        return is_a_side ? at : at.moved(axis, 2 * end - 1);
     }
     /// The same, and also against land. It needs the upwind step to be done.
     SIM_POINT Cell neighbour(Cell at, int axis, int end) const {
@@ -52,12 +51,12 @@ template <class Real> struct UpwindStep : Cells<Real> {
                 const Real entering = static_cast<Real>(1 - 2 * end) * own.moved<Real>(axis, at.moved(axis, end));
                 const Cell other = this->beyond(at, axis, end);
                 swelling += entering;
-                if (other == at && !own.domain.wraps(axis)) {
+                if (other == at) {
                     const Real mass = own.carried_in(at, axis, end, c);
                     entries.crossed.add(mass);
                     gain += mass;
                 } else {
-                    gain += entering * (entering > 0 ? own.read<Real>(other) : c);
+                    gain += entering * (entering > 0 ? own.state.read<Real>(other) : c);
                 }
             });
         if (own.is_advective() && sim::is_fluid(c)) {
@@ -108,7 +107,7 @@ template <class Real> struct FindShares : Cells<Real> {
         Real least = sim::min(c, before), most = sim::max(c, before), gain = 0, loss = 0;
         this->each_face([&](int axis, int end) {
             const Cell other = this->neighbour(at, axis, end);
-            const Real earlier = own.read<Real>(other), now = this->work(upwinded, other),
+            const Real earlier = own.state.read<Real>(other), now = this->work(upwinded, other),
                        mass = this->correction_into(at, axis, end);
             least = sim::min(least, sim::min(earlier, now));
             most = sim::max(most, sim::max(earlier, now));
@@ -137,7 +136,11 @@ template <class Real> struct Correct : Cells<Real> {
 } // namespace
 
 struct Mpdata {
-    static constexpr sim::Supports supports = sim::Supports::everything();
+    static constexpr sim::Supports supports = [] {
+        sim::Supports all = sim::Supports::everything();
+        all.ranks = true;
+        return all;
+    }();
     static constexpr sim::Needs needs{.texture = false, .scratch = 0, .arrays = 6};
     static constexpr bool keeps_bounds = true;
 
@@ -148,9 +151,13 @@ struct Mpdata {
     }
 
     template <class Real> static void launch(const sim::KernelStep& step) {
+        step.share_state();
         step.launch_booking(UpwindStep<Real>{{step}});
+        step.share(upwinded);
         step.launch(step.domain.box(), FindCorrections<Real>{{step}});
+        step.share(corrections, step.domain.dimensions);
         step.launch(step.domain.box(), FindShares<Real>{{step}});
+        step.share(may_gain, 2);
         step.launch(step.domain.box(), Correct<Real>{{step}});
     }
 };

@@ -280,3 +280,11 @@ def test_the_air_is_given_once(sim):
     write(sim, "A + M = B : 1e-19;", "#DEFFIX M = IGNORE;")
     air = ["reaction.temperature=298", "reaction.pressure=101325", "parameters.M=1e19"]
     assert "gives both M and the pressure" in sim.refusal(BOX, *air)
+
+
+def test_a_concentration_that_inline_code_sets_must_be_given(sim):
+    inline = "#INLINE F90_INIT\nC(ind_A) = 5e9\nFIX(indf_W) = 1e10\n! C(ind_B) = 1\n#ENDINLINE\n#INITVALUES A = 1;"
+    write(sim, "A + W = B : 1e-10;", "#DEFFIX W = IGNORE;\n" + inline)
+    assert "add W = ... to the config's [parameters]" in sim.refusal(BOX, *AIR)
+    assert "add A.initial = ... to the config's [species]" in sim.refusal(BOX, *AIR, "parameters.W=1e10")
+    assert sim.run(BOX, *AIR, "parameters.W=1e10", "species.A.initial=5e9")["A"][-1, 0] == pytest.approx(5e9 * exp(-1))

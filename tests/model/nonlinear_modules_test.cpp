@@ -52,6 +52,56 @@ TEST_P(OwnFluxes, GiveTheSameBitsUnderAnyStrategyOnRanksAndAfterStops) {
         GetParam());
 }
 
+// With a diffusivity of 10 (1 + x), the steady profile is a logarithm.
+TEST_P(OwnFluxes, MayFollowAnotherSpeciesAndSetTheStepByIt) {
+    const Settings warmed{"diffusion.module=warmed", "species.heat={ initial = '10 + 10 * x', mobile = false }",
+                          "time.duration=0.2", "boundary={}",
+                          "species.c.boundary={ west = { value = 1 }, east = { value = 0 } }"};
+    const Result result = run(slab, warmed);
+    EXPECT_LT(
+        largest_difference(result.field("c"), on_grid(result, [](double x, double) { return 1 - std::log2(1 + x); })),
+        1e-3);
+}
+
+TEST_P(OwnFluxes, MayHaveALimitOfTheirOwn) {
+    const auto steps_with = [&](double caution) {
+        return static_cast<double>(
+            run(slab,
+                {"diffusion={ module = 'warmed' }", fmt::format("diffusion.warmed.caution={}", caution),
+                 "species.heat={ initial = 1, mobile = false }", "boundary={ all = 'wall' }", "species.c.initial=1"})
+                .summary.steps);
+    };
+    EXPECT_NEAR(steps_with(0.01) / steps_with(0.1), 10, 0.2);
+}
+
+TEST_P(OwnFluxes, MoveAtTheSpeedThatAnotherSpeciesGives) {
+    const Result result =
+        run(slab, {"diffusion={}", "advection={ module = 'hurried', velocity = [-0.125] }", "grid.x.cells=100",
+                   "boundary={ all = 'periodic' }", "species={ c.initial = 'sin(2 * pi * x)', heat.initial = 3 }"});
+    const auto exact = [](double x, double) { return std::sin(2 * std::numbers::pi * (x + 0.75)); };
+    EXPECT_LT(largest_difference(result.field("c"), on_grid(result, exact)), 1e-3);
+}
+
+TEST_P(OwnFluxes, ThatReadOtherSpeciesGiveTheSameBitsOnRanksAndAfterStops) {
+    expect_same_on_ranks_and_after_stops(
+        slab,
+        {"grid.y={ range = [0, 2], cells = 32 }", "grid.mask=(x - 0.5)^2 + (y - 1)^2 > 0.02",
+         "advection={ module = 'hurried', velocity = ['2 - y', 'x'] }", "diffusion.module=warmed",
+         "species.heat={ initial = '1 + sin(pi * y)^2', diffusivity = 0.1 }", "species.c.diffusivity=0.01",
+         "boundary={ y = 'periodic', west.value = 2 }", "time.duration=0.2", "output.every=0.05"},
+        GetParam());
+}
+
+TEST_P(OwnFluxes, MpdataGivesTheSameBitsOnRanksAndAfterStops) {
+    expect_same_on_ranks_and_after_stops(
+        slab,
+        {"grid.y={ range = [0, 2], cells = 32 }", "grid.mask=(x - 0.5)^2 + (y - 1)^2 > 0.02",
+         "advection={ module = 'mpdata', velocity = ['2 - y', 'x'] }", "diffusion={}",
+         "species.c={ initial = 'random()' }", "boundary={ y = 'periodic', west.value = 2 }", "time.duration=0.5",
+         "output.every=0.1"},
+        GetParam());
+}
+
 TEST_P(OwnFluxes, MpdataConvergesAtSecondOrderAcrossPeriodicSides) {
     Values errors;
     for (const int cells : {32, 64}) {

@@ -159,11 +159,11 @@ def test_a_plugin_without_cuda_keeps_a_run_on_the_cpu(sim, plugins):
 
 def test_what_is_no_plugin_of_this_version_is_refused(sim, plugins):
     own = (plugins / "minmod.so").read_bytes()
-    (sim.folder / "earlier.so").write_bytes(own.replace(b"sim module API 9\0", b"sim module API 8\0"))
+    (sim.folder / "earlier.so").write_bytes(own.replace(b"sim module API 10\0", b"sim module API 9\0\0"))
     (sim.folder / "twin.so").write_bytes(own)
     shutil.copy("/bin/true", sim.folder / "other.so")
     for files, cause in [
-        (["earlier.so"], "earlier.so was built for version 8 of the module API, and this sim has version 9"),
+        (["earlier.so"], "earlier.so was built for version 9 of the module API, and this sim has version 10"),
         (["other.so"], "other.so is no plug-in of sim"),
         ([str(plugins / "minmod.cu")], "`sim-module FILE.cu` builds one"),
         (["absent.so"], "absent.so does not exist"),

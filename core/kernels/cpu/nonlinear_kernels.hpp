@@ -3,6 +3,7 @@
 
 #include "core/base/cell_loops.hpp"
 #include "core/kernels/cpu/exponential.hpp"
+#include "core/kernels/cpu/same_width.hpp"
 #include "core/scheme/sorption.hpp"
 
 namespace sim::generated {
@@ -31,25 +32,22 @@ SIM_POINT void advance_a_run(const NonlinearPass& own, Cell first, int count, No
                              Advance advance) {
     typename Terms::Real entered[Terms::count][longest_run<Terms>], made[Terms::count][longest_run<Terms>];
     const auto most = most_strain<typename Terms::Real>(own.pass.clock);
-    typename Terms::Real strain[Terms::count][longest_run<Terms>];
+    SameWidth<typename Terms::Real> unstable[Terms::count] = {};
     bool books = false;
 #pragma GCC ivdep
     for (int i = 0; i < count; ++i) {
         const Changes<Terms> changes = advance(i);
         books = changes.books;
         SIM_UNROLL
-        for (int n = 0; n < Terms::count; ++n) strain[n][i] = changes.strain[n];
+        for (int n = 0; n < Terms::count; ++n) unstable[n] += changes.strain[n] > most ? 1 : 0;
         SIM_UNROLL
         for (int n = 0; changes.books && n < Terms::count; ++n) {
             entered[n][i] = changes.entered[n];
             made[n][i] = changes.made[n];
         }
     }
-    for (int n = 0; n < Terms::count; ++n) {
-        long long unstable = 0;
-        for (int i = 0; i < count; ++i) unstable += strain[n][i] > most ? 1 : 0;
-        if (unstable > 0) report(own.pass, ErrorCode::unstable, Terms::species(n), first, own.pass.clock.time());
-    }
+    for (int n = 0; n < Terms::count; ++n)
+        if (unstable[n] > 0) report(own.pass, ErrorCode::unstable, Terms::species(n), first, own.pass.clock.time());
     for (int n = 0; books && n < Terms::count; ++n)
         for (int i = 0; i < count; ++i) sums.add(own, n, entered[n][i], made[n][i]);
 }

@@ -1,8 +1,9 @@
 // The stages take the flux through a boundary to be linear in the concentration. For a point module that is not linear,
-// this replaces that flux with the module's own, after the stage.
+// this replaces that flux with the module's own, after the stage. The stages of a module that reads other species take
+// first-order fluxes on all faces, and this replaces those too.
 #pragma once
 
-#include "core/scheme/boundary_conditions/wall_fluxes.hpp"
+#include "core/scheme/module_faces.hpp"
 
 namespace sim {
 
@@ -13,52 +14,60 @@ struct OwnFluxPass {
     int axis; ///< of a sweep; -1 for the diffusion
     /// The `face_bit`s of the conditions that diffusion corrects: on the sides, and against land.
     unsigned faces[2];
+    int named[max_named];
 };
 
-/// Returns a straight profile through `first` at c[0] and `second` at c[1].
-template <class Real> SIM_POINT Stencil<Real> straight_stencil(Real first, Real second) {
-    Stencil<Real> c{};
-    for (int k = 1 - max_radius; k <= max_radius; ++k)
-        c[k] = k == 1 ? second : first + static_cast<Real>(k) * (second - first);
-    return c;
-}
-
 template <class Method, class Real, bool Advects> struct OwnFlux {
-    int axis;
-    unsigned faces[2];
+    using Faces = ModuleFaces<Method, Real, Advects>;
 
-    /// The module sees the value on the boundary and that of the cell, across half a cell.
+    Faces faces;
+    int axis;
+    unsigned conditions[2];
+
     SIM_POINT Real diffused_in(const Pass& pass, int species, Cell at, int face, Real c, Real& linear) const {
-        const Transport& transport = pass.transport[species];
-        const Geometry cells = geometry_of(pass, species);
-        const Beyond beyond = cells.beyond(at, face / 2, face % 2);
-        if (beyond == Beyond::fluid || (faces[beyond == Beyond::land ? 1 : 0] >> face & 1U) == 0) return 0;
-        const WallFlux* wall = wall_flux_of(cells, transport, at, face / 2, face % 2);
-        const BoundaryCondition& side = wall != nullptr ? wall->side : transport.sides[face / 2][face % 2];
+        const bool is_land = geometry_of(pass, species).beyond(at, face / 2, face % 2) == Beyond::land;
+        const BoundaryCondition* side = condition_on(pass, species, at, face);
+        if (side == nullptr || (conditions[is_land ? 1 : 0] >> face & 1U) == 0) return 0;
         const auto seconds = static_cast<Real>(pass.seconds(pass.clock));
-        linear = seconds * exchange_of<Real>(pass, side, at).entering(c);
-        return Method::at_face(straight_stencil(inflow_value(side, at, c), c), seconds * side.exchange.load<Real>(at),
-                               pass.diffusion_keys);
+        linear = seconds * exchange_of<Real>(pass, *side, at).entering(c);
+        return faces.flux(pass, species, seconds * side->exchange.load<Real>(at),
+                          [&](int s) { return Faces::outside(pass, s, at, face, true); });
     }
 
-    SIM_POINT Real carried_in(const Pass& pass, int species, Cell at, int face, Real c, Real& linear) const {
+    SIM_POINT Real carried_in(const Pass& pass, int species, Cell at, int face, Real& linear) const {
         const Transport& transport = pass.transport[species];
-        if (face / 2 != axis || !geometry_of(pass, species).is_on_a_side(at, axis, face % 2)) return 0;
+        if (!geometry_of(pass, species).is_on_a_side(at, axis, face % 2)) return 0;
         const BoundaryCondition& side = transport.sides[axis][face % 2];
         if (side.condition == BoundaryKind::wall || side.condition == BoundaryKind::flux) return 0;
         const Real volume = entering_volume<Real>(transport, pass.clock, axis, face % 2, at);
-        const Real value = volume > 0 ? inflow_value(side, at, c) : c;
-        linear = volume * value;
-        return volume * Method::at_face(straight_stencil(value, value),
-                                        fabs(volume) * transport.inverse_volume.load<Real>(at), pass.advection_keys);
+        const auto stencil = [&](int s) { return Faces::outside(pass, s, at, face, volume > 0); };
+        linear = volume * stencil(species)[0];
+        return volume * faces.flux(pass, species, fabs(volume) * transport.inverse_volume.load<Real>(at), stencil);
     }
 
-    /// Returns the volume by which the stage has divided the cell's mass.
-    SIM_POINT Real volume_after(const Pass& pass, int species, Cell at) const {
+    /// Returns how much more the module brings in from a neighbouring cell than the stage has.
+    SIM_POINT Real gain_from_inside(const Pass& pass, int species, Cell at, int face) const {
+        const Transport& transport = pass.transport[species];
+        const Cell above = at.moved(face / 2, face % 2);
+        Real carried = 1, number = 0;
+        if constexpr (Advects) {
+            carried = moved_volume(transport.flow, axis, above, static_cast<Real>(pass.clock.blend()));
+            number = fabs(carried) / pseudo_volume(pass, species, above.moved(axis, carried >= 0 ? -1 : 0), pass.sweep);
+        } else {
+            number = static_cast<Real>(pass.seconds(pass.clock)) * transport.conductance[face / 2].load<Real>(above);
+        }
+        if (!(number > 0)) return 0;
+        const auto stencil = [&](int s) { return Faces::inside(pass, s, at, face, carried >= 0); };
+        const Real more =
+            faces.flux(pass, species, number, stencil) - Method::at_face(stencil(species), number, Faces::keys(pass));
+        return (face % 2 == 0 ? carried : -carried) * more;
+    }
+
+    /// Returns the volume that so many sweeps leave in a cell.
+    SIM_POINT static Real pseudo_volume(const Pass& pass, int species, Cell at, int sweeps) {
         const Transport& transport = pass.transport[species];
         Real volume = transport.volume.load<Real>(at);
-        if (axis < 0 || ends_in_true_volume(pass.sweep + 1 == pass.sweep_count, pass.advective)) return volume;
-        for (int face = 0; face < 2 * (pass.sweep + 1); ++face)
+        for (int face = 0; face < 2 * sweeps; ++face)
             volume += entering_volume<Real>(transport, pass.clock, pass.sweep_axes[face / 2], face % 2, at);
         return volume;
     }
@@ -67,15 +76,21 @@ template <class Method, class Real, bool Advects> struct OwnFlux {
         const Real c = pass.from[species].read<Real>(at);
         Real gain = 0;
         for (int face = 0; is_fluid(c) && face < 2 * pass.domain.dimensions; ++face) {
+            if (Advects && face / 2 != axis) continue;
+            if (geometry_of(pass, species).beyond(at, face / 2, face % 2) == Beyond::fluid) {
+                if constexpr (Method::is_coupled) gain += gain_from_inside(pass, species, at, face);
+                continue;
+            }
             Real linear = 0;
-            const Real own = Advects ? carried_in(pass, species, at, face, c, linear)
-                                     : diffused_in(pass, species, at, face, c, linear);
+            const Real own =
+                Advects ? carried_in(pass, species, at, face, linear) : diffused_in(pass, species, at, face, c, linear);
             gain += own - linear;
             entries.crossed.add(own);
             (linear > 0 ? entries.crossed.inflow : entries.crossed.outflow) -= fabs(linear);
         }
         if (gain == 0) return;
-        const Real held = volume_after(pass, species, at);
+        const bool is_true = !Advects || ends_in_true_volume(pass.is_last_sweep(), pass.advective);
+        const Real held = pseudo_volume(pass, species, at, is_true ? 0 : pass.sweep + 1); // the stage has divided by it
         pass.to[species].write(at, pass.to[species].read<Real>(at) + gain / held);
         if (pass.sweep + 1 == pass.sweep_count)
             entries.divergence += divergence_gain(gain / held, held, pass.transport[species].volume.load<Real>(at));

@@ -35,6 +35,8 @@ public:
     virtual ~KernelServices() = default;
     virtual Device& device() const = 0;
     virtual void copy(const Store& from, const Store& to) const = 0;
+    virtual void share(int first_array, int count) const = 0;
+    virtual void share_state() const = 0;
     virtual void diffuse(const KernelStep& step, int from, int to, const ExplicitStep& how) const = 0;
     virtual void diffuse_state(const KernelStep& step, const ExplicitStep& how) const = 0;
     virtual void book(const KernelStep& step, const Store& values, unsigned axes) const = 0;
@@ -59,8 +61,6 @@ template <class Value> struct Largest {
 
 /// Everything that a module needs for one step of one species. Pass it to a kernel by value.
 struct KernelStep {
-    static constexpr int most_named = 8;
-
     Domain domain;
     unsigned long long texture; ///< a cudaTextureObject_t of exactly the grid's cells: clamped, with NaN on land
     void* scratch;              ///< `Needs::scratch` bytes for each cell
@@ -73,7 +73,7 @@ struct KernelStep {
 
     Pass pass;
     int species;
-    int named[most_named]; ///< the numbers of the module's `species` in this run
+    int named[max_named]; ///< the numbers of the module's `species` in this run
     Transport transport;
     const KernelServices* services;
 
@@ -151,6 +151,11 @@ struct KernelStep {
 
     void copy(const Store& from, const Store& to) const { services->copy(from, to); }
 
+    /// Fills the cells just outside `domain.box()`, beyond periodic sides and on other ranks, in some work arrays.
+    void share(int first_array, int count = 1) const { services->share(first_array, count); }
+    /// The same for the state of all species.
+    void share_state() const { services->share_state(); }
+
     /// Takes an explicit diffusion step from `arrays[from]` to `arrays[to]`.
     void diffuse(int from, int to, const ExplicitStep& how) const { services->diffuse(*this, from, to, how); }
     /// Takes such a step from `state` to `result`.
@@ -171,8 +176,7 @@ template <class Type> void describe_kernel_module(Module& entry) noexcept {
         entry.stability_now[0] = &Type::template stability_now<float>;
         entry.stability_now[1] = &Type::template stability_now<double>;
     }
-    if constexpr (requires { Type::species; })
-        static_assert(std::size(Type::species) <= KernelStep::most_named, "a kernel module may name up to 8 species");
+    static_assert(named_by<Type>() <= max_named, "a module may name up to 8 species");
 }
 
 } // namespace sim

@@ -7,7 +7,7 @@
 #endif
 
 /// It rises whenever a plug-in must be built again. A module's source stays valid.
-#define SIM_MODULE_API "9"
+#define SIM_MODULE_API "10"
 
 #ifdef SIM_PLUGIN
 // The loader looks for this text before it runs any of the file's code.

@@ -41,8 +41,8 @@ struct Supports {
     bool cpu = false;
     bool deposition_by_species = false; ///< a deposition velocity that depends on a species, and so may grow
     /// A grid that is decomposed among MPI ranks. The module must then launch over `domain.box()`, and reach neighbours
-    /// only through `KernelStep::diffuse`. A module that defines `solves_z_alone` gets such a grid only if that returns
-    /// true, and each rank then has whole vertical columns.
+    /// only through `KernelStep::diffuse` or after `share`. A module that defines `solves_z_alone` gets such a grid
+    /// only if that returns true, and each rank then has whole vertical columns.
     bool ranks = false;
 
     /// Returns every capability except MPI.
@@ -86,11 +86,14 @@ struct Module {
     /// Whether, with these keys, the module is implicit along z only, and explicit along the other axes.
     bool (*solves_z_alone)(const double* keys) = nullptr;
     bool is_kernel_module() const { return launch[0] != nullptr; }
+    /// Whether it is a point module that reads other species or has a limit of its own. Its `kernels` and `at_face` are
+    /// then of first order, and `apply_own_flux` puts its own flux on every face.
+    bool is_coupled() const { return !is_kernel_module() && stability_now[0] != nullptr; }
 
     /// The code that a run builds into its own kernels: LTO IR for a transport module, and source text for a reaction
     /// module.
     std::string_view code;
-    std::span<const char* const> species; ///< those that a kernel module reads, or that a reaction module changes
+    std::span<const char* const> species; ///< those that a transport module reads, or that a reaction module changes
     const char* units = nullptr;          ///< the units of those species that the defaults of its keys assume
     bool formulas_only = false;           ///< a reaction module that changes only the species that have a `rate`
 };
@@ -108,7 +111,7 @@ template <class Type> Module describe_module(ModuleKind kind, const char* name, 
         entry.keys = Type::keys;
     }
     if constexpr (requires { Type::radius; }) entry.radius = Type::radius;
-    if constexpr (requires { Type::stability; }) entry.stability = Type::stability;
+    entry.stability = declared_stability<Type>();
     if constexpr (requires { Type::keeps_bounds; }) entry.keeps_bounds = Type::keeps_bounds;
     if constexpr (requires { Type::formulas_only; }) entry.formulas_only = Type::formulas_only;
     if constexpr (requires { Type::species; }) entry.species = Type::species;
