@@ -97,7 +97,12 @@ FlowChange Balancer::routed_change(std::size_t end, const Network& network) {
 
 FlowChange Balancer::coastal_change(const Network& network) {
     const double resolution = resolution_of(workspace_.model), spacing = widest_spacing(workspace_.model.grid.axes);
-    return coast_.round_the_steps(network, resolution,
+    ByNode surplus = network.net_inflow();
+    if (!workspace_.model.wells.empty()) { // the currents may carry their water already
+        const ByNode wells = columns_.by_node(workspace_.equations.water.scratch);
+        surplus = plus(plus(surplus, 1, wells), -1, uncarried(network, wells));
+    }
+    return coast_.round_the_steps(network, std::move(surplus), resolution,
                                   spacing > 0 ? static_cast<int>(std::lround(resolution / spacing)) : 1);
 }
 

@@ -12,9 +12,10 @@ namespace sim {
 
 class Coast {
 public:
+    /// `surplus` is the water that each node gains and that no source accounts for.
     /// `resolution` is the size in metres of the cells that the currents are given on, which `cells` of the grid's
     /// span.
-    FlowChange round_the_steps(const Network& network, double resolution, int cells);
+    FlowChange round_the_steps(const Network& network, Network::ByNode surplus, double resolution, int cells);
 
 private:
     /// What these solves leave over only sinks, so they can be rough.

@@ -398,7 +398,7 @@ std::string FlowBalancing::describe() const {
     else if (std::ranges::any_of(workspace_.equations.species, exchanges))
         parts.emplace_back(
             treatment.kind == Kind::surface
-                ? "at one level, used as it is; water sinks where it converges, and wells up where it diverges"
+                ? "at one level; water sinks where it converges, and wells up where it diverges"
                 : "a discharge, used as it is; the water that it gains and loses is booked as upwelling and sinking");
     if (treatment.rounds_the_coast) parts.emplace_back("it goes round the steps of the coast");
     for (std::size_t n = 0; n < surveyed_.size(); ++n) {

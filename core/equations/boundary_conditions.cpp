@@ -127,8 +127,11 @@ BoundaryArrays Discretisation::store_side(const Face& face) {
     const Symbol transfer = face.on_face(side.transfer);
     const int in_series =
         store_on(face, (transfer < 0).select(std::nan(""), 1 / (1 / (transfer * face.area()) + 1 / conductance)));
-    return {BoundaryKind::fixed, store_on(face, value), in_series,
-            transfer.depends(formula::changing) ? exchange : in_series};
+    return {.condition = BoundaryKind::fixed,
+            .value = store_on(face, value),
+            .exchange = in_series,
+            .most_exchange = transfer.depends(formula::changing) ? exchange : in_series,
+            .is_a_transfer = true};
 }
 
 // Corrects a Dirichlet value for Strang splitting (LeVeque 1986). Half a step of reactions moves the cells beside the

@@ -25,6 +25,7 @@ struct BoundaryArrays {
     BoundaryKind condition = BoundaryKind::wall;
     int value = -1, exchange = -1, most_exchange = -1, lead = -1;
     bool is_inlet = false;
+    bool is_a_transfer = false;
 };
 
 struct WallFluxArrays {

@@ -3,6 +3,7 @@
 #include "core/io/dataset.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <netcdf.h>
 
 #include <algorithm>
@@ -86,6 +87,8 @@ std::string from_attributes(const Variable& mapping, double metres_in_a_unit) {
     else if (!add("b", "semi_minor_axis") &&
              (flattening.empty() || flattening[0] == 0 || !add("rf", "inverse_flattening")))
         add("b", "semi_major_axis");
+    if (const std::vector<double> shift = mapping.numbers("towgs84"); !shift.empty())
+        text += fmt::format(" +towgs84={}", fmt::join(shift, ","));
     return text;
 }
 
@@ -103,6 +106,19 @@ std::map<std::string, std::string, std::less<>> parameters_of(const std::string&
     return parameters;
 }
 
+/// PROJ knows a datum by its name in WKT, and a coordinate system by its name alone.
+std::string datum_from_attributes(const Variable& mapping) {
+    std::string name = mapping.text("horizontal_datum_name");
+    std::erase(name, '"');
+    const std::vector<double> shift = mapping.numbers("towgs84"), radius = mapping.numbers("semi_major_axis"),
+                              flattening = mapping.numbers("inverse_flattening");
+    if ((name.empty() && shift.empty()) || radius.empty() || flattening.empty())
+        return mapping.text("geographic_crs_name");
+    return fmt::format(
+        R"(GEOGCS["unknown",DATUM["{}",SPHEROID["unknown",{},{}]{}],PRIMEM["Greenwich",0],UNIT["degree",0.0174532925199433]])",
+        name, radius[0], flattening[0], shift.empty() ? "" : fmt::format(",TOWGS84[{}]", fmt::join(shift, ",")));
+}
+
 std::vector<std::string> definitions_in(const Variable& mapping) {
     std::vector<std::string> definitions;
     for (const char* attribute :
@@ -115,8 +131,9 @@ std::vector<std::string> definitions_in(const Variable& mapping) {
 
 std::string crs_of(const Variable& data) {
     const std::optional<Variable> mapping = mapping_of(data);
-    const std::vector<std::string> definitions = mapping ? definitions_in(*mapping) : std::vector<std::string>();
-    return definitions.empty() ? "" : definitions[0];
+    if (!mapping) return {};
+    const std::vector<std::string> definitions = definitions_in(*mapping);
+    return definitions.empty() ? datum_from_attributes(*mapping) : definitions[0];
 }
 
 std::shared_ptr<const Projection> projection_of(const Variable& data, double metres_in_a_unit) {

@@ -10,7 +10,7 @@ namespace sim::netcdf {
 /// easting. Throws DataError.
 std::shared_ptr<const Projection> projection_of(const Variable& data, double metres_in_a_unit);
 
-/// Returns the coordinate system that the variable's mapping spells out, or an empty text.
+/// Returns the coordinate system that the variable's mapping spells out or names, or an empty text.
 std::string crs_of(const Variable& data);
 
 void describe_projection(const Variable& mapping, const Projection& projection);

@@ -125,8 +125,7 @@ public:
                 };
         each("initvalues", &Reader::set_initial_value);
         find_the_air();
-        for (Mechanism::Species& species : mechanism_.species)
-            if (names_->inlined.contains(concentration_of(species.name))) ask_for_the_value_of(species);
+        for (Mechanism::Species& species : mechanism_.species) ask_for_what_inline_code_sets(species);
     }
 
     Mechanism take() { return std::move(mechanism_); }
@@ -268,11 +267,17 @@ private:
                 value;
     }
 
-    static void ask_for_the_value_of(Mechanism::Species& species) {
-        const Surroundings::Missing lack{species.origin, species.name + " is set by inline code, which sim never runs",
-                                         species.is_fixed ? "parameters" : "species",
-                                         species.name + (species.is_fixed ? " = ..." : ".initial = ...")};
-        species.initial = [lack](Surroundings& run) { return run.missing(lack); };
+    void ask_for_what_inline_code_sets(Mechanism::Species& species) const {
+        const bool is_named = names_->inlined.contains(concentration_of(species.name));
+        if (!is_named && !names_->inlined.contains(concentration_of(any_species))) return;
+        const Surroundings::Missing lack{
+            species.origin, species.name + (is_named ? " is" : " may be") + " set by inline code, which sim never runs",
+            species.is_fixed ? "parameters" : "species",
+            species.is_fixed ? species.name + " = ..." : (is_named ? species.name : R"("*")") + ".initial = ..."};
+        species.initial = {};
+        (is_named || species.is_fixed ? species.initial : species.usual_initial) = [lack](Surroundings& run) {
+            return run.missing(lack);
+        };
     }
 
     // KPP's rate laws take a million times CFACTOR for the air. That is meant only if the initial values are in ppm.

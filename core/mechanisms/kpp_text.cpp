@@ -4,33 +4,48 @@
 
 #include <algorithm>
 #include <cctype>
+#include <optional>
 
 namespace sim::kpp {
 namespace {
 
-/// Whether what follows a name such as `ind_O3` closes its index and assigns to that element.
-bool sets_the_element(std::string_view rest) {
-    if (!rest.starts_with(')') && !rest.starts_with(']')) return false;
-    rest = trimmed(rest.substr(1));
-    return rest.starts_with('=') && !rest.starts_with("==");
+/// Returns what closes the comment that some code begins with, if it does. `language` begins like "f90_init".
+std::string_view end_of_a_comment(std::string_view language, std::string_view code) {
+    if (language.starts_with("c_")) return code.starts_with("/*") ? "*/" : (code.starts_with("//") ? "\n" : "");
+    if (language.starts_with("f77") && (code.starts_with("\nc") || code.starts_with("\n*"))) return "\n";
+    return code.starts_with(language.starts_with("matlab") ? '%' : '!') ? "\n" : "";
+}
+
+/// Returns the index, if what follows the name of an array assigns to some of its elements.
+std::optional<std::string_view> index_assigned(std::string_view rest) {
+    const std::size_t end = rest.substr(0, 80).find_first_of(")]");
+    if ((!rest.starts_with('(') && !rest.starts_with('[')) || end == std::string_view::npos) return {};
+    const std::string_view after = trimmed(rest.substr(end + 1, 80));
+    return after.starts_with('=') && !after.starts_with("==") ? std::optional(trimmed(rest.substr(1, end - 1)))
+                                                              : std::nullopt;
 }
 
 /// Finds what Fortran, C or MATLAB assigns to, and the functions that they define.
 void add_definitions(std::string_view code, std::set<std::string>& names) {
+    const std::string_view language = trimmed(code.substr(std::size("#inline") - 1));
     for (std::string_view previous; !code.empty();) {
+        if (const std::string_view closing = end_of_a_comment(language, code); !closing.empty()) {
+            code.remove_prefix(std::min(code.find(closing, 1), code.size()));
+            continue;
+        }
         const std::string_view name = leading_name(code);
-        const bool is_a_comment = code.starts_with("//") || (code.starts_with('!') && !code.starts_with("!="));
-        code.remove_prefix(is_a_comment ? std::min(code.find('\n'), code.size())
-                                        : std::max<std::size_t>(name.size(), 1));
+        code.remove_prefix(std::max<std::size_t>(name.size(), 1));
         if (name.empty()) continue;
         const std::string_view rest = code.substr(std::min(code.find_first_not_of(" \t"), code.size()));
         const bool is_a_function =
             rest.starts_with('(') && (previous == "function" || previous == "double" || previous == "float");
         if (is_a_function || previous == "interface" || (rest.starts_with('=') && !rest.starts_with("==")))
             names.emplace(name);
-        if ((name.starts_with("ind_") || name.starts_with("indf_")) && sets_the_element(rest) &&
-            (previous == "c" || previous == "var" || previous == "fix"))
-            names.insert(concentration_of(name.substr(name.find('_') + 1)));
+        if (const auto index = name == "c" || name == "var" || name == "fix" ? index_assigned(rest) : std::nullopt) {
+            const bool is_named = index->starts_with("ind_") || index->starts_with("indf_");
+            if (is_named || leading_name(language).ends_with("_init"))
+                names.insert(concentration_of(is_named ? index->substr(index->find('_') + 1) : any_species));
+        }
         previous = name;
     }
 }

@@ -30,6 +30,7 @@ private:
 
 /// Returns the name by which `inlined` shows that the code sets the concentration of a species.
 std::string concentration_of(std::string_view species);
+constexpr std::string_view any_species = "*"; ///< stands for those that the code picks by their numbers
 
 /// Returns the letters, digits and underscores at the start of a text.
 std::string_view leading_name(std::string_view text);

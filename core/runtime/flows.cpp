@@ -28,9 +28,9 @@ std::vector<Transport> describe_transport(const Coefficients& coefficients, std:
     const auto array = [&](int number) { return coefficients.array(number).array; };
     std::vector<Transport> transport;
     const auto side_of = [&](const BoundaryArrays& side) {
-        return BoundaryCondition{
-            side.condition,  side.is_inlet, array(side.value), array(side.exchange), array(side.most_exchange),
-            array(side.lead)};
+        return BoundaryCondition{side.condition,    side.is_inlet,        side.is_a_transfer,
+                                 array(side.value), array(side.exchange), array(side.most_exchange),
+                                 array(side.lead)};
     };
     for (const SpeciesArrays& species : coefficients.equations.species) {
         Transport& own =

@@ -52,7 +52,7 @@ void correct(const Workspace& workspace, const Stage& stage, Pass pass, int spec
 /// What a kernel module may ask the core to do for it.
 class CoreServices : public KernelServices {
 public:
-    explicit CoreServices(Workspace& workspace) : workspace_(workspace) {}
+    explicit CoreServices(const Workspace& workspace) : workspace_(workspace) {}
 
     Device& device() const override { return workspace_.device; }
 
@@ -62,9 +62,9 @@ public:
 
     void share(int first_array, int count) const override { workspace_.scratch.fill_halos(first_array, count); }
 
-    void share_state() const override {
+    void share_species(int species) const override {
         const int radius = workspace_.equations.radius();
-        workspace_.state.fill_halos({radius, radius, radius});
+        workspace_.state.fill_halo(species, {radius, radius, radius});
     }
 
     void diffuse(const KernelStep& step, int from, int to, const ExplicitStep& how) const override {
@@ -97,7 +97,7 @@ private:
                 correct(workspace_, correction, pass, step.species, from, to);
     }
 
-    Workspace& workspace_;
+    const Workspace& workspace_;
 };
 
 KernelStep step_for(const Workspace& workspace, const Method& method, const Pass& pass, int species,
@@ -117,7 +117,7 @@ KernelStep step_for(const Workspace& workspace, const Method& method, const Pass
     return step;
 }
 
-void run_kernel_module(Workspace& workspace, const Stage& stage, const Pass& pass, const StepInterval& steps) {
+void run_kernel_module(const Workspace& workspace, const Stage& stage, const Pass& pass, const StepInterval& steps) {
     const CoreServices services(workspace);
     const Module& module = *stage.module;
     const Method& method = stage.kind == StageKind::advection ? workspace.model.advection : workspace.model.diffusion;

@@ -54,7 +54,7 @@ template <class Method, class Real, bool Advects> struct ModuleFaces {
         const BoundaryCondition* side = condition_on(pass, species, at, face);
         const bool has_a_value = enters && side != nullptr && side->value.origin != nullptr &&
                                  side->condition != BoundaryKind::flux && side->condition != BoundaryKind::wall &&
-                                 (Advects || side->condition != BoundaryKind::open);
+                                 (Advects || (side->condition != BoundaryKind::open && !side->is_a_transfer));
         const Real value = has_a_value ? inflow_value(*side, at, c) : c;
         return straight_stencil(value, Advects ? value : c);
     }
@@ -95,8 +95,7 @@ template <class Method, class Real, bool Advects> struct ModuleFaces {
             const Stencil<double> disturbed = nudged(c, by, Advects);
             if (all.own >= 0) all.stencils[all.own] = disturbed;
             const double after = Method::own_flux(disturbed, short_step, all, keys(pass)) / (Advects ? 1 : short_step);
-            most = point::max(most, fabs(after - before) / by /
-                                        (Advects ? declared_stability<typename Method::Module>() : 1));
+            most = point::max(most, fabs(after - before) / by / (Advects ? Method::stability() : 1));
         }
         return most;
     }

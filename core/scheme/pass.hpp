@@ -64,7 +64,8 @@ enum class BoundaryKind : int {
 
 struct BoundaryCondition {
     BoundaryKind condition;
-    bool is_inlet; ///< `value` is a Dirichlet value on the face itself, and a flow may cross that face
+    bool is_inlet;      ///< `value` is a Dirichlet value on the face itself, and a flow may cross that face
+    bool is_a_transfer; ///< `value` lies beyond a film, and not on the face
     Array value, exchange;
     Array most_exchange; ///< an upper bound of `exchange`, for the stability limit
     Array lead;          ///< what half a step of reactions would add to a Dirichlet value, or null; see `Pass::lead`

@@ -64,7 +64,7 @@ void Trial::check(const char* name, const std::function<Finding()>& work) const 
 }
 
 void Trial::check_radius() const {
-    if (module.is_kernel_module() || module.is_coupled()) return;
+    if (module.is_kernel_module()) return;
     check("radius", [&]() -> Finding {
         std::array<double, max_keys> keys{};
         std::ranges::transform(module.keys, keys.begin(), &Key::fallback);

@@ -141,7 +141,9 @@ void Figure::draw_line(const Tile& tile, const Plane& plane, const Scale& scale)
         chart.draw_line(gui_, tile.is_profile ? level : whole, tile.is_profile ? whole : level, muted, 1);
     }
     chart.draw_line(gui_, places, values, line_colour(static_cast<std::size_t>(tile.pane.quantity)));
-    draw_markers(gui_, scene_, tile, chart);
+    std::vector<ImVec2> curve;
+    for (std::size_t n = 0; n < places.size(); ++n) curve.push_back(chart.point(places[n], values[n]));
+    draw_markers(gui_, scene_, tile, chart, curve);
 }
 
 void Figure::draw_history(const Tile& tile, const Curve& history, double now) const {
@@ -191,7 +193,7 @@ void Figure::draw(const Picture& picture, bool is_new) {
         const Chart chart{tile.plot, Ruler::along(scene_.axes[tile.pane.axes[0]], tile.pane.window[0]),
                           Ruler::along(scene_.axes[tile.pane.axes[1]], tile.pane.window[1])};
         const Quantity& quantity = scene_.quantities[tile.pane.quantity];
-        const bool is_an_arrival = quantity.name.find("_arrival") != std::string::npos;
+        const bool is_an_arrival = quantity.until && quantity.name.find("_arrival") != std::string::npos;
         const ColourMap& colours =
             colour_map(look.colormap, has_clean_water(plane->range) && !is_an_arrival &&
                                           (!scene_.sources.empty() || !quantity.units.empty() || quantity.until));

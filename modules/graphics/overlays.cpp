@@ -216,7 +216,8 @@ void draw_probe(const Gui& gui, ImVec2 at) {
     Gui::page().AddNgonFilled(at, 4.5F * gui.scale, white, 4);
 }
 
-void draw_markers(const Gui& gui, const Scene& scene, const Tile& tile, const Chart& chart) {
+void draw_markers(const Gui& gui, const Scene& scene, const Tile& tile, const Chart& chart,
+                  std::span<const ImVec2> curve) {
     const float s = gui.scale;
     const auto place = [&](const Marker& marker) -> std::optional<ImVec2> {
         const double first = marker.at[tile.pane.axes[0]];
@@ -235,7 +236,11 @@ void draw_markers(const Gui& gui, const Scene& scene, const Tile& tile, const Ch
         draw_probe(gui, *at);
         const std::string name = gui.fitted(probe.name, Type::small, 140 * s) + offset_of(scene, tile, probe);
         const ImVec2 size = gui.size_of(name, Type::small) + s * ImVec2(8, 2);
-        const Rect label = place_for_a_label(*at, size, 6 * s, chart.plot, labels);
+        Rect label = place_for_a_label(*at, size, 6 * s, chart.plot, labels);
+        const ImVec2 lift(0, size.y / 2);
+        while (label.least.y - lift.y > chart.plot.least.y &&
+               std::ranges::any_of(curve, [&](ImVec2 point) { return label.holds(point); }))
+            label = {label.least - lift, label.most - lift};
         labels.push_back(label);
         for (const ImVec2 shift : {ImVec2(-1, -1), {-1, 1}, {1, -1}, {1, 1}, {-1, 0}, {1, 0}, {0, -1}, {0, 1}})
             gui.write(name, label.middle() + s * shift, {0.5, 0.5}, Type::small, white);

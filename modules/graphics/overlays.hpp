@@ -24,7 +24,9 @@ void draw_arrow(const Gui& gui, ImVec2 middle, ImVec2 way, ImU32 ink);
 
 void draw_source(const Gui& gui, ImVec2 at);
 void draw_probe(const Gui& gui, ImVec2 at);
-/// A solid's are projected onto each slice. Those of a line lie on its axis.
-void draw_markers(const Gui& gui, const Scene& scene, const Tile& tile, const Chart& chart);
+/// A solid's are projected onto each slice. Those of a line lie on its axis, and their labels keep clear of its
+/// `curve`.
+void draw_markers(const Gui& gui, const Scene& scene, const Tile& tile, const Chart& chart,
+                  std::span<const ImVec2> curve = {});
 
 } // namespace sim::graphics

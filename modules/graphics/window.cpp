@@ -96,6 +96,11 @@ private:
         return self;
     }
 
+    float height_of_plots(const Panel& panel, float of_window) const {
+        return panel.plotted() >= 0 ? std::min(180 * gui_.scale, of_window / 3) : 0;
+    }
+
+    void shrink_to_the_figure(const Panel& panel);
     void take_keys(Feed& feed, Panel& panel, const Status& status);
     void draw(Panel& panel, Pointer& pointer, const Status& status, const Picture& picture, bool is_new);
     void draw_plots(Rect area, int species, const Picture& picture) const;
@@ -151,6 +156,20 @@ void Desktop::draw_plots(Rect area, int species, const Picture& picture) const {
                 picture.time);
 }
 
+// It keeps the room that the controls and the plots need.
+void Desktop::shrink_to_the_figure(const Panel& panel) {
+    const auto lock = gui_.use();
+    gl::Size size{};
+    glfwGetWindowSize(frame_.handle, size.data(), &size[1]);
+    const ImVec2 most(static_cast<float>(size[0]), static_cast<float>(size[1]));
+    const ImVec2 rest(Panel::width * gui_.scale, height_of_plots(panel, most.y)),
+        least = gui_.scale * ImVec2(1150, 600);
+    const auto [width, height] = figure_.size_within(most - rest);
+    glfwSetWindowSize(frame_.handle,
+                      static_cast<int>(std::min(most.x, std::max(least.x, rest.x + static_cast<float>(width)))),
+                      static_cast<int>(std::min(most.y, std::max(least.y, rest.y + static_cast<float>(height)))));
+}
+
 void Desktop::draw(Panel& panel, Pointer& pointer, const Status& status, const Picture& picture, bool is_new) {
     ImGui_ImplGlfw_NewFrame();
     gui_.begin_frame();
@@ -159,7 +178,7 @@ void Desktop::draw(Panel& panel, Pointer& pointer, const Status& status, const P
     panel.draw({{0, 0}, {Panel::width * s, size.y}}, status, picture);
 
     const int plotted = panel.plotted();
-    const Rect area{{Panel::width * s, 0}, {size.x, size.y - (plotted >= 0 ? std::min(180 * s, size.y / 3) : 0)}};
+    const Rect area{{Panel::width * s, 0}, {size.x, size.y - height_of_plots(panel, size.y)}};
     wish_ = figure_.arrange(area);
     wish_.plotted = plotted;
     pointer.act(picture, wish_);
@@ -182,6 +201,7 @@ void Desktop::draw(Panel& panel, Pointer& pointer, const Status& status, const P
 std::size_t Desktop::show(Feed& feed) {
     Pointer pointer(feed, figure_);
     Panel panel(feed, figure_, pointer.brush);
+    if (!scene_.look.size) shrink_to_the_figure(panel);
     const Picture none{.time = scene_.span[0]};
     std::shared_ptr<const Picture> drawn;
     double drawn_at = -1, cost = 0, next_frame = 0;

@@ -229,7 +229,7 @@ def plot(result: "Result", name: str, log: bool | None, where: dict[str, Any]) -
     if "time" in values.coords and "time" not in values.dims:
         notes.insert(0, moment_text(values.time.values))
     if fluid.ndim == 3:
-        is_an_arrival = "_arrival" in name
+        is_an_arrival = "threshold" in values.attrs and re.search(r"_arrival(_\d+)?$", name)
         notes.append("the earliest in each column" if is_an_arrival else "the largest in each column")
         values = (values.min if is_an_arrival else values.max)(fluid.dims[0], keep_attrs=True)
         fluid = fluid.max(fluid.dims[0])

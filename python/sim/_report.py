@@ -93,17 +93,25 @@ def maps(result: "Result", species: str) -> Iterator[str]:
             yield picture(result.plot(name), f"{meaning}{since}")
 
 
+def after_the_spin_up(result: "Result", time: xarray.DataArray) -> tuple[Any, str]:
+    """Returns which samples the statistics cover, and that in words."""
+    start = max((each.attrs.get("from", -np.inf) for each in result.fields.data_vars.values()), default=-np.inf)
+    t = seconds_of(time) if time.dtype.kind in "MO" else time.values
+    return t >= start, f"from t = {duration_text(start)} on" if start > -np.inf else "of the whole run"
+
+
 def too_few(series: xarray.DataArray | xarray.Dataset) -> str:
     """A table from a few samples would miss a plume that passes between them."""
     count = int(series.sizes["time"])
-    hint = f"set output.probes_every to {seconds_of(series.time)[-1] / 200:g} s or less"
+    hint = "set output.probes_every" + (f" to {seconds_of(series.time)[-1] / 200:g} s or less" if count > 1 else "")
     return element("p", f"There are only {count} samples, too few to find peaks: {hint}.") * (count < FEWEST_SAMPLES)
 
 
 def at_the_probes(result: "Result", species: str) -> Iterator[str]:
     if species not in result.probes:
         return
-    series, thresholds = result.probes[species], result.thresholds(species)
+    counted, span = after_the_spin_up(result, result.probes.time)
+    series, thresholds = result.probes[species].isel(time=counted), result.thresholds(species)
     yield element("h3", "At the probes")
     if refusal := too_few(series):
         yield refusal
@@ -111,9 +119,7 @@ def at_the_probes(result: "Result", species: str) -> Iterator[str]:
     if "member" in series.dims:
         yield picture(result.plot_probes(species), "The mean of the members, and their range.")
         return
-    yield picture(
-        result.plot_probes(species), f"The table comes from these {series.sizes['time']} samples, over the whole run."
-    )
+    yield picture(result.plot_probes(species), f"The table comes from the {series.sizes['time']} samples {span}.")
     seconds = seconds_of(series.time)
     rows = []
     for name, values in zip(series.probe.values, series.values, strict=True):
@@ -126,9 +132,13 @@ def at_the_probes(result: "Result", species: str) -> Iterator[str]:
 def in_the_regions(result: "Result", species: str) -> Iterator[str]:
     if not result.regions:
         return
-    most = result.regions.sel(species=species).max(
-        [each for each in ("time", "member") if each in result.regions.dims], keep_attrs=True
-    )
+    counted, span = after_the_spin_up(result, result.regions.time)
+    series = result.regions.sel(species=species).isel(time=counted)
+    yield element("h3", "In the regions")
+    if refusal := too_few(series):
+        yield refusal
+        return
+    most = series.max([each for each in ("time", "member") if each in series.dims], keep_attrs=True)
     areas = {"area_above" + (f"_{n + 1}" if n else ""): each for n, each in enumerate(result.thresholds(species))}
     headings = [
         "region",
@@ -136,14 +146,10 @@ def in_the_regions(result: "Result", species: str) -> Iterator[str]:
         f"peak ({most['units'].item()})",
         *(f"area above {each:g} ({most[key].attrs['units']})" for key, each in areas.items()),
     ]
-    yield element("h3", "In the regions")
-    if refusal := too_few(result.regions):
-        yield refusal
-        return
     members = " and in any member" if "member" in result.regions.dims else ""
     yield element(
         "p",
-        f"Each figure is the largest at any of the {result.regions.sizes['time']} samples of the whole run{members}.",
+        f"Each figure is the largest at any of the {series.sizes['time']} samples {span}{members}.",
     )
     yield table(headings, zip(most.region.values, *(most[key].values for key in ("mean", "max", *areas)), strict=True))
 

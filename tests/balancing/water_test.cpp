@@ -220,6 +220,18 @@ TEST_P(Water, AtTheSurfaceItWellsUpAndSinks) {
     EXPECT_NEAR(gathering.budget(1).sinking / gathering.budget(1).initial, 1 - std::exp(-1), 0.01);
 }
 
+TEST_P(Water, OfATributaryThatSurfaceCurrentsCarryDoesNotSinkBetweenBanks) {
+    const Result result = run(R"toml(
+        grid = { x = { range = [0, 40], cells = 40 }, y = { range = [-1, 2], cells = 3 }, mask = "abs(y - 0.5) < 0.5", thickness = 1 }
+        time.duration = 200
+        advection = { velocity = ["if(x > 20.5, 2, 1)", 0], layer = "surface" }
+        species.c = { units = "kg/m3", background = 0 }
+        sources = [{ at = [20.5, 0.5], flow = 1, concentration = { c = 1 } }]
+    )toml");
+    EXPECT_NEAR(result.field("c")[40 + 35], 0.5, 1e-9);
+    EXPECT_NEAR(result.budget().sinking, 0, 1e-9);
+}
+
 TEST_P(Water, GivesTheSameBitsUnderAnyStrategyOnRanksAndAfterStops) {
     const Settings changing{"advection.velocity=['0.4 * cos(t / 900)', '0.1 + x / 8000']", "output.every=10 min",
                             "species.dye.rate=-dye / 200"};

@@ -108,12 +108,14 @@ def test_a_packed_raster_is_read_in_its_place(sim, grid, crs):
     np.testing.assert_allclose(result["c"][0], exact, atol=0.1)
 
 
-@pytest.mark.parametrize("named_by", ["file", "key"])
+@pytest.mark.parametrize("named_by", ["crs_wkt", "geographic_crs_name", "horizontal_datum_name", "key"])
 def test_a_grid_like_a_field_on_an_old_datum_lies_where_that_does(sim, named_by):
     lon, lat = np.linspace(9, 9.1, 21), np.linspace(55, 55.1, 11)
     file = xarray.Dataset({"h": (("lat", "lon"), np.ones((11, 21)), {"units": "m"})}, {"lon": lon, "lat": lat})
-    if named_by == "file":
-        file["crs"] = ((), 0, pyproj.CRS(4230).to_cf())
+    if named_by != "key":
+        kept = (named_by, "grid_mapping_name", "semi_major_axis", "inverse_flattening")
+        attributes = pyproj.CRS(4230).to_cf() | {"horizontal_datum_name": "European_Datum_1950"}
+        file["crs"] = ((), 0, {key: attributes[key] for key in kept})
     file.to_netcdf(sim.folder / "h.nc")
     key = ', crs = "EPSG:4230"' if named_by == "key" else ""
     result = sim.run(f"""

@@ -288,3 +288,22 @@ def test_a_concentration_that_inline_code_sets_must_be_given(sim):
     assert "add W = ... to the config's [parameters]" in sim.refusal(BOX, *AIR)
     assert "add A.initial = ... to the config's [species]" in sim.refusal(BOX, *AIR, "parameters.W=1e10")
     assert sim.run(BOX, *AIR, "parameters.W=1e10", "species.A.initial=5e9")["A"][-1, 0] == pytest.approx(5e9 * exp(-1))
+
+
+@pytest.mark.parametrize(
+    ("code", "sets_it"),
+    [
+        ("C_INIT\n/* C[ind_A] = 5; */", False),
+        ("C_INIT\nif (!done) C[ind_A] = 5;", True),
+        ("F77_INIT\nC     C(ind_A) = 5", False),
+        ("F77_INIT\n      C(ind_A) = 5", True),
+        ("F90_INIT\nC(:) = 5", True),
+        ("MATLAB_INIT\n% C(ind_A) = 5;", False),
+    ],
+)
+def test_inline_code_has_the_comments_of_its_language(sim, code, sets_it):
+    write(sim, "A = B : 1;", f"#INLINE {code}\n#ENDINLINE\n#INITVALUES A = 1;")
+    if sets_it:
+        assert "set by inline code" in sim.refusal(BOX, *AIR)
+    else:
+        assert sim.run(BOX, *AIR)["A"][0, 0] == 1

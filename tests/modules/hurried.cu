@@ -6,7 +6,7 @@ struct Hurried {
     static constexpr const char* species[] = {"heat"};
 
     template <class Real>
-    SIM_POINT static Real face_value(const Upwind<Real>& c, Real courant, const Named<Real>& named) {
+    SIM_POINT static Real face_value(const Upwind<Real>& c, Real courant, const sim::Named<Real>& named) {
         const Real factor = named.is_for(0) ? 1 : (named[0][0] + named[0][1]) / 2;
         return factor * (c[0] + (1 - factor * courant) * (c[1] - c[-1]) / 4);
     }

@@ -7,12 +7,12 @@ struct Warmed {
     static constexpr Key keys[] = {{"caution", 1, "the longest step, as a share of that of linear diffusion"}};
 
     template <class Real>
-    SIM_POINT static Real face_flux(const Stencil<Real>& c, Real exchanged, const Named<Real>& named) {
+    SIM_POINT static Real face_flux(const Stencil<Real>& c, Real exchanged, const sim::Named<Real>& named) {
         return (named.is_for(0) ? 1 : (named[0][0] + named[0][1]) / 2) * exchanged * (c[0] - c[1]);
     }
 
     template <class Real>
-    SIM_POINT static Real stability_at(const Stencil<Real>& /*c*/, const Named<Real>& /*named*/, Keys<Real> key) {
+    SIM_POINT static Real stability_at(const Stencil<Real>& /*c*/, const sim::Named<Real>& /*named*/, Keys<Real> key) {
         return key[0];
     }
 };

@@ -50,6 +50,13 @@ def test_a_report_has_the_right_figures_and_runs_no_text(tmp_path):
     assert "estimated error" in page.texts
 
 
+def test_the_tables_of_a_report_leave_out_the_spin_up(tmp_path):
+    result = package.run(FADING | {"output": FADING["output"] | {"statistics_from": "1 h"}})
+    texts = Page(result.report(tmp_path / "report.html", estimate_error=False).read_text()).texts
+    assert float(texts[texts.index("a" + HOSTILE) + 1]) == pytest.approx(2 / np.e, rel=1e-3)
+    assert float(texts[texts.index("b" + HOSTILE) + 1]) == pytest.approx(2.5 / np.e, rel=1e-3)
+
+
 def test_a_report_gives_no_peak_from_two_samples(tmp_path):
     result = package.run(FADING | {"output": {}})
     text = result.report(tmp_path / "report.html", estimate_error=False).read_text()

@@ -36,7 +36,7 @@ public:
     virtual Device& device() const = 0;
     virtual void copy(const Store& from, const Store& to) const = 0;
     virtual void share(int first_array, int count) const = 0;
-    virtual void share_state() const = 0;
+    virtual void share_species(int species) const = 0;
     virtual void diffuse(const KernelStep& step, int from, int to, const ExplicitStep& how) const = 0;
     virtual void diffuse_state(const KernelStep& step, const ExplicitStep& how) const = 0;
     virtual void book(const KernelStep& step, const Store& values, unsigned axes) const = 0;
@@ -153,8 +153,9 @@ struct KernelStep {
 
     /// Fills the cells just outside `domain.box()`, beyond periodic sides and on other ranks, in some work arrays.
     void share(int first_array, int count = 1) const { services->share(first_array, count); }
-    /// The same for the state of all species.
-    void share_state() const { services->share_state(); }
+    /// The same for `state`, unless that is a texture, and for the n-th of the module's `species`.
+    void share_state() const { services->share_species(species); }
+    void share_named(int n) const { services->share_species(named[n]); }
 
     /// Takes an explicit diffusion step from `arrays[from]` to `arrays[to]`.
     void diffuse(int from, int to, const ExplicitStep& how) const { services->diffuse(*this, from, to, how); }
@@ -169,6 +170,7 @@ struct KernelStep {
 };
 
 template <class Type> void describe_kernel_module(Module& entry) noexcept {
+    entry.species = entry.species.first(named_by<Type>());
     entry.supports = Type::supports;
     entry.launch[0] = &Type::template launch<float>;
     entry.launch[1] = &Type::template launch<double>;
@@ -176,7 +178,6 @@ template <class Type> void describe_kernel_module(Module& entry) noexcept {
         entry.stability_now[0] = &Type::template stability_now<float>;
         entry.stability_now[1] = &Type::template stability_now<double>;
     }
-    static_assert(named_by<Type>() <= max_named, "a module may name up to 8 species");
 }
 
 } // namespace sim

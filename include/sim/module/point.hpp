@@ -42,7 +42,6 @@ inline namespace point {
 
 constexpr int max_radius = 4;
 constexpr int max_keys = 16;
-constexpr int max_named = 8; ///< the most species that a transport module may name
 
 /// A number that a module takes from its own table of the config, such as `[advection.NAME]`.
 struct Key {
@@ -67,15 +66,6 @@ template <class Real> struct Stencil {
     Real values[2 * max_radius];
     SIM_POINT Real operator[](int offset) const { return values[offset + max_radius - 1]; }
     SIM_POINT Real& operator[](int offset) { return values[offset + max_radius - 1]; }
-};
-
-/// The stencils of the species that a transport module names, in the order of its `species` array.
-template <class Real> struct Named {
-    Stencil<Real> stencils[max_named];
-    int own; ///< the place of the species that is being moved, or -1
-
-    SIM_POINT const Stencil<Real>& operator[](int n) const { return stencils[n]; }
-    SIM_POINT bool is_for(int n) const { return n == own; }
 };
 
 template <class Real> SIM_POINT Real min(Real a, Real b) { return a < b ? a : b; }
@@ -109,6 +99,17 @@ template <class Real> SIM_POINT Real maxmod(Real a, Real b) {
 
 } // namespace point
 
+constexpr int max_named = 8; ///< the most species that a transport module may name
+
+/// The stencils of the species that a transport module names, in the order of its `species` array.
+template <class Real> struct Named {
+    Stencil<Real> stencils[max_named];
+    int own; ///< the place of the species that is being moved, or -1
+
+    SIM_POINT const Stencil<Real>& operator[](int n) const { return stencils[n]; }
+    SIM_POINT bool is_for(int n) const { return n == own; }
+};
+
 template <class Type> SIM_POINT constexpr double declared_stability() {
     if constexpr (requires { Type::stability; })
         return Type::stability;
@@ -118,10 +119,12 @@ template <class Type> SIM_POINT constexpr double declared_stability() {
 
 /// Returns how many species a module names.
 template <class Type> SIM_POINT constexpr int named_by() {
-    if constexpr (requires { Type::species; })
+    if constexpr (requires { Type::species; }) {
+        static_assert(sizeof(Type::species) <= max_named * sizeof(const char*), "a module may name up to 8 species");
         return sizeof(Type::species) / sizeof(const char*);
-    else
+    } else {
         return 0;
+    }
 }
 
 } // namespace sim

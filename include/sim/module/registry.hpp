@@ -86,7 +86,7 @@ struct Module {
     /// Whether, with these keys, the module is implicit along z only, and explicit along the other axes.
     bool (*solves_z_alone)(const double* keys) = nullptr;
     bool is_kernel_module() const { return launch[0] != nullptr; }
-    /// Whether it is a point module that reads other species or has a limit of its own. Its `kernels` and `at_face` are
+    /// Whether it is a point module that reads other species or has a limit of its own. Its `kernels` are
     /// then of first order, and `apply_own_flux` puts its own flux on every face.
     bool is_coupled() const { return !is_kernel_module() && stability_now[0] != nullptr; }
 

@@ -32,7 +32,9 @@ template <class Real> SIM_POINT Real first_order_diffusion(const Stencil<Real>& 
     namespace {                                                                                                        \
     struct Method {                                                                                                    \
         [[maybe_unused]] static constexpr int radius = Type::radius, named = sim::named_by<Type>();                    \
-        using Module = Type;                                                                                           \
+        template <class Own = Type> SIM_POINT static constexpr double stability() {                                    \
+            return sim::declared_stability<Own>();                                                                     \
+        }                                                                                                              \
         static constexpr bool is_coupled = named > 0 || sim::detail::limits_its_step<Type>;                            \
         template <class Real, class Own = Type>                                                                        \
         SIM_POINT static Real own_flux(const sim::Stencil<Real>& c, Real number,                                       \
@@ -59,7 +61,7 @@ template <class Real> SIM_POINT Real first_order_diffusion(const Stencil<Real>& 
             if constexpr (sim::detail::limits_its_step<Own>) {                                                         \
                 SIM_RETURN_WITH_KEYS(Own::stability_at, c, others);                                                    \
             } else {                                                                                                   \
-                return static_cast<Real>(sim::declared_stability<Own>());                                              \
+                return static_cast<Real>(stability<Own>());                                                            \
             }                                                                                                          \
         }                                                                                                              \
     };                                                                                                                 \
@@ -103,12 +105,19 @@ template <class Method, class Real, ModuleKind Kind> double stability_of_coupled
     Stiffness<Method, Real, Kind> stiffness{step, {}};
     std::ranges::copy(step.named, stiffness.faces.named);
     step.share_state();
+    for (int n = 0; n < Method::named; ++n) step.share_named(n);
     return 1 / point::max(step.largest(stiffness), 1e-30);
 }
 
+/// Gives the module's own flux where all the species are alike.
+template <class Method> double flux_among_twins(const Stencil<double>& c, double number, const double* keys) {
+    Named<double> twins{{}, -1};
+    std::ranges::fill(twins.stencils, c);
+    return Method::own_flux(c, number, twins, keys);
+}
+
 template <class Method, ModuleKind Kind> void describe_own_flux(Module& entry) noexcept {
-    static_assert(Method::named <= max_named, "a module may name up to 8 species");
-    entry.at_face = &Method::template at_face<double>;
+    entry.at_face = &flux_among_twins<Method>;
     entry.apply_own_flux[0] = &apply_own_flux<Method, float, Kind>;
     entry.apply_own_flux[1] = &apply_own_flux<Method, double, Kind>;
     if constexpr (Method::is_coupled) {
