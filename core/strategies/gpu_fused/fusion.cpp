@@ -135,6 +135,7 @@ Fusion Fusion::of_diffusion_beside(const Fusion& first) {
     const std::vector<Stage>& all = first.run.step.stages();
     const auto stage = std::ranges::find(all, StageKind::diffusion, &Stage::kind);
     if (stage == all.end() || first.diffuses || stage->module->is_kernel_module()) return {first.run, {}};
+    if (stage->module->is_coupled()) return {first.run, {}}; // its own flux needs the halo, which a pass does not fill
     if (!first.equations.has_cross_terms) return {first.run, {*stage}};
     // If the cross terms cannot join the diffusion, it is not fused either. Their kernels need its halo across a
     // periodic side, which a pass does not fill.

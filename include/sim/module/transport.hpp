@@ -28,6 +28,7 @@ template <class Real> SIM_POINT Real first_order_diffusion(const Stencil<Real>& 
         return function(__VA_ARGS__, sim::Keys<Real>{keys})
 
 // Wraps a module's `function` in the forms that the stages call. See `Module::is_coupled`.
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types
 #define SIM_TRANSPORT_METHOD(Method, kind, Type, function)                                                             \
     namespace {                                                                                                        \
     struct Method {                                                                                                    \
@@ -66,6 +67,7 @@ template <class Real> SIM_POINT Real first_order_diffusion(const Stencil<Real>& 
         }                                                                                                              \
     };                                                                                                                 \
     }
+// NOLINTEND(bugprone-macro-parentheses)
 
 #ifdef SIM_LINK_TIME_CODE
 
