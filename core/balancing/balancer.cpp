@@ -42,6 +42,12 @@ double resolution_of(const Model& model) {
     return widest > 0 ? widest : model.grid.axis(0).extent();
 }
 
+/// Returns how many cells of the grid span one of the coarsest.
+int refinement_of(const Model& model) {
+    const double spacing = widest_spacing(model.grid.axes);
+    return spacing > 0 ? static_cast<int>(std::lround(resolution_of(model) / spacing)) : 1;
+}
+
 } // namespace
 
 Norms Balancer::evaluate(const FaceArrays& faces, double time) const {
@@ -77,6 +83,15 @@ void Balancer::note_outlets_at(double time) {
     columns_.network(faces).note_outward(most_outward);
 }
 
+bool Balancer::is_near_the_coast() const {
+    constexpr int read_beyond_the_region = 8;
+    const int reach = Coast::width_of_the_band * refinement_of(workspace_.model) + read_beyond_the_region;
+    return workspace_.communicator.any(std::ranges::any_of(workspace_.active.boxes(), [&](const Box& box) {
+        const Box around = box.grown({reach, reach, 0}).within(workspace_.layout.domain.box());
+        return workspace_.coefficients.land().fluid_cells(around) < around.count();
+    }));
+}
+
 Network Balancer::network_of(const FaceArrays& faces) const {
     Network network = columns_.network(faces);
     if (!flow.axes.empty() && !most_outward[flow.axes[0]].empty()) network.most_outward = &most_outward;
@@ -96,14 +111,13 @@ FlowChange Balancer::routed_change(std::size_t end, const Network& network) {
 }
 
 FlowChange Balancer::coastal_change(const Network& network) {
-    const double resolution = resolution_of(workspace_.model), spacing = widest_spacing(workspace_.model.grid.axes);
     ByNode surplus = network.net_inflow();
     if (!workspace_.model.wells.empty()) { // the currents may carry their water already
         const ByNode wells = columns_.by_node(workspace_.equations.water.scratch);
         surplus = plus(plus(surplus, 1, wells), -1, uncarried(network, wells));
     }
-    return coast_.round_the_steps(network, std::move(surplus), resolution,
-                                  spacing > 0 ? static_cast<int>(std::lround(resolution / spacing)) : 1);
+    return coast_.round_the_steps(network, std::move(surplus), resolution_of(workspace_.model),
+                                  refinement_of(workspace_.model));
 }
 
 void Balancer::route(std::size_t end, const Network& network) {
@@ -143,6 +157,9 @@ FlowChange Balancer::whole_change(const Network& network, const ByNode& surplus,
 
 Balancer::Sizes Balancer::balance(std::size_t end, double time, Demands demands) {
     if (end == 0) columns_.clear(flow.change);
+    skips_the_coast_ =
+        treatment_.rounds_the_coast && flow.is_dissolved && workspace_.model.wells.empty() && !is_near_the_coast();
+    if (skips_the_coast_) return {}; // the routed flow is 0 throughout the region already
     if (flow.balanced.empty()) {
         evaluate(flow.routed[end], time);
         route(end, network_of(flow.routed[end]));

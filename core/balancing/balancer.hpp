@@ -47,10 +47,14 @@ public:
     /// Fills the arrays for one end of the interval (0 or 1) with the balanced flow. Throws StepError.
     Sizes balance(std::size_t end, double time, Demands demands);
 
+    /// The flow is not led round a coast that the active region is far from. This says whether it has since come near.
+    bool has_reached_the_coast() const { return skips_the_coast_ && is_near_the_coast(); }
+
     /// Replaces `balance` if the flow is used as it is given.
     void leave_as_given() const { columns_.clear(flow.change); }
 
 private:
+    bool is_near_the_coast() const;
     Network network_of(const FaceArrays& faces) const;
     void route(std::size_t end, const Network& network);
     FlowChange routed_change(std::size_t end, const Network& network);
@@ -64,6 +68,7 @@ private:
     Columns columns_;
     Poisson to_the_sides_, in_place_;
     Coast coast_;
+    bool skips_the_coast_ = false;
 };
 
 } // namespace sim

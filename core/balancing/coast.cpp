@@ -30,7 +30,6 @@ std::vector<int> distances_from_land(const Network& network, int most) {
 } // namespace
 
 FlowChange Coast::round_the_steps(const Network& network, Network::ByNode surplus, double resolution, int cells) {
-    constexpr int width_of_the_band = 2;
     const double length_of_the_mean = 8 * resolution;
     const std::vector<int> distances = distances_from_land(network, width_of_the_band * cells);
     std::vector<bool> shore(distances.size()), band(distances.size());

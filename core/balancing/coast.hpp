@@ -12,6 +12,8 @@ namespace sim {
 
 class Coast {
 public:
+    static constexpr int width_of_the_band = 2; ///< in the cells that the currents are given on
+
     /// `surplus` is the water that each node gains and that no source accounts for.
     /// `resolution` is the size in metres of the cells that the currents are given on, which `cells` of the grid's
     /// span.

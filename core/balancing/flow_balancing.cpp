@@ -338,7 +338,13 @@ void FlowBalancing::refill_other_arrays() const {
 }
 
 bool FlowBalancing::move_to(double now, const Bounds& bounds) {
-    if (!formulas_.has_intervals() || !has_come(clock_.interval.end, now)) return false;
+    if (!formulas_.has_intervals()) return false;
+    if (!has_come(clock_.interval.end, now)) {
+        if (std::ranges::none_of(balancers_, &Balancer::has_reached_the_coast)) return false;
+        fill();
+        refill_other_arrays();
+        return true;
+    }
     const Stopwatch balancing;
     const double waited_before = forcing_.seconds_waited();
     const Depth depth = model_.treatment.depth;

@@ -25,7 +25,8 @@ public:
 
     FlowBalancing(Workspace& workspace);
 
-    /// Begins a new interval at `now` if the present one has ended, and returns whether it did. Throws StepError.
+    /// Begins a new interval at `now` if the present one has ended, and returns whether the flow has changed. Throws
+    /// StepError.
     bool move_to(double now, const Bounds& bounds);
     double next_change() const { return formulas_.has_intervals() ? clock_.interval.end : infinity; }
 

@@ -232,6 +232,20 @@ TEST_P(Water, OfATributaryThatSurfaceCurrentsCarryDoesNotSinkBetweenBanks) {
     EXPECT_NEAR(result.budget().sinking, 0, 1e-9);
 }
 
+TEST_P(Water, AtTheSurfaceGoesRoundAnIslandThatAPlumeReachesLater) {
+    const Result result = expect_same_on_ranks_and_after_stops(R"toml(
+        grid = { x = { range = [0, 300], cells = 300 }, y = { range = [-100, 100], cells = 200 }, mask = "r2 > 25", thickness = 1 }
+        parameters = { X = "x - 250", r2 = "X^2 + y^2" }
+        time.duration = 260
+        advection = { velocity = ["1 - 25 * (X^2 - y^2) / r2^2", "-50 * X * y / r2^2"], layer = "surface" }
+        species.c = { units = "kg/m3", diffusivity = 0.02 }
+        sources = [{ species = "c", at = [20, 0], amount = 1 }]
+        output.every = 130
+    )toml",
+                                                               {}, GetParam());
+    EXPECT_LT(result.budget().sinking, 0.1); // potential flow has no divergence
+}
+
 TEST_P(Water, GivesTheSameBitsUnderAnyStrategyOnRanksAndAfterStops) {
     const Settings changing{"advection.velocity=['0.4 * cos(t / 900)', '0.1 + x / 8000']", "output.every=10 min",
                             "species.dye.rate=-dye / 200"};
