@@ -50,8 +50,8 @@ int refinement_of(const Model& model) {
 
 } // namespace
 
-Norms Balancer::evaluate(const FaceArrays& faces, double time) const {
-    const Norms size = columns_.evaluate(faces, time, !flow.balanced.empty());
+Norms Balancer::evaluate(const Columns& columns, const FaceArrays& faces, double time) const {
+    const Norms size = columns.evaluate(faces, time, !flow.balanced.empty());
     const Discretisation& equations = workspace_.equations;
     if (!is_finite(size.most))
         throw StepError(fmt::format("the flow is not finite at {}, so {} cannot be moved",
@@ -83,13 +83,23 @@ void Balancer::note_outlets_at(double time) {
     columns_.network(faces).note_outward(most_outward);
 }
 
-bool Balancer::is_near_the_coast() const {
-    constexpr int read_beyond_the_region = 8;
-    const int reach = Coast::width_of_the_band * refinement_of(workspace_.model) + read_beyond_the_region;
-    return workspace_.communicator.any(std::ranges::any_of(workspace_.active.boxes(), [&](const Box& box) {
-        const Box around = box.grown({reach, reach, 0}).within(workspace_.layout.domain.box());
-        return workspace_.coefficients.land().fluid_cells(around) < around.count();
-    }));
+// A window reaches so far beyond a plume that its own sides hardly matter there. It grows by whole blocks, so seldom.
+Boxes Balancer::coastal_windows() const {
+    constexpr int read_beyond_the_region = 8, margin = 4, least_block = 32;
+    const int cells = refinement_of(workspace_.model), block = std::max(2 * cells, least_block);
+    const int reach = Coast::width_of_the_band * cells + read_beyond_the_region;
+    const Domain& domain = workspace_.layout.domain;
+    Boxes windows;
+    for (const Box& box : workspace_.active.boxes()) {
+        const Box around = box.grown({reach, reach, 0}), own = around.within(domain.box());
+        if (!workspace_.communicator.any(workspace_.coefficients.land().fluid_cells(own) < own.count())) continue;
+        Box window = around.grown({margin * cells, margin * cells, 0}).within(domain.whole());
+        for (const int axis : {0, 1})
+            window =
+                window.with(axis, window.begin[axis] / block * block, (window.end[axis] + block - 1) / block * block);
+        windows.push_back(window.within(domain.whole()));
+    }
+    return merged(windows, block);
 }
 
 Network Balancer::network_of(const FaceArrays& faces) const {
@@ -98,9 +108,7 @@ Network Balancer::network_of(const FaceArrays& faces) const {
     return network;
 }
 
-FlowChange Balancer::routed_change(std::size_t end, const Network& network) {
-    const ByNode wells = columns_.by_node(workspace_.equations.water.scratch);
-    ByNode surplus = is_tidal() ? wells : uncarried(network, wells);
+FlowChange Balancer::routed_change(std::size_t end, const Network& network, const ByNode& wells, ByNode surplus) {
     if (treatment_.routes_storage()) { // route the stored water that the discharge does not bring itself
         const ByNode stored = columns_.by_node(flow.storage[end]),
                      brought = plus(plus(network.net_inflow(), 1, wells), -1, surplus);
@@ -110,23 +118,41 @@ FlowChange Balancer::routed_change(std::size_t end, const Network& network) {
     return least_change(network, surplus, to_the_sides_);
 }
 
-FlowChange Balancer::coastal_change(const Network& network) {
-    ByNode surplus = network.net_inflow();
-    if (!workspace_.model.wells.empty()) { // the currents may carry their water already
-        const ByNode wells = columns_.by_node(workspace_.equations.water.scratch);
-        surplus = plus(plus(surplus, 1, wells), -1, uncarried(network, wells));
-    }
-    return coast_.round_the_steps(network, std::move(surplus), resolution_of(workspace_.model),
-                                  refinement_of(workspace_.model));
+FlowChange Balancer::coastal_change(const Network& network, ByNode surplus, std::size_t window) {
+    return coasts_[window].round_the_steps(network, std::move(surplus), resolution_of(workspace_.model),
+                                           refinement_of(workspace_.model));
+}
+
+void Balancer::store_routed(const Columns& columns, std::size_t end, const Network& network,
+                            const FlowChange& change) const {
+    columns.clear(flow.routed[end]);
+    columns.apply(flow.routed[end], network, change,
+                  is_tidal() ? std::optional(Columns::Sinks{true, -1}) : std::nullopt);
+    columns.add_to_centres(flow.routed[end], 1.0 / static_cast<double>(flow.routed.size()));
 }
 
 void Balancer::route(std::size_t end, const Network& network) {
-    FlowChange change = treatment_.rounds_the_coast ? coastal_change(network) : routed_change(end, network);
-    if (treatment_.rounds_the_coast && !workspace_.model.wells.empty()) change += routed_change(end, network);
-    columns_.clear(flow.routed[end]);
-    columns_.apply(flow.routed[end], network, change,
-                   is_tidal() ? std::optional(Columns::Sinks{true, -1}) : std::nullopt);
-    columns_.add_to_centres(flow.routed[end], 1.0 / static_cast<double>(flow.routed.size()));
+    const ByNode wells = columns_.by_node(workspace_.equations.water.scratch);
+    const ByNode surplus = is_tidal() ? wells : uncarried(network, wells);
+    FlowChange change = routed_change(end, network, wells, surplus);
+    if (treatment_.rounds_the_coast) // the currents may carry the wells' water already
+        change += coastal_change(network, plus(plus(network.net_inflow(), 1, wells), -1, surplus));
+    store_routed(columns_, end, network, change);
+}
+
+void Balancer::lead_round_the_coast(std::size_t end, double time) {
+    if (end == 0) {
+        for (const Box& window : windows_)
+            for (const FaceArrays& faces : {flow.change, flow.routed.front(), flow.routed.back()})
+                columns_.within(window).clear(faces);
+        windows_ = coastal_windows();
+    }
+    for (std::size_t n = 0; n < windows_.size(); ++n) {
+        const Columns columns = columns_.within(windows_[n]);
+        evaluate(columns, flow.routed[end], time);
+        const Network network = columns.network(flow.routed[end]);
+        store_routed(columns, end, network, coastal_change(network, network.net_inflow(), n));
+    }
 }
 
 // A tide is smooth over a few cells of its file. Divergence on a smaller scale comes from currents that run into a
@@ -156,10 +182,11 @@ FlowChange Balancer::whole_change(const Network& network, const ByNode& surplus,
 }
 
 Balancer::Sizes Balancer::balance(std::size_t end, double time, Demands demands) {
+    if (follows_the_plumes()) {
+        lead_round_the_coast(end, time);
+        return {};
+    }
     if (end == 0) columns_.clear(flow.change);
-    skips_the_coast_ =
-        treatment_.rounds_the_coast && flow.is_dissolved && workspace_.model.wells.empty() && !is_near_the_coast();
-    if (skips_the_coast_) return {}; // the routed flow is 0 throughout the region already
     if (flow.balanced.empty()) {
         evaluate(flow.routed[end], time);
         route(end, network_of(flow.routed[end]));

@@ -4,6 +4,8 @@
 #include "core/balancing/coast.hpp"
 #include "core/balancing/columns.hpp"
 
+#include <map>
+
 namespace sim {
 
 class Balancer {
@@ -47,28 +49,35 @@ public:
     /// Fills the arrays for one end of the interval (0 or 1) with the balanced flow. Throws StepError.
     Sizes balance(std::size_t end, double time, Demands demands);
 
-    /// The flow is not led round a coast that the active region is far from. This says whether it has since come near.
-    bool has_reached_the_coast() const { return skips_the_coast_ && is_near_the_coast(); }
+    /// The flow is led round the coast only near the active region. This says whether that has since come near more.
+    bool has_reached_more_coast() const { return follows_the_plumes() && coastal_windows() != windows_; }
 
     /// Replaces `balance` if the flow is used as it is given.
     void leave_as_given() const { columns_.clear(flow.change); }
 
 private:
-    bool is_near_the_coast() const;
+    bool follows_the_plumes() const {
+        return treatment_.rounds_the_coast && flow.is_dissolved && workspace_.model.wells.empty();
+    }
+    Boxes coastal_windows() const;
+    void lead_round_the_coast(std::size_t end, double time);
     Network network_of(const FaceArrays& faces) const;
     void route(std::size_t end, const Network& network);
-    FlowChange routed_change(std::size_t end, const Network& network);
-    FlowChange coastal_change(const Network& network);
+    FlowChange routed_change(std::size_t end, const Network& network, const Network::ByNode& wells,
+                             Network::ByNode surplus);
+    void store_routed(const Columns& columns, std::size_t end, const Network& network, const FlowChange& change) const;
+    FlowChange coastal_change(const Network& network, Network::ByNode surplus, std::size_t window = 0);
     FlowChange tidal_change(const Network& network, const Network::ByNode& sources);
     FlowChange whole_change(const Network& network, const Network::ByNode& surplus, double largest_flow);
-    Norms evaluate(const FaceArrays& faces, double time) const;
+    Norms evaluate(const FaceArrays& faces, double time) const { return evaluate(columns_, faces, time); }
+    Norms evaluate(const Columns& columns, const FaceArrays& faces, double time) const;
 
     Workspace& workspace_;
     const FlowTreatment& treatment_;
     Columns columns_;
     Poisson to_the_sides_, in_place_;
-    Coast coast_;
-    bool skips_the_coast_ = false;
+    Boxes windows_;                       ///< in which the flow has been led round the coast
+    std::map<std::size_t, Coast> coasts_; ///< by window
 };
 
 } // namespace sim

@@ -150,13 +150,23 @@ Norms norms_of(const Workspace& workspace, int array) {
 }
 
 Columns::Columns(Workspace& workspace, const BalancedFlow& flow)
-    : workspace_(workspace), flow_(flow), domain_(workspace.layout.domain),
+    : workspace_(workspace), flow_(flow), domain_(workspace.layout.domain), window_(domain_.whole()),
       scratch_(workspace.equations.water.scratch) {
     const Model& model = workspace.model;
     const int z = model.grid.vertical_axis();
     // A discharge keeps its vertical flow, unless that follows from the rest.
     const bool has_layers = z > 0 && !domain_.wraps(z) && (!flow.balanced.empty() || model.by_continuity);
     if (has_layers && !workspace.communicator.any(parts_a_column(workspace.coefficients.land(), z))) columns_ = z;
+}
+
+Columns Columns::within(const Box& window) const {
+    Columns part = *this;
+    part.window_ = window;
+    return part;
+}
+
+Box Columns::own_faces(int axis) const {
+    return workspace_.layout.faces(workspace_.layout.full_shape(), axis).within(all_faces(axis));
 }
 
 Discharge Columns::discharge(const FaceArrays& faces) const {
@@ -167,19 +177,20 @@ Discharge Columns::discharge(const FaceArrays& faces) const {
 }
 
 Norms Columns::evaluate(const FaceArrays& faces, double time, bool with_wall_fluxes) const {
-    const Layout& layout = workspace_.layout;
     const Clock clock = workspace_.clock.at(time);
     Norms size;
     for (const int axis : flow_.axes) {
-        workspace_.coefficients.fill_kept(flow_.given[axis], faces[axis], clock);
-        size.merge(reduce(workspace_.device, layout.faces(layout.full_shape(), axis),
+        if (padded_cells().count() > 0)
+            workspace_.coefficients.fill(flow_.given[axis], workspace_.coefficients.array(faces[axis]), padded_cells(),
+                                         clock, true);
+        size.merge(reduce(workspace_.device, own_faces(axis),
                           work::CloseDry{workspace_.coefficients.array(faces[axis]).array,
                                          workspace_.coefficients.array(flow_.weight[axis]).array}));
         workspace_.coefficients.fill_halo_of_kept(faces[axis]);
     }
 
     const Store brought = workspace_.coefficients.array(scratch_);
-    workspace_.subdomain.operations_on_doubles.set(brought, domain_.box(), 0);
+    workspace_.subdomain.operations_on_doubles.set(brought, own_cells(), 0);
     const Openings& openings = workspace_.boundary_cells.openings;
     if (flow_.is_dissolved && openings.count > 0) {
         workspace_.coefficients.refill(CoefficientTable::Refresh::each_step, clock);
@@ -194,7 +205,7 @@ Norms Columns::evaluate(const FaceArrays& faces, double time, bool with_wall_flu
 Norms Columns::imbalance(const FaceArrays& faces, int storage) const {
     const work::Imbalance work{discharge(faces), workspace_.coefficients.array(scratch_).array,
                                workspace_.coefficients.array(storage).array, workspace_.coefficients.geometry(0)};
-    return workspace_.communicator.all_reduce(reduce(workspace_.device, domain_.box(), work));
+    return workspace_.communicator.all_reduce(reduce(workspace_.device, own_cells(), work));
 }
 
 std::vector<double> Columns::gather(const Array& values, const Box& own, const Box& all, bool ends_only) const {
@@ -213,23 +224,22 @@ std::vector<double> Columns::gather(const Array& values, const Box& own, const B
 }
 
 Network::ByNode Columns::by_node(int array) const {
-    const Box all = columns_ < 0 ? domain_.whole() : domain_.whole().with(columns_, 0, 1);
+    const Box all = nodes_of(window_);
     if (array < 0) return Network::ByNode(static_cast<std::size_t>(all.count()));
-    return gather(workspace_.coefficients.array(array).array, own_nodes(), all, false);
+    return gather(workspace_.coefficients.array(array).array, nodes_of(own_cells()), all, false);
 }
 
 Network Columns::network(const FaceArrays& faces) const {
     const Model& model = workspace_.model;
     Network network{
         .domain = model.grid.domain(), .vertical = model.grid.vertical_axis(), .volume = by_node(flow_.volume)};
-    if (columns_ >= 0) network.domain.cells = network.domain.cells.with(columns_, 1);
+    const Box nodes = nodes_of(window_);
+    network.domain.cells = {nodes.size(0), nodes.size(1), nodes.size(2)};
     for (const int axis : flow_.axes) {
-        Box own = workspace_.layout.faces(workspace_.layout.full_shape(), axis);
-        if (columns_ >= 0) own = own.with(columns_, 0, axis == columns_ ? 2 : 1);
+        const Box own = nodes_of(own_faces(axis), axis), all = nodes_of(all_faces(axis), axis);
         network.weight[axis] =
-            gather(workspace_.coefficients.array(flow_.weight[axis]).array, own, network.faces(axis), axis == columns_);
-        network.flow[axis] =
-            gather(workspace_.coefficients.array(faces[axis]).array, own, network.faces(axis), axis == columns_);
+            gather(workspace_.coefficients.array(flow_.weight[axis]).array, own, all, axis == columns_);
+        network.flow[axis] = gather(workspace_.coefficients.array(faces[axis]).array, own, all, axis == columns_);
         for (const int end : {0, 1})
             network.opens_to_flow[axis][end] = model.species[flow_.species].sides[axis][end].opens_to_flow;
     }
@@ -248,7 +258,7 @@ Norms Columns::integrate_upward(const FaceArrays& faces, const Array& level, Sin
                                      workspace_.coefficients.geometry(0),
                                      z,
                                      to_the_top};
-    const Norms size = reduce(workspace_.device, domain_.box().with(z, 0, 1), work);
+    const Norms size = reduce(workspace_.device, own_cells().with(z, 0, 1), work);
     workspace_.coefficients.fill_halo_of_kept(faces[z]);
     return size;
 }
@@ -256,14 +266,13 @@ Norms Columns::integrate_upward(const FaceArrays& faces, const Array& level, Sin
 Norms Columns::apply(const FaceArrays& faces, const Network& network, const FlowChange& change,
                      std::optional<Sinks> sinks) const {
     Device& device = workspace_.device;
-    const Layout& layout = workspace_.layout;
     Norms size;
     for (const int axis : flow_.axes) {
         const Memory factor = device.upload(change.factor[axis]);
-        size.merge(reduce(device, layout.faces(layout.full_shape(), axis),
+        const Array factors = packed_array(factor.get(), nodes_of(all_faces(axis), axis), sizeof(double));
+        size.merge(reduce(device, own_faces(axis),
                           work::AddChange{workspace_.coefficients.array(faces[axis]).array,
-                                          workspace_.coefficients.array(flow_.weight[axis]).array,
-                                          packed_array(factor.get(), network.faces(axis), sizeof(double)), columns_,
+                                          workspace_.coefficients.array(flow_.weight[axis]).array, factors, columns_,
                                           axis, domain_.cells[axis]}));
         workspace_.coefficients.fill_halo_of_kept(faces[axis]);
     }
@@ -273,22 +282,22 @@ Norms Columns::apply(const FaceArrays& faces, const Network& network, const Flow
             rates[node] = network.volume[node] > 0 ? rates[node] / network.volume[node] : 0;
         const Memory level = device.upload(rates);
         const Norms vertical =
-            integrate_upward(faces, packed_array(level.get(), network.nodes(), sizeof(double)), *sinks, false);
+            integrate_upward(faces, packed_array(level.get(), nodes_of(window_), sizeof(double)), *sinks, false);
         if (!workspace_.model.by_continuity) size.merge(vertical);
     }
     return workspace_.communicator.all_reduce(size);
 }
 
 void Columns::clear(const FaceArrays& faces) const {
-    const Box all = workspace_.layout.padded(workspace_.layout.full_shape());
     for (const int array : faces)
-        if (array >= 0) workspace_.subdomain.operations_on_doubles.set(workspace_.coefficients.array(array), all, 0);
+        if (array >= 0)
+            workspace_.subdomain.operations_on_doubles.set(workspace_.coefficients.array(array), padded_cells(), 0);
 }
 
 void Columns::add_to_centres(const FaceArrays& faces, double factor) const {
     for (const int axis : flow_.axes) {
         if (flow_.change[axis] < 0) continue;
-        launch(workspace_.device, domain_.box(),
+        launch(workspace_.device, own_cells(),
                work::AddToCentres{workspace_.coefficients.array(faces[axis]).array,
                                   workspace_.coefficients.array(flow_.change[axis]).array, axis, factor});
         workspace_.coefficients.fill_halo_of_kept(flow_.change[axis]);

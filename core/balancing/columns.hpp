@@ -27,6 +27,10 @@ class Columns {
 public:
     Columns(Workspace& workspace, const BalancedFlow& flow);
 
+    /// Returns the same for a part of the grid, which spans all of a periodic axis and all layers. Its `network` has
+    /// that part's cells as its nodes, and the faces round it as its sides.
+    Columns within(const Box& window) const;
+
     /// Fills `faces` with the given flow, and returns its norms. The array `WaterFormulas::scratch` receives the water
     /// that the wells and the wall fluxes bring.
     Norms evaluate(const FaceArrays& faces, double time, bool with_wall_fluxes) const;
@@ -56,7 +60,14 @@ public:
 
 private:
     Discharge discharge(const FaceArrays& faces) const;
-    Box own_nodes() const { return columns_ < 0 ? domain_.box() : domain_.box().with(columns_, 0, 1); }
+    Box own_cells() const { return domain_.box().within(window_); }
+    Box padded_cells() const { return workspace_.layout.padded(workspace_.layout.full_shape(), window_); }
+    Box all_faces(int axis) const { return {window_.begin, window_.end.moved(axis, 1)}; }
+    Box own_faces(int axis) const;
+    /// Reduces a box of cells, or of their faces along `axis`, to their nodes.
+    Box nodes_of(const Box& box, int axis = -1) const {
+        return columns_ < 0 ? box : box.with(columns_, 0, axis == columns_ ? 2 : 1);
+    }
     /// Sums each column of `own`, or with `ends_only` takes its two end faces, and assembles the results of all ranks
     /// in the box `all`.
     std::vector<double> gather(const Array& values, const Box& own, const Box& all, bool ends_only) const;
@@ -65,6 +76,7 @@ private:
     Workspace& workspace_;
     const BalancedFlow& flow_;
     Domain domain_;
+    Box window_;
     int scratch_;
     int columns_ = -1; ///< the axis along which the cells of a node lie, if any
 };

@@ -340,7 +340,7 @@ void FlowBalancing::refill_other_arrays() const {
 bool FlowBalancing::move_to(double now, const Bounds& bounds) {
     if (!formulas_.has_intervals()) return false;
     if (!has_come(clock_.interval.end, now)) {
-        if (std::ranges::none_of(balancers_, &Balancer::has_reached_the_coast)) return false;
+        if (std::ranges::none_of(balancers_, &Balancer::has_reached_more_coast)) return false;
         fill();
         refill_other_arrays();
         return true;
