@@ -162,6 +162,12 @@ void launch_booking(Device& device, const Box& box, const Pass& pass, int specie
     device.launch({&detail::book_on_cpu<Work>, SIM_ON_GPU(detail::book_on_gpu<Work>), cells_in_a_call}, &booking, box);
 }
 
+/// The same on the calling thread of a CPU, which books into its own slot.
+template <class Work> void book_in_a_tile(const Box& box, int slot, const Pass& pass, int species, const Work& work) {
+    const detail::Booking<Work> booking{work, pass, species};
+    detail::book_on_cpu<Work>(&booking, box, slot);
+}
+
 /// Calls `work(result, cell)` for each cell, and joins the results with `merge`, in a fixed order.
 template <class Work> typename Work::Result reduce(Device& device, const Box& box, const Work& work) {
     using Result = typename Work::Result;

@@ -92,8 +92,6 @@ public:
     int transport_stages() const;
     /// Whether a step begins by evaluating coefficients or a flow.
     bool updates_coefficients() const;
-    /// Whether every stage can fuse, so that one pass over memory may take several steps.
-    bool fuses_whole() const { return std::ranges::all_of(forward_, &Stage::can_fuse); }
 
 private:
     std::vector<Stage> forward_, mirrored_, diffusion_corrections_;

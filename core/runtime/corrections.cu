@@ -85,18 +85,59 @@ template <int Axes, bool Textured> struct CrossTerms {
 
 namespace {
 
-template <template <class> class Work, class... Members>
-void run_booking(const Workspace& workspace, const Box& box, const Pass& pass, int species, const Members&... members) {
-    if (box.count() > 0)
-        launch_booking_in<Work>(workspace.model.doubles, workspace.device, box, pass, species, 1, members...);
-}
+/// Launches work for one species over a box, or does it on the calling thread if the box is a tile with a `slot`.
+struct Booker {
+    const Workspace& workspace;
+    const Pass& pass;
+    int species;
+    Box box;
+    std::optional<int> slot;
 
-template <template <class> class Work, class... Members>
-void run_on_list(const Workspace& workspace, const CellList& list, const Pass& pass, int species,
-                 const Members&... members) {
-    if (list.count > 0)
-        launch_booking_in<Work>(workspace.model.doubles, workspace.device, list.box(), pass, species,
-                                Device::cost_of_a_listed_cell, members...);
+    template <template <class> class Work, class... Members> void on_cells(const Members&... members) const {
+        run<Work>(box, 1, members...);
+    }
+
+    /// The list is in storage order. Its part between the corners of the box may hold cells that lie outside that.
+    template <template <class> class Work, class... Members>
+    void on_list(const CellList& list, const Members&... members) const {
+        Box items = list.box();
+        if (slot) {
+            const auto place_of = [&, whole = pass.domain.whole()](Cell at) {
+                const auto* found = std::ranges::lower_bound(list.cells, list.cells + list.count, whole.rank(at), {},
+                                                             [&](Cell each) { return whole.rank(each); });
+                return static_cast<int>(found - list.cells);
+            };
+            items = items.with(0, place_of(box.begin), place_of({box.end.x, box.end.y - 1, box.end.z - 1}));
+        }
+        run<Work>(items, Device::cost_of_a_listed_cell, members...);
+    }
+
+private:
+    template <template <class> class Work, class... Members>
+    void run(const Box& items, int cost, const Members&... members) const {
+        if (items.count() == 0) return;
+        if (!slot)
+            launch_booking_in<Work>(workspace.model.doubles, workspace.device, items, pass, species, cost, members...);
+        else if (workspace.model.doubles)
+            book_in_a_tile(items, *slot, pass, species, Work<double>{members...});
+        else
+            book_in_a_tile(items, *slot, pass, species, Work<float>{members...});
+    }
+};
+
+// The immobile species come first, since a wall flux may pass mass into their new volumes.
+void balance(const Workspace& workspace, const Pass& pass, const Box& box, std::optional<int> slot) {
+    const Discretisation& equations = workspace.equations;
+    for (const bool moves : {false, true})
+        for (int s = 0; s < pass.species; ++s) {
+            if (workspace.flows.transport(s).moves != moves) continue;
+            const Fluid fluid = workspace.flows.fluid(s);
+            const Openings openings = moves ? workspace.boundary_cells.openings : Openings{};
+            const Booker booker{workspace, pass, s, box, slot};
+            if (pass.advective && equations.species[s].drifts) booker.on_cells<work::KeepMassOfDrift>(fluid.carrier);
+            if (equations.closes(s)) booker.on_cells<work::CloseCell>(fluid, openings);
+            booker.on_list<work::Balance>(openings, fluid, openings, box);
+        }
 }
 
 /// `axes` has a bit for each axis. Those along which the pass does not diffuse do not count.
@@ -105,6 +146,12 @@ bool may_exchange_along(const Workspace& workspace, const Pass& pass, int specie
         if ((axes >> face / 2 & 1U) != 0 && may_exchange(workspace.flows.transport(species), face / 2, face % 2))
             return true;
     return false;
+}
+
+void diffuse_at_walls(const Booker& booker, const Store& before, const Store& after) {
+    const CellList& cells = booker.workspace.boundary_cells.diffusive;
+    if (may_exchange_along(booker.workspace, booker.pass, booker.species, 7))
+        booker.on_list<work::DiffuseWallFluxes>(cells, cells, before, after, booker.box);
 }
 
 template <template <class> class Work>
@@ -132,31 +179,24 @@ template <class Works> void run_cross_step(const Workspace& workspace, CrossStep
 
 } // namespace
 
-// The immobile species come first, since a wall flux may pass mass into their new volumes.
 void run_balance(Workspace& workspace, const Pass& pass) {
-    const Discretisation& equations = workspace.equations;
-    if (equations.model.treatment.changes_volumes()) advance_depth(workspace, pass);
+    if (workspace.model.treatment.changes_volumes()) advance_depth(workspace, pass);
+    for (const Box& box : workspace.active.own()) balance(workspace, pass, box, {});
+}
 
-    for (const bool moves : {false, true})
-        for (int s = 0; s < pass.species; ++s) {
-            if (workspace.flows.transport(s).moves != moves) continue;
-            const Fluid fluid = workspace.flows.fluid(s);
-            const Openings openings = moves ? workspace.boundary_cells.openings : Openings{};
-            for (const Box& box : workspace.active.own()) {
-                if (pass.advective && equations.species[s].drifts)
-                    run_booking<work::KeepMassOfDrift>(workspace, box, pass, s, fluid.carrier);
-                if (equations.closes(s)) run_booking<work::CloseCell>(workspace, box, pass, s, fluid, openings);
-                run_on_list<work::Balance>(workspace, openings, pass, s, fluid, openings, box);
-            }
-        }
+void balance_tile(const Workspace& workspace, const Pass& pass, const Box& tile, int slot) {
+    balance(workspace, pass, tile, slot);
 }
 
 void add_wall_fluxes(const Workspace& workspace, const Pass& pass, int species, const Store& before,
                      const Store& after) {
-    const CellList& cells = workspace.boundary_cells.diffusive;
-    if (!may_exchange_along(workspace, pass, species, 7)) return;
-    for (const Box& box : workspace.active.own())
-        run_on_list<work::DiffuseWallFluxes>(workspace, cells, pass, species, cells, before, after, box);
+    for (const Box& box : workspace.active.own()) diffuse_at_walls({workspace, pass, species, box, {}}, before, after);
+}
+
+void add_wall_fluxes_to_tile(const Workspace& workspace, const Pass& pass, const Box& tile, int slot) {
+    for (int s = 0; s < pass.species; ++s)
+        if (workspace.equations.species[s].has_wall_fluxes)
+            diffuse_at_walls({workspace, pass, s, tile, slot}, pass.from[s], pass.to[s]);
 }
 
 void add_cross_terms(const Workspace& workspace, const Pass& pass, int species, const Store& before,
@@ -183,7 +223,7 @@ void add_cross_terms(const Workspace& workspace, const Pass& pass, int species, 
 void book_boundaries(const Workspace& workspace, const Pass& pass, int species, const Store& state, unsigned axes) {
     const CellList& cells = workspace.boundary_cells.diffusive;
     if (!may_exchange_along(workspace, pass, species, axes)) return;
-    run_on_list<work::BookDiffusion>(workspace, cells, pass, species, cells, state, axes);
+    Booker{workspace, pass, species, {}, {}}.on_list<work::BookDiffusion>(cells, cells, state, axes);
 }
 
 } // namespace sim

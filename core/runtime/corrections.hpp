@@ -9,6 +9,12 @@ namespace sim {
 /// Runs the whole balance stage, in place.
 void run_balance(Workspace& workspace, const Pass& pass);
 
+// These do a stage's work in one tile, on the calling thread of a CPU. They serve only a grid that no ranks share, and
+// a depth that does not change.
+
+void balance_tile(const Workspace& workspace, const Pass& pass, const Box& tile, int slot);
+void add_wall_fluxes_to_tile(const Workspace& workspace, const Pass& pass, const Box& tile, int slot);
+
 // These two complete an explicit step of diffusion that has gone from `before`, whose halos are filled, to `after`.
 
 void add_wall_fluxes(const Workspace& workspace, const Pass& pass, int species, const Store& before,

@@ -188,8 +188,8 @@ void read_cells(const Domain& domain, const formula::Node& leaf, Batch& batch, d
         const auto of = [&](int i) { return address(domain.place_of(cell_of(domain, {along_x[i], y, z}))); };
         const auto is_inside = [&](int i) { return along_x[i] > 1 && along_x[i] < 2 * domain.cells.x - 2; };
         for (int i = 0, end = 0; i < count; i = end) { // beside a side, the cells repeat or wrap
-            for (end = i + 1; is_inside(i) && end < count && is_inside(end) && along_x[end] == along_x[end - 1] + 2;)
-                ++end;
+            for (end = is_inside(i) ? count : i + 1; along_x[end - 1] != along_x[i] + 2 * (end - 1 - i);) --end;
+            while (end > i + 1 && !is_inside(end - 1)) --end;
             if (of(end - 1) - of(i) != end - 1 - i) end = i + 1;
             std::copy_n(of(i), end - i, values + n + i);
         }

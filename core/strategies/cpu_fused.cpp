@@ -10,6 +10,7 @@
 // the later stages will read. The halo exchange overlaps with the work on the tiles that only shrink.
 #include "core/base/cell_loops.hpp"
 #include "core/base/threads.hpp"
+#include "core/runtime/corrections.hpp"
 #include "core/runtime/stages.hpp"
 #include "core/strategies/strategy.hpp"
 
@@ -27,7 +28,8 @@ constexpr int line_bytes = 64, thinnest = 8; // rows of a tile
 /// A stage of a pass, and how far the edges of the pieces have moved by then.
 struct Link {
     Pass pass;
-    Kernel kernel;
+    StageKind kind;
+    Kernel kernel; ///< the balance and the wall fluxes have none
     Cell moved;
     /// The reach along the decomposed axis: of this stage, and of all the later stages together.
     int reach, still_to_reach = 0;
@@ -55,6 +57,19 @@ Cell movement_of_a_step(const RunPlan& plan) {
     return {stages * line_bytes / static_cast<int>(model.value_bytes()), stages * radius, stages * radius};
 }
 
+/// Whether a stage can be taken tile by tile. The balance and the wall fluxes can, but their lists of cells leave out
+/// the halo that a rank would have to compute too.
+bool takes_tiles(const RunPlan& plan, const Stage& stage) {
+    if (stage.can_fuse) return true;
+    if (plan.decomposition.axis >= 0 || plan.model.solves_columns()) return false;
+    if (stage.kind == StageKind::balance) return !plan.model.treatment.changes_volumes();
+    if (stage.kind != StageKind::diffusion && stage.kind != StageKind::wall_fluxes) return false;
+    return !plan.model.diffusion.module->is_kernel_module() &&
+           std::ranges::all_of(plan.step.stages(), [](const Stage& each) {
+               return !each.corrects_previous || each.kind == StageKind::wall_fluxes;
+           });
+}
+
 class TemporalBlocking : public Strategy {
 public:
     TemporalBlocking(const RunPlan& plan, const FusedShape& shape)
@@ -66,6 +81,7 @@ public:
     int steps_in_a_pass() const override { return shape_.steps; }
 
     void start(Workspace& workspace, const Programs& /*programs*/) override {
+        workspace_ = &workspace;
         domain_ = workspace.layout.domain;
         fit_to_region(workspace);
         const Index slots = workspace.active.is_whole() ? tilings_[0].tiles.count() : most_tiles();
@@ -77,21 +93,21 @@ public:
     }
 
     void advance(Workspace& workspace, const StepInterval& steps, int count) override {
-        bool has_halos = false;
+        has_halos_ = false;
         for (int row = 0; row < count; ++row) {
-            for (const Stage& stage : plan_.step.stages_in_row(row)) {
-                if (stage.can_fuse) {
-                    if (!std::exchange(has_halos, true)) workspace.state.fill_halos(images_);
-                    link(workspace, stage, stage_arguments(workspace, stage, row));
-                } else {
-                    finish_pass(workspace);
-                    run_stage(workspace, stage, stage_arguments(workspace, stage, row), steps, Reading::linear);
-                    has_halos = false;
-                }
-            }
+            for (const Stage& stage : plan_.step.stages_in_row(row)) take(workspace, stage, steps, row);
             if ((row + 1) % fitted_.steps == 0) finish_pass(workspace);
         }
         finish_pass(workspace);
+    }
+
+    bool transport(Workspace& workspace, const StepInterval& steps, int row, Processes wanted) override {
+        if (!std::ranges::equal(tilings_, workspace.active.boxes(), {}, &Tiling::box)) fit_to_region(workspace);
+        has_halos_ = false;
+        for (const Stage& stage : plan_.step.stages_in_row(row))
+            if (wanted.include(stage.process)) take(workspace, stage, steps, row);
+        finish_pass(workspace);
+        return true;
     }
 
     /// A small active region gets thinner tiles, so that all threads have some, and so fewer steps in a pass.
@@ -108,6 +124,17 @@ public:
     }
 
 private:
+    void take(Workspace& workspace, const Stage& stage, const StepInterval& steps, int row) {
+        if (takes_tiles(plan_, stage)) {
+            if (!std::exchange(has_halos_, true)) workspace.state.fill_halos(images_);
+            link(workspace, stage, stage_arguments(workspace, stage, row));
+        } else {
+            finish_pass(workspace);
+            run_stage(workspace, stage, stage_arguments(workspace, stage, row), steps, Reading::linear);
+            has_halos_ = false;
+        }
+    }
+
     Tiling tiling_of(const Box& box) const {
         Tiling tiling{box};
         for (int axis = 0; axis < 3; ++axis) {
@@ -178,9 +205,10 @@ private:
     void link(Workspace& workspace, const Stage& stage, Pass pass) {
         Cell moved = links_.empty() ? Cell{0, 0, 0} : links_.back().moved;
         if (links_.empty()) last_reach_ = {0, 0, 0};
-        if (stage.kind == StageKind::local) {
-            pass.to = pass.from;
-            links_.push_back({pass, workspace.reactions.kernel(), moved, 0});
+        if (stage.module == nullptr) { // it reads no neighbour, and changes the present copy of the state
+            if (!stage.corrects_previous) pass.to = pass.from;
+            links_.push_back(
+                {pass, stage.kind, stage.kind == StageKind::local ? workspace.reactions.kernel() : Kernel{}, moved, 0});
             return;
         }
         for (int axis = 0; !links_.empty() && axis < 3; ++axis) {
@@ -188,7 +216,7 @@ private:
             moved = moved.moved(axis, axis == 0 && by > 0 ? line_ : by);
         }
         last_reach_ = stage.reach;
-        links_.push_back({pass, kernel_of(workspace, *stage.module, Reading::linear), moved,
+        links_.push_back({pass, stage.kind, kernel_of(workspace, *stage.module, Reading::linear), moved,
                           domain_.part.margin > 0 ? stage.reach[domain_.part.axis] : 0});
         workspace.state.flip();
     }
@@ -223,6 +251,8 @@ private:
     }
 
     void run_link(const Link& link, const Box& box, int slot) {
+        if (link.kind == StageKind::balance) return balance_tile(*workspace_, link.pass, box, slot);
+        if (link.kind == StageKind::wall_fluxes) return add_wall_fluxes_to_tile(*workspace_, link.pass, box, slot);
         const Box own = box.within(domain_.box());
         if (own.count() > 0) link.kernel.cpu(&link.pass, own, slot);
         if (own.count() == box.count()) return;
@@ -256,6 +286,7 @@ private:
     }
 
     const RunPlan& plan_;
+    const Workspace* workspace_ = nullptr;
     Domain domain_{};
     FusedShape shape_, fitted_; ///< the second suits the active region
     std::vector<Tiling> tilings_;
@@ -263,6 +294,7 @@ private:
     std::vector<double> unbooked_;
     Cell images_{}, last_reach_{};
     std::vector<Link> links_;
+    bool has_halos_ = false;
 };
 
 /// Returns a shape whose tiles are at most `widest` cells long and numerous enough for all threads, with as many steps
@@ -283,7 +315,8 @@ FusedShape shape_for(const RunPlan& plan, int widest, int most_steps) {
     int steps = std::min(most_steps, plan.decomposition.most_steps / 8); // so that halos add an eighth at most
     if (moves.x > 0 && domain.cells.x >= 2 * width) steps = std::min(steps, width / (2 * moves.x) - 1);
     if (moves.y > 0 && domain.dimensions > 1) steps = std::min(steps, rows / (2 * moves.y));
-    steps = plan.step.fuses_whole() ? std::max(1, steps - steps % 2) : 1;
+    const auto is_tiled = [&](const Stage& stage) { return takes_tiles(plan, stage); };
+    steps = std::ranges::all_of(plan.step.stages(), is_tiled) ? std::max(1, steps - steps % 2) : 1;
     return {.steps = steps, .width = width, .rows = rows};
 }
 
