@@ -13,7 +13,7 @@
 namespace sim::cpu {
 
 /// The maximum length of a run, chosen so that a stage's scratch rows stay in the cache.
-constexpr int run_length = 512;
+constexpr int run_length = 1024;
 
 /// Hides a loop counter from the optimiser, so that it does not unroll or duplicate the loop's body.
 inline int opaque(int value) {
