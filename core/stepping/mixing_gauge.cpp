@@ -131,10 +131,12 @@ void MixingGauge::sample(int species, int row, double steps, std::span<const dou
     if (all.roughness > 0) widen(sums.in_all, all, steps);
 }
 
-// The height of a Gaussian is inversely proportional to its σ along each axis. A limiter also flattens a narrow
-// peak, so the true loss is often twice this estimate.
+// The height of a Gaussian is inversely proportional to its σ along each axis. The cells add to σ² by themselves: 1/12
+// for holding means, and 1/6 for sharing a release among them. A scheme of higher order mixes most where it clips the
+// peak, so that loses about twice what the mean widening would take.
 std::string MixingGauge::why_the_grid_sets_the_peak(int species) const {
-    constexpr double sigmas_in_a_width = 2.355, least_share_kept = 0.8;
+    constexpr double sigmas_in_a_width = 2.355, least_share_kept = 0.8, of_the_cells = 0.25;
+    const double at_the_peak = samples_ && model_.advection.module->radius > 1 ? 2 : 1;
     const MixingSums& sums = state.species[species];
     const Extremes extremes = extremes_of(workspace_, species);
     const double range = extremes.most - extremes.least, round_off = model_.doubles ? 1e-8 : 1e-4;
@@ -150,14 +152,16 @@ std::string MixingGauge::why_the_grid_sets_the_peak(int species) const {
             width_of_peak(workspace_, species, axis, extremes.most_at, (extremes.most + extremes.mean()) / 2);
         if (width == 0) continue;
         if (width <= 2) return fmt::format("it is no more than two cells wide along {}", model_.grid.axis(axis).name());
-        const Widening& widening = sums.by_axis[axis];
+        const auto [numerical, physical] = sums.by_axis[axis];
+        const Widening widening{at_the_peak * std::max(numerical, 0.0) + of_the_cells, physical};
         const double sigma = width / sigmas_in_a_width;
-        kept *= std::sqrt(1 - std::max(widening.numerical, 0.0) / std::max(sigma * sigma, widening.total()));
+        kept *= std::sqrt(1 - widening.numerical / std::max(sigma * sigma, widening.total()));
         ++bounded_axes;
     }
     if (bounded_axes > 1 && is_at_a_point_source(model_, species, extremes.most_at))
         return "it lies at a point source, where smaller cells give ever higher values";
-    return kept < least_share_kept ? "numerical mixing has lowered it by over a fifth" : "";
+    if (kept >= least_share_kept) return {};
+    return samples_ ? "numerical mixing has lowered it by about a fifth or more" : "it is only a few cells wide";
 }
 
 std::vector<Mixing> MixingGauge::verdicts() const {

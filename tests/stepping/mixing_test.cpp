@@ -100,6 +100,19 @@ TEST(MixingShare, SaysSoWheneverAReleasesPeakIsAThirdTooLow) {
            0, 1, true);
 }
 
+// Each axis loses only a little. The exact peak is (4 π K t)^(-3/2).
+TEST(MixingShare, SaysSoOfASmallPuffInASolid) {
+    const Result result = run_text(R"toml(
+        grid = { x = { range = [0, 44], cells = 44 }, y = { range = [0, 44], cells = 44 }, z = { range = [0, 44], cells = 44 } }
+        time.duration = 100
+        advection.velocity = [0.15, 0.15, 0.15]
+        species.c.diffusivity = 0.0108
+        sources = [{ species = "c", at = [14.2, 14.7, 14.4], amount = 1 }]
+    )toml");
+    EXPECT_LT(most(result.field("c")) * std::pow(4 * pi * 1.08, 1.5), 0.7);
+    EXPECT_THAT(cause_of(result), HasSubstr("numerical mixing has lowered it"));
+}
+
 TEST(MixingShare, SaysWhenAReleaseIsSmallerThanItsCell) {
     const Settings settings{"advection.velocity=[0, 0]", "species.c={ diffusivity = 1e-3 }",
                             "sources=[{ species = 'c', at = [60.5, 60.5], amount = 1 }]"};
