@@ -9,6 +9,7 @@ namespace sim::gis {
 
 class GdalLibrary : public Library {
 public:
+    std::vector<std::string> bands(const std::filesystem::path& file) const override;
     Raster open_raster(const std::filesystem::path& file, const std::string& band) const override;
     Shapes read_shapes(const std::filesystem::path& file, const std::string& layer, const std::string& attribute,
                        const std::string& crs) const override;

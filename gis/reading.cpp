@@ -88,17 +88,28 @@ std::function<void(std::span<Point>)> way_from_earth(const OGRSpatialReference& 
     };
 }
 
+/// A band goes by its number if it has no description, or if that number is `wanted`.
+std::vector<std::string> names_of_bands(GDALDataset& dataset, const std::string& wanted) {
+    std::vector<std::string> names;
+    for (GDALRasterBand* each : dataset.GetBands()) {
+        const std::string number = std::to_string(each->GetBand());
+        names.push_back(*each->GetDescription() == 0 || wanted == number ? number : each->GetDescription());
+    }
+    return names;
+}
+
 } // namespace
+
+std::vector<std::string> GdalLibrary::bands(const std::filesystem::path& file) const {
+    const Call call;
+    return names_of_bands(*open_with(file, GDAL_OF_RASTER, {"GTiff"}), "");
+}
 
 Raster GdalLibrary::open_raster(const std::filesystem::path& file, const std::string& band) const {
     const Call call;
     const std::shared_ptr<GDALDataset> dataset = open_with(file, GDAL_OF_RASTER, {"GTiff"});
-    std::vector<std::string> names;
-    for (GDALRasterBand* each : dataset->GetBands()) {
-        const std::string number = std::to_string(each->GetBand());
-        names.push_back(*each->GetDescription() == 0 || band == number ? number : each->GetDescription());
-    }
-    GDALRasterBand* own = dataset->GetRasterBand(1 + static_cast<int>(pick(names, band, "band")));
+    GDALRasterBand* own =
+        dataset->GetRasterBand(1 + static_cast<int>(pick(names_of_bands(*dataset, band), band, "band")));
     std::array<double, 6> affine{};
     Call::require(dataset->GetGeoTransform(affine.data()) == CE_None, "it does not say where it lies");
     Call::require(affine[2] == 0 && affine[4] == 0, "its rows are turned against its map; straighten it with gdalwarp");

@@ -41,7 +41,7 @@ public:
     }
 
     /// Returns false if the definition is that of plain longitude and latitude.
-    bool define(const std::string& definition);
+    bool define(const std::string& definition, const std::string& datum);
     /// Returns false if the definition is of anything else.
     bool define_datum(const std::string& definition);
 
@@ -52,7 +52,7 @@ private:
     /// Returns the horizontal part of a coordinate system.
     Object parsed(const std::string& definition) const;
     /// Takes the names and the ellipsoid from a definition, and returns its coordinate system if that is a map.
-    Object described(const std::string& definition);
+    Object described(Object crs);
 
     Pair transformed(Pair point, PJ_DIRECTION direction) const {
         const std::scoped_lock lock(mutex_);
@@ -98,9 +98,8 @@ Object ProjProjection::parsed(const std::string& definition) const {
     return crs;
 }
 
-Object ProjProjection::described(const std::string& definition) {
+Object ProjProjection::described(Object crs) {
     PJ_CONTEXT* context = context_.get();
-    Object crs = parsed(definition);
     const auto text = [](const char* own) { return std::string(own == nullptr ? "" : own); };
     rotated_ = text(proj_as_proj_string(context, crs.get(), PJ_PROJ_5, nullptr)).find("ob_tran") != std::string::npos;
     const Object bare = owned(proj_get_type(crs.get()) == PJ_TYPE_BOUND_CRS ? proj_get_source_crs(context, crs.get())
@@ -121,8 +120,13 @@ Object ProjProjection::described(const std::string& definition) {
     return crs;
 }
 
-bool ProjProjection::define(const std::string& definition) {
-    Object crs = described(definition);
+bool ProjProjection::define(const std::string& definition, const std::string& datum) {
+    Object crs = parsed(definition);
+    const Object earth = owned(datum.empty() ? nullptr : proj_create(context_.get(), datum.c_str()));
+    const bool has_a_datum = earth && proj_get_type(earth.get()) == PJ_TYPE_GEOGRAPHIC_2D_CRS &&
+                             proj_get_type(crs.get()) == PJ_TYPE_PROJECTED_CRS;
+    if (has_a_datum) crs = owned(proj_crs_alter_geodetic_crs(context_.get(), crs.get(), earth.get()));
+    crs = described(std::move(crs));
     if (!crs) return false;
 
     // The search of the database for a code's datum takes long enough to be left to go on until a place is needed. It
@@ -130,15 +134,16 @@ bool ProjProjection::define(const std::string& definition) {
     const bool is_a_code = lower_case(trimmed(definition)).starts_with("epsg:") && !proj_string_.empty();
     transformation_ =
         std::async(is_a_code ? std::launch::async : std::launch::deferred, transformation_between, context_.get(),
-                   is_a_code ? "EPSG:4326" : "+proj=longlat +datum=WGS84 +type=crs", std::move(crs));
+                   is_a_code || has_a_datum ? "EPSG:4326" : "+proj=longlat +datum=WGS84 +type=crs", std::move(crs));
     if (!is_a_code) transformation_.get();
     return true;
 }
 
 bool ProjProjection::define_datum(const std::string& definition) {
-    if (described(definition)) return false;
+    Object crs = parsed(definition);
+    if (described(owned(proj_clone(context_.get(), crs.get())))) return false;
     transformation_ =
-        std::async(std::launch::deferred, transformation_between, context_.get(), "EPSG:4326", parsed(definition));
+        std::async(std::launch::deferred, transformation_between, context_.get(), "EPSG:4326", std::move(crs));
     transformation_.get();
     return true;
 }
@@ -148,9 +153,9 @@ std::shared_ptr<const Projection> Projection::of_datum(const std::string& defini
     return result->define_datum(definition) ? result : nullptr;
 }
 
-std::shared_ptr<const Projection> Projection::defined_by(const std::string& definition) {
+std::shared_ptr<const Projection> Projection::defined_by(const std::string& definition, const std::string& datum) {
     const auto result = std::make_shared<ProjProjection>();
-    return result->define(definition) ? result : nullptr;
+    return result->define(definition, datum) ? result : nullptr;
 }
 
 // Differences of points in space, which also hold across a pole and the date line.

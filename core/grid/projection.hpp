@@ -32,7 +32,8 @@ class Projection {
 public:
     /// From an authority's code, a PROJ string or WKT. Returns null for plain longitude and latitude. Throws
     /// std::invalid_argument.
-    static std::shared_ptr<const Projection> defined_by(const std::string& definition);
+    /// `datum` defines longitudes and latitudes that take the place of the map's own, if PROJ knows it.
+    static std::shared_ptr<const Projection> defined_by(const std::string& definition, const std::string& datum = {});
     /// Returns the longitudes and latitudes of a definition as a map, or null if it does not define any.
     static std::shared_ptr<const Projection> of_datum(const std::string& definition);
 

@@ -50,6 +50,8 @@ class Library {
 public:
     virtual ~Library() = default;
 
+    /// Returns the descriptions of a raster's bands. A band that has none goes by its number.
+    virtual std::vector<std::string> bands(const std::filesystem::path& file) const = 0;
     /// `band` is a number or a description. It may be empty if there is only one, and so may `layer`.
     virtual Raster open_raster(const std::filesystem::path& file, const std::string& band) const = 0;
     /// `crs` replaces the file's projection, unless it is empty.

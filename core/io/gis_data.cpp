@@ -95,6 +95,10 @@ std::shared_ptr<const LabelledData> labelled_raster(const std::filesystem::path&
     return data;
 }
 
+std::vector<std::string> bands_of(const std::filesystem::path& file) {
+    return through_gdal([&] { return gis::library().bands(file); });
+}
+
 void PolygonData::draw(const Request& request, const Grid& grid) {
     axes = {grid.axis(0), grid.axis(1)};
     const bool is_on_the_earth = grid.projection ? !grid.projection->is_in_a_plane() : grid.spherical();

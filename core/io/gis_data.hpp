@@ -8,6 +8,8 @@ namespace sim {
 /// Describes a band of a GeoTIFF as a NetCDF file would.
 std::shared_ptr<const LabelledData> labelled_raster(const std::filesystem::path& file, const std::string& band);
 
+std::vector<std::string> bands_of(const std::filesystem::path& file);
+
 /// Has a value for each column of a grid: that of the last polygon that holds its centre, or else 0.
 class PolygonData : public Dataset {
 public:

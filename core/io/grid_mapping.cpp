@@ -148,7 +148,9 @@ std::shared_ptr<const Projection> projection_of(const Variable& data, double met
     definitions.push_back(from_attributes(*mapping, metres_in_a_unit));
     for (const std::string& definition : definitions) {
         try {
-            if (!definition.empty()) return Projection::defined_by(definition);
+            if (!definition.empty())
+                return Projection::defined_by(
+                    definition, &definition == &definitions.back() ? datum_from_attributes(*mapping) : "");
         } catch (const std::invalid_argument&) {
             continue; // a file often says it in several ways
         }

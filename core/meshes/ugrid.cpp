@@ -45,7 +45,9 @@ DFlowFm::DFlowFm(std::shared_ptr<const ModelFiles> files, std::string topology)
     // PROJ opens its database while the mesh is sampled.
     const int code = projection_code();
     std::future<std::shared_ptr<const Projection>> own_projection;
-    if (code > 0) own_projection = std::async(std::launch::async, Projection::defined_by, fmt::format("EPSG:{}", code));
+    if (code > 0)
+        own_projection =
+            std::async(std::launch::async, [code] { return Projection::defined_by(fmt::format("EPSG:{}", code)); });
     read_edges();
     open_flow();
     if (holds("waterdepth")) depth_ = on_faces("waterdepth", "");

@@ -4,6 +4,8 @@
 #include "core/io/coordinates.hpp"
 #include "core/io/csv_dataset.hpp"
 #include "core/io/csv_layout.hpp"
+#include "core/io/gis.hpp"
+#include "core/io/gis_data.hpp"
 
 #include <fmt/format.h>
 #include <sim/error.hpp>
@@ -73,6 +75,19 @@ std::vector<Surveyed> columns_of(const std::filesystem::path& path) {
     return found;
 }
 
+std::vector<Surveyed> bands_in(const std::filesystem::path& path) {
+    std::vector<Surveyed> found;
+    for (const std::string& band : bands_of(path)) {
+        const std::shared_ptr<const LabelledData> data = labelled_raster(path, band);
+        const auto& texts = data->variables.back().texts;
+        found.push_back({band,
+                         "",
+                         texts.contains("units") ? texts.at("units") : "",
+                         {.files = {path}, .variable = data->variable, .given = data}});
+    }
+    return found;
+}
+
 } // namespace
 
 std::vector<Surveyed> survey(const std::filesystem::path& file, bool at_the_surface) {
@@ -82,7 +97,12 @@ std::vector<Surveyed> survey(const std::filesystem::path& file, bool at_the_surf
     if (std::error_code ignored; !std::filesystem::is_regular_file(file, ignored))
         throw fail("there is no such file", "");
     try {
-        std::vector<Surveyed> found = is_csv(file) ? columns_of(file) : variables_of(file, at_the_surface);
+        if (gis::has_shapes(file))
+            throw fail("it holds shapes, which have values only on a grid",
+                       "name it as the `file` of a field or a region");
+        std::vector<Surveyed> found = is_csv(file)             ? columns_of(file)
+                                      : gis::is_a_raster(file) ? bands_in(file)
+                                                               : variables_of(file, at_the_surface);
         std::ranges::for_each(found, open_somehow);
         return found;
     } catch (const DataError& error) {

@@ -9,6 +9,7 @@
 #include <sim/replay.hpp>
 
 #include <cmath>
+#include <regex>
 
 namespace sim {
 namespace {
@@ -134,7 +135,7 @@ std::string export_map(const std::filesystem::path& result, const Options& optio
         scene.columns = nullptr;
         scene.axes = axes_to_show(grid);
     }
-    const bool is_an_arrival = quantity->until && how.name.find("_arrival") != std::string::npos;
+    const bool is_an_arrival = quantity->until && std::regex_search(how.name, std::regex("_arrival(_[0-9]+)?$"));
     std::vector<double> values = source.values(how.name, source.record_at(how.time, "--time"));
     if (grid.axis(0).circles_the_globe()) begin_at_the_date_line(scene.axes[0], values);
     const std::string crs = scene.axes[0].in_degrees && source.crs().empty() ? "EPSG:4326" : source.crs();

@@ -127,6 +127,38 @@ def test_a_grid_like_a_field_on_an_old_datum_lies_where_that_does(sim, named_by)
     np.testing.assert_allclose(centres_in(result, 4230), np.meshgrid(lon, lat), atol=2e-5)
 
 
+def test_a_map_that_names_its_datum_lies_on_it(sim):
+    x, y = np.linspace(530000, 532000, 21), np.linspace(180000, 181000, 11)
+    file = xarray.Dataset({"h": (("y", "x"), x + 0 * y[:, None], {"units": "m", "grid_mapping": "crs"})})
+    for name, points in (("x", x), ("y", y)):
+        file[name] = (name, points, {"units": "m", "standard_name": f"projection_{name}_coordinate"})
+    attributes = pyproj.CRS(27700).to_cf() | {"horizontal_datum_name": "OSGB_1936"}
+    file["crs"] = ((), 0, {key: value for key, value in attributes.items() if key != "crs_wkt"})
+    file.to_netcdf(sim.folder / "h.nc")
+    result = sim.run("""
+        fields.h = { file = "h.nc", variable = "h" }
+        grid = { lon = { range = [-0.12, -0.11], cells = 5 }, lat = { range = [51.506, 51.509], cells = 3 } }
+        time.duration = 1
+        species.c.initial = "h"
+    """)
+    np.testing.assert_allclose(result["c"][0], centres_in(result, 27700)[0], atol=3)  # the shift is 110 m
+
+
+def test_a_raster_is_inspected_and_starts_a_config(sim):
+    file = gdal.GetDriverByName("GTiff").Create(str(sim.folder / "two.tif"), 8, 6, 2, gdal.GDT_Float32)
+    file.SetGeoTransform([500000, 50, 0, 6650000, 0, -50])
+    file.SetSpatialRef(reference(32632))
+    for number, name in ((1, "bed"), (2, "")):
+        file.GetRasterBand(number).WriteArray(number * np.arange(48.0).reshape(6, 8))
+        file.GetRasterBand(number).SetDescription(name)
+    del file
+    report = sim("inspect", "two.tif").stdout
+    for text in ("bed", "from 0 to 47", "from 0 to 94", "8 points from 500025 to 500375", "+proj=utm +zone=32"):
+        assert text in report
+    result = sim.run(sim("init", "two.tif").stdout)
+    np.testing.assert_array_equal(result["c"][0], np.arange(48.0).reshape(6, 8)[::-1])
+
+
 def highest_pixel(path):
     file = gdal.Open(str(path))
     row, column = np.unravel_index(np.nanargmax(file.ReadAsArray()), (file.RasterYSize, file.RasterXSize))
