@@ -138,6 +138,43 @@ def _add_scale_bar(axes: Axes, metres_in_a_unit: float) -> None:
     axes.add_artist(AnchoredSizeBar(axes.transData, metres / metres_in_a_unit, text, "lower right", **beneath))
 
 
+def _placed(points: Any, values: xarray.DataArray, names: tuple[str, str]) -> Any:
+    """Turns points on the two axes of a grid into the coordinates `names`, which may vary along both."""
+    if values[names[0]].ndim == 1:
+        return points
+    axes = [values[name].values for name in reversed(values.dims)]
+    across, up = (np.interp(points[:, n], axis, np.arange(axis.size)) for n, axis in enumerate(axes))
+    left, below = (
+        np.clip(np.nan_to_num(each).astype(int), 0, axis.size - 2) for each, axis in ((across, axes[0]), (up, axes[1]))
+    )
+    places = np.stack(
+        [np.unwrap(values[names[0]], period=360) if names[0] == "lon" else values[names[0]], values[names[1]]]
+    )
+    return sum(
+        places[:, below + row, left + column] * (1 - abs(up - below - row)) * (1 - abs(across - left - column))
+        for row in (0, 1)
+        for column in (0, 1)
+    ).T
+
+
+def _mark_places(result: "Result", axes: Axes, values: xarray.DataArray, names: tuple[str, str]) -> None:
+    """Draws the coastline, the sources and the probes."""
+    axes.autoscale(False)
+    fields = result.fields
+    own = [axis for axis in reversed(fields["mask"].dims) if axis != "member"]
+    shown = [own.index(axis) for axis in reversed(values.dims)]
+    if shown == [0, 1] and "coastline" in fields.attrs:
+        axes.plot(*np.reshape(fields.attrs["coastline"], (-1, 2)).T, color=INK, linewidth=0.7)
+    if "source_points" in fields.attrs:
+        sources = _placed(np.reshape(fields.attrs["source_points"], (-1, len(own)))[:, shown], values, names)
+        axes.plot(*sources.T, "^", markerfacecolor="none", color=INK, markersize=7, path_effects=HALO)
+    probes = result.probes
+    if set(names) <= probes.coords.keys() and probes.sizes["probe"] <= 3 * MOST_CURVES:
+        for name, *place in zip(probes.probe.values, *(probes[axis].values for axis in names), strict=True):
+            axes.plot(*place, "o", color="white", markeredgecolor=INK, markersize=5)
+            axes.annotate(plain(name), place, (5, 5), textcoords="offset points", fontsize=9, path_effects=HALO)
+
+
 def _draw_map(
     result: "Result", values: xarray.DataArray, fluid: Any, thresholds: list[float], log: bool | None
 ) -> tuple[Figure, Axes]:
@@ -172,12 +209,7 @@ def _draw_map(
     if levels := sorted({each for each in thresholds if values.min() < each < values.max()}):
         axes.contour(x, y, values, levels, colors="white", linewidths=1.8)
         bar.add_lines(axes.contour(x, y, values, levels, colors=INK, linewidths=0.8))
-    if {across, up} <= result.probes.coords.keys() and result.probes.sizes["probe"] <= 3 * MOST_CURVES:
-        for name, *place in zip(
-            result.probes.probe.values, result.probes[across].values, result.probes[up].values, strict=True
-        ):
-            axes.plot(*place, "o", color="white", markeredgecolor=INK, markersize=5)
-            axes.annotate(plain(name), place, (5, 5), textcoords="offset points", fontsize=9, path_effects=HALO)
+    _mark_places(result, axes, values, (across, up))
     titles = {"lon": "longitude (°E)", "lat": "latitude (°N)", "layer": "layer"}
     axes.set(xlabel=titles.get(across, f"{across} (m)"), ylabel=titles.get(up, f"{up} (m)"))
     axes.ticklabel_format(useOffset=False, style="plain")

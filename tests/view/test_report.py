@@ -1,10 +1,12 @@
 """The figures and the report of the Python package."""
 
 import html.parser
+import json
 
 import nbclient
 import nbformat
 import numpy as np
+import pyproj
 import pytest
 import sim as package
 from conftest import ROOT
@@ -85,6 +87,19 @@ def test_a_map_has_its_contour_where_the_threshold_is(tmp_path):
     figure.savefig(tmp_path / "map.pdf")
     contour = figure.axes[0].collections[-1].get_paths()[0].vertices
     np.testing.assert_allclose(contour[:, 0], 500)
+
+
+def test_a_map_marks_its_source_and_its_coastline(tmp_path):
+    to_earth = pyproj.Transformer.from_crs(32632, 4326, always_xy=True).transform
+    shore = [to_earth(500200, 6650300), to_earth(500700, 6650500)]
+    (tmp_path / "shore.geojson").write_text(json.dumps({"type": "LineString", "coordinates": shore}))
+    grid = {"x": {"range": [500000, 501000], "cells": 20}, "y": {"range": [6650000, 6651000], "cells": 20}}
+    config = {"grid": grid | {"crs": "EPSG:32632"}, "time": {"duration": 1}, "species": {"c": {"diffusivity": 1}}}
+    config["sources"] = [{"species": "c", "at": [500410, 6650630], "amount": 1}]
+    config["graphics"] = {"coastline": str(tmp_path / "shore.geojson")}
+    coast, source = (line.get_xydata() for line in package.run(config).plot().axes[0].lines)
+    np.testing.assert_allclose(coast[:2], [[500200, 6650300], [500700, 6650500]], rtol=0, atol=0.01)
+    np.testing.assert_allclose(source, [[500410, 6650630]], rtol=0)
 
 
 @pytest.mark.parametrize(
