@@ -76,7 +76,7 @@ Stages nonlinear_stages(const Discretisation& equations) {
     if (!equations.has_stencils()) return {};
     Stage stage{StageKind::nonlinear, Process::diffusion, equations.stencils.species};
     for (int axis = 0; axis < equations.model.grid.dimensions(); ++axis)
-        stage.reach = stage.reach.with(axis, equations.stencils.reach);
+        stage.reach = stage.reach.with(axis, equations.stencils.stages * equations.stencils.reach);
     return {stage};
 }
 

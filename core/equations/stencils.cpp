@@ -36,6 +36,7 @@ Stencils::Stencils(const Model& model, const Medium& medium, CoefficientTable& c
         if (terms.empty()) continue;
         if (species.empty()) origin = terms[0].origin;
         species.push_back(s);
+        involves_the_immobile |= !model.species[s].mobile;
         if (model.species[s].nonlinear.carry_waves(model.graph)) stages = 3;
     }
     if (species.empty()) return;
@@ -151,6 +152,9 @@ void Stencils::add_changes(bool is_inner) {
     const bool meets_no_edge = is_inner && !model_.has_land();
     const auto cells = is_inner && !meets_no_edge ? Differences::Cells::inner_ones : Differences::Cells::of_a_step;
     const auto finished = [&](Symbol value) {
+        for (const Id root = value.id(); const Id id : model_.graph.needed({&root, 1}))
+            involves_the_immobile |=
+                model_.graph[id].op == Op::species && !model_.species[model_.graph[id].index].mobile;
         return meets_no_edge ? with_open_faces(model_.graph, for_a_kernel(value)) : for_a_kernel(value);
     };
     std::array<std::vector<Id>, 3> on_faces;

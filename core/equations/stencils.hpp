@@ -31,7 +31,7 @@ public:
     int stages = 1;
     int reach = 0; ///< along any axis
     std::vector<Bound> bounds;
-    bool follows_time = false;
+    bool follows_time = false, involves_the_immobile = false;
     Origin origin; ///< of the first term
 
     /// Returns the body of the struct `Terms`, which core/scheme/nonlinear.hpp describes.

@@ -18,16 +18,16 @@ Coefficients::Coefficients(const Discretisation& of, Subdomain& on, const Progra
     if (land_.fluid().empty()) return;
     inputs_.mask = subdomain.keep(land_.fluid());
     if (std::ranges::none_of(equations.species, &SpeciesArrays::has_wall_fluxes)) return;
-    shore_ = land_.shore();
-    shore_list_ = {subdomain.keep(shore_), static_cast<int>(shore_.size())};
+    shore_.cells = land_.shore();
+    shore_.on_device = {subdomain.keep(shore_.cells), static_cast<int>(shore_.cells.size())};
     for (const CoefficientTable::Stored& stored : equations.coefficients.arrays()) {
         if (stored.beside_land == 0 || stretches_.contains(stored.beside_land)) continue;
         auto& [cells, on_device] = stretches_[stored.beside_land];
-        std::ranges::copy_if(shore_, std::back_inserter(cells),
+        std::ranges::copy_if(shore_.cells, std::back_inserter(cells),
                              [&](Cell at) { return land_.cells().walls_of(at, stored.beside_land).against_land != 0; });
         on_device = {subdomain.keep(cells), static_cast<int>(cells.size())};
     }
-    if (!subdomain.device.is_gpu() || shore_.empty()) return;
+    if (!subdomain.device.is_gpu() || shore_.cells.empty()) return;
     std::vector<FillTarget> targets;
     for (std::size_t number = 0; const CoefficientTable::Stored& stored : equations.coefficients.arrays()) {
         if (stored.beside_land != 0 && stored.refresh == Refresh::each_step)
@@ -164,10 +164,10 @@ void Coefficients::refill(Refresh which, Clock when, const Store* species, std::
             fill_array(number, when, species, near);
     }
     if (!shares_a_launch) return;
-    Fill work{.pass = arguments(), .cells = shore_list_.cells, .targets = shore_targets_.data()};
+    Fill work{.pass = arguments(), .cells = shore_.on_device.cells, .targets = shore_targets_.data()};
     work.pass.clock = when;
     if (species != nullptr) work.pass.from = species;
-    launch_fill(work, shore_list_.box().with(2, 0, static_cast<int>(shore_targets_.size())));
+    launch_fill(work, shore_.on_device.box().with(2, 0, static_cast<int>(shore_targets_.size())));
 }
 
 void Coefficients::refill_among(std::span<const int> numbers, Refresh which, Clock when) const {

@@ -25,7 +25,7 @@ public:
 
     const Land& land() const { return land_; }
     /// The cells of `Land::shore`, if some species has a condition against land.
-    const std::vector<Cell>& shore() const { return shore_; }
+    const std::vector<Cell>& shore() const { return shore_.cells; }
     /// Returns an empty store for the number -1.
     Store array(int number) const { return number < 0 ? Store{} : arrays_[number].store; }
     Product product(const ProductArrays& arrays) const { return {array(arrays.along).array, array(arrays.rest).array}; }
@@ -71,7 +71,7 @@ private:
     Inputs inputs_with(const ForcingStream& forcing);
     void launch_fill(const Fill& arguments, const Box& box) const;
     void fill_array(std::size_t number, Clock when, const Store* species, std::optional<Box> near = {}) const;
-    /// The cells of the shore that have land beyond some faces.
+    /// Some or all of the cells of the shore.
     struct Stretch {
         std::vector<Cell> cells;
         CellList on_device;
@@ -86,9 +86,8 @@ private:
     const Store* table_ = nullptr; ///< the same, on the device
     Inputs inputs_;
     Land land_;
-    std::map<unsigned, Stretch> stretches_; ///< by their `face_bit`s
-    std::vector<Cell> shore_;
-    CellList shore_list_{};                     ///< the same, on the device
+    std::map<unsigned, Stretch> stretches_; ///< by the `face_bit`s beyond which they have land
+    Stretch shore_{};
     std::span<const FillTarget> shore_targets_; ///< on a GPU: the arrays beside land that change with each step
 };
 

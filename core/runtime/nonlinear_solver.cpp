@@ -59,9 +59,7 @@ void NonlinearSolver::fill_halos(const Store* table) const {
     subdomain_.fill_halos(table, state_.species(), depth, subdomain_.layout.full_shape());
 }
 
-// Three stages are the strong-stability-preserving method of third order (Shu and Osher 1988).
 void NonlinearSolver::advance(Pass pass) {
-    constexpr double shares[] = {1, 1.0 / 4, 2.0 / 3}, weights[] = {1.0 / 6, 1.0 / 6, 2.0 / 3};
     load();
     const Box own = subdomain_.layout.domain.box();
     const Tables& tables = tables_[state_.present_copy()];
@@ -70,8 +68,7 @@ void NonlinearSolver::advance(Pass pass) {
     for (int stage = 0; stage < stencils_.stages; ++stage) {
         arguments.pass.from =
             std::exchange(arguments.pass.to, stage + 1 == stencils_.stages ? tables.result : tables.after[stage]);
-        arguments.share = shares[stage];
-        arguments.weight = stencils_.stages == 1 ? 1 : weights[stage];
+        arguments.stage = runge_kutta_stage(stencils_.stages, stage);
         fill_halos(arguments.pass.from);
         subdomain_.device.launch(advance_, &arguments, own);
     }

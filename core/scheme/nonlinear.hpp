@@ -12,12 +12,22 @@
 
 namespace sim {
 
+struct RungeKuttaStage {
+    double share;
+    double weight; ///< of this stage's T in the whole step
+};
+
+/// One stage is Euler's method, and three are the strong-stability-preserving one of third order (Shu and Osher 1988).
+SIM_POINT constexpr RungeKuttaStage runge_kutta_stage(int stages, int stage) {
+    if (stage == 0) return {1, stages == 1 ? 1 : 1.0 / 6};
+    return stage == 1 ? RungeKuttaStage{1.0 / 4, 1.0 / 6} : RungeKuttaStage{2.0 / 3, 2.0 / 3};
+}
+
 struct NonlinearPass {
     Pass pass;          ///< a bound is written to the first store of `to`
     const Store* start; ///< c₀, by species
-    double share;
-    double weight; ///< of this stage's T in the whole step
-    int bound;     ///< which one to evaluate
+    RungeKuttaStage stage;
+    int bound; ///< which one to evaluate
 };
 
 /// Reads the cells round one cell.
@@ -101,8 +111,12 @@ SIM_POINT Changes<Terms> changes_of(const Cells& cells, const FacesOfACell<Terms
     return changes;
 }
 
-template <class Real> SIM_POINT Real after_an_euler_step(Real c, Real rate, Clock clock) {
-    return fma(static_cast<Real>(clock.step()), rate, c);
+/// Returns c' of the equation above.
+template <class Terms, class Real>
+SIM_POINT Real after_a_stage(Real c, Real start, Real rate, double share, Clock clock) {
+    const auto step = static_cast<Real>(clock.step());
+    if constexpr (Terms::stages == 1) return fma(step, rate, c);
+    return fma(static_cast<Real>(share), fma(step, rate, c - start), start);
 }
 
 template <class Terms, bool Inner>
@@ -114,14 +128,8 @@ SIM_POINT Changes<Terms> advance_nonlinear(const NonlinearPass& own, Cell at, co
     SIM_UNROLL
     for (int n = 0; n < Terms::count; ++n) {
         const int s = Terms::species(n);
-        const Real c = cells.species(s, {});
-        if constexpr (Terms::stages == 1) {
-            cells.write(pass.to[s], after_an_euler_step(c, changes.rate[n], pass.clock));
-        } else {
-            const Real start = cells.read(own.start[s]);
-            const Real change = after_an_euler_step(c - start, changes.rate[n], pass.clock);
-            cells.write(pass.to[s], fma(static_cast<Real>(own.share), change, start));
-        }
+        const Real c = cells.species(s, {}), start = Terms::stages == 1 ? c : cells.read(own.start[s]);
+        cells.write(pass.to[s], after_a_stage<Terms>(c, start, changes.rate[n], own.stage.share, pass.clock));
     }
     return changes;
 }
@@ -159,7 +167,7 @@ template <class Terms> struct NonlinearSums {
     double made[Terms::count] = {};
 
     SIM_POINT void add(const NonlinearPass& own, int n, double entered, double made_here) {
-        const double seconds = own.weight * own.pass.clock.step();
+        const double seconds = own.stage.weight * own.pass.clock.step();
         crossed[n].add(seconds * entered);
         made[n] += seconds * made_here;
     }

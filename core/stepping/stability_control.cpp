@@ -1,6 +1,7 @@
 #include "core/stepping/stability_control.hpp"
 
 #include "core/equations/module_support.hpp"
+#include "core/model/registry.hpp"
 #include "core/model/sampler.hpp"
 #include "core/runtime/layers.hpp"
 #include "core/runtime/stages.hpp"
@@ -55,6 +56,9 @@ std::string StabilityControl::describe(const StabilityLimit& limit) const {
         return (model_.species[limit.species].isotherm ? "the reactions of the sorbing "
                                                        : "the nonlinear transport of ") +
                model_.species[limit.species].name;
+    const Method& method = limit.species < 0 ? model_.advection : model_.diffusion;
+    if (stabilities_.contains(method.module->kind)) // it does not say which cell limits it
+        return fmt::format("the {} module \"{}\"", kind_name(method.module->kind), method.module->name);
     return fmt::format("{} at {}",
                        limit.species < 0 ? "the flow" : "the diffusion of " + model_.species[limit.species].name,
                        model_.grid.place(limit.at));

@@ -264,7 +264,9 @@ TEST(Nonlinears, GiveTheSameBitsInTheLargeTilesOfAGpu) {
     const std::string coast = fmt::format("grid={{ {}, {}, mask = '(x - 3)^2 + y^2 > 1' }}", x, y);
     const std::string line = "grid.x.cells=5003", hills = "species.u.initial=1 + cos(x) * sin(2 * y)";
     const std::string climbs = "species.n.drift=['ddx(c)', 'ddy(c)']", clumps = "species.n.initial=1 + cos(x) * sin(y)";
-    const std::string shortly = "time.duration=0.002";
+    const std::string shortly = "time.duration=0.002", one_step = "run.fused={}";
+    const std::string solid = "grid={ x = { range = [-5, 5], cells = 101 }, y = { range = [-5, 5], cells = 90 }, "
+                              "z = { range = [-2, 2], cells = 44 } }";
     const std::vector<std::pair<std::string_view, Settings>> cases{
         {porous_medium, {plane, hills, shortly, "boundary.all=periodic"}},
         {porous_medium,
@@ -274,9 +276,17 @@ TEST(Nonlinears, GiveTheSameBitsInTheLargeTilesOfAGpu) {
         {porous_medium, {line, "time.duration=1e-4", "boundary.west={ value = 1 }"}},
         {porous_medium, {plane, hills, "time.duration=4e-6", "species.u.rate=-laplacian(laplacian(u))"}},
         {keller_segel, {plane, climbs, clumps, "time.duration=0.01", "boundary.all=periodic"}},
-        {keller_segel, {coast, climbs, clumps, "time.duration=0.01", "run.precision=single"}}};
+        {keller_segel, {coast, climbs, clumps, "time.duration=0.01", "run.precision=single"}},
+        {burgers, {line, "time.duration=0.05", "boundary.west={ value = 2 }"}},
+        {burgers, {coast, hills, "time.duration=0.1", "advection.velocity=['u / 2', 'u * y / 9']"}},
+        {porous_medium, {plane, hills, shortly, "species.bed={ mobile = false, rate = 'u' }", one_step}},
+        {porous_medium, {solid, hills, "time.duration=0.02", "species.u.diffusivity=u * (6 + x * z / 5)", one_step}},
+        {burgers, {solid, hills, "time.duration=0.3", "advection.velocity=['u / 2', 'u / 4', 'u * z / 9']", one_step}},
+        {keller_segel,
+         {solid, "species.n.drift=['ddx(c)', 'ddy(c)', 'ddz(c)']", "species.n.initial=1 + cos(x) * sin(y + z)",
+          "time.duration=0.05", "boundary.all=periodic", one_step}}};
     for (auto [text, settings] : cases) {
-        settings.emplace_back("run.fused.steps=2");
+        if (settings.back() != one_step) settings.emplace_back("run.fused.steps=2");
         const std::filesystem::path config = write_config(text);
         const Result alone = run_file(config, settings, gpu_global);
         SCOPED_TRACE(fmt::format("{}", fmt::join(settings, " ")));

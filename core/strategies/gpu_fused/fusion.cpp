@@ -69,10 +69,13 @@ bool can_take_contacts(const RunPlan& run) {
     return true;
 }
 
-/// Whether the nonlinear stage can join the kernel. It may read any species, at the corners of its stencil too.
-bool can_take_nonlinear_terms(const Discretisation& equations) {
-    return equations.stencils.stages == 1 && equations.model.grid.dimensions() < 3 && can_go_together(equations) &&
-           count_of_mobile(equations) == std::ssize(equations.species);
+/// Whether the nonlinear stage can join the kernel. An immobile species has no second copy that the overlap of a tile
+/// could read, and the tile of a solid must be left with more than its overlap.
+bool can_take_nonlinear_terms(const RunPlan& run) {
+    constexpr int furthest_in_a_solid = 7;
+    const Cell reach = reach_of(run.step.stages());
+    return can_go_together(run.equations) && !run.equations.stencils.involves_the_immobile &&
+           (run.model.grid.dimensions() < 3 || std::max(reach.x, reach.y) <= furthest_in_a_solid);
 }
 
 /// Returns the first unbroken run of stages that can fuse. One kernel serves both orders of a step, so it takes only
@@ -80,7 +83,7 @@ bool can_take_nonlinear_terms(const Discretisation& equations) {
 std::vector<Stage> stages_that_fuse(const RunPlan& run) {
     const bool takes_contacts = can_take_contacts(run);
     const auto can_fuse_alone = [&](const Stage& stage) {
-        if (stage.kind == StageKind::nonlinear) return can_take_nonlinear_terms(run.equations);
+        if (stage.kind == StageKind::nonlinear) return can_take_nonlinear_terms(run);
         return stage.can_fuse ||
                (takes_contacts && (stage.kind == StageKind::balance || stage.process == Process::diffusion));
     };
@@ -179,7 +182,7 @@ bool Fusion::repeats() const {
 
 // The diffusion reads its neighbours across the sheet from memory, so no other stage may come before it.
 int Fusion::axis_across_sheets() const {
-    if (run.model.grid.dimensions() < 3 || (diffuses && sweeps > 0)) return -1;
+    if (run.model.grid.dimensions() < 3 || (diffuses && sweeps > 0) || is_nonlinear) return -1;
     if (crosses) return axis_without_cross_terms(equations);
     return diffuses || reach(2) == 0 ? 2 : (reach(1) == 0 ? 1 : -1);
 }

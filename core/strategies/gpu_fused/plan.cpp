@@ -62,7 +62,7 @@ std::string linked_method(const Model& model, std::string_view type, const Modul
 }
 
 /// Returns the type in core/kernels/gpu/fused/ that runs a stage in one step of a pass.
-std::string type_of(const Stage& stage, int step, int sweeps, int lag_of_held) {
+std::string type_of(const Stage& stage, int step, int sweeps, int lag_of_held, int substage) {
     switch (stage.kind) {
     case StageKind::note_held: return fmt::format("NoteHeldStage<Plan, Edges, {}>", lag_of_held);
     case StageKind::restore_held: return "RestoreHeldStage<Plan, Edges>";
@@ -73,7 +73,7 @@ std::string type_of(const Stage& stage, int step, int sweeps, int lag_of_held) {
     case StageKind::balance: return "ContactStage<Plan, Edges, true>";
     case StageKind::wall_fluxes: return "ContactStage<Plan, Edges, false>";
     case StageKind::cross_terms: return "CrossStage<Plan, Edges>";
-    case StageKind::nonlinear: return fmt::format("NonlinearStage<Plan, Edges, {}>", step);
+    case StageKind::nonlinear: return fmt::format("NonlinearStage<Plan, Edges, {}, {}>", step, substage);
     case StageKind::local: return fmt::format("ReactStage<Plan, Edges, {}>", step);
     default: throw std::logic_error("a stage that can fuse has no type in the fused kernel");
     }
@@ -101,7 +101,9 @@ std::string FusedPlan::pipeline(bool mirrored) const {
         const Cell until_restored =
             reach_of({all.begin(), std::ranges::find(all, StageKind::restore_held, &Stage::kind)});
         for (const Stage& stage : all)
-            if (holds(stage)) text += ",\ngpu::" + type_of(stage, step, sweeps, until_restored[march_axis()]);
+            for (int n = 0; holds(stage) && n < (stage.kind == StageKind::nonlinear ? equations.stencils.stages : 1);
+                 ++n)
+                text += ",\ngpu::" + type_of(stage, step, sweeps, until_restored[march_axis()], n);
     }
     return text + ">;\n";
 }
@@ -148,14 +150,12 @@ using Diffusion = generated::Diffusion;
     define("int", "batch", batch);
     define("int", "moved", moved());
     define("int", "side_by_side", side_by_side);
-    std::string moves;
-    for (const Species& species : model.species) moves += batch == 1 || species.mobile ? '1' : '0';
-    text += fmt::format("SIM_POINT static constexpr bool moves(int s) {{ return \"{}\"[s] == '1'; }}\n",
-                        moves.substr(0, batch));
+    text += "SIM_POINT static constexpr bool moves(int s) { return batch == 1 || Model::moves(s); }\n";
     std::string restored(model.species.size(), '0');
     for (const int s : equations.held_species()) restored[s] = '1';
     text += fmt::format("SIM_POINT static constexpr bool restores(int s) {{ return \"{}\"[s] == '1'; }}\n", restored);
-    define("int", "first_mobile", moves.find('1'));
+    define("int", "first_mobile",
+           batch == 1 ? 0 : std::ranges::find(model.species, true, &Species::mobile) - model.species.begin());
     for (const auto& [name, member] : FusedShape::members)
         if (member != &FusedShape::waves) define("int", name, shape.*member);
     define("int", "march", march_axis());

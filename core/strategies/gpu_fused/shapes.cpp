@@ -32,7 +32,6 @@ std::string fault_of(const Fusion& fusion, const FusedShape& shape) {
         dimensions < 3 || (fusion.axis_across_sheets() >= 0 && (shape.steps == 1 || !fusion.diffuses));
     if (shape.warps == 1 ? !may_be_one_warp || shape.rows > 1 : dimensions == 1)
         return "needs one warp of one row on a line, several warps on most solids, and either on a plane";
-    if (shape.warps > 1 && fusion.is_nonlinear) return "needs one warp for nonlinear terms";
     if (shape.blocks > 16 || shape.warps > 32 || shape.blocks * shape.warps * warp_size > most_threads)
         return "fits at most 16 blocks and 32 warps on a multiprocessor";
     if (plan.tile_size().x <= 0 || plan.tile_size().y <= 0) return "has a tile too small for the reach of its steps";
@@ -78,6 +77,8 @@ FusedShape strip(const Fusion& fusion, int steps, int width) {
 
 std::vector<FusedShape> solid_shapes(const Fusion& fusion) {
     const bool light = !fusion.equations.model.doubles && fusion.moved() == 1;
+    if (fusion.is_nonlinear)
+        return {single_step_shape(fusion), FusedShape{.rows = 4, .warps = 8}.completed_by(single_step_shape(fusion))};
     if (fusion.sweeps > 0 && fusion.axis_across_sheets() >= 0) return {single_step_shape(fusion)};
     if (fusion.sweeps > 0 && light)
         return {{.steps = 1, .width = 2, .rows = 4, .warps = 12, .blocks = 1, .unroll = 2, .waves = 4},
@@ -106,6 +107,7 @@ std::vector<FusedShape> solid_shapes(const Fusion& fusion) {
 /// Nonlinear terms may be light or heavy, so both one step and several are tried.
 std::vector<FusedShape> nonlinear_shapes(const Fusion& fusion, int steps) {
     const int width = full_width(fusion);
+    if (fusion.equations.stencils.stages > 1) return {strip(fusion, 1, width)};
     return {strip(fusion, steps_up_to(fusion, steps), width), strip(fusion, 1, width)};
 }
 

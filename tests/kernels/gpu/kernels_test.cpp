@@ -65,6 +65,20 @@ TEST(FusedKernels, CompileForWallFluxesAndImmobileSpecies) {
     expect_kernels(code, 90, {"sim_fused"});
 }
 
+TEST(FusedKernels, CompileForNonlinearWavesInASolid) {
+    const std::unique_ptr<Config> config = read_config(options_for(write_config(R"toml(
+        grid = { x = { range = [0, 9], cells = 99 }, y = { range = [0, 6], cells = 60 }, z = { range = [0, 4], cells = 40 } }
+        time.duration = 9
+        advection.velocity = ["u / 2", "u * z", "u / 4"]
+        species = { u.initial = "sin(x)", bed = { mobile = false, rate = "u" } }
+    )toml"),
+                                                                   {}));
+    const RunPlan plan(*config, {});
+    const Code code = gpu::fused_strategies(plan).front()->code().front();
+    EXPECT_THAT(code.text, HasSubstr("NonlinearStage<Plan, Edges, 0, 2>"));
+    expect_kernels(code, 90, {"sim_fused"});
+}
+
 TEST(FusedKernels, CompileForHoldsAndNamedSources) {
     const std::unique_ptr<Config> config = read_config(options_for(write_config(R"toml(
         grid = { x = { range = [0, 99], cells = 99 }, y = { range = [0, 60], cells = 60 } }

@@ -1,5 +1,4 @@
-// The nonlinear terms in the fused kernel, on a line or a strip of a plane, where one step of Euler's method takes
-// them.
+// The nonlinear terms in the fused kernel. Each stage of their Runge-Kutta method is a stage of the pipeline.
 #pragma once
 
 #include "core/kernels/gpu/fused/stages.cuh"
@@ -7,57 +6,68 @@
 
 namespace sim::gpu {
 
-template <class Plan, bool Edges, int Step> class NonlinearStage {
+template <class Plan, bool Edges, int Step, int Substage> class NonlinearStage {
     using Terms = typename Plan::Terms;
     using Real = typename Plan::Real;
-    static constexpr int radius = Terms::reach, lag = Team<Plan>::marches ? radius : 0;
-    using Rows = Recent<Plan, 2 * lag + 1>;
+    static constexpr int march = Team<Plan>::march, across = Team<Plan>::across, radius = Terms::reach;
+    static constexpr int lag = Team<Plan>::marches ? radius : 0, aside = Team<Plan>::has_rows ? radius : 0;
+    /// The last layers of a species, shifted by each number of rows that the terms reach.
+    using Layers = Recent<Plan, 2 * lag + 1>[2 * aside + 1];
 
     /// Reads the cells round one of a thread's own. The whole warp must do so together.
     struct Around {
         const Worker<Plan, Edges>& worker;
-        const Rows* rows; ///< by species
-        int cell, layer, rows_up;
+        const Layers* layers; ///< by species
+        int cell, layer, layers_up;
 
         __device__ Real species(int which, Cell away) const {
-            return Team<Plan>::beside(rows[which].patches[lag + rows_up + away.y], cell + away.x);
+            return Team<Plan>::beside(layers[which][aside + away[across]].patches[lag + layers_up + away[march]], cell,
+                                      away.x);
         }
         __device__ Real array(int which, Cell away, bool /*varies_along_x*/) const {
-            const Cell at = worker.team.position_in_a_strip(cell + away.x, layer + rows_up + away.y);
+            const Cell at = worker.team.position_near(cell, layer + layers_up, away);
             return steady(worker.pass.inputs.arrays[which].template address<Real>(at));
         }
     };
 
 public:
     static constexpr bool begins_idle = true;
-    static constexpr Cell reach{radius, lag, 0};
+    static constexpr Cell reach{radius, Plan::dimensions > 1 ? radius : 0, Plan::dimensions > 2 ? radius : 0};
     __device__ static constexpr Streams streams() { return {}; }
 
     __device__ void begin(const Worker<Plan, Edges>& worker) { most_ = most_strain<Real>(worker.clock(Step)); }
 
     __device__ void advance(Worker<Plan, Edges>& worker, Layer<Plan>& layer, Cell /*still_to_reach*/) {
         layer.index -= lag;
-        SIM_EACH_OF_BATCH {
-            rows_[s].push(layer.c[s]);
-            layer.c[s] = rows_[s].patches[lag];
+        SIM_EACH_THAT_MOVES {
+            Patch<Plan> shifted[2 * aside + 1] = {layer.c[s]};
+            if constexpr (aside > 0) worker.team.template gather<across, aside, aside>(layer.c[s], shifted);
+            SIM_UNROLL
+            for (int row = 0; row <= 2 * aside; ++row) layers_[s][row].push(shifted[row]);
+            layer.c[s] = layers_[s][aside].patches[lag];
+            layer.start[s] = Substage == 0 ? layer.c[s] : starts_[s].push(layer.start[s]);
         }
-        FacesOfACell<Terms> faces[Plan::width];
+        FacesOfACell<Terms> faces[Plan::width * Plan::rows];
         work_out<0>(worker, layer.index, along_x_, faces);
-        if constexpr (Team<Plan>::marches) work_out<1>(worker, layer.index, along_y_, faces);
+        if constexpr (Plan::dimensions > 1) work_out<1>(worker, layer.index, along_y_, faces);
+        if constexpr (Plan::dimensions > 2) work_out<2>(worker, layer.index, along_z_, faces);
 
         const Clock clock = worker.clock(Step);
+        constexpr RungeKuttaStage stage = runge_kutta_stage(Terms::stages, Substage);
+        const double seconds = stage.weight * clock.step();
         SIM_EACH_CELL {
             const Changes<Terms> changes =
-                changes_of<Terms, !Edges>(Around{worker, rows_, cell, layer.index, 0}, faces[cell], clock);
+                changes_of<Terms, !Edges>(Around{worker, layers_, cell, layer.index, 0}, faces[cell], clock);
             const bool is_own = worker.team.template covers<Edges>(cell, layer.index);
             SIM_UNROLL
             for (int n = 0; n < Terms::count; ++n) {
                 const int s = Terms::species(n);
-                layer.c[s][cell] = after_an_euler_step(layer.c[s][cell], changes.rate[n], clock);
+                layer.c[s][cell] =
+                    after_a_stage<Terms>(layer.c[s][cell], layer.start[s][cell], changes.rate[n], stage.share, clock);
                 worker.is_strained[s] |= is_own && changes.strain[n] > most_;
                 if (!changes.books) continue;
-                if constexpr (Edges) worker.crossed[s].add(is_own ? clock.step() * changes.entered[n] : 0);
-                worker.reaction[s] += is_own ? clock.step() * changes.made[n] : 0;
+                if constexpr (Edges) worker.crossed[s].add(is_own ? seconds * changes.entered[n] : 0);
+                worker.reaction[s] += is_own ? seconds * changes.made[n] : 0;
             }
         }
     }
@@ -67,10 +77,10 @@ private:
     template <int Axis>
     __device__ void work_out(Worker<Plan, Edges>& worker, int layer, Faces<Plan, Axis>* both,
                              FacesOfACell<Terms>* faces) {
-        Real fresh[Plan::width][Terms::values_of_a_face] = {};
+        Real fresh[Plan::width * Plan::rows][Terms::values_of_a_face] = {};
         SIM_EACH_CELL
-            Terms::template on_face<Axis, !Edges>(Around{worker, rows_, cell, layer, Axis}, worker.clock(Step),
-                                                  fresh[cell]);
+            Terms::template on_face<Axis, !Edges>(Around{worker, layers_, cell, layer, Axis == march ? 1 : 0},
+                                                  worker.clock(Step), fresh[cell]);
         SIM_UNROLL
         for (int k = 0; k < Terms::values_of_a_face; ++k) {
             Patch<Plan> computed;
@@ -84,9 +94,11 @@ private:
     }
 
     Real most_ = 0;
-    Rows rows_[Plan::batch];
+    Layers layers_[Plan::batch];
+    Recent<Plan, lag + 1> starts_[Plan::batch];
     Faces<Plan, 0> along_x_[Terms::values_of_a_face];
     Faces<Plan, 1> along_y_[Terms::values_of_a_face];
+    Faces<Plan, 2> along_z_[Terms::values_of_a_face];
 };
 
 } // namespace sim::gpu

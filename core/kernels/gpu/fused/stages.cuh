@@ -30,6 +30,7 @@ template <class Plan> struct Layer {
     Patch<Plan> before[3][3]; ///< for the cross terms: the values before the diffusion, by axis, from below to above
     Patch<Plan> undiffused[Plan::batch]; ///< for the wall fluxes
     Patch<Plan> noted[Plan::batch];      ///< the values before the transport, for the cells that a source holds
+    Patch<Plan> start[Plan::batch];      ///< the values before the first stage of the nonlinear terms
 };
 
 /// The state that the stages of one thread share. `Edges` is false in tiles with no boundary, land or source in reach.

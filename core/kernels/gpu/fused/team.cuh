@@ -108,13 +108,15 @@ public:
         return has_rows ? at.with(across, folded<across>(row_ + cell / width)) : at;
     }
 
-    /// The same for a cell that lies so far along x from the thread's first one, which may be outside its patch.
-    __device__ Cell position_in_a_strip(int offset, int layer) const {
-        return {folded<0>(x_ + offset), folded<1>(layer), 0};
+    /// The same for a cell that lies `away` from one of the patch.
+    __device__ Cell position_near(int cell, int layer, Cell away) const {
+        return cell_at(folded<0>(x_ + cell % width + away.x), folded<across>(row_ + cell / width + away[across]),
+                       folded<march>(layer + away[march]));
     }
-    /// Returns the value of such a cell.
-    __device__ static Real beside(const Cells& patch, int offset) {
-        const int cell = (offset % width + width) % width, lanes = (offset - cell) / width;
+    /// Returns the value that lies so far along x from one of the patch, which another thread may hold.
+    __device__ static Real beside(const Cells& patch, int from, int away) {
+        const int offset = from % width + away, column = (offset % width + width) % width;
+        const int cell = from - from % width + column, lanes = (offset - column) / width;
         if (lanes == 0) return patch[cell];
         return lanes < 0 ? __shfl_up_sync(whole_warp, patch[cell], -lanes)
                          : __shfl_down_sync(whole_warp, patch[cell], lanes);
