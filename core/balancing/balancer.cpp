@@ -85,7 +85,7 @@ void Balancer::note_outlets_at(double time) {
 
 // A window reaches so far beyond a plume that its own sides hardly matter there. It grows by whole blocks, so seldom.
 Boxes Balancer::coastal_windows() const {
-    constexpr int read_beyond_the_region = 8, margin = 4, least_block = 32;
+    constexpr int read_beyond_the_region = 8, least_block = 32;
     const int cells = refinement_of(workspace_.model), block = std::max(2 * cells, least_block);
     const int reach = Coast::width_of_the_band * cells + read_beyond_the_region;
     const Domain& domain = workspace_.layout.domain;
@@ -93,7 +93,7 @@ Boxes Balancer::coastal_windows() const {
     for (const Box& box : workspace_.active.boxes()) {
         const Box around = box.grown({reach, reach, 0}), own = around.within(domain.box());
         if (!workspace_.communicator.any(workspace_.coefficients.land().fluid_cells(own) < own.count())) continue;
-        Box window = around.grown({margin * cells, margin * cells, 0}).within(domain.whole());
+        Box window = around.grown({Coast::reach * cells, Coast::reach * cells, 0}).within(domain.whole());
         for (const int axis : {0, 1})
             window =
                 window.with(axis, window.begin[axis] / block * block, (window.end[axis] + block - 1) / block * block);

@@ -30,7 +30,7 @@ std::vector<int> distances_from_land(const Network& network, int most) {
 } // namespace
 
 FlowChange Coast::round_the_steps(const Network& network, Network::ByNode surplus, double resolution, int cells) {
-    const double length_of_the_mean = 8 * resolution;
+    const double length = length_of_a_mean * resolution;
     const std::vector<int> distances = distances_from_land(network, width_of_the_band * cells);
     std::vector<bool> shore(distances.size()), band(distances.size());
     for (std::size_t node = 0; node < distances.size(); ++node) {
@@ -38,9 +38,10 @@ FlowChange Coast::round_the_steps(const Network& network, Network::ByNode surplu
         shore[node] = band[node] && distances[node] <= cells;
         if (!shore[node]) surplus[node] = 0;
     }
-    const Network::ByNode mean = spread(network, surplus, along_, length_of_the_mean, shore).kept;
+    Network::ByNode mean = surplus;
+    for (int pass = 0; pass < 2; ++pass) mean = spread(network, mean, along_, length, shore).kept;
     for (std::size_t node = 0; node < mean.size(); ++node) surplus[node] -= mean[node];
-    return spread(network, surplus, beside_, 10 * length_of_the_mean, band);
+    return spread(network, surplus, beside_, length_of_the_routes * resolution, band);
 }
 
 } // namespace sim

@@ -12,7 +12,8 @@ namespace sim {
 
 class Coast {
 public:
-    static constexpr int width_of_the_band = 2; ///< in the cells that the currents are given on
+    /// These count the cells that the currents are given on. A coast beyond `reach` hardly changes the flow.
+    static constexpr int width_of_the_band = 2, reach = 24;
 
     /// `surplus` is the water that each node gains and that no source accounts for.
     /// `resolution` is the size in metres of the cells that the currents are given on, which `cells` of the grid's
@@ -20,6 +21,8 @@ public:
     FlowChange round_the_steps(const Network& network, Network::ByNode surplus, double resolution, int cells);
 
 private:
+    /// The mean is taken twice, which evens out the steps better than one long mean does, and reaches less far.
+    static constexpr int length_of_a_mean = 4, length_of_the_routes = 20;
     /// What these solves leave over only sinks, so they can be rough.
     static constexpr double tolerance = 1e-3;
 

@@ -165,6 +165,15 @@ Columns Columns::within(const Box& window) const {
     return part;
 }
 
+Box Columns::padded_cells() const {
+    const Box all = workspace_.layout.padded(workspace_.layout.full_shape());
+    Box box = all;
+    for (int axis = 0; axis < 3; ++axis)
+        box = box.with(axis, window_.begin[axis] > 0 ? window_.begin[axis] : all.begin[axis],
+                       window_.end[axis] < domain_.cells[axis] ? window_.end[axis] + 1 : all.end[axis]);
+    return box.within(all);
+}
+
 Box Columns::own_faces(int axis) const {
     return workspace_.layout.faces(workspace_.layout.full_shape(), axis).within(all_faces(axis));
 }

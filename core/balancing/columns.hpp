@@ -61,7 +61,8 @@ public:
 private:
     Discharge discharge(const FaceArrays& faces) const;
     Box own_cells() const { return domain_.box().within(window_); }
-    Box padded_cells() const { return workspace_.layout.padded(workspace_.layout.full_shape(), window_); }
+    /// Returns the window's cells and faces that this rank holds, with the halo beyond the sides of the grid.
+    Box padded_cells() const;
     Box all_faces(int axis) const { return {window_.begin, window_.end.moved(axis, 1)}; }
     Box own_faces(int axis) const;
     /// Reduces a box of cells, or of their faces along `axis`, to their nodes.

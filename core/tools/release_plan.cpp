@@ -1,5 +1,6 @@
 #include "core/tools/release_plan.hpp"
 
+#include "core/balancing/coast.hpp"
 #include "core/flow_models/flow_model.hpp"
 #include "core/tools/config_text.hpp"
 
@@ -98,6 +99,16 @@ private:
     std::array<Pair, 2> edges_{};
 };
 
+/// Surface currents are led along a coast, so a crop that cut the coast short would change them by the plume.
+Box with_the_coast(const Currents& currents, const Box& reach) {
+    if (currents.cells.size(2) > 1) return reach;
+    const Box near = reach.grown({Coast::width_of_the_band, Coast::width_of_the_band, 0}).within(currents.cells);
+    const std::array<Block, 2> flow = currents.read(0, near);
+    bool has_land = false;
+    cpu::each_cell(near, [&](Cell at) { has_land |= flow[0].or_zero(at) == 0 && flow[1].or_zero(at) == 0; });
+    return has_land ? reach.grown({Coast::reach / 2, Coast::reach / 2, 0}).within(currents.cells) : reach;
+}
+
 std::string rough_time(double seconds) {
     if (seconds < 5400) return fmt::format("{:.0f} min", two_digits(std::max(seconds / 60, 1.0)));
     return fmt::format("{:.0f} h", two_digits(seconds / 3600));
@@ -118,7 +129,8 @@ ReleasePlan::ReleasePlan(const Currents& currents) {
     diffusivity = two_digits(0.02 * speed * cell);
 
     Envelope envelope(currents, diffusivity);
-    reach = envelope.follow(duration);
+    const Box plume = envelope.follow(duration);
+    reach = with_the_coast(currents, plume);
     const double deviation = std::sqrt(2 * diffusivity * duration);
     needed = static_cast<int>(
         std::min(std::ceil(cells_in_a_deviation * std::max(currents.widths[0], currents.widths[1]) / deviation), 1e6));
@@ -126,7 +138,7 @@ ReleasePlan::ReleasePlan(const Currents& currents) {
         const double cell_steps_a_second = currents.cells.size(2) > 1 ? 1.5e6 : 3e7;
         const double steps =
             duration * std::max(envelope.fastest() * parts, 4 * diffusivity * parts * parts / (cell * cell));
-        return static_cast<double>(reach.count()) * parts * parts * std::max(steps, 40.0) / cell_steps_a_second;
+        return static_cast<double>(plume.count()) * parts * parts * std::max(steps, 40.0) / cell_steps_a_second;
     };
     seconds_if_needed = seconds_with(needed);
     const double finest = currents.can_be_refined ? std::sqrt(most_cells / static_cast<double>(reach.count())) : 1;

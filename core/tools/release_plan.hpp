@@ -24,7 +24,7 @@ struct ReleasePlan {
     explicit ReleasePlan(const Currents& currents);
 
     double duration, diffusivity;
-    Box reach;                ///< the cells that the plume may get to
+    Box reach;                ///< the cells that the plume may get to, and those of the coast beside them
     int refine, needed;       ///< the second resolves the final peak, and the first can be afforded
     double seconds_if_needed; ///< a rough time for the run with that, on two cores
 

@@ -110,6 +110,22 @@ def test_a_plume_that_follows_a_stepped_coast_does_not_sink(sim, current, is_lan
     assert coastal_release(sim, current, is_land, at)["sinking"] < 0.1
 
 
+def test_a_coastal_plume_does_not_depend_on_a_far_one(sim, data):
+    """The solve along the coast covers only the surroundings of the plumes, and another plume widens those."""
+    config = f"""
+        fields.u = {{ file = "{data}/gridded_current.nc", variable = "water_u" }}
+        fields.v = {{ file = "{data}/gridded_current.nc", variable = "water_v" }}
+        grid = {{ like = "u", refine = 4, thickness = 5 }}
+        time = {{ start = 2023-03-02T12:00:00Z, duration = "48 h", step = 200 }}
+        advection = {{ velocity = ["u", "v"], layer = "surface" }}
+        species.dye = {{ units = "mg/m3", diffusivity = 18 }}
+        sources = [{{ species = "dye", at = [-124.35, 47.25], amount = "1 t" }}]
+    """
+    alone = sim.run(config)["dye"][-1]
+    beside_another = sim.run(config, "species.other={ units = 'mg/m3', initial = 'lat', background = 0 }")["dye"][-1]
+    assert np.nanmax(abs(alone - beside_another)) < 0.005 * np.nanmax(alone)
+
+
 def test_a_current_that_meets_a_straight_coast_sinks_there(sim):
     budget = coastal_release(sim, lambda z: 0.3 + 0 * z, lambda z: z.real > 20, [12000, 15000])
     assert budget["sinking"] == pytest.approx(1, abs=1e-3)
