@@ -6,6 +6,7 @@
 #include <proj.h>
 #include <proj_experimental.h>
 
+#include <algorithm>
 #include <cmath>
 #include <future>
 #include <mutex>
@@ -123,8 +124,16 @@ Object ProjProjection::described(Object crs) {
 bool ProjProjection::define(const std::string& definition, const std::string& datum) {
     Object crs = parsed(definition);
     const Object earth = owned(datum.empty() ? nullptr : proj_create(context_.get(), datum.c_str()));
+    constexpr double radius_of_wgs84 = 6378137;
+    const auto radius_of = [&](const Object& system) {
+        double radius = 0;
+        const Object ellipsoid = owned(proj_get_ellipsoid(context_.get(), system.get()));
+        proj_ellipsoid_get_parameters(context_.get(), ellipsoid.get(), &radius, nullptr, nullptr, nullptr);
+        return radius;
+    };
     const bool has_a_datum = earth && proj_get_type(earth.get()) == PJ_TYPE_GEOGRAPHIC_2D_CRS &&
-                             proj_get_type(crs.get()) == PJ_TYPE_PROJECTED_CRS;
+                             proj_get_type(crs.get()) == PJ_TYPE_PROJECTED_CRS &&
+                             (std::abs(radius_of(crs) - radius_of(earth)) < 1 || radius_of(crs) == radius_of_wgs84);
     if (has_a_datum) crs = owned(proj_crs_alter_geodetic_crs(context_.get(), crs.get(), earth.get()));
     crs = described(std::move(crs));
     if (!crs) return false;
@@ -146,6 +155,29 @@ bool ProjProjection::define_datum(const std::string& definition) {
         std::async(std::launch::deferred, transformation_between, context_.get(), "EPSG:4326", std::move(crs));
     transformation_.get();
     return true;
+}
+
+// People name a datum as PROJ's database does, or by the short name of its coordinate system, and ESRI writes
+// D_OSGB_1936.
+std::string Projection::code_of_datum(std::string name) {
+    using List = std::unique_ptr<PJ_OBJ_LIST, void (*)(PJ_OBJ_LIST*)>;
+    const std::unique_ptr<PJ_CONTEXT, PJ_CONTEXT* (*)(PJ_CONTEXT*)> owner(proj_context_create(), proj_context_destroy);
+    PJ_CONTEXT* context = owner.get();
+    proj_log_level(context, PJ_LOG_NONE);
+    const auto first_of = [&](PJ_OBJ_LIST* found) {
+        const List list(found, proj_list_destroy);
+        return owned(list && proj_list_get_count(list.get()) > 0 ? proj_list_get(context, list.get(), 0) : nullptr);
+    };
+    const auto named = [&](PJ_TYPE type) {
+        return first_of(proj_create_from_name(context, "EPSG", name.c_str(), &type, 1, 0, 1, nullptr));
+    };
+    if (name.starts_with("D_")) name.erase(0, 2);
+    std::ranges::replace(name, '_', ' ');
+    Object crs = named(PJ_TYPE_GEOGRAPHIC_2D_CRS);
+    if (const Object datum = crs ? owned(nullptr) : named(PJ_TYPE_GEODETIC_REFERENCE_FRAME))
+        crs = first_of(proj_query_geodetic_crs_from_datum(context, "EPSG", "EPSG", proj_get_id_code(datum.get(), 0),
+                                                          "geographic 2D"));
+    return crs ? std::string("EPSG:") + proj_get_id_code(crs.get(), 0) : "";
 }
 
 std::shared_ptr<const Projection> Projection::of_datum(const std::string& definition) {

@@ -32,10 +32,15 @@ class Projection {
 public:
     /// From an authority's code, a PROJ string or WKT. Returns null for plain longitude and latitude. Throws
     /// std::invalid_argument.
-    /// `datum` defines longitudes and latitudes that take the place of the map's own, if PROJ knows it.
+    /// `datum` defines longitudes and latitudes that take the place of the map's own, if PROJ knows it and the map
+    /// has its ellipsoid or the default one.
     static std::shared_ptr<const Projection> defined_by(const std::string& definition, const std::string& datum = {});
     /// Returns the longitudes and latitudes of a definition as a map, or null if it does not define any.
     static std::shared_ptr<const Projection> of_datum(const std::string& definition);
+
+    /// Returns the code of the longitudes and latitudes on a datum, such as "EPSG:4230" for ED50, or else an empty
+    /// text.
+    static std::string code_of_datum(std::string name);
 
     Projection() = default;
     Projection(const Projection&) = delete;

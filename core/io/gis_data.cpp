@@ -71,7 +71,7 @@ std::vector<Pair> centres_of_columns(const Grid& grid) {
 std::shared_ptr<const LabelledData> labelled_raster(const std::filesystem::path& file, const std::string& band) {
     const gis::Raster raster = through_gdal([&] { return gis::library().open_raster(file, band); });
     const gis::Lattice& lattice = raster.lattice;
-    auto data = std::make_shared<LabelledData>(LabelledData{.variable = "band"});
+    auto data = std::make_shared<LabelledData>(LabelledData{.variable = band.empty() ? "band" : "band " + band});
     LabelledVariable values{.name = data->variable};
     for (const std::size_t n : {0, 1}) {
         const std::string name = axis_name(n == 0 ? Direction::east : Direction::north, raster.in_degrees);

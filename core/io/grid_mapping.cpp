@@ -112,6 +112,8 @@ std::string datum_from_attributes(const Variable& mapping) {
     std::erase(name, '"');
     const std::vector<double> shift = mapping.numbers("towgs84"), radius = mapping.numbers("semi_major_axis"),
                               flattening = mapping.numbers("inverse_flattening");
+    if (std::string code = name.empty() || !shift.empty() ? "" : Projection::code_of_datum(name); !code.empty())
+        return code;
     if ((name.empty() && shift.empty()) || radius.empty() || flattening.empty())
         return mapping.text("geographic_crs_name");
     return fmt::format(

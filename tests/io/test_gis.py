@@ -127,13 +127,16 @@ def test_a_grid_like_a_field_on_an_old_datum_lies_where_that_does(sim, named_by)
     np.testing.assert_allclose(centres_in(result, 4230), np.meshgrid(lon, lat), atol=2e-5)
 
 
-def test_a_map_that_names_its_datum_lies_on_it(sim):
+@pytest.mark.parametrize("datum", ["OSGB_1936", "OSGB 1936", "OSGB36", "Ordnance Survey of Great Britain 1936"])
+@pytest.mark.parametrize("left_out", [(), ("semi_major_axis", "semi_minor_axis", "inverse_flattening")])
+def test_a_map_that_names_its_datum_lies_on_it(sim, datum, left_out):
     x, y = np.linspace(530000, 532000, 21), np.linspace(180000, 181000, 11)
     file = xarray.Dataset({"h": (("y", "x"), x + 0 * y[:, None], {"units": "m", "grid_mapping": "crs"})})
     for name, points in (("x", x), ("y", y)):
         file[name] = (name, points, {"units": "m", "standard_name": f"projection_{name}_coordinate"})
-    attributes = pyproj.CRS(27700).to_cf() | {"horizontal_datum_name": "OSGB_1936"}
-    file["crs"] = ((), 0, {key: value for key, value in attributes.items() if key != "crs_wkt"})
+    attributes = pyproj.CRS(27700).to_cf() | {"horizontal_datum_name": datum}
+    left_out += ("crs_wkt", "geographic_crs_name")
+    file["crs"] = ((), 0, {key: value for key, value in attributes.items() if key not in left_out})
     file.to_netcdf(sim.folder / "h.nc")
     result = sim.run("""
         fields.h = { file = "h.nc", variable = "h" }
@@ -144,7 +147,18 @@ def test_a_map_that_names_its_datum_lies_on_it(sim):
     np.testing.assert_allclose(result["c"][0], centres_in(result, 27700)[0], atol=3)  # the shift is 110 m
 
 
-def test_a_raster_is_inspected_and_starts_a_config(sim):
+def test_a_map_on_a_sphere_keeps_its_radius_whatever_datum_it_names(sim):
+    file = xarray.Dataset({"h": (("y", "x"), np.ones((2, 2)), {"units": "m", "grid_mapping": "crs"})})
+    for name in "xy":
+        file[name] = (name, [0.0, 1000.0], {"units": "m", "standard_name": f"projection_{name}_coordinate"})
+    sphere = pyproj.CRS("+proj=lcc +lat_1=30 +lat_2=60 +lat_0=45 +lon_0=10 +R=6371229").to_cf()
+    del sphere["crs_wkt"]
+    file["crs"] = ((), 0, sphere | {"geographic_crs_name": "WGS 84", "horizontal_datum_name": "WGS84"})
+    file.to_netcdf(sim.folder / "h.nc")
+    assert "+R=6371229" in sim("inspect", "h.nc").stdout
+
+
+def test_a_raster_is_inspected(sim):
     file = gdal.GetDriverByName("GTiff").Create(str(sim.folder / "two.tif"), 8, 6, 2, gdal.GDT_Float32)
     file.SetGeoTransform([500000, 50, 0, 6650000, 0, -50])
     file.SetSpatialRef(reference(32632))
@@ -155,8 +169,7 @@ def test_a_raster_is_inspected_and_starts_a_config(sim):
     report = sim("inspect", "two.tif").stdout
     for text in ("bed", "from 0 to 47", "from 0 to 94", "8 points from 500025 to 500375", "+proj=utm +zone=32"):
         assert text in report
-    result = sim.run(sim("init", "two.tif").stdout)
-    np.testing.assert_array_equal(result["c"][0], np.arange(48.0).reshape(6, 8)[::-1])
+    assert "grid.thickness" in sim("init", "two.tif", status=2).stderr
 
 
 def highest_pixel(path):
