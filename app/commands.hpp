@@ -13,6 +13,7 @@ struct Arguments {
     Options options;
     std::filesystem::path summary;
     std::vector<std::string> variations; ///< each key=a,b
+    std::vector<std::string> fitted;     ///< each NAME or NAME=LOW..HIGH
     std::string file;                    ///< what inspect, init, export, view and render work on; a sweep's table
     std::string output;                  ///< of those; empty for standard output
     std::string frames, at;              ///< a folder; the moment of a picture
@@ -22,7 +23,8 @@ struct Arguments {
     int frames_per_second = 10, at_once = 0;
     double tolerance = 0.05;
     bool view = false;
-    bool probes = false, budget = false, regions = false;
+    std::string measurements; ///< the file of --observations
+    bool probes = false, budget = false, regions = false, observations = false;
     bool overwrite = false, quiet = false, json = false;
     Job* job = nullptr; ///< null for a process that is alone
 
@@ -35,6 +37,7 @@ int run(const Arguments& arguments);
 int check(const Arguments& arguments);
 int compare(const Arguments& arguments);
 int converge(const Arguments& arguments);
+int fit(const Arguments& arguments);
 int sweep(const Arguments& arguments);
 int inspect(const Arguments& arguments);
 int init(const Arguments& arguments);

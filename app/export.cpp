@@ -11,9 +11,10 @@
 namespace sim::app {
 
 int export_series(const Arguments& arguments) {
-    const std::array asked{arguments.probes, arguments.budget, arguments.regions, !arguments.map.empty()};
+    const std::array asked{arguments.probes, arguments.budget, arguments.regions, arguments.observations,
+                           !arguments.map.empty()};
     if (std::ranges::count(asked, true) != 1)
-        throw InputError("error: give one of --probes, --budget, --regions and --map");
+        throw InputError("error: give one of --probes, --budget, --regions, --observations and --map");
     if (!arguments.map.empty()) {
         deliver(arguments, export_map(arguments.file, arguments.options,
                                       {arguments.map, arguments.output, arguments.levels, arguments.at}));

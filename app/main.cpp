@@ -43,6 +43,8 @@ void add_config_options(CLI::App& app, Arguments& arguments) {
     app.add_option("--plugin", arguments.options.plugins, "Load a library of modules, beside those of run.plugins")
         ->type_name("FILE")
         ->allow_extra_args(false);
+    app.add_option("--observations", arguments.measurements, "Compare the run with the measurements of a CSV file")
+        ->type_name("FILE");
     for (const Shortcut& shortcut : shortcuts)
         app.add_option_function<std::string>(
                shortcut.flag, [&](const std::string& value) { settings.push_back({shortcut.key, value, true}); },
@@ -83,6 +85,15 @@ int dispatch(int count, char** words, Job* job) {
             "It takes --config, --set and the other options of a run, and writes no result.");
         command->add_flag("--json", arguments.json, "Print JSON in place of the table");
     }
+    CLI::App* fitting = app.add_subcommand("fit", "Estimate parameters from observations, by weighted least squares");
+    fitting->fallthrough()->footer("It takes --config, --observations, --set and the other options of a run.");
+    fitting->add_option("--parameter", arguments.fitted, "A parameter or a key to estimate, and perhaps its bounds")
+        ->type_name("NAME[=LOW..HIGH]")
+        ->allow_extra_args(false)
+        ->required();
+    fitting->add_option("--output", arguments.output, "Write the fitted config to a .toml, or else its result")
+        ->type_name("FILE");
+    fitting->add_flag("--json", arguments.json, "Print JSON in place of the tables");
     CLI::App* sweeping =
         app.add_subcommand("sweep", "Run many scenarios into one file, with maps of the mean and the risk");
     sweeping->fallthrough()->footer("It takes --config, --set, --resume and the other options of a run.");
@@ -105,6 +116,8 @@ int dispatch(int count, char** words, Job* job) {
     exporting->add_flag("--probes", arguments.probes, "A column for each probe and species");
     exporting->add_flag("--budget", arguments.budget, "A column for each species and term");
     exporting->add_flag("--regions", arguments.regions, "A column for each region, species and measure");
+    exporting->add_flag("--observations", arguments.observations,
+                        "A row for each measured value, with the modelled one");
     CLI::Option* map =
         exporting->add_option("--map", arguments.map, "A field or a statistic, into a .tif, .geojson or .gpkg")
             ->type_name("NAME");
@@ -158,6 +171,12 @@ int dispatch(int count, char** words, Job* job) {
         throw sim::InputError(
             fmt::format("error: {}\n    {}", error.what(), bare_config ? "put --config before it" : "see sim --help"));
     }
+    if (!arguments.measurements.empty()) { // a config's paths start from its own folder
+        const auto folder = (std::filesystem::current_path() / arguments.options.config).parent_path();
+        arguments.options.settings.push_back(
+            {"observations.file", std::filesystem::proximate(std::filesystem::absolute(arguments.measurements), folder),
+             true});
+    }
     if (job != nullptr && comparing->parsed())
         throw sim::InputError("error: sim compare times one device\n    run it without mpirun");
     if (job != nullptr && converging->parsed())
@@ -166,7 +185,12 @@ int dispatch(int count, char** words, Job* job) {
         if (converging->parsed() && app.count(option) > 0)
             throw sim::InputError(
                 fmt::format("error: sim converge writes and shows no result\n    run it without {}", option));
-    if (!app.get_subcommands().empty() && !sweeping->parsed() && !checking->parsed()) { // these need one process
+    for (const char* option : {"--resume", "--view", "--frames"})
+        if (fitting->parsed() && app.count(option) > 0)
+            throw sim::InputError(
+                fmt::format("error: sim fit keeps and shows none of its trials\n    run it without {}", option));
+    if (!app.get_subcommands().empty() && !sweeping->parsed() && !checking->parsed() &&
+        !fitting->parsed()) { // these need one process
         arguments.options.ranks = nullptr;
         if (!arguments.is_first()) return 0;
     }
@@ -187,6 +211,7 @@ int dispatch(int count, char** words, Job* job) {
     if (rendering->parsed()) return render(arguments);
     if (arguments.options.config.empty()) throw sim::InputError("error: --config FILE is required\n    see sim --help");
     if (sweeping->parsed()) return sweep(arguments);
+    if (fitting->parsed()) return fit(arguments);
     if (comparing->parsed()) return compare(arguments);
     if (converging->parsed()) return converge(arguments);
     return checking->parsed() ? check(arguments) : run(arguments);

@@ -1,6 +1,7 @@
 #include "report.hpp"
 
 #include "commands.hpp"
+#include "table.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -116,6 +117,16 @@ void print_overview(const Overview& overview) {
     std::fflush(stdout); // NOLINT(cert-err33-c): a closed pipe must not stop the run
 }
 
+void print_misfits(const std::vector<Misfit>& misfits) {
+    if (misfits.empty()) return;
+    std::vector<std::vector<std::string>> rows{{"observed", "units", "values", "bias", "RMSE"}};
+    for (const auto& [species, units, count, bias, rmse] : misfits)
+        rows.push_back(
+            {species, units, std::to_string(count), fmt::format("{:.3g}", bias), fmt::format("{:.3g}", rmse)});
+    fmt::print("\n");
+    print_table(rows, 2);
+}
+
 void Arguments::tell(std::string_view text) const {
     if (is_first()) fmt::print(stderr, "{}\n", text);
 }
@@ -123,6 +134,7 @@ void Arguments::tell(std::string_view text) const {
 void print_summary(const Overview& overview, const Summary& summary) {
     print_budget(summary.budget);
     print_packages(summary.budget);
+    print_misfits(summary.misfits);
     print_mixing(summary.mixing);
     const double rate = cell_steps_per_second(overview, summary);
     const auto [unit, word] = rate >= 0.9995e9   ? std::pair(1e9, " billion")

@@ -6,6 +6,7 @@
 namespace sim::app {
 
 void print_overview(const Overview& overview);
+void print_misfits(const std::vector<Misfit>& misfits);
 void print_summary(const Overview& overview, const Summary& summary);
 std::vector<std::pair<const char*, double>> terms_of(const Budget& budget);
 

@@ -73,6 +73,14 @@ nlohmann::ordered_json summary_json(const Overview& overview, const Summary& sum
     for (const auto& [species, share, why] : summary.mixing)
         json["mixing"][species] = {{"numerical_share", share ? nlohmann::ordered_json(*share) : nullptr},
                                    {"grid_sets_the_peak", !why.empty()}};
+    if (!summary.misfits.empty()) json["observations"] = misfits_json(summary.misfits);
+    return json;
+}
+
+nlohmann::ordered_json misfits_json(const std::vector<Misfit>& misfits) {
+    nlohmann::ordered_json json;
+    for (const auto& [species, units, count, bias, rmse] : misfits)
+        json[species] = {{"units", units}, {"count", count}, {"bias", bias}, {"rmse", rmse}};
     return json;
 }
 

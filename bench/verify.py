@@ -59,6 +59,11 @@ OpenDrift and MODFLOW 6.
     "Air and beds": """
 These cases test the exchange of sediment with a bed, and a plume in three dimensions.
 """,
+    "Fitting": """
+These cases test [`sim fit`](fitting.md). The first fits a rate and an initial value to made-up samples of a decay, each
+time with new noise. The second fits factors of the dispersion and the exchange, and the rate of sorption, to the
+strontium that was measured in Uvas Creek, which is the second application in the manual of the USGS's OTIS.
+""",
 }
 PLOTS = {  # title, axes, and whether they are logarithmic
     "sine": ("A sine after one period", "cells", "mean error", True),
@@ -120,7 +125,7 @@ def three_panels() -> tuple[Figure, list[Axes]]:
 def cases(programs: Path) -> Iterator[str]:
     found: dict[tuple[str, str], list[list[str]]] = defaultdict(list)
     scripts = ["/usr/bin/python3", "-m", "pytest", "-q", "-s", "-p", "no:cacheprovider"]
-    scripts += ["tests/flow_models", "tests/mechanisms"]
+    scripts += ["tests/flow_models", "tests/mechanisms", "tests/inverse"]
     for command in [str(programs / "sim_tests"), "--gtest_filter=*/cpu_global"], scripts:
         environment = {**os.environ, "SIM": str(programs / "sim")}
         done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, check=False)

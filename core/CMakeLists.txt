@@ -12,7 +12,7 @@ list(REMOVE_ITEM other_kernels ${stage_kernels})
 file(GLOB gpu_sources CONFIGURE_DEPENDS */gpu*/*.cpp)
 # These folders set a run up and steer it. They hold no loop over the cells that matters, so they are optimised less,
 # which builds them a third sooner.
-set(setup_folders "/core/(config|ensemble|equations|mechanisms|model|output|simulation|stepping|tools|view)/[^/]*$")
+set(setup_folders "/core/(config|ensemble|equations|inverse|mechanisms|model|output|simulation|stepping|tools|view)/[^/]*$")
 set(setup_sources ${sources})
 list(FILTER setup_sources INCLUDE REGEX "${setup_folders}")
 list(FILTER sources EXCLUDE REGEX "${setup_folders}")

@@ -5,6 +5,7 @@
 #include <sim/catalogue.hpp>
 #include <sim/converge.hpp>
 #include <sim/files.hpp>
+#include <sim/fit.hpp>
 #include <sim/sweep.hpp>
 
 #include <chrono>
@@ -96,7 +97,8 @@ void bind_options(py::module_& module) {
     py::class_<Setting>(module, "Setting")
         .def(py::init<std::string, std::string>())
         .def_readonly("key", &Setting::key)
-        .def_readonly("value", &Setting::value);
+        .def_readonly("value", &Setting::value)
+        .def_readonly("is_text", &Setting::is_text);
     py::class_<Options>(module, "Options", py::dynamic_attr())
         .def(py::init<>())
         .def_readwrite("config", &Options::config)
@@ -241,6 +243,31 @@ py::list estimate_errors(const Options& options, double tolerance, const py::obj
     return errors;
 }
 
+Fit fit_parameters(const Options& options, const std::vector<std::tuple<std::string, double, double>>& parameters,
+                   const py::object& show) {
+    Watch watch(show);
+    FitOptions how{.progress = [&](double share) { return watch.goes_on(share); }};
+    for (const auto& [name, least, most] : parameters) how.parameters.push_back({name, least, most});
+    return watch.during([&] { return fit(options, how); });
+}
+
+void bind_fit(py::module_& module) {
+    py::class_<Estimate>(module, "Estimate")
+        .def_readonly("name", &Estimate::name)
+        .def_readonly("units", &Estimate::units)
+        .def_readonly("first", &Estimate::first)
+        .def_readonly("value", &Estimate::value)
+        .def_readonly("error", &Estimate::error);
+    py::class_<Fit>(module, "Fit")
+        .def_readonly("parameters", &Fit::parameters)
+        .def_readonly("correlations", &Fit::correlations)
+        .def_readonly("rmse", &Fit::rmse)
+        .def_readonly("has_converged", &Fit::has_converged)
+        .def_readonly("warnings", &Fit::warnings)
+        .def_readonly("settings", &Fit::settings);
+    module.def("fit", &fit_parameters);
+}
+
 } // namespace
 } // namespace sim
 
@@ -253,5 +280,6 @@ PYBIND11_MODULE(_core, module) { // NOLINT: pybind11's macro
     }));
     sim::bind_options(module);
     sim::bind_simulation(module);
+    sim::bind_fit(module);
     module.def("sweep", &sim::run_sweep).def("converge", &sim::estimate_errors).def("version", &sim::version);
 }

@@ -129,6 +129,12 @@ void add_plugin(toml::table& root, const std::filesystem::path& file) {
         list->push_back(std::filesystem::absolute(file).lexically_normal().string());
 }
 
+std::string in_toml(const toml::node& value) {
+    std::ostringstream text;
+    text << toml::toml_formatter(value, toml::format_flags::allow_unicode_strings);
+    return text.str();
+}
+
 std::string joined(std::string_view table, std::string_view name) {
     return table.empty() ? std::string(name) : fmt::format("{}.{}", table, name);
 }
@@ -256,6 +262,40 @@ std::optional<std::string> Entry::as_date() const {
     return text.str();
 }
 
+// The library would print all 17 digits of a number, and put a text in single quotes.
+// NOLINTNEXTLINE(misc-no-recursion): the TOML library limits the depth
+std::string Entry::as_toml() const {
+    std::vector<std::string> parts;
+    for (const Entry& item : is_list() ? items() : std::vector<Entry>()) parts.push_back(item.as_toml());
+    if (is_list()) return fmt::format("[{}]", fmt::join(parts, ", "));
+    if (is_table()) {
+        for (const auto& [key, value] : *toml_of(node_).as_table()) {
+            const bool is_bare = !key.empty() && std::ranges::all_of(key.str(), [](unsigned char c) {
+                return std::isalnum(c) != 0 || c == '_' || c == '-';
+            });
+            const std::string name(key.str());
+            parts.push_back(
+                fmt::format("{} = {}", is_bare ? name : in_toml(toml::value(name)), (*this)[name].as_toml()));
+        }
+        return fmt::format("{{ {} }}", fmt::join(parts, ", "));
+    }
+    const auto* real = toml_of(node_).as_floating_point();
+    return real != nullptr ? fmt::format("{}", real->get()) : in_toml(toml_of(node_));
+}
+
+// The library counts lines from 1, and columns in characters.
+std::pair<std::size_t, std::size_t> Entry::bytes() const {
+    const std::string& text = file_->text;
+    const auto byte_at = [&](toml::source_position position) {
+        std::size_t at = 0;
+        for (unsigned line = 1; line < position.line; ++line) at = std::min(text.find('\n', at), text.size() - 1) + 1;
+        for (unsigned column = 1; column < position.column && at < text.size(); ++column)
+            while (++at < text.size() && (static_cast<unsigned char>(text[at]) & 0xc0U) == 0x80) continue;
+        return at;
+    };
+    return {byte_at(toml_of(node_).source().begin), byte_at(toml_of(node_).source().end)};
+}
+
 std::string Entry::text() const {
     if (!is_text()) origin_.reject("must be text in quotes");
     const std::string& value = toml_of(node_).as_string()->get();
@@ -307,6 +347,17 @@ Document::Document(const Options& options) {
     table_ = table;
     root_.node_ = static_cast<const toml::node*>(table.get());
     root_.origin_.file = root_.file_;
+}
+
+Entry Document::entry(std::string_view key) const {
+    Entry found = root_;
+    for (const std::string& part : split_key(key)) {
+        const std::vector<Entry> items = found.is_list() ? found.items() : std::vector<Entry>();
+        const auto item = std::ranges::find_if(
+            items, [&](const Entry& each) { return each.origin().key.ends_with(fmt::format("[{}]", part)); });
+        found = found.is_table() ? found[part] : (item != items.end() ? *item : Entry());
+    }
+    return found;
 }
 
 // The library sorts keys, but the order of the species has a meaning.

@@ -46,6 +46,11 @@ public:
     /// A TOML date or date-time, as ISO 8601.
     std::optional<std::string> as_date() const;
 
+    /// Returns the value in TOML, on one line unless it is a long list.
+    std::string as_toml() const;
+    /// Returns where the value begins and ends in the text of the config, or where the header of a table does.
+    std::pair<std::size_t, std::size_t> bytes() const;
+
     std::string text() const;
     std::string text_or(std::string_view fallback) const { return *this ? text() : std::string(fallback); }
     bool truth() const;
@@ -71,6 +76,8 @@ public:
     explicit Document(const Options& options);
 
     const Entry& root() const { return root_; }
+    /// Returns the entry of a key such as `sources[0].rate`, which may be absent.
+    Entry entry(std::string_view key) const;
     const std::string& source_text() const { return root_.file_->text; }
     /// The config with the settings applied, as TOML.
     std::string effective_text() const;

@@ -24,6 +24,7 @@ constexpr ConfigKey keys[] = {
     {"", "sources", "[@sources]", "releases, sinks and held cells"},
     {"", "probes", "[@probes]", "points at which series are kept"},
     {"", "regions", "[@regions]", "areas over which series are kept"},
+    {"", "observations", "@observations", "measurements to compare the run with"},
     {"", "output", "@output", "the result file"},
     {"", "run", "@run", "the device, the precision and the kernel strategy"},
     {"", "reactions", "[@reactions]", "chemical equations with their rates"},
@@ -193,6 +194,14 @@ constexpr ConfigKey keys[] = {
 
     {"probes", "name", text, "its group in the output"},
     {"probes", "at", "[value]|@place", "a point"},
+
+    {"observations", "file", text, "a CSV file with a row for each sample"},
+    {"observations", "columns", "{text}", "the heading of a species' column, if that is not its name"},
+    {"observations", "time_units", text, "supplies or overrides the units of its times"},
+    {"observations", "date_order", "=dmy|=mdy", "\"dmy\" or \"mdy\", where the dates are ambiguous"},
+    {"observations", "gap", "number|[number]", "the numbers that mark a gap, such as -9999"},
+    {"observations", "time_zone", text, "the offset of its times from UTC, such as \"UTC-6\""},
+    {"observations", "decimal", "=.|=,", "\".\" or \",\", where the numbers are ambiguous"},
 
     {"regions", "name", text, "its group in the output"},
     {"regions", "region", value, "a formula that is positive inside it"},

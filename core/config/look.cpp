@@ -140,6 +140,19 @@ Point in_own_terms(const Location& location, const Grid& grid) {
 
 } // namespace
 
+void add_measured(const Observation& observation, const std::string& place, Scene& scene) {
+    const auto probe =
+        static_cast<int>(std::ranges::find(scene.probes, place, &graphics::Marker::name) - scene.probes.begin());
+    if (probe == std::ssize(scene.probes)) return;
+    auto own = std::ranges::find_if(scene.measured, [&](const graphics::Measured& each) {
+        return each.species == observation.species && each.probe == probe;
+    });
+    if (own == scene.measured.end()) own = scene.measured.insert(own, {observation.species, probe});
+    own->times.push_back(observation.time);
+    own->values.push_back(observation.value);
+    own->are_limits.push_back(observation.is_a_limit);
+}
+
 std::vector<Point> source_points(const Model& model) {
     std::vector<Point> points;
     const auto add = [&](const Placement& source) {
@@ -178,6 +191,7 @@ Scene scene_of(const Model& model) {
 
     for (const Point& point : source_points(model)) scene.sources.push_back({"", point});
     for (const Probe& probe : model.probes) scene.probes.push_back({probe.name, in_own_terms(probe.at, model.grid)});
+    for (const Observation& each : model.observations) add_measured(each, model.sites[each.site].name, scene);
     for (const Parameter& each : model.parameters)
         scene.parameters.push_back({each.name, each.units, model.graph.input_value(each.input) / each.scale});
     if (const Grid& grid = model.grid; grid.projection && !grid.curvilinear && !grid.spherical()) {

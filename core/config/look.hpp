@@ -22,4 +22,7 @@ void read_coastline(const Entry& file, const std::filesystem::path& folder, cons
 /// The keys that give a look again.
 std::vector<Setting> settings_of(const graphics::Look& look, const graphics::Scene& scene);
 
+/// Adds an observation to the scene, if its place is one of the probes.
+void add_measured(const Observation& observation, const std::string& place, graphics::Scene& scene);
+
 } // namespace sim

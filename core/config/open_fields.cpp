@@ -54,32 +54,19 @@ Dataset::Request request_of(const Entry& entry, const std::vector<fs::path>& fil
         if (given) return given->variable.empty() ? entry["variable"].text_or(entry.name()) : given->variable;
         return is_table ? entry.one_of({"column", "variable"}, false).text_or("") : entry.required("variable").text();
     };
-    Dataset::Request request{.files = files,
-                             .variable = variable(),
-                             .units = entry["units"].text_or(""),
-                             .convert_to = entry["convert_to"].text_or(""),
-                             .time_units = entry["time_units"].text_or(""),
-                             .axis_units = entry["axis_units"].text_or(""),
-                             .along = along == "time" ? "" : along,
-                             .date_order = word_of(entry["date_order"], {"dmy", "mdy"}),
-                             .decimal = word_of(entry["decimal"], {".", ","}),
-                             .time_zone = entry["time_zone"].text_or(""),
-                             .reads_projection = !entry["crs"],
-                             .component = entry["component"]
-                                              ? static_cast<Dataset::Component>(
-                                                    1 + entry["component"].choice({"none", "east", "north", "x", "y"}))
-                                              : Dataset::Component::unknown,
-                             .reads_bounds = !entry["bounds"] || entry["bounds"].truth(),
-                             .keeps_gaps = entry["missing"] && !entry["missing"].is_word("neighbours"),
-                             .given = given};
-    if (const Entry gap = entry["gap"]) {
-        std::vector<double>& gaps = request.gaps.emplace();
-        for (const Entry& item : gap.is_list() ? gap.items() : std::vector{gap}) {
-            const std::optional<double> number = item.as_number();
-            if (!number) item.origin().reject("must be a number, or a list of them");
-            gaps.push_back(*number);
-        }
-    }
+    Dataset::Request request = spelling_of_a_table(entry);
+    request.files = files;
+    request.variable = variable();
+    request.units = entry["units"].text_or("");
+    request.convert_to = entry["convert_to"].text_or("");
+    request.axis_units = entry["axis_units"].text_or("");
+    request.along = along == "time" ? "" : along;
+    request.reads_projection = !entry["crs"];
+    if (const Entry component = entry["component"])
+        request.component = static_cast<Dataset::Component>(1 + component.choice({"none", "east", "north", "x", "y"}));
+    request.reads_bounds = !entry["bounds"] || entry["bounds"].truth();
+    request.keeps_gaps = entry["missing"] && !entry["missing"].is_word("neighbours");
+    request.given = given;
     for (const Entry& fixed : entry["select"].members()) {
         const std::optional<double> date = Values::date(fixed), value = date ? date : fixed.as_number();
         if (!value) fixed.origin().reject("must be a number in the file's own units, or a date");
@@ -111,6 +98,22 @@ void open_in_the_flow(const Entry& entry, Field& field, const Model& model) {
 }
 
 } // namespace
+
+Dataset::Request spelling_of_a_table(const Entry& entry) {
+    Dataset::Request request{.time_units = entry["time_units"].text_or(""),
+                             .date_order = word_of(entry["date_order"], {"dmy", "mdy"}),
+                             .decimal = word_of(entry["decimal"], {".", ","}),
+                             .time_zone = entry["time_zone"].text_or("")};
+    if (const Entry gap = entry["gap"]) {
+        std::vector<double>& gaps = request.gaps.emplace();
+        for (const Entry& item : gap.is_list() ? gap.items() : std::vector{gap}) {
+            const std::optional<double> number = item.as_number();
+            if (!number) item.origin().reject("must be a number, or a list of them");
+            gaps.push_back(*number);
+        }
+    }
+    return request;
+}
 
 std::vector<fs::path> files_of(const Entry& entry, const Model& model) {
     std::vector<fs::path> files;

@@ -197,6 +197,7 @@ std::unique_ptr<Config> read_config(const Options& options) {
     read_probes(root["probes"], model, values);
     read_output(root["output"], model, values);
     read_regions(root["regions"], model, values);
+    read_observations(root["observations"], model, values);
     if (model.flow) add_output_of_the_flow(model);
     fit_fields(root, options, model, values);
     separate_nonlinear_terms(model);

@@ -54,6 +54,11 @@ std::string read_own_name(const Entry& entry, std::string_view kind, std::set<st
 
 } // namespace
 
+bool can_name_a_probe(const std::string& name) {
+    const IoLibraryLock lock;
+    return can_name_a_group(name) && name != "time" && netcdf::normalised(name) == name;
+}
+
 std::string read_name_of_a_group(const Entry& name) {
     if (!can_name_a_group(name.text()))
         name.origin().reject("cannot name a group of the output",

@@ -38,6 +38,8 @@ void read_sources(const Entry& sources, Model& model, Values& values);
 void read_packages(const Entry& table, Model& model, Values& values);
 void read_probes(const Entry& probes, Model& model, Values& values);
 void read_regions(const Entry& regions, Model& model, Values& values);
+void read_observations(const Entry& entry, Model& model, Values& values);
+bool can_name_a_probe(const std::string& name);
 /// Returns a name as the result will have it.
 std::string read_name_of_a_group(const Entry& name);
 void read_output(const Entry& entry, Model& model, Values& values);
@@ -60,6 +62,8 @@ void fit_polygons(Field& field, const Grid& grid);
 /// Adds a field, and returns its formula, which is 1 inside the polygons of a file.
 Formula inside_of_polygons(const Entry& region, Model& model);
 
+/// Returns a request with the keys that say how a CSV file spells its times and numbers.
+Dataset::Request spelling_of_a_table(const Entry& entry);
 /// Returns the files that a path, a pattern or a list of those names.
 std::vector<std::filesystem::path> files_of(const Entry& entry, const Model& model);
 /// Returns the formula of a field's value between its records. It varies along `axes`.

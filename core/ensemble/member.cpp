@@ -1,18 +1,20 @@
 #include "core/ensemble/member.hpp"
 
+#include "core/ensemble/wave.hpp"
+
 #include <fmt/format.h>
 
 namespace sim {
 
 MemberRun::MemberRun(std::size_t of_member, std::unique_ptr<Engine> with)
-    : member(of_member), engine(std::move(with)), diagnostics_(*engine), negatives_(*engine) {
+    : member(of_member), engine(std::move(with)), diagnostics_(*engine), negatives_(*engine),
+      modelled_(engine->model()) {
     const Model& model = engine->model();
     if (model.grids_in_a_record() > 0 || !model.output.statistics.empty())
         room_ = engine->workspace().device.allocate_pinned(
             static_cast<std::size_t>(slabs_of(model.grid.domain().box())[0].count()) * sizeof(double));
     probe_paths_ = sampled_paths(model);
-    if (engine->integrator().launcher().strategy().shares_launches())
-        membership_ = engine->workspace().plan.context.launcher->join();
+    membership_ = join_the_launches(*engine);
 }
 
 void MemberRun::write_grid(const SweepFile& file, const std::string& name, std::size_t number, const Packer& pack) {
@@ -36,6 +38,18 @@ void MemberRun::write_cells(const SweepFile& file) {
     }
 }
 
+void MemberRun::write_modelled(const SweepFile& file) {
+    const Model& model = engine->model();
+    for (const std::span<const Observation> part : by_species(model.observations)) {
+        const std::span<const double> values = modelled_.of(part, model);
+        const Residuals residuals(part, values);
+        const std::string group = group_of(part, model);
+        file.write(group + "/modelled", member * values.size(), values.data(), values.size());
+        file.write(group + "/bias", member, &residuals.bias, 1);
+        file.write(group + "/rmse", member, &residuals.rmse, 1);
+    }
+}
+
 void MemberRun::write_what_is_due(const SweepFile& file, OutputSchedule& schedule) {
     const Model& model = engine->model();
     if (schedule.probes.take(engine->now())) {
@@ -43,6 +57,7 @@ void MemberRun::write_what_is_due(const SweepFile& file, OutputSchedule& schedul
         const std::vector<double> values = diagnostics_.samples();
         for (std::size_t n = 0; n < values.size(); ++n) file.write(probe_paths_[n], number, &values[n], 1);
     }
+    if (schedule.observations.take(engine->now())) modelled_.take(diagnostics_.observed());
     if (!schedule.records.take(engine->now())) return;
     const std::size_t number = member * schedule.records.count() + schedule.records.taken() - 1;
     const std::vector<Budget> budgets =
@@ -67,6 +82,7 @@ bool MemberRun::run(const SweepFile& file, const std::atomic<bool>& stops) {
     OutputSchedule schedule(model);
     for (write_what_is_due(file, schedule); schedule.next() != infinity; write_what_is_due(file, schedule))
         if (!engine->integrator().advance_to(schedule.next(), go_on)) return false;
+    write_modelled(file);
     for (std::size_t n = 0; n < model.output.statistics.size(); ++n)
         write_grid(file, model.output.statistics[n].name, member, [&](const Box& slab, void* values) {
             engine->workspace().statistics.pack(n, engine->now(), slab, values);

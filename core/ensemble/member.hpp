@@ -30,10 +30,12 @@ public:
 private:
     /// Writes the whole grid at position `number` of a variable, counting over members and records.
     void write_grid(const SweepFile& file, const std::string& name, std::size_t number, const Packer& pack);
+    void write_modelled(const SweepFile& file);
     void write_what_is_due(const SweepFile& file, OutputSchedule& schedule);
 
     Diagnostics diagnostics_;
     NegativeValueCheck negatives_;
+    Modelled modelled_;
     BatchedLauncher::Membership membership_; ///< null unless it shares its launches
     std::vector<std::string> probe_paths_;
     Memory room_; ///< a buffer for one slab

@@ -13,6 +13,7 @@
 #include "core/ensemble/member.hpp"
 #include "core/ensemble/scenarios.hpp"
 #include "core/ensemble/warnings.hpp"
+#include "core/ensemble/wave.hpp"
 #include "core/io/netcdf.hpp"
 #include "core/io/output_lock.hpp"
 #include "core/model/fingerprints.hpp"
@@ -57,6 +58,7 @@ std::map<std::string, std::string> layout_of(const Model& model, std::span<const
     for (const KeptStatistic& kept : model.output.statistics) parts["statistics"] += kept.name + " ";
     parts["statistics"] += fmt::format("{}", model.output.statistics_from);
     for (const Region& region : model.regions) parts["regions"] += region.name + ";";
+    parts["observations"] = fmt::format("{} {}", model.observations_file.string(), model.observations.size());
     parts["names of sources"] = fmt::format("{}", fmt::join(model.packages, ";"));
     if (model.records_volumes()) parts["change of depth"] = "in time";
     for (const OutputFormula& formula : model.output.formulas) parts["output formulas"] += formula.name + " ";
@@ -88,8 +90,6 @@ private:
     void publish();
     /// Returns the members that this rank must run.
     std::deque<std::size_t> members_to_run();
-    /// Returns how many members should run at once on a device.
-    int width_for(const Device& device) const;
     void warn_of_ranks_without_a_gpu();
     void hear_from_all_ranks();
     [[noreturn]] void refuse_other_files() const;
@@ -115,8 +115,8 @@ private:
     int cores_ = 1;
     std::unique_ptr<TransactionalFile> claim_; ///< the root holds it open to keep other runs out
     std::unique_ptr<SweepFile> file_;
-    std::deque<BatchedLauncher> launchers_; ///< for the present wave
-    std::map<std::size_t, Status> news_;    ///< statuses that are not yet in the file
+    std::optional<Wave> room_;           ///< of the present members
+    std::map<std::size_t, Status> news_; ///< statuses that are not yet in the file
     std::map<std::size_t, Status> saved_;
     std::string device_refusal_; ///< why no device could be opened for a member on its first try
     Warnings warnings_;
@@ -293,27 +293,15 @@ std::deque<std::size_t> Ensemble::members_to_run() {
     return own;
 }
 
-// One member with `cells_that_fill_it` cells keeps an H100 busy by itself.
-int Ensemble::width_for(const Device& device) const {
-    constexpr Index most_on_a_gpu = 64, cells_that_fill_it = Index{1} << 23U;
-    if (how_.at_once > 0) return how_.at_once;
-    if (!device.is_gpu()) return cores_;
-    return static_cast<int>(
-        std::clamp<Index>(cells_that_fill_it / first_->model.grid.domain().box().count(), 1, most_on_a_gpu));
-}
-
 void Ensemble::fail(std::size_t member, const std::string& cause) {
     result_.members[member].failure = cause;
     news_[member] = Status::failed;
 }
 
 std::deque<MemberRun> Ensemble::set_up(std::deque<std::size_t>& waiting) {
-    constexpr int most_that_launch_alone = 16; // more would only queue
     std::deque<MemberRun> wave;
-    int width = 0;
-    for (std::size_t room = SIZE_MAX; !waiting.empty() && (wave.empty() || std::ssize(wave) < width);
-         waiting.pop_front()) {
-        if (!wave.empty() && room < 2 * wave.back().engine->memory_bytes()) break;
+    room_.emplace(communicator_, cores_, waiting.size(), how_.at_once);
+    for (; !waiting.empty() && room_->has_room(); waiting.pop_front()) {
         const std::size_t member = waiting.front();
         bool has_device = false;
         try {
@@ -325,24 +313,7 @@ std::deque<MemberRun> Ensemble::set_up(std::deque<std::size_t>& waiting) {
             std::unique_ptr<Device> device = open_device(*config, communicator_.apart(), why_no_gpu);
             has_device = true;
             if (result_.at_once == 0 && wave.empty()) result_.summary.device_seconds += opening.seconds();
-            if (wave.empty()) {
-                width = static_cast<int>(std::min<Index>(width_for(*device), std::ssize(waiting)));
-                room = device->available_memory() / communicator_.size_on_machine(); // ranks may share a GPU too
-                // With at least two groups, one can use the GPU while the host prepares the launches of another.
-                launchers_ = std::deque<BatchedLauncher>(
-                    std::max(2, (width + BatchedLauncher::most_members - 1) / BatchedLauncher::most_members));
-            }
-            if (!device->is_gpu()) device = open_cpu(config->settings.threads = std::max(1, cores_ / width));
-            const RunContext context{.communicator = communicator_.apart(),
-                                     .runs_on_device = width,
-                                     .launcher = width > 1 ? &launchers_[wave.size() % launchers_.size()] : nullptr};
-            Engine& engine =
-                *wave.emplace_back(member, std::make_unique<Engine>(std::move(config), context, std::move(device)))
-                     .engine;
-            room -= std::min(room, engine.memory_bytes());
-            if (how_.at_once == 0 && engine.workspace().device.is_gpu() &&
-                !engine.integrator().launcher().strategy().shares_launches())
-                width = std::min(width, most_that_launch_alone);
+            Engine& engine = *wave.emplace_back(member, room_->add(std::move(config), std::move(device))).engine;
             Overview overview = overview_of(engine, engine.config().scene);
             overview.why_no_gpu = why_no_gpu;
             for (const std::string& warning : overview.warnings) warnings_.add(before_any_number(warning), warning);

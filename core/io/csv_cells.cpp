@@ -70,6 +70,12 @@ std::optional<double> number_in(std::string_view cell, char decimal) {
                                                                                             : std::nullopt;
 }
 
+std::string_view without_a_less_than(std::string_view cell) {
+    for (const std::string_view sign : {"<=", "<", "\u2264"})
+        if (cell.starts_with(sign) && is_number(cell.substr(sign.size()))) return trimmed(cell.substr(sign.size()));
+    return cell;
+}
+
 bool is_gap(std::string_view cell) {
     constexpr std::string_view words[] = {
         "", "-", "--", "na", "n/a", "#n/a", "nan", "null", "none", "---", ".", "?", "***", "m", "mm", "missing",

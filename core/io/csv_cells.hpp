@@ -13,6 +13,9 @@ std::optional<double> number_in(std::string_view cell, char decimal);
 /// Whether a cell is a number with either decimal mark.
 inline bool is_number(std::string_view cell) { return number_in(cell, '.') || number_in(cell, ','); }
 
+/// Returns the limit of detection in a cell such as "<0.01", and any other cell as it is.
+std::string_view without_a_less_than(std::string_view cell);
+
 /// Whether a cell is empty, or a word for a missing value.
 bool is_gap(std::string_view cell);
 

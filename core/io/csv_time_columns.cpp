@@ -171,7 +171,7 @@ void drop_row_numbers(Table& table) {
 
 Kind kind_of(std::string_view cell) {
     if (cell.find_first_of("0123456789") == std::string_view::npos) return Kind::text;
-    if (is_number(cell)) return Kind::number;
+    if (is_number(without_a_less_than(cell))) return Kind::number;
     if (clock_in(cell)) return Kind::clock;
     const std::string_view date = without_zone_name(cell).first;
     return date_in(date, DateOrder::day_first) || date_in(date, DateOrder::month_first) ? Kind::date : Kind::text;

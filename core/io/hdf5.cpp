@@ -158,6 +158,14 @@ void Variable::write(std::span<const std::size_t> start, std::span<const std::si
     checked(H5Dwrite(data_.id(), type_.id(), here.id(), there.id(), H5P_DEFAULT, values));
 }
 
+void Variable::read_all(double* values) const {
+    checked(H5Dread(data_.id(), H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
+}
+
+void Variable::write_all(const double* values) const {
+    checked(H5Dwrite(data_.id(), H5T_NATIVE_DOUBLE, H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
+}
+
 void Variable::set(const char* attribute, double value) const {
     checked(H5Awrite(Handle(H5Aopen(data_.id(), attribute, H5P_DEFAULT)).id(), H5T_NATIVE_DOUBLE, &value));
 }

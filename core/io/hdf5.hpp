@@ -65,6 +65,9 @@ public:
     std::size_t length() const { return extent_[0]; }
     /// Takes packed values of the variable's own type. The first dimension grows where it must.
     void write(std::span<const std::size_t> start, std::span<const std::size_t> count, const void* values);
+    /// These take all of a variable of doubles.
+    void read_all(double* values) const;
+    void write_all(const double* values) const;
     /// Changes the value of an existing attribute.
     void set(const char* attribute, double value) const;
 

@@ -199,6 +199,14 @@ std::vector<double> Variable::read(std::span<const std::size_t> start, std::span
     return values;
 }
 
+std::vector<std::string> Variable::read_texts() const {
+    std::vector<char*> owned(dimensions().at(0).size);
+    check(nc_get_var_string(group, id, owned.data()));
+    std::vector<std::string> texts(owned.begin(), owned.end());
+    nc_free_string(owned.size(), owned.data());
+    return texts;
+}
+
 std::vector<double> Variable::read_all() const {
     std::vector<std::size_t> count;
     for (const Dimension& dimension : dimensions()) count.push_back(dimension.size);

@@ -80,6 +80,7 @@ struct Variable {
     std::vector<double> numbers(const char* attribute) const;
     std::vector<double> read(std::span<const std::size_t> start, std::span<const std::size_t> count) const;
     std::vector<double> read_all() const;
+    std::vector<std::string> read_texts() const;
 
     /// Writes fixed-length text. ParaView takes time for a space axis if its units are a variable-length string.
     void set(const char* attribute, std::string_view value) const;

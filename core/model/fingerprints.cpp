@@ -47,6 +47,11 @@ Fingerprints of_data(const Model& model, double time, const Communicator& commun
         std::uint64_t& hash = all["the mechanism"];
         hash = XXH3_64bits_withSeed(file->text.data(), file->text.size(), hash);
     }
+    for (Index rank = 0; const auto& [species, site, when, value, sigma, is_a_limit] : model.observations) {
+        const Point& at = model.sites[site].at.point;
+        for (const double part : {1.0 * species, at[0], at[1], at[2], when, value, sigma, is_a_limit ? 1.0 : 0.0})
+            all["the observations"] += hash_of_point(rank++, part);
+    }
     for (const Field& field : model.fields) {
         if (!is_from_a_file(field)) continue;
         std::uint64_t sum = 0;

@@ -13,6 +13,7 @@ std::vector<std::filesystem::path> Model::inputs() const {
     std::vector<std::filesystem::path> paths = modules.plugins();
     paths.insert(paths.begin(), config_file);
     if (flow) paths.insert(paths.end(), flow->files->paths.begin(), flow->files->paths.end());
+    if (!observations.empty()) paths.push_back(observations_file);
     for (const auto& file : mechanism_files) paths.emplace_back(file->name);
     for (const Field& field : fields)
         if (!field.is_of_the_flow) paths.insert(paths.end(), field.files.begin(), field.files.end());

@@ -6,6 +6,7 @@
 #include "core/model/field.hpp"
 #include "core/model/model_flow.hpp"
 #include "core/model/module_catalogue.hpp"
+#include "core/model/observations.hpp"
 #include "core/scheme/statistics.hpp"
 
 #include <sim/module/registry.hpp>
@@ -275,6 +276,9 @@ struct Model {
     std::vector<std::string> packages; ///< the names of the sources, and of a flow model's, as the budget has them
     std::vector<Probe> probes;
     std::vector<Region> regions;
+    std::filesystem::path observations_file;
+    std::vector<Observation> observations; ///< sorted by species and then by time
+    std::vector<Probe> sites;              ///< where those were made
     Output output;
 
     std::array<Formula, 3> velocity;

@@ -1,6 +1,16 @@
 #include "core/model/schedule.hpp"
 
 namespace sim {
+namespace {
+
+std::vector<double> times_of_observations(const Model& model) {
+    std::vector<double> times;
+    for (const Observation& each : model.observations) times.push_back(each.time);
+    std::ranges::sort(times);
+    return times;
+}
+
+} // namespace
 
 Schedule::Schedule(const Timing& timing, std::optional<double> every, const std::vector<double>& times)
     : start_(timing.start), end_(timing.end), every_(every) {
@@ -35,11 +45,13 @@ std::optional<double> Schedule::take(double now) {
 
 OutputSchedule::OutputSchedule(const Model& model)
     : records(model.timing, model.output.every, model.output.times),
-      probes(model.output.probes_every ? Schedule(model.timing, model.output.probes_every, {}) : records) {}
+      probes(model.output.probes_every ? Schedule(model.timing, model.output.probes_every, {}) : records),
+      observations(model.timing, std::nullopt, times_of_observations(model)) {}
 
 void OutputSchedule::skip(double now) {
     records.take(now);
     probes.take(now);
+    observations.take(now);
 }
 
 } // namespace sim

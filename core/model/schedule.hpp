@@ -31,14 +31,14 @@ private:
     std::size_t count_, taken_ = 0;
 };
 
-/// The times of the output records and of the probes' samples. Steps end exactly on both.
+/// The times of the output records, of the probes' samples and of the observations. Steps end exactly on all of them.
 struct OutputSchedule {
     explicit OutputSchedule(const Model& model);
 
-    Schedule records, probes;
+    Schedule records, probes, observations;
 
-    /// Returns the next time of either schedule, or infinity after the end.
-    double next() const { return std::min(records.next(), probes.next()); }
+    /// Returns the next time of any schedule, or infinity after the end.
+    double next() const { return std::min({records.next(), probes.next(), observations.next()}); }
     /// Moves past the times that are due.
     void skip(double now);
 };

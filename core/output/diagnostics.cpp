@@ -3,8 +3,8 @@
 namespace sim {
 
 Diagnostics::Diagnostics(Engine& of)
-    : engine(of), workspace_(of.workspace()), model_(of.model()), probes_(workspace_), regions_(workspace_),
-      arrows_(workspace_), scene_(of.config().scene) {
+    : engine(of), workspace_(of.workspace()), model_(of.model()), probes_(workspace_, model_.probes),
+      observed_(workspace_), regions_(workspace_), arrows_(workspace_), scene_(of.config().scene) {
     scene_.lattice = arrows_.lattice();
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "core/output/arrows.hpp"
-#include "core/output/probes.hpp"
+#include "core/output/comparison.hpp"
 #include "core/output/regions.hpp"
 #include "core/stepping/engine.hpp"
 
@@ -20,6 +20,8 @@ public:
     std::vector<double> probes() { return probes_.read(engine.now()); }
     /// Returns the values of the probes and the regions, in the order of `sampled_paths`.
     std::vector<double> samples();
+    /// Returns the modelled values of the observations that were made at the present time.
+    ObservationSampler::Samples observed() { return observed_.sample(engine.now()); }
     /// Returns the velocity at the points of the scene's lattice.
     std::vector<float> arrows();
 
@@ -37,6 +39,7 @@ private:
     Workspace& workspace_;
     const Model& model_;
     Probes probes_;
+    ObservationSampler observed_;
     Regions regions_;
     Arrows arrows_;
     graphics::Scene scene_;

@@ -206,6 +206,8 @@ void OutputWriter::write_what_is_due() {
     // The probes come first, or their small copy from the device would wait behind the record.
     if (const std::optional<double> time = schedule_.probes.take(engine_.now()))
         submit([this, at = *time, values = diagnostics_.samples()] { file_->add_samples(at, values); });
+    if (schedule_.observations.take(engine_.now()))
+        submit([this, samples = diagnostics_.observed()] { file_->add_modelled(samples); });
     if (const std::optional<double> time = schedule_.records.take(engine_.now())) {
         write_record(*time);
         if (on_record) on_record(schedule_.records.taken() - 1);

@@ -50,6 +50,8 @@ public:
     const Steering& saved_steering() const { return saved_; }
     /// Adds a record for the present, unless there is one, and commits the file. Returns the last budget.
     std::vector<Budget> finish(bool reached_the_end);
+    /// Call it after `finish`.
+    std::vector<Misfit> misfits() { return file_ ? file_->misfits() : std::vector<Misfit>(); }
 
 private:
     /// Host memory that carries a slab of a species from the device to the file.

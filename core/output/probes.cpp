@@ -1,28 +1,31 @@
 #include "core/output/probes.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace sim {
 
-Probes::Probes(Workspace& workspace)
-    : workspace_(workspace),
-      any_moves_(std::ranges::any_of(workspace.model.probes, [](const Probe& each) { return bool{each.at.track}; })) {
+Probes::Probes(Workspace& workspace, std::span<const Probe> probes)
+    : workspace_(workspace), probes_(probes),
+      any_moves_(std::ranges::any_of(probes, [](const Probe& each) { return bool{each.at.track}; })),
+      all_(probes.size()) {
     constexpr std::size_t cells_of_a_probe = 8;
     const Model& model = workspace.model;
-    cells_ = workspace.subdomain.keep(std::vector<Cell>(cells_of_a_probe * model.probes.size()));
-    values_ =
-        workspace.subdomain.keep(std::vector<double>(cells_of_a_probe * model.probes.size() * model.species.size()));
-    place(model.timing.start);
+    cells_ = workspace.subdomain.keep(std::vector<Cell>(cells_of_a_probe * probes.size()));
+    values_ = workspace.subdomain.keep(std::vector<double>(cells_of_a_probe * probes.size() * model.species.size()));
+    std::iota(all_.begin(), all_.end(), 0);
+    place(model.timing.start, all_);
 }
 
 // A probe that has moved onto land or out of the grid has no value.
-void Probes::place(double time) {
+void Probes::place(double time, const std::vector<std::size_t>& numbers) {
     const Domain& domain = workspace_.layout.domain;
     const Land& land = workspace_.coefficients.land();
     std::vector<Cell> cells;
     shares_.clear();
-    for (std::size_t probe = 0; probe < workspace_.model.probes.size(); ++probe) {
-        const Location& given = workspace_.model.probes[probe].at;
+    placed_ = numbers;
+    for (std::size_t probe = 0; probe < numbers.size(); ++probe) {
+        const Location& given = probes_[numbers[probe]].at;
         const Location now{given.track ? given.track(time) : given.point, given.origin};
         const bool has_left = given.track && !land.is_in_the_fluid(now.point);
         for (const auto& [at, weight] : has_left ? std::vector{Land::Share{{}, std::nan("")}} : land.shares_of(now)) {
@@ -33,11 +36,11 @@ void Probes::place(double time) {
     if (!cells.empty()) workspace_.device.upload_to(cells_, cells.data(), cells.size() * sizeof(Cell));
 }
 
-std::vector<double> Probes::read(double time) {
-    if (any_moves_) place(time);
+std::vector<double> Probes::read(double time, const std::vector<std::size_t>& numbers) {
+    if (any_moves_ || numbers != placed_) place(time, numbers);
     const Model& model = workspace_.model;
     const std::size_t species = model.species.size(), points = shares_.size();
-    std::vector<double> result(model.probes.size() * species);
+    std::vector<double> result(numbers.size() * species);
     if (points == 0) return result;
     workspace_.subdomain.operations.gather(workspace_.state.present_table(), workspace_.state.species(), cells_,
                                            static_cast<int>(points), values_);

@@ -3,7 +3,10 @@
 namespace sim {
 
 ResultFile::ResultFile(std::unique_ptr<TransactionalFile> disk, const Model& model)
-    : model_(model), disk_(std::move(disk)), file_(*disk_), records_(hdf5::Variable(file_, "time").length()) {
+    : model_(model), disk_(std::move(disk)), file_(*disk_), records_(hdf5::Variable(file_, "time").length()),
+      modelled_(model) {
+    for (const std::span<const Observation> part : by_species(model.observations))
+        hdf5::Variable(file_, group_of(part, model) + "/modelled").read_all(modelled_.of(part, model).data());
     for (const std::string& path : budget_paths(model.species[0], model))
         has_series_.push_back(file_.has(path.c_str()));
     by_record_.push_back({"time"});
@@ -76,6 +79,21 @@ void ResultFile::add_samples(double time, std::span<const double> values) {
         sampled_[n].waiting.push_back(n < values.size() ? values[n] : time);
 }
 
+void ResultFile::add_modelled(const ObservationSampler::Samples& samples) {
+    modelled_.take(samples);
+    has_new_modelled_ |= !samples.empty();
+}
+
+void ResultFile::write_modelled() {
+    for (const std::span<const Observation> part : by_species(model_.observations)) {
+        const std::span<const double> values = modelled_.of(part, model_);
+        const Residuals residuals(part, values);
+        for (const auto& [name, from] :
+             {std::pair("/modelled", values.data()), {"/bias", &residuals.bias}, {"/rmse", &residuals.rmse}})
+            hdf5::Variable(file_, group_of(part, model_) + name).write_all(from);
+    }
+}
+
 bool ResultFile::commit(bool may_wait) {
     constexpr double quick = 0.01, rest = 9;
     if (may_wait && seconds_of_commit_ > quick && since_commit_.seconds() < rest * seconds_of_commit_) return false;
@@ -88,6 +106,7 @@ bool ResultFile::commit(bool may_wait) {
             variable.write({&start, 1}, {&count, 1}, waiting.data());
             waiting.clear();
         }
+    if (std::exchange(has_new_modelled_, false)) write_modelled();
     seconds_of_commit_ = committing.seconds();
     since_commit_ = {};
     constexpr double longest_wait = 10;

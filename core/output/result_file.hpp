@@ -3,6 +3,7 @@
 
 #include "core/base/stopwatch.hpp"
 #include "core/io/hdf5.hpp"
+#include "core/output/comparison.hpp"
 #include "core/output/result_layout.hpp"
 
 namespace sim {
@@ -24,6 +25,8 @@ public:
     void end_record(double time, std::span<const Budget> budgets);
     /// `values` are in the order of `sampled_paths`.
     void add_samples(double time, std::span<const double> values);
+    void add_modelled(const ObservationSampler::Samples& samples);
+    std::vector<Misfit> misfits() { return modelled_.misfits(model_); }
     void replace_config() { file_.replace_attribute("config", model_.config_text); }
 
     void replace_changes(const std::string& log) { file_.replace_attribute("changes", log); }
@@ -41,6 +44,7 @@ private:
         std::vector<double> waiting;
     };
 
+    void write_modelled();
     std::size_t next_record() const { return records_; }
     void write_bulk(hdf5::Variable& variable, std::span<const std::size_t> start, std::span<const std::size_t> count,
                     const void* values, TransactionalFile::Content content);
@@ -55,6 +59,8 @@ private:
     std::vector<Series> by_record_, sampled_; ///< the time comes first in the one, and the times last in the other
     std::optional<hdf5::Variable> arrows_;
     std::size_t records_;
+    Modelled modelled_;
+    bool has_new_modelled_ = false;
     bool in_a_record_ = false;
     Stopwatch since_commit_;
     double seconds_of_commit_ = 0;

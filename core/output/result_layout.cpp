@@ -131,6 +131,7 @@ private:
                            std::string_view units) const;
     void define_budget(int time) const;
     void define_regions() const;
+    void define_observations(int group, std::span<const Observation> part) const;
     void define_first_probe() const;
     void copy_first_probe() const;
     void define_flow(int time) const;
@@ -188,6 +189,9 @@ void Definitions::define_all() {
     if (model_.grid.projection && !model_.grid.curvilinear) define_projection();
     define_budget(time);
     define_regions();
+    const int observations = model_.observations.empty() ? -1 : define_group(root_, "observations");
+    for (const std::span<const Observation> part : by_species(model_.observations))
+        define_observations(define_group(observations, model_.species[part[0].species].name), part);
     define_first_probe();
     define_flow(time);
     std::vector<double> sources;
@@ -445,6 +449,38 @@ void Definitions::define_regions() const {
                 if (threshold) set_number(series, "threshold", *threshold);
             }
         }
+    }
+}
+
+void Definitions::define_observations(int group, std::span<const Observation> part) const {
+    const std::string& units = model_.species[part[0].species].units;
+    int row = -1;
+    check(nc_def_dim(group, "observation", part.size(), &row));
+    const auto column = [&](const std::string& name, int type, std::string_view meaning, std::string_view own_units,
+                            const auto& value_of) {
+        std::vector<double> values;
+        for (const Observation& each : part) values.push_back(std::invoke(value_of, each));
+        check(nc_put_var_double(group, define(group, name, type, {row}, meaning, own_units).id, values.data()));
+    };
+    column("time", NC_DOUBLE, "time", time_units(), &Observation::time);
+    std::vector<const char*> names;
+    for (const Observation& each : part) names.push_back(model_.sites[each.site].name.c_str());
+    check(
+        nc_put_var_string(group, define(group, "probe", NC_STRING, {row}, "name of the place", "1").id, names.data()));
+    for (int n = 0; n < model_.grid.dimensions(); ++n) {
+        const Axis& axis = model_.grid.axis(n);
+        column(axis.name(), NC_DOUBLE, axis.name(), axis.counts_layers ? "1" : (axis.in_degrees ? "degrees" : "m"),
+               [&](const Observation& each) { return model_.sites[each.site].at.point[n]; });
+    }
+    column("measured", NC_DOUBLE, "measured value, or limit of detection", units, &Observation::value);
+    column("sigma", NC_DOUBLE, "standard deviation of the measured value", units, &Observation::sigma);
+    column("is_below_limit", NC_BYTE, "1 if only the limit of detection is known", "1", &Observation::is_a_limit);
+    for (const auto& [name, meaning] : {std::pair<std::string, const char*>{"modelled", "modelled value"},
+                                        {"bias", "mean of modelled less measured"},
+                                        {"rmse", "root mean square of modelled less measured"}}) {
+        const Variable variable = define_values(
+            group, name, NC_DOUBLE, name == "modelled" ? std::vector{row} : std::vector<int>(), meaning, units);
+        if (scenarios_.empty()) in_one_piece(variable);
     }
 }
 

@@ -8,7 +8,7 @@
 
 namespace sim {
 
-constexpr int result_format_version = 5;
+constexpr int result_format_version = 6;
 
 struct BudgetTerm {
     const char *name, *meaning;

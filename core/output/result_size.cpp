@@ -9,7 +9,8 @@
 namespace sim {
 
 double output_bytes(const Model& model, const graphics::Scene& scene) {
-    const auto [records, probes] = OutputSchedule(model);
+    const auto [records, probes, observations] = OutputSchedule(model);
+    constexpr std::size_t bytes_of_an_observation = 100;
     const auto written = model.grids_in_a_record() + (model.records_volumes() ? 1 : 0);
     const std::size_t of_a_cell =
         written * model.value_bytes() * records.count() + model.output.statistics.size() * sizeof(double) +
@@ -24,7 +25,8 @@ double output_bytes(const Model& model, const graphics::Scene& scene) {
     return static_cast<double>(model.grid.domain().whole().count()) * static_cast<double>(of_a_cell) +
            of_series(model.species.size() * (std::size(budget_terms) + model.packages.size()) + 1, records.count()) +
            of_series(sampled_paths(model).size(), probes.count()) + of_a_variable * static_cast<double>(written) +
-           of_a_file + static_cast<double>(arrows + model.config_text.size());
+           of_a_file +
+           static_cast<double>(arrows + model.config_text.size() + bytes_of_an_observation * model.observations.size());
 }
 
 // While a checkpoint is written, the one before it still stands.

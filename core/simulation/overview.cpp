@@ -151,16 +151,16 @@ void describe_output(const Model& model, const graphics::Scene& scene, const Com
 void describe_step(Engine& engine, Overview& overview) {
     const Model& model = engine.model();
     const Timing& timing = model.timing;
-    const auto [records, probes] = OutputSchedule(model);
+    const auto [records, probes, observations] = OutputSchedule(model);
     const StepInterval& interval = engine.controller().first_interval();
     const StabilityControl& stability = engine.controller().stability();
     const double longest = stability.longest_step(interval.limit);
     overview.span = fmt::format("from {} to {}", timing.describe(timing.start), timing.describe(timing.end));
     overview.first_step = interval.step;
     const double usual = interval.steps > 2 ? interval.step : longest; // the first record or source may come early
-    overview.estimated_steps =
-        std::max(std::round((timing.end - timing.start) / usual),
-                 static_cast<double>((std::max(records.count(), probes.count()) - 1) * std::min(interval.steps, 2LL)));
+    const std::size_t stops = std::max({records.count(), probes.count(), observations.count()});
+    overview.estimated_steps = std::max(std::round((timing.end - timing.start) / usual),
+                                        static_cast<double>((stops - 1) * std::min(interval.steps, 2LL)));
     const Discretisation& equations = engine.workspace().equations;
     const bool limit_changes = equations.flow_timing != FlowTiming::steady || equations.diffusion_changes;
     overview.step_cause = interval.limit.step == infinity

@@ -265,6 +265,7 @@ Summary Session::run(const RunOptions& options, Live* live) {
         summary.kept_the_earlier_result = !summary.finished && writer_->spares_the_earlier_result();
         summary.budget =
             summary.kept_the_earlier_result ? engine_->budget().budgets() : writer_->finish(summary.finished);
+        if (!summary.kept_the_earlier_result) summary.misfits = writer_->misfits();
         writer_.reset();
         if (options.warn) warn_of_lost_mass(engine_->model(), summary.budget, options.warn);
         summary.closing_seconds = stepping.seconds() - summary.stepping_seconds;

@@ -85,8 +85,9 @@ Engine::Engine(std::unique_ptr<const Config> config, const RunContext& context, 
 
     workspace_ = std::make_unique<Workspace>(plan_, *device_, layout, *io_);
     Workspace& workspace = *workspace_;
-    for (const Probe& probe : model().probes)
-        workspace.coefficients.land().cell_at(probe.at); // rejects a bad probe before the slow set-up
+    for (const std::vector<Probe>* places : {&model().probes, &model().sites})
+        for (const Probe& probe : *places)
+            workspace.coefficients.land().cell_at(probe.at); // rejects a bad probe before the slow set-up
     controller_ = std::make_unique<TimeStepController>(workspace);
 
     // These must not first wait for the compiler while a CUDA graph is recorded.

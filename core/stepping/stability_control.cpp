@@ -307,6 +307,18 @@ StepInterval StabilityControl::divide(double now, double event, const StabilityL
     return first(changes ? steps_to_blend(first(std::min<long long>(most, StepClock::most_steps))) : most);
 }
 
+// An event may have moved a little, with the parameter that sets its time. The steps then stretch to meet it.
+StepInterval StabilityControl::like(const TakenSteps& wanted, double now, double event,
+                                    const StabilityLimit& limit) const {
+    const double end = event < wanted.end + wanted.step / 16 ? event : wanted.end;
+    const long long unit = workspace_.plan.step.is_paired() ? 2 : 1;
+    const long long steps = unit * std::max(1LL, std::llround((end - now) / wanted.step / static_cast<double>(unit)));
+    const double step = (end - now) / static_cast<double>(steps);
+    const bool changes = samples_ || equations_.flow_timing == FlowTiming::blended;
+    const long long most = std::min({steps, workspace_.active.steps_left(), changes ? StepClock::most_steps : steps});
+    return {now, most == steps ? end : now + static_cast<double>(most) * step, most, step, limit};
+}
+
 StabilityLimit StabilityControl::limit_over(const StepInterval& interval) {
     StabilityLimit limit;
     if (equations_.flow_factor)
@@ -373,7 +385,7 @@ void StabilityControl::restore(const RestartState& restart) {
     evaluate_ends(restart.interval);
 }
 
-StepInterval StabilityControl::plan(double now, double event) {
+StepInterval StabilityControl::plan(double now, double event, const TakenSteps* wanted) {
     for (const Method* method : equations_.nonlinear_modules()) {
         stabilities_[method->module->kind] = stability_now(workspace_, *method, now, on_sides_);
         if (stability_of(*method) == 0)
@@ -402,9 +414,10 @@ StepInterval StabilityControl::plan(double now, double event) {
         check(limit);
         StabilityLimit cautious = limit;
         cautious.step *= std::min(1.0, caution / 0.99);
-        StepInterval interval = divide(now, event, cautious);
+        const bool follows = wanted != nullptr && caution == 1 && wanted->step <= bounds.of_retry;
+        StepInterval interval = follows ? like(*wanted, now, event, limit) : divide(now, event, cautious);
         interval.limit = limit = tighter(limit, limit_over(interval));
-        if (interval.step > accepted * limit.step) continue;
+        if (interval.step > (follows ? std::midpoint(model_.timing.courant, 1.0) : accepted) * limit.step) continue;
         check(limit);
         prepare_flows(interval);
         last_step_ = std::min(limit.step, model_.timing.step.value_or(infinity));

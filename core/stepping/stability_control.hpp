@@ -19,8 +19,9 @@ class StabilityControl {
 public:
     StabilityControl(Workspace& workspace);
 
-    /// Plans the next interval, which ends at `event` or before it, and prepares the flows for it. Throws StepError.
-    StepInterval plan(double now, double event);
+    /// Plans the next interval, which ends at `event` or before it, and prepares the flows for it. It takes the
+    /// `wanted` steps if they are stable, even a little beyond the usual Courant number. Throws StepError.
+    StepInterval plan(double now, double event, const TakenSteps* wanted = nullptr);
     /// Cuts the interval that was last planned to its first `steps`, unless that would drop only a few. The flows stay
     /// ready for it.
     StepInterval shorten(StepInterval interval, long long steps);
@@ -79,6 +80,7 @@ private:
     StabilityLimit limit_of_blend(const StepInterval& interval);
     long long steps_to_blend(const StepInterval& interval) const;
     StepInterval divide(double now, double event, const StabilityLimit& limit) const;
+    StepInterval like(const TakenSteps& wanted, double now, double event, const StabilityLimit& limit) const;
     StabilityLimit limit_over(const StepInterval& interval);
     void prepare_flows(const StepInterval& interval);
 

@@ -72,7 +72,19 @@ StepInterval TimeStepController::plan(double now, double output, bool is_final) 
     constexpr double steps_of_mixing = 40;
     if (workspace_.equations.layers.mixes)
         stability_.bounds.of_mixing = (output - sources.last_switch(now)) / steps_of_mixing;
+    if (!workspace_.plan.context.steps.to_follow.empty()) return follow(now, event);
     return is_final ? error_control_.plan(now, event, output) : stability_.plan(now, event);
+}
+
+StepInterval TimeStepController::follow(double now, double event) {
+    const std::span<const TakenSteps> all = workspace_.plan.context.steps.to_follow;
+    const auto next =
+        std::ranges::partition_point(all, [&](const TakenSteps& each) { return each.end < now + each.step / 8; });
+    const TakenSteps& wanted = next != all.end() ? *next : all.back();
+    stability_.bounds.of_error = wanted.step;
+    StepInterval interval = stability_.plan(now, event, next != all.end() ? &wanted : nullptr);
+    interval.source_shift = wanted.source_shift;
+    return interval;
 }
 
 // A host program may still change the initial state, so the result of this check is set aside. It is used only if this
@@ -95,6 +107,8 @@ StepInterval TimeStepController::next_interval(double now, double output) {
 }
 
 void TimeStepController::note_finished(const StepInterval& interval) {
+    if (std::vector<TakenSteps>* taken = workspace_.plan.context.steps.taken)
+        taken->push_back({interval.end, interval.step, interval.steps, interval.source_shift});
     error_control_.note_steps(interval.steps);
     if (has_come(workspace_.forcing.next_change(), interval.end)) error_control_.note_record();
     if (has_come(workspace_.sources.next_edge(interval.start), interval.end) ||

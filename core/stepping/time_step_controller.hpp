@@ -62,6 +62,8 @@ public:
 private:
     /// If `is_final` is set, the steps are about to be taken, and so their error is checked.
     StepInterval plan(double now, double output, bool is_final);
+    /// Plans the steps that another run has taken from about `now` on.
+    StepInterval follow(double now, double event);
     /// Gives up the active region if new parameters or fields disturb the water outside it.
     void check_clean_water(double now);
     void find_accuracy_limit();

@@ -59,7 +59,7 @@ ObservedRun observe_run(const Options& options, const Model& own, const ScaledGr
     run.limit = engine->controller().first_interval().limit;
     run.species.resize(own.species.size(), {.probes = std::vector<Series>(own.probes.size())});
 
-    Probes probes(engine->workspace());
+    Probes probes(engine->workspace(), engine->model().probes);
     const auto observe = [&] {
         if (engine->now() == own.timing.start) return;
         const Series at_probes = probes.read(engine->now());

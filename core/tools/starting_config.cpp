@@ -1,5 +1,6 @@
 #include "core/base/text.hpp"
 #include "core/device/code_cache.hpp"
+#include "core/io/gis.hpp"
 #include "core/tools/config_text.hpp"
 #include "core/tools/flow_survey.hpp"
 #include "core/tools/release_plan.hpp"
@@ -288,6 +289,10 @@ std::string config_for(const fs::path& file) {
         return InputError(
             with_hint(fmt::format("error: cannot start a config from {}: {}", file.string(), cause), hint));
     };
+    if (gis::is_a_raster(file) || gis::has_shapes(file))
+        throw fail(
+            "it has no flow, and does not say what it stands for",
+            R"(start from `sim init`; for a bed, add fields.bed.file, grid.like = "bed" and grid.thickness = "-bed")");
     // A map of currents needs no reader of its own, and under [fields] it may be combined with others.
     if (const std::optional<SurveyedFlow> flow = survey_flow(file); flow && !flow->is_a_plain_map()) {
         try {

@@ -88,6 +88,7 @@ ResultScene::ResultScene(const std::filesystem::path& path, Options options) : p
         }
         read_scene();
         read_markers();
+        read_observations();
         read_true_places();
     });
     scene_.title = document.root()["title"].text_or(scene_.title);
@@ -293,6 +294,41 @@ TypedStore ResultScene::subject(int quantity, std::size_t record) {
     return {{.array = packed_array(held.values.data(), whole, sizeof(double))}, true};
 }
 
+void ResultScene::read_observations() {
+    const std::optional<int> all = group(file_->id(), "observations");
+    for (int s = 0; all && s < scene_.species; ++s) {
+        const std::optional<int> own = group(*all, scene_.quantities[s].name);
+        if (!own) continue;
+        const std::vector<double> times = required(*own, "time").read_all(),
+                                  values = required(*own, "measured").read_all(),
+                                  limits = required(*own, "is_below_limit").read_all();
+        for (std::size_t n = 0; const std::string& place : required(*own, "probe").read_texts()) {
+            add_measured({.species = s, .time = times.at(n), .value = values.at(n), .is_a_limit = limits.at(n) != 0},
+                         place, scene_);
+            ++n;
+        }
+    }
+}
+
+void ResultScene::add_modelled(const std::string& species, std::vector<graphics::Curve>& curves) const {
+    const std::optional<int> all = group(file_->id(), "observations"), own = all ? group(*all, species) : std::nullopt;
+    if (!own) return;
+    const std::vector<double> times = required(*own, "time").read_all(),
+                              values = read_series(required(*own, "modelled"));
+    const std::vector<std::string> places = required(*own, "probe").read_texts();
+    for (graphics::Curve& curve : curves) {
+        std::map<double, double> points;
+        for (std::size_t n = 0; n < curve.times.size(); ++n) points[curve.times[n]] = curve.values[n];
+        for (std::size_t n = 0; n < places.size(); ++n)
+            if (places[n] == curve.name && !std::isnan(values.at(n))) points[times.at(n)] = values[n];
+        curve = {curve.name};
+        for (const auto& [time, value] : points) {
+            curve.times.push_back(time);
+            curve.values.push_back(value);
+        }
+    }
+}
+
 graphics::Picture ResultScene::series_of(int plotted) const {
     const std::string& species = scene_.quantities[plotted].name;
     const std::optional<int> probes = group(file_->id(), "probes"), budgets = group(file_->id(), "budget");
@@ -305,6 +341,7 @@ graphics::Picture ResultScene::series_of(int plotted) const {
     if (probes)
         for (const auto& [name, id] : netcdf::groups_in(*probes))
             picture.probes.push_back(curve(name, required(*probes, "time").read_all(), required(id, species)));
+    add_modelled(species, picture.probes);
     if (const std::optional<int> own = budgets ? group(*budgets, species) : std::nullopt) {
         for (const BudgetTerm& term : budget_terms)
             picture.budget.push_back(curve(term.name, scene_.records, required(*own, term.name)));

@@ -42,6 +42,9 @@ private:
     LayerHeights heights(std::size_t record);
     std::optional<int> group(int parent, std::string_view name) const;
     TypedStore subject(int quantity, std::size_t record);
+    void read_observations();
+    /// Adds the modelled values of the observations to the curves of the probes, which may have few samples.
+    void add_modelled(const std::string& species, std::vector<graphics::Curve>& curves) const;
     graphics::Picture series_of(int plotted) const;
 
     std::filesystem::path path_;

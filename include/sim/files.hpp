@@ -22,9 +22,9 @@ std::vector<VariableReport> inspect(const std::filesystem::path& file);
 /// A commented config: one that runs on a NetCDF file, an example by its name, or a small one where `what` is empty.
 std::string starting_config(const std::string& what);
 
-enum class SeriesKind : unsigned char { probes, budget, regions };
+enum class SeriesKind : unsigned char { probes, budget, regions, observations };
 
-/// Writes series of a result as CSV, with a row for each time.
+/// Writes series of a result as CSV, with a row for each time, or for each observation.
 void export_series(const std::filesystem::path& result, SeriesKind kind, std::ostream& out);
 
 /// While the result lives, no run uses netCDF-C or HDF5, so that the calling thread may. That thread must free it, and

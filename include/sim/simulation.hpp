@@ -35,6 +35,13 @@ struct Mixing {
     std::string why_the_grid_sets_the_peak; ///< in words; empty if there is no sign of that
 };
 
+/// How far one species is from its observations. A residual is the modelled less the measured value.
+struct Misfit {
+    std::string species, units;
+    std::size_t count = 0;     ///< of the observations that the run has come to
+    double bias = 0, rmse = 0; ///< the mean of the residuals, and their root mean square
+};
+
 struct FieldRange {
     std::string name, units;
     double least = 0, most = 0;
@@ -100,6 +107,7 @@ struct Summary {
     /// record that the balancing had to wait for counts in both.
     double reading_seconds = 0, balancing_seconds = 0;
     std::vector<Mixing> mixing;
+    std::vector<Misfit> misfits; ///< only the first rank has them
 };
 
 /// Fluid cells times steps, whatever the number of species.

@@ -1,4 +1,5 @@
 // Pictures with no display, through EGL.
+#include "chart.hpp"
 #include "figure.hpp"
 #include "opengl.hpp"
 
@@ -52,12 +53,21 @@ float scale_for(const Look& look) {
     return std::clamp(std::sqrt(static_cast<float>(width * height) / (1280 * 720)), 0.8F, 8.0F);
 }
 
+/// Returns the measured species whose series go under the maps of a result, or -1. One that is shown comes first.
+int species_to_compare(const Scene& scene) {
+    if (scene.records.empty() || scene.measured.empty()) return -1;
+    const auto shown = std::ranges::find_first_of(scene.measured, scene.look.shown, {}, &Measured::species);
+    return (shown != scene.measured.end() ? *shown : scene.measured[0]).species;
+}
+
 class Offscreen : public Canvas {
 public:
     Offscreen(const Scene& scene, bool has_gpu)
-        : gui_(scene, scale_for(scene.look)), figure_(scene, gui_, has_gpu),
-          size_(scene.look.size.value_or(figure_.size_within({1280, 900}))), target_(size_),
-          wish_(figure_.arrange({{0, 0}, extent()})) {}
+        : scene_(scene), gui_(scene, scale_for(scene.look)), figure_(scene, gui_, has_gpu),
+          plotted_(species_to_compare(scene)), size_(scene.look.size.value_or(natural_size())), target_(size_),
+          wish_(figure_.arrange({{0, 0}, {extent().x, top_of_the_chart()}})) {
+        wish_.plotted = plotted_;
+    }
 
     gl::Size size() const override { return size_; }
     Wish wish() const override { return wish_; }
@@ -67,6 +77,7 @@ public:
         ImGui::GetIO().DisplaySize = extent();
         gui_.begin_frame();
         figure_.draw(picture, true);
+        if (plotted_ >= 0) draw_probes(gui_, scene_, {{0, top_of_the_chart()}, extent()}, plotted_, picture);
         target_.bind();
         gui_.end_frame();
         const std::size_t row = 3 * static_cast<std::size_t>(size_[0]);
@@ -91,9 +102,22 @@ public:
 private:
     ImVec2 extent() const { return {static_cast<float>(size_[0]), static_cast<float>(size_[1])}; }
 
+    float top_of_the_chart() const {
+        return extent().y - (plotted_ < 0 ? 0 : std::min(chart_height * gui_.scale, extent().y / 2));
+    }
+
+    gl::Size natural_size() {
+        const auto [width, height] = figure_.size_within({1280, 900});
+        return {width, height + (plotted_ < 0 ? 0 : chart_height)};
+    }
+
+    static constexpr int chart_height = 280;
+
+    const Scene& scene_;
     Context context_;
     Gui gui_;
     Figure figure_;
+    int plotted_;
     gl::Size size_;
     gl::Target target_;
     Wish wish_;

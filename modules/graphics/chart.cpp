@@ -1,5 +1,6 @@
 #include "chart.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 namespace sim::graphics {
@@ -50,14 +51,47 @@ void Chart::draw_line(const Gui& gui, std::span<const double> x, std::span<const
     page.PopClipRect();
 }
 
+namespace {
+
+/// A limit of detection is an open triangle that points down.
+void draw_measured(const Gui& gui, const Chart& chart, const Measured& measured) {
+    ImDrawList& page = Gui::page();
+    const ImU32 ink = line_colour(static_cast<std::size_t>(measured.probe));
+    const float size = 4 * gui.scale;
+    for (std::size_t n = 0; n < measured.times.size(); ++n) {
+        if (const double share = chart.across.scale.share(measured.times[n]); share < 0 || share > 1) continue;
+        const ImVec2 at = chart.point(measured.times[n], measured.values[n]);
+        if (measured.are_limits[n]) {
+            page.AddTriangle(at - ImVec2(size, size), at + ImVec2(size, -size), at + ImVec2(0, size), ink, gui.scale);
+        } else {
+            page.AddCircleFilled(at, size, dark);
+            page.AddCircleFilled(at, size - gui.scale, ink);
+        }
+    }
+}
+
+} // namespace
+
+void draw_probes(const Gui& gui, const Scene& scene, Rect area, int species, const Picture& picture) {
+    const Quantity& quantity = scene.quantities[species];
+    const bool is_measured = std::ranges::count(scene.measured, species, &Measured::species) > 0;
+    draw_series(gui, scene, area,
+                label_of({quantity.name, "", quantity.units}) + " at the probes" +
+                    (is_measured ? "; the points are measured" : ""),
+                picture.probes, picture.time, species);
+}
+
 void draw_series(const Gui& gui, const Scene& scene, Rect area, const std::string& heading,
-                 std::span<const Curve> curves, double now) {
+                 std::span<const Curve> curves, double now, int measured) {
     const float s = gui.scale, legend = 110 * s;
     Range values{0, 0}, times{scene.span[0], std::max(now, std::lerp(scene.span[0], scene.span[1], 1e-6))};
     for (const Curve& curve : curves) {
         for (const double value : curve.values) values = {std::fmin(values[0], value), std::fmax(values[1], value)};
         if (!curve.times.empty()) times[1] = std::max(times[1], curve.times.back());
     }
+    for (const Measured& each : scene.measured)
+        for (const double value : each.species == measured ? std::span(each.values) : std::span<const double>())
+            values = {std::fmin(values[0], value), std::fmax(values[1], value)};
     if (times[1] == times[0]) times[1] += 1;
     const Chart chart{{area.least + s * ImVec2(Chart::left, Chart::top), area.most - ImVec2(legend, s * Chart::bottom)},
                       Ruler::of_time(scene, times),
@@ -68,6 +102,8 @@ void draw_series(const Gui& gui, const Scene& scene, Rect area, const std::strin
               {0, 1}, Type::small);
     for (std::size_t n = 0; n < curves.size(); ++n) // the first is wider, so that it shows under an equal one
         chart.draw_line(gui, curves[n].times, curves[n].values, line_colour(n), n == 0 ? 3.5F : 1.6F);
+    for (const Measured& each : scene.measured)
+        if (each.species == measured) draw_measured(gui, chart, each);
     for (std::size_t n = 0, row = 0; n < curves.size(); ++n) {
         if (curves[n].times.empty()) continue;
         const ImVec2 entry(chart.plot.most.x + 8 * s, chart.plot.least.y + (7 + 16 * static_cast<float>(row++)) * s);

@@ -26,8 +26,12 @@ struct Chart {
 /// Those that can be told apart with any colour vision (Okabe and Ito).
 ImU32 line_colour(std::size_t number);
 
-/// Curves against time, with a heading and a legend, and a mark at the present.
+/// Curves against time, with a heading and a legend, and a mark at the present. If they are those of the probes, the
+/// observations of the species `measured` are drawn beside them.
 void draw_series(const Gui& gui, const Scene& scene, Rect area, const std::string& heading,
-                 std::span<const Curve> curves, double now);
+                 std::span<const Curve> curves, double now, int measured = -1);
+
+/// Draws the curves that a picture has of one species at the probes.
+void draw_probes(const Gui& gui, const Scene& scene, Rect area, int species, const Picture& picture);
 
 } // namespace sim::graphics

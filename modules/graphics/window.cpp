@@ -146,8 +146,7 @@ void Desktop::draw_plots(Rect area, int species, const Picture& picture) const {
     Rect budget = area;
     if (!picture.probes.empty()) {
         budget.least.x = area.most.x = area.middle().x;
-        draw_series(gui_, scene_, area, label_of({quantity.name, "", quantity.units}) + " at the probes",
-                    picture.probes, picture.time);
+        draw_probes(gui_, scene_, area, species, picture);
     }
     std::vector<Curve> terms = picture.budget;
     for (Curve& term : terms) // those that are left out keep their colours

@@ -3,9 +3,23 @@
 from ._commands import converge, run, sweep
 from ._core import InputError, RunError, version
 from ._feedback import SimWarning
+from ._fit import Fit, fit
 from .bmi import Bmi
 from .result import Result, open
 from .simulation import Simulation
 
 __version__ = version()
-__all__ = ["Bmi", "InputError", "Result", "RunError", "SimWarning", "Simulation", "converge", "open", "run", "sweep"]
+__all__ = [
+    "Bmi",
+    "Fit",
+    "InputError",
+    "Result",
+    "RunError",
+    "SimWarning",
+    "Simulation",
+    "converge",
+    "fit",
+    "open",
+    "run",
+    "sweep",
+]

@@ -10,7 +10,7 @@ from typing import Any
 from . import _core
 from ._feedback import progress_bar, warn
 from ._files import close_results_of
-from ._options import Config, Values, as_listed, options_for
+from ._options import Config, Values, as_listed, observing, options_for
 from .result import Result
 
 Output = str | os.PathLike[str] | None
@@ -37,13 +37,14 @@ def run(
     *,
     set: Values = None,
     fields: Values = None,
+    observations: Output = None,
     output: Output = None,
     overwrite: bool = False,
     resume: bool = False,
     progress: bool | None = None,
 ) -> Result:
     """Runs a config, which is a file or a dict. `set` changes its keys, and `output` names a file to keep."""
-    with _settings_for(output, set, resume) as settings:
+    with _settings_for(output, observing(set, observations), resume) as settings:
         options = options_for(config, settings, fields, resume)
         simulation = _core.Simulation(options)
         overview = simulation.overview()
@@ -67,6 +68,7 @@ def sweep(
     scenarios: Output = None,
     set: Values = None,
     fields: Values = None,
+    observations: Output = None,
     output: Output = None,
     overwrite: bool = False,
     resume: bool = False,
@@ -76,7 +78,7 @@ def sweep(
     if any(isinstance(values, str) for values in (vary or {}).values()):
         raise _core.InputError("error: vary needs a list of values for each key")
     varied = [(key, [as_listed(value) for value in values]) for key, values in (vary or {}).items()]
-    with _settings_for(output, set, resume) as settings:
+    with _settings_for(output, observing(set, observations), resume) as settings:
         with progress_bar(progress) as show:
             options = options_for(config, settings, fields, resume)
             path, warnings, failures = _core.sweep(

@@ -25,6 +25,7 @@ class FileHold: ...
 class Setting:
     key: str
     value: str
+    is_text: bool
     def __init__(self, key: str, value: str, /) -> None: ...
 
 class Options:
@@ -73,6 +74,22 @@ class Simulation:
     def open_output(self, overwrite: bool, /) -> None: ...
     def close_output(self) -> None: ...
 
+class Estimate:
+    name: str
+    units: str
+    first: float
+    value: float
+    error: float
+
+class Fit:
+    parameters: list[Estimate]
+    correlations: list[list[float]]
+    rmse: float
+    has_converged: bool
+    warnings: list[str]
+    settings: list[Setting]
+
+def fit(options: Options, parameters: list[tuple[str, float, float]], show: _Show, /) -> Fit: ...
 def sweep(
     options: Options, varied: list[tuple[str, list[str]]], table: Path | None, overwrite: bool, show: _Show, /
 ) -> tuple[Path, list[str], list[str]]: ...

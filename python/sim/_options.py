@@ -65,6 +65,10 @@ def _document(config: Mapping[str, Any]) -> str:
     return "\n".join(lines) + "\n"
 
 
+def observing(settings: Values, observations: str | os.PathLike[str] | None) -> dict[str, Any]:
+    return dict(settings or {}) | ({"observations.file": Path(observations).absolute()} if observations else {})
+
+
 def options_for(config: Config, settings: Values, fields: Values, resume: bool = False) -> _core.Options:
     options = _core.Options()
     if isinstance(config, Mapping):

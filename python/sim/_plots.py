@@ -62,16 +62,29 @@ def _axes(height: float = 3.6) -> tuple[Figure, Axes]:
     return page, page.add_subplot()
 
 
-def _along_time(axes: Axes, time: xarray.DataArray) -> Any:
-    """Labels the first axis, and returns the coordinates on it."""
+def _along_time(axes: Axes, time: xarray.DataArray, others: xarray.DataArray | None = None) -> Any:
+    """Labels the first axis for `time`, and returns the coordinates on it of those times, or else of `others`."""
+    shown = (time if others is None else others).values
     if time.dtype.kind == "M":
         axes.xaxis.set_major_formatter(matplotlib.dates.ConciseDateFormatter(matplotlib.dates.AutoDateLocator()))
         axes.set_xlabel("time (UTC)")
-        return time.values
-    seconds = [(each - time.values[0]).total_seconds() for each in time.values] if time.dtype == object else time.values
-    length, name = unit_of_time(seconds[-1] - seconds[0])
+        return shown
+
+    def seconds(values: Any) -> Any:
+        return (
+            np.array([(each - time.values[0]).total_seconds() for each in values]) if time.dtype == object else values
+        )
+
+    length, name = unit_of_time(np.ptp(seconds(time.values)))
     axes.set_xlabel(f"time ({name})")
-    return np.asarray(seconds) / length
+    return seconds(shown) / length
+
+
+def _draw_measured(axes: Axes, places: Any, observed: xarray.Dataset, colour: Any) -> None:
+    """A limit of detection is an open triangle."""
+    is_a_limit, measured = observed.is_below_limit.values == 1, observed.measured.values
+    axes.scatter(places[~is_a_limit], measured[~is_a_limit], 18, color=colour, zorder=3)
+    axes.scatter(places[is_a_limit], measured[is_a_limit], 24, marker="v", facecolors="none", edgecolors=colour)
 
 
 def _finish_curves(
@@ -101,7 +114,20 @@ def plot_probes(result: "Result", species: str) -> Figure:
         (line,) = axes.plot(time, curve.mean("member") if "member" in curve.dims else curve)
         if "member" in curve.dims:
             axes.fill_between(time, curve.min("member"), curve.max("member"), color=line.get_color(), alpha=0.2)
+        if observed := result.observations.get(species):
+            is_reached = observed.modelled.notnull().any(set(observed.modelled.dims) - {"observation"})
+            own = observed.isel(observation=(is_reached & (observed.probe == curve.probe.item())).values)
+            _draw_measured(axes, _along_time(axes, series.time, own.time), own, line.get_color())
     _finish_curves(axes, series, list(series.probe.values), result.thresholds(species), None)
+    return page
+
+
+def plot_agreement(observed: xarray.Dataset) -> Figure:
+    page, axes = _axes(4.5)
+    _draw_measured(axes, observed.modelled.values, observed, "C0")
+    axes.axline((float(observed.measured.min()),) * 2, slope=1, color=INK, linewidth=0.8)
+    axes.set(xlabel=label_of(observed.modelled), ylabel=label_of(observed.measured), box_aspect=1)
+    axes.grid(alpha=0.3)
     return page
 
 
@@ -138,12 +164,19 @@ def _add_scale_bar(axes: Axes, metres_in_a_unit: float) -> None:
     axes.add_artist(AnchoredSizeBar(axes.transData, metres / metres_in_a_unit, text, "lower right", **beneath))
 
 
+def _index_on(centres: Any, places: Any) -> Any:
+    """Beyond the cells it is NaN."""
+    ends = 1.5 * centres[[0, -1]] - 0.5 * centres[[1, -2]]
+    indices = [-0.5, *range(centres.size), centres.size - 0.5]
+    return np.interp(places, [ends[0], *centres, ends[1]], indices, np.nan, np.nan)
+
+
 def _placed(points: Any, values: xarray.DataArray, names: tuple[str, str]) -> Any:
     """Turns points on the two axes of a grid into the coordinates `names`, which may vary along both."""
     if values[names[0]].ndim == 1:
         return points
     axes = [values[name].values for name in reversed(values.dims)]
-    across, up = (np.interp(points[:, n], axis, np.arange(axis.size)) for n, axis in enumerate(axes))
+    across, up = (_index_on(axis, points[:, n]) for n, axis in enumerate(axes))
     left, below = (
         np.clip(np.nan_to_num(each).astype(int), 0, axis.size - 2) for each, axis in ((across, axes[0]), (up, axes[1]))
     )
@@ -159,18 +192,21 @@ def _placed(points: Any, values: xarray.DataArray, names: tuple[str, str]) -> An
 
 def _mark_places(result: "Result", axes: Axes, values: xarray.DataArray, names: tuple[str, str]) -> None:
     """Draws the coastline, the sources and the probes."""
-    axes.autoscale(False)
+    axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())  # the marks may lie outside the grid
     fields = result.fields
     own = [axis for axis in reversed(fields["mask"].dims) if axis != "member"]
     shown = [own.index(axis) for axis in reversed(values.dims)]
     if shown == [0, 1] and "coastline" in fields.attrs:
-        axes.plot(*np.reshape(fields.attrs["coastline"], (-1, 2)).T, color=INK, linewidth=0.7)
+        coast = np.reshape(fields.attrs["coastline"], (-1, 2))
+        is_on_the_axes = "standard_name" in fields[own[0]].attrs  # those of a curvilinear grid only count its cells
+        axes.plot(*(_placed(coast, values, names) if is_on_the_axes else coast).T, color=INK, linewidth=0.7)
     if "source_points" in fields.attrs:
         sources = _placed(np.reshape(fields.attrs["source_points"], (-1, len(own)))[:, shown], values, names)
         axes.plot(*sources.T, "^", markerfacecolor="none", color=INK, markersize=7, path_effects=HALO)
     probes = result.probes
-    if set(names) <= probes.coords.keys() and probes.sizes["probe"] <= 3 * MOST_CURVES:
-        for name, *place in zip(probes.probe.values, *(probes[axis].values for axis in names), strict=True):
+    if probes and probes.sizes["probe"] <= 3 * MOST_CURVES:
+        places = _placed(np.column_stack([probes[own[n]].values for n in shown]), values, names)
+        for name, place in zip(probes.probe.values, places, strict=True):
             axes.plot(*place, "o", color="white", markeredgecolor=INK, markersize=5)
             axes.annotate(plain(name), place, (5, 5), textcoords="offset points", fontsize=9, path_effects=HALO)
 

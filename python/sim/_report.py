@@ -13,7 +13,7 @@ import xarray
 
 from . import _core
 from ._feedback import progress_bar
-from ._plots import Figure, moment_text, unit_of_time
+from ._plots import Figure, moment_text, plot_agreement, unit_of_time
 
 if TYPE_CHECKING:
     from .result import Result
@@ -129,6 +129,20 @@ def at_the_probes(result: "Result", species: str) -> Iterator[str]:
     yield table(["probe", f"peak ({series.attrs['units']})", "at", *(f"above {each:g}" for each in thresholds)], rows)
 
 
+def beside_the_observations(result: "Result", species: str) -> Iterator[str]:
+    observed = result.observations.get(species)
+    if observed is None:
+        return
+    units = observed.measured.attrs["units"]
+    yield element("h3", "Beside the observations")
+    if "member" not in observed.dims:
+        yield picture(plot_agreement(observed), "On the line the two agree. A triangle marks a limit of detection.")
+        observed = observed.assign({name: observed[name].expand_dims("member") for name in ("bias", "rmse")})
+    rows = zip(range(observed.sizes["member"]), observed.bias.values, observed.rmse.values, strict=True)
+    first = int("member" not in result.fields.dims)
+    yield table(["member", f"bias ({units})", f"RMSE ({units})"][first:], (row[first:] for row in rows))
+
+
 def in_the_regions(result: "Result", species: str) -> Iterator[str]:
     if not result.regions:
         return
@@ -223,7 +237,7 @@ def page(result: "Result", estimates_error: bool, options: _core.Options | None)
         )
     for species in shown:
         yield element("h2", species)
-        for section in (maps, at_the_probes, in_the_regions):
+        for section in (maps, at_the_probes, beside_the_observations, in_the_regions):
             yield from section(result, species)
     yield from budget(result)
     yield from error_of_the_grid(result, estimates_error, options)

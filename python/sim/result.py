@@ -97,6 +97,13 @@ class Result:
             units = [group["mass"].units for group in file["budget"].groups.values()]
             return _stacked(file["budget"], ["species"]).assign_coords(time=self.fields.time, units=("species", units))
 
+    @functools.cached_property
+    def observations(self) -> dict[str, xarray.Dataset]:
+        """Has `measured` and `modelled` by observation, with `bias` and `rmse`, for each species that was measured."""
+        with self._file.acquire_context() as file:
+            names = list(file["observations"].groups) if "observations" in file.groups else []
+        return {name: self._file.dataset(f"observations/{name}").set_coords(["time", "probe"]).load() for name in names}
+
     def thresholds(self, species: str) -> list[float]:
         return [float(each) for each in np.ravel(self.fields.attrs.get(f"thresholds_of_{species}", []))]
 
@@ -107,7 +114,7 @@ class Result:
         return plot(self, name or self.species[0], log, where)
 
     def plot_probes(self, species: str | None = None) -> "Figure":
-        """Draws the series of the probes, against the thresholds."""
+        """Draws the series of the probes, against the thresholds and the observations."""
         from ._plots import plot_probes
 
         return plot_probes(self, species or self.species[0])

@@ -52,7 +52,7 @@ def test_h5py_finds_the_fields_the_budget_and_the_probes(sim):
 
     assert list(result["probes/time"]) == [0, 21600, 43200, 64800, 86400]
     assert result["probes/the cape/label"][0] == pytest.approx(10.5 + 5100 - 10000)
-    assert result.attrs["format_version"] == 5
+    assert result.attrs["format_version"] == 6
     assert sim("--version").stdout.split()[1] == result.attrs["sim_version"].decode()
 
 

@@ -97,9 +97,23 @@ def test_a_map_marks_its_source_and_its_coastline(tmp_path):
     config = {"grid": grid | {"crs": "EPSG:32632"}, "time": {"duration": 1}, "species": {"c": {"diffusivity": 1}}}
     config["sources"] = [{"species": "c", "at": [500410, 6650630], "amount": 1}]
     config["graphics"] = {"coastline": str(tmp_path / "shore.geojson")}
-    coast, source = (line.get_xydata() for line in package.run(config).plot().axes[0].lines)
+    axes = package.run(config).plot().axes[0]
+    assert (axes.get_xlim(), axes.get_ylim()) == ((500000, 501000), (6650000, 6651000))
+    coast, source = (line.get_xydata() for line in axes.lines)
     np.testing.assert_allclose(coast[:2], [[500200, 6650300], [500700, 6650500]], rtol=0, atol=0.01)
     np.testing.assert_allclose(source, [[500410, 6650630]], rtol=0)
+
+
+def test_the_marks_of_a_projected_model_lie_at_their_longitudes(models, tmp_path):
+    shore = [[12, 69], [14, 70]]
+    (tmp_path / "shore.geojson").write_text(json.dumps({"type": "LineString", "coordinates": shore}))
+    config = {"flow": {"file": models / "arctic20.nc", "layers": "surface"}, "grid": {"thickness": 5}}
+    config |= {"time": {"duration": 60}, "species": {"c": {"units": "g/m3"}}}
+    config["probes"] = [{"name": "buoy", "at": {"lon": 15, "lat": 72}}]
+    config["graphics"] = {"coastline": tmp_path / "shore.geojson"}
+    coast, probe = (line.get_xydata() for line in package.run(config).plot().axes[0].lines)
+    np.testing.assert_allclose(coast[[0, -2]], shore, atol=0.01)
+    np.testing.assert_allclose(probe, [[15, 72]], atol=0.01)
 
 
 @pytest.mark.parametrize(

@@ -79,6 +79,13 @@ struct Parameter {
     double value = 0;
 };
 
+/// The observations of one species at one of the scene's probes.
+struct Measured {
+    int species = 0, probe = 0;
+    std::vector<double> times, values;
+    std::vector<bool> are_limits; ///< of detection
+};
+
 struct Scene {
     std::string title;
     std::vector<Axis> axes;
@@ -100,6 +107,7 @@ struct Scene {
     std::shared_ptr<const Columns> columns;
     int layers = 0;      ///< their number, if the third axis is the height among them
     int outer_layer = 0; ///< the one at the surface of the water or at the ground
+    std::vector<Measured> measured;
 };
 
 /// A part of a quantity that is wanted, and how finely.

@@ -1,0 +1,96 @@
+#include "core/inverse/unknowns.hpp"
+
+#include "core/base/text.hpp"
+#include "core/config/quantity.hpp"
+#include "core/io/csv_cells.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace sim {
+
+FreeParameter FreeParameter::parse(const std::string& text) {
+    const std::size_t equals = text.find('='), dots = text.find("..", equals);
+    FreeParameter parameter{std::string(trimmed(text.substr(0, equals)))};
+    if (equals == std::string::npos) return parameter;
+    const auto read = [&](std::size_t first, std::size_t end, double& bound) {
+        const std::string given(trimmed(text.substr(first, end - first)));
+        const std::optional<double> number = csv::number_in(given, '.');
+        bound = number.value_or(bound);
+        return number || given.empty();
+    };
+    if (dots == std::string::npos || !read(equals + 1, dots, parameter.least) ||
+        !read(dots + 2, text.size(), parameter.most))
+        throw InputError(
+            fmt::format("error: '{}' does not give the bounds of a parameter\n    write them like {}=0.1..10, "
+                        "in the units that the config has; the fit starts from the config's value",
+                        text, parameter.name));
+    return parameter;
+}
+
+Unknown::Unknown(const FreeParameter& wanted, const Document& document, std::size_t number)
+    : wanted_(wanted), key_(wanted.name) {
+    if (key_.find_first_of(".[") == std::string::npos) key_ = "parameters." + key_;
+    Entry entry = document.entry(key_);
+    if (!entry) {
+        std::vector<std::string> known;
+        for (const Entry& each : document.root()["parameters"].members()) known.push_back(each.name());
+        Origin{}.fail(fmt::format("the config does not give '{}', so a fit has no value to start from", wanted.name),
+                      known.empty() || key_ == wanted.name ? "give it one, or name a key such as species.c.diffusivity"
+                                                           : suggest_or_list(wanted.name, known));
+    }
+    if (!key_.starts_with("parameters.")) stand_in_ = fmt::format("fitted_value_{}", number);
+    if (entry.is_table() && entry["value"]) {
+        units_ = entry["units"].text_or("");
+        key_ += ".value";
+        entry = entry["value"];
+    }
+    origin_ = entry.origin();
+    const std::optional<Quantity> quantity = entry.is_text() ? Quantity::split(entry.text()) : std::nullopt;
+    if (const std::optional<double> plain = entry.is_text() ? csv::number_in(entry.text(), '.') : entry.as_number()) {
+        first_ = *plain;
+    } else if (quantity && Unit::parse(quantity->unit)) {
+        first_ = quantity->number;
+        units_ = quantity->unit;
+        ending_ = " " + quantity->ending;
+    } else {
+        origin_.reject("is not a single number, so it cannot be fitted",
+                       entry.is_list() ? fmt::format("name one of its items, as in {}[0]", wanted.name)
+                                       : "put a factor into it, give that the value 1 under [parameters], and fit it");
+    }
+    if (!(wanted.least < wanted.most))
+        Origin{}.fail(fmt::format("the lower bound of {} must lie below the upper one", wanted.name));
+    first_ = std::clamp(first_, wanted.least, wanted.most);
+    const double range = wanted.most - wanted.least;
+    is_logarithmic_ = wanted.least > 0 && std::isfinite(range) && wanted.most >= 30 * wanted.least;
+    scale_ = first_ != 0 ? std::abs(first_) : (std::isfinite(range) ? range : 1);
+}
+
+double Unknown::coordinate_of(double value) const {
+    return is_logarithmic_ ? 1 + std::log(value / scale_) : value / scale_;
+}
+
+double Unknown::value_at(double coordinate) const {
+    if (coordinate <= least() || coordinate >= most()) return coordinate <= least() ? wanted_.least : wanted_.most;
+    return scale_ * (is_logarithmic_ ? std::exp(coordinate - 1) : coordinate);
+}
+
+double Unknown::slope_at(double coordinate) const { return is_logarithmic_ ? value_at(coordinate) : scale_; }
+
+double Unknown::increment(double coordinate, double share) const {
+    const double size = std::min(is_logarithmic_ ? 1 : std::max(std::abs(coordinate), 1e-3), most() - least());
+    return (coordinate + share * size <= most() ? share : -share) * size;
+}
+
+Setting Unknown::setting(double value) const { return {key_, fmt::format("{}{}", value, ending_), !ending_.empty()}; }
+
+std::vector<Setting> Unknown::settings_of_a_run(double value) const {
+    Setting own = setting(value);
+    if (stand_in_.empty()) return {own};
+    own.key = "parameters." + stand_in_;
+    return {own, {key_, stand_in_, true}};
+}
+
+} // namespace sim

@@ -1,0 +1,58 @@
+"""Estimates parameters from observations."""
+
+import dataclasses
+import math
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas
+
+from . import _core
+from ._feedback import progress_bar, warn
+from ._options import Config, Values, observing, options_for
+
+Bounds = tuple[float | None, float | None] | None
+
+
+@dataclasses.dataclass(frozen=True)
+class Fit:
+    parameters: pandas.DataFrame
+    """Has `value`, `error`, `start` and `units`, by name."""
+    correlations: pandas.DataFrame
+    rmse: float
+    converged: bool
+    set: dict[str, Any]
+    """With these settings, `sim.run` runs the fitted config beside its observations."""
+
+
+def _free(name: str, bounds: Bounds) -> tuple[str, float, float]:
+    least, most = bounds or (None, None)
+    return name, -math.inf if least is None else least, math.inf if most is None else most
+
+
+def fit(
+    config: Config,
+    parameters: str | Sequence[str] | Mapping[str, Bounds],
+    *,
+    observations: str | os.PathLike[str] | None = None,
+    set: Values = None,
+    fields: Values = None,
+    progress: bool | None = None,
+) -> Fit:
+    """Estimates the named parameters or keys by weighted least squares. A dict gives each its two bounds."""
+    if not isinstance(parameters, Mapping):
+        parameters = dict.fromkeys([parameters] if isinstance(parameters, str) else parameters)
+    settings = observing(set, observations)
+    with progress_bar(progress) as show:
+        found = _core.fit(options_for(config, settings, fields), [_free(*each) for each in parameters.items()], show)
+    warn(found.warnings)
+    names = [each.name for each in found.parameters]
+    rows = [(each.value, each.error, each.first, each.units) for each in found.parameters]
+    return Fit(
+        pandas.DataFrame(rows, names, ["value", "error", "start", "units"]),
+        pandas.DataFrame(found.correlations, names, names),
+        found.rmse,
+        found.has_converged,
+        settings | {each.key: each.value if each.is_text else float(each.value) for each in found.settings},
+    )

@@ -1,0 +1,172 @@
+"""sim fit, against SciPy's least squares on exact solutions, and against a published tracer test."""
+
+import json
+import os
+import signal
+import subprocess
+
+import conftest
+import numpy as np
+import pytest
+import sim as package
+from scipy.optimize import curve_fit
+
+DECAY = """# A bottle test.
+grid.x = { range = [0, 1], cells = 1 }
+time.duration = "10 h"
+[parameters]
+k = "0.1 1/h" # a guess
+first = 1
+[species.c]
+units = "mg/L"
+initial = "first"
+rate = "-k * c"
+"""
+PULSE = """
+grid.x = { range = [0, 600], cells = 600 }
+time.duration = 800
+advection.velocity = [0.4]
+species.c = { units = "g/m", diffusivity = 1 }
+sources = [{ species = "c", at = [100.5], amount = "100 g" }]
+"""
+HOURS = np.linspace(0.5, 10, 20)
+
+
+def decay(hours, k, first):
+    return first * np.exp(-k * hours)
+
+
+def write_samples(folder, values, sigma=""):
+    rows = [f"{hours},{value},{own}" for hours, value, own in np.broadcast(HOURS, values, sigma)]
+    (folder / "lab.csv").write_text("\n".join(["time (h),c,sigma", *rows]))
+
+
+def words_of_a_fit(sim, config, parameters):
+    named = [word for each in parameters for word in ("--parameter", each)]
+    return ["fit", *sim.words_for(config), "--observations", "lab.csv", *named]
+
+
+def fit(sim, config, *parameters, words=(), **options):
+    return json.loads(sim(*words_of_a_fit(sim, config, parameters), "--json", *words, **options).stdout)
+
+
+def column(found, key):
+    return np.array([each[key] for each in found["parameters"].values()])
+
+
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_estimates_errors_and_correlations_are_those_of_scipy(sim, is_weighted):
+    sigma = 0.02 + 0.01 * HOURS
+    values = decay(HOURS, 0.3, 2.5) + 0.5 * sigma * np.random.default_rng(1).normal(size=HOURS.size)
+    write_samples(sim.folder, values, sigma if is_weighted else "")
+    best, covariance = curve_fit(decay, HOURS, values, sigma=sigma if is_weighted else None, absolute_sigma=is_weighted)
+    errors = np.sqrt(np.diag(covariance))
+    found = fit(sim, DECAY, "k", "first")
+    assert np.all(abs(column(found, "value") - best) < 0.1 * errors)
+    np.testing.assert_allclose(column(found, "error"), errors, rtol=0.01)
+    assert found["correlations"]["k"]["first"] == pytest.approx(covariance[0, 1] / errors.prod(), abs=0.01)
+    assert found["converged"]
+
+
+def test_the_true_value_lies_within_two_errors_in_nine_fits_of_ten(tmp_path):
+    (tmp_path / "run.toml").write_text(DECAY)
+    noise, covered = np.random.default_rng(2), 0
+    for _ in range(100):
+        write_samples(tmp_path, decay(HOURS, 0.3, 2.5) + noise.normal(0, 0.05, HOURS.size))
+        found = package.fit(tmp_path / "run.toml", ["k", "first"], observations=tmp_path / "lab.csv").parameters
+        covered += abs(found.value - [0.3, 2.5]) < 2 * found.error
+    conftest.figure("100 fits to noisy data", "the truth within two errors in 90", covered.min(), "Fitting")
+    assert covered.min() >= 90
+
+
+def test_keys_of_the_transport_are_found_and_compile_nothing_anew(sim):
+    seconds, x = np.meshgrid(np.arange(100.0, 801, 50), [200.0, 300])
+    exact = 130 / np.sqrt(4 * np.pi * 2 * seconds) * np.exp(-((x - 100.5 - 0.33 * seconds) ** 2) / (4 * 2 * seconds))
+    table = np.column_stack([seconds.ravel(), x.ravel(), exact.ravel()])
+    np.savetxt(sim.folder / "lab.csv", table, delimiter=",", header="time (s),x,c", comments="")
+    keys, cache = ["advection.velocity[0]", "species.c.diffusivity=0.1..10", "sources[0].amount"], sim.folder / "cache"
+    found = fit(sim, PULSE, *keys, env=os.environ | {"SIM_CACHE_DIR": str(cache)})
+    np.testing.assert_allclose(column(found, "value"), [0.33, 2, 130], rtol=0.005)
+    compiled = sorted(cache.rglob("*"))
+    fit(sim, PULSE.replace("[0.4]", "[0.37]"), *keys, env=os.environ | {"SIM_CACHE_DIR": str(cache)})
+    assert compiled
+    assert sorted(cache.rglob("*")) == compiled
+
+
+def test_the_fitted_config_keeps_its_comments_and_units_and_runs(sim):
+    write_samples(sim.folder, decay(HOURS, 0.3, 2.5))
+    (sim.folder / "best").mkdir()
+    fit(sim, DECAY, "k", "first", words=["--output", "best/fitted.toml"])
+    lines = (sim.folder / "best/fitted.toml").read_text().splitlines()
+    changed = [new for old, new in zip(DECAY.splitlines(), lines, strict=False) if old != new]
+    assert len(changed) == 2
+    assert changed[0].endswith(' 1/h" # a guess')
+    sim("--config", "best/fitted.toml", "--output", "best.h5")
+    assert package.open(sim.folder / "best.h5").observations["c"].rmse < 1e-4
+    again = sim(*words_of_a_fit(sim, DECAY, ["k"]), "--output", "best/fitted.toml", status=2)
+    assert "exists already" in again.stderr
+
+
+def test_a_bound_holds_and_the_other_parameter_makes_the_best_of_it(sim):
+    write_samples(sim.folder, decay(HOURS, 0.3, 2.5))
+    found, shape = fit(sim, DECAY, "k=..0.2", "first"), decay(HOURS, 0.2, 1)
+    np.testing.assert_allclose(column(found, "value"), [0.2, shape @ decay(HOURS, 0.3, 2.5) / (shape @ shape)], 1e-3)
+    assert "k has ended on its bound" in found["warnings"][0]
+
+
+def test_parameters_that_the_data_cannot_tell_apart_are_named(sim):
+    write_samples(sim.folder, decay(HOURS, 0.3, 2.5) + 0.01 * np.cos(9 * HOURS))
+    config = DECAY.replace("first = 1", "first = 1\nshare = 1\nspare = 1").replace("-k * c", "-k * share * c")
+    found = fit(sim, config, "k", "share", "first", "spare")
+    assert column(found, "value")[:2].prod() == pytest.approx(0.3, rel=0.01)
+    assert [error is None for error in column(found, "error")] == [True, True, False, True]
+    assert "cannot tell k and share apart" in "".join(found["warnings"])
+    assert "change of spare changes none" in "".join(found["warnings"])
+
+
+def test_a_trial_that_fails_does_not_end_the_fit(sim):
+    write_samples(sim.folder, decay(HOURS, 0.1, 0.1))
+    found = fit(sim, DECAY.replace('"first"', '"sqrt(first - 0.5)"'), "first")
+    assert found["failed_runs"] > 0
+    assert found["parameters"]["first"]["value"] == pytest.approx(0.51, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("parameter", "cause"),
+    [("frist", "first"), ("k=1", "k=0.1..10"), ("k=2..1", "lower bound"), ("species.c.rate", "not a single number")],
+)
+def test_what_cannot_be_fitted_is_refused(sim, parameter, cause):
+    write_samples(sim.folder, 1)
+    assert cause in sim(*words_of_a_fit(sim, DECAY, [parameter]), status=2).stderr
+
+
+@pytest.mark.skipif(os.environ.get("SIM_MPI") == "OFF", reason="this sim was built without MPI")
+def test_ranks_find_the_same_bits(sim):
+    write_samples(sim.folder, decay(HOURS, 0.3, 2.5) + 0.01 * np.cos(9 * HOURS))
+    launcher = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n", "2", conftest.PROGRAM]
+    words = [*launcher, *words_of_a_fit(sim, DECAY, ["k", "first"]), "--json"]
+    done = subprocess.run(words, cwd=sim.folder, capture_output=True, check=True, timeout=300)
+    assert json.loads(done.stdout) == fit(sim, DECAY, "k", "first")
+
+
+def test_ctrl_c_gives_the_best_values_so_far(sim):
+    write_samples(sim.folder, decay(HOURS, 0.3, 2.5))
+    words = [*words_of_a_fit(sim, DECAY, ["k", "first"]), "--set", "time.step=0.2", "--output", "fitted.toml"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([conftest.PROGRAM, *words], cwd=sim.folder, text=True, **pipes) as process:
+        next(line for line in process.stderr if line.startswith("iteration"))
+        process.send_signal(signal.SIGINT)
+        printed, warned = process.communicate(timeout=60)
+    assert process.returncode == 130
+    assert "estimate" in printed
+    assert "best values so far" in warned
+    assert not (sim.folder / "fitted.toml").exists()
+
+
+def test_uvas_creek_fits_as_well_as_with_scipy(models):
+    table = models / "uvas_strontium.csv"
+    found = package.fit(models / "uvas.toml", {"fD": (0, None), "fa": None, "lam": None}, observations=table)
+    conftest.figure("Uvas Creek, three parameters", "RMSE 0.034 mg/L with SciPy", f"{found.rmse:.3f}", "Fitting")
+    assert round(found.rmse, 3) <= 0.034
+    rmse = package.run(models / "uvas.toml", set=found.set).observations["Sr"].rmse
+    assert rmse == pytest.approx(found.rmse, rel=1e-3)
