@@ -94,6 +94,7 @@ nlohmann::ordered_json fit_json(const Fit& fit) {
 int write_output_of_a_fit(Arguments arguments, const Fit& fit) {
     std::ranges::copy(fit.settings, std::back_inserter(arguments.options.settings));
     arguments.options.ranks = nullptr;
+    arguments.options.text = fit.config;
     if (names_a_config(arguments.output)) {
         deliver(arguments, edited_config(arguments.options, fs::absolute(arguments.output).parent_path()));
         return 0;

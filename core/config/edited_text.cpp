@@ -56,7 +56,7 @@ std::string with_setting(const std::string& text, const Setting& setting) {
 void anchor_paths(const Entry& entry, bool is_a_path, const fs::path& folder, std::vector<Setting>& settings) {
     constexpr std::string_view keys[] = {"file", "plugins", "mechanism", "coastline"};
     if (entry.is_text() && is_a_path && !entry.text().empty() && fs::path(entry.text()).is_relative())
-        settings.push_back({entry.origin().key, (folder / entry.text()).lexically_normal().string(), true});
+        settings.push_back({entry.origin().key, fs::weakly_canonical(folder / entry.text()).string(), true});
     for (const Entry& item : entry.is_list() ? entry.items() : std::vector<Entry>())
         anchor_paths(item, is_a_path, folder, settings);
     for (const Entry& member : entry.is_table() ? entry.members() : std::vector<Entry>())

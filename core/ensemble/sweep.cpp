@@ -222,7 +222,7 @@ void Ensemble::refuse_changed_inputs() const {
             if (file_->statuses()[member] == Status::done && earlier[member] != fingerprints_[member][n])
                 throw InputError(fmt::format(
                     "error: cannot resume {}: the {} changed since member {} ran\n    replace it with --overwrite, and without --resume",
-                    result_.output.string(), n == 0 ? "data of its fields" : "plug-ins", member));
+                    result_.output.string(), n == 0 ? "data of its fields or observations" : "plug-ins", member));
     }
 }
 

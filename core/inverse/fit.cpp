@@ -23,19 +23,27 @@ using Eigen::VectorXd;
 
 constexpr std::size_t most_unknowns = 100;
 constexpr int most_rounds = 5, most_iterations = 100;
-/// The iterations end once the sum of squares falls by less than this many variances of a residual, since no parameter
-/// then moves by more than a tenth of its error.
+/// The iterations end once the sum of squares can fall by less than this many variances of a residual, since no
+/// parameter can then move by more than a tenth of its error.
 constexpr double least_gain = 0.01;
 constexpr double least_move = 1e-6; ///< of the coordinates
 
-/// A species without a sigma is weighted by the size of its values, so that its units do not matter.
-std::vector<double> weights_of(const Model& model) {
-    std::vector<double> weights;
-    for (const std::span<const Observation> part : by_species(model.observations)) {
-        double squares = 0;
-        for (const Observation& each : part) squares += each.value * each.value / static_cast<double>(part.size());
-        for (const Observation& each : part)
-            weights.push_back(1 / (std::isnan(each.sigma) ? (squares > 0 ? std::sqrt(squares) : 1) : each.sigma));
+/// An observation counts if the first run has come to it, and its place was not dry. The others have no weight. A
+/// species without a sigma is weighted by the size of its values, so that its units do not matter.
+VectorXd weights_of(const Model& model, const std::vector<double>& modelled) {
+    VectorXd weights(std::ssize(modelled));
+    for (Eigen::Index first = 0; const std::span<const Observation> part : by_species(model.observations)) {
+        const Eigen::Index count = std::ssize(part);
+        const auto counts = [&](Eigen::Index n) { return !std::isnan(modelled[first + n]); };
+        double squares = 0, counted = 0;
+        for (Eigen::Index n = 0; n < count; ++n) {
+            squares += counts(n) ? part[n].value * part[n].value : 0;
+            counted += counts(n) ? 1 : 0;
+        }
+        const double usual = squares > 0 ? std::sqrt(squares / counted) : 1;
+        for (Eigen::Index n = 0; n < count; ++n)
+            weights[first + n] = counts(n) ? 1 / (std::isnan(part[n].sigma) ? usual : part[n].sigma) : 0;
+        first += count;
     }
     return weights;
 }
@@ -45,7 +53,7 @@ class Problem : public Eigen::DenseFunctor<double> {
 public:
     Problem(const Options& options, const FitOptions& how, const Model& model, std::vector<Unknown> all)
         : DenseFunctor(static_cast<int>(all.size()), static_cast<int>(model.observations.size())),
-          unknowns(std::move(all)), runs(options, how.progress), model_(model), weights_(weights_of(model)),
+          unknowns(std::move(all)), runs(options, how.progress), model_(model),
           increment_(model.doubles ? 1e-4 : 3e-3) {}
 
     const std::vector<Unknown> unknowns;
@@ -53,6 +61,14 @@ public:
 
     /// The share of a slope that its finite difference may be off by.
     double noise() const { return 10 * increment_; }
+
+    bool counts(int observation) const { return weights_[observation] > 0; }
+
+    /// The sum of squares that the errors of the runs themselves may leave.
+    double round_off() const { return std::pow(increment_, 3) * squares_of_nothing(); }
+    double squares_of_nothing() const {
+        return residuals(std::vector<double>(model_.observations.size())).squaredNorm();
+    }
 
     VectorXd bounded(VectorXd at) const {
         for (Eigen::Index n = 0; const Unknown& each : unknowns) {
@@ -66,8 +82,7 @@ public:
     void lead(const VectorXd& at) {
         known_ = {{at, runs.lead(settings_at(at))}};
         beside_ = {};
-        if (counted_.empty())
-            for (const double value : known_[0].second) counted_.push_back(!std::isnan(value));
+        if (weights_.size() == 0) weights_ = weights_of(model_, known_[0].second);
     }
 
     /// Returns the modelled values at a point that has been tried.
@@ -75,11 +90,10 @@ public:
         return std::ranges::find(known_, at, &Point::first)->second;
     }
 
-    /// An observation counts if the first run has come to it, and its place was not dry.
     VectorXd residuals(const std::vector<double>& modelled) const {
         VectorXd weighted(values());
         for (int n = 0; n < values(); ++n)
-            weighted[n] = counted_[n] ? weights_[n] * model_.observations[n].residual(modelled[n]) : 0;
+            weighted[n] = counts(n) ? weights_[n] * model_.observations[n].residual(modelled[n]) : 0;
         return weighted;
     }
 
@@ -100,6 +114,17 @@ public:
             if ((at[n] <= unknowns[n].least() && gradient[n] > 0) || (at[n] >= unknowns[n].most() && gradient[n] < 0))
                 slopes.col(n).setZero();
         return 0;
+    }
+
+    /// Returns how far the sum of squares could fall if the residuals were linear in the parameters.
+    double gain_in_sight(const VectorXd& at) {
+        MatrixXd slopes;
+        df(at, slopes);
+        for (int n = 0; n < inputs(); ++n) slopes.col(n).normalize();
+        Eigen::ColPivHouseholderQR<MatrixXd> factors(slopes);
+        factors.setThreshold(noise());
+        const VectorXd turned = factors.householderQ().adjoint() * residuals(modelled(at));
+        return turned.head(factors.rank()).squaredNorm();
     }
 
     /// A difference whose run fails is taken to the other side.
@@ -156,9 +181,8 @@ private:
     }
 
     const Model& model_;
-    std::vector<double> weights_;
+    VectorXd weights_;
     double increment_;
-    std::vector<bool> counted_;
     std::vector<Point> known_; ///< the points since the last Jacobian, with their modelled values
     std::pair<VectorXd, std::vector<TrialRuns::Outcome>> beside_; ///< a point, and the runs for its slopes
     VectorXd slopes_at_;
@@ -179,8 +203,7 @@ public:
 
     Fit run() {
         try {
-            for (int round = 0; round < most_rounds && !fit_.has_converged && fit_.iterations < most_iterations;
-                 ++round)
+            for (int round = 0; round < most_rounds && !has_stalled_ && fit_.iterations < most_iterations; ++round)
                 take_a_round();
             judge();
         } catch (const Stopped&) {
@@ -221,43 +244,56 @@ private:
         const double before = squares();
         Eigen::LevenbergMarquardt<Problem> optimiser(problem_);
         optimiser.setFactor(1);
-        optimiser.setFtol(least_gain / static_cast<double>(count_));
+        optimiser.setFtol(0); // a small gain may only mean that its step was still short
         optimiser.setXtol(least_move);
         optimiser.setMaxfev(10 * most_iterations);
         Status status = optimiser.minimizeInit(at_);
-        while ((status == NotStarted || status == Running) && fit_.iterations < most_iterations) {
+        for (bool gains_little = false; !is_within(gains_little ? 1 : least_gain);) {
+            if ((status != NotStarted && status != Running) || fit_.iterations >= most_iterations) break;
             const VectorXd last = at_;
+            const double last_squares = squares();
             VectorXd next = at_;
             status = optimiser.minimizeOneStep(next);
             at_ = problem_.bounded(next);
+            gains_little = last_squares - squares() <= least_gain * variance();
             if (at_ == last) continue;
             note_the_values();
             ++fit_.iterations;
             if (how_.report) how_.report(fit_);
         }
-        fit_.has_converged = status != Running && (before - squares() <= least_gain * variance() ||
-                                                   (at_ - start).lpNorm<Eigen::Infinity>() < 10 * least_move);
+        has_stalled_ =
+            before - squares() <= least_gain * variance() || (at_ - start).lpNorm<Eigen::Infinity>() < 10 * least_move;
+        fit_.has_converged = has_stalled_ && is_within(1);
+    }
+
+    /// Returns whether a whole step of Gauss and Newton would gain no more than so many variances.
+    bool is_within(double variances) {
+        return problem_.gain_in_sight(at_) <= std::fmax(variances * variance(), problem_.round_off());
     }
 
     void begin() {
         fit_.first_rmse = fit_.rmse;
-        count_ = Residuals(model_.observations, problem_.modelled(at_)).count;
-        if (count_ < problem_.unknowns.size())
+        const std::size_t count = Residuals(model_.observations, problem_.modelled(at_)).count;
+        if (count < problem_.unknowns.size())
             throw InputError(fmt::format("error: {} cannot be found from {}",
                                          counted(problem_.unknowns.size(), "parameter"),
-                                         counted(count_, "observation")));
+                                         counted(count, "observation")));
         if (how_.report) how_.report(fit_);
     }
 
     bool knows_the_noise() const {
-        return std::ranges::none_of(model_.observations,
-                                    [](const Observation& each) { return std::isnan(each.sigma); });
+        for (int n = 0; n < problem_.values(); ++n)
+            if (problem_.counts(n) && std::isnan(model_.observations[n].sigma)) return false;
+        return true;
     }
 
     /// Returns the variance of a weighted residual. Given sigmas count as they are, unless the misfit is larger.
     double variance() const {
-        const std::size_t freedom = count_ - problem_.unknowns.size();
-        const double found = freedom > 0 ? squares() / static_cast<double>(freedom) : std::nan("");
+        double freedom = -problem_.inputs();
+        const VectorXd residuals = problem_.residuals(problem_.modelled(at_));
+        for (int n = 0; n < problem_.values(); ++n) // a limit that is met says nothing of the noise
+            freedom += problem_.counts(n) && (!model_.observations[n].is_a_limit || residuals[n] != 0) ? 1 : 0;
+        const double found = freedom > 0 ? squares() / freedom : std::nan("");
         return knows_the_noise() ? std::fmax(found, 1) : found;
     }
 
@@ -272,6 +308,12 @@ private:
             estimate.error = std::isnan(error) ? infinity : error;
             if (estimate.is_at_a_bound)
                 warn(fmt::format("{} has ended on its bound, so the best value may lie beyond that", estimate.name));
+        }
+        if (squares() > 0.8 * problem_.squares_of_nothing() && problem_.squares_of_nothing() > 0) {
+            fit_.has_converged = false;
+            warn("the fitted run matches the observations hardly better than zero does\n"
+                 "    start from values that bring the plume to the samples");
+            return;
         }
         for (const std::size_t n : uncertainty.idle)
             warn(fmt::format("a small change of {} changes none of the modelled values, so they do not determine it",
@@ -295,7 +337,8 @@ private:
     const Model& model_;
     Problem problem_;
     VectorXd at_;
-    std::size_t count_ = 0; ///< of the observations that count
+    std::size_t count_ = 0;    ///< of the observations that count
+    bool has_stalled_ = false; ///< the last round made no difference
     Fit fit_;
 };
 
@@ -328,7 +371,9 @@ Fit fit(const Options& options, const FitOptions& how) {
     for (const Field& field : model.fields)
         if (field.awaits_host()) field.origin.reject("has no values", "a fit cannot feed it");
     if (how.checking) how.checking(model.inputs());
-    return Fitter(own, how, model, unknowns_of(how, document)).run();
+    Fit found = Fitter(own, how, model, unknowns_of(how, document)).run();
+    found.config = *own.text;
+    return found;
 }
 
 } // namespace sim

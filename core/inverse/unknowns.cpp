@@ -47,7 +47,6 @@ Unknown::Unknown(const FreeParameter& wanted, const Document& document, std::siz
         key_ += ".value";
         entry = entry["value"];
     }
-    origin_ = entry.origin();
     const std::optional<Quantity> quantity = entry.is_text() ? Quantity::split(entry.text()) : std::nullopt;
     if (const std::optional<double> plain = entry.is_text() ? csv::number_in(entry.text(), '.') : entry.as_number()) {
         first_ = *plain;
@@ -56,9 +55,10 @@ Unknown::Unknown(const FreeParameter& wanted, const Document& document, std::siz
         units_ = quantity->unit;
         ending_ = " " + quantity->ending;
     } else {
-        origin_.reject("is not a single number, so it cannot be fitted",
-                       entry.is_list() ? fmt::format("name one of its items, as in {}[0]", wanted.name)
-                                       : "put a factor into it, give that the value 1 under [parameters], and fit it");
+        entry.origin().reject("is not a single number, so it cannot be fitted",
+                              entry.is_list()
+                                  ? fmt::format("name one of its items, as in {}[0]", wanted.name)
+                                  : "put a factor into it, give that the value 1 under [parameters], and fit it");
     }
     if (!(wanted.least < wanted.most))
         Origin{}.fail(fmt::format("the lower bound of {} must lie below the upper one", wanted.name));

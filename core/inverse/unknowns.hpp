@@ -15,7 +15,6 @@ public:
     const std::string& name() const { return wanted_.name; }
     const std::string& units() const { return units_; }
     double first() const { return first_; }
-    const Origin& origin() const { return origin_; }
 
     /// The optimiser works on a coordinate that is about 1 in size. It is a logarithm if the bounds span decades.
     double coordinate_of(double value) const;
@@ -36,7 +35,6 @@ private:
     FreeParameter wanted_;
     std::string key_, stand_in_; ///< the second names that parameter, unless the key is one already
     std::string units_, ending_;
-    Origin origin_;
     double first_ = 0, scale_ = 1;
     bool is_logarithmic_ = false;
 };

@@ -6,6 +6,7 @@
 #include "core/io/csv_values.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace sim {
 namespace {
@@ -22,9 +23,13 @@ std::string without_marks(std::string_view name) {
 }
 
 bool says_not_detected(std::string_view cell) {
-    constexpr std::string_view words[] = {"nd",   "bdl", "bld",         "<dl", "<lod", "<loq",
-                                          "<mdl", "<rl", "notdetected", "lod", "loq",  "nondetect"};
+    constexpr std::string_view words[] = {"nd",  "bdl",         "bld", "<dl", "<lod", "<loq",     "<mdl",
+                                          "<rl", "notdetected", "nn",  "lod", "loq",  "nondetect"};
     return std::ranges::count(words, without_marks(cell)) > 0;
+}
+
+bool marks_a_limit(const std::string& flag) {
+    return flag == "<" || flag == "U" || flag == "UJ" || says_not_detected(flag);
 }
 
 } // namespace
@@ -54,7 +59,7 @@ Conversion LabTable::conversion_of(const csv::Column& column, const std::string&
     try {
         return settle_units(notes, {.variable = column.name, .convert_to = units}, column.units);
     } catch (const DataError& error) {
-        throw DataError(error.what(), "head the column like \"" + column.name + " (" + units + ")\"");
+        throw DataError(error.what(), "convert the values to " + units + ", or give the species their units");
     }
 }
 
@@ -62,20 +67,44 @@ std::vector<double> LabTable::numbers(std::size_t column, Conversion conversion)
     return csv::numbers_of(table_, column, request_.decimal, conversion, request_.gaps.value_or(std::vector<double>()));
 }
 
-LabTable::Readings LabTable::readings(std::size_t column, Conversion conversion) {
-    Readings readings;
-    for (csv::Row& row : table_.rows) {
-        std::string& cell = row.cells[column];
-        if (says_not_detected(cell))
+bool LabTable::has_flags(std::size_t column) const {
+    const auto cell = [&](const csv::Row& row) -> const std::string& { return row.cells[column]; };
+    return std::ranges::any_of(
+        table_.rows, [](const std::string& own) { return own == ">" || marks_a_limit(own); }, cell);
+}
+
+std::vector<LabTable::Reading> LabTable::readings(const Substance& substance, const std::string& units) const {
+    const std::size_t column = substance.values;
+    csv::Table own{table_.separator, table_.columns, {}, {}};
+    std::vector<Reading> found;
+    for (const std::size_t n : substance.rows) {
+        csv::Row& row = own.rows.emplace_back(table_.rows[n]);
+        const std::string cell = row.cells[column], flag = substance.flags > 0 ? row.cells[substance.flags] : "";
+        if (says_not_detected(cell) || (cell.empty() && marks_a_limit(flag)))
             csv::refuse_cell(row, column, "does not give the limit of detection", "write it like <0.01");
-        const std::string number(csv::without_a_less_than(cell));
-        readings.are_limits.push_back(number != cell);
-        cell = number;
+        if (cell.starts_with('>') || flag == ">")
+            csv::refuse_cell(row, column, "lies above the range of its method", "give its value, or leave it out");
+        row.cells[column] = csv::without_a_less_than(cell);
+        found.push_back({n, 0, 1, row.cells[column] != cell || marks_a_limit(flag)});
     }
-    readings.values = numbers(column);
-    if (!request_.gaps || !request_.gaps->empty()) csv::refuse_marks(table_, column, readings.values, infinity);
-    std::ranges::transform(readings.values, readings.values.begin(), conversion);
-    return readings;
+    const std::vector<double> values =
+        csv::numbers_of(own, column, request_.decimal, {}, request_.gaps.value_or(std::vector<double>()));
+    if (!request_.gaps || !request_.gaps->empty()) csv::refuse_marks(own, column, values, infinity);
+
+    std::map<std::string, Conversion> conversions;
+    for (std::size_t n = 0; n < found.size(); ++n) {
+        csv::Column heading = table_.columns[column];
+        if (substance.units > 0 && !std::isnan(values[n])) {
+            if (const std::string& given = own.rows[n].cells[substance.units]; !given.empty()) heading.units = given;
+            if (heading.units.empty() && !units.empty()) csv::refuse_cell(own.rows[n], column, "has no units");
+        }
+        const auto [known, is_new] = conversions.try_emplace(heading.units);
+        if (is_new) known->second = conversion_of(heading, units);
+        found[n].value = known->second(values[n]);
+        found[n].scale = known->second.scale;
+    }
+    std::erase_if(found, [](const Reading& each) { return std::isnan(each.value); });
+    return found;
 }
 
 } // namespace sim

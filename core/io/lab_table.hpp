@@ -1,4 +1,5 @@
-// A CSV file of measurements as a laboratory writes it: a row for each sample, and a column for each substance.
+// A CSV file of measurements as a laboratory writes it: a row for each sample with a column for each substance, or a
+// row for each value with a column that names its substance.
 #pragma once
 
 #include "core/io/csv_table.hpp"
@@ -9,10 +10,18 @@ namespace sim {
 /// Its functions throw DataError.
 class LabTable {
 public:
-    /// A column by rows, with NaN in the gaps.
-    struct Readings {
-        std::vector<double> values;
-        std::vector<bool> are_limits; ///< where a cell such as <0.01 gives only the limit of detection
+    /// Where the values of one substance stand. A column of 0 is absent.
+    struct Substance {
+        std::size_t values = 0;
+        std::size_t units = 0, flags = 0; ///< with each value's own units, and with a mark such as <
+        std::vector<std::size_t> rows;
+    };
+
+    struct Reading {
+        std::size_t row;
+        double value;
+        double scale;    ///< of the conversion that it has had
+        bool is_a_limit; ///< a cell such as <0.01 gives only the limit of detection
     };
 
     /// `request` has the keys that say how times and numbers are spelt.
@@ -29,7 +38,10 @@ public:
     /// Returns the conversion from the units in a heading. If either has none, the values stay as they are.
     static Conversion conversion_of(const csv::Column& column, const std::string& units);
     std::vector<double> numbers(std::size_t column, Conversion conversion = {}) const;
-    Readings readings(std::size_t column, Conversion conversion);
+    /// Leaves out the gaps.
+    std::vector<Reading> readings(const Substance& substance, const std::string& units) const;
+    /// Returns whether a column marks limits of detection, by a < or a U in a cell of its own.
+    bool has_flags(std::size_t column) const;
 
 private:
     Dataset::Request request_;

@@ -99,7 +99,8 @@ private:
     std::array<Pair, 2> edges_{};
 };
 
-/// Surface currents are led along a coast, so a crop that cut the coast short would change them by the plume.
+/// Surface currents are led along a coast, so a crop that cut the coast short would change them by the plume. Half
+/// the reach keeps that to a few percent, which is well below the error of these grids.
 Box with_the_coast(const Currents& currents, const Box& reach) {
     if (currents.cells.size(2) > 1) return reach;
     const Box near = reach.grown({Coast::width_of_the_band, Coast::width_of_the_band, 0}).within(currents.cells);

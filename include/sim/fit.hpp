@@ -29,6 +29,7 @@ struct Fit {
     double first_rmse = 0, rmse = 0;               ///< over the observations of all species
     std::vector<Misfit> misfits;
     std::vector<std::string> warnings; ///< of the config and of the fit
+    std::string config;                ///< its text, as the fit read it
     std::vector<Setting> settings;     ///< that give the config the estimates
     int iterations = 0, runs = 0, failed_runs = 0;
     bool has_converged = false;

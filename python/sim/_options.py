@@ -66,7 +66,7 @@ def _document(config: Mapping[str, Any]) -> str:
 
 
 def observing(settings: Values, observations: str | os.PathLike[str] | None) -> dict[str, Any]:
-    return dict(settings or {}) | ({"observations.file": Path(observations).absolute()} if observations else {})
+    return dict(settings or {}) | ({} if observations is None else {"observations.file": Path(observations).absolute()})
 
 
 def options_for(config: Config, settings: Values, fields: Values, resume: bool = False) -> _core.Options:

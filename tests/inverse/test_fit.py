@@ -107,6 +107,39 @@ def test_the_fitted_config_keeps_its_comments_and_units_and_runs(sim):
     assert "exists already" in again.stderr
 
 
+@pytest.mark.parametrize("guess", [0, 1e-5, 1e5])
+def test_a_guess_may_be_far_off(sim, guess):
+    write_samples(sim.folder, decay(HOURS, 0.1, 2.5) + 0.01 * np.cos(9 * HOURS))
+    found = fit(sim, DECAY.replace("first = 1", f"first = {guess}"), "first")
+    assert found["parameters"]["first"]["value"] == pytest.approx(2.5, abs=0.01)
+    assert found["converged"]
+
+
+def test_a_sample_after_the_run_changes_no_weight(sim):
+    config = DECAY + '[species.d]\ninitial = 1\nrate = "-k * d"\n'
+    rows = ["time (h),c,d", *(f"{hours},{decay(hours, 0.2, 1)},{decay(hours, 0.4, 1)}" for hours in HOURS)]
+    found = []
+    for later in ([], ["50,1000,"]):
+        (sim.folder / "lab.csv").write_text("\n".join(rows + later))
+        found.append(fit(sim, config, "k")["parameters"]["k"]["value"])
+    assert found[0] == pytest.approx(found[1], rel=1e-3)
+
+
+def test_limits_that_are_met_do_not_narrow_the_errors(sim):
+    write_samples(sim.folder, decay(HOURS, 0.3, 2.5) + 0.01 * np.cos(9 * HOURS))
+    errors = column(fit(sim, DECAY, "k", "first"), "error")
+    with (sim.folder / "lab.csv").open("a") as table:
+        table.write("\n10,<1," * 60)
+    np.testing.assert_allclose(column(fit(sim, DECAY, "k", "first"), "error"), errors, rtol=0.01)
+
+
+def test_a_fit_whose_plume_misses_the_samples_has_not_converged(sim):
+    (sim.folder / "lab.csv").write_text("time (s),x,c\n100,550,1\n110,550,2\n120,550,1\n")
+    found = fit(sim, PULSE, "advection.velocity[0]")
+    assert not found["converged"]
+    assert "bring the plume to the samples" in found["warnings"][0]
+
+
 def test_a_bound_holds_and_the_other_parameter_makes_the_best_of_it(sim):
     write_samples(sim.folder, decay(HOURS, 0.3, 2.5))
     found, shape = fit(sim, DECAY, "k=..0.2", "first"), decay(HOURS, 0.2, 1)

@@ -30,8 +30,11 @@ def observed(sim, table, *settings):
         "Samples of March\n\nTime [min];Station;C [ug/L]\n198;BRIDGE;500\n\n18,6;bridge;1200\n102;Weir;900\n60;weir;\n",
         "date,x (km),c\n2024-03-01 00:18:36,0.03,1.2\n2024-03-01 01:42:00,0.08,0.9\n2024-03-01 03:18:00,0.03,0.5\n",
         "time (h)\tdistance (m)\tremark\tc\n0.31\t30\tclear\t1.2\n1.7\t80\t\t0.9\n2\t80\tlost\tNA\n3.3\t30\t\t0.5\n",
+        "time (h),site,x,c,unit\n0.31,Bridge,30.2,1200,ug/L\n1.7,weir,80,0.9,mg/L\n3.3,Bridge,30,0.5,mg/L\n",
+        "time (h),site,Analyte,Result,Units\n0.31,Bridge,c,1.2,mg/L\n1,weir,pH,7,\n1.7,weir,C,900,ug/L\n"
+        "2,weir,Zn,ND,ug/L\n3.3,Bridge,c,0.5,mg/L\n",
     ],
-    ids=["clean", "spreadsheet", "dates", "distances"],
+    ids=["clean", "spreadsheet", "dates", "distances", "units", "long"],
 )
 def test_the_run_is_sampled_where_and_when_it_was_measured(sim, table):
     found = observed(sim, table)
@@ -43,8 +46,25 @@ def test_the_run_is_sampled_where_and_when_it_was_measured(sim, table):
     assert "RMSE" in sim.printed
 
 
-def test_a_value_below_its_limit_counts_only_if_the_model_is_above_that(sim):
-    found = observed(sim, "time (h),probe,c\n0.31,Bridge,<2\n1.7,weir,< 0.5\n")
+def test_the_samples_of_a_cast_lie_at_their_own_depths(sim):
+    levels = ["grid.z={ range = [-10, 0], cells = 10 }", "species.c.initial=x - z", "parameters.k=0"]
+    table = "time (h),station,depth (m),c\n1,W1,1,0\n1,W1,5,0\n1,W1,9,0\n1,W1,,0\n"
+    found = observed(sim, table, *levels, "probes=[{ name = 'W1', at = [30, -2] }]")
+    np.testing.assert_allclose(found["modelled"], [31, 35, 39, 32])
+
+
+def test_degrees_west_are_negative(sim):
+    grid = "grid={ lon = { range = [-6, 6], cells = 12 }, lat = { range = [50, 52], cells = 2 } }"
+    found = observed(sim, "time (h),lat,lon (°W),c\n0,51,5,1\n", grid, "probes=[]", "species.c.initial=lon + 6")
+    assert found["modelled"][0] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    "table",
+    ["time (h),probe,c\n0.31,Bridge,<2\n1.7,weir,< 0.5\n", "time (h),probe,flag,c\n0.31,Bridge,<,2\n1.7,weir,U,0.5\n"],
+)
+def test_a_value_below_its_limit_counts_only_if_the_model_is_above_that(sim, table):
+    found = observed(sim, table)
     assert list(found["is_below_limit"]) == [1, 1]
     assert found["bias"][()] == pytest.approx((EXACT[1] - 0.5) / 2, abs=1e-4)
 
@@ -56,6 +76,9 @@ def test_a_value_below_its_limit_counts_only_if_the_model_is_above_that(sim):
         (CLEAN.replace("0.9", "ND"), "limit of detection"),
         (CLEAN.replace("c (mg/L)", "nitrate"), "observations.columns.c"),
         (CLEAN.replace("mg/L", "m/s"), "m/s"),
+        (CLEAN.replace("0.9", ">5"), "above the range"),
+        ("time (h),probe,x,c\n1,weir,30,1\n", "over a cell away"),
+        ("Analysis date,Sample date,x,c\n2024-03-01,2024-03-01,1,1\n", "may be the time of a sample"),
         ("time (h),c\n1,1\n", "where its values were measured"),
         ("time (h),x,c\n1,200,1\n", "lab.csv:2:1: error: this place lies outside"),
         ("time (h),probe,c\n9,weir,1\n", "none of its values lies in the run"),
