@@ -5,20 +5,17 @@
 // anew, and the fit ends when that makes no difference.
 #include "core/base/floating_point.hpp"
 #include "core/config/read_config.hpp"
-#include "core/inverse/trial_runs.hpp"
+#include "core/inverse/problem.hpp"
 #include "core/inverse/uncertainty.hpp"
-#include "core/inverse/unknowns.hpp"
 #include "core/tools/unwritten_run.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 #include <sim/format.hpp>
-#include <unsupported/Eigen/LevenbergMarquardt>
 
 namespace sim {
 namespace {
 
-using Eigen::MatrixXd;
 using Eigen::VectorXd;
 
 constexpr std::size_t most_unknowns = 100;
@@ -27,168 +24,6 @@ constexpr int most_rounds = 5, most_iterations = 100;
 /// parameter can then move by more than a tenth of its error.
 constexpr double least_gain = 0.01;
 constexpr double least_move = 1e-6; ///< of the coordinates
-
-/// An observation counts if the first run has come to it, and its place was not dry. The others have no weight. A
-/// species without a sigma is weighted by the size of its values, so that its units do not matter.
-VectorXd weights_of(const Model& model, const std::vector<double>& modelled) {
-    VectorXd weights(std::ssize(modelled));
-    for (Eigen::Index first = 0; const std::span<const Observation> part : by_species(model.observations)) {
-        const Eigen::Index count = std::ssize(part);
-        const auto counts = [&](Eigen::Index n) { return !std::isnan(modelled[first + n]); };
-        double squares = 0, counted = 0;
-        for (Eigen::Index n = 0; n < count; ++n) {
-            squares += counts(n) ? part[n].value * part[n].value : 0;
-            counted += counts(n) ? 1 : 0;
-        }
-        const double usual = squares > 0 ? std::sqrt(squares / counted) : 1;
-        for (Eigen::Index n = 0; n < count; ++n)
-            weights[first + n] = counts(n) ? 1 / (std::isnan(part[n].sigma) ? usual : part[n].sigma) : 0;
-        first += count;
-    }
-    return weights;
-}
-
-/// The optimiser's view of the fit. A coordinate beyond its bound stands for the bound.
-class Problem : public Eigen::DenseFunctor<double> {
-public:
-    Problem(const Options& options, const FitOptions& how, const Model& model, std::vector<Unknown> all)
-        : DenseFunctor(static_cast<int>(all.size()), static_cast<int>(model.observations.size())),
-          unknowns(std::move(all)), runs(options, how.progress), model_(model),
-          increment_(model.doubles ? 1e-4 : 3e-3) {}
-
-    const std::vector<Unknown> unknowns;
-    TrialRuns runs;
-
-    /// The share of a slope that its finite difference may be off by.
-    double noise() const { return 10 * increment_; }
-
-    bool counts(int observation) const { return weights_[observation] > 0; }
-
-    /// The sum of squares that the errors of the runs themselves may leave.
-    double round_off() const { return std::pow(increment_, 3) * squares_of_nothing(); }
-    double squares_of_nothing() const {
-        return residuals(std::vector<double>(model_.observations.size())).squaredNorm();
-    }
-
-    VectorXd bounded(VectorXd at) const {
-        for (Eigen::Index n = 0; const Unknown& each : unknowns) {
-            at[n] = std::clamp(at[n], each.least(), each.most());
-            ++n;
-        }
-        return at;
-    }
-
-    /// Chooses the steps anew.
-    void lead(const VectorXd& at) {
-        known_ = {{at, runs.lead(settings_at(at))}};
-        beside_ = {};
-        if (weights_.size() == 0) weights_ = weights_of(model_, known_[0].second);
-    }
-
-    /// Returns the modelled values at a point that has been tried.
-    const std::vector<double>& modelled(const VectorXd& at) const {
-        return std::ranges::find(known_, at, &Point::first)->second;
-    }
-
-    VectorXd residuals(const std::vector<double>& modelled) const {
-        VectorXd weighted(values());
-        for (int n = 0; n < values(); ++n)
-            weighted[n] = counts(n) ? weights_[n] * model_.observations[n].residual(modelled[n]) : 0;
-        return weighted;
-    }
-
-    // A run that fails is far worse than any other, so the optimiser takes a shorter step.
-    int operator()(const VectorXd& wanted, VectorXd& weighted) {
-        const VectorXd at = bounded(wanted);
-        if (std::ranges::count(known_, at, &Point::first) == 0) try_out(at);
-        if (!modelled(at).empty()) weighted = residuals(modelled(at));
-        if (modelled(at).empty() || !weighted.allFinite()) weighted.setConstant(values(), 1e100);
-        return 0;
-    }
-
-    // A parameter that presses against its bound has no slope, and so stays there.
-    int df(const VectorXd& at, MatrixXd& slopes) {
-        slopes = jacobian(at);
-        const VectorXd gradient = slopes.transpose() * residuals(modelled(at));
-        for (int n = 0; n < inputs(); ++n)
-            if ((at[n] <= unknowns[n].least() && gradient[n] > 0) || (at[n] >= unknowns[n].most() && gradient[n] < 0))
-                slopes.col(n).setZero();
-        return 0;
-    }
-
-    /// Returns how far the sum of squares could fall if the residuals were linear in the parameters.
-    double gain_in_sight(const VectorXd& at) {
-        MatrixXd slopes;
-        df(at, slopes);
-        for (int n = 0; n < inputs(); ++n) slopes.col(n).normalize();
-        Eigen::ColPivHouseholderQR<MatrixXd> factors(slopes);
-        factors.setThreshold(noise());
-        const VectorXd turned = factors.householderQ().adjoint() * residuals(modelled(at));
-        return turned.head(factors.rank()).squaredNorm();
-    }
-
-    /// A difference whose run fails is taken to the other side.
-    const MatrixXd& jacobian(const VectorXd& at) {
-        if (slopes_at_.size() > 0 && slopes_at_ == at && slopes_from_ == modelled(at)) return slopes_;
-        known_ = {{at, modelled(at)}};
-        const VectorXd here = residuals(modelled(at));
-        auto [centre, outcomes] = std::exchange(beside_, {});
-        if (outcomes.empty() || centre != at) outcomes = runs.follow(settings_beside(at));
-        slopes_.resize(values(), inputs());
-        for (int n = 0; n < inputs(); ++n) {
-            const VectorXd there = outcomes[n].failure.empty() ? moved(at, n, 1) : bounded(moved(at, n, -1));
-            if (!outcomes[n].failure.empty() && there != at) outcomes[n] = runs.follow({settings_at(there)})[0];
-            if (!outcomes[n].failure.empty())
-                throw RunError(fmt::format("{}\n    this was in a run that changed {} a little, from {:.6g}",
-                                           outcomes[n].failure, unknowns[n].name(), unknowns[n].value_at(at[n])));
-            slopes_.col(n) = (residuals(outcomes[n].modelled) - here) / (there[n] - at[n]);
-        }
-        slopes_ = slopes_.array().isFinite().select(slopes_, 0); // a place may have fallen dry
-        slopes_at_ = at;
-        slopes_from_ = modelled(at);
-        return slopes_;
-    }
-
-private:
-    using Point = std::pair<VectorXd, std::vector<double>>;
-
-    std::vector<Setting> settings_at(const VectorXd& at) const {
-        std::vector<Setting> settings;
-        for (Eigen::Index n = 0; const Unknown& each : unknowns)
-            std::ranges::copy(each.settings_of_a_run(each.value_at(at[n++])), std::back_inserter(settings));
-        return settings;
-    }
-
-    VectorXd moved(const VectorXd& at, int n, double side) const {
-        return at + VectorXd::Unit(inputs(), n) * side * unknowns[n].increment(at[n], increment_);
-    }
-
-    std::vector<std::vector<Setting>> settings_beside(const VectorXd& at) const {
-        std::vector<std::vector<Setting>> all;
-        all.reserve(unknowns.size() + 1);
-        for (int n = 0; n < inputs(); ++n) all.push_back(settings_at(moved(at, n, 1)));
-        return all;
-    }
-
-    /// The first trial of an iteration is mostly taken, so the runs for its slopes go side by side with it.
-    void try_out(const VectorXd& at) {
-        std::vector<std::vector<Setting>> all;
-        if (known_.size() == 1) all = settings_beside(at);
-        all.push_back(settings_at(at));
-        beside_ = {at, runs.follow(all)};
-        known_.emplace_back(at, beside_.second.back().modelled);
-        beside_.second.pop_back();
-    }
-
-    const Model& model_;
-    VectorXd weights_;
-    double increment_;
-    std::vector<Point> known_; ///< the points since the last Jacobian, with their modelled values
-    std::pair<VectorXd, std::vector<TrialRuns::Outcome>> beside_; ///< a point, and the runs for its slopes
-    VectorXd slopes_at_;
-    std::vector<double> slopes_from_;
-    MatrixXd slopes_;
-};
 
 class Fitter {
 public:
@@ -337,7 +172,6 @@ private:
     const Model& model_;
     Problem problem_;
     VectorXd at_;
-    std::size_t count_ = 0;    ///< of the observations that count
     bool has_stalled_ = false; ///< the last round made no difference
     Fit fit_;
 };

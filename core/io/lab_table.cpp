@@ -5,6 +5,8 @@
 #include "core/io/csv_layout.hpp"
 #include "core/io/csv_values.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 
@@ -35,7 +37,7 @@ bool marks_a_limit(const std::string& flag) {
 } // namespace
 
 LabTable::LabTable(std::string_view text, Dataset::Request request)
-    : request_(std::move(request)), table_(csv::read_table(text)) {
+    : request_(std::move(request)), table_(csv::read_table(text)), is_used_(table_.columns.size()) {
     ColumnNotes notes;
     times_ = csv::times_of(table_, request_, notes);
     is_dated_ = notes.dated;
@@ -51,6 +53,25 @@ std::vector<std::size_t> LabTable::columns_named(const std::vector<std::string>&
         if (std::ranges::count(names, without_marks(column.name), without_marks) > 0) similar.push_back(n);
     }
     return exact.empty() ? similar : exact;
+}
+
+std::size_t LabTable::take_column(const std::vector<std::string>& names) {
+    std::vector<std::size_t> found = columns_named(names);
+    std::erase_if(found, [&](std::size_t n) { return is_used_[n]; });
+    if (found.size() > 1)
+        throw DataError(fmt::format("both '{}' and '{}' may be its column for {}", table_.columns[found[0]].heading,
+                                    table_.columns[found[1]].heading, names[0]),
+                        "rename one of them");
+    if (found.empty()) return 0;
+    is_used_[found[0]] = true;
+    return found[0];
+}
+
+std::vector<std::string> LabTable::unused_headings() const {
+    std::vector<std::string> headings;
+    for (std::size_t n = 1; n < table_.columns.size(); ++n)
+        if (!is_used_[n] && !table_.columns[n].heading.empty()) headings.push_back(table_.columns[n].heading);
+    return headings;
 }
 
 Conversion LabTable::conversion_of(const csv::Column& column, const std::string& units) {

@@ -35,6 +35,11 @@ public:
 
     /// Returns the columns that have one of some names, in any letter case and with any marks between the words.
     std::vector<std::size_t> columns_named(const std::vector<std::string>& names) const;
+    /// Returns the one column that has such a name, or 0, and marks it as used.
+    std::size_t take_column(const std::vector<std::string>& names);
+    void use(std::size_t column) { is_used_[column] = true; }
+    bool is_used(std::size_t column) const { return is_used_[column]; }
+    std::vector<std::string> unused_headings() const;
     /// Returns the conversion from the units in a heading. If either has none, the values stay as they are.
     static Conversion conversion_of(const csv::Column& column, const std::string& units);
     std::vector<double> numbers(std::size_t column, Conversion conversion = {}) const;
@@ -46,6 +51,7 @@ public:
 private:
     Dataset::Request request_;
     csv::Table table_;
+    std::vector<bool> is_used_; ///< by column
     std::vector<double> times_;
     bool is_dated_ = false, lacks_time_units_ = false;
 };

@@ -1,0 +1,65 @@
+// The weighted residuals of a fit, and their slopes.
+#pragma once
+
+#include "core/inverse/trial_runs.hpp"
+#include "core/inverse/unknowns.hpp"
+#include "core/model/model.hpp"
+
+#include <unsupported/Eigen/LevenbergMarquardt>
+
+namespace sim {
+
+/// The optimiser's view of the fit. A coordinate beyond its bound stands for the bound.
+class Problem : public Eigen::DenseFunctor<double> {
+public:
+    Problem(const Options& options, const FitOptions& how, const Model& model, std::vector<Unknown> all)
+        : DenseFunctor(static_cast<int>(all.size()), static_cast<int>(model.observations.size())),
+          unknowns(std::move(all)), runs(options, how.progress), model_(model),
+          increment_(model.doubles ? 1e-4 : 3e-3) {}
+
+    const std::vector<Unknown> unknowns;
+    TrialRuns runs;
+
+    /// The share of a slope that its finite difference may be off by.
+    double noise() const { return 10 * increment_; }
+
+    bool counts(int observation) const { return weights_[observation] > 0; }
+
+    /// The sum of squares that the errors of the runs themselves may leave.
+    double round_off() const;
+    double squares_of_nothing() const;
+    Eigen::VectorXd bounded(Eigen::VectorXd at) const;
+    /// Chooses the steps anew.
+    void lead(const Eigen::VectorXd& at);
+    /// Returns the modelled values at a point that has been tried.
+    const std::vector<double>& modelled(const Eigen::VectorXd& at) const;
+    Eigen::VectorXd residuals(const std::vector<double>& modelled) const;
+    /// A run that fails is far worse than any other, so the optimiser takes a shorter step.
+    int operator()(const Eigen::VectorXd& wanted, Eigen::VectorXd& weighted);
+    /// A parameter that presses against its bound has no slope, and so stays there.
+    int df(const Eigen::VectorXd& at, Eigen::MatrixXd& slopes);
+    /// Returns how far the sum of squares could fall if the residuals were linear in the parameters.
+    double gain_in_sight(const Eigen::VectorXd& at);
+    /// A difference whose run fails is taken to the other side.
+    const Eigen::MatrixXd& jacobian(const Eigen::VectorXd& at);
+
+private:
+    using Point = std::pair<Eigen::VectorXd, std::vector<double>>;
+
+    std::vector<Setting> settings_at(const Eigen::VectorXd& at) const;
+    Eigen::VectorXd moved(const Eigen::VectorXd& at, int n, double side) const;
+    std::vector<std::vector<Setting>> settings_beside(const Eigen::VectorXd& at) const;
+    /// The first trial of an iteration is mostly taken, so the runs for its slopes go side by side with it.
+    void try_out(const Eigen::VectorXd& at);
+
+    const Model& model_;
+    Eigen::VectorXd weights_;
+    double increment_;
+    std::vector<Point> known_; ///< the points since the last Jacobian, with their modelled values
+    std::pair<Eigen::VectorXd, std::vector<TrialRuns::Outcome>> beside_; ///< a point, and the runs for its slopes
+    Eigen::VectorXd slopes_at_;
+    std::vector<double> slopes_from_;
+    Eigen::MatrixXd slopes_;
+};
+
+} // namespace sim
