@@ -38,8 +38,7 @@ FlowChange Coast::round_the_steps(const Network& network, Network::ByNode surplu
         shore[node] = band[node] && distances[node] <= cells;
         if (!shore[node]) surplus[node] = 0;
     }
-    Network::ByNode mean = surplus;
-    for (int pass = 0; pass < 2; ++pass) mean = spread(network, mean, along_, length, shore).kept;
+    const Network::ByNode mean = spread(network, surplus, along_, length, shore, 2).kept;
     for (std::size_t node = 0; node < mean.size(); ++node) surplus[node] -= mean[node];
     return spread(network, surplus, beside_, length_of_the_routes * resolution, band);
 }

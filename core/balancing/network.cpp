@@ -228,7 +228,7 @@ FlowChange least_change(const Network& network, const ByNode& surplus, Poisson& 
 }
 
 FlowChange spread(const Network& network, const ByNode& surplus, Poisson& solver, double length,
-                  const std::vector<bool>& taken) {
+                  const std::vector<bool>& taken, int passes) {
     Unknowns unknowns(network, taken);
     unknowns.outer.clear();
     Poisson::System system = unknowns.system(network);
@@ -238,7 +238,14 @@ FlowChange spread(const Network& network, const ByNode& surplus, Poisson& solver
         wanted.push_back(surplus[node]);
     }
     if (largest(wanted) > 0) solver.set(std::move(system));
-    return solve(network, unknowns, surplus, std::move(wanted), solver, false);
+    FlowChange change = solve(network, unknowns, surplus, wanted, solver, false);
+    for (int pass = 1; pass < passes; ++pass) {
+        std::ranges::transform(unknowns.nodes, wanted.begin(), [&](Index node) { return change.kept[node]; });
+        const FlowChange next = solve(network, unknowns, change.kept, wanted, solver, false);
+        std::ranges::fill(change.kept, 0);
+        change += next;
+    }
+    return change;
 }
 
 ByNode uncarried(const Network& network, const ByNode& wells) {

@@ -49,9 +49,10 @@ struct FlowChange {
 FlowChange least_change(const Network& network, const Network::ByNode& surplus, Poisson& solver, int reach = 0);
 
 /// Returns a correction that smooths the surplus over about `length` metres without removing it. The flow through the
-/// sides does not change, and nor does that of the nodes that are not `taken`.
+/// sides does not change, and nor does that of the nodes that are not `taken`. Each pass smooths what the last has
+/// left.
 FlowChange spread(const Network& network, const Network::ByNode& surplus, Poisson& solver, double length,
-                  const std::vector<bool>& taken);
+                  const std::vector<bool>& taken, int passes = 1);
 
 /// Returns the part of the wells' water that the flow does not carry already, for a flow that may gain or lose water on
 /// purpose. A jump in the flow within two cells of a well is taken to be that well's water.
