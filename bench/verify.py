@@ -127,7 +127,7 @@ def cases(programs: Path) -> Iterator[str]:
     scripts = ["/usr/bin/python3", "-m", "pytest", "-q", "-s", "-p", "no:cacheprovider"]
     scripts += ["tests/flow_models", "tests/mechanisms", "tests/inverse"]
     for command in [str(programs / "sim_tests"), "--gtest_filter=*/cpu_global"], scripts:
-        environment = {**os.environ, "SIM": str(programs / "sim")}
+        environment = {**os.environ, "SIM": str(programs / "sim"), "PYTHONPATH": str(programs.parent / "python")}
         done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True, check=False)
         if done.returncode != 0:
             sys.exit(done.stdout)
