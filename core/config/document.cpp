@@ -289,8 +289,10 @@ std::pair<std::size_t, std::size_t> Entry::bytes() const {
     const auto byte_at = [&](toml::source_position position) {
         std::size_t at = 0;
         for (unsigned line = 1; line < position.line; ++line) at = std::min(text.find('\n', at), text.size() - 1) + 1;
-        for (unsigned column = 1; column < position.column && at < text.size(); ++column)
-            while (++at < text.size() && (static_cast<unsigned char>(text[at]) & 0xc0U) == 0x80) continue;
+        for (unsigned column = 1; column < position.column && at < text.size();) {
+            ++at;
+            if ((static_cast<unsigned char>(text[at]) & 0xc0U) != 0x80) ++column;
+        }
         return at;
     };
     return {byte_at(toml_of(node_).source().begin), byte_at(toml_of(node_).source().end)};

@@ -137,7 +137,7 @@ std::vector<std::string> ObservedSites::assignments_of(std::size_t row, const Pr
 }
 
 double ObservedSites::time_of(std::size_t row) const {
-    return lab_.times()[row] - (lab_.is_dated() ? *model_.timing.epoch : 0);
+    return lab_.times()[row] - (lab_.is_dated() ? model_.timing.epoch.value_or(0) : 0);
 }
 
 int ObservedSites::site_of(std::size_t row) {

@@ -300,8 +300,8 @@ void Ensemble::fail(std::size_t member, const std::string& cause) {
 
 std::deque<MemberRun> Ensemble::set_up(std::deque<std::size_t>& waiting) {
     std::deque<MemberRun> wave;
-    room_.emplace(communicator_, cores_, waiting.size(), how_.at_once);
-    for (; !waiting.empty() && room_->has_room(); waiting.pop_front()) {
+    Wave& room = room_.emplace(communicator_, cores_, waiting.size(), how_.at_once);
+    for (; !waiting.empty() && room.has_room(); waiting.pop_front()) {
         const std::size_t member = waiting.front();
         bool has_device = false;
         try {
@@ -313,7 +313,7 @@ std::deque<MemberRun> Ensemble::set_up(std::deque<std::size_t>& waiting) {
             std::unique_ptr<Device> device = open_device(*config, communicator_.apart(), why_no_gpu);
             has_device = true;
             if (result_.at_once == 0 && wave.empty()) result_.summary.device_seconds += opening.seconds();
-            Engine& engine = *wave.emplace_back(member, room_->add(std::move(config), std::move(device))).engine;
+            Engine& engine = *wave.emplace_back(member, room.add(std::move(config), std::move(device))).engine;
             Overview overview = overview_of(engine, engine.config().scene);
             overview.why_no_gpu = why_no_gpu;
             for (const std::string& warning : overview.warnings) warnings_.add(before_any_number(warning), warning);
