@@ -19,6 +19,8 @@ list(FILTER sources EXCLUDE REGEX "${setup_folders}")
 add_library(sim_setup OBJECT ${setup_sources})
 target_link_libraries(sim_setup PRIVATE sim_module_api sim_core_libraries)
 target_compile_options(sim_setup PRIVATE ${SIM_LIGHT_OPTIMISATION})
+# In a build that is not optimised, a pragma of fmt makes GCC's headers act as if it were, and Eigen then fails to compile.
+target_compile_options(sim_setup PRIVATE "$<$<NOT:$<CONFIG:Release>>:-DFMT_GCC_PRAGMA(pragma)=>")
 sim_unite_by_folder(sim_setup ${setup_sources})
 sim_precompile_libraries(sim_setup)
 
