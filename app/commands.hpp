@@ -12,11 +12,14 @@ constexpr int exit_failure = 1, exit_bad_input = 2;
 struct Arguments {
     Options options;
     std::filesystem::path summary;
-    std::vector<std::string> variations; ///< each key=a,b
-    std::vector<std::string> fitted;     ///< each NAME or NAME=LOW..HIGH
-    std::string file;                    ///< what inspect, init, export, view and render work on; a sweep's table
-    std::string output;                  ///< of those; empty for standard output
-    std::string frames, at;              ///< a folder; the moment of a picture
+    std::vector<std::string> variations;         ///< each key=a,b
+    std::vector<std::string> fitted;             ///< each NAME or NAME=LOW..HIGH
+    std::vector<std::string> receptors, species; ///< the probes of a footprint; those measured, or the one released
+    std::string release;                         ///< steady or sudden
+    bool keeps_sources = false;
+    std::string file;       ///< what inspect, init, export, view and render work on; a sweep's table
+    std::string output;     ///< of those; empty for standard output
+    std::string frames, at; ///< a folder; the moment of a picture
     std::string map;
     std::vector<double> levels;
     std::string module; ///< to test
@@ -38,6 +41,8 @@ int check(const Arguments& arguments);
 int compare(const Arguments& arguments);
 int converge(const Arguments& arguments);
 int fit(const Arguments& arguments);
+int footprint(const Arguments& arguments);
+int locate(const Arguments& arguments);
 int sweep(const Arguments& arguments);
 int inspect(const Arguments& arguments);
 int init(const Arguments& arguments);

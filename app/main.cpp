@@ -94,6 +94,26 @@ int dispatch(int count, char** words, Job* job) {
     fitting->add_option("--output", arguments.output, "Write the fitted config to a .toml, or else its result")
         ->type_name("FILE");
     fitting->add_flag("--json", arguments.json, "Print JSON in place of the tables");
+    CLI::App* tracing =
+        app.add_subcommand("footprint", "Run backward, to map what a release in each cell adds to a probe");
+    tracing->add_option("--probe", arguments.receptors, "One of [[probes]]; several share a run; default all")
+        ->type_name("NAME")
+        ->allow_extra_args(false);
+    tracing->add_option("--species", arguments.species, "One that the probe measures; default the mobile ones")
+        ->type_name("NAME")
+        ->allow_extra_args(false);
+    CLI::App* locating =
+        app.add_subcommand("locate", "Find the place, the start and the size of a source from observations");
+    locating->add_option("--species", arguments.species, "The one that was released")->type_name("NAME")->expected(1);
+    locating->add_option("--release", arguments.release, "Its kind; default the more probable")
+        ->type_name("KIND")
+        ->check(CLI::IsMember({"steady", "sudden"}));
+    locating->add_flag("--keep-sources", arguments.keeps_sources, "Count the config's sources as known ones");
+    for (CLI::App* command : {tracing, locating}) {
+        command->fallthrough()->footer("It takes --config, --set, --overwrite and the other options of a run.");
+        command->add_option("--output", arguments.output, "The file of the maps")->type_name("FILE");
+        command->add_flag("--json", arguments.json, "Print JSON in place of the table");
+    }
     CLI::App* sweeping =
         app.add_subcommand("sweep", "Run many scenarios into one file, with maps of the mean and the risk");
     sweeping->fallthrough()->footer("It takes --config, --set, --resume and the other options of a run.");
@@ -177,18 +197,20 @@ int dispatch(int count, char** words, Job* job) {
             {"observations.file", std::filesystem::proximate(std::filesystem::absolute(arguments.measurements), folder),
              true});
     }
-    if (job != nullptr && comparing->parsed())
-        throw sim::InputError("error: sim compare times one device\n    run it without mpirun");
-    if (job != nullptr && converging->parsed())
-        throw sim::InputError("error: sim converge keeps its runs in one process\n    run it without mpirun");
-    for (const char* option : {"--resume", "--output", "--view", "--frames"})
-        if (converging->parsed() && app.count(option) > 0)
-            throw sim::InputError(
-                fmt::format("error: sim converge writes and shows no result\n    run it without {}", option));
-    for (const char* option : {"--resume", "--view", "--frames"})
-        if (fitting->parsed() && app.count(option) > 0)
-            throw sim::InputError(
-                fmt::format("error: sim fit keeps and shows none of its trials\n    run it without {}", option));
+    const auto refuse = [&](const CLI::App* command, std::string_view cause,
+                            std::initializer_list<const char*> options) {
+        for (const std::string option : options)
+            if (command->parsed() && (option == "mpirun" ? job != nullptr : app.count(option) > 0))
+                throw sim::InputError(
+                    fmt::format("error: sim {} {}\n    run it without {}", command->get_name(), cause, option));
+    };
+    refuse(comparing, "times one device", {"mpirun"});
+    refuse(converging, "writes and shows no result", {"--resume", "--output", "--view", "--frames"});
+    refuse(fitting, "keeps and shows none of its trials", {"--resume", "--view", "--frames"});
+    for (const CLI::App* command : {converging, tracing, locating})
+        refuse(command, "keeps its runs in one process", {"mpirun"});
+    for (const CLI::App* command : {tracing, locating})
+        refuse(command, "has no checkpoint, and its maps are drawn afterwards", {"--resume", "--view", "--frames"});
     if (!app.get_subcommands().empty() && !sweeping->parsed() && !checking->parsed() &&
         !fitting->parsed()) { // these need one process
         arguments.options.ranks = nullptr;
@@ -212,6 +234,8 @@ int dispatch(int count, char** words, Job* job) {
     if (arguments.options.config.empty()) throw sim::InputError("error: --config FILE is required\n    see sim --help");
     if (sweeping->parsed()) return sweep(arguments);
     if (fitting->parsed()) return fit(arguments);
+    if (tracing->parsed()) return footprint(arguments);
+    if (locating->parsed()) return locate(arguments);
     if (comparing->parsed()) return compare(arguments);
     if (converging->parsed()) return converge(arguments);
     return checking->parsed() ? check(arguments) : run(arguments);

@@ -6,6 +6,8 @@
 #include <sim/converge.hpp>
 #include <sim/files.hpp>
 #include <sim/fit.hpp>
+#include <sim/footprint.hpp>
+#include <sim/locate.hpp>
 #include <sim/sweep.hpp>
 
 #include <chrono>
@@ -268,6 +270,45 @@ void bind_fit(py::module_& module) {
     module.def("fit", &fit_parameters);
 }
 
+template <class How, class Found>
+Found go_backward(Found (*work)(const Options&, const How&), const Options& options, How how, const py::object& show) {
+    Watch watch(show);
+    how.progress = [&](double share) { return watch.goes_on(share); };
+    return watch.during([&] { return work(options, how); });
+}
+
+void bind_backward_runs(py::module_& module) {
+    using Names = std::vector<std::string>;
+    using Path = std::filesystem::path;
+    module.def("footprint", [](const Options& options, Names probes, Names species, Path output, bool overwrite,
+                               const py::object& show) {
+        const FootprintOptions how{std::move(probes), std::move(species), std::move(output), overwrite};
+        return go_backward(&footprint, options, how, show).warnings;
+    });
+    py::enum_<Release>(module, "Release").value("steady", Release::steady).value("sudden", Release::sudden);
+    py::class_<Ranged>(module, "Ranged")
+        .def_readonly("name", &Ranged::name)
+        .def_readonly("units", &Ranged::units)
+        .def_readonly("best", &Ranged::best)
+        .def_readonly("least", &Ranged::least)
+        .def_readonly("most", &Ranged::most);
+    py::class_<FoundSource>(module, "FoundSource")
+        .def_readonly("explains", &FoundSource::explains)
+        .def_readonly("species", &FoundSource::species)
+        .def_readonly("release", &FoundSource::release)
+        .def_readonly("place", &FoundSource::place)
+        .def_readonly("start", &FoundSource::start)
+        .def_readonly("size", &FoundSource::size)
+        .def_readonly("misfit", &FoundSource::misfit)
+        .def_readonly("warnings", &FoundSource::warnings);
+    module.def("locate", [](const Options& options, std::string species, std::optional<Release> release,
+                            bool keeps_sources, Path output, bool overwrite, const py::object& show) {
+        return go_backward(&locate, options,
+                           LocateOptions{std::move(species), release, keeps_sources, std::move(output), overwrite},
+                           show);
+    });
+}
+
 } // namespace
 } // namespace sim
 
@@ -281,5 +322,6 @@ PYBIND11_MODULE(_core, module) { // NOLINT: pybind11's macro
     sim::bind_options(module);
     sim::bind_simulation(module);
     sim::bind_fit(module);
+    sim::bind_backward_runs(module);
     module.def("sweep", &sim::run_sweep).def("converge", &sim::estimate_errors).def("version", &sim::version);
 }

@@ -394,6 +394,16 @@ void FlowBalancing::restore(const BalancingState& clock, double now, double forc
     refill_other_arrays();
 }
 
+void FlowBalancing::return_to(const BalancingState& earlier, double forcing_step) {
+    if (!formulas_.has_intervals() ||
+        (earlier == clock_ && std::ranges::none_of(balancers_, &Balancer::has_reached_more_coast)))
+        return;
+    if (std::exchange(clock_, earlier).epoch != earlier.epoch) find_lasting(earlier.epoch.start, forcing_step);
+    if (!formulas_.is_steady) move_records(earlier.interval.start);
+    fill();
+    refill_other_arrays();
+}
+
 std::string FlowBalancing::describe() const {
     const FlowTreatment& treatment = model_.treatment;
     std::vector<std::string> parts;

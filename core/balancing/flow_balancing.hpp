@@ -43,6 +43,8 @@ public:
     const BalancingState& state() const { return clock_; }
     /// Balances the flow again for a saved interval. The depth must be restored first.
     void restore(const BalancingState& clock, double now, double forcing_step);
+    /// The same for a backward run, which keeps what it can of the present interval.
+    void return_to(const BalancingState& earlier, double forcing_step);
 
 private:
     static constexpr Span never{-infinity, -infinity};

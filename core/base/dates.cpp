@@ -5,6 +5,7 @@
 #include <date/date.h>
 #include <date/julian.h>
 #include <fmt/format.h>
+#include <sim/format.hpp>
 
 #include <cmath>
 #include <regex>
@@ -128,6 +129,10 @@ std::optional<double> parse_date(std::string_view text, Calendar calendar) {
     if (parts[7] == " " && !parts[5].matched) return std::nullopt; // "0600" right after a day is not an offset
     const double offset = (parts[7] == "-" ? -1 : 1) * (3600 * part(8) + 60 * part(9));
     return static_cast<double>(*day) * seconds_per_day + clock - offset;
+}
+
+std::string instant_text(double seconds, std::optional<double> epoch) {
+    return epoch ? date_text(std::round(*epoch + seconds)) + "Z" : fmt::format("{:.6g}", seconds);
 }
 
 std::string date_text(double seconds) {

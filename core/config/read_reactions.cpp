@@ -96,10 +96,12 @@ void read_equations(const Entry& reactions, std::vector<Symbol> made, Model& mod
     Numbers numbers;
     for (const Species& species : model.species) numbers.emplace(species.name, numbers.size());
 
+    std::set<int> has_a_nonlinear_one;
     for (const Entry& entry : entries) {
         entry.check_keys("reactions");
         const Equation equation = read_equation(entry.required("equation"), numbers, model);
         const Symbol speed = read_speed(entry, equation, numbers, model, values);
+        const bool is_linear = model.graph.is_linear_in(speed.id(), formula::on_species);
         std::map<int, double> net;
         for (const Participant& one : equation.reactants) net[numbers.at(one.name)] -= one.coefficient;
         for (const Participant& one : equation.products) net[numbers.at(one.name)] += one.coefficient;
@@ -113,8 +115,11 @@ void read_equations(const Entry& reactions, std::vector<Symbol> made, Model& mod
                 coefficient *= scale_between(
                     model.species[numbers.at(first.name)], model.species[s], std::abs(coefficient) / first.coefficient,
                     first.states_coefficient || with_a_number.contains(s), entry["equation"].origin());
+            // A message about a rate names its first reaction, or the first that is not linear.
+            Formula& rate = model.species[s].rate;
+            if ((model.graph.is(rate.id, 0) && made[s].is(0)) || (!is_linear && has_a_nonlinear_one.insert(s).second))
+                rate.origin = entry.origin();
             made[s] = coefficient > 0 ? made[s] + coefficient * speed : made[s] - -coefficient * speed;
-            if (model.graph.is(model.species[s].rate.id, 0)) model.species[s].rate.origin = entry.origin();
         }
     }
     for (std::size_t s = 0; Species& species : model.species)

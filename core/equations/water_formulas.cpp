@@ -42,6 +42,12 @@ std::vector<int> WaterFormulas::carried_arrays() const {
     return arrays;
 }
 
+std::vector<int> WaterFormulas::arrays_to_save() const {
+    std::vector<int> arrays = carried_arrays();
+    if (depth.anchor >= 0) arrays.push_back(depth.anchor);
+    return arrays;
+}
+
 Symbol WaterFormulas::density_in(int array) const {
     if (array >= 0) return cells(array, formula::on_depth);
     return term(model_.flow && model_.density ? model_.density.id : model_.graph.constant(1));

@@ -80,6 +80,8 @@ public:
 
     /// Returns the arrays that a step takes over from the one before it.
     std::vector<int> carried_arrays() const;
+    /// Returns those and the anchor, from which a run can go on.
+    std::vector<int> arrays_to_save() const;
 
     bool has_intervals() const { return !flows.empty() || model_.treatment.depth == FlowTreatment::Depth::given; }
 

@@ -1,13 +1,11 @@
 // Runs a config with several sets of values side by side, and samples each run at the observations.
 #pragma once
 
+#include "core/inverse/stopped.hpp"
 #include "core/output/comparison.hpp"
 #include "core/stepping/engine.hpp"
 
 namespace sim {
-
-/// Thrown on all ranks, once the caller's observer has asked to stop.
-struct Stopped : std::exception {};
 
 class TrialRuns {
 public:

@@ -61,6 +61,14 @@ File File::open(const std::filesystem::path& path) {
     return file;
 }
 
+File File::open_to_write(const std::filesystem::path& path) {
+    File file;
+    int id = -1;
+    check(nc_open(plain(path).c_str(), NC_WRITE, &id));
+    file.id_ = id;
+    return file;
+}
+
 File File::create(const std::filesystem::path& path) {
     File file;
     int id = -1;

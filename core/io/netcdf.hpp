@@ -27,6 +27,7 @@ std::string normalised(const std::string& name);
 class File {
 public:
     static File open(const std::filesystem::path& path);
+    static File open_to_write(const std::filesystem::path& path);
     /// Creates a NetCDF-4 file, in place of any that is there.
     static File create(const std::filesystem::path& path);
     /// Creates one that is never stored.

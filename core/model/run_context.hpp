@@ -30,6 +30,7 @@ struct RunContext {
     BatchedLauncher* launcher = nullptr; ///< lets those members share their kernel launches
     double longest_step = infinity;      ///< a bound on the automatic step, with which several runs can be compared
     SharedSteps steps;
+    bool goes_backward = false; ///< its caller takes the steps, which another run has chosen
 };
 
 } // namespace sim

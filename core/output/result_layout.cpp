@@ -8,6 +8,7 @@
 #include "core/io/hdf5.hpp"
 #include "core/io/netcdf.hpp"
 #include "core/model/schedule.hpp"
+#include "core/parallel/layout.hpp"
 
 #include <fmt/format.h>
 #include <netcdf.h>
@@ -111,8 +112,12 @@ public:
           root_(file_.id()), chunk_(chunk_of(model, slab)) {}
 
     void define_all();
+    void define_maps(std::span<const double> times, std::span<const MapVariable> variables);
 
 private:
+    void describe_the_file() const;
+    void describe_the_places() const;
+    void place_probe(int group, const Probe& probe) const;
     std::string time_units() const;
     int define_time(int group, const Schedule& schedule) const;
     /// Defines a variable. In a sweep, it gets the member as its first dimension.
@@ -125,7 +130,7 @@ private:
     // Call these after the variables on the grid are defined.
     void define_coordinates() const;
     void define_projection() const;
-    void define_field(int time, const std::string& name, std::string_view long_name, std::string_view units) const;
+    Variable define_field(int time, const std::string& name, std::string_view long_name, std::string_view units) const;
     void define_statistic(const KeptStatistic& kept) const;
     Variable define_series(int group, const std::string& name, int time, std::size_t length, std::string_view long_name,
                            std::string_view units) const;
@@ -147,7 +152,7 @@ private:
     std::vector<int> axes_;
 };
 
-void Definitions::define_all() {
+void Definitions::describe_the_file() const {
     const Variable global{root_, NC_GLOBAL};
     global.set("Conventions", "CF-1.8");
     global.set("title", scene_.title);
@@ -156,7 +161,51 @@ void Definitions::define_all() {
     global.set("sim_version", version());
     global.set("config", model_.config_text);
     check(nc_put_att_int(root_, NC_GLOBAL, "format_version", NC_INT, 1, &result_format_version));
+    std::vector<double> coast;
+    for (const std::vector<Pair>& line : scene_.coastline) {
+        for (const Pair& point : line) coast.insert(coast.end(), point.begin(), point.end());
+        coast.insert(coast.end(), 2, std::nan(""));
+    }
+    if (!coast.empty()) check(nc_put_att_double(root_, NC_GLOBAL, "coastline", NC_DOUBLE, coast.size(), coast.data()));
+    if (scene_.ground_over_map != 1)
+        check(nc_put_att_double(root_, NC_GLOBAL, "ground_over_map", NC_DOUBLE, 1, &scene_.ground_over_map));
+}
 
+void Definitions::describe_the_places() const {
+    if (model_.has_layers() && !Variable::find(root_, "cell_area")) define_areas();
+    if (model_.flow) define_coordinates();
+    if (model_.grid.projection && !model_.grid.curvilinear) define_projection();
+}
+
+void Definitions::define_maps(std::span<const double> times, std::span<const MapVariable> variables) {
+    describe_the_file();
+    Variable{root_, NC_GLOBAL}.set("direction", "backward");
+    const int time = define_time(root_, OutputSchedule(model_).records);
+    const std::size_t first = 0, count = times.size();
+    check(
+        nc_put_vara_double(root_, Variable::find(root_, "time").value_or(Variable{}).id, &first, &count, times.data()));
+    define_axes();
+    define_cells_of_a_run();
+    if (model_.records_volumes()) define_field(time, "cell_volume", volume_meaning, "m3");
+    for (const auto& [name, long_name, units, by_record, is_shown] : variables) {
+        const Variable variable = by_record ? define_field(time, name, long_name, units)
+                                            : define(root_, name, NC_DOUBLE, axes_, long_name, units);
+        if (!by_record) {
+            set_number(variable, "_FillValue", std::nan(""));
+            set_number(variable, "until", model_.timing.end);
+        }
+        set_number(variable, "is_shown", is_shown ? 1 : 0);
+    }
+    for (const OutputFormula& formula : model_.output.formulas)
+        define_field(time, formula.name, formula.long_name, formula.units);
+    describe_the_places();
+    const int probes = model_.probes.empty() ? -1 : define_group(root_, "probes");
+    for (const Probe& probe : model_.probes) place_probe(define_group(probes, probe.name), probe);
+    file_.close();
+}
+
+void Definitions::define_all() {
+    describe_the_file();
     const int time = define_time(root_, OutputSchedule(model_).records);
     define_axes();
     if (scenarios_.empty()) {
@@ -184,9 +233,7 @@ void Definitions::define_all() {
     for (const OutputFormula& formula : model_.output.formulas)
         define_field(time, formula.name, formula.long_name, formula.units);
     for (const KeptStatistic& kept : model_.output.statistics) define_statistic(kept);
-    if (model_.has_layers() && !Variable::find(root_, "cell_area")) define_areas();
-    if (model_.flow) define_coordinates();
-    if (model_.grid.projection && !model_.grid.curvilinear) define_projection();
+    describe_the_places();
     define_budget(time);
     define_regions();
     const int observations = model_.observations.empty() ? -1 : define_group(root_, "observations");
@@ -199,14 +246,6 @@ void Definitions::define_all() {
         sources.insert(sources.end(), source.begin(), source.begin() + model_.grid.dimensions());
     if (!sources.empty() && scenarios_.empty())
         check(nc_put_att_double(root_, NC_GLOBAL, "source_points", NC_DOUBLE, sources.size(), sources.data()));
-    std::vector<double> coast;
-    for (const std::vector<Pair>& line : scene_.coastline) {
-        for (const Pair& point : line) coast.insert(coast.end(), point.begin(), point.end());
-        coast.insert(coast.end(), 2, std::nan(""));
-    }
-    if (!coast.empty()) check(nc_put_att_double(root_, NC_GLOBAL, "coastline", NC_DOUBLE, coast.size(), coast.data()));
-    if (scene_.ground_over_map != 1)
-        check(nc_put_att_double(root_, NC_GLOBAL, "ground_over_map", NC_DOUBLE, 1, &scene_.ground_over_map));
     file_.close();
     copy_first_probe();
 }
@@ -389,17 +428,18 @@ void Definitions::define_projection() const {
     netcdf::describe_projection(define(root_, name, NC_INT, {}, "projection of x and y", "1"), *model_.grid.projection);
 }
 
-void Definitions::define_field(int time, const std::string& name, std::string_view long_name,
-                               std::string_view units) const {
+Variable Definitions::define_field(int time, const std::string& name, std::string_view long_name,
+                                   std::string_view units) const {
     std::vector<int> dimensions{time};
     dimensions.insert(dimensions.end(), axes_.begin(), axes_.end());
     const Variable variable =
         define_values(root_, name, model_.doubles ? NC_DOUBLE : NC_FLOAT, dimensions, long_name, units);
-    if (!scenarios_.empty()) return;
+    if (!scenarios_.empty()) return variable;
     check(nc_def_var_chunking(root_, variable.id, NC_CHUNKED, chunk_.data()));
     if (model_.output.compression > 0) check(nc_def_var_deflate(root_, variable.id, 1, 1, model_.output.compression));
     check(nc_def_var_fill(root_, variable.id, NC_NOFILL, nullptr));
     set_number(variable, "_FillValue", std::nan(""));
+    return variable;
 }
 
 // It is rewritten in place, and so is not compressed.
@@ -484,14 +524,18 @@ void Definitions::define_observations(int group, std::span<const Observation> pa
     }
 }
 
+void Definitions::place_probe(int group, const Probe& probe) const {
+    for (int axis = 0; axis < model_.grid.dimensions(); ++axis)
+        check(nc_put_att_double(group, NC_GLOBAL, model_.grid.axis(axis).name().c_str(), NC_DOUBLE, 1,
+                                &probe.at.point[axis]));
+}
+
 void Definitions::define_first_probe() const {
     if (model_.probes.empty()) return;
     const Schedule schedule = OutputSchedule(model_).probes;
     const int probes = define_group(root_, "probes"), time = define_time(probes, schedule),
               group = define_group(probes, model_.probes[0].name);
-    for (int axis = 0; axis < model_.grid.dimensions(); ++axis)
-        check(nc_put_att_double(group, NC_GLOBAL, model_.grid.axis(axis).name().c_str(), NC_DOUBLE, 1,
-                                &model_.probes[0].at.point[axis]));
+    place_probe(group, model_.probes[0]);
     for (const Species& species : model_.species)
         define_series(group, species.name, time, schedule.count(), species.long_name, species.units);
 }
@@ -583,6 +627,11 @@ std::string listing_of(std::span<const Scenario> scenarios) {
 void lay_out_sweep(const std::filesystem::path& path, const Model& model, const graphics::Scene& scene,
                    std::span<const Scenario> scenarios) {
     Definitions(path, model, scene, model.grid.domain().box(), scenarios).define_all();
+}
+
+void lay_out_maps(const std::filesystem::path& path, const Model& model, const graphics::Scene& scene,
+                  std::span<const double> times, std::span<const MapVariable> variables) {
+    Definitions(path, model, scene, slabs_of(model.grid.domain().box())[0]).define_maps(times, variables);
 }
 
 std::optional<double> epoch_of(const std::string& units) {

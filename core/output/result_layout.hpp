@@ -73,6 +73,16 @@ std::string listing_of(std::span<const Scenario> scenarios);
 void lay_out_sweep(const std::filesystem::path& path, const Model& model, const graphics::Scene& scene,
                    std::span<const Scenario> scenarios);
 
+/// A variable on the grid in the file of a backward run.
+struct MapVariable {
+    std::string name, long_name, units;
+    bool by_record = false;
+    bool is_shown = true; ///< in a picture, by default
+};
+/// Creates such a file, whose records are at `times`. Throws netcdf::Error.
+void lay_out_maps(const std::filesystem::path& path, const Model& model, const graphics::Scene& scene,
+                  std::span<const double> times, std::span<const MapVariable> variables);
+
 /// The date at t = 0, from the units of a result's time.
 std::optional<double> epoch_of(const std::string& units);
 

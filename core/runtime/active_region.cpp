@@ -57,7 +57,7 @@ Boxes ActiveRegion::lattice() const {
 Boxes ActiveRegion::occupied(const Boxes& searched) const {
     const Subdomain& subdomain = coefficients_.subdomain;
     std::vector<Hull> hulls(searched.size());
-    for (int s = 0; s < state_.species(); ++s) {
+    const auto add_plume_of = [&](int s) {
         const double background = backgrounds()[s];
         std::vector<double> departures;
         for (const Box& box : searched) {
@@ -70,7 +70,10 @@ Boxes ActiveRegion::occupied(const Boxes& searched) const {
             if (departures[n] > negligible)
                 hulls[n].merge(subdomain.operations.hull_of_departures(state_.present(s), background, negligible,
                                                                        searched[n].within(domain_.box())));
-    }
+    };
+    state_.on_each_sheet([&] {
+        for (int s = 0; s < state_.species(); ++s) add_plume_of(s);
+    });
     Boxes plumes;
     for (std::size_t n = 0; n < searched.size(); ++n) {
         for (const Box& seed : undisturbed_.seeds) hulls[n].merge({seed.within(searched[n])});
@@ -147,8 +150,10 @@ bool ActiveRegion::follow() {
     steps_left_ = unlimited;
     for (const Box& plume : plumes) steps_left_ = std::min(steps_left_, steps_within(plume));
     for (const Box& box : parts_within(parts_outside(searched, plumes), domain_.box()))
-        for (int s = 0; s < state_.species(); ++s)
-            coefficients_.subdomain.operations.set_fluid(state_.present(s), state_.other(s), box, backgrounds()[s]);
+        state_.on_each_sheet([&] {
+            for (int s = 0; s < state_.species(); ++s)
+                coefficients_.subdomain.operations.set_fluid(state_.present(s), state_.other(s), box, backgrounds()[s]);
+        });
     if (std::exchange(was_written_, false) && !coefficients_.subdomain.communicator.is_alone())
         copy_to_the_other_state();
     return boxes_ != before;

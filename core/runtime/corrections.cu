@@ -1,7 +1,6 @@
 #include "core/device/precision.hpp"
 #include "core/runtime/corrections.hpp"
 #include "core/runtime/cross_terms_on_cpu.hpp"
-#include "core/runtime/depth.hpp"
 
 namespace sim {
 namespace work {
@@ -179,8 +178,7 @@ template <class Works> void run_cross_step(const Workspace& workspace, CrossStep
 
 } // namespace
 
-void run_balance(Workspace& workspace, const Pass& pass) {
-    if (workspace.model.treatment.changes_volumes()) advance_depth(workspace, pass);
+void run_balance(const Workspace& workspace, const Pass& pass) {
     for (const Box& box : workspace.active.own()) balance(workspace, pass, box, {});
 }
 

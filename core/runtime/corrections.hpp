@@ -6,8 +6,8 @@
 
 namespace sim {
 
-/// Runs the whole balance stage, in place.
-void run_balance(Workspace& workspace, const Pass& pass);
+/// Runs the balance stage of the species, in place. A depth that changes must have been advanced.
+void run_balance(const Workspace& workspace, const Pass& pass);
 
 // These do a stage's work in one tile, on the calling thread of a CPU. They serve only a grid that no ranks share, and
 // a depth that does not change.

@@ -22,6 +22,7 @@ public:
     const Flow& flow(int number) const { return views_[number]; }
     /// All that kernels need to move one species: its flow, volumes, conductances and boundary conditions.
     const Transport& transport(int species) const { return transport_[species]; }
+    std::span<const Transport> transports() const { return transport_; }
     /// What the balance stage needs of the fluid that carries a species.
     Fluid fluid(int species) const;
     /// The `Transport` of all species, on the device.

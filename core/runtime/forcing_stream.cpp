@@ -338,7 +338,7 @@ bool ForcingStream::move_to(double time, bool stepwise_only) {
         const std::size_t later = begun < times.size() && !stream.field->stepwise ? begun : earlier;
         stream.since = begun > 0 ? times[earlier] : -infinity;
         stream.until = begun < times.size() && !stream.field->at_start_only ? times[begun] : infinity;
-        if (stream.held[1] == earlier) {
+        if (stream.held[1] == earlier || (stream.held[0] == later && later != earlier)) {
             std::swap(stream.stores[0], stream.stores[1]);
             std::swap(stream.held[0], stream.held[1]);
             std::swap(stream.hashes[0], stream.hashes[1]);

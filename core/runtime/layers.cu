@@ -116,9 +116,9 @@ void launch_in_columns(const Workspace& workspace, const Box& box, const Members
 
 } // namespace
 
-void remap_columns(const Workspace& workspace, const Pass& pass) {
+void remap_columns(const Workspace& workspace, const Pass& pass, std::span<const Transport> transports) {
     for (int s = 0; s < pass.species; ++s)
-        if (const Transport& transport = workspace.flows.transport(s); transport.moves)
+        if (const Transport& transport = transports[s]; transport.moves)
             launch_in_columns<work::RemapColumn>(workspace, pass.domain.box().with(2, 0, 1), pass, s, transport.flow,
                                                  array_of(workspace, workspace.equations.layers.scratch[0]));
 }

@@ -7,7 +7,7 @@
 namespace sim {
 
 /// Carries the part of the vertical flow that the sweep has left.
-void remap_columns(const Workspace& workspace, const Pass& pass);
+void remap_columns(const Workspace& workspace, const Pass& pass, std::span<const Transport> transports);
 void mix_columns(const Workspace& workspace, const Pass& pass);
 
 /// Runs the whole of explicit horizontal diffusion, with its boundary conditions, in place.

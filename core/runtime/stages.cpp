@@ -16,10 +16,10 @@
 namespace sim {
 namespace {
 
-void launch_for_one(const Workspace& workspace, const Kernel& kernel, Pass pass, int species, const Store& from,
-                    const Store& to, const Box& box) {
+void launch_for_one(const Workspace& workspace, const Kernel& kernel, Pass pass, int species,
+                    const Transport& transport, const Store& from, const Store& to, const Box& box) {
     if (workspace.device.is_gpu()) {
-        const StagePass arguments{pass, species, from, to, workspace.flows.transport(species)};
+        const StagePass arguments{pass, species, from, to, transport};
         return workspace.device.launch(kernel, &arguments, box);
     }
     pass.species = 1;
@@ -31,16 +31,6 @@ void launch_for_one(const Workspace& workspace, const Kernel& kernel, Pass pass,
 
 void launch_over_the_region(const Workspace& workspace, const Kernel& kernel, const Pass& pass) {
     for (const Box& box : workspace.active.own()) workspace.device.launch(kernel, &pass, box);
-}
-
-// On the CPU one launch takes all the species, so that their flow stays in the cache. On a GPU each has its own launch.
-void run_point_module(Workspace& workspace, const Stage& stage, const Pass& pass, Reading reading) {
-    const Kernel& kernel = kernel_of(workspace, *stage.module, reading);
-    workspace.state.fill_halos(stage.reach);
-    if (!workspace.device.is_gpu()) return launch_over_the_region(workspace, kernel, pass);
-    for (const Box& box : workspace.active.own())
-        for (const int s : stage.species)
-            launch_for_one(workspace, kernel, pass, s, workspace.state.present(s), workspace.state.other(s), box);
 }
 
 void correct(const Workspace& workspace, const Stage& stage, Pass pass, int species, const Store& before,
@@ -91,7 +81,7 @@ private:
         pass.domain.dimensions = std::min(how.axes, pass.domain.dimensions);
         const Reading reading = from.handles.texture != 0 ? Reading::texture : Reading::linear;
         launch_for_one(workspace_, kernel_of(workspace_, default_of(ModuleKind::diffusion), reading), pass,
-                       step.species, from, to, workspace_.layout.domain.box());
+                       step.species, step.transport, from, to, workspace_.layout.domain.box());
         for (const Stage& correction : workspace_.plan.step.diffusion_corrections())
             if (std::ranges::count(correction.species, step.species) > 0)
                 correct(workspace_, correction, pass, step.species, from, to);
@@ -139,7 +129,7 @@ void run_module(Workspace& workspace, const Stage& stage, const Pass& pass, cons
     if (stage.module->is_kernel_module())
         run_kernel_module(workspace, stage, pass, steps);
     else
-        run_point_module(workspace, stage, pass, reading);
+        run_point_module(workspace, stage, pass, workspace.flows.transports(), reading);
     workspace.state.flip();
 }
 
@@ -204,6 +194,18 @@ const Kernel& kernel_of(const Workspace& workspace, const Module& module, Readin
     return module.kernels[workspace.model.doubles ? 1 : 0][static_cast<int>(reading)];
 }
 
+// On the CPU one launch takes all the species, so that their flow stays in the cache. On a GPU each has its own launch.
+void run_point_module(Workspace& workspace, const Stage& stage, const Pass& pass, std::span<const Transport> transports,
+                      Reading reading) {
+    const Kernel& kernel = kernel_of(workspace, *stage.module, reading);
+    workspace.state.fill_halos(stage.reach);
+    if (!workspace.device.is_gpu()) return launch_over_the_region(workspace, kernel, pass);
+    for (const Box& box : workspace.active.own())
+        for (const int s : stage.species)
+            launch_for_one(workspace, kernel, pass, s, transports[s], workspace.state.present(s),
+                           workspace.state.other(s), box);
+}
+
 double stability_now(Workspace& workspace, const Method& method, double time, std::span<const double> on_sides) {
     const CoreServices services(workspace);
     Pass pass = workspace.arguments();
@@ -250,12 +252,14 @@ void run_stage(Workspace& workspace, const Stage& stage, const Pass& pass, const
     case StageKind::flow: return update_flow(workspace, pass, steps.step);
     case StageKind::outflow_limit: return limit_outflow(workspace, pass);
     case StageKind::vertical_split: return workspace.flows.split_vertical(Flows::End::start);
-    case StageKind::vertical_remap: return remap_columns(workspace, pass);
+    case StageKind::vertical_remap: return remap_columns(workspace, pass, workspace.flows.transports());
     case StageKind::level_diffusion: return diffuse_on_levels(workspace, pass);
     case StageKind::sweep:
     case StageKind::advection:
     case StageKind::diffusion: return run_module(workspace, stage, pass, steps, reading);
-    case StageKind::balance: return run_balance(workspace, pass);
+    case StageKind::balance:
+        if (workspace.model.treatment.changes_volumes()) advance_depth(workspace, pass);
+        return run_balance(workspace, pass);
     case StageKind::wall_fluxes:
     case StageKind::cross_terms:
         for (const int s : stage.species)
@@ -291,7 +295,8 @@ void sweep_aside(const Workspace& workspace, int species, int axis, int row, con
     pass.books = false;
     const Reading reading = workspace.state.is_textured() ? Reading::texture : Reading::linear;
     launch_for_one(workspace, kernel_of(workspace, *workspace.model.advection.module, reading), pass, species,
-                   workspace.state.present(species), workspace.state.other(species), box);
+                   workspace.flows.transport(species), workspace.state.present(species), workspace.state.other(species),
+                   box);
 }
 
 void run_local_stage(Workspace& workspace, Clock clock, LocalParts parts) {

@@ -23,6 +23,10 @@ double stability_now(Workspace& workspace, const Method& method, double time, st
 /// Returns a point module's kernel in the run's precision.
 const Kernel& kernel_of(const Workspace& workspace, const Module& module, Reading reading);
 
+/// Runs the kernel of a point module from the present state into the other copy. `transports` is the host's copy of
+/// `pass.transport`.
+void run_point_module(Workspace& workspace, const Stage& stage, const Pass& pass, std::span<const Transport> transports,
+                      Reading reading);
 /// Runs a stage of a step of `steps`, and leaves its result in the present state. `reading` says how the kernels of
 /// point modules read the state on a GPU.
 void run_stage(Workspace& workspace, const Stage& stage, const Pass& pass, const StepInterval& steps, Reading reading);

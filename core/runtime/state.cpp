@@ -7,24 +7,34 @@
 namespace sim {
 
 State::State(const RunPlan& plan, Subdomain& subdomain)
-    : subdomain_(subdomain), value_bytes_(plan.model.value_bytes()),
-      is_textured_(plan.settings.strategy == StrategyChoice::texture) {
+    : plan_(plan), subdomain_(subdomain), value_bytes_(plan.model.value_bytes()),
+      is_textured_(plan.settings.strategy == StrategyChoice::texture), sheets_{new_sheet()} {}
+
+State::Sheet State::new_sheet() const {
     const auto allocate = [&] {
-        if (!is_textured_) return subdomain.allocate(value_bytes_);
+        if (!is_textured_) return subdomain_.allocate(value_bytes_);
         try {
-            return subdomain.device.allocate_texture(subdomain.padded(), value_bytes_);
+            return subdomain_.device.allocate_texture(subdomain_.padded(), value_bytes_);
         } catch (const std::length_error& error) {
-            plan.settings.strategy_origin.reject(fmt::format("\"texture\" cannot hold this grid: {}", error.what()));
+            plan_.settings.strategy_origin.reject(fmt::format("\"texture\" cannot hold this grid: {}", error.what()));
         }
     };
-    for (std::size_t copy = 0; copy < copies_.size(); ++copy) {
+    Sheet sheet;
+    for (std::size_t copy = 0; copy < sheet.copies.size(); ++copy) {
         std::vector<Store> table;
-        for (std::size_t s = 0; s < plan.model.species.size(); ++s) {
-            copies_[copy].push_back(copy == 1 && !plan.model.species[s].mobile ? copies_[0][s] : allocate());
-            table.push_back(copies_[copy].back().store);
+        for (std::size_t s = 0; s < plan_.model.species.size(); ++s) {
+            sheet.copies[copy].push_back(copy == 1 && !plan_.model.species[s].mobile ? sheet.copies[0][s] : allocate());
+            table.push_back(sheet.copies[copy].back().store);
         }
-        tables_[copy] = subdomain.keep(table);
+        sheet.tables[copy] = subdomain_.keep(table);
     }
+    return sheet;
+}
+
+std::size_t State::add_sheet() {
+    for (const std::vector<OwnedStore>& copy : sheets_.emplace_back(new_sheet()).copies)
+        for (int s = 0; s < species(); ++s) subdomain_.operations.copy(present(s), copy[s].store, subdomain_.padded());
+    return sheets_.size() - 1;
 }
 
 std::size_t State::bytes(const Model& model, const Layout& layout) {
@@ -33,7 +43,7 @@ std::size_t State::bytes(const Model& model, const Layout& layout) {
 }
 
 void State::clear() {
-    for (const std::vector<OwnedStore>& copy : copies_)
+    for (const std::vector<OwnedStore>& copy : sheet().copies)
         for (const OwnedStore& own : copy) subdomain_.operations.set(own.store, subdomain_.padded(), std::nan(""));
 }
 

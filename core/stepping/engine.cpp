@@ -104,6 +104,7 @@ Engine::Engine(std::unique_ptr<const Config> config, const RunContext& context, 
         set_initial_state(workspace.coefficients, workspace.state);
     }
     budget_ = std::make_unique<MassBudget>(workspace, *integrator_);
+    if (context.goes_backward) return;
 
     workspace.statistics.clear();
     release_what_is_due(workspace, start);

@@ -20,13 +20,6 @@ Fingerprints fingerprints_of(Workspace& workspace, const Fingerprints& earlier =
     return hashes;
 }
 
-std::vector<int> arrays_of_the_water(const Workspace& workspace) {
-    const WaterFormulas& water = workspace.equations.water;
-    std::vector<int> arrays = water.carried_arrays();
-    if (water.depth.anchor >= 0) arrays.push_back(water.depth.anchor);
-    return arrays;
-}
-
 } // namespace
 
 RestartState restart_state_of(Engine& engine) {
@@ -47,7 +40,8 @@ RestartState restart_state_of(Engine& engine) {
 
 std::vector<Store> auxiliary_arrays(const Workspace& workspace) {
     std::vector<Store> stores = workspace.statistics.carried();
-    for (const int array : arrays_of_the_water(workspace)) stores.push_back(workspace.coefficients.array(array));
+    for (const int array : workspace.equations.water.arrays_to_save())
+        stores.push_back(workspace.coefficients.array(array));
     return stores;
 }
 
@@ -69,7 +63,8 @@ std::vector<std::string> restore(Engine& engine, const RestartState& restart,
 
     restore_arrays();
     if (workspace.model.treatment.changes_volumes()) {
-        for (const int array : arrays_of_the_water(workspace)) workspace.coefficients.fill_halo_of_kept(array);
+        for (const int array : workspace.equations.water.arrays_to_save())
+            workspace.coefficients.fill_halo_of_kept(array);
         workspace.coefficients.refill_volumes(workspace.clock.at(start));
     }
     engine.controller().restore(restart);

@@ -373,6 +373,23 @@ void StabilityControl::evaluate_ends(const StepInterval& interval) {
     prepare_flows(interval);
 }
 
+StabilityLimit StabilityControl::opening_limit(double now) {
+    if (!steady_) {
+        steady_ = equations_.diffusion_changes ? StabilityLimit{} : diffusion_limit(now, active_);
+        if (equations_.flow_timing == FlowTiming::steady)
+            steady_ = tighter(*steady_, flow_limit(End::start, now, active_));
+    }
+    const bool blends_the_ends = equations_.flow_timing == FlowTiming::blended && !equations_.flow_factor;
+    return blends_the_ends ? tighter(*steady_, flow_limit(End::start, now, active_)) : *steady_;
+}
+
+StabilityLimit StabilityControl::limit_of(const StepInterval& interval) {
+    forget_limits();
+    const StabilityLimit opening = opening_limit(interval.start), limit = tighter(opening, limit_over(interval));
+    prepare_flows(interval);
+    return limit;
+}
+
 void StabilityControl::save(RestartState& restart) const {
     restart.first_step = first_step_;
     restart.last_step = last_step_;
@@ -394,14 +411,7 @@ StepInterval StabilityControl::plan(double now, double event, const TakenSteps* 
                 method->origin);
         steady_.reset();
     }
-    if (!steady_) {
-        steady_ = equations_.diffusion_changes ? StabilityLimit{} : diffusion_limit(now, active_);
-        if (equations_.flow_timing == FlowTiming::steady)
-            steady_ = tighter(*steady_, flow_limit(End::start, now, active_));
-    }
-    StabilityLimit limit = *steady_;
-    if (equations_.flow_timing == FlowTiming::blended && !equations_.flow_factor)
-        limit = tighter(limit, flow_limit(End::start, now, active_));
+    StabilityLimit limit = opening_limit(now);
     if (equations_.is_nonlinear()) limit = tighter(limit, nonlinear_limit(workspace_, now, true));
     if (limit.step == 0 && is_of_nonlinear_terms(limit))
         throw StepError(fmt::format("{} is not finite at {}", describe(limit), model_.timing.describe(now)),

@@ -32,6 +32,8 @@ public:
 
     /// Makes the flows ready for an interval again.
     void evaluate_ends(const StepInterval& interval);
+    /// The same for an interval that was planned for another active region. Returns its limit in the present one.
+    StabilityLimit limit_of(const StepInterval& interval);
 
     StepBounds bounds;
     double growth_at_fronts = 0; ///< per second, of the species that diffuse
@@ -73,6 +75,8 @@ private:
     StabilityLimit diffusion_limit(double time, const Boxes& boxes);
     double stability_of(const Method& method) const;
     StabilityLimit sampled_limit(double time);
+    /// Returns the limit of what is steady, and of the flow that the steps from `now` on start their blend with.
+    StabilityLimit opening_limit(double now);
     /// Returns how many steps may be taken before the nonlinear terms are looked at again.
     long long steps_to_trust(double step, const StabilityLimit& limit) const;
     StabilityLimit probe(double from, double to);

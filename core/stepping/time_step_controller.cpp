@@ -197,6 +197,11 @@ StabilityLimit TimeStepController::limit_at(double time, const Box& box) {
     return stability_.limit_at(time, box);
 }
 
+void TimeStepController::return_to(double time, const BalancingState& water, double forcing_step) {
+    balancing_.return_to(water, forcing_step);
+    if (workspace_.forcing.move_to(time)) workspace_.refill_from_records(time);
+}
+
 void TimeStepController::save(RestartState& restart) const {
     restart.control = error_control_.state;
     restart.water = balancing_.state();

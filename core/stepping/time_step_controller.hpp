@@ -50,7 +50,12 @@ public:
     /// The arrays must have been restored. Leaves the flows ready for the interval that was in progress.
     void restore(const RestartState& restart);
 
+    /// Sets the fields and the balanced flow to what another run had from a time on. `forcing_step` is that run's
+    /// `AccuracyLimit::of_formulas`.
+    void return_to(double time, const BalancingState& water, double forcing_step);
+
     const StabilityControl& stability() const { return stability_; }
+    StabilityControl& stability() { return stability_; }
     const AccuracyLimit& accuracy_limit() const { return accuracy_limit_; }
     const FlowBalancing& balancing() const { return balancing_; }
     /// The size of each species' values, as far as the config shows it.

@@ -27,7 +27,7 @@ std::size_t render(const fs::path& result, const Options& options, const RenderO
     if (!is_folder && !how.overwrite && fs::exists(how.output)) refuse("exists already", "replace it with --overwrite");
     if (std::error_code ignored; fs::equivalent(result, how.output, ignored)) refuse("is also the input");
 
-    ResultScene source(result, options);
+    ResultScene source(result, options, !is_still || !how.at.empty());
     const graphics::Scene& scene = source.scene();
     const auto canvas = graphics_module(scene.look.module).open_canvas(scene, false);
     const auto picture = [&](std::size_t record) { return source.picture(record, canvas->wish()); };

@@ -64,7 +64,7 @@ private:
 } // namespace
 
 void replay(const std::filesystem::path& result, const Options& options) {
-    ResultScene source(result, options);
+    ResultScene source(result, options, true);
     const auto window = graphics_module(source.scene().look.module).open_window(source.scene(), false);
     Replay feed(source);
     window->show(feed);

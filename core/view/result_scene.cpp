@@ -64,7 +64,7 @@ Axis axis_of(const Variable& centres) {
 
 } // namespace
 
-ResultScene::ResultScene(const std::filesystem::path& path, Options options) : path_(path) {
+ResultScene::ResultScene(const std::filesystem::path& path, Options options, bool of_a_time) : path_(path) {
     const bool has_its_own_coastline =
         options.config.empty() && std::ranges::none_of(options.settings, [](const Setting& each) {
             return each.key.find("coastline") != std::string::npos || each.value.find("coastline") != std::string::npos;
@@ -73,7 +73,9 @@ ResultScene::ResultScene(const std::filesystem::path& path, Options options) : p
         file_ = std::make_unique<netcdf::File>(netcdf::open_result(path, result_format_version));
         if (!options.config.empty()) return;
         options.config = path.string() + " (its config)";
-        options.text = Variable{file_->id(), netcdf::of_the_group}.text("config");
+        // The [graphics] of a config is meant for its concentrations.
+        const Variable global{file_->id(), netcdf::of_the_group};
+        options.text = global.text("direction").empty() ? global.text("config") : "";
     });
     for (const Setting& setting : options.settings)
         if (const std::string_view key = trimmed(setting.key); key != "title" && !key.starts_with("graphics"))
@@ -87,6 +89,7 @@ ResultScene::ResultScene(const std::filesystem::path& path, Options options) : p
             has_a_member_ = true;
         }
         read_scene();
+        choose_among_maps(of_a_time);
         read_markers();
         read_observations();
         read_true_places();
@@ -166,6 +169,18 @@ void ResultScene::read_quantities() {
         scene_.look.ranges.push_back(is_a_share ? std::optional(graphics::Range{0, 1}) : std::nullopt);
     }
     if (scene_.quantities.empty()) throw netcdf::Error("its run wrote no field; --frames draws a run as it goes");
+}
+
+void ResultScene::choose_among_maps(bool of_a_time) {
+    for (const bool by_record : {of_a_time, false}) {
+        if (!scene_.look.shown.empty()) return;
+        for (int n = 0; const graphics::Quantity& each : scene_.quantities) {
+            if (required(file_->id(), each.name).numbers("is_shown") == std::vector<double>{1} &&
+                each.until.has_value() != by_record)
+                scene_.look.shown.push_back(n);
+            ++n;
+        }
+    }
 }
 
 bool ResultScene::is_curvilinear() const {

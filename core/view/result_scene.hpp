@@ -14,7 +14,8 @@ namespace sim {
 /// Throws InputError.
 class ResultScene {
 public:
-    ResultScene(const std::filesystem::path& path, Options options);
+    /// The file of a backward run shows its maps by default or, if the picture is `of_a_time`, its records.
+    ResultScene(const std::filesystem::path& path, Options options, bool of_a_time = false);
 
     const graphics::Scene& scene() const { return scene_; }
     const Grid& grid() const { return grid_; }
@@ -34,6 +35,7 @@ private:
 
     void read_scene();
     void read_quantities();
+    void choose_among_maps(bool of_a_time);
     void read_markers();
     void read_true_places();
     /// Reads a variable on the grid, from a record if it has any.

@@ -1,5 +1,6 @@
 """Simulates how things spread and react in water, air and ground. docs/python.md is the manual."""
 
+from ._backward import Source, footprint, locate
 from ._commands import converge, run, sweep
 from ._core import InputError, RunError, version
 from ._feedback import SimWarning
@@ -17,8 +18,11 @@ __all__ = [
     "RunError",
     "SimWarning",
     "Simulation",
+    "Source",
     "converge",
     "fit",
+    "footprint",
+    "locate",
     "open",
     "run",
     "sweep",

@@ -89,6 +89,34 @@ class Fit:
     warnings: list[str]
     settings: list[Setting]
 
+class Release:
+    steady: Release
+    sudden: Release
+    name: str
+
+class Ranged:
+    name: str
+    units: str
+    best: float
+    least: float
+    most: float
+
+class FoundSource:
+    explains: bool
+    species: str
+    release: Release
+    place: list[Ranged]
+    start: Ranged
+    size: Ranged
+    misfit: float
+    warnings: list[str]
+
+def footprint(
+    options: Options, probes: list[str], species: list[str], output: Path, overwrite: bool, show: _Show, /
+) -> list[str]: ...
+def locate(
+    options: Options, species: str, release: Release | None, keeps_sources: bool, output: Path, overwrite: bool, show: _Show, /
+) -> FoundSource: ...
 def fit(options: Options, parameters: list[tuple[str, float, float]], show: _Show, /) -> Fit: ...
 def sweep(
     options: Options, varied: list[tuple[str, list[str]]], table: Path | None, overwrite: bool, show: _Show, /

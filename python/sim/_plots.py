@@ -204,7 +204,7 @@ def _mark_places(result: "Result", axes: Axes, values: xarray.DataArray, names: 
         sources = _placed(np.reshape(fields.attrs["source_points"], (-1, len(own)))[:, shown], values, names)
         axes.plot(*sources.T, "^", markerfacecolor="none", color=INK, markersize=7, path_effects=HALO)
     probes = result.probes
-    if probes and probes.sizes["probe"] <= 3 * MOST_CURVES:
+    if 0 < probes.sizes.get("probe", 0) <= 3 * MOST_CURVES:
         places = _placed(np.column_stack([probes[own[n]].values for n in shown]), values, names)
         for name, place in zip(probes.probe.values, places, strict=True):
             axes.plot(*place, "o", color="white", markeredgecolor=INK, markersize=5)

@@ -47,15 +47,16 @@ class Result:
         except OSError as error:
             raise _core.InputError(f"error: cannot open {path}: {error.strerror}") from None
         with self._file.acquire_context() as file:
-            if "format_version" not in file.ncattrs() or "budget" not in file.groups:
+            if "format_version" not in file.ncattrs() or not ("budget" in file.groups or "direction" in file.ncattrs()):
                 raise _core.InputError(f"error: cannot open {path}: it is no result of sim")
             self.config: str = file.config
-            self.species: list[str] = list(file["budget"].groups)
+            self.species: list[str] = list(file["budget"].groups) if "budget" in file.groups else []
         self.fields = self._file.dataset()
+        self._main = self.species or [str(name) for name, each in self.fields.items() if each.attrs.get("is_shown")]
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{name}: {size}" for name, size in self.fields.sizes.items())
-        return f"<sim.Result {self.fields.attrs['title']!r} of {', '.join(self.species)} ({sizes})>"
+        return f"<sim.Result {self.fields.attrs['title']!r} of {', '.join(self._main)} ({sizes})>"
 
     def __enter__(self) -> Self:
         return self
@@ -66,10 +67,16 @@ class Result:
     def close(self) -> None:
         self._file.close()
 
+    def _need_series(self) -> None:
+        if not self.species:
+            raise _core.InputError("error: a backward run has only maps, which are in `fields`")
+
     def _sampled(self, name: str, dimensions: list[str]) -> xarray.Dataset:
         with self._file.acquire_context() as file:
             if name not in file.groups:
                 return xarray.Dataset()
+            if not self.species:
+                return xarray.Dataset(coords={dimensions[0]: list(file[name].groups)})
             return _stacked(file[name], dimensions).assign_coords(time=self._file.dataset(name).time.load())
 
     @functools.cached_property
@@ -77,7 +84,7 @@ class Result:
         """Has a variable for each species, by probe and time. Each probe has its coordinates."""
         probes = self._sampled("probes", ["probe"])
         with self._file.acquire_context() as file:
-            places = [group.__dict__ for group in file["probes"].groups.values()] if probes else [{}]
+            places = [group.__dict__ for group in file["probes"].groups.values()] if probes.sizes else [{}]
         return probes.assign_coords({axis: ("probe", [place[axis] for place in places]) for axis in places[0]})
 
     @functools.cached_property
@@ -93,6 +100,7 @@ class Result:
     @functools.cached_property
     def budget(self) -> xarray.Dataset:
         """Has a variable for each term, by species and time. The coordinate `units` has those of each species."""
+        self._need_series()
         with self._file.acquire_context() as file:
             units = [group["mass"].units for group in file["budget"].groups.values()]
             return _stacked(file["budget"], ["species"]).assign_coords(time=self.fields.time, units=("species", units))
@@ -111,18 +119,20 @@ class Result:
         """Draws a species, a formula or a statistic. `where` picks by coordinates, as in `time=600` or `z=-2`."""
         from ._plots import plot
 
-        return plot(self, name or self.species[0], log, where)
+        return plot(self, name or self._main[0], log, where)
 
     def plot_probes(self, species: str | None = None) -> "Figure":
         """Draws the series of the probes, against the thresholds and the observations."""
         from ._plots import plot_probes
 
+        self._need_series()
         return plot_probes(self, species or self.species[0])
 
     def report(self, path: str | os.PathLike[str] | None = None, *, estimate_error: bool = True) -> Path:
         """Writes one HTML page, by default `report.html`. The estimate of the error runs the config on three grids."""
         from ._report import write_report
 
+        self._need_series()
         return write_report(self, Path(path or "report.html"), estimate_error, self._options)
 
 

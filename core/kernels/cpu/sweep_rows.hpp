@@ -217,7 +217,7 @@ private:
                     result[i] = swept(c[i], lower[i], upper[i], held[i],
                                       PseudoVolume<Real>{target.volume[i], target.inverse[i]});
             }
-            if (!last || is_true) continue;
+            if (!last || is_true || !pass_.books) continue;
             double made = 0;
             for (int i = 0; i < count; ++i)
                 made += divergence_gain_in_fluid<true>(result[i], after_.volume[i], true_.volume[i]);

@@ -186,6 +186,9 @@ private:
     double credits_[max_targets] = {};
 };
 
+/// Returns the share of its first rate that an exchange keeps on average, if it would replace a cell `turnover` times.
+SIM_POINT double share_of_a_relaxation(double turnover) { return turnover > 0 ? -expm1(-turnover) / turnover : 1; }
+
 /// Returns a cell's value after an explicit diffusion step from `c` to `swept`, with the exchange through its
 /// `WallFlux` faces added. Only a caller that gives `entries` books that exchange and changes the target species.
 template <class Real>
@@ -201,8 +204,7 @@ SIM_POINT Real with_wall_fluxes(const Pass& pass, int species, Cell at, double c
         conductance += exchanges[axis][end].conductance;
     });
     // A cell that exchanges nothing with its neighbours relaxes exponentially, so the exact solution is used.
-    if (pass.books && !transport.diffuses)
-        if (const double turnover = step * conductance / volume; turnover > 0) step *= -expm1(-turnover) / turnover;
+    if (pass.books && !transport.diffuses) step *= share_of_a_relaxation(step * conductance / volume);
     each_face(faces, [&](int axis, int end) {
         gained += step * exchanges[axis][end].entering(0);
         lost += step * exchanges[axis][end].conductance * c;

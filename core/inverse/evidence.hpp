@@ -1,0 +1,28 @@
+// What the observations say of an unknown source: how far they exceed the run without it, and how surely.
+#pragma once
+
+#include "core/inverse/backward_run.hpp"
+
+namespace sim {
+
+/// Each receptor costs a footprint, so neighbouring samples of a long series are averaged into one.
+struct Evidence {
+    struct Receptor {
+        double excess, sigma;
+        bool has_a_signal;
+    };
+
+    /// It takes the observations of the species that `released` leads to. `baseline` has a value for each observation,
+    /// or NaN. Throws InputError if none of them shows a source.
+    Evidence(const Model& model, int released, std::span<const double> baseline);
+
+    std::vector<Receptor> receptors;
+    std::vector<Sample> samples;
+
+    /// Returns the sum of the squared excesses over their variances, which is the misfit of no source at all.
+    double squares() const;
+    std::size_t signals() const;
+    double last_time() const { return std::ranges::max(samples, {}, &Sample::time).time; }
+};
+
+} // namespace sim
