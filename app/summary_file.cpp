@@ -13,12 +13,17 @@ namespace fs = std::filesystem;
 
 namespace {
 
-/// Of a run, a sweep, a comparison or `sim converge`.
+/// Each command's summary has one of these pairs of keys.
 bool is_a_summary(const fs::path& path) {
     const nlohmann::json json = nlohmann::json::parse(std::ifstream(path), nullptr, false);
-    return json.is_object() &&
-           ((json.contains("cell_steps_per_second") && json.contains("stepping_seconds")) ||
-            json.contains("copy_bytes_per_second") || (json.contains("needed") && json.contains("runs")));
+    constexpr std::array<std::array<const char*, 2>, 6> marks{{{"cell_steps_per_second", "stepping_seconds"},
+                                                               {"copy_bytes_per_second", "copy_bytes_per_second"},
+                                                               {"needed", "runs"},
+                                                               {"correlations", "converged"},
+                                                               {"maps", "backward_seconds"},
+                                                               {"explained", "misfit"}}};
+    return std::ranges::any_of(marks,
+                               [&](const auto& keys) { return json.contains(keys[0]) && json.contains(keys[1]); });
 }
 
 } // namespace

@@ -22,7 +22,7 @@ from mechanism import Mechanism
 HERE = Path(__file__).resolve().parent
 WORKLOADS = {"gpu": ["heat2d", "gray_scott", "plankton", "heat3d", "plume3d", "coast"], "cpu": ["heat2d", "gray_scott"]}
 PEERS = {"gpu": {"JAX": "jax", "torch.compile": "torch"}, "cpu": {"Devito": "devito", "py-pde": "py_pde"}}
-TABLES = {"cpu": ["everyday", "plume", "peers", "strategies", "ranks", "nonlinear"]}
+TABLES = {"cpu": ["everyday", "plume", "peers", "strategies", "ranks", "nonlinear", "footprints"]}
 TABLES["gpu"] = [
     *TABLES["cpu"],
     "everyday_peers",
@@ -73,6 +73,13 @@ EVERYDAY = {
 }
 # A GPU takes these with default settings too. The last two need the folder of flow models.
 MORE_ON_A_GPU = ["plankton", "coast", "plume3d", "everyday/croco", "saprc99"]
+# The linear workloads, and a place downstream of their sources.
+DOWNSTREAM = {
+    "everyday/tidal_bay": [5500, 3200],
+    "everyday/slick": [-125.15, 48.1],
+    "everyday/aquifer": [110, 100, 25],
+    "everyday/estuary": [12000, 5000, -8],
+}
 # The kernels to profile, how many of their launches to pass over, and how many to take.
 PROFILED = {
     "everyday/slick": ("sim_fused", 60, 1),
@@ -189,6 +196,26 @@ class Bench:
             run = self.typical("release", *grid)
             seconds = (f"{run[part]:.2f}" for part in ("stepping_seconds", "startup_seconds"))
             yield [f"{cells}²", f"{run['steps']:,}", *seconds, f"{np.nanmax(self.last_record()):.6g}"]
+
+    def footprints(self) -> Iterator[Row]:
+        """seconds of the whole process with default settings, and their ratio to those of the forward run"""
+        yield ["workload", "forward run", "footprint of one probe", "of eight"]
+        for workload, (x, *others) in DOWNSTREAM.items():
+            if workload == "everyday/slick" and not self.data:
+                continue
+            seconds = []
+            for count, words in ((1, []), (1, ["footprint"]), (8, ["footprint"])):
+                probes = (f"{{ name = 'p{n}', at = {[x + n * abs(x) / 1e4, *others]} }}" for n in range(count))
+                settings = [*(EVERYDAY[workload] if self.device == "cpu" else []), NO_CHECKPOINTS]
+                settings += [f"probes=[{', '.join(probes)}]", "output.statistics=[]"]
+                if workload == "everyday/estuary":  # a footprint stands for a release, which takes shorter steps
+                    settings += ["sources=[{ species = 'silt', at = [10000, 5000, -8], amount = '1000 t' }]"]
+                for _ in range(2 if count == 1 else 1):  # the first compiles
+                    start = time.perf_counter()
+                    self.call(workload, settings, *words)
+                seconds.append(time.perf_counter() - start)
+            figures = (f"{each:.1f} ({each / seconds[0]:.1f})" for each in seconds[1:])
+            yield [Path(workload).name, f"{seconds[0]:.1f}", *figures]
 
     def threads(self) -> Iterator[Row]:
         """million cell-steps a second with default settings, and the ratio to one thread, from one run each"""

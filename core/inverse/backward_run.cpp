@@ -109,7 +109,7 @@ void BackwardRun::narrow_the_region() {
 
 // The forward run has chosen its steps for its own plume. They are kept unless they are unstable where the footprint
 // lies, or that run has not seen their error: before its first release, and where an implicit method meets a new
-// sample.
+// sample. In layers, shorter steps would add more to the mixing of a first-order scheme than they take from that error.
 std::optional<double> BackwardRun::prepare(const StepInterval& interval, const ForwardPath::Leg& leg) {
     constexpr double steps_after_a_sample = 40;
     const Model& model = workspace_.model;
@@ -120,7 +120,8 @@ std::optional<double> BackwardRun::prepare(const StepInterval& interval, const F
     double accurate =
         has_come(interval.end, path_.first_release) && longest_checked_step_ > 0 ? longest_checked_step_ : infinity;
     const double after_a_sample = (last_sample_ - interval.start) / steps_after_a_sample;
-    if (workspace_.equations.layers.mixes) accurate = std::min(accurate, after_a_sample);
+    if (workspace_.equations.layers.mixes && model.advection.module->radius > 1)
+        accurate = std::min(accurate, after_a_sample);
     if (workspace_.equations.diffuses && model.diffusion.module->stability == infinity)
         accurate = std::min(accurate, std::max(after_a_sample, interval.limit.of_explicit_diffusion));
     if (!model.timing.step && interval.step > accurate * (1 + 1e-9)) return accurate;

@@ -119,6 +119,7 @@ Footprints footprint(const Options& options, const FootprintOptions& how) {
             release_at(probes, plan.released, forward->model);
         const ForwardPath path(std::move(forward), model.timing.end, progress(0, forward_share));
         found.warnings = path.warnings;
+        std::ranges::move(path.notes_on_the_grid(plan.released, model), std::back_inserter(found.warnings));
         found.forward_seconds = going_forward.seconds();
 
         const Stopwatch going_backward;

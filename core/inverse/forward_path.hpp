@@ -25,10 +25,13 @@ public:
     std::vector<Leg> legs;
     std::vector<double> modelled; ///< by observation
     std::vector<std::string> warnings;
+    std::vector<Mixing> mixing;
     double forcing_step = infinity;
     double first_release = infinity; ///< before it, the error of the steps may have gone unseen
     bool was_on_a_gpu = false;
 
+    /// Says of which of some species the grid has caused much of the mixing.
+    std::vector<std::string> notes_on_the_grid(const std::set<int>& species, const Model& model) const;
     /// If the depth changes, gives a workspace that at the start of a leg or, for the number of legs, at their end.
     void restore_depth(std::size_t leg, const Workspace& workspace) const;
 

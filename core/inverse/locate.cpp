@@ -87,6 +87,7 @@ public:
         found_.receptors = evidence.receptors.size();
         describe(*search);
         warn(signals <= unknowns - 1);
+        std::ranges::move(path.notes_on_the_grid({released_}, model_), std::back_inserter(found_.warnings));
         found_.finished = true;
         return found_;
     }

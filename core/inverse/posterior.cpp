@@ -29,17 +29,15 @@ void Posterior::count_from(double gain) {
     for (auto& [bin, weight] : by_size_) weight *= factor;
 }
 
-void Posterior::add(std::span<const CellFit> fits, double start, double prior) {
+void Posterior::add(std::span<const CellFit> fits, double start, double prior, double mass_per_size) {
     if (fits.empty()) return;
-    if (const CellFit own = std::ranges::max(fits, {}, &CellFit::gain); own.gain > best_.gain) {
-        best_ = own;
-        best_start_ = start;
-        count_from(own.gain);
-    }
+    count_from(std::ranges::max(fits, {}, &CellFit::gain).gain);
     const Box whole = grid_.domain().whole();
     double& of_the_start = by_start_[start];
     for (const CellFit& fit : fits) {
-        const double weight = prior * grid_.volume(fit.at) * std::exp((fit.gain - reference_) / (2 * temperature_));
+        const double merit = fit.gain - temperature_ * std::log(fit.size * mass_per_size);
+        if (merit > best_merit_) std::tie(best_, best_start_, best_merit_) = std::tuple(fit, start, merit);
+        const double weight = prior * grid_.volume(fit.at) * std::exp((merit - reference_) / (2 * temperature_));
         by_cell_[whole.rank(fit.at)] += weight;
         by_size_[std::lround(bins_of_size * std::log(fit.size))] += weight;
         of_the_start += weight;

@@ -1,5 +1,8 @@
 // The probability of a source's place, start and size, summed over the fits of each cell at each time. A fit counts as
 // its prior times exp(gain / 2 T), where T is the factor by which the misfit shows the variances to be too small.
+//
+// Small releases are more common than large ones, so the prior of a mass M is M^(-1/2) for each factor of e. Otherwise
+// a huge source that barely reaches the probes would count as much as a modest one upstream of them.
 #pragma once
 
 #include "core/inverse/source_fits.hpp"
@@ -13,8 +16,9 @@ public:
 
     Posterior(const Grid& grid, double temperature);
 
-    /// Adds the fits of a source that starts at a time, which has some prior probability.
-    void add(std::span<const CellFit> fits, double start, double prior);
+    /// Adds the fits of a source that starts at a time, which has some prior probability. Their sizes times
+    /// `mass_per_size` are the masses that they release.
+    void add(std::span<const CellFit> fits, double start, double prior, double mass_per_size);
     void add(const Posterior& other);
 
     bool is_empty() const { return best_.gain == 0; }
@@ -38,7 +42,7 @@ private:
     const Grid& grid_;
     double temperature_, reference_ = 0;
     CellFit best_{};
-    double best_start_ = 0;
+    double best_start_ = 0, best_merit_ = -std::numeric_limits<double>::infinity();
     std::vector<double> by_cell_;
     std::map<double, double> by_start_;
     std::map<long, double> by_size_;

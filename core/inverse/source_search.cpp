@@ -34,11 +34,11 @@ std::vector<CellFit> SourceSearch::good_fits(Release release) {
 void SourceSearch::try_a_start(double time) {
     const double gap = std::exchange(tried_, time) - time, share = gap / (last_ - first_);
     longest_gap = std::max(longest_gap, gap);
-    sudden.add(good_fits(Release::sudden), time, share);
+    sudden.add(good_fits(Release::sudden), time, share, 1);
     const std::vector<CellFit> fits = good_fits(Release::steady);
-    if (!has_come(time, first_)) return steady.add(fits, time, share / 2);
+    if (!has_come(time, first_)) return steady.add(fits, time, share / 2, last_ - time);
     Posterior throughout(run_.engine().model().grid, temperature_);
-    throughout.add(fits, time, (1 + share) / 2);
+    throughout.add(fits, time, (1 + share) / 2, last_ - time);
     steady.add(throughout);
 }
 

@@ -135,6 +135,12 @@ bool has_only_local_stages(const Workspace& workspace) {
            !model.by_continuity && !model.solves_columns();
 }
 
+/// Such a scheme is chosen because its runs add up exactly, and match their footprints. Its mixing depends on the step,
+/// so that must not depend on where the plume lies.
+bool advects_at_first_order(const Workspace& workspace) {
+    return !workspace.equations.sweep_axes.empty() && workspace.model.advection.module->radius == 1;
+}
+
 /// Whether the transport keeps a species uniform, with a round-off that could not hide a plume.
 bool stays_uniform(const Discretisation& equations, int s) {
     const Model& model = equations.model;
@@ -152,8 +158,8 @@ bool stays_uniform(const Discretisation& equations, int s) {
 
 std::optional<Undisturbed> undisturbed_water(const Workspace& workspace) {
     const Model& model = workspace.model;
-    if (!has_only_local_stages(workspace) || !model.reaction.module->formulas_only ||
-        workspace.communicator.any(workspace.sources.has_regions()))
+    if (!has_only_local_stages(workspace) || advects_at_first_order(workspace) ||
+        !model.reaction.module->formulas_only || workspace.communicator.any(workspace.sources.has_regions()))
         return {};
 
     CleanWater water(workspace);

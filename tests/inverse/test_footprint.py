@@ -217,6 +217,10 @@ def test_the_command_line_is_checked_and_no_file_is_lost(sim):
     found = json.loads(sim(*words, "--json").stdout)
     assert (found["output"], list(found["maps"])) == ("run_footprint.h5", ["c_footprint"])
     assert "exists already" in sim(*words, status=2).stderr
+    assert "of the mixing of c is numerical" in found["warnings"][-1]
+    for _ in range(2):
+        sim(*words, "--overwrite", "--summary", "summary.json")
+    assert json.loads((sim.folder / "summary.json").read_text())["maps"] == found["maps"]
 
 
 def test_an_interrupt_keeps_the_earlier_file(sim):
@@ -247,7 +251,7 @@ def test_oil_on_real_currents_is_reciprocal_with_land_decay_and_stranding(sim, d
     config = f"""
     fields.u = {{ file = "{data / "gridded_current.nc"}", variable = "water_u" }}
     fields.v = {{ file = "{data / "gridded_current.nc"}", variable = "water_v" }}
-    grid = {{ like = "u", refine = 1 }}
+    grid = {{ like = "u", refine = 12 }}
     time = {{ start = 2023-03-02T12:00:00Z, duration = "48 h" }}
     advection.velocity = ["u", "v"]
     species.c = {{ units = "g/m2", diffusivity = 100, rate = "-0.3 / day * c", boundary.shore = {{ deposition = 0.01, into = "shore" }} }}
@@ -255,7 +259,7 @@ def test_oil_on_real_currents_is_reciprocal_with_land_decay_and_stranding(sim, d
     probes = [{{ name = "p", at = [-124.85, 48.15] }}]
     """
     errors = []
-    for settings in (['advection.module="upwind"'], ["grid.refine=12"]):
+    for settings in (['advection.module="upwind"'], []):
         axes = sim.run(config, *settings, "time.duration=1")
         lon, lat = (axes[name][np.argmin(abs(axes[name][:] - near))] for name, near in (("lon", -124.88), ("lat", 48.04)))
         source = f'sources=[{{ species = "c", at = [{lon}, {lat}], rate = 3 }}]'
@@ -270,15 +274,18 @@ def test_oil_on_real_currents_is_reciprocal_with_land_decay_and_stranding(sim, d
 @pytest.mark.parametrize(
     ("name", "settings"),
     [
-        ("arctic20.nc", ["grid.refine=6"]),
-        ("CROCO_idealized.nc", []),
-        ("wrf.nc", []),
-        ("freyberg", ["grid.refine=4"]),
-        ("sfbofs_fvcom.nc", []),
+        ("arctic20.nc", ["grid.refine=3"]),
+        ("CROCO_idealized.nc", ["grid.refine=3"]),
+        ("wrf.nc", ["grid.refine=3"]),
+        ("freyberg", ["grid.refine=2", "diffusion.dispersivity={ longitudinal = 30, transverse = 30 }"]),
+        ("dflowfm_map.nc", []),
+        ("arome.nc", []),
+        ("arousa.nc", ["grid.refine=3"]),
     ],
 )
 def test_the_grids_of_flow_models_are_reciprocal(sim, models, name, settings):
-    config = sim("init", models / name).stdout
+    """The diffusion between sloping layers has a limiter of its own, and so has the fast flow through thin ones."""
+    config, settings = sim("init", models / name).stdout, [*settings, 'advection.module="upwind"']
     forward = sim.run(config, *settings)
     peak = np.unravel_index(np.nanargmax(forward["tracer"][-1]), forward["mask"].shape)
     place = {}
@@ -291,6 +298,6 @@ def test_the_grids_of_flow_models_are_reciprocal(sim, models, name, settings):
     forward, back = sim.run(config, *settings, probe), footprint(sim, config, *settings, probe)
     volumes = forward["cell_volume"][0] if forward["cell_volume"].ndim > len(peak) else forward["cell_volume"][:]
     released = forward["tracer"][0] * volumes * (0.25 if name == "freyberg" else 1)
-    print(name, np.nansum(back["tracer"][0] * released) / forward["probes/p/tracer"][-1])
-    assert np.nansum(back["tracer"][0] * released) == pytest.approx(forward["probes/p/tracer"][-1], rel=0.02)
+    tolerance = 1e-3 if "z" in forward else 1e-9
+    assert np.nansum(back["tracer"][0] * released) == pytest.approx(forward["probes/p/tracer"][-1], rel=tolerance)
     sim("render", "run_footprint.h5", "--output", "map.png")

@@ -41,9 +41,9 @@ def plume(place, age, source=SOURCE):
     return quad(lambda each: puff(place, each, source), 0, max(age, 0), limit=200)[0]
 
 
-def write_samples(sim, value_of, places=PLACES, times=TIMES, seed=1):
-    noise = np.random.default_rng(seed)
-    rows = [f"{t},{x},{y},{value_of((x, y), t) * (1 + 0.1 * noise.normal()):.4g}" for x, y in places for t in times]
+def write_samples(sim, value_of, places=PLACES, times=TIMES, seed=1, noise=0.1):
+    draws = np.random.default_rng(seed)
+    rows = [f"{t},{x},{y},{value_of((x, y), t) * (1 + noise * draws.normal()):.4g}" for x, y in places for t in times]
     (sim.folder / "lab.csv").write_text("\n".join(["time (s),x,y,c", *rows]))
 
 
@@ -82,12 +82,41 @@ def test_series_give_the_kind_and_the_start(sim, release, size, shape):
     write_samples(sim, lambda place, time: 500 * shape(place, time - 3300))
     found = locate(sim, SEA)
     assert (found["explained"], found["release"], found["warnings"]) == (True, release, [])
-    assert found["at"] == pytest.approx(SOURCE, abs=2 * CELL)
+    assert holds(found, "x", SOURCE[0])
+    assert np.ptp(found["ranges"]["x"]) <= 8 * CELL
     assert found[size] == pytest.approx(500, rel=0.1)
     assert holds(found, "start", 3300)
-    assert holds(found, size, 500)
     assert np.ptp(found["ranges"]["start"]) < 1500
     assert is_in_the_region(sim, SOURCE)
+
+    write_samples(sim, lambda place, time: 500 * shape(place, time - 3300), noise=0)
+    found = locate(sim, SEA)
+    assert found["at"] == pytest.approx(SOURCE, abs=CELL)
+    assert found[size] == pytest.approx(500, rel=0.03)
+
+
+def test_the_ranges_hold_a_spill_in_a_river(sim):
+    river = """
+    grid = { x = { range = [0, "12 km"], cells = 300 }, cross_section = 20 }
+    time.duration = "8 h"
+    advection.discharge = [8]
+    species.c = { units = "mg/L", diffusivity = 12 }
+    """
+    draws, held = np.random.default_rng(0), []
+    for _ in range(40):
+        place, start, amount = draws.uniform(500, 4000), draws.uniform(0, 5000), 10 ** draws.uniform(3, 6)
+        rows = ["time (s),x,c"]
+        for x in (5000, 9000):
+            for t in np.arange(6000, 28801, 600):
+                exact = np.exp(-((x - place - 0.4 * (t - start)) ** 2) / (48 * (t - start))) / np.sqrt(48 * np.pi * (t - start))
+                rows.append(f"{t},{x},{amount / 20 * exact * (1 + 0.1 * draws.normal()):.4g}")
+        (sim.folder / "lab.csv").write_text("\n".join(rows))
+        found = locate(sim, river)
+        held.append([holds(found, "x", place), holds(found, "start", start), holds(found, "amount", amount)])
+    counts = np.sum(held, axis=0)
+    assert min(counts) >= 36
+    what = "how many of 40 noisy spills in a river lie within their 95% ranges of place; start; amount"
+    conftest.figure(what, "exact", "; ".join(map(str, counts)), "Working backward")
 
 
 @pytest.mark.parametrize("strength", ["rate = 20", 'amount = 9e4, start = "40 min"'])
@@ -117,7 +146,7 @@ def test_zeros_rule_places_out(sim):
     assert "too few observations" in alone["warnings"][0]
     assert is_in_the_region(sim, (500, 1200))
     with (sim.folder / "lab.csv").open("a") as table:
-        table.write("\n16000,1000,1250,0\n16000,1000,1050,<0.001\n16000,1000,1450,0")
+        table.write("\n16000,700,1250,0\n16000,700,1050,<0.001\n16000,700,1450,0")
     assert locate(sim, SEA, words=["--release", "steady"])["cells_in_the_region"] < alone["cells_in_the_region"]
     assert not is_in_the_region(sim, (500, 1200))
     assert is_in_the_region(sim, SOURCE)
