@@ -92,6 +92,16 @@ Json source_json(const FoundSource& found) {
     return json;
 }
 
+/// Returns the unit of mass in which a size has the fewest digits, and the factor that leads to it.
+std::pair<std::string, double> handy_units(const Ranged& size) {
+    constexpr std::array<std::string_view, 6> masses{"ng", "ug", "mg", "g", "kg", "t"};
+    const std::string mass = size.units.substr(0, size.units.find('/'));
+    const auto own = std::ranges::find(masses, mass) - masses.begin();
+    if (own == std::ssize(masses)) return {size.units, 1};
+    const auto best = std::clamp(own + std::lround(std::floor(std::log10(size.best) / 3)), 0L, std::ssize(masses) - 1);
+    return {std::string(masses[best]) + size.units.substr(mass.size()), std::pow(1000, own - best)};
+}
+
 void print_source(const FoundSource& found) {
     fmt::print("{} a {} release of {}.\n\n",
                found.explains ? "The source is most probably"
@@ -106,7 +116,8 @@ void print_source(const FoundSource& found) {
         add(each, each.units, [&](double value) { return fmt::format("{:.{}f}", value, digits); });
     }
     add(found.start, found.epoch ? "UTC" : "s", [&](double time) { return instant_text(time, found.epoch); });
-    add(found.size, found.size.units, [](double value) { return fmt::format("{:.4g}", value); });
+    const auto [units, factor] = handy_units(found.size);
+    add(found.size, units, [factor](double value) { return fmt::format("{:.4g}", factor * value); });
     print_table(rows, 2);
     fmt::print("\nIt misses {} by {:.2g} times their errors. The 95% region has {}.\nWrote {}.\n",
                counted(found.observations, "observation"), found.misfit, counted(found.cells_in_the_region, "cell"),

@@ -106,7 +106,7 @@ bool read_level(const Entry& slice, Scene& scene) {
     return true;
 }
 
-/// By default a map and a section go through the first source, or else through the top and the middle.
+/// By default a map and a section go through the first source or probe, or else through the top and the middle.
 void read_slices(const Entry& entry, Scene& scene) {
     Look& look = scene.look;
     for (const Entry& slice : entry.members()) {
@@ -125,11 +125,12 @@ void read_slices(const Entry& entry, Scene& scene) {
     const int surface = up.edges.back() > -up.edges.front() && up.name != "layer"
                             ? 0
                             : up.cells() - 1; // the ground, or that of the water
-    look.slices[1] = scene.sources.empty() ? north.centre(north.cells() / 2) : scene.sources[0].at[1];
-    look.slices[2] = scene.sources.empty() ? up.centre(surface) : scene.sources[0].at[2];
+    const std::vector<graphics::Marker>& marks = scene.sources.empty() ? scene.probes : scene.sources;
+    look.slices[1] = marks.empty() ? north.centre(north.cells() / 2) : marks[0].at[1];
+    look.slices[2] = marks.empty() ? up.centre(surface) : marks[0].at[2];
     if (scene.layers == 0) return;
     look.level = graphics::Level::layer;
-    look.slices[2] = scene.sources.empty() ? scene.outer_layer : scene.sources[0].layer;
+    look.slices[2] = marks.empty() ? scene.outer_layer : marks[0].layer;
 }
 
 Point in_own_terms(const Location& location, const Grid& grid) {

@@ -111,6 +111,13 @@ double Evidence::squares() const {
     return sum;
 }
 
+double Evidence::first_signal() const {
+    double first = infinity;
+    for (const Sample& each : samples)
+        if (receptors[each.receptor].has_a_signal) first = std::min(first, each.time);
+    return first;
+}
+
 std::size_t Evidence::signals() const {
     return static_cast<std::size_t>(std::ranges::count_if(receptors, &Receptor::has_a_signal));
 }

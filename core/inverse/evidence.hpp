@@ -22,6 +22,8 @@ struct Evidence {
     /// Returns the sum of the squared excesses over their variances, which is the misfit of no source at all.
     double squares() const;
     std::size_t signals() const;
+    /// Returns the time of the first sample that belongs to a signal.
+    double first_signal() const;
     double last_time() const { return std::ranges::max(samples, {}, &Sample::time).time; }
 };
 

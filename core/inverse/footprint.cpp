@@ -119,7 +119,11 @@ Footprints footprint(const Options& options, const FootprintOptions& how) {
             release_at(probes, plan.released, forward->model);
         const ForwardPath path(std::move(forward), model.timing.end, progress(0, forward_share));
         found.warnings = path.warnings;
-        std::ranges::move(path.notes_on_the_grid(plan.released, model), std::back_inserter(found.warnings));
+        for (const int s : plan.released)
+            if (const double share = path.numerical_share_of(model.species[s].name); share > notable_numerical_share)
+                found.warnings.push_back(fmt::format(
+                    "note: {:.0f}% of the mixing of {} is numerical, so the grid blurs its footprints; try smaller cells",
+                    100 * share, model.species[s].name));
         found.forward_seconds = going_forward.seconds();
 
         const Stopwatch going_backward;

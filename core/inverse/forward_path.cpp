@@ -7,8 +7,6 @@
 #include "core/simulation/overview.hpp"
 #include "core/tools/unwritten_run.hpp"
 
-#include <fmt/format.h>
-
 namespace sim {
 namespace {
 
@@ -57,19 +55,12 @@ ForwardPath::ForwardPath(std::unique_ptr<Config> config, double until, const Goe
     }
     save_depth(workspace);
     modelled = std::move(samples.values);
-    mixing = integrator.mixing().verdicts();
+    mixing_ = integrator.mixing().verdicts();
 }
 
-std::vector<std::string> ForwardPath::notes_on_the_grid(const std::set<int>& species, const Model& model) const {
-    constexpr double notable_share = 0.25;
-    std::vector<std::string> notes;
-    for (const int s : species)
-        if (const auto own = std::ranges::find(mixing, model.species[s].name, &Mixing::species);
-            own != mixing.end() && own->numerical_share > notable_share)
-            notes.push_back(fmt::format(
-                "note: {:.0f}% of the mixing of {} is numerical, so the grid blurs its footprints; try smaller cells",
-                100 * own->numerical_share.value_or(0), own->species));
-    return notes;
+double ForwardPath::numerical_share_of(const std::string& species) const {
+    const auto own = std::ranges::find(mixing_, species, &Mixing::species);
+    return own == mixing_.end() ? 0 : own->numerical_share.value_or(0);
 }
 
 void ForwardPath::save_depth(const Workspace& workspace) {

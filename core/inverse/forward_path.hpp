@@ -10,6 +10,9 @@ namespace sim {
 /// It gets the share of the work that is done, and stops the work by returning false.
 using GoesOn = std::function<bool(double)>;
 
+/// With more numerical mixing than this, a user should hear of it.
+inline constexpr double notable_numerical_share = 0.2;
+
 class ForwardPath {
 public:
     /// An interval of steps, with what else its flow depends on.
@@ -25,13 +28,12 @@ public:
     std::vector<Leg> legs;
     std::vector<double> modelled; ///< by observation
     std::vector<std::string> warnings;
-    std::vector<Mixing> mixing;
     double forcing_step = infinity;
     double first_release = infinity; ///< before it, the error of the steps may have gone unseen
     bool was_on_a_gpu = false;
 
-    /// Says of which of some species the grid has caused much of the mixing.
-    std::vector<std::string> notes_on_the_grid(const std::set<int>& species, const Model& model) const;
+    /// Returns the share of a species' mixing that the grid has caused.
+    double numerical_share_of(const std::string& species) const;
     /// If the depth changes, gives a workspace that at the start of a leg or, for the number of legs, at their end.
     void restore_depth(std::size_t leg, const Workspace& workspace) const;
 
@@ -39,6 +41,7 @@ private:
     /// The depths of a long run need not fit into memory, so they go to a file that has no name.
     void save_depth(const Workspace& workspace);
 
+    std::vector<Mixing> mixing_;
     std::unique_ptr<std::FILE, int (*)(std::FILE*)> depths_{nullptr, &std::fclose};
 };
 

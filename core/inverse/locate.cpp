@@ -1,4 +1,5 @@
 #include "core/base/floating_point.hpp"
+#include "core/config/readers.hpp"
 #include "core/inverse/linear_config.hpp"
 #include "core/inverse/source_place.hpp"
 #include "core/inverse/source_search.hpp"
@@ -49,6 +50,17 @@ std::string plain_units(const std::string& units) {
     return units;
 }
 
+std::vector<Probe> sites_to_mark(const Model& model) {
+    std::vector<Probe> marked;
+    for (const Probe& site : model.sites)
+        if (can_name_a_probe(site.name) && std::ranges::count(marked, site.name, &Probe::name) == 0)
+            marked.push_back(site);
+    return marked;
+}
+
+/// Numerical mixing makes a plume look older than it is. A source can make up for that, so the misfit does not show it.
+double temperature_of_a_grid(double numerical_share) { return std::min(1 + std::pow(numerical_share / 0.1, 2), 10.0); }
+
 class Locator {
 public:
     Locator(const Options& options, const LocateOptions& how)
@@ -65,29 +77,32 @@ public:
         std::unique_ptr<Config> forward = config_.copy();
         release_at(model_.sites, {released_}, forward->model);
         const ForwardPath path(std::move(forward), evidence.last_time(), progress(0.02, 0.04));
-        std::unique_ptr<SourceSearch> search = search_along(path, evidence, 1);
+        std::unique_ptr<SourceSearch> search = search_along(path, evidence, 1, progress(0.04, 0.68));
         if (search->best_gain == 0)
             throw InputError(fmt::format(
                 "error: no source explains the observations, since no release of {} reaches the places where it was found\n"
                 "    check their coordinates and their times",
                 found_.species));
 
-        // The misfit may show that the errors are larger than they were taken to be. All ranges must then widen.
+        // The misfit or the grid may show that the errors are larger than they were taken to be. All ranges must then
+        // widen.
         const double unknowns = model_.grid.long_axes() + 2, signals = static_cast<double>(evidence.signals());
         const double freedom = std::max(signals - unknowns, 0.0) + 4,
                      squares = std::max(evidence.squares() - search->best_gain, 0.0);
         const double expected = freedom + noise_of_blanks(evidence);
         found_.misfit = std::sqrt(squares / std::max(signals, 1.0));
         found_.explains = squares <= 4 * expected + 10;
-        if (squares > 1.5 * expected) {
+        const double numerical = numerical_share_of(*search, evidence.last_time());
+        if (const double temperature = std::max(squares / expected, temperature_of_a_grid(numerical));
+            temperature > 1.5) {
             search.reset();
-            search = search_along(path, evidence, squares / expected);
+            search = search_along(path, evidence, temperature, progress(0.7, 1));
         }
         found_.observations = evidence.samples.size();
         found_.receptors = evidence.receptors.size();
         describe(*search);
-        warn(signals <= unknowns - 1);
-        std::ranges::move(path.notes_on_the_grid({released_}, model_), std::back_inserter(found_.warnings));
+        if (found_.release == Release::sudden) allow_for_the_grid(numerical, evidence.first_signal());
+        warn(signals <= unknowns - 1, numerical);
         found_.finished = true;
         return found_;
     }
@@ -136,17 +151,35 @@ private:
         return std::move(path.modelled);
     }
 
-    std::unique_ptr<SourceSearch> search_along(const ForwardPath& path, const Evidence& evidence, double temperature) {
+    std::unique_ptr<SourceSearch> search_along(const ForwardPath& path, const Evidence& evidence, double temperature,
+                                               const GoesOn& goes_on) {
         backward_.reset();
-        backward_ = std::make_unique<BackwardRun>(config_.copy(), path, evidence.samples, std::set{released_});
-        return std::make_unique<SourceSearch>(*backward_, evidence, released_, how_.release, temperature,
-                                              progress(0.04, 1));
+        std::unique_ptr<Config> config = config_.copy();
+        config->model.probes = sites_to_mark(config->model);
+        backward_ = std::make_unique<BackwardRun>(std::move(config), path, evidence.samples, std::set{released_});
+        return std::make_unique<SourceSearch>(*backward_, evidence, released_, how_.release, temperature, goes_on);
+    }
+
+    /// Runs the best source forward, and returns the share of its mixing that is numerical.
+    double numerical_share_of(const SourceSearch& search, double until) const {
+        std::unique_ptr<Config> config = config_.copy();
+        Model& model = config->model;
+        make_homogeneous(model);
+        const Posterior& best = search.more_probable();
+        const bool is_sudden = &best == &search.sudden;
+        model.sources.push_back({{.at = Location{point_of(best.best(), model.grid), model.grid_origin},
+                                  .start = best.best_start(),
+                                  .end = is_sudden ? best.best_start() : model.timing.end},
+                                 released_,
+                                 is_sudden ? Source::Kind::release : Source::Kind::rate,
+                                 {model.graph.input(1), model.grid_origin}});
+        return ForwardPath(std::move(config), until, progress(0.68, 0.7)).numerical_share_of(found_.species);
     }
 
     void describe(const SourceSearch& search) {
         const double odds = std::exp(search.sudden.log_evidence() - search.steady.log_evidence());
-        const bool is_sudden = odds > 1;
-        const Posterior& chosen = is_sudden ? search.sudden : search.steady;
+        const Posterior& chosen = search.more_probable();
+        const bool is_sudden = &chosen == &search.sudden;
         found_.release = is_sudden ? Release::sudden : Release::steady;
         found_.probability_of_release = 1 / (1 + (is_sudden ? 1 / odds : odds));
 
@@ -182,7 +215,14 @@ private:
         file_.finish();
     }
 
-    void warn(bool has_few_signals) {
+    /// A puff tells its age by its width, of which the grid has caused a share. The true one took longer to spread.
+    void allow_for_the_grid(double numerical_share, double first_signal) {
+        const double age = std::max(first_signal - found_.start.best, 0.0),
+                     delay = age * numerical_share / std::max(1 - numerical_share, 1e-3);
+        found_.start.least = std::max(found_.start.least - delay, model_.timing.start);
+    }
+
+    void warn(bool has_few_signals, double numerical_share) {
         if (!found_.explains)
             found_.warnings.push_back(fmt::format(
                 "warning: no one source explains the observations; the closest misses them by {:.2g} times their errors\n"
@@ -196,6 +236,10 @@ private:
             found_.warnings.push_back(fmt::format(
                 "note: a {} release would fit too, with a probability of {:.0f}%; --release chooses one kind",
                 found_.release == Release::sudden ? "steady" : "sudden", 100 * (1 - found_.probability_of_release)));
+        if (numerical_share > notable_numerical_share)
+            found_.warnings.push_back(fmt::format(
+                "note: {:.0f}% of the mixing of this source's plume is numerical, which widens the ranges; try smaller cells",
+                100 * numerical_share));
     }
 
     const LocateOptions& how_;

@@ -20,6 +20,8 @@ public:
     double best_gain = 0;
     double longest_gap = 0; ///< between two starts that were tried
 
+    const Posterior& more_probable() const { return sudden.log_evidence() > steady.log_evidence() ? sudden : steady; }
+
 private:
     void try_a_start(double time);
     std::vector<CellFit> good_fits(Release release);

@@ -234,6 +234,7 @@ void draw_markers(const Gui& gui, const Scene& scene, const Tile& tile, const Ch
         const std::optional<ImVec2> at = place(probe);
         if (!at) continue;
         draw_probe(gui, *at);
+        if (probe.name.find(" = ") != std::string::npos) continue; // the axes show its coordinates already
         const std::string name = gui.fitted(probe.name, Type::small, 140 * s) + offset_of(scene, tile, probe);
         const ImVec2 size = gui.size_of(name, Type::small) + s * ImVec2(8, 2);
         Rect label = place_for_a_label(*at, size, 6 * s, chart.plot, labels);

@@ -66,6 +66,8 @@ def _document(config: Mapping[str, Any]) -> str:
 
 
 def observing(settings: Values, observations: str | os.PathLike[str] | None) -> dict[str, Any]:
+    if not isinstance(observations, str | os.PathLike | None):
+        raise _core.InputError("error: observations must be the path of a CSV file\n    save a table with to_csv first")
     return dict(settings or {}) | ({} if observations is None else {"observations.file": Path(observations).absolute()})
 
 

@@ -208,7 +208,8 @@ def _mark_places(result: "Result", axes: Axes, values: xarray.DataArray, names: 
         places = _placed(np.column_stack([probes[own[n]].values for n in shown]), values, names)
         for name, place in zip(probes.probe.values, places, strict=True):
             axes.plot(*place, "o", color="white", markeredgecolor=INK, markersize=5)
-            axes.annotate(plain(name), place, (5, 5), textcoords="offset points", fontsize=9, path_effects=HALO)
+            if " = " not in name:  # the axes show its coordinates already
+                axes.annotate(plain(name), place, (5, 5), textcoords="offset points", fontsize=9, path_effects=HALO)
 
 
 def _draw_map(

@@ -140,6 +140,15 @@ def test_eight_noisy_probes_from_a_finer_grid_give_the_source(sim, strength):
     conftest.figure(what, "a grid three times as fine", f"{cells:.1f} cells, {share:.0%} of its size", "Working backward")
 
 
+def test_the_ranges_allow_for_a_coarse_grid(sim):
+    write_samples(sim, lambda place, time: 500 * puff(place, time - 3300), noise=0)
+    found = locate(sim, SEA, "grid.x.cells=20", "grid.y.cells=10")
+    assert found["start"] > 3600
+    assert holds(found, "start", 3300)
+    assert is_in_the_region(sim, SOURCE)
+    assert "try smaller cells" in found["warnings"][-1]
+
+
 def test_zeros_rule_places_out(sim):
     write_samples(sim, lambda place, time: 40 * plume(place, time), [(4200, 1600)], [16000])
     alone = locate(sim, SEA, words=["--release", "steady"])
