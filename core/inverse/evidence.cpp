@@ -111,11 +111,10 @@ double Evidence::squares() const {
     return sum;
 }
 
-double Evidence::first_signal() const {
-    double first = infinity;
-    for (const Sample& each : samples)
-        if (receptors[each.receptor].has_a_signal) first = std::min(first, each.time);
-    return first;
+double Evidence::time_of_the_signals() const {
+    double sum = 0;
+    for (const Sample& each : samples) sum += receptors[each.receptor].has_a_signal ? each.weight * each.time : 0;
+    return sum / static_cast<double>(signals());
 }
 
 std::size_t Evidence::signals() const {

@@ -22,8 +22,7 @@ struct Evidence {
     /// Returns the sum of the squared excesses over their variances, which is the misfit of no source at all.
     double squares() const;
     std::size_t signals() const;
-    /// Returns the time of the first sample that belongs to a signal.
-    double first_signal() const;
+    double time_of_the_signals() const; ///< their mean
     double last_time() const { return std::ranges::max(samples, {}, &Sample::time).time; }
 };
 

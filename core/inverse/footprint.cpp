@@ -120,9 +120,9 @@ Footprints footprint(const Options& options, const FootprintOptions& how) {
         const ForwardPath path(std::move(forward), model.timing.end, progress(0, forward_share));
         found.warnings = path.warnings;
         for (const int s : plan.released)
-            if (const double share = path.numerical_share_of(model.species[s].name); share > notable_numerical_share)
+            if (const double share = path.share_of_the_grid(s); share > notable_share_of_the_grid)
                 found.warnings.push_back(fmt::format(
-                    "note: {:.0f}% of the mixing of {} is numerical, so the grid blurs its footprints; try smaller cells",
+                    "note: the grid causes {:.0f}% of the spreading of {}, and so blurs its footprints; try smaller cells",
                     100 * share, model.species[s].name));
         found.forward_seconds = going_forward.seconds();
 

@@ -55,12 +55,16 @@ ForwardPath::ForwardPath(std::unique_ptr<Config> config, double until, const Goe
     }
     save_depth(workspace);
     modelled = std::move(samples.values);
-    mixing_ = integrator.mixing().verdicts();
+    mixing_ = integrator.mixing().state.species;
 }
 
-double ForwardPath::numerical_share_of(const std::string& species) const {
-    const auto own = std::ranges::find(mixing_, species, &Mixing::species);
-    return own == mixing_.end() ? 0 : own->numerical_share.value_or(0);
+// Sharing a release among cells adds 1/6 to its σ² in cells, and so does reading a probe between them.
+double ForwardPath::share_of_the_grid(int species, double part) const {
+    constexpr double of_the_cells = 1.0 / 3, imperceptible = 1e-6;
+    const Widening& widening = mixing_[species].in_all;
+    if (widening.total() <= imperceptible) return 0;
+    const double blur = part * std::max(widening.numerical, 0.0) + of_the_cells;
+    return blur / (blur + part * std::max(widening.physical, 0.0));
 }
 
 void ForwardPath::save_depth(const Workspace& workspace) {

@@ -10,8 +10,8 @@ namespace sim {
 /// It gets the share of the work that is done, and stops the work by returning false.
 using GoesOn = std::function<bool(double)>;
 
-/// With more numerical mixing than this, a user should hear of it.
-inline constexpr double notable_numerical_share = 0.2;
+/// If the grid causes more of the spreading than this, a user should hear of it.
+inline constexpr double notable_share_of_the_grid = 0.2;
 
 class ForwardPath {
 public:
@@ -32,8 +32,8 @@ public:
     double first_release = infinity; ///< before it, the error of the steps may have gone unseen
     bool was_on_a_gpu = false;
 
-    /// Returns the share of a species' mixing that the grid has caused.
-    double numerical_share_of(const std::string& species) const;
+    /// Returns the share of a plume's spreading that the grid has caused, after some part of its life in this run.
+    double share_of_the_grid(int species, double part = 1) const;
     /// If the depth changes, gives a workspace that at the start of a leg or, for the number of legs, at their end.
     void restore_depth(std::size_t leg, const Workspace& workspace) const;
 
@@ -41,7 +41,7 @@ private:
     /// The depths of a long run need not fit into memory, so they go to a file that has no name.
     void save_depth(const Workspace& workspace);
 
-    std::vector<Mixing> mixing_;
+    std::vector<MixingSums> mixing_;
     std::unique_ptr<std::FILE, int (*)(std::FILE*)> depths_{nullptr, &std::fclose};
 };
 

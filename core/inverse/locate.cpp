@@ -58,8 +58,8 @@ std::vector<Probe> sites_to_mark(const Model& model) {
     return marked;
 }
 
-/// Numerical mixing makes a plume look older than it is. A source can make up for that, so the misfit does not show it.
-double temperature_of_a_grid(double numerical_share) { return std::min(1 + std::pow(numerical_share / 0.1, 2), 10.0); }
+/// The grid makes a plume look older than it is. A source can make up for that, so the misfit does not show it.
+double temperature_of_a_grid(double blur) { return std::min(1 + std::pow(blur / 0.1, 2), 10.0); }
 
 class Locator {
 public:
@@ -92,17 +92,16 @@ public:
         const double expected = freedom + noise_of_blanks(evidence);
         found_.misfit = std::sqrt(squares / std::max(signals, 1.0));
         found_.explains = squares <= 4 * expected + 10;
-        const double numerical = numerical_share_of(*search, evidence.last_time());
-        if (const double temperature = std::max(squares / expected, temperature_of_a_grid(numerical));
-            temperature > 1.5) {
+        const double blur = share_of_the_grid(*search, evidence);
+        if (const double temperature = std::max(squares / expected, temperature_of_a_grid(blur)); temperature > 1.5) {
             search.reset();
             search = search_along(path, evidence, temperature, progress(0.7, 1));
         }
         found_.observations = evidence.samples.size();
         found_.receptors = evidence.receptors.size();
         describe(*search);
-        if (found_.release == Release::sudden) allow_for_the_grid(numerical, evidence.first_signal());
-        warn(signals <= unknowns - 1, numerical);
+        if (found_.release == Release::sudden) allow_for_the_grid(blur, evidence);
+        warn(signals <= unknowns - 1, blur);
         found_.finished = true;
         return found_;
     }
@@ -160,8 +159,8 @@ private:
         return std::make_unique<SourceSearch>(*backward_, evidence, released_, how_.release, temperature, goes_on);
     }
 
-    /// Runs the best source forward, and returns the share of its mixing that is numerical.
-    double numerical_share_of(const SourceSearch& search, double until) const {
+    /// Runs the best source forward, and returns the share of its spreading that the grid causes until it is sampled.
+    double share_of_the_grid(const SourceSearch& search, const Evidence& evidence) const {
         std::unique_ptr<Config> config = config_.copy();
         Model& model = config->model;
         make_homogeneous(model);
@@ -173,7 +172,9 @@ private:
                                  released_,
                                  is_sudden ? Source::Kind::release : Source::Kind::rate,
                                  {model.graph.input(1), model.grid_origin}});
-        return ForwardPath(std::move(config), until, progress(0.68, 0.7)).numerical_share_of(found_.species);
+        const double start = best.best_start(), end = evidence.last_time();
+        return ForwardPath(std::move(config), end, progress(0.68, 0.7))
+            .share_of_the_grid(released_, std::max(evidence.time_of_the_signals() - start, 0.0) / (end - start));
     }
 
     void describe(const SourceSearch& search) {
@@ -216,13 +217,13 @@ private:
     }
 
     /// A puff tells its age by its width, of which the grid has caused a share. The true one took longer to spread.
-    void allow_for_the_grid(double numerical_share, double first_signal) {
-        const double age = std::max(first_signal - found_.start.best, 0.0),
-                     delay = age * numerical_share / std::max(1 - numerical_share, 1e-3);
+    void allow_for_the_grid(double blur, const Evidence& evidence) {
+        const double age = std::max(evidence.time_of_the_signals() - found_.start.best, 0.0),
+                     delay = age * blur / std::max(1 - blur, 1e-3);
         found_.start.least = std::max(found_.start.least - delay, model_.timing.start);
     }
 
-    void warn(bool has_few_signals, double numerical_share) {
+    void warn(bool has_few_signals, double blur) {
         if (!found_.explains)
             found_.warnings.push_back(fmt::format(
                 "warning: no one source explains the observations; the closest misses them by {:.2g} times their errors\n"
@@ -236,10 +237,10 @@ private:
             found_.warnings.push_back(fmt::format(
                 "note: a {} release would fit too, with a probability of {:.0f}%; --release chooses one kind",
                 found_.release == Release::sudden ? "steady" : "sudden", 100 * (1 - found_.probability_of_release)));
-        if (numerical_share > notable_numerical_share)
+        if (blur > notable_share_of_the_grid)
             found_.warnings.push_back(fmt::format(
-                "note: {:.0f}% of the mixing of this source's plume is numerical, which widens the ranges; try smaller cells",
-                100 * numerical_share));
+                "note: the grid causes {:.0f}% of the spreading of this source's plume, which widens the ranges; try smaller cells",
+                100 * blur));
     }
 
     const LocateOptions& how_;

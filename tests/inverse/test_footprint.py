@@ -217,7 +217,7 @@ def test_the_command_line_is_checked_and_no_file_is_lost(sim):
     found = json.loads(sim(*words, "--json").stdout)
     assert (found["output"], list(found["maps"])) == ("run_footprint.h5", ["c_footprint"])
     assert "exists already" in sim(*words, status=2).stderr
-    assert "of the mixing of c is numerical" in found["warnings"][-1]
+    assert "blurs its footprints" in found["warnings"][-1]
     for _ in range(2):
         sim(*words, "--overwrite", "--summary", "summary.json")
     assert json.loads((sim.folder / "summary.json").read_text())["maps"] == found["maps"]
