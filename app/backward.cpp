@@ -119,6 +119,8 @@ void print_source(const FoundSource& found) {
     const auto [units, factor] = handy_units(found.size);
     add(found.size, units, [factor](double value) { return fmt::format("{:.4g}", factor * value); });
     print_table(rows, 2);
+    if (found.explains && found.release == Release::sudden)
+        fmt::print("\nIf the release was not all at once, it was later than this, and further downstream.");
     fmt::print("\nIt misses {} by {:.2g} times their errors. The 95% region has {}.\nWrote {}.\n",
                counted(found.observations, "observation"), found.misfit, counted(found.cells_in_the_region, "cell"),
                found.output.string());

@@ -63,6 +63,9 @@ private:
         const bool has_sigmas = of_sigma > 0 && std::ranges::any_of(readings, [&](const auto& each) {
                                     return !std::isnan(sigmas[each.row]);
                                 });
+        double least = infinity; // a zero is as uncertain as the smallest other value
+        for (const LabTable::Reading& each : readings)
+            least = each.value == 0 ? least : std::min(least, std::abs(each.value));
         for (const auto& [row, value, own_scale, is_a_limit] : readings) {
             Observation& own = model_.observations.emplace_back(Observation{.species = species,
                                                                             .site = sites_.site_of(row),
@@ -70,9 +73,10 @@ private:
                                                                             .value = value,
                                                                             .is_a_limit = is_a_limit});
             if (!has_sigmas) continue;
-            own.sigma = sigmas[row] * (heading.units.empty() ? own_scale : scale) * (is_relative ? std::abs(value) : 1);
+            own.sigma = sigmas[row] * (heading.units.empty() ? own_scale : scale) *
+                        (is_relative ? std::max(std::abs(value), least) : 1);
             if (own.is_a_limit && !(own.sigma > 0)) own.sigma = std::abs(own.value) / 2;
-            if (!(own.sigma > 0))
+            if (!(own.sigma > 0 && own.sigma < infinity))
                 throw DataError(fmt::format("line {} has no positive sigma for {}", table_.rows[row].line,
                                             model_.species[species].name),
                                 "give one for every value, or for none");

@@ -3,6 +3,8 @@
 #include "core/config/readers.hpp"
 #include "core/equations/module_probes.hpp"
 #include "core/formula/derivative.hpp"
+#include "core/formula/intervals.hpp"
+#include "core/formula/zeros.hpp"
 
 #include <fmt/format.h>
 
@@ -49,14 +51,36 @@ void refuse_unless_linear(const Formula& formula, const Model& model) {
         refuse_as_nonlinear(formula.origin, "is not linear in the species");
 }
 
+bool vanishes_in_clean_water(const Formula& formula, const Model& model) {
+    return formula::vanishes(model.graph, formula.id,
+                             [&](Id id) { return model.graph[id].op == formula::Op::species; });
+}
+
+/// Whether a source would take mass even from an empty cell, if it did not stop there.
+bool is_a_fixed_sink(const Source& source, const Model& model) {
+    using formula::Op;
+    const auto uniform = [&](const formula::Node& leaf) { return model.metrics->value_at(leaf, {0, 0, 0}); };
+    const auto [low, high] =
+        formula::IntervalEvaluator(model.graph, source.strength.id, uniform,
+                                   formula::changing | formula::on_axes | formula::on_memory)
+            .over([&](const formula::Node& leaf) -> formula::Interval {
+                if (leaf.op == Op::time) return {model.timing.start, model.timing.end};
+                return leaf.op == Op::species ? formula::Interval{} : formula::Interval{-infinity, infinity};
+            });
+    return source.kind != Source::Kind::hold && low < 0 && high <= 0;
+}
+
 void refuse_nonlinear_terms(const Species& species, const Model& model) {
     if (species.isotherm) refuse_as_nonlinear(species.isotherm->sorbed.origin, "is an isotherm");
     if (const Formula& rate = species.nonlinear.rate)
         rate.origin.reject("holds a derivative, which cannot run backward", forward_instead);
     for (const Formula& term : species.nonlinear.all()) refuse_unless_independent(term, model);
     refuse_unless_linear(species.rate, model);
+    refuse_unless_independent(species.background, model);
     each_boundary(species, [&](const Boundary& side) {
         refuse_unless_linear(side.value, model);
+        if (side.into >= 0 && side.value && !vanishes_in_clean_water(side.value, model))
+            refuse_as_nonlinear(side.value.origin, "stops when the species that it draws on has run out");
         refuse_unless_independent(side.transfer, model);
         refuse_unless_independent(side.deposition, model);
     });
@@ -104,6 +128,8 @@ void refuse_unless_linear(const Model& model) {
                 brought.origin.reject("depends on a species, which cannot run backward", forward_instead);
     for (const Source& source : model.sources) {
         refuse_unless_linear(source.strength, model);
+        if (is_a_fixed_sink(source, model))
+            refuse_as_nonlinear(source.strength.origin, "is a sink that stops when its cell is empty");
         for (const auto& [by, slope] : slopes_of(source.strength, model.graph))
             if (by != source.species || source.kind == Source::Kind::hold)
                 source.strength.origin.reject(

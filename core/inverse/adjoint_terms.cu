@@ -75,6 +75,23 @@ struct AddWorthOfEntries : CrossedFaces {
     Array entered;
     ReadSpecies read;
 
+    // These return the mass that enters a cell which is empty.
+    SIM_POINT double through_a_side(int axis, int end, Cell at) const {
+        const Transport& transport = pass.transport[species];
+        if (crossing == Crossing::balance) return 0;
+        if (crossing != Crossing::sweep)
+            return seconds() * side_exchange<double>(pass, transport, pass.clock, axis, end, at).entering(0);
+        return carried_mass(transport.sides[axis][end], at, seconds(),
+                            entering_volume<double>(transport, pass.clock, axis, end, at), 0.0);
+    }
+
+    SIM_POINT double through_a_wall(const WallFlux& wall, Cell at) const {
+        if (crossing == Crossing::sweep) return 0;
+        if (crossing != Crossing::balance) return seconds() * exchange_of<double>(pass, wall.side, at).entering(0);
+        const double inflow = max(-seconds() * carried_out<double>(wall, at), 0.0);
+        return wall.side.condition == BoundaryKind::flux ? 0 : inflow * wall.side.value.load<double>(at);
+    }
+
     SIM_POINT void operator()(Cell at) const {
         const Geometry cells = geometry_of(pass, species);
         if (!cells.is_fluid(at)) return;
@@ -84,10 +101,7 @@ struct AddWorthOfEntries : CrossedFaces {
             const WallFlux* own = wall_flux_of(cells, transport, at, axis, end);
             const BoundaryCondition& side = own != nullptr ? own->side : transport.sides[axis][end];
             if ((own == nullptr && !cells.is_on_a_side(at, axis, end)) || side.condition == BoundaryKind::wall) return;
-            const double inflow = own != nullptr ? -seconds() * carried_out<double>(*own, at)
-                                                 : entering_volume<double>(transport, pass.clock, axis, end, at);
-            double mass = seconds() * exchange_of<double>(pass, side, at).entering(0);
-            if (side.condition != BoundaryKind::flux && inflow > 0) mass += inflow * side.value.load<double>(at);
+            const double mass = own != nullptr ? through_a_wall(*own, at) : through_a_side(axis, end, at);
             worth += mass * (entered.load<double>(at) - worth_beyond(own, at));
         });
         add(read.tally, read.own, at, worth);
@@ -101,6 +115,7 @@ namespace {
 work::CrossedFaces crossed_faces(const Workspace& workspace, const Pass& pass, int species, Crossing crossing) {
     unsigned axes = workspace.layout.full_shape();
     if (workspace.model.solves_columns() && crossing != Crossing::balance) axes = crossing == Crossing::mixing ? 4 : 3;
+    if (crossing == Crossing::sweep) axes = 1U << pass.sweep_axes[pass.sweep];
     return {pass, species, crossing, faces_across(axes)};
 }
 

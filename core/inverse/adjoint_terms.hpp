@@ -14,7 +14,8 @@ void scale_by(const Workspace& workspace, int species, const Product& over, cons
 
 /// The stage with which mass crosses a boundary face.
 enum class Crossing : unsigned char {
-    balance,   ///< with the flow
+    sweep,     ///< with the flow, through the sides on the axis of the pass's sweep
+    balance,   ///< with the flow, through the other faces
     diffusion, ///< through all faces or, if columns are solved, through those on their sides
     mixing,    ///< through the bed and the surface
 };

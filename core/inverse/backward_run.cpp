@@ -3,6 +3,7 @@
 #include "core/base/text.hpp"
 #include "core/inverse/stopped.hpp"
 #include "core/model/schedule.hpp"
+#include "core/output/probe_weights.hpp"
 #include "core/stepping/clean_water.hpp"
 #include "core/tools/unwritten_run.hpp"
 
@@ -55,7 +56,8 @@ std::optional<BackwardRun::Footprint> BackwardRun::footprint(std::size_t recepto
     return found;
 }
 
-void BackwardRun::run(const Visits& visits) {
+void BackwardRun::run(const Visits& visits, double longest_step) {
+    longest_step_ = longest_step;
     visits_ = &visits;
     const std::vector<ForwardPath::Leg>& legs = path_.legs;
     try {
@@ -87,8 +89,13 @@ void BackwardRun::arrive(double time) {
                                    workspace_.model.grid.place(failure.at)));
     for (; !samples_.empty() && has_come(time, samples_.back().time); samples_.pop_back()) {
         const Sample& sample = samples_.back();
-        std::vector<Land::Share> shares = workspace_.coefficients.land().shares_of(
+        Shares shares = workspace_.coefficients.land().shares_of(
             {sample.at.track ? sample.at.track(sample.time) : sample.at.point, sample.at.origin});
+        confine_to(habitat_of(sample.species, workspace_), {&shares, 1}, workspace_);
+        if (std::isnan(shares[0].weight))
+            sample.at.origin.reject(
+                fmt::format("is dry at {}, and so has no value to trace back", workspace_.model.timing.describe(time)),
+                "end the run when there is water, or move the probe");
         for (Land::Share& share : shares) share.weight *= sample.weight;
         if (!sheets_.contains(sample.receptor)) sheets_[sample.receptor] = workspace_.state.add_sheet();
         workspace_.state.on_sheet(sheets_[sample.receptor], [&] { add_reading(workspace_, sample.species, shares); });
@@ -117,8 +124,9 @@ std::optional<double> BackwardRun::prepare(const StepInterval& interval, const F
     engine_->controller().return_to(interval.start, leg.water, path_.forcing_step);
     step_.forget_flows();
 
-    double accurate =
-        has_come(interval.end, path_.first_release) && longest_checked_step_ > 0 ? longest_checked_step_ : infinity;
+    double accurate = longest_step_;
+    if (has_come(interval.end, path_.first_release) && longest_checked_step_ > 0)
+        accurate = std::min(accurate, longest_checked_step_);
     const double after_a_sample = (last_sample_ - interval.start) / steps_after_a_sample;
     if (workspace_.equations.layers.mixes && model.advection.module->radius > 1)
         accurate = std::min(accurate, after_a_sample);

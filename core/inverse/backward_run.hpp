@@ -28,8 +28,9 @@ public:
         std::function<void(double)> between_steps; ///< the reactions may be half a step off there
         GoesOn progress;
     };
-    /// Goes from the end of the path to its start. Throws RunError and Stopped.
-    void run(const Visits& visits);
+    /// Goes from the end of the path to its start. It cuts automatic steps that exceed `longest_step`. Throws RunError
+    /// and Stopped.
+    void run(const Visits& visits, double longest_step = infinity);
     long long steps() const { return steps_; }
 
     /// What a release of a species in each cell adds to a receptor, once multiplied by `per_volume`.
@@ -62,7 +63,7 @@ private:
     std::map<std::size_t, std::size_t> sheets_;  ///< by receptor
     std::deque<std::vector<OwnedStore>> depths_; ///< at the starts of some steps
     const Visits* visits_ = nullptr;
-    double last_sample_ = 0, longest_checked_step_ = 0;
+    double last_sample_ = 0, longest_checked_step_ = 0, longest_step_ = infinity;
     long long steps_ = 0;
 };
 

@@ -141,7 +141,7 @@ void BackwardStep::count_deposits(Clock clock, Crossing crossing) {
             });
 }
 
-void BackwardStep::count_entries(Clock clock, Crossing crossing, bool has_flipped) {
+void BackwardStep::count_entries(Clock clock, Crossing crossing, bool has_flipped, int sweep) {
     const State& state = workspace_.state;
     for (const auto& [read, unit_state] : unit_states_) {
         workspace_.coefficients.refill(Coefficients::Refresh::each_step, clock, unit_state);
@@ -149,6 +149,7 @@ void BackwardStep::count_entries(Clock clock, Crossing crossing, bool has_flippe
             if (workspace_.model.species[s].mobile)
                 on_sheets([&](Pass pass) {
                     pass.clock = clock;
+                    pass.sweep = sweep;
                     add_worth_of_entries(workspace_, pass, s, has_flipped ? state.other(s) : state.present(s),
                                          {read, adjoint_.pending.at(read)}, crossing);
                 });
@@ -171,6 +172,7 @@ void BackwardStep::add_what_is_pending() {
 void BackwardStep::undo_balance() {
     const Coefficients& coefficients = workspace_.coefficients;
     const WaterFormulas& water = workspace_.equations.water;
+    count_entries(workspace_.clock.row(row_), Crossing::balance);
     count_deposits(workspace_.clock.row(row_), Crossing::balance);
     on_sheets([&](Pass pass) {
         pass.transport = flows_.unchanged.table;
@@ -206,6 +208,7 @@ void BackwardStep::undo_sweep(const Stage& stage) {
             if (!reversed[s].moves) return {};
             return std::pair(workspace_.flows.transport(s).volume, reversed[s].volume);
         });
+    count_entries(workspace_.clock.row(row_), Crossing::sweep, false, stage.sweep);
     on_sheets([&](Pass pass) {
         std::reverse(pass.sweep_axes, pass.sweep_axes + pass.sweep_count);
         pass.sweep = place;

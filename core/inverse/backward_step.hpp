@@ -34,7 +34,7 @@ private:
     void undo_remap();
     void undo_sweep(const Stage& stage);
     void count_deposits(Clock clock, Crossing crossing);
-    void count_entries(Clock clock, Crossing crossing, bool has_flipped);
+    void count_entries(Clock clock, Crossing crossing, bool has_flipped = false, int sweep = 0);
     void add_what_is_pending();
 
     /// Calls `work(pass)` on each sheet, with the arguments of the present step.

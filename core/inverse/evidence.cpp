@@ -4,6 +4,8 @@
 
 #include <fmt/format.h>
 
+#include <ranges>
+
 namespace sim {
 namespace {
 
@@ -17,6 +19,7 @@ constexpr double model_error = 0.05, error_at_a_place = 0.02, error_of_a_species
 struct Excess {
     const Observation* of;
     double value, sigma;
+    double doubt; ///< an error that is common to the values of a plume, and that their mean therefore keeps
     bool is_blank = false;
 };
 
@@ -25,13 +28,24 @@ using Group = std::span<const Excess>;
 
 // A value below a limit of detection shows no excess, unless the baseline lies above that limit.
 Excess excess_of(const Observation& own, double baseline) {
-    const double excess = own.value - baseline, noise = own.is_a_limit ? 0.5 : usual_noise;
-    return {&own, own.is_a_limit ? std::min(excess, 0.0) : excess,
-            own.sigma > 0 ? own.sigma : noise * std::abs(own.value)};
+    const double excess = own.value - baseline;
+    if (own.is_a_limit) return {&own, std::min(excess, 0.0), 0, std::abs(own.value) / 2};
+    return {&own, excess, own.sigma > 0 ? own.sigma : usual_noise * std::abs(own.value), 0};
 }
 
 double largest_of(const Series& series) {
     return std::abs(std::ranges::max(series, {}, [](const Excess& each) { return std::abs(each.value); }).value);
+}
+
+/// Returns the longest time for which any place has seen the plume.
+double longest_passage(const std::map<std::pair<int, int>, Series>& all) {
+    double longest = 0;
+    for (const auto& [key, series] : all) {
+        const auto first = std::ranges::find(series, false, &Excess::is_blank);
+        const auto last = std::ranges::find(std::views::reverse(series), false, &Excess::is_blank);
+        if (first != series.end()) longest = std::max(longest, last->of->time - first->of->time);
+    }
+    return longest;
 }
 
 /// Cuts a series into runs of blanks, and into groups of up to `most` other values.
@@ -81,20 +95,26 @@ Evidence::Evidence(const Model& model, int released, std::span<const double> bas
     for (auto& [key, series] : all)
         for (Excess& each : series) each.is_blank = std::abs(each.value) <= error_of_a_species * largest[key.first];
 
+    const double passage = longest_passage(all);
     const std::size_t most = size_of_a_group(all);
     for (const auto& [key, series] : all) {
         const double floor = std::hypot(error_at_a_place * largest_of(series), error_of_a_species * largest[key.first]);
         for (const Group group : groups_of(series, most)) {
             const double share = 1 / static_cast<double>(group.size());
-            double mean = 0, variance = 0;
+            const double span = group.back().of->time - group.front().of->time;
+            const double covered = span > passage ? std::max(passage / span, std::sqrt(share)) : 1; // by such a plume
+            double mean = 0, variance = 0, doubt = 0;
             for (const Excess& each : group) {
                 mean += share * each.value;
-                variance += share * share * (each.sigma * each.sigma + floor * floor);
+                variance += share * share * each.sigma * each.sigma;
+                doubt += share * covered * std::hypot(each.doubt, floor);
             }
-            if (variance == 0) continue; // a species that was never found, with no limit of detection
-            for (const Excess& each : group)
+            const double sigma = std::hypot(std::sqrt(variance), doubt, model_error * mean);
+            if (sigma == 0) continue; // a species that was never found, with no limit of detection
+            for (const Excess& each : group) {
                 samples.push_back({receptors.size(), key.first, model.sites[key.second].at, each.of->time, share});
-            const double sigma = std::hypot(std::sqrt(variance), model_error * mean);
+                observations.push_back(static_cast<std::size_t>(each.of - model.observations.data()));
+            }
             receptors.push_back({mean, sigma, mean > 2 * sigma});
         }
     }
@@ -115,6 +135,16 @@ double Evidence::time_of_the_signals() const {
     double sum = 0;
     for (const Sample& each : samples) sum += receptors[each.receptor].has_a_signal ? each.weight * each.time : 0;
     return sum / static_cast<double>(signals());
+}
+
+std::size_t Evidence::most_missed(std::span<const double> added, double size) const {
+    std::vector<double> modelled(receptors.size());
+    for (std::size_t n = 0; const Sample& each : samples)
+        modelled[each.receptor] += each.weight * size * added[observations[n++]];
+    const auto miss = [&](const Sample& each) {
+        return std::abs(modelled[each.receptor] - receptors[each.receptor].excess) / receptors[each.receptor].sigma;
+    };
+    return observations[std::ranges::max_element(samples, {}, miss) - samples.begin()];
 }
 
 std::size_t Evidence::signals() const {

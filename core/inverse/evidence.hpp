@@ -18,10 +18,14 @@ struct Evidence {
 
     std::vector<Receptor> receptors;
     std::vector<Sample> samples;
+    std::vector<std::size_t> observations; ///< their numbers in the model, by sample
 
     /// Returns the sum of the squared excesses over their variances, which is the misfit of no source at all.
     double squares() const;
     std::size_t signals() const;
+    /// Returns the number of an observation in the receptor that a source misses most. `added` has what one unit of
+    /// that source adds to each observation.
+    std::size_t most_missed(std::span<const double> added, double size) const;
     double time_of_the_signals() const; ///< their mean
     double last_time() const { return std::ranges::max(samples, {}, &Sample::time).time; }
 };

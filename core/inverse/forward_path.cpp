@@ -11,8 +11,16 @@ namespace sim {
 namespace {
 
 [[noreturn]] void fail_to_keep_the_depth() {
-    throw RunError("error: cannot keep the depths of the forward run in a temporary file: " +
+    throw RunError("error: cannot keep the depths of the forward run in a temporary file in TMPDIR: " +
                    std::generic_category().message(errno));
+}
+
+std::FILE* nameless_file() {
+    std::string name = std::filesystem::temp_directory_path() / "sim-XXXXXX";
+    std::FILE* file = fdopen(mkstemp(name.data()), "w+");
+    if (file == nullptr) fail_to_keep_the_depth();
+    std::filesystem::remove(name);
+    return file;
 }
 
 /// Calls `visit(store, packed, bytes)` for each array of the depth, with room on the host for its values.
@@ -27,7 +35,7 @@ template <class Visit> void each_array_of_the_depth(const Workspace& workspace, 
 
 } // namespace
 
-ForwardPath::ForwardPath(std::unique_ptr<Config> config, double until, const GoesOn& progress) {
+ForwardPath::ForwardPath(std::unique_ptr<Config> config, double until, const GoesOn& progress, Trip trip) {
     const std::unique_ptr<Engine> engine = engine_for(std::move(config), {});
     const Model& model = engine->model();
     Workspace& workspace = engine->workspace();
@@ -38,6 +46,8 @@ ForwardPath::ForwardPath(std::unique_ptr<Config> config, double until, const Goe
     forcing_step = engine->controller().accuracy_limit().of_formulas;
     was_on_a_gpu = workspace.device.is_gpu();
     for (const Source& source : model.sources) first_release = std::min(first_release, source.start);
+
+    if (trip == Trip::there_and_back && model.treatment.changes_volumes()) depths_.reset(nameless_file());
 
     const auto go_on = [&](double now) {
         if (progress && !progress((now - model.timing.start) / (until - model.timing.start))) throw Stopped();
@@ -68,12 +78,11 @@ double ForwardPath::share_of_the_grid(int species, double part) const {
 }
 
 void ForwardPath::save_depth(const Workspace& workspace) {
-    if (!workspace.model.treatment.changes_volumes()) return;
-    if (!depths_) depths_.reset(std::tmpfile());
+    if (!depths_) return;
     each_array_of_the_depth(workspace, [&](const Store& store, const Store& packed, std::span<char> bytes) {
         workspace.subdomain.operations_on_doubles.copy(store, packed, workspace.subdomain.padded());
         workspace.device.fence()();
-        if (!depths_ || std::fwrite(bytes.data(), bytes.size(), 1, depths_.get()) != 1) fail_to_keep_the_depth();
+        if (std::fwrite(bytes.data(), bytes.size(), 1, depths_.get()) != 1) fail_to_keep_the_depth();
     });
 }
 

@@ -22,8 +22,10 @@ public:
         Boxes region; ///< the steps are known to be stable there
     };
 
+    enum class Trip : unsigned char { one_way, there_and_back };
+
     /// Runs a config up to a time at which it stops anyway. Throws InputError, RunError and Stopped.
-    ForwardPath(std::unique_ptr<Config> config, double until, const GoesOn& progress);
+    ForwardPath(std::unique_ptr<Config> config, double until, const GoesOn& progress, Trip trip = Trip::there_and_back);
 
     std::vector<Leg> legs;
     std::vector<double> modelled; ///< by observation

@@ -36,7 +36,7 @@ int released_species(const LocateOptions& how, const Model& model) {
 }
 
 bool adds_mass(const Source& source, const Model& model) {
-    return source.kind != Source::Kind::hold && !model.graph.depends(source.strength.id, formula::on_species);
+    return !model.graph.is(source.strength.id, 0) && !model.graph.depends(source.strength.id, formula::on_species);
 }
 
 /// Returns the usual name of a unit of mass, such as "g" for "(mg/L) m3".
@@ -74,7 +74,7 @@ public:
 
     FoundSource run() {
         const Evidence evidence(model_, released_, baseline());
-        std::unique_ptr<Config> forward = config_.copy();
+        std::unique_ptr<Config> forward = known_part();
         release_at(model_.sites, {released_}, forward->model);
         const ForwardPath path(std::move(forward), evidence.last_time(), progress(0.02, 0.04));
         std::unique_ptr<SourceSearch> search = search_along(path, evidence, 1, progress(0.04, 0.68));
@@ -92,16 +92,15 @@ public:
         const double expected = freedom + noise_of_blanks(evidence);
         found_.misfit = std::sqrt(squares / std::max(signals, 1.0));
         found_.explains = squares <= 4 * expected + 10;
-        const double blur = share_of_the_grid(*search, evidence);
+        const auto [blur, most_missed] = check_forward(*search, evidence);
         if (const double temperature = std::max(squares / expected, temperature_of_a_grid(blur)); temperature > 1.5) {
             search.reset();
             search = search_along(path, evidence, temperature, progress(0.7, 1));
         }
         found_.observations = evidence.samples.size();
-        found_.receptors = evidence.receptors.size();
         describe(*search);
         if (found_.release == Release::sudden) allow_for_the_grid(blur, evidence);
-        warn(signals <= unknowns - 1, blur);
+        warn(signals <= unknowns - 1, blur, model_.observations[most_missed]);
         found_.finished = true;
         return found_;
     }
@@ -131,17 +130,22 @@ private:
         };
     }
 
+    /// Returns a copy of the config without its guesses at the source.
+    std::unique_ptr<Config> known_part() const {
+        std::unique_ptr<Config> config = config_.copy();
+        std::erase_if(config->model.sources, [&](const Source& source) {
+            return !how_.keeps_sources && source.species == released_ && adds_mass(source, config->model);
+        });
+        return config;
+    }
+
     /// Returns the modelled value of each observation without the source.
     std::vector<double> baseline() {
-        std::unique_ptr<Config> config = config_.copy();
-        Model& model = config->model;
-        const auto is_a_guess = [&](const Source& source) {
-            return !how_.keeps_sources && source.species == released_ && adds_mass(source, model);
-        };
-        const bool has_guesses = std::erase_if(model.sources, is_a_guess) > 0;
+        std::unique_ptr<Config> config = known_part();
+        const bool has_guesses = config->model.sources.size() < model_.sources.size();
         const double last =
-            std::min(model.timing.end, std::ranges::max(model.observations, {}, &Observation::time).time);
-        ForwardPath path(std::move(config), last, progress(0, 0.02));
+            std::min(model_.timing.end, std::ranges::max(model_.observations, {}, &Observation::time).time);
+        ForwardPath path(std::move(config), last, progress(0, 0.02), ForwardPath::Trip::one_way);
         found_.warnings = path.warnings;
         if (has_guesses)
             found_.warnings.push_back(fmt::format(
@@ -153,15 +157,20 @@ private:
     std::unique_ptr<SourceSearch> search_along(const ForwardPath& path, const Evidence& evidence, double temperature,
                                                const GoesOn& goes_on) {
         backward_.reset();
-        std::unique_ptr<Config> config = config_.copy();
+        std::unique_ptr<Config> config = known_part();
         config->model.probes = sites_to_mark(config->model);
         backward_ = std::make_unique<BackwardRun>(std::move(config), path, evidence.samples, std::set{released_});
         return std::make_unique<SourceSearch>(*backward_, evidence, released_, how_.release, temperature, goes_on);
     }
 
-    /// Runs the best source forward, and returns the share of its spreading that the grid causes until it is sampled.
-    double share_of_the_grid(const SourceSearch& search, const Evidence& evidence) const {
-        std::unique_ptr<Config> config = config_.copy();
+    struct Check {
+        double blur; ///< the share of the plume's spreading that the grid causes until it is sampled
+        std::size_t most_missed;
+    };
+
+    /// Runs the best source forward.
+    Check check_forward(const SourceSearch& search, const Evidence& evidence) const {
+        std::unique_ptr<Config> config = known_part();
         Model& model = config->model;
         make_homogeneous(model);
         const Posterior& best = search.more_probable();
@@ -173,8 +182,10 @@ private:
                                  is_sudden ? Source::Kind::release : Source::Kind::rate,
                                  {model.graph.input(1), model.grid_origin}});
         const double start = best.best_start(), end = evidence.last_time();
-        return ForwardPath(std::move(config), end, progress(0.68, 0.7))
-            .share_of_the_grid(released_, std::max(evidence.time_of_the_signals() - start, 0.0) / (end - start));
+        const ForwardPath path(std::move(config), end, progress(0.68, 0.7), ForwardPath::Trip::one_way);
+        return {
+            path.share_of_the_grid(released_, std::max(evidence.time_of_the_signals() - start, 0.0) / (end - start)),
+            evidence.most_missed(path.modelled, best.best().size)};
     }
 
     void describe(const SourceSearch& search) {
@@ -187,6 +198,9 @@ private:
         const auto [earliest, latest] = chosen.range_of_starts();
         found_.start = {"start", "s", chosen.best_start(), std::max(earliest - search.longest_gap, model_.timing.start),
                         std::min(latest + search.longest_gap, model_.timing.end)};
+        if (is_sudden && has_come(earliest - search.longest_gap, model_.timing.start))
+            found_.warnings.emplace_back(
+                "warning: the release may be older than the run, and then lay elsewhere\n    give an earlier time.start");
         const auto [least, most] = chosen.range_of_sizes();
         const std::string units = plain_units(model_.species[released_].mass_units);
         found_.size = {is_sudden ? "amount" : "rate", is_sudden ? units : units + "/s", chosen.best().size, least,
@@ -199,6 +213,10 @@ private:
         std::vector<double> map = both.map(workspace.coefficients.land().cells());
         const std::vector<Cell> region = credible_region(map, whole);
         found_.cells_in_the_region = region.size();
+        if (const std::optional<int> axis = axis_of_an_open_side(region, model_.species[released_], model_.grid))
+            found_.warnings.push_back(fmt::format(
+                "warning: the source may lie beyond the grid, since its region reaches an open side\n    extend the grid along {}",
+                model_.grid.axis(*axis).name()));
         found_.place = coordinates_of(chosen.best(), region, workspace, model_.timing.start);
 
         const std::array variables{
@@ -223,12 +241,13 @@ private:
         found_.start.least = std::max(found_.start.least - delay, model_.timing.start);
     }
 
-    void warn(bool has_few_signals, double blur) {
+    void warn(bool has_few_signals, double blur, const Observation& most_missed) {
         if (!found_.explains)
             found_.warnings.push_back(fmt::format(
                 "warning: no one source explains the observations; the closest misses them by {:.2g} times their errors\n"
-                "    there may be several sources, or one that has stopped, or an error in the flow; if the values are that uncertain, give their `sigma`",
-                found_.misfit));
+                "    it is furthest off at {}, around {}\n"
+                "    there may be a wrong sample, several sources, one that has stopped, or an error in the flow; if the values are that uncertain, give their `sigma`",
+                found_.misfit, model_.sites[most_missed.site].name, model_.timing.describe(most_missed.time)));
         else if (has_few_signals)
             found_.warnings.emplace_back(
                 "warning: too few observations show the plume to single out a source, so many fit as well as this one\n"

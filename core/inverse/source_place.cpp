@@ -68,4 +68,15 @@ std::vector<Ranged> coordinates_of(const CellFit& best, std::span<const Cell> re
     return all;
 }
 
+std::optional<int> axis_of_an_open_side(std::span<const Cell> region, const Species& species, const Grid& grid) {
+    for (int face = 0; face < 2 * grid.dimensions(); ++face) {
+        const int axis = face / 2, end = face % 2, last = grid.axis(axis).cells() - 1;
+        const Boundary& side = species.sides[axis][end];
+        if (last > 0 && side.passes_fluid() && !side.opens_to_flow && side.kind != Boundary::Kind::periodic &&
+            std::ranges::any_of(region, [&](Cell at) { return at[axis] == end * last; }))
+            return axis;
+    }
+    return {};
+}
+
 } // namespace sim

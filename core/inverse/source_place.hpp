@@ -15,4 +15,7 @@ Point point_of(const CellFit& fit, const Grid& grid);
 std::vector<Ranged> coordinates_of(const CellFit& best, std::span<const Cell> region, Workspace& workspace,
                                    double time);
 
+/// Returns the axis of a side that some cells reach, if a species could come in there.
+std::optional<int> axis_of_an_open_side(std::span<const Cell> region, const Species& species, const Grid& grid);
+
 } // namespace sim

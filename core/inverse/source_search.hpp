@@ -18,7 +18,7 @@ public:
 
     Posterior steady, sudden;
     double best_gain = 0;
-    double longest_gap = 0; ///< between two starts that were tried
+    double longest_gap = 0; ///< between two starts that were tried, where any cell fitted
 
     const Posterior& more_probable() const { return sudden.log_evidence() > steady.log_evidence() ? sudden : steady; }
 
@@ -31,6 +31,7 @@ private:
     int released_;
     std::optional<Release> only_;
     double temperature_, first_, last_, tried_;
+    std::size_t fitting_cells_ = 0;  ///< at the last start that was tried
     std::array<SourceFits, 2> fits_; ///< by `Release`
 };
 

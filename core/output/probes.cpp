@@ -23,14 +23,16 @@ void Probes::place(double time, const std::vector<std::size_t>& numbers) {
     const Land& land = workspace_.coefficients.land();
     std::vector<Cell> cells;
     shares_.clear();
+    is_own_.clear();
     placed_ = numbers;
-    for (std::size_t probe = 0; probe < numbers.size(); ++probe) {
-        const Location& given = probes_[numbers[probe]].at;
+    for (const std::size_t number : numbers) {
+        const Location& given = probes_[number].at;
         const Location now{given.track ? given.track(time) : given.point, given.origin};
         const bool has_left = given.track && !land.is_in_the_fluid(now.point);
-        for (const auto& [at, weight] : has_left ? std::vector{Land::Share{{}, std::nan("")}} : land.shares_of(now)) {
+        for (const auto& [at, weight] :
+             shares_.emplace_back(has_left ? Shares{{{}, std::nan("")}} : land.shares_of(now))) {
             cells.push_back(domain.place_of(at));
-            shares_.push_back({probe, weight, domain.box().holds(at)});
+            is_own_.push_back(domain.box().holds(at));
         }
     }
     if (!cells.empty()) workspace_.device.upload_to(cells_, cells.data(), cells.size() * sizeof(Cell));
@@ -39,17 +41,22 @@ void Probes::place(double time, const std::vector<std::size_t>& numbers) {
 std::vector<double> Probes::read(double time, const std::vector<std::size_t>& numbers) {
     if (any_moves_ || numbers != placed_) place(time, numbers);
     const Model& model = workspace_.model;
-    const std::size_t species = model.species.size(), points = shares_.size();
+    const std::size_t species = model.species.size(), points = is_own_.size();
     std::vector<double> result(numbers.size() * species);
     if (points == 0) return result;
     workspace_.subdomain.operations.gather(workspace_.state.present_table(), workspace_.state.species(), cells_,
                                            static_cast<int>(points), values_);
     std::vector<double> values = workspace_.device.download<double>(values_, points * species);
-    for (std::size_t n = 0; n < values.size(); ++n) values[n] = shares_[n % points].is_own ? values[n] : 0;
+    for (std::size_t n = 0; n < values.size(); ++n) values[n] = is_own_[n % points] ? values[n] : 0;
     values = workspace_.communicator.sum(std::move(values));
-    for (std::size_t s = 0; s < species; ++s)
-        for (std::size_t n = 0; n < points; ++n)
-            result[shares_[n].probe * species + s] += shares_[n].weight * values[s * points + n];
+    std::map<Habitat, std::vector<Shares>> confined;
+    for (std::size_t s = 0, n = 0; s < species; ++s) {
+        const auto [own, is_new] = confined.try_emplace(habitat_of(static_cast<int>(s), workspace_), shares_);
+        if (is_new) confine_to(own->first, own->second, workspace_);
+        for (std::size_t probe = 0; probe < numbers.size(); ++probe)
+            for (const Land::Share& share : own->second[probe])
+                result[probe * species + s] += share.weight * values[n++];
+    }
     return result;
 }
 

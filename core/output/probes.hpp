@@ -1,6 +1,6 @@
 #pragma once
 
-#include "core/runtime/workspace.hpp"
+#include "core/output/probe_weights.hpp"
 
 namespace sim {
 
@@ -16,20 +16,15 @@ public:
     std::vector<double> read(double time, const std::vector<std::size_t>& numbers);
 
 private:
-    struct Share {
-        std::size_t probe; ///< its place among `placed_`
-        double weight;
-        bool is_own; ///< its cell is this rank's
-    };
-
     void place(double time, const std::vector<std::size_t>& numbers);
 
     Workspace& workspace_;
     std::span<const Probe> probes_;
     bool any_moves_;
     std::vector<std::size_t> all_, placed_;
-    std::vector<Share> shares_;
-    Cell* cells_ = nullptr; ///< on the device, one for each share
+    std::vector<Shares> shares_; ///< as `placed_`
+    std::vector<bool> is_own_;   ///< whether the cell of each share is this rank's
+    Cell* cells_ = nullptr;      ///< on the device, one for each share
     double* values_ = nullptr;
 };
 

@@ -43,7 +43,7 @@ struct FoundSource {
     std::optional<double> epoch;       ///< the date at t = 0, in seconds since 1970
     Ranged size;                       ///< the `rate` or the `amount`
     double misfit = 0;                 ///< the root mean square of the residuals, over their expected errors
-    std::size_t observations = 0, receptors = 0, cells_in_the_region = 0;
+    std::size_t observations = 0, cells_in_the_region = 0;
     std::vector<std::string> warnings;
 };
 

@@ -14,7 +14,7 @@ class SimWarning(UserWarning):
 
 def warn(texts: Iterable[str]) -> None:
     for text in filter(None, texts):
-        warnings.warn(text, SimWarning, stacklevel=3)
+        warnings.warn(text.removeprefix("warning: "), SimWarning, stacklevel=3)
 
 
 @contextlib.contextmanager

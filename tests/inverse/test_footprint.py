@@ -82,6 +82,9 @@ def both_ways(sim, config, settings, measured="c", **place):
         ['grid.thickness="5 + x / 1000 + sin(t / 900)"'],
         ['boundary.x="periodic"', "sources[0].at=[850, 1050]", "time.duration=9000"],
         ["boundary.west={ value = 0 }", "boundary.east={ gradient = 0 }", "boundary.north={ transfer = 0.1, value = 0 }"],
+        ['species.c.boundary.west={ value = "0.9 * c" }', "sources[0].at=[50, 1050]"],
+        ['species.c.boundary.west={ flux = "0.2 * c" }', "sources[0].at=[50, 1050]"],
+        ['species.c.boundary.west={ value = "0.9 * c" }', "sources[0].at=[50, 1050]", "species.c.diffusivity=0"],
         ["boundary.west={ gradient = 0 }", "boundary.east={ flux = 0 }", 'advection.form="flux"', "time.duration=9000"],
         ['sources=[{ species = "c", at = [850, 1050], rate = 3 }, { at = [1450, 1250], flow = -150 }]'],
         ['species.c.rate="-1e-4 * c - 1e-3 * (c - store)"', STORE],
@@ -92,7 +95,7 @@ def both_ways(sim, config, settings, measured="c", **place):
     ids=lambda settings: " ".join(settings)[:60],
 )
 def test_upwind_is_reciprocal_to_round_off(sim, settings):
-    backward, forward = both_ways(sim, BAY, settings, x=850, y=1050)
+    backward, forward = both_ways(sim, BAY, settings, x=50 if "sources[0].at=[50, 1050]" in settings else 850, y=1050)
     assert backward == pytest.approx(forward, rel=1e-9)
 
 
@@ -129,6 +132,13 @@ def test_other_species_are_traced_back_to_the_released_one(sim, config, settings
 def test_methods_that_have_no_exact_transpose_come_close(sim, settings):
     backward, forward = both_ways(sim, BAY, settings, x=850, y=1050)
     assert backward == pytest.approx(forward, rel=0.01)
+
+
+def test_a_probe_reads_the_shore_undiluted_by_the_open_water_beside_it(sim):
+    settings = [*FLOATS, *STRANDS, "probes[0].at=[1450, 990]"]
+    backward, forward = both_ways(sim, BAY, settings, "shore", x=850, y=1050)
+    on_the_shore = at(sim.result(), sim.result()["shore"][-1], x=1450, y=950)
+    assert [backward, forward] == pytest.approx([on_the_shore] * 2, rel=1e-9)
 
 
 def test_a_record_is_the_footprint_of_a_release_at_its_time(sim):
@@ -200,6 +210,7 @@ def test_steps_that_are_unstable_upstream_are_shortened(sim):
         ('species.c.boundary.shore={ deposition = "2 * c" }', "deposition depends on a species"),
         ('boundary.west={ value = "2 * c * c" }', "value is not linear"),
         ('sources[0].rate="1 / (1 + c)"', "sources[0].rate is not linear"),
+        ("sources[0].rate=-1", "sources[0].rate is a sink that stops"),
         ('advection.module="mpdata"', '"mpdata" takes no sweeps'),
         ("probes=[]", "needs a probe"),
     ],
@@ -207,6 +218,11 @@ def test_steps_that_are_unstable_upstream_are_shortened(sim):
 def test_what_cannot_run_backward_is_refused_by_name(sim, setting, named):
     assert named in sim("footprint", *sim.words_for(BAY, [setting]), status=2).stderr
     assert [each.name for each in sim.folder.iterdir()] == ["run.toml"]
+
+
+def test_erosion_that_ends_with_the_bed_is_refused(sim):
+    erodes = 'species.c.boundary.bottom={ deposition = 0.004, flux = 1e-3, into = "bed" }'
+    assert "has run out" in sim("footprint", *sim.words_for(COLUMN, [erodes]), status=2).stderr
 
 
 def test_the_command_line_is_checked_and_no_file_is_lost(sim):

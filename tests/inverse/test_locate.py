@@ -19,6 +19,12 @@ species.c = { units = "g/m2", diffusivity = 15, rate = "-5e-5 * c" }
 CELL, SOURCE = 50, (1230, 1290)
 PLACES = [(2000, 1400), (2200, 1150), (2600, 1700), (3200, 1450), (3500, 1150), (4200, 1900), (4500, 1550), (800, 2400)]
 TIMES = np.arange(1000, 16001, 1000)
+RIVER = """
+grid = { x = { range = [0, "12 km"], cells = 300 }, cross_section = 20 }
+time.duration = "8 h"
+advection.discharge = [8]
+species.c = { units = "mg/L", diffusivity = 12 }
+"""
 EDDIES = """
 grid.x = { range = [0, 8000], cells = 80 }
 grid.y = { range = [0, 4000], cells = 40 }
@@ -95,23 +101,20 @@ def test_series_give_the_kind_and_the_start(sim, release, size, shape):
     assert found[size] == pytest.approx(500, rel=0.03)
 
 
+def in_the_river(distance, age):
+    return np.exp(-((distance - 0.4 * age) ** 2) / (48 * age)) / np.sqrt(48 * np.pi * age) / 20
+
+
 def test_the_ranges_hold_a_spill_in_a_river(sim):
-    river = """
-    grid = { x = { range = [0, "12 km"], cells = 300 }, cross_section = 20 }
-    time.duration = "8 h"
-    advection.discharge = [8]
-    species.c = { units = "mg/L", diffusivity = 12 }
-    """
     draws, held = np.random.default_rng(0), []
     for _ in range(40):
         place, start, amount = draws.uniform(500, 4000), draws.uniform(0, 5000), 10 ** draws.uniform(3, 6)
         rows = ["time (s),x,c"]
         for x in (5000, 9000):
             for t in np.arange(6000, 28801, 600):
-                exact = np.exp(-((x - place - 0.4 * (t - start)) ** 2) / (48 * (t - start))) / np.sqrt(48 * np.pi * (t - start))
-                rows.append(f"{t},{x},{amount / 20 * exact * (1 + 0.1 * draws.normal()):.4g}")
+                rows.append(f"{t},{x},{amount * in_the_river(x - place, t - start) * (1 + 0.1 * draws.normal()):.4g}")
         (sim.folder / "lab.csv").write_text("\n".join(rows))
-        found = locate(sim, river)
+        found = locate(sim, RIVER)
         held.append([holds(found, "x", place), holds(found, "start", start), holds(found, "amount", amount)])
     counts = np.sum(held, axis=0)
     assert min(counts) >= 36
@@ -140,6 +143,27 @@ def test_eight_noisy_probes_from_a_finer_grid_give_the_source(sim, strength):
     conftest.figure(what, "a grid three times as fine", f"{cells:.1f} cells, {share:.0%} of its size", "Working backward")
 
 
+def test_a_long_wait_before_the_spill_changes_nothing(sim):
+    ranges = []
+    for start in (137, 1_200_137):
+        rows = [f"{start + t},{x},{1e5 * in_the_river(x - 3000, t):.4g}" for x in (4000, 7000) for t in range(600, 15000, 300)]
+        (sim.folder / "lab.csv").write_text("\n".join(["time (s),x,c", *rows]))
+        found = locate(sim, RIVER, f"time.duration={start + 15000}")
+        assert holds(found, "x", 3000) and holds(found, "start", start)
+        ranges.append(found["ranges"]["x"])
+    assert ranges[1] == pytest.approx(ranges[0], abs=120)
+
+
+def test_a_series_below_a_high_limit_does_not_count_as_zero(sim):
+    values = {(*place, t): 40 * plume(place, t) for place in PLACES for t in range(12000, 16001, 100)}
+    rows = [f"{t},{x},{y},{value if value >= 0.08 else '<0.08'}" for (x, y, t), value in values.items()]
+    (sim.folder / "lab.csv").write_text("\n".join(["time (s),x,y,c", *rows]))
+    found = locate(sim, SEA, 'sources=[{ species = "c", at = [3000, 1400], hold = 5 }]')
+    assert holds(found, "start", 0) and holds(found, "rate", 40)
+    assert is_in_the_region(sim, SOURCE)
+    assert "are left out" in found["warnings"][0]
+
+
 def test_the_ranges_allow_for_a_coarse_grid(sim):
     write_samples(sim, lambda place, time: 500 * puff(place, time - 3300), noise=0)
     found = locate(sim, SEA, "grid.x.cells=20", "grid.y.cells=10")
@@ -152,13 +176,52 @@ def test_the_ranges_allow_for_a_coarse_grid(sim):
 def test_zeros_rule_places_out(sim):
     write_samples(sim, lambda place, time: 40 * plume(place, time), [(4200, 1600)], [16000])
     alone = locate(sim, SEA, words=["--release", "steady"])
-    assert "too few observations" in alone["warnings"][0]
+    assert "too few observations" in " ".join(alone["warnings"])
     assert is_in_the_region(sim, (500, 1200))
     with (sim.folder / "lab.csv").open("a") as table:
         table.write("\n16000,700,1250,0\n16000,700,1050,<0.001\n16000,700,1450,0")
-    assert locate(sim, SEA, words=["--release", "steady"])["cells_in_the_region"] < alone["cells_in_the_region"]
+    upstream = np.s_[21:29, :14]
+    before = maps(sim)["source_probability"][upstream].sum()
+    locate(sim, SEA, words=["--release", "steady"])
+    assert maps(sim)["source_probability"][upstream].sum() < before / 100
     assert not is_in_the_region(sim, (500, 1200))
     assert is_in_the_region(sim, SOURCE)
+
+
+def test_what_the_search_cannot_reach_or_match_is_named(sim):
+    def warnings_of(place, start, outlier=1):
+        values = {(x, t): 1e5 * in_the_river(x - place, t - start) for x in (5000, 9000) for t in range(1800, 28801, 1800)}
+        values[9000, 18000] *= outlier
+        (sim.folder / "lab.csv").write_text("\n".join(["time (s),x,c", *(f"{t},{x},{c:.4g}" for (x, t), c in values.items())]))
+        return " ".join(locate(sim, RIVER)["warnings"])
+
+    assert warnings_of(3000, 1500) == ""
+    assert "earlier time.start" in warnings_of(1000, -3000)
+    assert "extend the grid along x" in warnings_of(-1500, 500)
+    assert "furthest off at x = 9000, around t = 18000 s" in warnings_of(3000, 1500, outlier=20)
+
+
+def test_samples_from_a_tidal_flat_count_only_while_it_is_wet(sim):
+    flat = """
+    grid.x = { range = [0, 6000], cells = 60 }
+    grid.y = { range = [0, 2000], cells = 20 }
+    grid.thickness = "max(0, sin(2 * pi * t / 44712) + 5 - x / 1000)"
+    time.duration = 85000
+    boundary = { all = "wall", west = "open" }
+    species.c = { units = "ug/L", diffusivity = 3 }
+    """
+    places, times = [(x, y) for x in (2800, 3800, 4380, 5200) for y in (400, 1500)], [40000, 55000, 70000, 85000]
+    write_samples(sim, lambda place, time: 1, places, times)
+    finer = ["grid.x.cells=180", "grid.y.cells=60", 'observations.file="lab.csv"']
+    truth = sim.run(flat, *finer, 'sources=[{ species = "c", at = [3550, 1050], rate = "1 g/s" }]')["observations/c"]
+    values = {(x, y, t): c for x, y, t, c in zip(*(truth[name][:] for name in ("x", "y", "time", "modelled")), strict=True)}
+    assert {key for key, value in values.items() if np.isnan(value)} == {(x, y, t) for x, y, t in values if np.sin(2 * np.pi * t / 44712) + 5 < x / 1000}
+    write_samples(sim, lambda place, time: np.nan_to_num(values[(*place, time)]), places, times)
+    found = locate(sim, flat)
+    assert found["at"] == pytest.approx([3550, 1050], abs=200)
+    assert found["rate"] == pytest.approx(1000, rel=0.15)
+    on_the_flat = 'probes=[{ name = "p", at = [5200, 400] }]'
+    assert "is dry at t = 85000 s" in sim("footprint", *sim.words_for(flat, [on_the_flat]), status=2).stderr
 
 
 def test_two_sources_are_not_passed_off_as_one(sim):
@@ -166,7 +229,7 @@ def test_two_sources_are_not_passed_off_as_one(sim):
     write_samples(sim, lambda place, time: 40 * plume(place, time) + 40 * plume(place, time, other))
     found = locate(sim, SEA)
     assert (found["explained"], found["at"]) == (False, None)
-    assert "no one source explains" in found["warnings"][0]
+    assert "no one source explains" in " ".join(found["warnings"])
 
     known = f'sources=[{{ species = "c", at = {list(other)}, rate = 40 }}]'
     assert not locate(sim, SEA, known)["explained"]

@@ -53,6 +53,11 @@ def test_the_samples_of_a_cast_lie_at_their_own_depths(sim):
     np.testing.assert_allclose(found["modelled"], [31, 35, 39, 32])
 
 
+def test_a_zero_with_a_relative_sigma_is_as_uncertain_as_the_smallest_value(sim):
+    found = observed(sim, "time (h),probe,c,sigma (%)\n1,weir,0,10\n2,weir,0.5,10\n3,weir,2,10\n")
+    np.testing.assert_allclose(found["sigma"], [0.05, 0.05, 0.2])
+
+
 def test_degrees_west_are_negative(sim):
     grid = "grid={ lon = { range = [-6, 6], cells = 12 }, lat = { range = [50, 52], cells = 2 } }"
     found = observed(sim, "time (h),lat,lon (°W),c\n0,51,5,1\n", grid, "probes=[]", "species.c.initial=lon + 6")

@@ -143,6 +143,7 @@ private:
             if (is_settled<Model>(s)) begin = first_on_the_shore(first, begin);
             const int end = min(begin + stretch, end_);
             Flag any = 0;
+            for (int i = begin; i < end; i += 8) prefetch(arrays, kinds, first.moved(0, i).moved(1, 1));
             for (int i = begin; i < end; ++i)
                 any |= counts(i) & arrays.would_change(kinds, arrays.recall(kinds, first.moved(0, i)), values[i]);
             if (any == 0) continue;
@@ -154,6 +155,13 @@ private:
                 if (counts(i)) arrays.observe(kinds, at, so_far, c, time, weight, elapsed);
             }
         }
+    }
+
+    /// The processor does not foresee the jump to the next row, and would wait there for the main memory.
+    SIM_POINT static void prefetch(const StatisticArrays& arrays, unsigned kinds, Cell at) {
+        if (keeps(kinds, Statistic::max)) __builtin_prefetch(&arrays.of(Statistic::max, at));
+        if (keeps(kinds, Statistic::mean)) __builtin_prefetch(&arrays.of(Statistic::mean, at));
+        if (has_threshold(kinds)) __builtin_prefetch(arrays.previous.address<double>(at));
     }
 
     /// Returns the first cell from `begin` on that has land or a side next to it, or else the end of the row.

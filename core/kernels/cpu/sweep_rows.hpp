@@ -56,6 +56,10 @@ private:
             std::fill_n(scratch.data(), count, blended(*from, *to, blend));
         else
             for (int i = 0; i < count; ++i) scratch[i] = blended(from[i], to[i], blend);
+        for (int i = 0; start.stride[0] != 0 && i < count; i += 64 / sizeof(Real)) {
+            __builtin_prefetch(from + start.stride[axis == 0 ? 1 : axis] + i, 0, 2);
+            __builtin_prefetch(to + start.stride[axis == 0 ? 1 : axis] + i, 0, 2);
+        }
         return scratch.data();
     }
 
