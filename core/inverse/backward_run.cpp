@@ -3,7 +3,6 @@
 #include "core/base/text.hpp"
 #include "core/inverse/stopped.hpp"
 #include "core/model/schedule.hpp"
-#include "core/output/probe_weights.hpp"
 #include "core/stepping/clean_water.hpp"
 #include "core/tools/unwritten_run.hpp"
 
@@ -28,7 +27,8 @@ std::unique_ptr<Engine> backward_engine(std::unique_ptr<Config> config, const Fo
 BackwardRun::BackwardRun(std::unique_ptr<Config> config, const ForwardPath& path, std::vector<Sample> samples,
                          const std::set<int>& released)
     : path_(path), samples_(std::move(samples)), adjoint_(make_adjoint(*config, species_of(samples_), released)),
-      engine_(backward_engine(std::move(config), path)), workspace_(engine_->workspace()), step_(workspace_, adjoint_) {
+      engine_(backward_engine(std::move(config), path)), workspace_(engine_->workspace()), weights_(workspace_),
+      step_(workspace_, adjoint_) {
     std::ranges::stable_sort(samples_, {}, &Sample::time);
     refuse_if_too_large();
     for (const ForwardPath::Leg& leg : path.legs)
@@ -89,9 +89,9 @@ void BackwardRun::arrive(double time) {
                                    workspace_.model.grid.place(failure.at)));
     for (; !samples_.empty() && has_come(time, samples_.back().time); samples_.pop_back()) {
         const Sample& sample = samples_.back();
-        Shares shares = workspace_.coefficients.land().shares_of(
-            {sample.at.track ? sample.at.track(sample.time) : sample.at.point, sample.at.origin});
-        confine_to(habitat_of(sample.species, workspace_), {&shares, 1}, workspace_);
+        Shares shares =
+            weights_.around({sample.at.track ? sample.at.track(sample.time) : sample.at.point, sample.at.origin});
+        weights_.confine_to(weights_.habitat_of(sample.species), {&shares, 1});
         if (std::isnan(shares[0].weight))
             sample.at.origin.reject(
                 fmt::format("is dry at {}, and so has no value to trace back", workspace_.model.timing.describe(time)),

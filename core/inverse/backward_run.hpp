@@ -3,6 +3,7 @@
 
 #include "core/inverse/backward_step.hpp"
 #include "core/inverse/forward_path.hpp"
+#include "core/output/probe_weights.hpp"
 
 namespace sim {
 
@@ -59,6 +60,7 @@ private:
     Adjoint adjoint_;
     std::unique_ptr<Engine> engine_;
     Workspace& workspace_;
+    ProbeWeights weights_;
     BackwardStep step_;
     std::map<std::size_t, std::size_t> sheets_;  ///< by receptor
     std::deque<std::vector<OwnedStore>> depths_; ///< at the starts of some steps

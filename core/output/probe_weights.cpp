@@ -42,22 +42,36 @@ std::vector<double> flags_of(Habitat habitat, std::span<const Shares> places, co
 
 } // namespace
 
-Habitat habitat_of(int species, const Workspace& workspace) {
-    const Species& own = workspace.model.species[species];
+ProbeWeights::ProbeWeights(const Workspace& workspace) : workspace_(workspace) {
+    if (std::ranges::any_of(workspace.model.species, &Species::on_the_shore))
+        shore_ = workspace.coefficients.land().shore();
+}
+
+Shares ProbeWeights::around(const Location& place) const {
+    const Land& land = workspace_.coefficients.land();
+    Shares shares = land.shares_of(place);
+    if (const std::optional<Cell> nearest = shore_ ? land.nearest_of(*shore_, place.point) : std::nullopt)
+        shares.push_back({*nearest, 0});
+    return shares;
+}
+
+Habitat ProbeWeights::habitat_of(int species) const {
+    const Species& own = workspace_.model.species[species];
     if (own.on_the_shore) return Habitat::shore;
     const bool may_dry =
-        own.mobile && workspace.model.treatment.changes_volumes() && workspace.equations.water.fills(own);
+        own.mobile && workspace_.model.treatment.changes_volumes() && workspace_.equations.water.fills(own);
     return may_dry ? Habitat::wet_cells : Habitat::all_fluid;
 }
 
-void confine_to(Habitat habitat, std::span<Shares> places, const Workspace& workspace) {
+void ProbeWeights::confine_to(Habitat habitat, std::span<Shares> places) const {
     if (habitat == Habitat::all_fluid || places.empty()) return;
-    const std::vector<double> all_flags = flags_of(habitat, places, workspace);
+    const std::vector<double> all_flags = flags_of(habitat, places, workspace_);
     for (const double* next = all_flags.data(); Shares& place : places) {
         const std::span flags(std::exchange(next, next + place.size()), place.size());
         double inside = 0;
         for (std::size_t n = 0; n < place.size(); ++n) inside += flags[n] * place[n].weight;
         if (habitat == Habitat::wet_cells && flags[0] == 0) inside = std::nan("");
+        if (inside == 0 && flags.back() > 0) inside = place.back().weight = 1;
         if (inside == 0 || std::ranges::count(flags, 0.0) == 0) continue;
         for (std::size_t n = 0; n < place.size(); ++n) place[n].weight *= flags[n] / inside;
     }

@@ -6,10 +6,10 @@
 namespace sim {
 
 Probes::Probes(Workspace& workspace, std::span<const Probe> probes)
-    : workspace_(workspace), probes_(probes),
+    : workspace_(workspace), weights_(workspace), probes_(probes),
       any_moves_(std::ranges::any_of(probes, [](const Probe& each) { return bool{each.at.track}; })),
       all_(probes.size()) {
-    constexpr std::size_t cells_of_a_probe = 8;
+    constexpr std::size_t cells_of_a_probe = ProbeWeights::most_cells;
     const Model& model = workspace.model;
     cells_ = workspace.subdomain.keep(std::vector<Cell>(cells_of_a_probe * probes.size()));
     values_ = workspace.subdomain.keep(std::vector<double>(cells_of_a_probe * probes.size() * model.species.size()));
@@ -30,7 +30,7 @@ void Probes::place(double time, const std::vector<std::size_t>& numbers) {
         const Location now{given.track ? given.track(time) : given.point, given.origin};
         const bool has_left = given.track && !land.is_in_the_fluid(now.point);
         for (const auto& [at, weight] :
-             shares_.emplace_back(has_left ? Shares{{{}, std::nan("")}} : land.shares_of(now))) {
+             shares_.emplace_back(has_left ? Shares{{{}, std::nan("")}} : weights_.around(now))) {
             cells.push_back(domain.place_of(at));
             is_own_.push_back(domain.box().holds(at));
         }
@@ -51,8 +51,8 @@ std::vector<double> Probes::read(double time, const std::vector<std::size_t>& nu
     values = workspace_.communicator.sum(std::move(values));
     std::map<Habitat, std::vector<Shares>> confined;
     for (std::size_t s = 0, n = 0; s < species; ++s) {
-        const auto [own, is_new] = confined.try_emplace(habitat_of(static_cast<int>(s), workspace_), shares_);
-        if (is_new) confine_to(own->first, own->second, workspace_);
+        const auto [own, is_new] = confined.try_emplace(weights_.habitat_of(static_cast<int>(s)), shares_);
+        if (is_new) weights_.confine_to(own->first, own->second);
         for (std::size_t probe = 0; probe < numbers.size(); ++probe)
             for (const Land::Share& share : own->second[probe])
                 result[probe * species + s] += share.weight * values[n++];

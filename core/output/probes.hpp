@@ -19,6 +19,7 @@ private:
     void place(double time, const std::vector<std::size_t>& numbers);
 
     Workspace& workspace_;
+    ProbeWeights weights_;
     std::span<const Probe> probes_;
     bool any_moves_;
     std::vector<std::size_t> all_, placed_;

@@ -87,7 +87,7 @@ std::vector<double> Land::layers() const {
     return communicator_.sum(std::move(counts));
 }
 
-Cell Land::nearest_fluid(const Point& point) const {
+template <class EachCell> std::optional<Cell> Land::nearest(const Point& point, EachCell each_cell) const {
     std::array<std::vector<double>, 3> squared{{{0}, {0}, {0}}};
     for (int number = 0; number < grid_.dimensions(); ++number) {
         const Axis& axis = grid_.axis(number);
@@ -99,12 +99,21 @@ Cell Land::nearest_fluid(const Point& point) const {
     struct Nearest {
         double distance = infinity;
         Cell at{};
-    } nearest;
-    cpu::each_cell(domain_.box(), [&](Cell at) {
+    } found;
+    each_cell([&](Cell at) {
         const double distance = squared[0][at.x] + squared[1][at.y] + squared[2][at.z];
-        if (distance < nearest.distance && is_fluid(at)) nearest = {distance, at};
+        if (distance < found.distance && is_fluid(at)) found = {distance, at};
     });
-    return std::ranges::min(communicator_.all_gather(nearest), {}, &Nearest::distance).at;
+    found = std::ranges::min(communicator_.all_gather(found), {}, &Nearest::distance);
+    return found.distance < infinity ? std::optional(found.at) : std::nullopt;
+}
+
+Cell Land::nearest_fluid(const Point& point) const {
+    return nearest(point, [&](const auto& visit) { cpu::each_cell(domain_.box(), visit); }).value_or(Cell{});
+}
+
+std::optional<Cell> Land::nearest_of(std::span<const Cell> cells, const Point& point) const {
+    return nearest(point, [&](const auto& visit) { std::ranges::for_each(cells, visit); });
 }
 
 bool Land::is_in_the_fluid(const Point& point) const {

@@ -40,6 +40,9 @@ public:
     Cell cell_at(const Location& location) const;
     bool is_in_the_fluid(const Point& point) const;
 
+    /// Returns the nearest of some cells, of which each rank gives its own, or nothing if there are none.
+    std::optional<Cell> nearest_of(std::span<const Cell> cells, const Point& point) const;
+
     struct Share {
         Cell at;
         double weight;
@@ -52,6 +55,8 @@ public:
 private:
     void take_from_like(const Model& model);
     void apply_mask(const Model& model, const MaskValues& mask);
+    /// `each_cell(visit)` goes through the cells to choose from.
+    template <class EachCell> std::optional<Cell> nearest(const Point& point, EachCell each_cell) const;
     Cell nearest_fluid(const Point& point) const;
 
     const Grid& grid_;

@@ -134,8 +134,9 @@ def test_methods_that_have_no_exact_transpose_come_close(sim, settings):
     assert backward == pytest.approx(forward, rel=0.01)
 
 
-def test_a_probe_reads_the_shore_undiluted_by_the_open_water_beside_it(sim):
-    settings = [*FLOATS, *STRANDS, "probes[0].at=[1450, 990]"]
+@pytest.mark.parametrize("north", [990, 1230])
+def test_a_probe_reads_the_nearest_shore_undiluted_by_open_water(sim, north):
+    settings = [*FLOATS, *STRANDS, f"probes[0].at=[1450, {north}]"]
     backward, forward = both_ways(sim, BAY, settings, "shore", x=850, y=1050)
     on_the_shore = at(sim.result(), sim.result()["shore"][-1], x=1450, y=950)
     assert [backward, forward] == pytest.approx([on_the_shore] * 2, rel=1e-9)
