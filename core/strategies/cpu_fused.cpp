@@ -309,7 +309,11 @@ FusedShape shape_for(const RunPlan& plan, int widest, int most_steps) {
     const double for_each =
         static_cast<double>(domain.box().count()) / (thread_count(plan.settings.threads) << cut_axes);
     const double across = std::pow(for_each / width, 1.0 / std::max(1, domain.dimensions - 1));
-    const int rows = std::clamp(static_cast<int>(across), thinnest, domain.dimensions == 3 ? 32 : 128);
+    int rows = std::clamp(static_cast<int>(across), thinnest, domain.dimensions == 3 ? 32 : 128);
+    if (domain.dimensions == 2 && cut_axes == 1) { // each thread gets as many tiles in both phases
+        const int round = 2 * thread_count(plan.settings.threads), pieces = domain.cells.y / rows;
+        if (pieces > round) rows = std::max(thinnest, domain.cells.y / ((pieces + round - 1) / round * round));
+    }
 
     const Cell moves = movement_of_a_step(plan);
     int steps = std::min(most_steps, plan.decomposition.most_steps / 8); // so that halos add an eighth at most
