@@ -34,7 +34,7 @@ TABLES["gpu"] = [
     "sweep",
     "view",
 ]
-TABLES["cpu"] += ["mechanism", "threads"]
+TABLES["cpu"] += ["mechanism", "threads", "jax", "earlier"]
 STIFF_PEERS = ["Kvaerno3", "Kvaerno4", "Kvaerno5"]
 MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "-n"]
 LINK_SPEED, LINK_LATENCY = 25e9, 5e-6  # what the scaling model assumes of each GPU's link, in bytes/s and s
@@ -124,7 +124,7 @@ def seconds_a_step(run: Summary) -> float:
 class Bench:
     def __init__(self, options: argparse.Namespace, scratch: Path) -> None:
         self.program, self.device, self.data, self.scratch = options.sim, options.device, options.data, scratch
-        self.models, self.result = options.models, scratch / "result.h5"
+        self.models, self.earlier_program, self.result = options.models, options.earlier, scratch / "result.h5"
         self.workloads = [name for name in WORKLOADS[self.device] if name != "coast" or self.data]
 
     def call(
@@ -187,6 +187,26 @@ class Bench:
             share = rate * 2 * len(run["budget"]) * 8 / copy
             figures = [f"{run['stepping_seconds']:.2f}", f"{rate / 1e6:,.1f}", f"{share:.1%}", f"{start:.1f}"]
             yield [Path(workload).name, f"{run['cells']:,}", f"{run['steps']:,}", *figures]
+
+    def earlier(self) -> Iterator[Row]:
+        """million cell-steps a second with default settings, in runs that take turns with those of an earlier build"""
+        yield ["workload", "sim", "the earlier build", "ratio"]
+        present = self.program
+        for workload, smaller in EVERYDAY.items():
+            if workload == "everyday/slick" and not self.data:
+                continue
+            runs: dict[str, list[Summary]] = {present: [], self.earlier_program: []}
+            for self.program in [self.earlier_program, present] * 3:
+                runs[self.program].append(self.call(workload, [*DEFAULTS, *smaller, NO_CHECKPOINTS]))
+            new, old = (middle_of(each)["cell_steps_per_second"] / 1e6 for each in runs.values())
+            yield [Path(workload).name, f"{new:.3g}", f"{old:.3g}", f"{new / old:.1f}"]
+
+    def jax(self) -> Iterator[Row]:
+        """G cell-steps/s in single precision on 2048² cells; the peer is timed once it has matched sim's fields"""
+        yield ["workload", "sim", "JAX", "sim / peer", "largest difference"]
+        ours = self.typical("plankton", *grid_of(2048, 2048), "time.duration=240")
+        self.call("plankton", [*grid_of(2048, 2048), "time.duration=48", "output={}"])
+        yield self.beside_peers("plankton", ours, peers=["jax"])
 
     def plume(self) -> Iterator[Row]:
         """one release in a sea of two sizes, with cells of 50 m"""
@@ -256,10 +276,10 @@ class Bench:
             self.call(workload, ["time.duration=48", "output={}"])
             yield self.beside_peers(workload, ours)
 
-    def beside_peers(self, workload: str, ours: Summary, step: float = 1) -> Row:
+    def beside_peers(self, workload: str, ours: Summary, step: float = 1, peers: Iterable[str] = ()) -> Row:
         """The peers start from the present result."""
         theirs = []
-        for peer in PEERS[self.device].values():
+        for peer in peers or PEERS[self.device].values():
             command = [sys.executable, str(HERE / f"peers/with_{peer}.py"), workload, str(self.result), str(step)]
             theirs.append(json.loads(subprocess.check_output(command).splitlines()[-1]))
         rates = [ours["cell_steps_per_second"], *(peer["rate"] for peer in theirs)]
@@ -488,9 +508,10 @@ def main() -> None:
     parser.add_argument("--sim", default=HERE.parent / "build/bin/sim", help="the program")
     parser.add_argument("--data", type=Path, help="the folder of the currents that coast and slick read")
     parser.add_argument("--models", type=Path, help="the folder of CROCO_idealized.nc and kpp/saprc99_by_hand.toml")
+    parser.add_argument("--earlier", help="the program of an earlier commit, to compare with")
     parser.add_argument("--only", action="append", choices={*TABLES["gpu"], *TABLES["cpu"]}, help="a table")
     options = parser.parse_args()
-    needs = {"view": os.environ.get("DISPLAY"), "mechanism": options.models}
+    needs = {"view": os.environ.get("DISPLAY"), "mechanism": options.models, "earlier": options.earlier}
     tables = [name for name in TABLES[options.device] if needs.get(name, True)]
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(options, Path(scratch))
