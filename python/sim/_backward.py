@@ -90,7 +90,9 @@ def locate(
             found = _core.locate(options, species or "", kinds[release], keep_sources, path, overwrite, show)
         result = Result(path)
     warn(found.warnings)
-    rows = {each.name: (each.best, each.least, each.most, each.units) for each in [*found.place, found.start, found.size]}
+    rows = {
+        each.name: (each.best, each.least, each.most, each.units) for each in [*found.place, found.start, found.size]
+    }
     entry = {
         "species": found.species,
         "at": {each.name: each.best for each in found.place},

@@ -115,7 +115,14 @@ def footprint(
     options: Options, probes: list[str], species: list[str], output: Path, overwrite: bool, show: _Show, /
 ) -> list[str]: ...
 def locate(
-    options: Options, species: str, release: Release | None, keeps_sources: bool, output: Path, overwrite: bool, show: _Show, /
+    options: Options,
+    species: str,
+    release: Release | None,
+    keeps_sources: bool,
+    output: Path,
+    overwrite: bool,
+    show: _Show,
+    /,
 ) -> FoundSource: ...
 def fit(options: Options, parameters: list[tuple[str, float, float]], show: _Show, /) -> Fit: ...
 def sweep(

@@ -81,7 +81,11 @@ def both_ways(sim, config, settings, measured="c", **place):
         [*FLOATS, *STRANDS],
         ['grid.thickness="5 + x / 1000 + sin(t / 900)"'],
         ['boundary.x="periodic"', "sources[0].at=[850, 1050]", "time.duration=9000"],
-        ["boundary.west={ value = 0 }", "boundary.east={ gradient = 0 }", "boundary.north={ transfer = 0.1, value = 0 }"],
+        [
+            "boundary.west={ value = 0 }",
+            "boundary.east={ gradient = 0 }",
+            "boundary.north={ transfer = 0.1, value = 0 }",
+        ],
         ['species.c.boundary.west={ value = "0.9 * c" }', "sources[0].at=[50, 1050]"],
         ['species.c.boundary.west={ flux = "0.2 * c" }', "sources[0].at=[50, 1050]"],
         ['species.c.boundary.west={ value = "0.9 * c" }', "sources[0].at=[50, 1050]", "species.c.diffusivity=0"],
@@ -123,7 +127,9 @@ def test_other_species_are_traced_back_to_the_released_one(sim, config, settings
         ["diffusion.dispersivity={ longitudinal = 60, transverse = 20 }"],
         ['species.c.rate="-3e-4 * c * (1 + sin(t / 500 + x / 900))"'],
         ['sources=[{ species = "c", at = [850, 1050], rate = 3 }, { species = "c", at = [1450, 1150], hold = 0 }]'],
-        ['sources=[{ species = "c", at = [850, 1050], rate = 3 }, { species = "c", at = [1450, 1150], rate = "-90 * c" }]'],
+        [
+            'sources=[{ species = "c", at = [850, 1050], rate = 3 }, { species = "c", at = [1450, 1150], rate = "-90 * c" }]'
+        ],
         ['species.c.boundary.shore={ flux = "-0.02 * c" }'],
         ['run.precision="single"'],
     ],
@@ -205,7 +211,10 @@ def test_steps_that_are_unstable_upstream_are_shortened(sim):
     ("setting", "named"),
     [
         ('species.c.rate="-1e-4 * c^2"', "species.c.rate is not linear"),
-        ('reactions=[{ equation = "c ->", constant = 1e-5 }, { equation = "2 c ->", constant = 1e-5 }]', "reactions[1] is not linear"),
+        (
+            'reactions=[{ equation = "c ->", constant = 1e-5 }, { equation = "2 c ->", constant = 1e-5 }]',
+            "reactions[1] is not linear",
+        ),
         ('species.c.diffusivity="1 + 2 * c"', "species.c.diffusivity depends on a species"),
         ('species.c.sorbed="2 * sqrt(c)"', "species.c.sorbed is an isotherm"),
         ('species.c.boundary.shore={ deposition = "2 * c" }', "deposition depends on a species"),
@@ -278,14 +287,18 @@ def test_oil_on_real_currents_is_reciprocal_with_land_decay_and_stranding(sim, d
     errors = []
     for settings in (['advection.module="upwind"'], []):
         axes = sim.run(config, *settings, "time.duration=1")
-        lon, lat = (axes[name][np.argmin(abs(axes[name][:] - near))] for name, near in (("lon", -124.88), ("lat", 48.04)))
+        lon, lat = (
+            axes[name][np.argmin(abs(axes[name][:] - near))] for name, near in (("lon", -124.88), ("lat", 48.04))
+        )
         source = f'sources=[{{ species = "c", at = [{lon}, {lat}], rate = 3 }}]'
         backward, forward = both_ways(sim, config, [*settings, source], lon=lon, lat=lat)
         errors.append(abs(backward / forward - 1))
     assert errors[0] < 1e-9
     assert errors[1] < 0.02
     result = f"{errors[0]:.0e} with `upwind`, {errors[1]:.2%} with the default scheme"
-    conftest.figure("a footprint on real currents, with land, decay and stranding", "the forward run", result, "Working backward")
+    conftest.figure(
+        "a footprint on real currents, with land, decay and stranding", "the forward run", result, "Working backward"
+    )
 
 
 @pytest.mark.parametrize(

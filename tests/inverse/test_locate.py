@@ -125,7 +125,16 @@ def test_the_ranges_hold_a_spill_in_a_river(sim):
 @pytest.mark.parametrize("strength", ["rate = 20", 'amount = 9e4, start = "40 min"'])
 def test_eight_noisy_probes_from_a_finer_grid_give_the_source(sim, strength):
     source = (1330, 1870)
-    places = [(1900, 2100), (2300, 1700), (2800, 2400), (3400, 1900), (4000, 2500), (4800, 2100), (5600, 1500), (900, 3300)]
+    places = [
+        (1900, 2100),
+        (2300, 1700),
+        (2800, 2400),
+        (3400, 1900),
+        (4000, 2500),
+        (4800, 2100),
+        (5600, 1500),
+        (900, 3300),
+    ]
     probes = ", ".join(f'{{ name = "p{x}", at = [{x}, {y}] }}' for x, y in places)
     finer = ["grid.x.cells=240", "grid.y.cells=120", f"probes=[{probes}]", "output.probes_every=1800"]
     truth = sim.run(EDDIES, *finer, f'sources=[{{ species = "c", at = {list(source)}, {strength} }}]')["probes"]
@@ -140,13 +149,19 @@ def test_eight_noisy_probes_from_a_finer_grid_give_the_source(sim, strength):
     assert cells < 2
     assert share < 0.15
     what = f"a {found['release']} source from eight probes with 10% noise, at worst of five draws"
-    conftest.figure(what, "a grid three times as fine", f"{cells:.1f} cells, {share:.0%} of its size", "Working backward")
+    conftest.figure(
+        what, "a grid three times as fine", f"{cells:.1f} cells, {share:.0%} of its size", "Working backward"
+    )
 
 
 def test_a_long_wait_before_the_spill_changes_nothing(sim):
     ranges = []
     for start in (137, 1_200_137):
-        rows = [f"{start + t},{x},{1e5 * in_the_river(x - 3000, t):.4g}" for x in (4000, 7000) for t in range(600, 15000, 300)]
+        rows = [
+            f"{start + t},{x},{1e5 * in_the_river(x - 3000, t):.4g}"
+            for x in (4000, 7000)
+            for t in range(600, 15000, 300)
+        ]
         (sim.folder / "lab.csv").write_text("\n".join(["time (s),x,c", *rows]))
         found = locate(sim, RIVER, f"time.duration={start + 15000}")
         assert holds(found, "x", 3000) and holds(found, "start", start)
@@ -190,9 +205,13 @@ def test_zeros_rule_places_out(sim):
 
 def test_what_the_search_cannot_reach_or_match_is_named(sim):
     def warnings_of(place, start, outlier=1):
-        values = {(x, t): 1e5 * in_the_river(x - place, t - start) for x in (5000, 9000) for t in range(1800, 28801, 1800)}
+        values = {
+            (x, t): 1e5 * in_the_river(x - place, t - start) for x in (5000, 9000) for t in range(1800, 28801, 1800)
+        }
         values[9000, 18000] *= outlier
-        (sim.folder / "lab.csv").write_text("\n".join(["time (s),x,c", *(f"{t},{x},{c:.4g}" for (x, t), c in values.items())]))
+        (sim.folder / "lab.csv").write_text(
+            "\n".join(["time (s),x,c", *(f"{t},{x},{c:.4g}" for (x, t), c in values.items())])
+        )
         return " ".join(locate(sim, RIVER)["warnings"])
 
     assert warnings_of(3000, 1500) == ""
@@ -214,8 +233,12 @@ def test_samples_from_a_tidal_flat_count_only_while_it_is_wet(sim):
     write_samples(sim, lambda place, time: 1, places, times)
     finer = ["grid.x.cells=180", "grid.y.cells=60", 'observations.file="lab.csv"']
     truth = sim.run(flat, *finer, 'sources=[{ species = "c", at = [3550, 1050], rate = "1 g/s" }]')["observations/c"]
-    values = {(x, y, t): c for x, y, t, c in zip(*(truth[name][:] for name in ("x", "y", "time", "modelled")), strict=True)}
-    assert {key for key, value in values.items() if np.isnan(value)} == {(x, y, t) for x, y, t in values if np.sin(2 * np.pi * t / 44712) + 5 < x / 1000}
+    values = {
+        (x, y, t): c for x, y, t, c in zip(*(truth[name][:] for name in ("x", "y", "time", "modelled")), strict=True)
+    }
+    assert {key for key, value in values.items() if np.isnan(value)} == {
+        (x, y, t) for x, y, t in values if np.sin(2 * np.pi * t / 44712) + 5 < x / 1000
+    }
     write_samples(sim, lambda place, time: np.nan_to_num(values[(*place, time)]), places, times)
     found = locate(sim, flat)
     assert found["at"] == pytest.approx([3550, 1050], abs=200)
@@ -237,7 +260,9 @@ def test_two_sources_are_not_passed_off_as_one(sim):
 
 
 def test_a_background_is_no_part_of_the_source(sim):
-    exact = [f"{t},{x},{y},{2 * np.exp(-5e-5 * t) + 500 * plume((x, y), t):.5g},0.05" for x, y in PLACES for t in TIMES[3::4]]
+    exact = [
+        f"{t},{x},{y},{2 * np.exp(-5e-5 * t) + 500 * plume((x, y), t):.5g},0.05" for x, y in PLACES for t in TIMES[3::4]
+    ]
     (sim.folder / "lab.csv").write_text("\n".join(["time (s),x,y,c,sigma", *exact]))
     found = locate(sim, SEA, "species.c.initial=2", 'species.c.background="2 * exp(-5e-5 * t)"')
     assert found["at"] == pytest.approx(SOURCE, abs=2 * CELL)

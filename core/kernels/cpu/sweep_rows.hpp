@@ -52,13 +52,17 @@ private:
         const Array &start = transport_.flow.start[axis], &end = transport_.flow.end[axis];
         if (end.origin == nullptr) return row_of(start, first, count, scratch);
         const Real *from = start.address<Real>(first), *to = end.address<Real>(first), blend = blend_;
-        if (start.stride[0] == 0)
+        if (start.stride[0] == 0) {
             std::fill_n(scratch.data(), count, blended(*from, *to, blend));
-        else
-            for (int i = 0; i < count; ++i) scratch[i] = blended(from[i], to[i], blend);
-        for (int i = 0; start.stride[0] != 0 && i < count; i += 64 / sizeof(Real)) {
-            __builtin_prefetch(from + start.stride[axis == 0 ? 1 : axis] + i, 0, 2);
-            __builtin_prefetch(to + start.stride[axis == 0 ? 1 : axis] + i, 0, 2);
+            return scratch.data();
+        }
+        for (int i = 0; i < count; ++i) scratch[i] = blended(from[i], to[i], blend);
+        // So short a loop would wait for the main memory. The next row can arrive during the work on this one.
+        constexpr int line = 64 / sizeof(Real);
+        const Index next = start.stride[std::max(axis, 1)];
+        for (int i = 0; i < count; i += line) {
+            __builtin_prefetch(from + next + i, 0, 2);
+            __builtin_prefetch(to + next + i, 0, 2);
         }
         return scratch.data();
     }
