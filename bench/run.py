@@ -74,7 +74,7 @@ EVERYDAY = {
 # A GPU takes these with default settings too. The last two need the folder of flow models.
 MORE_ON_A_GPU = ["plankton", "coast", "plume3d", "everyday/croco", "saprc99"]
 # The linear workloads, and a place downstream of their sources.
-DOWNSTREAM = {
+DOWNSTREAM: dict[str, list[float]] = {
     "everyday/tidal_bay": [5500, 3200],
     "everyday/slick": [-125.15, 48.1],
     "everyday/aquifer": [110, 100, 25],
@@ -196,8 +196,9 @@ class Bench:
             if workload == "everyday/slick" and not self.data:
                 continue
             runs: dict[str, list[Summary]] = {present: [], self.earlier_program: []}
-            for self.program in [self.earlier_program, present] * 3:
-                runs[self.program].append(self.call(workload, [*DEFAULTS, *smaller, NO_CHECKPOINTS]))
+            for program in [self.earlier_program, present] * 3:
+                self.program = program
+                runs[program].append(self.call(workload, [*DEFAULTS, *smaller, NO_CHECKPOINTS]))
             new, old = (middle_of(each)["cell_steps_per_second"] / 1e6 for each in runs.values())
             yield [Path(workload).name, f"{new:.3g}", f"{old:.3g}", f"{new / old:.1f}"]
 

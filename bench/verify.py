@@ -65,8 +65,9 @@ time with new noise. The second fits factors of the dispersion and the exchange,
 strontium that was measured in Uvas Creek, which is the second application in the manual of the USGS's OTIS.
 """,
     "Working backward": """
-These cases test [`sim footprint` and `sim locate`](tracing.md) with default settings. A footprint times a release should
-give the value that the forward run has at the probe. The samples for `sim locate` never come from the grid that it uses.
+These cases test [`sim footprint` and `sim locate`](tracing.md) with default settings. A footprint times a release
+should give the value that the forward run has at the probe. The samples for `sim locate` never come from the grid that
+it uses.
 """,
 }
 PLOTS = {  # title, axes, and whether they are logarithmic

@@ -170,6 +170,7 @@ void BackwardRun::undo_steps(const StepInterval& interval, long long first, long
 
 // A depth can only be stepped forward. It is kept at as many steps as there is room for, and the stretches between
 // those are then treated alike.
+// NOLINTNEXTLINE(misc-no-recursion): each level divides the steps by four or more
 void BackwardRun::undo_steps_with_a_depth(const StepInterval& interval, long long first, long long end,
                                           std::size_t first_slot) {
     if (end - first == 1) return undo_step(interval, first);

@@ -34,7 +34,8 @@ grid.x = { range = [0, 1000], cells = 20 }
 grid.z = { range = [-10, 0], cells = 10 }
 time.duration = 2000
 advection = { module = "upwind", velocity = ["0.3 * (1 + z / 20)", 0] }
-species.c = { units = "g/m3", diffusivity = [1, 0.003], drift = [0, -0.003], boundary.bottom = { deposition = 0.004, into = "bed" } }
+species.c = { units = "g/m3", diffusivity = [1, 0.003], drift = [0, -0.003] }
+boundary.bottom = { deposition = 0.004, into = "bed" }
 species.bed = { units = "g/m2", mobile = false }
 sources = [{ species = "c", at = [225, -2.5], rate = 3 }]
 probes = [{ name = "p", at = [610, -9.5] }]
@@ -128,7 +129,8 @@ def test_other_species_are_traced_back_to_the_released_one(sim, config, settings
         ['species.c.rate="-3e-4 * c * (1 + sin(t / 500 + x / 900))"'],
         ['sources=[{ species = "c", at = [850, 1050], rate = 3 }, { species = "c", at = [1450, 1150], hold = 0 }]'],
         [
-            'sources=[{ species = "c", at = [850, 1050], rate = 3 }, { species = "c", at = [1450, 1150], rate = "-90 * c" }]'
+            'sources=[{ species = "c", at = [850, 1050], rate = 3 },'
+            '{ species = "c", at = [1450, 1150], rate = "-90 * c" }]'
         ],
         ['species.c.boundary.shore={ flux = "-0.02 * c" }'],
         ['run.precision="single"'],
@@ -280,7 +282,8 @@ def test_oil_on_real_currents_is_reciprocal_with_land_decay_and_stranding(sim, d
     grid = {{ like = "u", refine = 12 }}
     time = {{ start = 2023-03-02T12:00:00Z, duration = "48 h" }}
     advection.velocity = ["u", "v"]
-    species.c = {{ units = "g/m2", diffusivity = 100, rate = "-0.3 / day * c", boundary.shore = {{ deposition = 0.01, into = "shore" }} }}
+    species.c = {{ units = "g/m2", diffusivity = 100, rate = "-0.3 / day * c" }}
+    boundary.shore = {{ deposition = 0.01, into = "shore" }}
     species.shore = {{ units = "g/m", mobile = false }}
     probes = [{{ name = "p", at = [-124.85, 48.15] }}]
     """

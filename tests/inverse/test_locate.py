@@ -164,7 +164,8 @@ def test_a_long_wait_before_the_spill_changes_nothing(sim):
         ]
         (sim.folder / "lab.csv").write_text("\n".join(["time (s),x,c", *rows]))
         found = locate(sim, RIVER, f"time.duration={start + 15000}")
-        assert holds(found, "x", 3000) and holds(found, "start", start)
+        assert holds(found, "x", 3000)
+        assert holds(found, "start", start)
         ranges.append(found["ranges"]["x"])
     assert ranges[1] == pytest.approx(ranges[0], abs=120)
 
@@ -174,7 +175,8 @@ def test_a_series_below_a_high_limit_does_not_count_as_zero(sim):
     rows = [f"{t},{x},{y},{value if value >= 0.08 else '<0.08'}" for (x, y, t), value in values.items()]
     (sim.folder / "lab.csv").write_text("\n".join(["time (s),x,y,c", *rows]))
     found = locate(sim, SEA, 'sources=[{ species = "c", at = [3000, 1400], hold = 5 }]')
-    assert holds(found, "start", 0) and holds(found, "rate", 40)
+    assert holds(found, "start", 0)
+    assert holds(found, "rate", 40)
     assert is_in_the_region(sim, SOURCE)
     assert "are left out" in found["warnings"][0]
 
