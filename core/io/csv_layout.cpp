@@ -90,8 +90,11 @@ std::size_t first_row_of_data(std::span<const Row> rows, std::size_t key, Kind k
                    kind_of(cell_of(*data, static_cast<std::size_t>(&cell - row.cells.data()))) == Kind::text;
         };
         const bool may_be_a_time = !own.empty() && std::isdigit(static_cast<unsigned char>(own[0])) != 0;
+        const bool lacks_its_time =
+            own.empty() && &row != rows.data() && names_a_time(cell_of((&row)[-1], key)) &&
+            std::ranges::any_of(row.cells, [](const std::string& cell) { return kind_of(cell) == Kind::number; });
         return !is_comment(row) && ((kind != Kind::number && kind_of(own) == kind) ||
-                                    (may_be_a_time && std::ranges::all_of(row.cells, is_as_below)));
+                                    ((may_be_a_time || lacks_its_time) && std::ranges::all_of(row.cells, is_as_below)));
     };
     while (data != rows.begin() && is_like_data(data[-1])) --data;
     return static_cast<std::size_t>(data - rows.begin());

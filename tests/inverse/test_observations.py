@@ -78,6 +78,7 @@ def test_a_value_below_its_limit_counts_only_if_the_model_is_above_that(sim, tab
     ("table", "cause"),
     [
         (CLEAN.replace("weir", "wier"), "weir"),
+        (CLEAN.replace("0.31", ""), "line 2"),
         (CLEAN.replace("0.9", "ND"), "limit of detection"),
         (CLEAN.replace("c (mg/L)", "nitrate"), "observations.columns.c"),
         (CLEAN.replace("mg/L", "m/s"), "m/s"),
