@@ -1,5 +1,6 @@
 import os
 import re
+import signal
 import subprocess
 from pathlib import Path
 
@@ -17,6 +18,9 @@ boundary.all = "periodic"
 advection = { module = "minmod", velocity = [1] }
 species.c.initial = "x"
 """
+
+# A shell starts a background job with Ctrl-C ignored, and the tests that press it would then never end.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def figure(what, reference, result, topic="Flow models"):
