@@ -36,14 +36,16 @@ void check_output_of_a_fit(const Arguments& arguments, const std::vector<fs::pat
 
 void print_iteration(const Fit& fit) {
     std::string line = fmt::format("iteration {:>2}: RMSE {:<10.5g}", fit.iterations, fit.rmse);
-    for (const Estimate& each : fit.parameters) line += fmt::format("  {} = {:.5g}", each.name, each.value);
+    for (const Estimate& each : fit.parameters)
+        line += fmt::format("  {} = {}", each.name, instant_text(each.value, each.epoch));
     fmt::print(stderr, "{}\n", line);
 }
 
 void print_estimates(const Fit& fit) {
     std::vector<std::vector<std::string>> rows{{"parameter", "units", "start", "estimate", "standard error"}};
     for (const Estimate& each : fit.parameters)
-        rows.push_back({each.name, each.units, fmt::format("{:.6g}", each.first), fmt::format("{:.6g}", each.value),
+        rows.push_back({each.name, each.units, instant_text(each.first, each.epoch),
+                        instant_text(each.value, each.epoch),
                         std::isfinite(each.error) ? fmt::format("{:.2g}", each.error) : "unknown"});
     fmt::print("\n");
     print_table(rows, 2);
@@ -73,9 +75,10 @@ void print_fit(const Fit& fit) {
 nlohmann::ordered_json fit_json(const Fit& fit) {
     nlohmann::ordered_json json;
     for (std::size_t n = 0; n < fit.parameters.size(); ++n) {
-        const auto& [name, units, first, value, error, is_at_a_bound] = fit.parameters[n];
+        const auto& [name, units, first, value, error, is_at_a_bound, epoch] = fit.parameters[n];
         json["parameters"][name] = {
             {"value", value}, {"error", error}, {"units", units}, {"start", first}, {"is_at_a_bound", is_at_a_bound}};
+        if (epoch) json["parameters"][name]["date"] = instant_text(value, epoch);
         for (std::size_t other = 0; other < fit.correlations.size(); ++other)
             json["correlations"][name][fit.parameters[other].name] = fit.correlations[n][other];
     }

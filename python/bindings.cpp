@@ -245,11 +245,10 @@ py::list estimate_errors(const Options& options, double tolerance, const py::obj
     return errors;
 }
 
-Fit fit_parameters(const Options& options, const std::vector<std::tuple<std::string, double, double>>& parameters,
-                   const py::object& show) {
+Fit fit_parameters(const Options& options, const std::vector<std::string>& parameters, const py::object& show) {
     Watch watch(show);
     FitOptions how{.progress = [&](double share) { return watch.goes_on(share); }};
-    for (const auto& [name, least, most] : parameters) how.parameters.push_back({name, least, most});
+    std::ranges::transform(parameters, std::back_inserter(how.parameters), FreeParameter::parse);
     return watch.during([&] { return fit(options, how); });
 }
 

@@ -31,7 +31,8 @@ public:
         : how_(how), model_(model), problem_(options, how, model, std::move(unknowns)), at_(problem_.inputs()) {
         for (Eigen::Index n = 0; const Unknown& each : problem_.unknowns) {
             at_[n++] = each.coordinate_of(each.first());
-            fit_.parameters.push_back({each.name(), each.units(), each.first(), each.first(), std::nan("")});
+            fit_.parameters.push_back(
+                {each.name(), each.units(), each.first(), each.first(), std::nan(""), false, each.epoch()});
         }
         fit_.first_rmse = fit_.rmse = std::nan("");
     }
@@ -176,13 +177,13 @@ private:
     Fit fit_;
 };
 
-std::vector<Unknown> unknowns_of(const FitOptions& how, const Document& document) {
+std::vector<Unknown> unknowns_of(const FitOptions& how, const Document& document, const Timing& timing) {
     if (how.parameters.empty() || how.parameters.size() > most_unknowns)
         throw InputError("error: a fit needs from 1 to 100 parameters");
     std::vector<Unknown> unknowns;
     std::set<std::string> keys;
     for (const FreeParameter& wanted : how.parameters)
-        if (!keys.insert(unknowns.emplace_back(wanted, document, unknowns.size()).setting(0).key).second)
+        if (!keys.insert(unknowns.emplace_back(wanted, document, timing, unknowns.size()).setting(0).key).second)
             throw InputError(fmt::format("error: the parameter {} is named twice", wanted.name));
     return unknowns;
 }
@@ -205,7 +206,7 @@ Fit fit(const Options& options, const FitOptions& how) {
     for (const Field& field : model.fields)
         if (field.awaits_host()) field.origin.reject("has no values", "a fit cannot feed it");
     if (how.checking) how.checking(model.inputs());
-    Fit found = Fitter(own, how, model, unknowns_of(how, document)).run();
+    Fit found = Fitter(own, how, model, unknowns_of(how, document, model.timing)).run();
     found.config = *own.text;
     return found;
 }

@@ -1,7 +1,9 @@
 #include "core/inverse/unknowns.hpp"
 
+#include "core/base/dates.hpp"
 #include "core/base/text.hpp"
 #include "core/config/quantity.hpp"
+#include "core/config/values.hpp"
 #include "core/io/csv_cells.hpp"
 
 #include <fmt/format.h>
@@ -15,14 +17,17 @@ FreeParameter FreeParameter::parse(const std::string& text) {
     const std::size_t equals = text.find('='), dots = text.find("..", equals);
     FreeParameter parameter{std::string(trimmed(text.substr(0, equals)))};
     if (equals == std::string::npos) return parameter;
+    bool has_numbers = false;
     const auto read = [&](std::size_t first, std::size_t end, double& bound) {
         const std::string given(trimmed(text.substr(first, end - first)));
-        const std::optional<double> number = csv::number_in(given, '.');
-        bound = number.value_or(bound);
-        return number || given.empty();
+        const std::optional<double> number = csv::number_in(given, '.'), date = parse_date(given);
+        bound = number.value_or(date.value_or(bound));
+        has_numbers |= number.has_value();
+        parameter.has_dates |= date.has_value();
+        return number || date || given.empty();
     };
     if (dots == std::string::npos || !read(equals + 1, dots, parameter.least) ||
-        !read(dots + 2, text.size(), parameter.most))
+        !read(dots + 2, text.size(), parameter.most) || (has_numbers && parameter.has_dates))
         throw InputError(
             fmt::format("error: '{}' does not give the bounds of a parameter\n    write them like {}=0.1..10, "
                         "in the units that the config has; the fit starts from the config's value",
@@ -30,7 +35,7 @@ FreeParameter FreeParameter::parse(const std::string& text) {
     return parameter;
 }
 
-Unknown::Unknown(const FreeParameter& wanted, const Document& document, std::size_t number)
+Unknown::Unknown(const FreeParameter& wanted, const Document& document, const Timing& timing, std::size_t number)
     : wanted_(wanted), key_(wanted.name) {
     if (key_.find_first_of(".[") == std::string::npos) key_ = "parameters." + key_;
     Entry entry = document.entry(key_);
@@ -47,6 +52,30 @@ Unknown::Unknown(const FreeParameter& wanted, const Document& document, std::siz
         key_ += ".value";
         entry = entry["value"];
     }
+    if (!(wanted.least < wanted.most))
+        Origin{}.fail(fmt::format("the lower bound of {} must lie below the upper one", wanted.name));
+    if (const std::optional<double> date = Values::date(entry))
+        take_a_date(*date, timing);
+    else
+        take_a_number(entry);
+}
+
+// A date has no size of its own, so its changes are measured against the length of the run.
+void Unknown::take_a_date(double date, const Timing& timing) {
+    if (!wanted_.has_dates && (std::isfinite(wanted_.least) || std::isfinite(wanted_.most)))
+        Origin{}.fail(fmt::format("{} is a date, so its bounds must be dates too", wanted_.name),
+                      fmt::format("write them like {}=2024-10-28T06:00Z..2024-10-29", wanted_.name));
+    epoch_ = timing.epoch.value_or(0);
+    units_ = "s";
+    stand_in_.clear();
+    wanted_.least -= *epoch_;
+    wanted_.most -= *epoch_;
+    first_ = std::clamp(date - *epoch_, wanted_.least, wanted_.most);
+    scale_ = timing.end - timing.start;
+    zero_ = first_ - scale_;
+}
+
+void Unknown::take_a_number(const Entry& entry) {
     const std::optional<Quantity> quantity = entry.is_text() ? Quantity::split(entry.text()) : std::nullopt;
     if (const std::optional<double> plain = entry.is_text() ? csv::number_in(entry.text(), '.') : entry.as_number()) {
         first_ = *plain;
@@ -57,24 +86,23 @@ Unknown::Unknown(const FreeParameter& wanted, const Document& document, std::siz
     } else {
         entry.origin().reject("is not a single number, so it cannot be fitted",
                               entry.is_list()
-                                  ? fmt::format("name one of its items, as in {}[0]", wanted.name)
+                                  ? fmt::format("name one of its items, as in {}[0]", wanted_.name)
                                   : "put a factor into it, give that the value 1 under [parameters], and fit it");
     }
-    if (!(wanted.least < wanted.most))
-        Origin{}.fail(fmt::format("the lower bound of {} must lie below the upper one", wanted.name));
-    first_ = std::clamp(first_, wanted.least, wanted.most);
-    const double range = wanted.most - wanted.least;
-    is_logarithmic_ = wanted.least > 0 && std::isfinite(range) && wanted.most >= 30 * wanted.least;
+    if (wanted_.has_dates) entry.origin().reject("is not a date, so its bounds must be numbers");
+    first_ = std::clamp(first_, wanted_.least, wanted_.most);
+    const double range = wanted_.most - wanted_.least;
+    is_logarithmic_ = wanted_.least > 0 && std::isfinite(range) && wanted_.most >= 30 * wanted_.least;
     scale_ = first_ != 0 ? std::abs(first_) : (std::isfinite(range) ? range : 1);
 }
 
 double Unknown::coordinate_of(double value) const {
-    return is_logarithmic_ ? 1 + std::log(value / scale_) : value / scale_;
+    return is_logarithmic_ ? 1 + std::log(value / scale_) : (value - zero_) / scale_;
 }
 
 double Unknown::value_at(double coordinate) const {
     if (coordinate <= least() || coordinate >= most()) return coordinate <= least() ? wanted_.least : wanted_.most;
-    return scale_ * (is_logarithmic_ ? std::exp(coordinate - 1) : coordinate);
+    return zero_ + scale_ * (is_logarithmic_ ? std::exp(coordinate - 1) : coordinate);
 }
 
 double Unknown::slope_at(double coordinate) const { return is_logarithmic_ ? value_at(coordinate) : scale_; }
@@ -84,7 +112,10 @@ double Unknown::increment(double coordinate, double share) const {
     return (coordinate + share * size <= most() ? share : -share) * size;
 }
 
-Setting Unknown::setting(double value) const { return {key_, fmt::format("{}{}", value, ending_), !ending_.empty()}; }
+Setting Unknown::setting(double value) const {
+    if (epoch_) return {key_, date_text(*epoch_ + value) + "Z", true};
+    return {key_, fmt::format("{}{}", value, ending_), !ending_.empty()};
+}
 
 std::vector<Setting> Unknown::settings_of_a_run(double value) const {
     Setting own = setting(value);

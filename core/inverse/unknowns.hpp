@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/config/document.hpp"
+#include "core/model/model.hpp"
 
 #include <sim/fit.hpp>
 
@@ -9,12 +10,14 @@ namespace sim {
 
 class Unknown {
 public:
-    /// Throws InputError unless the config gives the parameter as one number, with or without units.
-    Unknown(const FreeParameter& wanted, const Document& document, std::size_t number);
+    /// Throws InputError unless the config gives the parameter as a date or as one number, with or without units.
+    Unknown(const FreeParameter& wanted, const Document& document, const Timing& timing, std::size_t number);
 
     const std::string& name() const { return wanted_.name; }
     const std::string& units() const { return units_; }
     double first() const { return first_; }
+    /// Only a date has one. Its values are the seconds since then.
+    std::optional<double> epoch() const { return epoch_; }
 
     /// The optimiser works on a coordinate that is about 1 in size. It is a logarithm if the bounds span decades.
     double coordinate_of(double value) const;
@@ -32,10 +35,14 @@ public:
     std::vector<Setting> settings_of_a_run(double value) const;
 
 private:
+    void take_a_date(double date, const Timing& timing);
+    void take_a_number(const Entry& entry);
+
     FreeParameter wanted_;
     std::string key_, stand_in_; ///< the second names that parameter, unless the key is one already
     std::string units_, ending_;
-    double first_ = 0, scale_ = 1;
+    double first_ = 0, scale_ = 1, zero_ = 0; ///< the last is the value at the coordinate 0
+    std::optional<double> epoch_;
     bool is_logarithmic_ = false;
 };
 

@@ -11,8 +11,9 @@ struct FreeParameter {
     std::string name; ///< one of [parameters], or a key such as `sources[0].rate`
     /// Its bounds, in the units in which the config gives it.
     double least = -std::numeric_limits<double>::infinity(), most = std::numeric_limits<double>::infinity();
+    bool has_dates = false; ///< the bounds are dates, in seconds since 1970
 
-    /// From "NAME" or "NAME=LOW..HIGH", where either bound may be left out. Throws InputError.
+    /// From "NAME" or "NAME=LOW..HIGH", with numbers or dates, of which either may be left out. Throws InputError.
     static FreeParameter parse(const std::string& text);
 };
 
@@ -21,6 +22,7 @@ struct Estimate {
     double first = 0, value = 0;
     double error = 0; ///< its standard error, which is infinite if the observations do not determine it
     bool is_at_a_bound = false;
+    std::optional<double> epoch; ///< for a date, whose values are the seconds since this one, in seconds since 1970
 };
 
 struct Fit {

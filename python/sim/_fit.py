@@ -1,6 +1,7 @@
 """Estimates parameters from observations."""
 
 import dataclasses
+import datetime
 import math
 import os
 from collections.abc import Mapping, Sequence
@@ -12,13 +13,14 @@ from . import _core
 from ._feedback import progress_bar, warn
 from ._options import Config, Values, observing, options_for
 
-Bounds = tuple[float | None, float | None] | None
+Bound = float | datetime.date | str | None
+Bounds = tuple[Bound, Bound] | None
 
 
 @dataclasses.dataclass(frozen=True)
 class Fit:
     parameters: pandas.DataFrame
-    """Has `value`, `error`, `start` and `units`, by name."""
+    """Has `value`, `error`, `start` and `units`, by name. A date is in seconds since the start of the run."""
     correlations: pandas.DataFrame
     rmse: float
     converged: bool
@@ -26,9 +28,9 @@ class Fit:
     """With these settings, `sim.run` runs the fitted config beside its observations."""
 
 
-def _free(name: str, bounds: Bounds) -> tuple[str, float, float]:
-    least, most = bounds or (None, None)
-    return name, -math.inf if least is None else least, math.inf if most is None else most
+def _free(name: str, bounds: Bounds) -> str:
+    least, most = ("" if each in (None, -math.inf, math.inf) else each for each in bounds or (None, None))
+    return f"{name}={least}..{most}"
 
 
 def fit(

@@ -1,5 +1,6 @@
 """sim fit, against SciPy's least squares on exact solutions, and against a published tracer test."""
 
+import datetime
 import json
 import os
 import signal
@@ -9,6 +10,7 @@ import conftest
 import numpy as np
 import pytest
 import sim as package
+from scipy.integrate import quad
 from scipy.optimize import curve_fit
 
 DECAY = """# A bottle test.
@@ -28,6 +30,18 @@ time.duration = 800
 advection.velocity = [0.4]
 species.c = { units = "g/m", diffusivity = 1 }
 sources = [{ species = "c", at = [100.5], amount = "100 g" }]
+"""
+SPILL = """
+grid.x = { range = [0, 600], cells = 600 }
+time = { start = 2024-10-28T06:00:00Z, duration = 1000 }
+advection.velocity = [0.4]
+species.c = { units = "g/m", diffusivity = 1 }
+[[sources]]
+species = "c"
+at = [100.5]
+start = 2024-10-28T06:01:00Z # a guess
+end = 2024-10-28T08:05:00+02:00
+rate = "1 g/s"
 """
 HOURS = np.linspace(0.5, 10, 20)
 
@@ -91,6 +105,49 @@ def test_keys_of_the_transport_are_found_and_compile_nothing_anew(sim):
     fit(sim, PULSE.replace("[0.4]", "[0.37]"), *keys, env=os.environ | {"SIM_CACHE_DIR": str(cache)})
     assert compiled
     assert sorted(cache.rglob("*")) == compiled
+
+
+def write_samples_of_a_spill(folder, start, end):
+    def plume(age, x):
+        return np.exp(-((x - 100.5 - 0.4 * age) ** 2) / (4 * age)) / np.sqrt(4 * np.pi * age)
+
+    rows = [f"{t},200,{quad(plume, max(t - end, 0), t - start, args=200)[0]}" for t in range(200, 1001, 40)]
+    (folder / "lab.csv").write_text("\n".join(["time (s),x,c", *rows]))
+
+
+@pytest.mark.parametrize("precision", ["double", "single"])
+def test_the_dates_of_a_spill_are_found(sim, precision):
+    write_samples_of_a_spill(sim.folder, 130, 410)
+    config = f'run.precision = "{precision}"{SPILL}'
+    keys = ["sources[0].start=2024-10-28T06:00Z..", "sources[0].end"]
+    found = fit(sim, config, *keys, words=["--output", "fitted.toml"])
+    np.testing.assert_allclose(column(found, "value"), [130, 410], atol=0.5)
+    assert list(column(found, "date")) == ["2024-10-28T06:02:10Z", "2024-10-28T06:06:50Z"]
+    assert found["converged"]
+    assert package.run(sim.folder / "fitted.toml").observations["c"].rmse == pytest.approx(found["rmse"], abs=1e-4)
+
+
+def test_a_date_keeps_to_its_bound(tmp_path):
+    write_samples_of_a_spill(tmp_path, 130, 300)
+    (tmp_path / "run.toml").write_text(SPILL)
+    bounds = {"sources[0].start": (None, datetime.datetime(2024, 10, 28, 6, 2, tzinfo=datetime.UTC))}
+    with pytest.warns(UserWarning, match="on its bound"):
+        found = package.fit(tmp_path / "run.toml", bounds, observations=tmp_path / "lab.csv")
+    assert list(found.parameters.value) == [120]
+    assert found.set["sources[0].start"] == "2024-10-28T06:02:00Z"
+
+
+@pytest.mark.parametrize(
+    ("parameter", "cause"),
+    [
+        ("sources[0].start=0..200", "must be dates"),
+        ("sources[0].start=0..2024-10-29", "does not give the bounds"),
+        ("sources[0].rate=2024-10-28..", "must be numbers"),
+    ],
+)
+def test_bounds_of_another_kind_than_their_key_are_refused(sim, parameter, cause):
+    write_samples_of_a_spill(sim.folder, 130, 410)
+    assert cause in sim(*words_of_a_fit(sim, SPILL, [parameter]), status=2).stderr
 
 
 def test_the_fitted_config_keeps_its_comments_and_units_and_runs(sim):
