@@ -23,7 +23,6 @@ constexpr int most_rounds = 5, most_iterations = 100;
 /// The iterations end once the sum of squares can fall by less than this many variances of a residual, since no
 /// parameter can then move by more than a tenth of its error.
 constexpr double least_gain = 0.01;
-constexpr double least_move = 1e-6; ///< of the coordinates
 
 class Fitter {
 public:
@@ -54,6 +53,9 @@ public:
 private:
     double squares() const { return problem_.residuals(problem_.modelled(at_)).squaredNorm(); }
 
+    /// A move of the coordinates below this one counts as none.
+    double least_move() const { return 1e-6 * problem_.finest(); }
+
     void note_the_values() {
         Modelled modelled(model_);
         modelled.values = problem_.modelled(at_);
@@ -81,7 +83,6 @@ private:
         Eigen::LevenbergMarquardt<Problem> optimiser(problem_);
         optimiser.setFactor(1);
         optimiser.setFtol(0); // a small gain may only mean that its step was still short
-        optimiser.setXtol(least_move);
         optimiser.setMaxfev(10 * most_iterations);
         Status status = optimiser.minimizeInit(at_);
         for (bool gains_little = false; !is_within(gains_little ? 1 : least_gain);) {
@@ -89,6 +90,7 @@ private:
             const VectorXd last = at_;
             const double last_squares = squares();
             VectorXd next = at_;
+            optimiser.setXtol(least_move());
             status = optimiser.minimizeOneStep(next);
             at_ = problem_.bounded(next);
             gains_little = last_squares - squares() <= least_gain * variance();
@@ -97,8 +99,8 @@ private:
             ++fit_.iterations;
             if (how_.report) how_.report(fit_);
         }
-        has_stalled_ =
-            before - squares() <= least_gain * variance() || (at_ - start).lpNorm<Eigen::Infinity>() < 10 * least_move;
+        has_stalled_ = before - squares() <= least_gain * variance() ||
+                       (at_ - start).lpNorm<Eigen::Infinity>() < 10 * least_move();
         fit_.has_converged = has_stalled_ && is_within(1);
     }
 
@@ -134,7 +136,7 @@ private:
     }
 
     void judge() {
-        const Uncertainty uncertainty(problem_.jacobian(at_), problem_.noise());
+        const Uncertainty uncertainty(problem_.slopes_across_errors(at_, std::sqrt(variance())), problem_.noise());
         const auto warn = [&](const std::string& text) { fit_.warnings.push_back("warning: " + text); };
         fit_.correlations = uncertainty.correlations;
         for (std::size_t n = 0; n < fit_.parameters.size(); ++n) {
@@ -142,7 +144,11 @@ private:
             const double slope = problem_.unknowns[n].slope_at(at_[static_cast<Eigen::Index>(n)]);
             const double error = uncertainty.errors[n] * slope * std::sqrt(variance());
             estimate.error = std::isnan(error) ? infinity : error;
-            if (estimate.is_at_a_bound)
+            if (estimate.epoch && estimate.value == 0)
+                warn(fmt::format("{} has reached the start of the run, so the best date may lie before that\n"
+                                 "    give an earlier time.start",
+                                 estimate.name));
+            else if (estimate.is_at_a_bound)
                 warn(fmt::format("{} has ended on its bound, so the best value may lie beyond that", estimate.name));
         }
         if (squares() > 0.8 * problem_.squares_of_nothing() && problem_.squares_of_nothing() > 0) {

@@ -91,22 +91,57 @@ double Problem::gain_in_sight(const VectorXd& at) {
 const MatrixXd& Problem::jacobian(const VectorXd& at) {
     if (slopes_at_.size() > 0 && slopes_at_ == at && slopes_from_ == modelled(at)) return slopes_;
     known_ = {{at, modelled(at)}};
-    const VectorXd here = residuals(modelled(at));
     auto [centre, outcomes] = std::exchange(beside_, {});
     if (outcomes.empty() || centre != at) outcomes = runs.follow(settings_beside(at));
     slopes_.resize(values(), inputs());
-    for (int n = 0; n < inputs(); ++n) {
-        const VectorXd there = outcomes[n].failure.empty() ? moved(at, n, 1) : bounded(moved(at, n, -1));
-        if (!outcomes[n].failure.empty() && there != at) outcomes[n] = runs.follow({settings_at(there)})[0];
-        if (!outcomes[n].failure.empty())
-            throw RunError(fmt::format("{}\n    this was in a run that changed {} a little, from {:.6g}",
-                                       outcomes[n].failure, unknowns[n].name(), unknowns[n].value_at(at[n])));
-        slopes_.col(n) = (residuals(outcomes[n].modelled) - here) / (there[n] - at[n]);
-    }
-    slopes_ = slopes_.array().isFinite().select(slopes_, 0); // a place may have fallen dry
+    for (int n = 0; n < inputs(); ++n) slopes_.col(n) = slopes_of(n, at, std::move(outcomes[n]));
     slopes_at_ = at;
     slopes_from_ = modelled(at);
     return slopes_;
+}
+
+// A small share of a date or of a map coordinate can be more than the whole plume. So a difference that changes the
+// modelled values too much is taken again, and the later ones are as fine unless they change them too little.
+VectorXd Problem::slopes_of(int n, const VectorXd& at, TrialRuns::Outcome beside) {
+    constexpr double least_fineness = 1e-7;
+    const VectorXd here = residuals(modelled(at));
+    const double size = std::max(here.norm(), std::sqrt(squares_of_nothing()));
+    for (;; beside = runs.follow({settings_at(moved(at, n, 1))})[0]) {
+        const VectorXd there = beside.failure.empty() ? moved(at, n, 1) : bounded(moved(at, n, -1));
+        if (!beside.failure.empty() && there != at) beside = runs.follow({settings_at(there)})[0];
+        if (!beside.failure.empty() && fineness_[n] > least_fineness) { // both sides may lie beyond the grid
+            fineness_[n] = std::max(0.01 * fineness_[n], least_fineness);
+            continue;
+        }
+        if (!beside.failure.empty())
+            throw RunError(fmt::format("{}\n    this was in a run that changed {} a little, from {:.6g}",
+                                       beside.failure, unknowns[n].name(), unknowns[n].value_at(at[n])));
+        VectorXd change = residuals(beside.modelled) - here;
+        change = change.array().isFinite().select(change, 0); // a place may have fallen dry
+        const double excess = size > 0 ? change.norm() / (increment_ * size) : 1;
+        const bool is_too_coarse = excess > 10 && fineness_[n] > least_fineness;
+        if (is_too_coarse || excess < 0.1) fineness_[n] = std::clamp(fineness_[n] / excess, least_fineness, 1.0);
+        if (!is_too_coarse) return change / (there[n] - at[n]);
+    }
+}
+
+// The slope for the place or the time of a source wavers by some 15% within a cell or a step. So its size is taken
+// across two standard errors to each side, or less if the plume would move by much of its width.
+MatrixXd Problem::slopes_across_errors(const VectorXd& at, double deviation) {
+    MatrixXd slopes = jacobian(at);
+    const double change = std::fmin(2 * deviation, 0.1 * std::sqrt(squares_of_nothing()));
+    for (int n = 0; n < inputs(); ++n) {
+        const double size = slopes.col(n).norm();
+        if (!unknowns[n].places_a_source() || size == 0) continue;
+        const VectorXd reach = VectorXd::Unit(inputs(), n) * change / size;
+        const VectorXd low = bounded(at - reach), high = bounded(at + reach);
+        if (high[n] - low[n] <= std::abs(moved(at, n, 1)[n] - at[n])) continue;
+        const std::vector<TrialRuns::Outcome> ends = runs.follow({settings_at(low), settings_at(high)});
+        if (!ends[0].failure.empty() || !ends[1].failure.empty()) continue;
+        const double across = (residuals(ends[1].modelled) - residuals(ends[0].modelled)).norm() / (high[n] - low[n]);
+        if (across > 0) slopes.col(n) *= across / size;
+    }
+    return slopes;
 }
 
 std::vector<Setting> Problem::settings_at(const VectorXd& at) const {
@@ -117,7 +152,7 @@ std::vector<Setting> Problem::settings_at(const VectorXd& at) const {
 }
 
 VectorXd Problem::moved(const VectorXd& at, int n, double side) const {
-    return at + VectorXd::Unit(inputs(), n) * side * unknowns[n].increment(at[n], increment_);
+    return at + VectorXd::Unit(inputs(), n) * side * unknowns[n].increment(at[n], increment_ * fineness_[n]);
 }
 
 std::vector<std::vector<Setting>> Problem::settings_beside(const VectorXd& at) const {

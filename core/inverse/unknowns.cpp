@@ -7,9 +7,11 @@
 #include "core/io/csv_cells.hpp"
 
 #include <fmt/format.h>
+#include <sim/format.hpp>
 
 #include <algorithm>
 #include <cmath>
+#include <regex>
 
 namespace sim {
 
@@ -30,7 +32,7 @@ FreeParameter FreeParameter::parse(const std::string& text) {
         !read(dots + 2, text.size(), parameter.most) || (has_numbers && parameter.has_dates))
         throw InputError(
             fmt::format("error: '{}' does not give the bounds of a parameter\n    write them like {}=0.1..10, "
-                        "in the units that the config has; the fit starts from the config's value",
+                        "in the units that the config has, or with two dates like 2024-10-28T06:00Z..2024-10-29",
                         text, parameter.name));
     return parameter;
 }
@@ -65,11 +67,18 @@ void Unknown::take_a_date(double date, const Timing& timing) {
     if (!wanted_.has_dates && (std::isfinite(wanted_.least) || std::isfinite(wanted_.most)))
         Origin{}.fail(fmt::format("{} is a date, so its bounds must be dates too", wanted_.name),
                       fmt::format("write them like {}=2024-10-28T06:00Z..2024-10-29", wanted_.name));
+    if (key_.starts_with("time."))
+        Origin{}.fail(fmt::format("{} sets the span of the run, so it cannot be fitted", key_),
+                      "fit the date of a source instead, as in sources[0].start");
     epoch_ = timing.epoch.value_or(0);
     units_ = "s";
     stand_in_.clear();
-    wanted_.least -= *epoch_;
+    wanted_.least = std::max(wanted_.least - *epoch_, 0.0);
     wanted_.most -= *epoch_;
+    if (wanted_.most <= 0 || wanted_.least >= timing.end)
+        Origin{}.fail(fmt::format("the bounds of {} lie outside the run, which goes from {} to {}", wanted_.name,
+                                  instant_text(0, epoch_), instant_text(timing.end, epoch_)),
+                      "a date without an offset such as +02:00 is in UTC");
     first_ = std::clamp(date - *epoch_, wanted_.least, wanted_.most);
     scale_ = timing.end - timing.start;
     zero_ = first_ - scale_;
@@ -94,6 +103,11 @@ void Unknown::take_a_number(const Entry& entry) {
     const double range = wanted_.most - wanted_.least;
     is_logarithmic_ = wanted_.least > 0 && std::isfinite(range) && wanted_.most >= 30 * wanted_.least;
     scale_ = first_ != 0 ? std::abs(first_) : (std::isfinite(range) ? range : 1);
+}
+
+bool Unknown::places_a_source() const {
+    static const std::regex placing(R"(sources\[\d+\]\.(at|start|end)\b)");
+    return std::regex_search(key_, placing);
 }
 
 double Unknown::coordinate_of(double value) const {

@@ -18,6 +18,8 @@ public:
     double first() const { return first_; }
     /// Only a date has one. Its values are the seconds since then.
     std::optional<double> epoch() const { return epoch_; }
+    /// Returns whether it is the place or the time of a source.
+    bool places_a_source() const;
 
     /// The optimiser works on a coordinate that is about 1 in size. It is a logarithm if the bounds span decades.
     double coordinate_of(double value) const;

@@ -7,13 +7,14 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy
 import pandas
 
 from . import _core
 from ._feedback import progress_bar, warn
 from ._options import Config, Values, observing, options_for
 
-Bound = float | datetime.date | str | None
+Bound = float | datetime.date | numpy.datetime64 | str | None
 Bounds = tuple[Bound, Bound] | None
 
 
@@ -28,9 +29,14 @@ class Fit:
     """With these settings, `sim.run` runs the fitted config beside its observations."""
 
 
+def _spelled(bound: Bound, no_bound: float) -> str:
+    if isinstance(bound, str | datetime.date | numpy.datetime64):
+        return str(bound)
+    return "" if bound is None or bound == no_bound else str(float(bound))
+
+
 def _free(name: str, bounds: Bounds) -> str:
-    least, most = ("" if each in (None, -math.inf, math.inf) else each for each in bounds or (None, None))
-    return f"{name}={least}..{most}"
+    return f"{name}={_spelled(bounds[0], -math.inf)}..{_spelled(bounds[1], math.inf)}" if bounds else name
 
 
 def fit(

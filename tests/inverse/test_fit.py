@@ -127,6 +127,41 @@ def test_the_dates_of_a_spill_are_found(sim, precision):
     assert package.run(sim.folder / "fitted.toml").observations["c"].rmse == pytest.approx(found["rmse"], abs=1e-4)
 
 
+@pytest.mark.parametrize("precision", ["double", "single"])
+@pytest.mark.parametrize("is_a_date", [False, True])
+def test_a_date_or_a_map_coordinate_far_from_its_zero_has_the_errors_of_scipy(sim, precision, is_a_date):
+    def pulse(seconds, x, start):
+        age = seconds - start
+        return 100 / np.sqrt(4 * np.pi * age) * np.exp(-((200 - x - 0.4 * age) ** 2) / (4 * age))
+
+    def exact(seconds, value):
+        return pulse(seconds, 100.5, value) if is_a_date else pulse(seconds, value - 5e6, 60)
+
+    seconds, truth = np.arange(200.0, 600, 20), 90 if is_a_date else 5e6 + 110.2
+    values = exact(seconds, truth) + np.random.default_rng(3).normal(0, 0.05, seconds.size)
+    (sim.folder / "lab.csv").write_text("\n".join(["time (s),x,c", *map("{},5000200,{}".format, seconds, values)]))
+    config = f"""
+    run.precision = "{precision}"
+    grid.x = {{ range = [5000000, 5000600], cells = 600 }}
+    time = {{ start = 2024-10-28T06:00:00Z, duration = "90 days" }}
+    advection.velocity = [0.4]
+    species.c = {{ units = "g/m", diffusivity = 1 }}
+    sources = [{{ species = "c", at = [5000100.5], start = 2024-10-28T06:01:00Z, amount = "100 g" }}]
+    """
+    (best,), ((variance,),) = curve_fit(exact, seconds, values, truth)
+    found = fit(sim, config, "sources[0].start" if is_a_date else "sources[0].at[0]")
+    assert column(found, "value") == pytest.approx(best, abs=0.3 * np.sqrt(variance))
+    assert column(found, "error") == pytest.approx(np.sqrt(variance), rel=0.03)
+    assert found["converged"]
+
+
+def test_a_spill_before_the_run_is_named_as_the_cause(sim):
+    write_samples_of_a_spill(sim.folder, -30, -29)
+    found = fit(sim, SPILL.replace("end =", "# end =").replace('rate = "1 g/s"', 'amount = "1 g"'), "sources[0].start")
+    assert list(column(found, "date")) == ["2024-10-28T06:00:00Z"]
+    assert "give an earlier time.start" in "".join(found["warnings"])
+
+
 def test_a_date_keeps_to_its_bound(tmp_path):
     write_samples_of_a_spill(tmp_path, 130, 300)
     (tmp_path / "run.toml").write_text(SPILL)
@@ -142,10 +177,12 @@ def test_a_date_keeps_to_its_bound(tmp_path):
     [
         ("sources[0].start=0..200", "must be dates"),
         ("sources[0].start=0..2024-10-29", "does not give the bounds"),
+        ("sources[0].start=2024-10-28T08:00..", "lie outside the run"),
+        ("time.start", "span of the run"),
         ("sources[0].rate=2024-10-28..", "must be numbers"),
     ],
 )
-def test_bounds_of_another_kind_than_their_key_are_refused(sim, parameter, cause):
+def test_dates_that_cannot_be_fitted_are_refused(sim, parameter, cause):
     write_samples_of_a_spill(sim.folder, 130, 410)
     assert cause in sim(*words_of_a_fit(sim, SPILL, [parameter]), status=2).stderr
 
