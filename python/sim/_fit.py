@@ -5,7 +5,7 @@ import datetime
 import math
 import os
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy
 import pandas
@@ -14,7 +14,7 @@ from . import _core
 from ._feedback import progress_bar, warn
 from ._options import Config, Values, observing, options_for
 
-Bound = float | datetime.date | numpy.datetime64 | str | None
+Bound: TypeAlias = float | datetime.date | numpy.datetime64 | str | None
 Bounds = tuple[Bound, Bound] | None
 
 
