@@ -92,6 +92,7 @@ def test_series_give_the_kind_and_the_start(sim, release, size, shape):
     assert np.ptp(found["ranges"]["x"]) <= 8 * CELL
     assert found[size] == pytest.approx(500, rel=0.1)
     assert holds(found, "start", 3300)
+    assert holds(found, size, 500)
     assert np.ptp(found["ranges"]["start"]) < 1500
     assert is_in_the_region(sim, SOURCE)
 
