@@ -64,7 +64,7 @@ double temperature_of_a_grid(double blur) { return std::min(1 + std::pow(blur / 
 class Locator {
 public:
     Locator(const Options& options, const LocateOptions& how)
-        : how_(how), config_(options, how.output, "_source"), model_(checked(config_)),
+        : how_(how), config_(options, how.output, "_source"), model_(checked(config_.model())),
           released_(released_species(how, model_)), file_(model_, how.overwrite) {
         if (how.checking) how.checking(model_.inputs(), model_.output.file);
         found_.output = model_.output.file;
@@ -106,8 +106,7 @@ public:
     }
 
 private:
-    static const Model& checked(const LinearConfig& config) {
-        const Model& model = config.model();
+    static const Model& checked(const Model& model) {
         if (model.observations.empty())
             throw InputError(
                 "error: a source can only be found from observations\n    give --observations FILE.csv, or the key observations.file");
@@ -175,7 +174,7 @@ private:
         Model& model = config->model;
         make_homogeneous(model);
         const Posterior& best = search.more_probable();
-        const bool is_sudden = &best == &search.sudden;
+        const bool is_sudden = search.favours_sudden();
         model.sources.push_back({{.at = Location{point_of(best.best(), model.grid), model.grid_origin},
                                   .start = best.best_start(),
                                   .end = is_sudden ? best.best_start() : model.timing.end},
@@ -192,7 +191,7 @@ private:
     void describe(const SourceSearch& search) {
         const double odds = std::exp(search.sudden.log_evidence() - search.steady.log_evidence());
         const Posterior& chosen = search.more_probable();
-        const bool is_sudden = &chosen == &search.sudden;
+        const bool is_sudden = search.favours_sudden();
         found_.release = is_sudden ? Release::sudden : Release::steady;
         found_.probability_of_release = 1 / (1 + (is_sudden ? 1 / odds : odds));
 

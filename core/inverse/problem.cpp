@@ -109,17 +109,18 @@ VectorXd Problem::slopes_of(int n, const VectorXd& at, TrialRuns::Outcome beside
     for (;; beside = runs.follow({settings_at(moved(at, n, 1))})[0]) {
         const VectorXd there = beside.failure.empty() ? moved(at, n, 1) : bounded(moved(at, n, -1));
         if (!beside.failure.empty() && there != at) beside = runs.follow({settings_at(there)})[0];
-        if (!beside.failure.empty() && fineness_[n] > least_fineness) { // both sides may lie beyond the grid
-            fineness_[n] = std::max(0.01 * fineness_[n], least_fineness);
+        const bool may_be_finer = fineness_[n] > least_fineness;
+        if (!beside.failure.empty()) {
+            if (!may_be_finer)
+                throw RunError(fmt::format("{}\n    this was in a run that changed {} a little, from {:.6g}",
+                                           beside.failure, unknowns[n].name(), unknowns[n].value_at(at[n])));
+            fineness_[n] = std::max(0.01 * fineness_[n], least_fineness); // both sides may lie beyond the grid
             continue;
         }
-        if (!beside.failure.empty())
-            throw RunError(fmt::format("{}\n    this was in a run that changed {} a little, from {:.6g}",
-                                       beside.failure, unknowns[n].name(), unknowns[n].value_at(at[n])));
         VectorXd change = residuals(beside.modelled) - here;
         change = change.array().isFinite().select(change, 0); // a place may have fallen dry
         const double excess = size > 0 ? change.norm() / (increment_ * size) : 1;
-        const bool is_too_coarse = excess > 10 && fineness_[n] > least_fineness;
+        const bool is_too_coarse = excess > 10 && may_be_finer;
         if (is_too_coarse || excess < 0.1) fineness_[n] = std::clamp(fineness_[n] / excess, least_fineness, 1.0);
         if (!is_too_coarse) return change / (there[n] - at[n]);
     }

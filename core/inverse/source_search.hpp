@@ -20,7 +20,8 @@ public:
     double best_gain = 0;
     double longest_gap = 0; ///< between two starts that were tried, where any cell fitted
 
-    const Posterior& more_probable() const { return sudden.log_evidence() > steady.log_evidence() ? sudden : steady; }
+    bool favours_sudden() const { return sudden.log_evidence() > steady.log_evidence(); }
+    const Posterior& more_probable() const { return favours_sudden() ? sudden : steady; }
 
 private:
     void try_a_start(double time);
