@@ -64,7 +64,7 @@ double temperature_of_a_grid(double blur) { return std::min(1 + std::pow(blur / 
 class Locator {
 public:
     Locator(const Options& options, const LocateOptions& how)
-        : how_(how), config_(options, how.output, "_source"), model_(checked(config_.model())),
+        : how_(how), config_(options, how.output, "_source"), model_(checked(config_)),
           released_(released_species(how, model_)), file_(model_, how.overwrite) {
         if (how.checking) how.checking(model_.inputs(), model_.output.file);
         found_.output = model_.output.file;
@@ -106,7 +106,8 @@ public:
     }
 
 private:
-    static const Model& checked(const Model& model) {
+    static const Model& checked(const LinearConfig& config) {
+        const Model& model = config.model();
         if (model.observations.empty())
             throw InputError(
                 "error: a source can only be found from observations\n    give --observations FILE.csv, or the key observations.file");
