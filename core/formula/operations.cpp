@@ -7,14 +7,29 @@
 namespace sim::formula {
 namespace {
 
-#define SIM_VALUE(expression)                                                                                          \
-    [](double a, [[maybe_unused]] double b, [[maybe_unused]] double c) { return static_cast<double>(expression); },    \
-        [](const double* all_a, const double* all_b, const double* all_c, double* __restrict results, int count) {     \
-            for (int n = 0; n < count; ++n) {                                                                          \
-                [[maybe_unused]] const double a = all_a[n], b = all_b[n], c = all_c[n];                                \
-                results[n] = static_cast<double>(expression);                                                          \
-            }                                                                                                          \
-        }
+template <auto Value>
+void in_a_loop(const double* a, const double* b, const double* c, double* __restrict results, int count) {
+    for (int n = 0; n < count; ++n) results[n] = Value(a[n], b[n], c[n]);
+}
+
+#ifdef __x86_64__
+template <auto Value>
+__attribute__((flatten, target("avx2"))) void with_avx2(const double* a, const double* b, const double* c,
+                                                        double* __restrict results, int count) {
+    in_a_loop<Value>(a, b, c, results, count);
+}
+#endif
+
+template <auto Value> void apply_to_all(const double* a, const double* b, const double* c, double* results, int count) {
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx2")) return with_avx2<Value>(a, b, c, results, count);
+#endif
+    in_a_loop<Value>(a, b, c, results, count);
+}
+
+#define SIM_LAMBDA(expression)                                                                                         \
+    [](double a, [[maybe_unused]] double b, [[maybe_unused]] double c) { return static_cast<double>(expression); }
+#define SIM_VALUE(expression) SIM_LAMBDA(expression), apply_to_all<SIM_LAMBDA(expression)>
 #define SIM_UNARY(name) {Op::name, #name, 1, #name "({0})", SIM_VALUE(name(a))}
 #define SIM_BINARY(name) {Op::name, #name, 2, #name "({0}, {1})", SIM_VALUE(name(a, b))}
 

@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <utility>
 
-// Interpolation uses fma(), which is a call unless the processor is known to have the instruction, and wide vectors.
+// Batches gain from wide vectors, and fma() is a call unless the processor is known to have the instruction.
 #ifdef __x86_64__
-#define SIM_WITH_FMA_WHERE_THERE_IS __attribute__((target_clones("arch=x86-64-v3", "default")))
+#define SIM_WITH_AVX2_WHERE_THERE_IS __attribute__((target_clones("arch=x86-64-v3", "default")))
 #else
-#define SIM_WITH_FMA_WHERE_THERE_IS
+#define SIM_WITH_AVX2_WHERE_THERE_IS
 #endif
 
 namespace sim {
@@ -158,8 +158,8 @@ SIM_POINT void interpolate_row(const Forcing& field, int record, Cell row, const
 }
 
 // This gives the values of `records_at` a row at a time. On a file's own cells, most points need no interpolation.
-SIM_WITH_FMA_WHERE_THERE_IS void read_record(const Pass& pass, const formula::Node& leaf, Batch& batch,
-                                             double* values) {
+SIM_WITH_AVX2_WHERE_THERE_IS void read_record(const Pass& pass, const formula::Node& leaf, Batch& batch,
+                                              double* values) {
     const Forcing field = pass.inputs.fields[leaf.index];
     batch.each_run_at(leaf, [&](int n, const int* along_x, int count, int y, int z) SIM_INLINED {
         double* own = values + n;
@@ -262,7 +262,7 @@ struct Interpretation {
     const Tape* tape; ///< null for a formula that is the same in every cell
     bool doubles;
 
-    void evaluate(Batch& batch, double* registers, RowValues& known) const {
+    SIM_WITH_AVX2_WHERE_THERE_IS void evaluate(Batch& batch, double* registers, RowValues& known) const {
         const Pass& pass = fill.pass;
         const auto values = [&](int number) { return registers + number * Batch::most_cells; };
         const bool is_known = known.row && known.row == batch.row();
