@@ -119,13 +119,15 @@ void measure_the_map(const Entry& grid, Model& model) {
             if (!field.host && field.data->has_a_map() && field.data->axes[0].in_degrees)
                 field.origin.reject("is in longitude and latitude, and the grid of [flow] has no place on the Earth");
     if (!own.projection || own.curvilinear) return;
-    double skew = 0;
+    double skew = 0, distortion = 0;
     for (const std::size_t axis : {0, 1}) {
+        if (axis == 1 && distortion < tolerance / 2) break; // the map is conformal, as most are
         const auto stretch = [&](double x, double y) {
             const MapFrame frame = own.projection->frame_at({x, y});
-            const Pair& step = axis == 0 ? frame.x : frame.y;
+            const Pair both{std::hypot(frame.x[0], frame.x[1]), std::hypot(frame.y[0], frame.y[1])};
             skew = std::max(skew, frame.skew());
-            return std::hypot(step[0], step[1]);
+            distortion = std::max(distortion, std::abs(both[0] - both[1]));
+            return both[axis];
         };
         if (!(own.stretch.emplace_back(stretch, own.axis(0).range(), own.axis(1).range(), tolerance).error() <
               roughest))

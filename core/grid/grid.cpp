@@ -157,50 +157,63 @@ std::vector<double> Grid::ground_areas(int begin, int end, int y) const {
     std::vector<double> centres, areas(static_cast<std::size_t>(end - begin), 1);
     if (!curvilinear && stretch.empty()) return areas;
     for (int x = begin; x < end; ++x) centres.push_back(axis(0).centre(x));
-    if (curvilinear)
+    if (curvilinear) {
         std::ranges::transform(centres, areas.begin(), [&](double x) {
             const Pair both = curvilinear->stretch_at({x, axis(1).centre(y)});
             return both[0] * both[1];
         });
-    else
-        std::ranges::transform(stretch[0].along_row(centres, axis(1).centre(y)),
-                               stretch[1].along_row(centres, axis(1).centre(y)), areas.begin(), std::multiplies());
+        return areas;
+    }
+    areas = stretch[0].along_row(centres, axis(1).centre(y));
+    std::ranges::transform(areas, stretch.size() > 1 ? stretch[1].along_row(centres, axis(1).centre(y)) : areas,
+                           areas.begin(), std::multiplies());
     return areas;
 }
 
-// PROJ is slow, so a stretch of cells is interpolated by a polynomial wherever that meets it near both ends.
+// PROJ is slow, so a piece of the row is interpolated by a polynomial if that meets it near both ends, and is halved if
+// not.
 std::vector<Pair> Grid::places_of_row(int y) const {
-    constexpr int degree = 5, spacing = 24, length = degree * spacing;
+    constexpr int degree = 5, fewest_cells = 60, most_cells = 1000;
     constexpr double tolerance = 1e-7; // degrees
     const Axis& row = axis(0);
-    const auto exact = [&](int x) { return projection->to_earth({row.centre(x), axis(1).centre(y)}); };
-    std::vector<Pair> places;
-    places.reserve(static_cast<std::size_t>(row.cells()));
-    for (int first = 0; first < row.cells(); first += length) {
-        const bool may_be_smooth = !curvilinear && first + length < row.cells();
+    const auto exact = [&](double x) { return projection->to_earth({x, axis(1).centre(y)}); };
+    std::vector<Pair> places(static_cast<std::size_t>(row.cells()));
+    const auto interpolates = [&](int first, int end) {
+        const auto within = [&](double node) {
+            return std::lerp(row.centre(first), row.centre(end - 1), node / degree);
+        };
         std::array<double, degree + 1> nodes{};
         std::array<Pair, degree + 1> terms{}; // Newton's divided differences
-        for (int n = 0; may_be_smooth && n <= degree; ++n) {
-            nodes[n] = row.centre(first + n * spacing);
-            terms[n] = exact(first + n * spacing);
+        for (int n = 0; n <= degree; ++n) {
+            nodes[n] = within(n);
+            terms[n] = exact(nodes[n]);
             for (int m = 0; m < n; ++m)
                 for (const int part : {0, 1})
                     terms[n][part] = (terms[n][part] - terms[m][part]) / (nodes[n] - nodes[m]);
         }
-        const auto interpolated = [&](int x) {
-            const double at = row.centre(x);
+        const auto interpolated = [&](double x) {
             Pair place = terms[degree];
             for (int n = degree - 1; n >= 0; --n)
-                place = {terms[n][0] + (at - nodes[n]) * place[0], terms[n][1] + (at - nodes[n]) * place[1]};
+                place = {terms[n][0] + (x - nodes[n]) * place[0], terms[n][1] + (x - nodes[n]) * place[1]};
             return place;
         };
-        const auto is_met = [&](int x) {
-            const Pair wanted = exact(x), found = interpolated(x);
-            return std::abs(found[0] - wanted[0]) + std::abs(found[1] - wanted[1]) < tolerance;
-        };
-        const bool is_smooth = may_be_smooth && is_met(first + spacing / 2) && is_met(first + length - spacing / 2);
-        for (int x = first; x < std::min(first + length, row.cells()); ++x)
-            places.push_back(is_smooth ? interpolated(x) : exact(x));
+        for (const double x : {within(0.5), within(degree - 0.5)})
+            if (const Pair wanted = exact(x), found = interpolated(x);
+                !(std::abs(found[0] - wanted[0]) + std::abs(found[1] - wanted[1]) < tolerance))
+                return false;
+        for (int x = first; x < end; ++x) places[x] = interpolated(row.centre(x));
+        return true;
+    };
+    for (int first = 0, length = most_cells; first < row.cells();) {
+        const int end = std::min(first + length, row.cells());
+        if (curvilinear || end - first < fewest_cells) {
+            for (; first < end; ++first) places[first] = exact(row.centre(first));
+            length = 2 * fewest_cells;
+        } else if (interpolates(first, end)) {
+            first = end;
+        } else {
+            length = (end - first) / 2;
+        }
     }
     return places;
 }

@@ -46,7 +46,9 @@ struct Axis {
     double edge(int index) const {
         return index == cells() ? position.back() : at_half(2 * stored(index)) + turns(index);
     }
-    double centre(int cell) const { return at_half(2 * stored(cell) + 1) + turns(cell); }
+    double centre(int cell) const {
+        return cell >= 0 && cell < cells() ? at_half(2 * cell + 1) : at_half(2 * stored(cell) + 1) + turns(cell);
+    }
     int stored(int cell) const { return (cell % cells() + cells()) % cells(); }
     double turns(int cell) const { return extent() * (cell - stored(cell)) / cells(); }
     double extent() const { return position.back() - position.front(); }
@@ -70,9 +72,10 @@ using Point = std::array<double, 3>;
 class Curvilinear;
 
 struct Grid {
-    std::vector<Axis> axes;                         ///< in storage order: east, north, up, less those that it lacks
-    std::shared_ptr<const Projection> projection;   ///< of x and y, where they are those of a map
-    std::vector<ChebyshevFit> stretch;              ///< then: the metres on the ground in one of x, and in one of y
+    std::vector<Axis> axes;                       ///< in storage order: east, north, up, less those that it lacks
+    std::shared_ptr<const Projection> projection; ///< of x and y, where they are those of a map
+    /// Then: the metres on the ground in one of x, and in one of y. A conformal map has one fit for both.
+    std::vector<ChebyshevFit> stretch;
     std::shared_ptr<const Curvilinear> curvilinear; ///< the projection, if it is one of tables; it has its own stretch
 
     int dimensions() const { return static_cast<int>(axes.size()); }

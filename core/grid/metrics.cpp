@@ -44,7 +44,8 @@ Id Metrics::position(int axis) const { return graph_.leaf(Op::position, axis, 1U
 Id Metrics::map_stretch(int axis) const {
     if (grid_.curvilinear && axis < 2) return tables_.stretch[static_cast<std::size_t>(axis)];
     if (grid_.stretch.empty() || axis > 1) return graph_.constant(1);
-    return grid_.stretch[static_cast<std::size_t>(axis)]({graph_, position(0)}, {graph_, position(1)}).id();
+    const ChebyshevFit& fit = axis == 0 ? grid_.stretch.front() : grid_.stretch.back();
+    return fit({graph_, position(0)}, {graph_, position(1)}).id();
 }
 
 // The longitude is within 180 degrees of that in the middle of the grid.
