@@ -19,9 +19,9 @@ FLOWS = ["CROCO_idealized.nc", "norkyst800_roms.nc", "nemo_gyre", "arctic20.nc",
 FLOWS += ["creofs_selfe.nc", "dflowfm_map.nc", "wrf.nc", "arome.nc", "freyberg"]
 
 
-def misfit(masses: np.ndarray, reference: np.ndarray) -> str:
+def misfit(masses: np.ndarray, reference: np.ndarray) -> float:
     """The L1 difference between two maps of mass, as a share of the whole."""
-    return f"{np.abs(masses - reference).sum() / reference.sum():.1%}"
+    return float(np.abs(masses - reference).sum() / reference.sum())
 
 
 class Bench:
@@ -50,20 +50,22 @@ class Bench:
             yield [f"`{name}`", f"{run['cells']:,}", f"{run['steps']:,}", f"{run['seconds']:.2g}", *shares]
 
     def opendrift(self) -> Iterator[Row]:
-        """a release at the surface of arctic20.nc after 96 h, against 100,000 particles"""
+        """a release at the surface of arctic20.nc after 96 h, against 100,000 particles; medians of five runs"""
         yield ["program", "resolution", "error", "seconds"]
         file = self.models / "arctic20.nc"
         reference = particles.binned(*particles.by_opendrift(file, 100_000, seed=0)[:2])
         for refine, crops in ((16, True), (32, True), (64, True), (32, False)):
-            run = self.run(particles.CONFIG, f"flow.file={file}", f"grid.refine={refine}", *[particles.CROP] * crops)
+            settings = [f"flow.file={file}", f"grid.refine={refine}", *[particles.CROP] * crops]
+            seconds = np.median([self.run(particles.CONFIG, *settings)["seconds"] for _ in range(5)])
             with h5py.File(self.result) as result:
                 x, y = np.meshgrid(result["x"][:], result["y"][:])
                 masses = np.nan_to_num(result["oil"][-1] * result["cell_volume"][:])
             error = misfit(particles.binned(x, y, masses), reference)
-            yield ["sim", f"`refine = {refine}`" + ("" if crops else ", uncropped"), error, f"{run['seconds']:.2g}"]
-        for count in (300, 1000, 3000, 30_000):
-            x, y, seconds = particles.by_opendrift(file, count, seed=1)
-            yield ["OpenDrift", f"{count:,} particles", misfit(particles.binned(x, y), reference), f"{seconds:.2g}"]
+            yield ["sim", f"`refine = {refine}`" + ("" if crops else ", uncropped"), f"{error:.1%}", f"{seconds:.2g}"]
+        for count in (300, 500, 1000, 3000, 30_000):
+            draws = (particles.by_opendrift(file, count, seed) for seed in range(1, 6))
+            error, seconds = np.median([(misfit(particles.binned(x, y), reference), took) for x, y, took in draws], 0)
+            yield ["OpenDrift", f"{count:,} particles", f"{error:.1%}", f"{seconds:.2g}"]
 
     def beside_modflow(self, case: aquifers.Case, refinements: tuple[int, int, int]) -> Iterator[Row]:
         """MODFLOW converges at first order here, so its two finest runs give its result for cells of no size."""
@@ -74,7 +76,7 @@ class Bench:
 
         def row(program: str, refine: int, masses: np.ndarray, seconds: float) -> Row:
             error, mass = misfit(aquifers.coarsened(masses, refine), reference), masses.sum() / reference.sum() - 1
-            return [program, f"{case.width / refine:.3g} m", error, f"{mass:+.2%}", f"{seconds:.2g}"]
+            return [program, f"{case.width / refine:.3g} m", f"{error:.1%}", f"{mass:+.2%}", f"{seconds:.2g}"]
 
         for refine in refinements[:2]:
             run = self.run(case.config, f"grid.refine={refine}")
