@@ -167,6 +167,14 @@ Extremes extremes_of(const Workspace& workspace, int species) {
     return all;
 }
 
+double value_in(const Workspace& workspace, int species, Cell at) {
+    at = workspace.layout.domain.wrapped(at);
+    const Extremes own =
+        reduce_in<work::FindExtremes>(workspace, {at, {at.x + 1, at.y + 1, at.z + 1}}, workspace.state.present(species),
+                                      workspace.flows.transport(species).volume);
+    return own.most >= own.least ? own.most : std::nan("");
+}
+
 VarianceLoss variance_lost(Workspace& workspace, int species, int axis, int row, const Box& lines, double scale) {
     const Discretisation& equations = workspace.equations;
     const Coefficients& coefficients = workspace.coefficients;
@@ -189,7 +197,7 @@ VarianceLoss variance_lost(Workspace& workspace, int species, int axis, int row,
                                          workspace.state.other(species), axis, 1 / scale);
 }
 
-int width_of_peak(const Workspace& workspace, int species, int axis, Cell peak, double level) {
+PeakWidth width_of_peak(const Workspace& workspace, int species, int axis, Cell peak, double level) {
     const Domain& domain = workspace.layout.domain;
     const Box line = Box{peak, {peak.x + 1, peak.y + 1, peak.z + 1}}.with(axis, 0, domain.cells[axis]);
     const work::Flanks flanks = reduce_on_ranks(
@@ -201,8 +209,17 @@ int width_of_peak(const Workspace& workspace, int species, int axis, Cell peak, 
         const int to_the_side = end == 0 ? peak[axis] + 1 : domain.cells[axis] - peak[axis];
         return std::min({flanks.low[end], flanks.wall[end], domain.wraps(axis) ? work::Flanks::far : to_the_side});
     };
-    if (!falls(0) && !falls(1)) return 0;
-    return (reach(0) + reach(1) - 1) * (falls(0) && falls(1) ? 1 : 2);
+    if (!falls(0) && !falls(1)) return {};
+    const auto crossing = [&](int end) {
+        if (!falls(end)) return reach(end) - 0.5;
+        const auto at = [&](int cells) {
+            return value_in(workspace, species, peak.moved(axis, (2 * end - 1) * cells));
+        };
+        const double outer = at(reach(end));
+        return reach(end) - (level - outer) / (at(reach(end) - 1) - outer);
+    };
+    const int images = falls(0) && falls(1) ? 1 : 2;
+    return {(reach(0) + reach(1) - 1) * images, (crossing(0) + crossing(1)) * images};
 }
 
 } // namespace sim

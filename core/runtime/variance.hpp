@@ -45,9 +45,17 @@ struct VarianceLoss {
     }
 };
 
+struct PeakWidth {
+    int cells = 0;
+    double interpolated = 0; ///< between the places where the flanks cross the level, in cells
+};
+
 // All ranks must make these calls, and get the same results.
 
 Extremes extremes_of(const Workspace& workspace, int species);
+
+/// The result is NaN on land and outside the grid.
+double value_in(const Workspace& workspace, int species, Cell at);
 
 /// Sweeps the present state into its other copy, with the flow of the step in a `row` of the clock, and compares the
 /// two. `lines` must span a box of the active region along the axis. The values are first divided by `scale`.
@@ -55,6 +63,6 @@ VarianceLoss variance_lost(Workspace& workspace, int species, int axis, int row,
 
 /// Returns over how many cells along an axis a peak stays above `level`. A peak at a wall counts with its mirror image.
 /// The result is 0 if the values do not fall that far on either side.
-int width_of_peak(const Workspace& workspace, int species, int axis, Cell peak, double level);
+PeakWidth width_of_peak(const Workspace& workspace, int species, int axis, Cell peak, double level);
 
 } // namespace sim

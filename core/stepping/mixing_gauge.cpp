@@ -3,8 +3,7 @@
 #include "core/model/sampler.hpp"
 #include "core/model/schedule.hpp"
 #include "core/runtime/variance.hpp"
-
-#include <fmt/format.h>
+#include "core/stepping/peak_verdict.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -15,25 +14,10 @@ namespace {
 constexpr double samples_in_a_run = 12;
 /// A sample takes this share of the active region, within these numbers of cells.
 constexpr double sampled_share = 1.0 / 32, fewest_cells = 1 << 14, most_cells = 1 << 19;
-/// What is left of a species below this share of its earlier range is a mere trace.
-constexpr double trace_share = 1e-6;
-/// An axis of so few cells stands for stirred tanks or mixed layers, and is not meant to resolve anything.
-constexpr int most_tanks = 3;
 
 void widen(Widening& widening, const VarianceLoss& in_a_step, double steps) {
     widening.numerical += steps * in_a_step.numerical / in_a_step.roughness;
     widening.physical += steps * in_a_step.physical / in_a_step.roughness;
-}
-
-/// Whether a source of a species is releasing in or beside a cell at the end of the run.
-bool is_at_a_point_source(const Model& model, int species, Cell at) {
-    return std::ranges::any_of(model.sources, [&](const Source& source) {
-        if (source.species != species || source.kind != Source::Kind::rate || source.start >= model.timing.end ||
-            !has_come(model.timing.end, source.end))
-            return false;
-        const std::optional<Cell> cell = cell_of(source, model.grid);
-        return cell && std::max({std::abs(cell->x - at.x), std::abs(cell->y - at.y), std::abs(cell->z - at.z)}) <= 1;
-    });
 }
 
 } // namespace
@@ -131,39 +115,6 @@ void MixingGauge::sample(int species, int row, double steps, std::span<const dou
     if (all.roughness > 0) widen(sums.in_all, all, steps);
 }
 
-// The height of a Gaussian is inversely proportional to its σ along each axis. The cells add to σ² by themselves: 1/12
-// for holding means, and 1/6 for sharing a release among them. A scheme of higher order mixes most where it clips the
-// peak, so that loses about twice what the mean widening would take.
-std::string MixingGauge::why_the_grid_sets_the_peak(int species) const {
-    constexpr double sigmas_in_a_width = 2.355, least_share_kept = 0.8, of_the_cells = 0.25;
-    const double at_the_peak = samples_ && model_.advection.module->radius > 1 ? 2 : 1;
-    const MixingSums& sums = state.species[species];
-    const Extremes extremes = extremes_of(workspace_, species);
-    const double range = extremes.most - extremes.least, round_off = model_.doubles ? 1e-8 : 1e-4;
-    if (!extremes.is_a_peak() || model_.has_a_hold(species) || range <= trace_share * sums.range ||
-        range <= round_off * extremes.most)
-        return {};
-
-    double kept = 1;
-    int bounded_axes = 0;
-    for (int axis = 0; axis < model_.grid.dimensions(); ++axis) {
-        if (workspace_.layout.domain.cells[axis] <= most_tanks) continue;
-        const int width =
-            width_of_peak(workspace_, species, axis, extremes.most_at, (extremes.most + extremes.mean()) / 2);
-        if (width == 0) continue;
-        if (width <= 2) return fmt::format("it is no more than two cells wide along {}", model_.grid.axis(axis).name());
-        const auto [numerical, physical] = sums.by_axis[axis];
-        const Widening widening{at_the_peak * std::max(numerical, 0.0) + of_the_cells, physical};
-        const double sigma = width / sigmas_in_a_width;
-        kept *= std::sqrt(1 - widening.numerical / std::max(sigma * sigma, widening.total()));
-        ++bounded_axes;
-    }
-    if (bounded_axes > 1 && is_at_a_point_source(model_, species, extremes.most_at))
-        return "it lies at a point source, where smaller cells give ever higher values";
-    if (kept >= least_share_kept) return {};
-    return samples_ ? "numerical mixing has lowered it by about a fifth or more" : "it is only a few cells wide";
-}
-
 std::vector<Mixing> MixingGauge::verdicts() const {
     std::vector<Mixing> all;
     for (int s = 0; workspace_.plan.step.transport_stages() > 0 && s < workspace_.state.species(); ++s) {
@@ -172,7 +123,7 @@ std::vector<Mixing> MixingGauge::verdicts() const {
         constexpr double imperceptible = 1e-6;
         if (const Widening& widening = state.species[s].in_all; widening.total() > imperceptible)
             mixing.numerical_share = std::max(widening.numerical, 0.0) / widening.total();
-        mixing.why_the_grid_sets_the_peak = why_the_grid_sets_the_peak(s);
+        mixing.why_the_grid_sets_the_peak = why_the_grid_sets_the_peak(workspace_, s, state.species[s], samples_);
     }
     return all;
 }

@@ -27,7 +27,6 @@ private:
     double next_time() const;
     Box lines_through(Cell at, int axis) const;
     void sample(int species, int row, double steps, std::span<const double> budget);
-    std::string why_the_grid_sets_the_peak(int species) const;
 
     Workspace& workspace_;
     const Model& model_;

@@ -113,6 +113,19 @@ TEST(MixingShare, SaysSoOfASmallPuffInASolid) {
     EXPECT_THAT(cause_of(result), HasSubstr("numerical mixing has lowered it"));
 }
 
+// This one has moved only a few cells, so nearly all of its loss comes from its first steps.
+TEST(MixingShare, SaysSoOfAYoungPuff) {
+    const Result result = run_text(R"toml(
+        grid = { x = { range = [0, 30], cells = 30 }, y = { range = [0, 30], cells = 30 }, z = { range = [0, 30], cells = 30 } }
+        time.duration = 100
+        advection.velocity = [0.02, 0.04, 0.04]
+        species.c.diffusivity = 0.0112
+        sources = [{ species = "c", at = [13.1, 13.9, 13.2], amount = 1 }]
+    )toml");
+    EXPECT_LT(most(result.field("c")) * std::pow(4 * pi * 1.12, 1.5), 0.72);
+    EXPECT_THAT(cause_of(result), HasSubstr("numerical mixing has lowered it"));
+}
+
 TEST(MixingShare, SaysWhenAReleaseIsSmallerThanItsCell) {
     const Settings settings{"advection.velocity=[0, 0]", "species.c={ diffusivity = 1e-3 }",
                             "sources=[{ species = 'c', at = [60.5, 60.5], amount = 1 }]"};
@@ -128,6 +141,26 @@ TEST(MixingShare, SaysWhenThePeakIsAtAPointSource) {
     };
     EXPECT_THAT(cause_with("160"), HasSubstr("at a point source"));
     EXPECT_EQ(cause_with("80"), "");
+}
+
+// With decay, a steady outfall of 1 has a cusp of 1 / √(u² + 4 k K), wherever it lies in its cell.
+TEST_P(NumericalMixing, SaysWhenTheCuspAtAnOutfallIsTooLow) {
+    constexpr std::string_view reach = R"toml(
+        grid.x = { range = [0, 200], cells = 200 }
+        time.duration = 200
+        advection.velocity = ["u"]
+        species.c = { diffusivity = 0.1, rate = "-k * c" }
+        sources = [{ species = "c", at = [100], rate = 1 }]
+    )toml";
+    for (const double place : {100.1, 100.5, 100.9})
+        for (const auto& [speed, decay] : {std::pair(1.0, 0.4), {-1.0, 0.4}, {1.0, 0.03}, {-1.0, 0.03}}) {
+            const Result result = run(reach, {fmt::format("parameters={{ u = {}, k = {} }}", speed, decay),
+                                              fmt::format("sources[0].at=[{}]", place)});
+            const double kept = most(result.field("c")) * std::sqrt(1 + 0.4 * decay);
+            const bool is_low = decay > 0.1;
+            EXPECT_TRUE(is_low ? kept < 0.8 : kept > 0.9) << kept;
+            EXPECT_EQ(cause_of(result).empty(), !is_low) << place << ' ' << speed << ' ' << decay;
+        }
 }
 
 // The peak is the load over the discharge on any grid, and the water is replaced many times over.
