@@ -23,18 +23,23 @@ struct Discharge {
         return sum;
     }
 
-    /// Returns the divergence averaged to a face. On a side of the grid it is that of the cell, except that it is 0 for
-    /// inflow, which has its prescribed value as it crosses and has not been diluted yet.
+    /// Returns the divergence averaged to a face, but no more than that of the upwind cell, through which the fluid has
+    /// come. On a side of the grid it is that of the cell, except that it is 0 for inflow, which has its prescribed
+    /// value as it crosses and has not been diluted yet.
     template <class Real> SIM_POINT double face_divergence(int axis, Cell face) const {
         if (divergence.origin == nullptr) return 0;
         const int index = face[axis], last = domain.cells[axis] - 1;
+        const double discharge = at_face<Real>(axis, face);
         const auto of_cell = [&](int which) {
             return static_cast<double>(divergence.load<Real>(face.with(axis, which)));
         };
-        if (index > 0 && index <= last) return (of_cell(index - 1) + of_cell(index)) / 2;
+        const auto between = [&](double below, double above) {
+            return point::minmod((below + above) / 2, discharge > 0 ? below : above);
+        };
+        if (index > 0 && index <= last) return between(of_cell(index - 1), of_cell(index));
         if (domain.wraps(axis))
-            return (of_cell(domain.folded(axis, index - 1)) + of_cell(domain.folded(axis, index))) / 2;
-        return (index == 0 ? 1 : -1) * at_face<Real>(axis, face) > 0 ? 0 : of_cell(index == 0 ? 0 : last);
+            return between(of_cell(domain.folded(axis, index - 1)), of_cell(domain.folded(axis, index)));
+        return (index == 0 ? 1 : -1) * discharge > 0 ? 0 : of_cell(index == 0 ? 0 : last);
     }
 };
 

@@ -127,6 +127,22 @@ TEST_P(Water, ARiverThatLosesWaterLosesItsSaltAndOneThatGainsIsDiluted) {
     EXPECT_NEAR(gaining.budget().upwelling, 8 * 40 * 86400, 0.01 * 8 * 40 * 86400);
 }
 
+TEST_P(Water, NoCleanWaterIsDrawnInWhereTheFlowEnds) {
+    const Result intake = run(river, {"advection.discharge=['if(x > 3050, 4, 12)']"});
+    EXPECT_LT(departure(intake.field("dye"), 6), 1e-9);
+
+    const Result beach = run(R"toml(
+        grid = { x = { range = [0, 2000], cells = 20 }, y = { range = [0, 800], cells = 8 }, thickness = 1, mask = "x < 1500" }
+        time.duration = 60000
+        advection = { velocity = [0.1, 0], layer = "surface" }
+        species.dye = { units = "g/m3", background = 0, boundary.west = { value = 1 } }
+        species.foam = { units = "g/m2", initial = 1, background = 1 }
+    )toml");
+    EXPECT_LT(departure(beach.field("dye"), 1), 1e-9);
+    EXPECT_NEAR(beach.field("foam")[13], 1, 1e-9);
+    EXPECT_NEAR(beach.field("foam")[14], 1 + 60, 1e-9) << "60 cells have come ashore";
+}
+
 TEST_P(Water, ATributaryMixesInOnceWhetherOrNotTheDischargeHasIt) {
     for (const char* discharge : {"12", "if(x > 3050, 15, 12)"}) {
         const Result result = run(river, {fmt::format("advection.discharge=['{}']", discharge),
