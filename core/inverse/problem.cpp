@@ -30,10 +30,20 @@ VectorXd weights_of(const Model& model, const std::vector<double>& modelled) {
 
 } // namespace
 
-double Problem::round_off() const { return std::pow(increment_, 3) * squares_of_nothing(); }
+double Problem::round_off() const { return std::pow(increment_, 3) * std::pow(signal(), 2); }
 
 double Problem::squares_of_nothing() const {
     return residuals(std::vector<double>(model_.observations.size())).squaredNorm();
+}
+
+// The floor keeps a difference clear of the round-off of a large background.
+double Problem::signal() const {
+    std::vector<double> backgrounds;
+    for (const std::span<const Observation> part : by_species(model_.observations))
+        backgrounds.insert(backgrounds.end(), part.size(),
+                           model_.uniform_background(static_cast<std::size_t>(part[0].species)));
+    const double whole = std::sqrt(squares_of_nothing());
+    return std::clamp(residuals(backgrounds).norm(), noise() * whole, whole);
 }
 
 VectorXd Problem::bounded(VectorXd at) const {
@@ -105,7 +115,7 @@ const MatrixXd& Problem::jacobian(const VectorXd& at) {
 VectorXd Problem::slopes_of(int n, const VectorXd& at, TrialRuns::Outcome beside) {
     constexpr double least_fineness = 1e-7;
     const VectorXd here = residuals(modelled(at));
-    const double size = std::max(here.norm(), std::sqrt(squares_of_nothing()));
+    const double size = std::max(here.norm(), signal());
     for (;; beside = runs.follow({settings_at(moved(at, n, 1))})[0]) {
         const VectorXd there = beside.failure.empty() ? moved(at, n, 1) : bounded(moved(at, n, -1));
         if (!beside.failure.empty() && there != at) beside = runs.follow({settings_at(there)})[0];
@@ -130,7 +140,7 @@ VectorXd Problem::slopes_of(int n, const VectorXd& at, TrialRuns::Outcome beside
 // across two standard errors to each side, or less if the plume would move by much of its width.
 MatrixXd Problem::slopes_across_errors(const VectorXd& at, double deviation) {
     MatrixXd slopes = jacobian(at);
-    const double change = std::fmin(2 * deviation, 0.1 * std::sqrt(squares_of_nothing()));
+    const double change = std::fmin(2 * deviation, 0.1 * signal());
     for (int n = 0; n < inputs(); ++n) {
         const double size = slopes.col(n).norm();
         if (!unknowns[n].places_a_source() || size == 0) continue;

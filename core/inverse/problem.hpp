@@ -50,6 +50,8 @@ public:
 private:
     using Point = std::pair<Eigen::VectorXd, std::vector<double>>;
 
+    /// Returns the size of the weighted observations, counted from their backgrounds.
+    double signal() const;
     std::vector<Setting> settings_at(const Eigen::VectorXd& at) const;
     Eigen::VectorXd moved(const Eigen::VectorXd& at, int n, double side) const;
     std::vector<std::vector<Setting>> settings_beside(const Eigen::VectorXd& at) const;

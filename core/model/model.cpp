@@ -3,6 +3,7 @@
 #include "core/base/dates.hpp"
 #include "core/base/text.hpp"
 #include "core/formula/addends.hpp"
+#include "core/formula/evaluator.hpp"
 #include "core/formula/symbol.hpp"
 
 #include <fmt/format.h>
@@ -90,6 +91,15 @@ std::optional<Cell> cell_of(const Placement& source, const Grid& grid) {
     for (int axis = 0; axis < grid.dimensions(); ++axis)
         cell = cell.with(axis, grid.axis(axis).cell_holding(source.at->point[axis]).value_or(0));
     return cell;
+}
+
+double Model::uniform_background(std::size_t number) const {
+    const Formula& background = species[number].background;
+    if (!background || !graph[background.id].is_scalar() || graph.depends(background.id, formula::on_time)) return 0;
+    double value = 0;
+    const auto uniform = [&](const formula::Node& leaf) { return metrics->value_at(leaf, {0, 0, 0}); };
+    formula::Evaluator(graph, {&background.id, 1}, uniform).evaluate(0, {&value, 1});
+    return value;
 }
 
 bool Model::has_a_hold(std::optional<int> of_species) const {

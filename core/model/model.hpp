@@ -329,6 +329,8 @@ struct Model {
 
     /// Whether a source holds the species at a value, or any species if none is named.
     bool has_a_hold(std::optional<int> of_species = std::nullopt) const;
+    /// Returns a species' background if that is one number, and else 0.
+    double uniform_background(std::size_t number) const;
     bool has_land() const { return mask || like_fluid; }
     /// Returns 1 in the fluid and 0 on land.
     formula::Id fluid() const;

@@ -1,4 +1,3 @@
-#include "core/formula/evaluator.hpp"
 #include "core/output/probes.hpp"
 #include "core/simulation/overview.hpp"
 #include "core/tools/grid_scaling.hpp"
@@ -41,17 +40,6 @@ double largest_in_size(const Series& values) {
     return std::ranges::max(values, {}, [](double value) { return std::abs(value); });
 }
 
-/// Returns a species' background if that is one number, and else 0.
-double uniform_background(const Model& model, std::size_t species) {
-    const Formula& background = model.species[species].background;
-    if (!background || !model.graph[background.id].is_scalar() || model.graph.depends(background.id, formula::on_time))
-        return 0;
-    double value = 0;
-    const auto uniform = [&](const formula::Node& leaf) { return model.metrics->value_at(leaf, {0, 0, 0}); };
-    formula::Evaluator(model.graph, {&background.id, 1}, uniform).evaluate(0, {&value, 1});
-    return value;
-}
-
 ObservedRun observe_run(const Options& options, const Model& own, const ScaledGrid& grid, const Progress& progress) {
     const std::unique_ptr<Engine> engine =
         engine_for(config_with(options, grid.settings), {Communicator(options.ranks)});
@@ -68,7 +56,7 @@ ObservedRun observe_run(const Options& options, const Model& own, const ScaledGr
         for (std::size_t s = 0; s < run.species.size(); ++s) {
             Observed& species = run.species[s];
             const Totals& totals = all[s];
-            const double background = uniform_background(own, s);
+            const double background = own.uniform_background(s);
             species.peak.push_back(std::max(totals.most - background, background - totals.least));
             species.mass.push_back(budgets[s].mass);
             species.has_both_signs = std::min(totals.most, -totals.least) > 0.01 * std::max(totals.most, -totals.least);
@@ -192,7 +180,7 @@ Convergence converge(const Options& options, double tolerance, const Progress& p
     for (std::size_t s = 0; s < model.species.size(); ++s) {
         const Species& species = model.species[s];
         const Observed& best = runs.back().species[s];
-        const double background = uniform_background(model, s);
+        const double background = model.uniform_background(s);
         const double least_value = trace * std::max(largest_in_size(best.peak), std::abs(background));
         errors.push_back(judge({GridError::Of::peak, species.name, "", species.units, background}, least_value,
                                [&](const ObservedRun& run) { return Series{run.species[s].peak.back()}; }));
