@@ -19,7 +19,7 @@ bool is_a_summary(const fs::path& path) {
     constexpr std::array<std::array<const char*, 2>, 6> marks{{{"cell_steps_per_second", "stepping_seconds"},
                                                                {"copy_bytes_per_second", "copy_bytes_per_second"},
                                                                {"needed", "runs"},
-                                                               {"correlations", "converged"},
+                                                               {"failed_runs", "converged"},
                                                                {"maps", "backward_seconds"},
                                                                {"explained", "misfit"}}};
     return std::ranges::any_of(marks,

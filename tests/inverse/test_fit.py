@@ -127,12 +127,12 @@ def test_the_dates_of_a_spill_are_found(sim, precision):
     assert package.run(sim.folder / "fitted.toml").observations["c"].rmse == pytest.approx(found["rmse"], abs=1e-4)
 
 
-@pytest.mark.parametrize("precision", ["double", "single"])
+@pytest.mark.parametrize(("precision", "background"), [("double", 0), ("single", 0), ("double", 1e4), ("single", 35)])
 @pytest.mark.parametrize("is_a_date", [False, True])
-def test_a_date_or_a_map_coordinate_far_from_its_zero_has_the_errors_of_scipy(sim, precision, is_a_date):
+def test_a_date_or_a_map_coordinate_far_from_its_zero_has_the_errors_of_scipy(sim, precision, background, is_a_date):
     def pulse(seconds, x, start):
         age = seconds - start
-        return 100 / np.sqrt(4 * np.pi * age) * np.exp(-((200 - x - 0.4 * age) ** 2) / (4 * age))
+        return background + 100 / np.sqrt(4 * np.pi * age) * np.exp(-((200 - x - 0.4 * age) ** 2) / (4 * age))
 
     def exact(seconds, value):
         return pulse(seconds, 100.5, value) if is_a_date else pulse(seconds, value - 5e6, 60)
@@ -145,7 +145,7 @@ def test_a_date_or_a_map_coordinate_far_from_its_zero_has_the_errors_of_scipy(si
     grid.x = {{ range = [5000000, 5000600], cells = 600 }}
     time = {{ start = 2024-10-28T06:00:00Z, duration = "90 days" }}
     advection.velocity = [0.4]
-    species.c = {{ units = "g/m", diffusivity = 1 }}
+    species.c = {{ units = "g/m", diffusivity = 1, initial = {background}, background = {background} }}
     sources = [{{ species = "c", at = [5000100.5], start = 2024-10-28T06:01:00Z, amount = "100 g" }}]
     """
     (best,), ((variance,),) = curve_fit(exact, seconds, values, truth)
@@ -278,7 +278,8 @@ def test_ranks_find_the_same_bits(sim):
 
 def test_ctrl_c_gives_the_best_values_so_far(sim):
     write_samples(sim.folder, decay(HOURS, 0.3, 2.5))
-    words = [*words_of_a_fit(sim, DECAY, ["k", "first"]), "--set", "time.step=0.2", "--output", "fitted.toml"]
+    quick = [*words_of_a_fit(sim, DECAY, ["k", "first"]), "--summary", "fit.json"]
+    words = [*quick, "--set", "time.step=0.2", "--output", "fitted.toml"]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen([conftest.PROGRAM, *words], cwd=sim.folder, text=True, **pipes) as process:
         next(line for line in process.stderr if line.startswith("iteration"))
@@ -288,6 +289,9 @@ def test_ctrl_c_gives_the_best_values_so_far(sim):
     assert "estimate" in printed
     assert "best values so far" in warned
     assert not (sim.folder / "fitted.toml").exists()
+    assert not json.loads((sim.folder / "fit.json").read_text())["converged"]
+    sim(*quick)
+    assert json.loads((sim.folder / "fit.json").read_text())["converged"]
 
 
 def test_uvas_creek_fits_as_well_as_with_scipy(models):
