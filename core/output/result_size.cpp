@@ -23,7 +23,8 @@ double output_bytes(const Model& model, const graphics::Scene& scene) {
     std::size_t arrows = keeps_the_flow(model, scene) ? model.grid.axes.size() * sizeof(float) * records.count() : 0;
     for (int axis = 0; axis < model.grid.dimensions(); ++axis) arrows *= scene.lattice[axis].size();
     const Box cells = model.grid.domain().whole();
-    const double places = model.grid.projection ? static_cast<double>(cells.with(2, 0, 1).count()) * sizeof(Pair) : 0;
+    const double places =
+        model.flow && model.grid.projection ? static_cast<double>(cells.with(2, 0, 1).count()) * sizeof(Pair) : 0;
     return static_cast<double>(cells.count()) * static_cast<double>(of_a_cell) + places +
            of_series(model.species.size() * (std::size(budget_terms) + model.packages.size()) + 1, records.count()) +
            of_series(sampled_paths(model).size(), probes.count()) + of_a_variable * static_cast<double>(written) +
