@@ -62,7 +62,7 @@ double value_in(const Workspace& workspace, int species, Cell at);
 VarianceLoss variance_lost(Workspace& workspace, int species, int axis, int row, const Box& lines, double scale);
 
 /// Returns over how many cells along an axis a peak stays above `level`. A peak at a wall counts with its mirror image.
-/// The result is 0 if the values do not fall that far on either side.
+/// Both widths are 0 if the values do not fall that far on either side.
 PeakWidth width_of_peak(const Workspace& workspace, int species, int axis, Cell peak, double level);
 
 } // namespace sim

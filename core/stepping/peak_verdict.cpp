@@ -28,14 +28,12 @@ public:
 
     /// Returns the cell of a point source that is still releasing in or beside the peak.
     std::optional<Cell> outfall() const {
-        const Cell at = extremes.most_at;
         for (const Source& source : model_.sources) {
             if (source.species != species_ || source.kind != Source::Kind::rate || source.start >= model_.timing.end ||
                 !has_come(model_.timing.end, source.end))
                 continue;
             const std::optional<Cell> cell = cell_of(source, model_.grid);
-            if (cell && std::max({std::abs(cell->x - at.x), std::abs(cell->y - at.y), std::abs(cell->z - at.z)}) <= 1)
-                return cell;
+            if (cell && std::max({cells_from(*cell, 0), cells_from(*cell, 1), cells_from(*cell, 2)}) <= 1) return cell;
         }
         return std::nullopt;
     }
@@ -46,29 +44,41 @@ public:
     // that loses about twice what the mean widening would take.
     double share_kept_by_a_hill(int axis, double width, Widening measured) const {
         constexpr double sigmas_in_a_width = 2.355, imperceptible = 1e-3;
-        const bool has_a_point_source = std::ranges::any_of(
-            model_.sources, [&](const Source& source) { return source.species == species_ && source.at; });
+        const bool has_a_point_source = std::ranges::any_of(model_.sources, [&](const Source& source) {
+            return source.species == species_ && source.at && source.start < model_.timing.end;
+        });
         const double numerical = std::max(measured.numerical, 0.0), sigma = width / sigmas_in_a_width;
         const double of_a_point = 1.0 / 6 + (numerical > imperceptible ? 0.2 : 0);
         const Widening widening{(model_.advection.module->radius > 1 ? 2 : 1) * numerical + 1.0 / 12 +
                                     (has_a_point_source ? of_a_point : 0),
                                 measured.physical};
-        return std::sqrt(1 - widening.numerical / std::max(sigma * sigma, widening.total())) / top_of_a_parabola(axis);
+        const double top = std::min(top_of_a_parabola(axis), std::exp(1 / (8 * sigma * sigma))); // a plateau has none
+        return std::sqrt(1 - widening.numerical / std::max(sigma * sigma, widening.total())) / top;
     }
 
     // On one axis an outfall has a finite cusp, from which the values fall exponentially. That flank is followed back
-    // from beyond the cells that share the source, with the gentler of two slopes, since a tributary would steepen one.
+    // with the gentler of two slopes, since a tributary or a young front would steepen one. They are those of the cells
+    // 2 to 4 from the source, which do not share it, or of the last three before a side or land.
     double share_kept_by_a_cusp(int axis, Cell source) const {
-        constexpr double cells_to_the_source = 2.25; // it may lie anywhere in its cell
-        const int downstream =
-            std::fmax(height(source.moved(axis, 2)), 0) >= std::fmax(height(source.moved(axis, -2)), 0) ? 1 : -1;
+        const auto plume = [&](int cells) { return std::fmax(height(source.moved(axis, cells)), 0); };
+        const int downstream = plume(1) + plume(2) >= plume(-1) + plume(-2) ? 1 : -1;
         const auto at = [&](int cells) { return height(source.moved(axis, downstream * cells)); };
-        const double near = at(2), middle = at(3), far = at(4);
-        if (!(near > middle && middle > far && far > trace_share)) return 1;
-        return 1 / (near * std::pow(std::min(near / middle, middle / far), cells_to_the_source));
+        int first = 2;
+        while (first > 0 && std::isnan(at(first + 2))) --first;
+        const double near = at(first), middle = at(first + 1), far = at(first + 2);
+        const double fall = std::min(near / middle, middle / far);
+        const bool is_a_front = middle / far > std::pow(near / middle, 2);
+        if (!(fall > 1) || is_a_front || far < trace_share) return 1;
+        return 1 / (near * std::pow(fall, first + 0.25)); // the source may lie anywhere in its cell
     }
 
 private:
+    int cells_from(Cell cell, int axis) const {
+        const Domain& domain = workspace_.layout.domain;
+        const int apart = std::abs(cell[axis] - extremes.most_at[axis]);
+        return domain.wraps(axis) ? std::min(apart, domain.cells[axis] - apart) : apart;
+    }
+
     /// As a share of the peak's. It is NaN outside the fluid.
     double height(Cell at) const {
         return (value_in(workspace_, species_, at) - extremes.least) / (extremes.most - extremes.least);

@@ -143,24 +143,40 @@ TEST(MixingShare, SaysWhenThePeakIsAtAPointSource) {
     EXPECT_EQ(cause_with("80"), "");
 }
 
+constexpr std::string_view outfall = R"toml(
+    grid.x = { range = [0, 200], cells = 200 }
+    time.duration = 200
+    parameters = { u = 1, k = 0.4 }
+    advection.velocity = ["u"]
+    species.c = { diffusivity = 0.1, rate = "-k * c" }
+    sources = [{ species = "c", at = [100.5], rate = 1 }]
+)toml";
+
 // With decay, a steady outfall of 1 has a cusp of 1 / √(u² + 4 k K), wherever it lies in its cell.
 TEST_P(NumericalMixing, SaysWhenTheCuspAtAnOutfallIsTooLow) {
-    constexpr std::string_view reach = R"toml(
-        grid.x = { range = [0, 200], cells = 200 }
-        time.duration = 200
-        advection.velocity = ["u"]
-        species.c = { diffusivity = 0.1, rate = "-k * c" }
-        sources = [{ species = "c", at = [100], rate = 1 }]
-    )toml";
     for (const double place : {100.1, 100.5, 100.9})
         for (const auto& [speed, decay] : {std::pair(1.0, 0.4), {-1.0, 0.4}, {1.0, 0.03}, {-1.0, 0.03}}) {
-            const Result result = run(reach, {fmt::format("parameters={{ u = {}, k = {} }}", speed, decay),
-                                              fmt::format("sources[0].at=[{}]", place)});
+            const Result result = run(outfall, {fmt::format("parameters={{ u = {}, k = {} }}", speed, decay),
+                                                fmt::format("sources[0].at=[{}]", place)});
             const double kept = most(result.field("c")) * std::sqrt(1 + 0.4 * decay);
             const bool is_low = decay > 0.1;
             EXPECT_TRUE(is_low ? kept < 0.8 : kept > 0.9) << kept;
             EXPECT_EQ(cause_of(result).empty(), !is_low) << place << ' ' << speed << ' ' << decay;
         }
+}
+
+TEST(MixingShare, JudgesAnOutfallBesideASideAndNotByItsYoungFront) {
+    const auto cause_with = [](const Settings& settings) { return cause_of(run_text(outfall, settings)); };
+    EXPECT_THAT(cause_with({"sources[0].at=[196.5]"}), HasSubstr("at a point source"));
+    EXPECT_THAT(cause_with({"sources[0].at=[199.9]", "boundary.all=periodic"}), HasSubstr("at a point source"));
+    for (const char* duration : {"time.duration=3", "time.duration=4"})
+        EXPECT_EQ(cause_with({duration, "parameters.k=0", "species.c.diffusivity=0.01"}), "") << duration;
+}
+
+TEST(MixingShare, DoesNotBlameTheGridForAPlateau) {
+    EXPECT_EQ(cause_of(run_text(hill, {"time={ duration = 10, step = 1 }",
+                                       "species.c={ initial = 'abs(x - 60) < 30 and abs(y - 60) < 30' }"})),
+              "");
 }
 
 // The peak is the load over the discharge on any grid, and the water is replaced many times over.
