@@ -56,9 +56,7 @@ public:
     void leave_as_given() const { columns_.clear(flow.change); }
 
 private:
-    bool follows_the_plumes() const {
-        return treatment_.rounds_the_coast && flow.is_dissolved && workspace_.model.wells.empty();
-    }
+    bool follows_the_plumes() const { return workspace_.equations.water.follows_the_plumes(flow); }
     Boxes coastal_windows() const;
     void lead_round_the_coast(std::size_t end, double time);
     Network network_of(const FaceArrays& faces) const;

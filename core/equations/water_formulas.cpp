@@ -72,6 +72,10 @@ const BalancedFlow* WaterFormulas::flow_of(const Species& species) const {
     return number < 0 ? nullptr : &flows[number];
 }
 
+bool WaterFormulas::follows_the_plumes(const BalancedFlow& flow) const {
+    return model_.treatment.rounds_the_coast && flow.is_dissolved && model_.wells.empty();
+}
+
 Symbol WaterFormulas::given_depth(Id moment) const {
     const Symbol given = term(model_.graph.at_time(model_.breadth.id, moment)), least = term(least_depth);
     return (given > least).select(given, least);
@@ -219,8 +223,10 @@ void WaterFormulas::add_coefficients(const Medium& medium, BalancedFlow& flow) {
         kind == DepthKind::given ? is_wet(mean_depth()) * mean_depth() * porosity : medium.given_pores(species);
     flow.volume = store(medium.fluid().select(size * pores, 0));
 
+    // The parts of a repeated formula are stored, which for a file's records means on the whole grid.
+    const bool is_repeated = !is_steady && !(is_linear && follows_the_plumes(flow));
     for (const int axis : flow.axes) {
-        flow.given[axis] = coefficients_.expression(pattern(medium, species, axis).id(), !is_steady);
+        flow.given[axis] = coefficients_.expression(pattern(medium, species, axis).id(), is_repeated);
 
         Symbol across = min(pores.at(axis, Stagger::previous), pores);
         if (model_.has_layers() && axis == 2) // the thickness is the distance here, and not the area

@@ -91,6 +91,8 @@ public:
     bool fills(const Species& species) const;
     /// Returns null if the species uses the flow as it is given.
     const BalancedFlow* flow_of(const Species& species) const;
+    /// Whether a flow is only led round the coast, and only near the plumes.
+    bool follows_the_plumes(const BalancedFlow& flow) const;
 
     Symbol depth_now() const { return cells(depth.now, formula::on_depth); }
     Symbol depth_before() const { return cells(depth.before, formula::on_depth); }
