@@ -9,7 +9,6 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <ranges>
 
 namespace sim {
 namespace {
@@ -328,14 +327,7 @@ void FlowBalancing::fill() {
     }
 }
 
-void FlowBalancing::refill_other_arrays() const {
-    std::vector<int> others;
-    std::ranges::set_difference(
-        std::views::iota(0, static_cast<int>(workspace_.equations.coefficients.arrays().size())), own_arrays_,
-        std::back_inserter(others));
-    workspace_.coefficients.refill_among(others, Coefficients::Refresh::with_records,
-                                         workspace_.clock.at(clock_.interval.start));
-}
+void FlowBalancing::refill_other_arrays() const { workspace_.refill_from_records(clock_.interval.start, own_arrays_); }
 
 bool FlowBalancing::move_to(double now, const Bounds& bounds) {
     if (!formulas_.has_intervals()) return false;

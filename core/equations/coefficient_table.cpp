@@ -37,6 +37,21 @@ std::vector<int> CoefficientTable::arrays_behind(std::vector<int> expressions, c
     return {found.begin(), found.end()};
 }
 
+std::vector<int> CoefficientTable::arrays_only_for_rates_and(std::vector<int> others) const {
+    others.insert(others.end(), arrays_in_rates_.begin(), arrays_in_rates_.end());
+    std::vector<int> found = arrays_behind({}, others), arrays;
+    std::set<int> expressions;
+    for (const auto& [expression, array] : arrays_read_) expressions.insert(expression);
+    for (int number = 0; number < std::ssize(arrays_); ++number)
+        if (std::ranges::binary_search(found, number))
+            expressions.erase(arrays_[number].expression);
+        else
+            arrays.push_back(number);
+    const std::vector<int> shared = arrays_behind({expressions.begin(), expressions.end()}, arrays);
+    std::erase_if(found, [&](int number) { return std::ranges::binary_search(shared, number); });
+    return found;
+}
+
 formula::Lookups CoefficientTable::lookups() {
     return {[this](Id id) { return slot(id); }, [this](int array) { return arrays_[array].doubles; }};
 }
@@ -146,6 +161,13 @@ int CoefficientTable::store(Id value, unsigned shape, bool doubles) {
     return stored_[key] = add_array(value, number, shape, doubles);
 }
 // NOLINTEND(misc-no-recursion)
+
+Id CoefficientTable::for_kernel(Id rate) {
+    rate = with_arrays(with_columns(rate, Refresh::before_reactions), false);
+    for (const Id id : graph_.needed({&rate, 1}))
+        if (graph_[id].op == formula::Op::array) arrays_in_rates_.insert(graph_[id].index);
+    return rate;
+}
 
 int CoefficientTable::add_array(Id value, int expression, unsigned shape, bool doubles) {
     const bool each_step = graph_.depends(value, formula::on_time | formula::on_species);

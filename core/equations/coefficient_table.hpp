@@ -49,9 +49,7 @@ public:
     int keep(unsigned shape);
 
     /// Returns a rate in which arrays replace all the parts that the kernel need not evaluate.
-    formula::Id for_kernel(formula::Id rate) {
-        return with_arrays(with_columns(rate, Refresh::before_reactions), false);
-    }
+    formula::Id for_kernel(formula::Id rate);
 
     /// Registers an expression that is evaluated for each output record.
     int for_output(formula::Id value) { return expression(with_columns(value, Refresh::before_output), false); }
@@ -68,6 +66,8 @@ public:
     /// Returns some arrays together with all those that they and some expressions read, in ascending order. It passes
     /// over negative numbers.
     std::vector<int> arrays_behind(std::vector<int> expressions, const std::vector<int>& arrays) const;
+    /// Returns the arrays that are read, at any remove, by nothing but the rates and some other arrays.
+    std::vector<int> arrays_only_for_rates_and(std::vector<int> others) const;
     /// Whether an array that is filled for each step depends on a species.
     bool stores_species() const { return stores_species_; }
     bool reads_field(int field) const { return fields_.contains(field); }
@@ -97,7 +97,7 @@ private:
     std::map<std::pair<formula::Id, Refresh>, int> columns_;
     std::map<std::tuple<formula::Id, unsigned, bool>, int> stored_;
     std::multimap<int, int> arrays_read_; ///< by expression
-    std::set<int> fields_;
+    std::set<int> fields_, arrays_in_rates_;
     bool stores_species_ = false;
     std::string array_cases_, occasional_functions_, seldom_functions_, source_cases_, part_cases_;
 };

@@ -50,7 +50,9 @@ public:
     void refill(Refresh which, Clock when, const Store* species = nullptr, std::optional<Box> near = {}) const;
     /// Fills only those of one kind that are among `numbers`, which ascend.
     void refill_among(std::span<const int> numbers, Refresh which, Clock when) const;
-    void refill_one(int number, Clock when) const { fill_array(static_cast<std::size_t>(number), when, nullptr); }
+    void refill_one(int number, Clock when, std::optional<Box> near = {}) const {
+        fill_array(static_cast<std::size_t>(number), when, nullptr, near);
+    }
     /// Fills those that depend on the depth of the cells, after that has changed.
     void refill_volumes(Clock when) const;
 

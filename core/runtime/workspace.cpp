@@ -27,6 +27,19 @@ ValueRanges start_from_checked_inputs(ForcingStream& forcing, const Coefficients
     return {std::move(fields), std::move(initial)};
 }
 
+std::vector<int> arrays_near_the_plumes(const Discretisation& equations) {
+    std::vector<int> of_diffusion;
+    for (const SpeciesArrays& species : equations.species)
+        for (int axis = 0; axis < 3; ++axis)
+            of_diffusion.insert(of_diffusion.end(),
+                                {species.conductance[axis].along, species.conductance[axis].rest, species.cross[axis]});
+    std::vector<int> numbers = equations.coefficients.arrays_only_for_rates_and(of_diffusion);
+    std::erase_if(numbers, [&](int number) {
+        return equations.coefficients.arrays()[number].refresh != Coefficients::Refresh::with_records;
+    });
+    return numbers;
+}
+
 } // namespace
 
 Workspace::Workspace(const RunPlan& of, Device& on, const Layout& laid_out, IoThread& io)
@@ -38,7 +51,8 @@ Workspace::Workspace(const RunPlan& of, Device& on, const Layout& laid_out, IoTh
       sorption(coefficients, state), ranges(start_from_checked_inputs(forcing, coefficients, sorption, state)),
       active(coefficients, state, of), boundary_cells(coefficients, sums), flows(coefficients, boundary_cells.openings),
       sources(coefficients, sums), statistics(model, subdomain, state, active),
-      reactions(equations, subdomain, kinetics, sums), scratch(equations, subdomain) {}
+      reactions(equations, subdomain, kinetics, sums), scratch(equations, subdomain),
+      near_the_plumes_(arrays_near_the_plumes(equations)), refilled_(active.boxes()) {}
 
 std::size_t Workspace::bytes(const RunPlan& plan, const Layout& layout) {
     return Sources::bytes_of_accounts(plan.equations, layout) + State::bytes(plan.model, layout) +
@@ -62,6 +76,32 @@ Totals Workspace::totals(int species) const {
     Totals all = coefficients.totals(state.present(species), species, layout.domain.whole());
     all.merge({sorption.mass(species)});
     return all;
+}
+
+void Workspace::refill_near_the_plumes(int number, Clock when) const {
+    for (const Box& box : refilled_) coefficients.refill_one(number, when, box);
+}
+
+void Workspace::refill_from_records(double time, std::span<const int> done) {
+    const Clock when = clock.at(time);
+    refilled_ = active.boxes();
+    for (int number = 0; number < std::ssize(equations.coefficients.arrays()); ++number) {
+        if (equations.coefficients.arrays()[number].refresh != Coefficients::Refresh::with_records ||
+            std::ranges::binary_search(done, number))
+            continue;
+        if (std::ranges::binary_search(near_the_plumes_, number))
+            refill_near_the_plumes(number, when);
+        else
+            coefficients.refill_one(number, when);
+    }
+}
+
+void Workspace::refill_also_in(const Boxes& boxes, double time) {
+    if (near_the_plumes_.empty() || cells_in(parts_outside(boxes, refilled_)) == 0) return;
+    refilled_.insert(refilled_.end(), boxes.begin(), boxes.end());
+    refilled_ = merged(refilled_);
+    const Clock when = clock.at(time);
+    for (const int number : near_the_plumes_) refill_near_the_plumes(number, when);
 }
 
 Pass Workspace::arguments() const {

@@ -62,8 +62,17 @@ public:
     Pass arguments() const;
     /// Returns the mass of a species, sorbed or not, and the range of its present values, over all ranks.
     Totals totals(int species) const;
-    /// Fills the coefficients that read the fields, after those have moved on to other records.
-    void refill_from_records(double time) { coefficients.refill(Coefficients::Refresh::with_records, clock.at(time)); }
+    /// Fills the coefficients that read the fields, after those have moved on to other records. It leaves out the
+    /// arrays that are `done`, which ascend. Those of the rates and the diffusion are filled only in the active region.
+    void refill_from_records(double time, std::span<const int> done = {});
+    /// Fills those in some more cells too, unless they have been.
+    void refill_also_in(const Boxes& boxes, double time);
+
+private:
+    void refill_near_the_plumes(int number, Clock when) const;
+
+    std::vector<int> near_the_plumes_; ///< the numbers of those arrays
+    Boxes refilled_;                   ///< where they are up to date
 };
 
 } // namespace sim

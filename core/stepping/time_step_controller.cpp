@@ -53,6 +53,7 @@ StepInterval TimeStepController::plan(double now, double output, bool is_final) 
         workspace_.statistics.take_up(now, before);
         stability_.forget_limits();
     }
+    workspace_.refill_also_in(workspace_.active.boxes(), now);
 
     double next_of_flow = std::min({sources.next_edge_of_a_well(now), forcing.next_change(), breakpoints_->next(now)});
     // A depth that is given in time is exact at the end of a balancing interval, so one ends at each output.
@@ -194,12 +195,14 @@ void TimeStepController::take_up_fields(double now, bool plans) {
 
 StabilityLimit TimeStepController::limit_at(double time, const Box& box) {
     drop_first_interval();
+    workspace_.refill_also_in({box}, time);
     return stability_.limit_at(time, box);
 }
 
 void TimeStepController::return_to(double time, const BalancingState& water, double forcing_step) {
     balancing_.return_to(water, forcing_step);
     if (workspace_.forcing.move_to(time)) workspace_.refill_from_records(time);
+    workspace_.refill_also_in(workspace_.active.boxes(), time);
 }
 
 void TimeStepController::save(RestartState& restart) const {
@@ -223,6 +226,7 @@ void TimeStepController::restore(const RestartState& restart) {
     if (restart.is_between_intervals() && !model_.output.formulas.empty() &&
         workspace_.forcing.move_to(restart.interval.end, true))
         workspace_.refill_from_records(restart.interval.end);
+    workspace_.refill_also_in(workspace_.active.boxes(), restart.interval.start);
     stability_.forget_limits();
     stability_.restore(restart);
 }

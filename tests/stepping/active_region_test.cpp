@@ -107,6 +107,38 @@ TEST_P(Plume, FollowsWellsAndTheDispersionTensor) {
     EXPECT_NEAR(part.budget().sources / whole.budget().sources, 1, 1e-12);
 }
 
+constexpr std::string_view warming = R"toml(
+    fields.heat = { file = "heat.h5", variable = "heat" }
+    grid = { x = { range = [0, 400], cells = 400 }, y = { range = [0, 250], cells = 250 } }
+    time = { duration = 130, step = 0.5, splitting = "sequential" }
+    advection = { velocity = ["1 + jet * (x > east)", 0.2], form = "flux" }
+    parameters = { jet = 0, east = 390 }
+    species.c = { diffusivity = "0.03 * heat", rate = "-0.001 * 1.2^heat * c" }
+    sources = [{ species = "c", at = [20, 20], amount = 1 }]
+)toml";
+
+// The region widens between two records, at which the field differs everywhere.
+TEST_P(Plume, ReadsAFieldOfItsRatesAndItsDiffusionWhereverItGets) {
+    const Result heat = run_text(R"toml(
+        grid = { x = { range = [0, 1600], cells = 16 }, y = { range = [0, 1000], cells = 10 } }
+        time.duration = 540
+        species.heat = { mobile = false, initial = "1 + x / 1000 + y / 500", rate = "heat / 500" }
+        output.every = 60
+    )toml");
+    for (const char* between : {"linear", "previous"}) {
+        Settings settings = on_a_gpu(GetParam(), {"grid.x={ range = [0, 1600], cells = 1600 }",
+                                                  "grid.y={ range = [0, 1000], cells = 1000 }", "time.duration=520",
+                                                  "parameters.east=1590"});
+        settings.push_back("fields.heat.file=" + heat.overview.output.string());
+        settings.push_back(fmt::format("fields.heat.time_interpolation={}", between));
+        const Result part = expect_same_on_ranks_and_after_stops(warming, settings, GetParam());
+        EXPECT_TRUE(leaves_out_the_jet(warming, settings, GetParam()));
+        settings.push_back(everywhere);
+        const Values whole = run(warming, settings).field("c");
+        EXPECT_LT(largest_difference(part.field("c"), whole), 1e-6 * most(whole)) << between;
+    }
+}
+
 // The flow is uniform along x, so the two boxes share its values. They meet in the longer run.
 TEST_P(Plume, FollowsReleasesThatLieFarApart) {
     constexpr std::string_view config = R"toml(
