@@ -43,7 +43,7 @@ std::vector<int> CoefficientTable::arrays_only_for_rates_and(std::vector<int> ot
     std::set<int> expressions;
     for (const auto& [expression, array] : arrays_read_) expressions.insert(expression);
     for (int number = 0; number < std::ssize(arrays_); ++number)
-        if (std::ranges::binary_search(found, number))
+        if (std::ranges::binary_search(found, number) && !arrays_[number].summed) // a sum reads its whole column
             expressions.erase(arrays_[number].expression);
         else
             arrays.push_back(number);

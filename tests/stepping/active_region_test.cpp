@@ -1,4 +1,5 @@
 // A run computes only the part of the grid that its plume has reached.
+#include "core/base/files.hpp"
 #include "tests/support/run.hpp"
 #include "tests/support/same_bits.hpp"
 
@@ -137,6 +138,19 @@ TEST_P(Plume, ReadsAFieldOfItsRatesAndItsDiffusionWhereverItGets) {
         const Values whole = run(warming, settings).field("c");
         EXPECT_LT(largest_difference(part.field("c"), whole), 1e-6 * most(whole)) << between;
     }
+}
+
+// The plume stays near a depth of 200, so its mass decays at 0.02 × 200 × 0.005.
+TEST_P(Plume, SumsAColumnOnceThoughItIsFarBelowTheTop) {
+    write_file(scratch() / "stirring.csv", "time (s),mixing (m2/s)\n0,0.01\n10,0.02\n20,0.01\n60,0.02\n");
+    const Result result = run(R"toml(
+        fields.mixing = { file = "stirring.csv", column = "mixing" }
+        grid = { x = { range = [0, 2000], cells = 2000 }, z = { range = [-400, 0], cells = 400 } }
+        time.duration = 40
+        species.c = { diffusivity = "mixing", rate = "-0.02 * c * integral_above(0.005)" }
+        sources = [{ species = "c", at = [100, -200], amount = 1 }]
+    )toml");
+    EXPECT_NEAR(result.budget().mass, std::exp(-0.8), 0.005);
 }
 
 // The flow is uniform along x, so the two boxes share its values. They meet in the longer run.
