@@ -100,30 +100,28 @@ TEST(MixingShare, SaysSoWheneverAReleasesPeakIsAThirdTooLow) {
            0, 1, true);
 }
 
-// Each axis loses only a little. The exact peak is (4 π K t)^(-3/2).
-TEST(MixingShare, SaysSoOfASmallPuffInASolid) {
+/// Expects that a release of 1 in a cube keeps less than a share of its exact peak, (4 π K t)^(-3/2), and says so.
+void expect_a_low_puff(int cells, Settings settings, double diffusivity, double share) {
+    for (const char axis : {'x', 'y', 'z'})
+        settings.push_back(fmt::format("grid.{0}={{ range = [0, {1}], cells = {1} }}", axis, cells));
+    settings.push_back(fmt::format("species.c.diffusivity={}", diffusivity));
     const Result result = run_text(R"toml(
-        grid = { x = { range = [0, 44], cells = 44 }, y = { range = [0, 44], cells = 44 }, z = { range = [0, 44], cells = 44 } }
         time.duration = 100
-        advection.velocity = [0.15, 0.15, 0.15]
-        species.c.diffusivity = 0.0108
-        sources = [{ species = "c", at = [14.2, 14.7, 14.4], amount = 1 }]
-    )toml");
-    EXPECT_LT(most(result.field("c")) * std::pow(4 * pi * 1.08, 1.5), 0.7);
+        sources = [{ species = "c", amount = 1 }]
+    )toml",
+                                   settings);
+    EXPECT_LT(most(result.field("c")) * std::pow(4 * pi * diffusivity * 100, 1.5), share);
     EXPECT_THAT(cause_of(result), HasSubstr("numerical mixing has lowered it"));
+}
+
+// Each axis loses only a little.
+TEST(MixingShare, SaysSoOfASmallPuffInASolid) {
+    expect_a_low_puff(44, {"advection.velocity=[0.15, 0.15, 0.15]", "sources[0].at=[14.2, 14.7, 14.4]"}, 0.0108, 0.7);
 }
 
 // This one has moved only a few cells, so nearly all of its loss comes from its first steps.
 TEST(MixingShare, SaysSoOfAYoungPuff) {
-    const Result result = run_text(R"toml(
-        grid = { x = { range = [0, 30], cells = 30 }, y = { range = [0, 30], cells = 30 }, z = { range = [0, 30], cells = 30 } }
-        time.duration = 100
-        advection.velocity = [0.02, 0.04, 0.04]
-        species.c.diffusivity = 0.0112
-        sources = [{ species = "c", at = [13.1, 13.9, 13.2], amount = 1 }]
-    )toml");
-    EXPECT_LT(most(result.field("c")) * std::pow(4 * pi * 1.12, 1.5), 0.72);
-    EXPECT_THAT(cause_of(result), HasSubstr("numerical mixing has lowered it"));
+    expect_a_low_puff(30, {"advection.velocity=[0.02, 0.04, 0.04]", "sources[0].at=[13.1, 13.9, 13.2]"}, 0.0112, 0.72);
 }
 
 TEST(MixingShare, SaysWhenAReleaseIsSmallerThanItsCell) {
